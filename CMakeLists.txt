@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(refit VERSION 0.1.0 LANGUAGES CXX)
+
+option(REFIT_TESTS "Define the test programs" ON)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Most of a small file's compile and lint time goes to library headers, so files are compiled in groups.
+# File-local names must therefore differ within a folder.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+add_compile_options(-Wall -Wextra -Wshadow=local -Werror -Wno-missing-field-initializers
+  # g++ 12 reports both wrongly inside std::string and std::optional at -O2 (GCC bugs 105329 and 80635).
+  -Wno-restrict -Wno-maybe-uninitialized
+  -fstack-protector-strong)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+
+include(cmake/folders.cmake)
+find_package(PkgConfig REQUIRED)
+find_package(Boost 1.81 REQUIRED COMPONENTS json)
+
+foreach(folder base model planner kube engine sim operator cli agent)
+  add_subdirectory(src/${folder})
+endforeach()
+
+if(REFIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

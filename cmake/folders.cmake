@@ -1,0 +1,41 @@
+# refit_folder(NAME [USES folder...] [LIBRARIES library...])
+#
+# Makes the library refit_NAME from the sources below the current folder, main.cpp apart. Its include
+# path holds a link to this folder alone, so a header of a folder that is not in USES cannot be found.
+function(refit_folder name)
+  cmake_parse_arguments(arg "" "" "USES;LIBRARIES" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.hpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(TRANSFORM arg_USES PREPEND refit_)
+
+  set(include_root ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${include_root})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include_root}/${name} SYMBOLIC)
+
+  add_library(refit_${name} STATIC ${sources} ${CMAKE_CURRENT_LIST_FILE})
+  set_target_properties(refit_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(refit_${name} PUBLIC ${include_root})
+  target_link_libraries(refit_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
+endfunction()
+
+# refit_tests(NAME USES folder... [LIBRARIES library...])
+#
+# Makes the GoogleTest program NAME_tests from the sources below tests/NAME.
+function(refit_tests name)
+  cmake_parse_arguments(arg "" "" "USES;LIBRARIES" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  list(TRANSFORM arg_USES PREPEND refit_)
+
+  add_executable(${name}_tests ${sources})
+  set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  # Test code takes several times longer to optimise than to run.
+  target_compile_options(${name}_tests PRIVATE -O0)
+  target_compile_definitions(${name}_tests PRIVATE REFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests/${name})
+  target_link_libraries(${name}_tests PRIVATE ${arg_USES} ${arg_LIBRARIES} refit_shared_libraries
+    GTest::gmock GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
+endfunction()

@@ -1,0 +1,137 @@
+#include "base/json.hpp"
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+
+namespace refit {
+
+Result<json::value> parse_json(std::string_view text, json::storage_ptr storage) {
+  json::parse_options options;
+  options.max_depth = max_json_depth;
+  json::error_code error;
+  json::value value = json::parse(text, error, std::move(storage), options);
+  if (error) return invalid("not valid JSON ({})", error.message());
+  return value;
+}
+
+std::string to_text(const json::value& value) { return json::serialize(value); }
+
+json::object to_json(const StringMap& map) {
+  json::object object(map.size());
+  for (const auto& [key, value] : map) object[key] = value;
+  return object;
+}
+
+json::array to_json(const std::vector<std::string>& strings) {
+  json::array array;
+  for (const auto& string : strings) array.emplace_back(string);
+  return array;
+}
+
+json::object& object_at(json::object& root, std::initializer_list<std::string_view> path) {
+  json::object* object = &root;
+  for (const auto key : path) {
+    json::value& member = (*object)[key];
+    object = member.is_object() ? &member.get_object() : &member.emplace_object();
+  }
+  return *object;
+}
+
+void apply_merge_patch(json::value& target, const json::value& patch) {
+  if (!patch.is_object()) {
+    target = patch;
+    return;
+  }
+  json::object& object = target.is_object() ? target.get_object() : target.emplace_object();
+  for (const auto& member : patch.get_object()) {
+    if (member.value().is_null()) {
+      object.erase(member.key());
+    } else {
+      apply_merge_patch(object[member.key()], member.value());
+    }
+  }
+}
+
+json::object make_merge_patch(const json::object& from, const json::object& to) {
+  json::object patch;
+  for (const auto& member : from) {
+    if (!to.contains(member.key())) patch[member.key()] = nullptr;
+  }
+  for (const auto& member : to) {
+    const json::value* old = from.if_contains(member.key());
+    if (old != nullptr && *old == member.value()) continue;
+    if (old != nullptr && old->is_object() && member.value().is_object()) {
+      patch[member.key()] = make_merge_patch(old->get_object(), member.value().get_object());
+    } else {
+      patch[member.key()] = member.value();
+    }
+  }
+  return patch;
+}
+
+JsonView JsonView::operator[](std::string_view key) const {
+  const json::value* member = object().if_contains(key);
+  return member != nullptr ? JsonView(*member) : JsonView();
+}
+
+std::string_view JsonView::text() const {
+  const json::string* string = value().if_string();
+  return string != nullptr ? std::string_view(string->data(), string->size()) : std::string_view();
+}
+
+bool JsonView::boolean(bool otherwise) const { return value().is_bool() ? value().get_bool() : otherwise; }
+
+std::int64_t JsonView::integer(std::int64_t otherwise) const {
+  return optional_integer().value_or(otherwise);
+}
+
+std::optional<std::int64_t> JsonView::optional_integer() const {
+  json::error_code error;
+  const auto number = value().to_number<std::int64_t>(error);
+  return error ? std::nullopt : std::optional(number);
+}
+
+std::string JsonView::scalar() const {
+  if (value().is_double()) return fmt::format("{}", value().get_double());
+  return value().is_number() ? to_text(value()) : string();
+}
+
+std::vector<std::string> JsonView::strings() const {
+  std::vector<std::string> strings;
+  for (const JsonView item : array()) strings.push_back(item.string());
+  return strings;
+}
+
+StringMap JsonView::string_map() const {
+  StringMap map;
+  for (const auto& member : object()) {
+    map.emplace_hint(map.end(), std::string_view(member.key()), JsonView(member.value()).text());
+  }
+  return map;
+}
+
+const json::object& JsonView::object() const {
+  static const json::object empty;
+  return value().is_object() ? value().get_object() : empty;
+}
+
+const json::array& JsonView::array() const {
+  static const json::array empty;
+  return value().is_array() ? value().get_array() : empty;
+}
+
+const json::value& JsonView::value() const {
+  static const json::value null;
+  return value_ != nullptr ? *value_ : null;
+}
+
+std::vector<JsonView> JsonView::items() const { return {array().begin(), array().end()}; }
+
+std::vector<std::pair<std::string_view, JsonView>> JsonView::members() const {
+  std::vector<std::pair<std::string_view, JsonView>> members;
+  members.reserve(object().size());
+  for (const auto& member : object()) members.emplace_back(member.key(), member.value());
+  return members;
+}
+
+}  // namespace refit

@@ -1,0 +1,1 @@
+refit_folder(cli USES engine sim)

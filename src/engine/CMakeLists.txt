@@ -1,0 +1,1 @@
+refit_folder(engine USES planner kube)

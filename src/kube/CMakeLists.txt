@@ -1,0 +1,3 @@
+find_package(CURL REQUIRED)
+
+refit_folder(kube USES base LIBRARIES CURL::libcurl)

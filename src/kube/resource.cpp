@@ -1,0 +1,93 @@
+#include "kube/resource.hpp"
+
+#include <curl/curl.h>
+
+#include "base/text.hpp"
+
+namespace refit::kube {
+namespace {
+
+json::object delete_options(std::string_view uid, std::optional<std::int64_t> grace_seconds) {
+  json::object options{{"preconditions", json::object{{"uid", uid}}}};
+  if (grace_seconds) options["gracePeriodSeconds"] = *grace_seconds;
+  return options;
+}
+
+ErrorKind kind_of_status(int status) {
+  switch (status) {
+    case 404: return ErrorKind::NotFound;
+    case 409: return ErrorKind::Conflict;
+    case 401:
+    case 403: return ErrorKind::Denied;
+    case 429: return ErrorKind::Unavailable;
+    default: return status >= 500 ? ErrorKind::Unavailable : ErrorKind::Invalid;
+  }
+}
+
+}  // namespace
+
+std::string url_escape(std::string_view text) {
+  if (text.empty()) return {};  // curl takes a length of 0 to mean "up to the first NUL".
+  const std::unique_ptr<char, decltype(&curl_free)> escaped(
+      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), &curl_free);
+  return escaped.get();
+}
+
+std::string Resource::collection_path(std::string_view ns) const {
+  std::string result =
+      group.empty() ? fmt::format("/api/{}", version) : fmt::format("/apis/{}/{}", group, version);
+  if (!ns.empty()) result += "/namespaces/" + url_escape(ns);
+  return fmt::format("{}/{}", result, plural);
+}
+
+std::string Resource::path(std::string_view ns, std::string_view name, std::string_view subresource) const {
+  return fmt::format("{}/{}{}{}", collection_path(ns), url_escape(name), subresource.empty() ? "" : "/",
+                     subresource);
+}
+
+Request get(std::string path) { return {.method = Method::Get, .path = std::move(path)}; }
+
+Request create(std::string collection_path, const json::value& object) {
+  return {.method = Method::Post, .path = std::move(collection_path), .body = to_text(object)};
+}
+
+Request update(std::string path, const json::value& object) {
+  return {.method = Method::Put, .path = std::move(path), .body = to_text(object)};
+}
+
+Request merge_patch(std::string path, const json::value& patch) {
+  return {Method::Patch, std::move(path), to_text(patch), content_type::merge_patch};
+}
+
+Request strategic_patch(std::string path, const json::value& patch) {
+  return {Method::Patch, std::move(path), to_text(patch), content_type::strategic_patch};
+}
+
+Request remove(std::string path, std::string_view uid, std::optional<std::int64_t> grace_seconds) {
+  return {Method::Delete, std::move(path), to_text(delete_options(uid, grace_seconds))};
+}
+
+Request evict(std::string_view ns, std::string_view name, std::string_view uid,
+              std::optional<std::int64_t> grace_seconds) {
+  return create(pods.path(ns, name, "eviction"),
+                json::object{{"apiVersion", "policy/v1"},
+                             {"kind", "Eviction"},
+                             {"metadata", json::object{{"namespace", ns}, {"name", name}}},
+                             {"deleteOptions", delete_options(uid, grace_seconds)}});
+}
+
+Result<json::value> body_of(const Result<Response>& answer) {
+  if (!answer) return std::unexpected(answer.error());
+  auto body = parse_json(answer->body);
+  if (answer->ok()) {
+    if (!body) return fail(ErrorKind::Unavailable, "the server's answer is {}", body.error().message);
+    return body;
+  }
+  // A proxy in front of the server answers in HTML or plain text, not with a Status.
+  const std::string_view message = body ? JsonView(*body)["message"].text() : std::string_view();
+  if (!message.empty()) return fail(kind_of_status(answer->status), "{}", message);
+  return fail(kind_of_status(answer->status), "the server answered {}: {}", answer->status,
+              shorten(trim(answer->body), 200));
+}
+
+}  // namespace refit::kube

@@ -1,0 +1,1 @@
+refit_folder(sim USES model kube)

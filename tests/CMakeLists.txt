@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+refit_tests(base USES base LIBRARIES rapidcheck)
+refit_tests(model USES model LIBRARIES rapidcheck)
+refit_tests(planner USES planner LIBRARIES rapidcheck)
+refit_tests(kube USES kube sim)
+refit_tests(sim USES sim)
+refit_tests(scenarios USES engine sim)
+refit_tests(operator USES operator sim)
+refit_tests(cli USES cli)
+refit_tests(agent USES agent)
