@@ -1,0 +1,101 @@
+"""Builds OCI images from this machine's files with umoci, which needs neither a daemon nor root."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tools.common import STANDARD_PATH, ToolError, run
+
+FULL_REFERENCE = re.compile(r"(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?(/[a-z0-9][a-z0-9._-]*)+:\w[\w.-]*", re.ASCII)
+
+
+class Root:
+    """The file system of an image in the making."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def place(self, destination: str) -> Path:
+        """Where `destination` of the image is on disk, with its parent folders made."""
+        path = self.path / destination.lstrip("/")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def add_file(self, source: Path, destination: str) -> None:
+        shutil.copy(source, self.place(destination))
+
+    def add_folder(self, source: Path, destination: str) -> None:
+        shutil.copytree(source, self.place(destination), symlinks=True)
+
+    def add_program(self, program: Path, destination: str) -> None:
+        """Adds a program and the shared libraries that it loads."""
+        self.add_file(program, destination)
+        self.place(destination).chmod(0o755)
+        # ldd fails on a static program. Of Go's position-independent ones it says the same but succeeds:
+        # they still need the loader, which any dynamic program names.
+        listing = subprocess.run(["ldd", program], capture_output=True, text=True, check=False)
+        if listing.returncode:
+            return
+        if "not found" in listing.stdout:
+            raise ToolError(f"{program} needs a library that is not installed:\n{listing.stdout}")
+        for library in re.findall(r"(/\S+) \(0x", listing.stdout) or re.findall(
+            r"^\s*(/\S+) \(0x", run("ldd", "/bin/sh"), re.MULTILINE
+        ):
+            self.add_file(Path(library), library)
+
+
+class Layout:
+    """An OCI image layout: one folder of any number of images, each tagged with its full reference."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @contextlib.contextmanager
+    def build(self, reference: str, entrypoint: Iterable[str] = (), user: str = "0:0") -> Iterator[Root]:
+        """Yields an empty root, and packs what the caller has put there as an image of one layer."""
+        if not FULL_REFERENCE.fullmatch(reference):
+            raise ToolError(f"{reference!r} is not a full image reference, such as example.test/tuning:1.0.0")
+        if not self.folder.exists():
+            self.folder.parent.mkdir(parents=True, exist_ok=True)
+            run("umoci", "init", "--layout", self.folder)
+        # The caller's umask must not decide what a user in the image can read.
+        umask = os.umask(0o022)
+        try:
+            with tempfile.TemporaryDirectory(prefix="refit-image-") as scratch:
+                root = Root(Path(scratch, "root"))
+                root.path.mkdir()
+                yield root
+                # Drafted under another tag, so that a registry serving this layout shows no half-made image.
+                self._umoci("new", "--image", ".:draft")
+                self._umoci("insert", "--rootless", "--image", ".:draft", root.path, "/")
+        finally:
+            os.umask(umask)
+        settings = [f"--config.entrypoint={word}" for word in entrypoint]
+        settings += [f"--config.user={user}", f"--config.env=PATH={STANDARD_PATH}"]
+        self._umoci("config", "--image", ".:draft", "--tag", reference, *settings)
+        self._umoci("remove", "--image", ".:draft")
+
+    def add_tag(self, reference: str, new_reference: str) -> None:
+        self._umoci("tag", "--image", f".:{reference}", new_reference)
+
+    def remove_unused_blobs(self) -> None:
+        self._umoci("gc", "--layout", ".")
+
+    def digest_of(self, reference: str) -> str | None:
+        for manifest in json.loads((self.folder / "index.json").read_text())["manifests"]:
+            if manifest["annotations"]["org.opencontainers.image.ref.name"] == reference:
+                return str(manifest["digest"])
+        return None
+
+    def blob(self, digest: str) -> Path:
+        return self.folder / "blobs" / digest.replace(":", "/")
+
+    def _umoci(self, *arguments: object) -> None:
+        # umoci ends an image's path at the first colon, so the layout is always ".".
+        run("umoci", *arguments, cwd=self.folder)

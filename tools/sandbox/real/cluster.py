@@ -1,0 +1,94 @@
+"""Starts and ends a sandbox of real nodes."""
+
+import base64
+import os
+import re
+import secrets
+import socket
+import ssl
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tools.common import ToolError, run, spawn, tail, wait_for, write
+from tools.sandbox.api import Api
+from tools.sandbox.cluster import Cluster
+from tools.sandbox.real import filesystem, kubeadm, network
+from tools.sandbox.real.cgroups import Cgroup
+from tools.sandbox.real.confinement import in_node
+from tools.sandbox.real.registry import sandbox_images
+from tools.sandbox.real.system_images import pack_system_images
+
+
+class RealCluster(Cluster):
+    """node1 is the control plane. The API server is on loopback; nothing else can be reached from outside."""
+
+    def __init__(self, folder: Path, node_count: int, programs: Path | None = None) -> None:
+        super().__init__(folder, programs)
+        if not 1 <= node_count <= network.MAX_NODES:
+            raise ToolError(f"a sandbox has 1 to {network.MAX_NODES} real nodes, not {node_count}")
+        self.images = sandbox_images(self.folder)
+        self._nodes = network.first_nodes(node_count)
+        self._group = Cgroup.below_caller()
+
+    def on_node(self, node: str, *command: object) -> str:
+        """Runs a command as the node's root."""
+        return run(*in_node(self._group, node), *command)
+
+    def reboots(self, node: str) -> int:
+        record = self.folder / node / "reboots"
+        return len(record.read_text().splitlines()) if record.exists() else 0
+
+    def _start(self) -> None:
+        self._make_disks()
+        pack_system_images(self.images, self.programs)
+        port = self._start_hub()
+        self._run_kubeadm(network.CONTROL_PLANE)
+        self._connect(port)
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(self._run_kubeadm, self._nodes[1:]))
+        self.kubectl("wait", "--for=condition=Ready", "node", "--all", "--timeout=180s")
+        self.kubectl("rollout", "status", "--namespace=kube-system", "daemonset/kube-proxy", "--timeout=180s")
+
+    def _make_disks(self) -> None:
+        token = f"{secrets.token_hex(3)}.{secrets.token_hex(8)}"
+        filesystem.make_base(self.folder / "base", self._nodes)
+        for node in self._nodes:
+            filesystem.make_node(self.folder / node.name, node)
+            kubeadm.configure(self.folder / node.name / "upper", node, token, self.programs)
+
+    def _start_hub(self) -> int:
+        """Returns the port on loopback that leads to the API server."""
+        self._group.save(self.folder)
+        self._teardown.callback(self._group.remove)
+        self._group.create()
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            namespaces = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+            arguments = [self.folder, self.programs, len(self._nodes), listener.fileno()]
+            hub = spawn(
+                [*self._group.command_prefix(), *namespaces, sys.executable, "-m", f"{__package__}.hub", *arguments],
+                self.folder / "hub.log",
+                env={"PATH": os.environ["PATH"]},
+                pass_fds=(listener.fileno(),),
+            )
+            self._teardown.callback(hub.wait)
+            self._teardown.callback(hub.kill)
+            return int(listener.getsockname()[1])
+
+    def _run_kubeadm(self, node: network.Node) -> None:
+        try:
+            wait_for(f"{node.name} to boot", self._group.child(f"{node.name}/system.slice/containerd.service").pids)
+        except ToolError as error:
+            raise ToolError(f"{error}:\n{tail(self.folder / 'hub.log')}") from None
+        self.on_node(node.name, "systemctl", "start", "containerd")  # Returns once it is ready.
+        verb = "init" if node == network.CONTROL_PLANE else "join"
+        self.on_node(node.name, "kubeadm", verb, f"--config={kubeadm.CONFIG}")
+
+    def _connect(self, port: int) -> None:
+        kubeconfig = self.on_node(network.CONTROL_PLANE.name, "cat", "/etc/kubernetes/admin.conf")
+        write(self.kubeconfig, re.sub(r"server: \S+", f"server: https://127.0.0.1:{port}", kubeconfig), 0o600)
+        pem = {key: base64.b64decode(data).decode() for key, data in re.findall(r"(\S+)-data: (\S+)", kubeconfig)}
+        write(self.folder / "admin.pem", pem["client-certificate"] + pem["client-key"], 0o600)
+        tls = ssl.create_default_context(cadata=pem["certificate-authority"])
+        tls.load_cert_chain(self.folder / "admin.pem")
+        self.api = Api(port, tls)

@@ -1,0 +1,30 @@
+"""Whether this machine can run real nodes."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from tools.common import STANDARD_PATH, ToolError, run
+from tools.sandbox.real.cgroups import SYSTEMD_HIERARCHY
+
+_PROGRAMS = ("/usr/lib/systemd/systemd", "/usr/bin/containerd", "/usr/lib/cni/ptp", "ctr", "runc", "busybox", "ip", "nft")
+
+
+def why_no_real_nodes(parent: Path) -> str | None:
+    """The reason that a sandbox inside the folder `parent` cannot have real nodes, if there is one."""
+    if os.geteuid() != 0:
+        return "real nodes need root"
+    if not SYSTEMD_HIERARCHY.is_dir():
+        return "real nodes need cgroup v1, which this machine does not mount"
+    if not os.access(SYSTEMD_HIERARCHY, os.W_OK):
+        return "real nodes need control groups of their own, and this machine's are read-only"
+    if missing := [program for program in _PROGRAMS if not shutil.which(program, path=STANDARD_PATH)]:
+        return f"real nodes need {', '.join(missing)}, which `make setup` installs where it can"
+    with tempfile.TemporaryDirectory(dir=parent) as scratch:
+        overlay = "mkdir upper work root && mount -t overlay probe -o lowerdir=/usr,upperdir=upper,workdir=work root"
+        try:
+            run("unshare", "--net", "--mount", "--pid", "--fork", "sh", "-c", overlay, cwd=Path(scratch))
+        except ToolError as error:
+            return f"real nodes need namespaces, and an overlay in {parent} ({str(error).strip().splitlines()[-1]})"
+    return None
