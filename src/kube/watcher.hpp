@@ -5,17 +5,10 @@
 
 #include "base/json.hpp"
 #include "kube/clock.hpp"
-#include "kube/resource.hpp"
+#include "kube/list.hpp"
 #include "kube/transport.hpp"
 
 namespace refit::kube {
-
-struct Query {
-  Resource resource;
-  std::string ns;  // Empty: all namespaces.
-  std::string label_selector;
-  std::string field_selector;
-};
 
 // Hears of a collection. Views last only for the call.
 class WatchSink {

@@ -1,0 +1,365 @@
+#include "kube/http_transport.hpp"
+
+#include <curl/curl.h>
+
+#include <array>
+#include <map>
+
+#include "base/release.hpp"
+#include "kube/credentials.hpp"
+#include "kube/shared_call.hpp"
+#include "kube/url.hpp"
+
+namespace refit::kube {
+namespace {
+
+constexpr std::size_t max_response_bytes = std::size_t{1} << 30;
+constexpr long connect_timeout_seconds = 15;
+// libcurl does not time the answer to an HTTP/2 ping, so a small request stands in for one.
+constexpr Duration ping_after_silence = 30s;
+constexpr Duration ping_timeout = 15s;
+
+const char* method_name(Method method) {
+  static constexpr std::array names{"GET", "POST", "PUT", "PATCH", "DELETE"};
+  return names.at(static_cast<std::size_t>(method));
+}
+
+void set_pem(CURL* easy, CURLoption option, const std::string& pem) {
+  curl_blob blob{const_cast<char*>(pem.data()), pem.size(), CURL_BLOB_NOCOPY};
+  curl_easy_setopt(easy, option, &blob);
+}
+
+// One try at a request: a libcurl handle, and everything that it points to.
+struct Transfer {
+  using StringList = std::unique_ptr<curl_slist, decltype([](curl_slist* l) { curl_slist_free_all(l); })>;
+
+  static void append(StringList& list, const std::string& line) {
+    list.reset(curl_slist_append(list.release(), line.c_str()));
+  }
+
+  [[nodiscard]] int status() const {
+    long code = 0;
+    curl_easy_getinfo(easy.get(), CURLINFO_RESPONSE_CODE, &code);
+    return static_cast<int>(code);
+  }
+
+  Credentials::Shared credential;
+  StringList headers;
+  StringList connect_to;
+  std::array<char, CURL_ERROR_SIZE> error{};
+  std::string received;
+  bool sent = false;
+  std::uint64_t heard_before = 0;  // CurlTransport::heard_ at the start.
+  std::unique_ptr<CURL, decltype([](CURL* handle) { curl_easy_cleanup(handle); })> easy{curl_easy_init()};
+};
+
+class CurlTransport final : public Transport {
+ public:
+  CurlTransport(Loop& loop, Connection connection, std::string_view program)
+      : loop_(loop),
+        connection_(std::move(connection)),
+        credentials_(loop, connection_.identity),
+        user_agent_(fmt::format("{}/{}", program, release_version())) {
+    const auto server = parse_url(connection_.server);
+    invariant(server.has_value(), "a Connection has a valid server URL");
+    server_ = *server;
+    open_pool();
+  }
+
+  ~CurlTransport() override {
+    ping_.reset();
+    curl_multi_cleanup(multi_);
+  }
+
+  std::unique_ptr<Call> send(Request request, ResponseHandler done) override {
+    request.timeout = connection_.request_timeout.value_or(request.timeout);
+    return stream(std::move(request), nullptr, std::move(done));
+  }
+
+  std::unique_ptr<Call> stream(Request request, std::move_only_function<void(std::string_view)> on_data,
+                               ResponseHandler done) override {
+    auto exchange = std::make_shared<Exchange>(*this);
+    exchange->request = std::move(request);
+    exchange->on_data = std::move(on_data);
+    exchange->done = std::move(done);
+    authenticate(*exchange);
+    return handle_of(std::move(exchange));
+  }
+
+ private:
+  struct Exchange : std::enable_shared_from_this<Exchange> {
+    explicit Exchange(CurlTransport& transport) : owner(transport) {}
+
+    void cancel() {
+      owner.detach(*this);
+      done = nullptr;
+    }
+    [[nodiscard]] bool streaming() const { return on_data && transfer && transfer->status() / 100 == 2; }
+
+    CurlTransport& owner;
+    Request request;
+    std::move_only_function<void(std::string_view)> on_data;  // Empty for send().
+    ResponseHandler done;                                     // Empty once finished or cancelled.
+    bool reauthenticated = false;
+    std::unique_ptr<Transfer> transfer;
+    std::unique_ptr<Call> waiting;  // For the credential, then for the time limit.
+  };
+
+  void open_pool() {
+    multi_ = curl_multi_init();
+    curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, &CurlTransport::on_socket_wanted);
+    curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
+    curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, &CurlTransport::on_timer_wanted);
+    curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
+  }
+
+  void authenticate(Exchange& exchange) {
+    exchange.waiting = credentials_.get([this, &exchange](const Result<Credentials::Shared>& credential) {
+      credential ? start(exchange, *credential) : finish(exchange, std::unexpected(credential.error()));
+    });
+  }
+
+  void start(Exchange& exchange, Credentials::Shared credential) {
+    exchange.transfer = std::make_unique<Transfer>();
+    Transfer& transfer = *exchange.transfer;
+    transfer.credential = std::move(credential);
+    transfer.heard_before = heard_;
+    set_route(transfer, exchange.request.path);
+    set_tls(transfer);
+    set_message(transfer, exchange.request);
+    set_callbacks(exchange);
+    active_.emplace(transfer.easy.get(), &exchange);
+    curl_multi_add_handle(multi_, transfer.easy.get());
+    if (exchange.request.timeout > 0ms) {
+      exchange.waiting = loop_.after(exchange.request.timeout, [this, &exchange] { on_timeout(exchange); });
+    }
+    if (!silence_check_) check_for_silence();
+  }
+
+  void set_route(Transfer& transfer, const std::string& path) const {
+    CURL* easy = transfer.easy.get();
+    Url url = server_;
+    if (!connection_.tls_server_name.empty()) {
+      // libcurl verifies the URL's host, so the name goes there and the real address beside it.
+      url.host = connection_.tls_server_name;
+      Transfer::append(transfer.connect_to, fmt::format("::{}:", server_.host));
+      curl_easy_setopt(easy, CURLOPT_CONNECT_TO, transfer.connect_to.get());
+      Transfer::append(transfer.headers, "Host: " + server_.authority());
+    }
+    curl_easy_setopt(easy, CURLOPT_URL, (url.text() + path).c_str());
+    curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);  // An object may be asked for by the name "..".
+    if (std::string proxy = connection_.proxy_url; !proxy.empty()) {
+      if (proxy.starts_with("socks5:"))
+        proxy.replace(0, 6, "socks5h");  // As in Go, the proxy resolves names.
+      curl_easy_setopt(easy, CURLOPT_PROXY, proxy.c_str());
+      curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    }
+    curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, server_.scheme == "https" ? 1L : 0L);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, connect_timeout_seconds);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, 30L);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, 5L);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+  }
+
+  void set_tls(const Transfer& transfer) const {
+    CURL* easy = transfer.easy.get();
+    curl_easy_setopt(easy, CURLOPT_SSLVERSION, static_cast<long>(CURL_SSLVERSION_TLSv1_2));
+    if (connection_.insecure) {
+      curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
+      curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+    }
+    if (!connection_.ca_pem.empty()) {
+      set_pem(easy, CURLOPT_CAINFO_BLOB, connection_.ca_pem);
+      // The system's roots would be trusted as well.
+      curl_easy_setopt(easy, CURLOPT_CAINFO, nullptr);
+      curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+    }
+    if (!transfer.credential->certificate_pem.empty()) {
+      set_pem(easy, CURLOPT_SSLCERT_BLOB, transfer.credential->certificate_pem);
+      set_pem(easy, CURLOPT_SSLKEY_BLOB, transfer.credential->key_pem);
+    }
+  }
+
+  void set_message(Transfer& transfer, const Request& request) const {
+    CURL* easy = transfer.easy.get();
+    const auto header = [&](std::string_view name, std::string_view value) {
+      Transfer::append(transfer.headers, fmt::format("{}: {}", name, value));
+    };
+    header("User-Agent", user_agent_);
+    header("Accept", "application/json, */*");
+    if (!transfer.credential->authorization.empty())
+      header("Authorization", transfer.credential->authorization);
+    for (const auto& [name, value] : connection_.impersonation) header(name, value);
+    if (request.method != Method::Get) {
+      header("Content-Type", request.content_type);
+      Transfer::append(transfer.headers, "Expect:");
+      curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method_name(request.method));
+      curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+      curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
+    }
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer.headers.get());
+    if (connection_.compress) curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "gzip");
+  }
+
+  static void set_callbacks(Exchange& exchange) {
+    CURL* easy = exchange.transfer->easy.get();
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, exchange.transfer->error.data());
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, &CurlTransport::on_bytes);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, &exchange);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, &CurlTransport::before_sending);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, &exchange);
+  }
+
+  // When a reused connection dies without a reply, libcurl sends the request again. A write that had landed
+  // would then come back as a conflict, which callers take to mean that it was not applied.
+  static int before_sending(void* context, char* /*ip*/, char* /*local_ip*/, int /*port*/,
+                            int /*local_port*/) {
+    const auto& exchange = *static_cast<Exchange*>(context);
+    const bool again = std::exchange(exchange.transfer->sent, true);
+    return again && exchange.request.method != Method::Get ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+  }
+
+  // libcurl cannot be called from its own callbacks, so bytes only collect here, until pump() hands them on.
+  static std::size_t on_bytes(char* bytes, std::size_t /*one*/, std::size_t count, void* context) {
+    auto& exchange = *static_cast<Exchange*>(context);
+    std::string& received = exchange.transfer->received;
+    ++exchange.owner.heard_;
+    if (received.empty() && exchange.streaming())
+      exchange.owner.undelivered_.push_back(exchange.shared_from_this());
+    received.append(bytes, count);
+    return received.size() > max_response_bytes ? 0 : count;
+  }
+
+  static int on_socket_wanted(CURL* /*easy*/, curl_socket_t socket, int what, void* context, void* /*own*/) {
+    auto& self = *static_cast<CurlTransport*>(context);
+    self.sockets_.erase(socket);
+    if (what == CURL_POLL_REMOVE) return 0;
+    self.sockets_[socket] = self.loop_.on_ready(
+        socket, (what & CURL_POLL_IN) != 0, (what & CURL_POLL_OUT) != 0, [&self, socket](Readiness ready) {
+          self.pump(socket, ready == Readiness::Readable ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
+        });
+    return 0;
+  }
+
+  static int on_timer_wanted(CURLM* /*multi*/, long milliseconds, void* context) {
+    auto& self = *static_cast<CurlTransport*>(context);
+    self.timer_.reset();
+    if (milliseconds >= 0) {
+      self.timer_ = self.loop_.after(Duration(milliseconds), [&self] { self.pump(CURL_SOCKET_TIMEOUT, 0); });
+    }
+    return 0;
+  }
+
+  void pump(curl_socket_t socket, int readiness) {
+    int unused = 0;
+    curl_multi_socket_action(multi_, socket, readiness, &unused);
+    for (const auto& exchange : std::exchange(undelivered_, {})) {
+      if (exchange->transfer) exchange->on_data(std::exchange(exchange->transfer->received, {}));
+    }
+    while (const CURLMsg* message = curl_multi_info_read(multi_, &unused)) {
+      on_transfer_end(*active_.at(message->easy_handle), message->data.result);
+    }
+  }
+
+  void on_transfer_end(Exchange& exchange, CURLcode code) {
+    Transfer& transfer = *exchange.transfer;
+    if (code != CURLE_OK) return finish(exchange, std::unexpected(explain(transfer, code)));
+    ++heard_;
+    Response response{transfer.status(), std::move(transfer.received)};
+    if (response.status == 401 && credentials_.rejected(transfer.credential) &&
+        !std::exchange(exchange.reauthenticated, true)) {
+      detach(exchange);
+      return authenticate(exchange);
+    }
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(transfer.easy.get(), CURLINFO_RETRY_AFTER, &seconds);
+    if (seconds > 0) response.retry_after = std::chrono::seconds(std::min<curl_off_t>(seconds, 3600));
+    finish(exchange, std::move(response));
+  }
+
+  [[nodiscard]] Error explain(const Transfer& transfer, CURLcode code) const {
+    const std::string_view cause =
+        transfer.error[0] != '\0' ? transfer.error.data() : curl_easy_strerror(code);
+    const auto error = [&](ErrorKind kind, std::string_view what, std::string_view remedy = {}) {
+      return Error{kind, fmt::format("{}: {}{}", connection_.server, what, remedy)};
+    };
+    switch (code) {
+      case CURLE_ABORTED_BY_CALLBACK:
+        return error(ErrorKind::Unavailable, "the connection closed before a reply");
+      case CURLE_WRITE_ERROR: return error(ErrorKind::Unavailable, "the reply is larger than 1 GiB");
+      case CURLE_PEER_FAILED_VERIFICATION:
+      case CURLE_SSL_CACERT_BADFILE:
+        return error(ErrorKind::Denied, cause, "; check certificate-authority and tls-server-name");
+      case CURLE_SSL_CERTPROBLEM:
+        return error(ErrorKind::Denied, cause, "; check client-certificate and client-key");
+      default: return error(ErrorKind::Unavailable, cause);
+    }
+  }
+
+  void on_timeout(Exchange& exchange) {
+    const auto error = fail(ErrorKind::Unavailable, "{}: no reply within {}", connection_.server,
+                            format_duration(exchange.request.timeout));
+    if (heard_ != exchange.transfer->heard_before) return finish(exchange, error);
+
+    // Nothing came on any stream. Later requests would be put on the same dead connection, and libcurl
+    // closes a given one only with its whole pool.
+    std::vector<std::shared_ptr<Exchange>> victims;
+    for (const auto& [easy, active] : active_) victims.push_back(active->shared_from_this());
+    for (const auto& victim : victims) detach(*victim);
+    sockets_.clear();
+    curl_multi_cleanup(multi_);
+    timer_.reset();
+    open_pool();
+    for (const auto& victim : victims) finish(*victim, error);
+  }
+
+  void check_for_silence() {
+    silence_check_ = loop_.after(ping_after_silence, [this, heard = heard_] {
+      if (active_.empty()) return silence_check_.reset();
+      if (heard == heard_) {
+        ping_ =
+            stream({.path = "/version", .timeout = ping_timeout}, nullptr, [](const Result<Response>&) {});
+      }
+      check_for_silence();
+    });
+  }
+
+  void detach(Exchange& exchange) {
+    exchange.waiting.reset();
+    if (!exchange.transfer) return;
+    curl_multi_remove_handle(multi_, exchange.transfer->easy.get());
+    active_.erase(exchange.transfer->easy.get());
+    exchange.transfer.reset();
+  }
+
+  void finish(Exchange& exchange, Result<Response> answer) {
+    detach(exchange);
+    if (exchange.done) std::exchange(exchange.done, nullptr)(std::move(answer));
+  }
+
+  Loop& loop_;
+  const Connection connection_;
+  Url server_;
+  Credentials credentials_;
+  std::string user_agent_;
+
+  CURLM* multi_ = nullptr;
+  std::map<CURL*, Exchange*> active_;
+  std::vector<std::shared_ptr<Exchange>> undelivered_;  // Streams with bytes for their callers.
+  std::map<curl_socket_t, std::unique_ptr<Call>> sockets_;
+  std::unique_ptr<Call> timer_;
+
+  std::uint64_t heard_ = 0;  // Grows whenever anything comes from the server.
+  std::unique_ptr<Call> silence_check_;
+  std::unique_ptr<Call> ping_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_http_transport(Loop& loop, Connection connection, std::string_view program) {
+  return std::make_unique<CurlTransport>(loop, std::move(connection), program);
+}
+
+}  // namespace refit::kube
