@@ -1,0 +1,7 @@
+apiVersion: v2
+name: refit
+description: Node maintenance for Kubernetes fleets, compatible with NVIDIA Skyhook
+type: application
+version: 0.1.0
+appVersion: v0.1.0
+kubeVersion: ">=1.27.0-0"

@@ -1,0 +1,114 @@
+{{- define "refit.name" -}}
+{{ .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{/* The prefix of every object's name, cut to leave room for a suffix. */}}
+{{- define "refit.fullname" -}}
+{{- $name := include "refit.name" . -}}
+{{- $joined := contains $name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name $name) -}}
+{{ .Values.fullnameOverride | default $joined | trunc 45 | trimSuffix "-" }}
+{{- end }}
+
+{{/* Skyhook's Deployment ends in -controller-manager. Ours must differ, as a selector cannot change. */}}
+{{- define "refit.operator" -}}
+{{ include "refit.fullname" . }}-operator
+{{- end }}
+
+{{- define "refit.selector" -}}
+app.kubernetes.io/name: {{ include "refit.name" . | quote }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/component: operator
+{{- end }}
+
+{{- define "refit.labels" -}}
+{{ include "refit.selector" . }}
+app.kubernetes.io/part-of: refit
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* The metadata of a cluster-scoped object, from (list ROOT SUFFIX). */}}
+{{- define "refit.clusterMetadata" -}}
+name: {{ include "refit.fullname" (first .) }}-{{ last . }}
+labels: {{- include "refit.labels" (first .) | nindent 2 }}
+{{- end }}
+
+{{/* The same for an object in the release's namespace. */}}
+{{- define "refit.metadata" -}}
+namespace: {{ (first .).Release.Namespace | quote }}
+{{ include "refit.clusterMetadata" . }}
+{{- end }}
+
+{{/* A reference, from (list ROOT IMAGE). */}}
+{{- define "refit.image" -}}
+{{- $image := last . -}}
+{{ $image.repository }}:{{ $image.tag | default (first .).Chart.AppVersion }}{{ with $image.digest }}@{{ . }}{{ end }}
+{{- end }}
+
+{{/* The port of a [host]:port. */}}
+{{- define "refit.port" -}}
+{{ splitList ":" . | last }}
+{{- end }}
+
+{{/* "true" or "false". */}}
+{{- define "refit.secureMetrics" -}}
+{{- $byPort := hasSuffix ":8443" .Values.controllerManager.manager.env.metricsPort -}}
+{{ kindIs "bool" .Values.metrics.secure | ternary .Values.metrics.secure $byPort }}
+{{- end }}
+
+{{/* The operator's environment as a map. What the chart's other objects rely on cannot be overridden. */}}
+{{- define "refit.settings" -}}
+{{- $settings := dict "AGENT_IMAGE" (include "refit.image" (list . .Values.agentImage)) -}}
+{{- with .Values.imagePullSecret }}{{ $_ := set $settings "IMAGE_PULL_SECRET" . }}{{ end -}}
+{{- range $key, $value := .Values.controllerManager.manager.env -}}
+{{- $_ := set $settings (snakecase $key | upper) $value -}}
+{{- end -}}
+{{- $fixed := dict
+  "NAMESPACE" .Release.Namespace
+  "RELEASE_NAME" .Release.Name
+  "DEPLOYMENT_NAME" (include "refit.operator" .)
+  "LEADER_ELECTION" "true"
+  "METRICS_SECURE" (include "refit.secureMetrics" .)
+  "ENABLE_WEBHOOKS" (toString .Values.webhook.enable)
+  "WEBHOOK_SECRET_NAME" .Values.webhook.secretName
+  "WEBHOOK_SERVICE_NAME" .Values.webhook.serviceName -}}
+{{ omit (mergeOverwrite $settings $fixed) "POD_NAME" | toYaml }}
+{{- end }}
+
+{{/* The keys of Skyhook's charts that were set and mean nothing here, separated by commas. */}}
+{{- define "refit.ignoredValues" -}}
+{{- $known := dict
+  "" (list "agentImage" "controllerManager" "fullnameOverride" "global" "image" "imagePullSecret" "limitRange"
+    "metrics" "metricsService" "nameOverride" "rbac" "useHostNetwork" "webhook")
+  "controllerManager." (list "manager" "nodeAffinity" "podDisruptionBudget" "replicas" "selectors"
+    "serviceAccount" "tolerations")
+  "controllerManager.manager." (list "containerSecurityContext" "env" "resources")
+  "metrics." (list "addServiceAccountBinding" "secure" "serviceAccountName" "serviceAccountNamespace")
+  "metricsService." (list "annotations" "type")
+  "rbac." (list "createSkyhookEditorRole" "createSkyhookViewerRole")
+  "webhook." (list "enable" "secretName" "serviceName") -}}
+{{- $ignored := list -}}
+{{- range $prefix, $keys := $known -}}
+{{- $section := $.Values -}}
+{{- range splitList "." $prefix | compact }}{{ $section = index $section . }}{{ end -}}
+{{- range $key, $_ := $section -}}
+{{- if not (has $key $keys) }}{{ $ignored = append $ignored (print $prefix $key) }}{{ end -}}
+{{- end -}}
+{{- end -}}
+{{ join ", " $ignored }}
+{{- end }}
+
+{{/* Binds the role named by SUFFIX to an account, from (list ROOT KIND SUFFIX NAMESPACE ACCOUNT). */}}
+{{- define "refit.binding" -}}
+{{- $root := index . 0 }}{{ $kind := index . 1 }}{{ $suffix := index . 2 -}}
+{{- $metadata := eq $kind "Role" | ternary "refit.metadata" "refit.clusterMetadata" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata: {{- include $metadata (list $root $suffix) | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ include "refit.fullname" $root }}-{{ $suffix }}
+subjects:
+- {kind: ServiceAccount, namespace: {{ index . 3 | quote }}, name: {{ index . 4 | quote }}}
+{{- end }}

@@ -1,0 +1,66 @@
+{{- $account := include "refit.operator" . -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "refit.metadata" (list . "operator") | nindent 2 }}
+  {{- with .Values.controllerManager.serviceAccount.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "refit.clusterMetadata" (list . "operator") | nindent 2 }}
+rules:
+# What it is asked to do.
+- {apiGroups: [skyhook.nvidia.com], resources: [skyhooks], verbs: [get, list, watch, patch, update]}
+- {apiGroups: [skyhook.nvidia.com], resources: [skyhooks/status, skyhooks/finalizers], verbs: [patch, update]}
+- {apiGroups: [skyhook.nvidia.com], resources: [deploymentpolicies], verbs: [get, list, watch]}
+- {apiGroups: [refit.dev], resources: [maintenancepolicies, nodeholds], verbs: [get, list, watch]}
+- {apiGroups: [refit.dev], resources: [maintenancepolicies/status, nodeholds/status], verbs: [patch]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+# Recording progress, cordoning and draining.
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+- {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
+- {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+# Judging whether a node can be spared.
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets, controllerrevisions], verbs: [list, watch]}
+- {apiGroups: [""], resources: [namespaces, persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
+- {apiGroups: [storage.k8s.io], resources: [csinodes, storageclasses], verbs: [list, watch]}
+{{- if .Values.webhook.enable }}
+# Keeping caBundle right.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  verbs: [list, watch]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [{{ include "refit.fullname" . }}-admission]
+  verbs: [patch]
+{{- end }}
+{{- if eq (include "refit.secureMetrics" .) "true" }}
+# Checking who reads the metrics.
+- {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+{{- end }}
+---
+{{ include "refit.binding" (list . "ClusterRole" "operator" .Release.Namespace $account) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "refit.metadata" (list . "operator") | nindent 2 }}
+rules:
+- {apiGroups: [""], resources: [pods], verbs: [create, patch]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
+# RBAC cannot narrow a create to one name.
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [3c22c1ae.nvidia.com], verbs: [get, update]}
+{{- if .Values.webhook.enable }}
+- {apiGroups: [""], resources: [secrets], verbs: [create]}
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [{{ quote .Values.webhook.secretName }}]
+  verbs: [list, watch, patch]
+- {apiGroups: [apps], resources: [deployments], resourceNames: [{{ $account }}], verbs: [list, watch]}
+{{- end }}
+---
+{{ include "refit.binding" (list . "Role" "operator" .Release.Namespace $account) }}

@@ -1,0 +1,15 @@
+{{- $read := list "get" "list" "watch" }}
+{{- $roles := dict }}
+{{- if .Values.rbac.createSkyhookViewerRole }}{{ $_ := set $roles "skyhook-viewer" $read }}{{ end }}
+{{- if .Values.rbac.createSkyhookEditorRole }}
+{{- $_ := set $roles "skyhook-editor" (concat $read (list "create" "update" "patch" "delete")) }}
+{{- end }}
+{{- range $suffix, $verbs := $roles }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "refit.clusterMetadata" (list $ $suffix) | nindent 2 }}
+rules:
+- {apiGroups: [skyhook.nvidia.com], resources: [skyhooks, deploymentpolicies], verbs: {{ toJson $verbs }}}
+- {apiGroups: [skyhook.nvidia.com], resources: [skyhooks/status], verbs: [get]}
+{{- end }}

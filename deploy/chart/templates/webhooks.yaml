@@ -1,0 +1,37 @@
+{{- if .Values.webhook.enable -}}
+apiVersion: v1
+kind: Service
+metadata:
+  namespace: {{ quote .Release.Namespace }}
+  name: {{ quote .Values.webhook.serviceName }}
+  labels: {{- include "refit.labels" . | nindent 4 }}
+spec:
+  selector: {{- include "refit.selector" . | nindent 4 }}
+  ports:
+  - {name: webhook, port: 443, targetPort: webhooks}
+{{- range $verb, $configuration := dict "mutate" "Mutating" "validate" "Validating" }}
+---
+# The operator fills in caBundle.
+apiVersion: admissionregistration.k8s.io/v1
+kind: {{ $configuration }}WebhookConfiguration
+metadata: {{- include "refit.clusterMetadata" (list $ "admission") | nindent 2 }}
+webhooks:
+{{- range $kind, $plural := dict "skyhook" "skyhooks" "deploymentpolicy" "deploymentpolicies" }}
+- name: {{ $verb }}-{{ $kind }}.nvidia.com
+  admissionReviewVersions: [v1]
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  clientConfig:
+    service:
+      namespace: {{ quote $.Release.Namespace }}
+      name: {{ quote $.Values.webhook.serviceName }}
+      path: /{{ $verb }}-skyhook-nvidia-com-v1alpha1-{{ $kind }}
+  rules:
+  - apiGroups: [skyhook.nvidia.com]
+    apiVersions: [v1alpha1]
+    resources: [{{ $plural }}]
+    operations: [CREATE, UPDATE{{ if and (eq $verb "validate") (eq $kind "deploymentpolicy") }}, DELETE{{ end }}]
+{{- end }}
+{{- end }}
+{{- end }}

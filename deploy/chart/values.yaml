@@ -1,0 +1,69 @@
+# The images are not published. Build them, push them to a registry of your own, and name them here.
+# An empty tag means the chart's appVersion. A digest pins the image.
+image:
+  repository: refit.local/refit-operator
+  tag: ""
+  digest: ""
+agentImage:
+  repository: refit.local/refit-agent
+  tag: ""
+  digest: ""
+# One Secret in the release's namespace, for the operator's pods and the packages'.
+imagePullSecret: ""
+
+nameOverride: ""
+fullnameOverride: ""
+useHostNetwork: false
+
+controllerManager:
+  replicas: 2
+  podDisruptionBudget: # Only with several replicas.
+    minAvailable: 1
+  tolerations: []
+  selectors: {} # The pods' nodeSelector.
+  nodeAffinity:
+    matchExpressions: []
+  serviceAccount:
+    annotations: {}
+  manager:
+    # The operator's settings, in camel case: copyDirRoot sets COPY_DIR_ROOT.
+    env:
+      logLevel: info
+      metricsPort: ":8080"
+      probePort: ":8081"
+      webhookPort: ":9443"
+    # Without limits of its own, the operator would get the packages' from limitRange.
+    resources:
+      requests: {cpu: 100m, memory: 128Mi}
+      limits: {cpu: "2", memory: 2Gi}
+    containerSecurityContext:
+      allowPrivilegeEscalation: false
+      readOnlyRootFilesystem: true
+      capabilities:
+        drop: [ALL]
+
+webhook:
+  enable: true
+  secretName: webhook-cert
+  serviceName: refit-webhook
+
+metrics:
+  # true serves /metrics over HTTPS, to authorised accounts only. null means true if the port is 8443.
+  secure: null
+  # Lets this account read secure metrics.
+  addServiceAccountBinding: false
+  serviceAccountName: prometheus
+  serviceAccountNamespace: monitoring
+metricsService:
+  type: ClusterIP
+  annotations: {}
+
+# ClusterRoles to bind to people who read or edit Skyhooks.
+rbac:
+  createSkyhookViewerRole: false
+  createSkyhookEditorRole: false
+
+# What each container of a package gets if the package sets no resources. null or false leaves it out.
+limitRange:
+  defaultRequest: {cpu: 250m, memory: 256Mi}
+  default: {cpu: 500m, memory: 512Mi}
