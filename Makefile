@@ -1,16 +1,75 @@
 # The front door: each target is a line or two that calls CMake or a script in tools/.
-BUILD ?= build
 
-.PHONY: all help setup clean
+# What ships is built with -O2. The demo, the sandbox and `make test` use -O0, which compiles in far less time.
+BUILD ?= build
+QUICK_BUILD ?= $(BUILD)/quick
+JOBS ?= $(shell nproc)
+# Debian's own, which is the one that sees Debian's pytest.
+PYTHON ?= /usr/bin/python3
+
+PROGRAMS := --target refit-operator refit-agent kubectl-refit
+CONFIGURE := cmake -S . -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING
+RUN_TESTS := $(PYTHON) -m tools.run_tests --build
+
+# apt takes one caller at a time, and Ninja already uses every core.
+.NOTPARALLEL:
+.PHONY: all help setup images demo sandbox sandbox-down test test-unit test-integration test-e2e lint format \
+	clean quick-programs quick-everything
 
 all: $(BUILD)/build.ninja ## Build the three programs into build/bin
-	cmake --build $(BUILD) --target refit-operator refit-agent kubectl-refit
+	cmake --build $(BUILD) --parallel $(JOBS) $(PROGRAMS)
 
 help: ## List the targets
-	@awk -F':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-17s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-clean: ## Remove the build folder
-	rm -rf $(BUILD)
+setup: ## Install all that the other targets need; each also does so for itself
+	@tools/setup
 
-$(BUILD)/build.ninja:
-	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+images: setup-sandbox all ## Pack the operator, the agent and the examples into build/images
+	$(PYTHON) -m tools.images $(BUILD)/images --bin $(BUILD)/bin
+
+demo: setup-sandbox quick-programs ## Roll the examples out to a throw-away cluster
+	$(PYTHON) -m tools.demo --bin $(QUICK_BUILD)/bin
+
+sandbox: setup-sandbox quick-programs ## Start a cluster with Refit installed, and leave it up
+	$(PYTHON) -m tools.sandbox up --bin $(QUICK_BUILD)/bin
+
+sandbox-down: ## End that cluster
+	$(PYTHON) -m tools.sandbox down
+
+test: setup-sandbox setup-test quick-everything ## Run the unit and integration tests, and a short one on real nodes
+	@$(RUN_TESTS) $(QUICK_BUILD) unit tools integration e2e-short
+
+test-unit: setup-sandbox quick-everything ## Run only the C++ tests
+	@$(RUN_TESTS) $(QUICK_BUILD) unit
+
+test-integration: setup-sandbox setup-test quick-programs ## Run only the tests against a real control plane
+	@$(RUN_TESTS) $(QUICK_BUILD) integration
+
+test-e2e: setup-sandbox setup-test all ## Run every test on real nodes, with the optimised programs
+	@$(RUN_TESTS) $(BUILD) e2e
+
+lint: setup-lint $(QUICK_BUILD)/build.ninja ## Run the linters; ONLY=src/planner narrows clang-tidy
+	@cmake --build $(QUICK_BUILD) --target build.ninja >/dev/null
+	@tools/lint $(QUICK_BUILD) $(ONLY)
+
+format: setup-lint ## Format the C++ and Python sources
+	@tools/lint --format
+
+clean: ## Remove the build folders
+	rm -rf $(QUICK_BUILD) $(BUILD)
+
+setup-%:
+	@tools/setup $*
+
+quick-programs: $(QUICK_BUILD)/build.ninja
+	cmake --build $(QUICK_BUILD) --parallel $(JOBS) $(PROGRAMS)
+
+quick-everything: $(QUICK_BUILD)/build.ninja
+	cmake --build $(QUICK_BUILD) --parallel $(JOBS)
+
+$(BUILD)/build.ninja: | setup-build
+	$(CONFIGURE) -B $(BUILD) -DCMAKE_BUILD_TYPE=Release
+
+$(QUICK_BUILD)/build.ninja: | setup-build
+	$(CONFIGURE) -B $(QUICK_BUILD) -DCMAKE_BUILD_TYPE=None

@@ -12,7 +12,9 @@ from pathlib import Path
 
 from tools.common import STANDARD_PATH, ToolError, run
 
-FULL_REFERENCE = re.compile(r"(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?(/[a-z0-9][a-z0-9._-]*)+:\w[\w.-]*", re.ASCII)
+FULL_REFERENCE = re.compile(
+    r"(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?(/[a-z0-9][a-z0-9._-]*)+:\w[\w.-]*", re.ASCII
+)
 
 
 class Root:

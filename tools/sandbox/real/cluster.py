@@ -66,7 +66,14 @@ class RealCluster(Cluster):
             namespaces = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
             arguments = [self.folder, self.programs, len(self._nodes), listener.fileno()]
             hub = spawn(
-                [*self._group.command_prefix(), *namespaces, sys.executable, "-m", f"{__package__}.hub", *arguments],
+                [
+                    *self._group.command_prefix(),
+                    *namespaces,
+                    sys.executable,
+                    "-m",
+                    f"{__package__}.hub",
+                    *arguments,
+                ],
                 self.folder / "hub.log",
                 env={"PATH": os.environ["PATH"]},
                 pass_fds=(listener.fileno(),),
@@ -77,7 +84,9 @@ class RealCluster(Cluster):
 
     def _run_kubeadm(self, node: network.Node) -> None:
         try:
-            wait_for(f"{node.name} to boot", self._group.child(f"{node.name}/system.slice/containerd.service").pids)
+            wait_for(
+                f"{node.name} to boot", self._group.child(f"{node.name}/system.slice/containerd.service").pids
+            )
         except ToolError as error:
             raise ToolError(f"{error}:\n{tail(self.folder / 'hub.log')}") from None
         self.on_node(node.name, "systemctl", "start", "containerd")  # Returns once it is ready.
@@ -87,7 +96,9 @@ class RealCluster(Cluster):
     def _connect(self, port: int) -> None:
         kubeconfig = self.on_node(network.CONTROL_PLANE.name, "cat", "/etc/kubernetes/admin.conf")
         write(self.kubeconfig, re.sub(r"server: \S+", f"server: https://127.0.0.1:{port}", kubeconfig), 0o600)
-        pem = {key: base64.b64decode(data).decode() for key, data in re.findall(r"(\S+)-data: (\S+)", kubeconfig)}
+        pem = {
+            key: base64.b64decode(data).decode() for key, data in re.findall(r"(\S+)-data: (\S+)", kubeconfig)
+        }
         write(self.folder / "admin.pem", pem["client-certificate"] + pem["client-key"], 0o600)
         tls = ssl.create_default_context(cadata=pem["certificate-authority"])
         tls.load_cert_chain(self.folder / "admin.pem")

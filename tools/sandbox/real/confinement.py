@@ -6,13 +6,12 @@ from tools.sandbox.real.cgroups import Cgroup
 NODE_PATH = f"/opt/kubernetes:{STANDARD_PATH}"
 
 # No namespace contains these.
-_MACHINE_WIDE_CAPABILITIES = (
-    "sys_module sys_time sys_rawio sys_pacct syslog audit_control audit_read mac_admin wake_alarm block_suspend"
+_DROPPED_CAPABILITIES = (
+    "-sys_module,-sys_time,-sys_rawio,-sys_pacct,-syslog,"
+    "-audit_control,-audit_read,-mac_admin,-wake_alarm,-block_suspend"
 )
 CONFINE = [
-    "setpriv",
-    "--bounding-set",
-    ",".join(f"-{name}" for name in _MACHINE_WIDE_CAPABILITIES.split()),
+    *("setpriv", "--bounding-set", _DROPPED_CAPABILITIES),
     *("env", "-i", "container=refit-sandbox", f"PATH={NODE_PATH}"),
 ]
 

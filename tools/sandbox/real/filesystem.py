@@ -1,4 +1,4 @@
-"""The nodes' disks: overlays on a small shared skeleton and on this machine's /usr, which is never written."""
+"""The nodes' disks: overlays on a shared skeleton and on this machine's /usr, which is never written."""
 
 import json
 import os

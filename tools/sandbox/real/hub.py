@@ -29,9 +29,16 @@ def _boot(node: network.Node, folder: Path, group: Cgroup, programs: str) -> int
     process = subprocess.Popen(
         [*namespaces, *group.command_prefix(), "unshare", "--cgroup", "bash", script, *CONFINE],
         cwd=folder,
-        env={"PATH": STANDARD_PATH, "K8S_BIN": programs, "ADDRESS": node.address, "GATEWAY": network.HUB_ADDRESS},
+        env={
+            "PATH": STANDARD_PATH,
+            "K8S_BIN": programs,
+            "ADDRESS": node.address,
+            "GATEWAY": network.HUB_ADDRESS,
+        },
     )
-    wait_for("a network namespace", lambda: not os.path.samefile(f"/proc/{process.pid}/ns/net", "/proc/1/ns/net"))
+    wait_for(
+        "a network namespace", lambda: not os.path.samefile(f"/proc/{process.pid}/ns/net", "/proc/1/ns/net")
+    )
     far_end = ["peer", "name", "eth0", "address", node.hardware_address, "netns", process.pid]
     run("ip", "link", "add", node.name, "up", "master", "hub", "type", "veth", *far_end)
     status = process.wait()
@@ -63,7 +70,9 @@ def main(folder: str, programs: str, node_count: str, api_listener: str) -> None
         arguments = (node, sandbox / node.name, group.child(node.name), programs)
         threading.Thread(target=_supervise, args=arguments, daemon=True).start()
     api_server = (network.CONTROL_PLANE.address, network.API_PORT)
-    threading.Thread(target=relay, args=(socket.socket(fileno=int(api_listener)), api_server), daemon=True).start()
+    threading.Thread(
+        target=relay, args=(socket.socket(fileno=int(api_listener)), api_server), daemon=True
+    ).start()
     serve_registry(sandbox_images(sandbox), (network.HUB_ADDRESS, network.REGISTRY_PORT))
 
 

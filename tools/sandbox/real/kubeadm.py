@@ -68,5 +68,7 @@ def configure(root: Path, node: Node, token: str, programs: Path) -> None:
     documents = _init_documents(token, programs) if node == CONTROL_PLANE else [_join_document(token)]
     write(root / CONFIG.lstrip("/"), "\n---\n".join(map(json.dumps, documents)))
     # etcd 3.4 has neither /livez nor /readyz.
-    probes = {f"{kind}Probe": {"httpGet": {"path": "/health"}} for kind in ("liveness", "readiness", "startup")}
+    probes = {
+        f"{kind}Probe": {"httpGet": {"path": "/health"}} for kind in ("liveness", "readiness", "startup")
+    }
     write(root / _PATCHES.lstrip("/") / "etcd.json", {"spec": {"containers": [{"name": "etcd", **probes}]}})

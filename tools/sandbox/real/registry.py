@@ -1,4 +1,4 @@
-"""Serves an image layout as a pull-only mirror of every registry, so that nodes pull as they would for real."""
+"""Serves an image layout as a pull-only mirror of every registry, so that nodes really pull."""
 
 import http.server
 import re
@@ -47,4 +47,6 @@ def serve_registry(layout: Layout, address: tuple[str, int]) -> None:
 def _resolve(layout: Layout, request: re.Match[str]) -> str | None:
     if _DIGEST.fullmatch(request["name"]):
         return request["name"]
-    return layout.digest_of(f"{urllib.parse.unquote(request['host'])}/{request['repository']}:{request['name']}")
+    return layout.digest_of(
+        f"{urllib.parse.unquote(request['host'])}/{request['repository']}:{request['name']}"
+    )

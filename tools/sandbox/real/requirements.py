@@ -8,7 +8,17 @@ from pathlib import Path
 from tools.common import STANDARD_PATH, ToolError, run
 from tools.sandbox.real.cgroups import SYSTEMD_HIERARCHY
 
-_PROGRAMS = ("/usr/lib/systemd/systemd", "/usr/bin/containerd", "/usr/lib/cni/ptp", "ctr", "runc", "busybox", "ip", "nft")
+_PROGRAMS = (
+    "/usr/lib/systemd/systemd",
+    "/usr/bin/containerd",
+    "/usr/lib/cni/ptp",
+    "ctr",
+    "runc",
+    "busybox",
+    "ip",
+    "nft",
+)
+_OVERLAY = "mkdir upper work root && mount -t overlay probe -o lowerdir=/usr,upperdir=upper,workdir=work root"
 
 
 def why_no_real_nodes(parent: Path) -> str | None:
@@ -22,9 +32,9 @@ def why_no_real_nodes(parent: Path) -> str | None:
     if missing := [program for program in _PROGRAMS if not shutil.which(program, path=STANDARD_PATH)]:
         return f"real nodes need {', '.join(missing)}, which `make setup` installs where it can"
     with tempfile.TemporaryDirectory(dir=parent) as scratch:
-        overlay = "mkdir upper work root && mount -t overlay probe -o lowerdir=/usr,upperdir=upper,workdir=work root"
         try:
-            run("unshare", "--net", "--mount", "--pid", "--fork", "sh", "-c", overlay, cwd=Path(scratch))
+            run("unshare", "--net", "--mount", "--pid", "--fork", "sh", "-c", _OVERLAY, cwd=Path(scratch))
         except ToolError as error:
-            return f"real nodes need namespaces, and an overlay in {parent} ({str(error).strip().splitlines()[-1]})"
+            complaint = " ".join(str(error).splitlines()[1:2])
+            return f"real nodes need namespaces, and an overlay in {parent} ({complaint})"
     return None

@@ -1,0 +1,105 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.harness.manifests import ONE_AT_A_TIME, on_node, package, skyhook
+from tools.images import EXAMPLES, pack_package
+
+SCRIPTS = "refit.local/examples/scripts"
+
+
+def on_node3(name, image, **fields):
+    return skyhook(name, {"subject": package(image, **fields)}, nodeSelectors=on_node("node3"))
+
+
+def test_a_service_is_restarted_with_its_new_settings_and_the_node_is_not(admin, cluster):
+    def journald_start():
+        return cluster.on_node("node3", "systemctl", "show", "--property=InvocationID", "systemd-journald")
+
+    before, settings = journald_start(), "[Journal]\nRateLimitBurst=12345\n"
+    restart = {"type": "service", "services": ["systemd-journald"]}
+    image = "refit.local/examples/service-settings"
+
+    admin.apply(on_node3("journal", image, interrupt=restart, configMap={"journald.conf": settings}))
+    admin.wait_until_complete("journal")
+
+    assert cluster.on_node("node3", "cat", "/etc/systemd/journald.conf.d/50-refit-example.conf") == settings
+    assert journald_start() != before
+    assert admin.history.cordons == {"node3": 1}
+    assert not any(admin.reboots().values())
+
+
+@pytest.mark.skipif(
+    "SKYHOOK_PACKAGES" not in os.environ,
+    reason="SKYHOOK_PACKAGES names no checkout of NVIDIA/skyhook-packages",
+)
+def test_the_published_shellscript_package_installs_unchanged(admin, cluster):
+    folder = Path(os.environ["SKYHOOK_PACKAGES"], "shellscript")
+    version = json.loads((folder / "config.json").read_text())["package_version"]
+    pack_package(cluster.images, folder, f"example.test/shellscript:{version}")
+    stages = ["apply", "apply_check", "config", "config_check"]
+    scripts = {f"{stage}.sh": f"echo {stage} >>/etc/shellscript-stages" for stage in stages}
+
+    admin.apply(on_node3("published", "example.test/shellscript", version=version, configMap=scripts))
+    admin.wait_until_complete("published")
+
+    assert cluster.on_node("node3", "cat", "/etc/shellscript-stages").split() == stages
+
+
+@pytest.mark.short
+def test_a_failing_step_shows_its_name_code_and_output_and_a_correction_finishes_the_rollout(admin, cluster):
+    admin.apply(on_node3("failing", SCRIPTS, configMap={"apply.sh": "echo the disk is full; exit 3"}))
+    admin.wait_until_told("failing", r"apply\.sh", r"(exit|code|status)\D{1,12}3\b", "the disk is full")
+
+    admin.apply(on_node3("failing", SCRIPTS, configMap={"apply.sh": "echo mended >/etc/correction"}))
+    admin.wait_until_complete("failing")
+
+    assert cluster.on_node("node3", "cat", "/etc/correction") == "mended\n"
+
+
+def test_an_image_that_cannot_be_pulled_is_named(admin):
+    admin.apply(on_node3("misspelt", "refit.local/examples/scirpts"))
+    admin.wait_until_told("misspelt", "refit.local/examples/scirpts:1.0.0")
+
+    admin.apply(on_node3("misspelt", SCRIPTS))
+    admin.wait_until_complete("misspelt")
+
+    assert "ImagePullFailed" not in [
+        condition["type"] for condition in admin.status("misspelt")["conditions"]
+    ]
+
+
+def test_a_drain_names_the_disruption_budget_that_holds_it(admin):
+    admin.require_ready_pods(3)
+
+    admin.apply(
+        skyhook(
+            "held",
+            {"subject": package(SCRIPTS, interrupt={"type": "noop"})},
+            interruptionBudget=ONE_AT_A_TIME,
+        )
+    )
+    admin.wait_until_told("held", r"default/web-\w+", r"(?i)disruption ?budget \W?(default/)?web\b")
+
+    assert admin.history.fewest_ready == 3
+
+    admin.require_ready_pods(2)
+    admin.wait_until_complete("held")
+
+    assert admin.history.fewest_ready == 2
+
+
+def test_a_bad_config_json_names_its_field_and_runs_no_step(admin, cluster, tmp_path):
+    folder = shutil.copytree(EXAMPLES / "scripts/package", tmp_path / "package")
+    config = json.loads((folder / "config.json").read_text())
+    config["modes"]["config"][0]["returncodes"] = "zero"
+    (folder / "config.json").write_text(json.dumps(config))
+    pack_package(cluster.images, folder, "example.test/malformed:1.0.0")
+
+    admin.apply(on_node3("malformed", "example.test/malformed", configMap={"apply.sh": "touch /etc/it-ran"}))
+    admin.wait_until_told("malformed", r"config\.json", "returncodes")
+
+    assert "it-ran" not in cluster.on_node("node3", "ls", "/etc").split()

@@ -1,0 +1,84 @@
+"""Runs layers of tests, and ends with one line that counts them all."""
+
+import argparse
+import collections
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from xml.etree import ElementTree
+
+from tools.common import REPOSITORY, run, run_main
+
+Counts = collections.Counter[str]
+
+PYTEST_LAYERS = {
+    "tools": ["tests/tools"],
+    "integration": ["tests/integration"],
+    "e2e-short": ["tests/e2e", "-m", "short"],
+    "e2e": ["tests/e2e"],
+}
+
+
+def describe(counts: Counts) -> str:
+    skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
+    return f"{counts['passed']} passed, {counts['failed']} failed{skipped}"
+
+
+def count(report: Path, status: int) -> tuple[Counts, set[str]]:
+    """The outcomes in a JUnit report, and the reasons for skipping. A crash or an empty run is a failure."""
+    counts, reasons = Counts(), set()
+    for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
+        if case.find("failure") is not None or case.find("error") is not None:
+            counts["failed"] += 1
+        elif (skipped := case.find("skipped")) is not None:
+            counts["skipped"] += 1
+            reasons.add(skipped.get("message", ""))
+        else:
+            counts["skipped" if case.get("status") == "notrun" else "passed"] += 1
+    if (status or not counts) and not counts["failed"]:
+        counts["failed"] = 1
+    return counts, reasons
+
+
+def commands_of(layer: str, build: Path) -> dict[str, tuple[list[str], str]]:
+    """By name: each command of the layer, and the flag that names its report."""
+    if layer != "unit":
+        return {layer: ([sys.executable, "-m", "pytest", *PYTEST_LAYERS[layer]], "--junit-xml=")}
+    tests = json.loads(run("ctest", "--test-dir", build, "--show-only=json-v1"))["tests"]
+    # CTest gives no command for a program that was not built.
+    return {test["name"]: (test.get("command", ["false"]), "--gtest_output=xml:") for test in tests}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python3 -m tools.run_tests", description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help="the CMake build folder")
+    parser.add_argument("layers", nargs="+", choices=["unit", *PYTEST_LAYERS])
+    options = parser.parse_args()
+    build = options.build.resolve()
+    env = {**os.environ, "REFIT_BIN": str(build / "bin")}
+
+    total, rows = Counts(), []
+    for layer in options.layers:
+        for name, (command, report_flag) in commands_of(layer, build).items():
+            print(f"\n== {name}")
+            start = time.monotonic()
+            with tempfile.TemporaryDirectory(prefix="refit-tests-") as scratch:
+                report = Path(scratch, "report.xml")
+                with subprocess.Popen(
+                    [*command, f"{report_flag}{report}"], cwd=REPOSITORY, env=env
+                ) as process:
+                    status = process.wait()
+                counts, reasons = count(report, status)
+            total += counts
+            why = f" ({'; '.join(sorted(reasons))})" if reasons else ""
+            rows.append(f"  {name:12} {time.monotonic() - start:4.0f} s  {describe(counts)}{why}")
+    print("", *rows, describe(total), sep="\n")
+    sys.exit(1 if total["failed"] or not total else 0)
+
+
+if __name__ == "__main__":
+    run_main("tests", main)

@@ -1,0 +1,93 @@
+"""What happened in a cluster, as its watches told it: the evidence for the demo's summary and the tests."""
+
+import collections
+from collections.abc import Callable
+from typing import Self
+
+from tools.common import Json
+from tools.sandbox.api import NODES, PODS, SKYHOOKS, Api, Watch
+
+_STATUS_PREFIX = "skyhook.nvidia.com/status_"
+_INTERRUPT_LABEL = "skyhook.nvidia.com/interrupt"
+
+
+def _is_ready(pod: Json) -> bool:
+    conditions = pod["status"].get("conditions", [])
+    ready = any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
+    return ready and "deletionTimestamp" not in pod["metadata"]
+
+
+class History:
+    """A context manager. `narrate(node, text)` is called for each change to a node after the start."""
+
+    def __init__(self, api: Api, narrate: Callable[[str, str], None] = lambda node, text: None) -> None:
+        self.cordoned: set[str] = set()
+        self.most_cordoned = 0
+        self.cordons: collections.Counter[str] = collections.Counter()
+        self.boot_ids: dict[str, list[str]] = collections.defaultdict(list)
+        # Every status that any node or Skyhook has shown.
+        self.statuses: set[str] = set()
+        self.interrupt_pods: collections.Counter[str] = collections.Counter()
+        # Nodes that still had a pod of the workload when their interrupt pod was made.
+        self.interrupted_undrained: set[str] = set()
+        self._node_statuses: dict[tuple[str, str], str] = {}
+        self._seen_interrupts: set[str] = set()
+        self._workload: dict[str, Json] = {}
+        self._narrate: Callable[[str, str], None] = lambda node, text: None
+        self.fewest_ready = 0
+        handlers = {NODES: self._on_node, PODS: self._on_pod, SKYHOOKS: self._on_skyhook}
+        self._watches = [Watch(api, path, handle) for path, handle in handlers.items()]
+        self.fewest_ready = self._ready_count()
+        self._narrate = narrate
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for watch in self._watches:
+            watch.close()
+
+    def _ready_count(self) -> int:
+        return sum(map(_is_ready, list(self._workload.values())))
+
+    def _on_node(self, kind: str, node: Json) -> None:
+        name = node["metadata"]["name"]
+        cordoned = kind != "DELETED" and node["spec"].get("unschedulable", False)
+        if cordoned and name not in self.cordoned:
+            self.cordons[name] += 1
+            self.cordoned.add(name)
+            self.most_cordoned = max(self.most_cordoned, len(self.cordoned))
+            self._narrate(name, "cordoned")
+        if (boot_id := node["status"]["nodeInfo"]["bootID"]) not in self.boot_ids[name]:
+            self.boot_ids[name].append(boot_id)
+            self._narrate(name, "rebooted")
+        for key, status in node["metadata"]["labels"].items():
+            if key.startswith(_STATUS_PREFIX) and self._node_statuses.get((name, key)) != status:
+                self._node_statuses[name, key] = status
+                self.statuses.add(status)
+                self._narrate(name, f"{key.removeprefix(_STATUS_PREFIX)} is {status}")
+        if not cordoned and name in self.cordoned:
+            self.cordoned.remove(name)
+            self._narrate(name, "uncordoned")
+
+    def _on_pod(self, kind: str, pod: Json) -> None:
+        uid, labels, node = (
+            pod["metadata"]["uid"],
+            pod["metadata"].get("labels", {}),
+            pod["spec"].get("nodeName"),
+        )
+        if labels.get("app") == "web":
+            self._workload[uid] = pod
+            if kind == "DELETED":
+                del self._workload[uid]
+                self._narrate(node, f"pod {pod['metadata']['name']} has left")
+            self.fewest_ready = min(self.fewest_ready, self._ready_count())
+        elif _INTERRUPT_LABEL in labels and uid not in self._seen_interrupts:
+            self._seen_interrupts.add(uid)
+            self.interrupt_pods[node] += 1
+            if any(each["spec"].get("nodeName") == node for each in self._workload.values()):
+                self.interrupted_undrained.add(node)
+
+    def _on_skyhook(self, _: str, skyhook: Json) -> None:
+        if status := skyhook.get("status", {}).get("status"):
+            self.statuses.add(status)

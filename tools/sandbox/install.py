@@ -1,0 +1,89 @@
+"""Puts Refit and a workload into a sandbox of either kind."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+from tools.common import REPOSITORY, ToolError, spawn
+from tools.images import pack_all
+from tools.sandbox.cluster import Cluster
+from tools.sandbox.real.cluster import RealCluster
+from tools.sandbox.real.requirements import why_no_real_nodes
+from tools.sandbox.simulated.cluster import SimulatedCluster, free_port
+
+NAMESPACE = "skyhook"
+CRDS = REPOSITORY / "deploy/crds"
+WORKLOAD = Path(__file__).with_name("workload.yaml")
+
+
+def install_chart(cluster: RealCluster, binaries: Path) -> None:
+    pack_all(cluster.images, binaries)
+    release = ["refit", REPOSITORY / "deploy/chart", "--namespace", NAMESPACE, "--create-namespace"]
+    cluster.helm("upgrade", "--install", *release)
+    try:
+        cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
+        cluster.kubectl("rollout", "status", "deployment", "--namespace", NAMESPACE, "--timeout=120s")
+    except ToolError as error:
+        raise ToolError(f"{error}\n{cluster.kubectl('describe', 'pods', '--namespace', NAMESPACE)}") from None
+
+
+def start_workload(cluster: Cluster) -> None:
+    cluster.kubectl("apply", "--filename", WORKLOAD)
+    cluster.kubectl("wait", "--for=jsonpath={.status.currentHealthy}=3", "pdb/web", "--timeout=120s")
+
+
+class LocalOperator:
+    """refit-operator as a process of this machine. A context manager; it can be killed and started again."""
+
+    def __init__(self, cluster: SimulatedCluster, binaries: Path) -> None:
+        self.program = binaries.resolve() / "refit-operator"
+        self.log = cluster.folder / "operator.log"
+        self.settings = {
+            "KUBECONFIG": str(cluster.operator_kubeconfig),
+            "NAMESPACE": NAMESPACE,
+            "ENABLE_WEBHOOKS": "false",
+            "LOG_ENCODER": "console",
+            "METRICS_PORT": f"127.0.0.1:{free_port()}",
+            "PROBE_PORT": f"127.0.0.1:{free_port()}",
+        }
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    def start(self) -> None:
+        # None of the caller's variables, since the operator's settings have names as common as NAMESPACE.
+        self.process = spawn([self.program], self.log, {"PATH": os.environ["PATH"], **self.settings})
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+@contextlib.contextmanager
+def sandbox_with_refit(folder: Path, binaries: Path, node_count: int, simulated: bool) -> Iterator[Cluster]:
+    """Real nodes where the machine allows, and otherwise simulated ones. Prints which, and why."""
+    if not (binaries / "refit-operator").is_file():
+        raise ToolError(f"{binaries} has no refit-operator; build it first")
+    reason = "--simulated was given" if simulated else why_no_real_nodes(folder.parent)
+    with contextlib.ExitStack() as stack:
+        cluster: Cluster
+        if reason:
+            print(f"Starting a real control plane with {node_count} simulated kubelets: {reason}.")
+            cluster = simulation = stack.enter_context(SimulatedCluster(folder, node_count, CRDS))
+            print("Starting the operator as a local process.")
+            cluster.kubectl("create", "namespace", NAMESPACE)
+            stack.enter_context(LocalOperator(simulation, binaries))
+        else:
+            print(f"Starting {node_count} real nodes: systemd, containerd and the kubelet, in namespaces.")
+            cluster = real = stack.enter_context(RealCluster(folder, node_count))
+            print("Installing Refit with its chart.")
+            install_chart(real, binaries)
+        print("Starting the Deployment web: 3 pods, under a PodDisruptionBudget that needs 2.")
+        start_workload(cluster)
+        yield cluster

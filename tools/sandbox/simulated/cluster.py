@@ -1,0 +1,164 @@
+"""Starts and ends a real control plane with simulated kubelets."""
+
+import contextlib
+import json
+import secrets
+import socket
+import ssl
+import subprocess
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tools.common import Json, ToolError, run, spawn, tail, wait_for, write
+from tools.sandbox.api import NODES, UNREACHABLE, Api, ApiError
+from tools.sandbox.cluster import Cluster
+from tools.sandbox.simulated.kubelets import Kubelets
+from tools.sandbox.simulated.nodes import CONTROL_PLANE_LABEL, node_manifest
+
+_AUDIT_POLICY = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "omitStages": ["RequestReceived", "ResponseStarted"],
+    "rules": [
+        {"level": "Metadata", "users": ["operator"], "verbs": ["create", "update", "patch", "delete"]},
+        {"level": "None"},
+    ],
+}
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+class SimulatedCluster(Cluster):
+    """node1 has the control plane's label. The operator is a user of its own, whose writes are audited."""
+
+    kubelets: Kubelets
+
+    def __init__(self, folder: Path, node_count: int, crds: Path, programs: Path | None = None) -> None:
+        super().__init__(folder, programs)
+        self.operator_kubeconfig = self.folder / "operator.kubeconfig"
+        self._node_count = node_count
+        self._crds = crds
+        self._port = free_port()
+        self._tokens = {user: secrets.token_hex(16) for user in ("admin", "operator")}
+
+    def add_nodes(self, names: Iterable[str], labels: dict[str, str] | None = None) -> None:
+        version = self.api.get("/version")["gitVersion"]
+        with ThreadPoolExecutor(4) as pool:
+            list(
+                pool.map(
+                    lambda name: self.api.create(NODES, node_manifest(name, labels or {}, version)), names
+                )
+            )
+
+    def add_first_nodes(self, count: int) -> None:
+        names = [f"node{number}" for number in range(1, count + 1)]
+        self.add_nodes(names[:1], {CONTROL_PLANE_LABEL: ""})
+        self.add_nodes(names[1:])
+
+    def reboots(self, node: str) -> int:
+        return len(self.kubelets.reboots[node])
+
+    def operator_writes(self) -> list[Json]:
+        """The API server's audit records of them, oldest first."""
+        lines = (self.folder / "audit.log").read_text().split("\n")
+        return [json.loads(line) for line in lines[:-1]]  # The last may be half written.
+
+    def _start(self) -> None:
+        self._write_credentials()
+        self._start_api_server(self._start_etcd())
+        # Before the garbage collector starts, which would otherwise take up to 30 s to notice the new kinds.
+        self.kubectl("apply", "--server-side", "--filename", self._crds)
+        self.kubectl("wait", "--for=condition=Established", "crd", "--all")
+        client = [f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0"]
+        no_heartbeats = ["--node-monitor-grace-period=24h", "--node-startup-grace-period=24h"]
+        self._spawn("kube-controller-manager", *client, *no_heartbeats, "--node-monitor-period=1s")
+        self._spawn("kube-scheduler", *client)
+        self.kubelets = Kubelets(self.api)
+        self._teardown.callback(self.kubelets.close)
+        self.add_first_nodes(self._node_count)
+
+    def _spawn(self, program: str, *arguments: str) -> "subprocess.Popen[bytes]":
+        process = spawn([self.programs / program, *arguments], self.folder / f"{program}.log")
+        self._teardown.callback(process.wait)
+        self._teardown.callback(process.kill)
+        return process
+
+    def _write_credentials(self) -> None:
+        run(
+            "openssl",
+            "ecparam",
+            "-name",
+            "prime256v1",
+            "-genkey",
+            "-noout",
+            "-out",
+            self.folder / "accounts.key",
+        )
+        rows = [f"{token},{user},{user},system:masters\n" for user, token in self._tokens.items()]
+        write(self.folder / "tokens.csv", "".join(rows))
+        server = {
+            "server": f"https://127.0.0.1:{self._port}",
+            "certificate-authority": f"{self.folder}/certificates/apiserver.crt",
+        }
+        for user, path in (("admin", self.kubeconfig), ("operator", self.operator_kubeconfig)):
+            kubeconfig = {
+                "apiVersion": "v1",
+                "kind": "Config",
+                "current-context": "sandbox",
+                "clusters": [{"name": "sandbox", "cluster": server}],
+                "users": [{"name": user, "user": {"token": self._tokens[user]}}],
+                "contexts": [{"name": "sandbox", "context": {"cluster": "sandbox", "user": user}}],
+            }
+            write(path, kubeconfig, 0o600)
+
+    def _start_etcd(self) -> str:
+        url = f"http://127.0.0.1:{free_port()}"
+        self._spawn(
+            "etcd",
+            f"--data-dir={self.folder}/etcd",
+            f"--listen-client-urls={url}",
+            f"--advertise-client-urls={url}",
+            f"--listen-peer-urls=http://127.0.0.1:{free_port()}",
+            "--unsafe-no-fsync",
+            "--quota-backend-bytes=8000000000",
+        )
+        return url
+
+    def _start_api_server(self, etcd_url: str) -> None:
+        write(self.folder / "audit.json", _AUDIT_POLICY)
+        process = self._spawn(
+            "kube-apiserver",
+            f"--etcd-servers={etcd_url}",
+            f"--cert-dir={self.folder}/certificates",
+            f"--secure-port={self._port}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            f"--token-auth-file={self.folder}/tokens.csv",
+            "--authorization-mode=RBAC",
+            "--allow-privileged",
+            f"--service-account-key-file={self.folder}/accounts.key",
+            f"--service-account-signing-key-file={self.folder}/accounts.key",
+            "--service-account-issuer=https://kubernetes.default.svc",
+            "--service-cluster-ip-range=10.96.0.0/16",
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            f"--audit-policy-file={self.folder}/audit.json",
+            f"--audit-log-path={self.folder}/audit.log",
+            "--audit-log-maxsize=4000",
+        )
+
+        def connect() -> Api | None:
+            if process.poll() is not None:
+                raise ToolError(f"kube-apiserver ended:\n{tail(self.folder / 'kube-apiserver.log')}")
+            with contextlib.suppress(ApiError, *UNREACHABLE):
+                tls = ssl.create_default_context(cafile=self.folder / "certificates/apiserver.crt")
+                api = Api(self._port, tls, self._tokens["admin"])
+                api.get("/api/v1/namespaces/default")  # The last thing that it makes at start-up.
+                return api
+            return None
+
+        self.api = wait_for("kube-apiserver to start", connect, 120, every=0.25)

@@ -1,0 +1,130 @@
+"""What a kubelet would report of a pod, step by step, though nothing runs.
+
+- An init container succeeds at once. Its environment can ask otherwise: STEP_SECONDS, STEP_EXIT_CODE and
+  STEP_MESSAGE (the termination message). One that fails is retried for ever.
+- An image with "missing" in its name is never pulled.
+- The agent's reboot interrupt reboots the node, once for each SKYHOOK_RESOURCE_ID, as the agent does.
+- Main containers run for ever.
+"""
+
+import base64
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tools.common import Json
+from tools.sandbox.simulated.nodes import condition, timestamp
+
+
+@dataclass
+class Report:
+    status: Json
+
+
+@dataclass
+class Pause:
+    seconds: float
+
+
+@dataclass
+class Reboot:
+    """Answered by setting `happened`, which stays false if this request has had its reboot before."""
+
+    request: str
+    happened: bool = False
+
+
+Step = Report | Pause | Reboot
+
+
+def _asks_for_reboot(container: Json) -> bool:
+    match container.get("args"):
+        case ["interrupt", _, _, payload]:
+            return bool(json.loads(base64.b64decode(payload))["type"] == "node_restart")
+    return False
+
+
+def _running() -> Json:
+    return {"running": {"startedAt": timestamp()}}
+
+
+def _terminated(code: int, reason: str, message: str = "") -> Json:
+    times = {"startedAt": timestamp(), "finishedAt": timestamp()}
+    return {"terminated": {"exitCode": code, "reason": reason, "message": message, **times}}
+
+
+class PodLife:
+    """Iterate over it for the pod's steps."""
+
+    def __init__(self, pod: Json) -> None:
+        self._init: list[Json] = pod["spec"].get("initContainers", [])
+        self._main: list[Json] = pod["spec"]["containers"]
+        self._statuses: dict[str, Json] = {
+            container["name"]: {
+                "name": container["name"],
+                "image": container["image"],
+                "imageID": "",
+                "ready": False,
+                "restartCount": 0,
+                "state": {"waiting": {"reason": "PodInitializing"}},
+            }
+            for container in self._init + self._main
+        }
+
+    def __iter__(self) -> Iterator[Step]:
+        for container in self._init + self._main:
+            status = self._statuses[container["name"]]
+            if "missing" in container["image"]:
+                message = f'Back-off pulling image "{container["image"]}": ErrImagePull: not found'
+                status["state"] = {"waiting": {"reason": "ImagePullBackOff", "message": message}}
+                yield self._report("Pending")
+                return
+            if container in self._init:
+                yield from self._run_to_success(container, status)
+            else:
+                status.update(state=_running(), ready=True, started=True)
+        yield self._report("Running")
+
+    def _run_to_success(self, container: Json, status: Json) -> Iterator[Step]:
+        env = {variable["name"]: variable.get("value", "") for variable in container.get("env", [])}
+        if _asks_for_reboot(container):
+            yield from self._reboot(status, env["SKYHOOK_RESOURCE_ID"])
+        if seconds := float(env.get("STEP_SECONDS", 0)):
+            status["state"] = _running()
+            yield self._report("Pending")
+            yield Pause(seconds)
+        if code := int(env.get("STEP_EXIT_CODE", 0)):
+            yield from self._crash_loop(status, _terminated(code, "Error", env.get("STEP_MESSAGE", "")))
+        status.update(state=_terminated(0, "Completed"), ready=True)
+
+    def _reboot(self, status: Json, request: str) -> Iterator[Step]:
+        status["state"] = _running()
+        yield self._report("Pending")
+        yield (reboot := Reboot(request))
+        if reboot.happened:
+            # How containerd accounts for a container that it finds dead at start-up.
+            status["state"] = _terminated(255, "Unknown")
+            yield self._report("Pending")
+            yield Pause(0.2)
+            status.update(lastState=status["state"], restartCount=1)
+
+    def _crash_loop(self, status: Json, ended: Json) -> Iterator[Step]:
+        while True:
+            status["state"] = ended
+            yield self._report("Pending")
+            yield Pause(0.5)
+            if status["restartCount"]:
+                status.update(state={"waiting": {"reason": "CrashLoopBackOff"}}, lastState=ended)
+                yield self._report("Pending")
+                yield Pause(min(5 * 2 ** status["restartCount"], 300))
+            status.update(lastState=ended, restartCount=status["restartCount"] + 1)
+
+    def _report(self, phase: str) -> Report:
+        return Report(
+            {
+                "phase": phase,
+                "conditions": [condition("Ready", phase == "Running")],
+                "initContainerStatuses": [self._statuses[container["name"]] for container in self._init],
+                "containerStatuses": [self._statuses[container["name"]] for container in self._main],
+            }
+        )
