@@ -1,1 +1,3 @@
-refit_folder(sim USES model kube)
+find_package(CURL REQUIRED)
+
+refit_folder(sim USES model kube LIBRARIES CURL::libcurl)

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kube/transport.hpp"
+#include "sim/refusal.hpp"
+#include "sim/store.hpp"
+#include "sim/virtual_clock.hpp"
+
+namespace refit::sim {
+
+struct Route;
+
+enum class Part { Main, Status };
+enum class PatchType { Merge, Strategic };
+
+struct DeleteOptions {
+  std::string uid;  // Both are preconditions, unless empty.
+  std::string resource_version;
+  std::optional<std::int64_t> grace_seconds;
+};
+
+struct Served {
+  Instant time;
+  std::string client;
+  kube::Request request;
+  int status = 0;
+
+  [[nodiscard]] bool is_write() const { return request.method != kube::Method::Get; }
+};
+
+// The rules of the Kubernetes API over a Store. Every verb takes effect at once; delays and faults belong to
+// Connection. Namespaces need not exist, and there is no authorisation or admission webhook.
+class ApiServer {
+ public:
+  explicit ApiServer(VirtualClock& clock);
+
+  [[nodiscard]] VirtualClock& clock() const { return clock_; }
+  [[nodiscard]] Store& store() { return store_; }
+  [[nodiscard]] const Store& store() const { return store_; }
+
+  Answer<Object> create(const Kind& kind, json::object content, std::string_view writer);
+  Answer<Object> update(const Kind& kind, json::object content, Part part, std::string_view writer);
+  Answer<Object> patch(const Kind& kind, std::string_view key, const json::value& patch, PatchType type,
+                       Part part, std::string_view writer);
+  // Gives the object as last stored. It is still there if a finalizer or a grace period holds it.
+  Answer<Object> remove(const Kind& kind, std::string_view key, const DeleteOptions& options,
+                        std::string_view writer);
+  Answer<> evict(std::string_view pod_key, const DeleteOptions& options, std::string_view writer);
+
+  // Stores an object copied from a cluster as it is, with its UID, times and status.
+  Answer<Object> import(json::object content);
+  // For the simulated parts of Kubernetes itself: changes any part of an object, unchecked, if it exists.
+  void edit(const kube::Resource& resource, std::string_view key, std::string_view writer,
+            const std::function<void(json::object&)>& change);
+
+  // Any request but a watch.
+  [[nodiscard]] kube::Response serve(const kube::Request& request, std::string_view client);
+  // Forgets history and unfinished lists, so that resuming either is answered with 410.
+  void compact();
+
+  void log(Served served) { requests_.push_back(std::move(served)); }
+  [[nodiscard]] const std::vector<Served>& requests() const { return requests_; }
+
+ private:
+  struct Listing {
+    std::vector<Object> objects;
+    std::uint64_t version = 0;
+    Duration expires{};
+  };
+
+  Answer<Object> existing(const Kind& kind, std::string_view key) const;
+  Answer<Object> replace(const Kind& kind, const Object& old, json::object content, Part part,
+                         std::string_view writer);
+  Answer<kube::Response> dispatch(const kube::Request& request, std::string_view client);
+  Answer<kube::Response> serve_list(const Route& route);
+  [[nodiscard]] std::string next_uid();
+
+  VirtualClock& clock_;
+  Store store_;
+  std::map<std::uint64_t, Listing> listings_;
+  std::vector<Served> requests_;
+  std::uint64_t serial_ = 0;  // Makes UIDs, generated names and continue tokens.
+};
+
+}  // namespace refit::sim

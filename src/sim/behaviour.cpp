@@ -1,0 +1,33 @@
+#include "sim/behaviour.hpp"
+
+#include "base/encoding.hpp"
+
+namespace refit::sim {
+namespace {
+
+bool asks_for_reboot(const Launch& launch) {
+  const json::array& args = launch.container["args"].array();
+  if (args.empty() || JsonView(args.front()).text() != "interrupt") return false;
+  const auto payload = parse_json(base64_decode(JsonView(args.back()).text()).value_or(""));
+  return payload && JsonView(*payload)["type"].text() == "node_restart";
+}
+
+}  // namespace
+
+std::string_view Launch::env(std::string_view variable) const {
+  std::string_view value;
+  for (const JsonView each : container["env"].array()) {
+    if (each["name"].text() == variable) value = each["value"].text();  // The last one wins.
+  }
+  return value;
+}
+
+Fate usual_fate(const Launch& launch) {
+  Fate fate;
+  if (launch.init) fate.duration = 1s;
+  if (asks_for_reboot(launch))
+    fate.reboot_key = fmt::format("interrupt/{}", launch.env("SKYHOOK_RESOURCE_ID"));
+  return fate;
+}
+
+}  // namespace refit::sim

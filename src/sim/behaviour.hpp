@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/time.hpp"
+#include "sim/object.hpp"
+
+namespace refit::sim {
+
+// One try at starting a container.
+struct Launch {
+  Instant time;
+  Object pod;
+  JsonView container;  // Within the pod.
+  bool init = false;
+  int attempt = 0;  // Earlier tries of this container in this pod, failed pulls included.
+
+  [[nodiscard]] std::string_view node() const { return pod.node_name(); }
+  [[nodiscard]] std::string_view name() const { return container["name"].text(); }
+  [[nodiscard]] std::string_view image() const { return container["image"].text(); }
+  [[nodiscard]] std::vector<std::string> args() const { return container["args"].strings(); }
+  [[nodiscard]] std::string_view env(std::string_view variable) const;
+};
+
+// What becomes of it.
+struct Fate {
+  std::string pull_error;            // If set, the image cannot be pulled and nothing runs.
+  std::optional<Duration> duration;  // Empty: it runs until it is stopped.
+  int exit_code = 0;
+  std::string message;        // The termination message.
+  Duration ready_after = 1s;  // For a regular container.
+  Duration stops_after = 1s;  // From the pod's deletion, within its grace period.
+  // If set, a container that would exit 0 reboots its node instead: once per key, as a flag on the host
+  // sees to. It succeeds only when it runs again in a later boot.
+  std::string reboot_key;
+};
+
+// An init container succeeds after a second, and a regular one keeps running. The agent, given a
+// node_restart interrupt, reboots once per resource ID.
+[[nodiscard]] Fate usual_fate(const Launch& launch);
+
+// Changes the usual fate. It may read the world, but not write to it.
+using Behaviour = std::function<void(const Launch&, Fate&)>;
+
+}  // namespace refit::sim

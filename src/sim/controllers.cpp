@@ -1,0 +1,35 @@
+#include "sim/controllers.hpp"
+
+namespace refit::sim {
+
+void Controller::watch(const kube::Resource& resource, Observer observer) {
+  subscriptions_.push_back(api_.store().observe(resource, std::move(observer)));
+}
+
+void Controller::watch_everything(Observer observer) {
+  subscriptions_.push_back(api_.store().observe(std::move(observer)));
+}
+
+void Controller::mark(std::string key) {
+  marked_.insert(std::move(key));
+  if (next_pass_) return;
+  next_pass_ = api_.clock().after(delay_, [this] {
+    next_pass_.reset();
+    for (const std::string& each : std::exchange(marked_, {})) sync(each);
+  });
+}
+
+void Controller::mark_after(const std::string& key, Duration delay) {
+  alarms_[key] = api_.clock().after(delay, [this, key] {
+    alarms_.erase(key);
+    mark(key);
+  });
+}
+
+void Controller::delete_pod(const Object& pod, std::string_view writer,
+                            std::optional<std::int64_t> grace_seconds) {
+  // It can only fail by being gone already.
+  std::ignore = api_.remove(store().kind(kube::pods), pod.key(), {.grace_seconds = grace_seconds}, writer);
+}
+
+}  // namespace refit::sim

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/selector.hpp"
+#include "sim/api_server.hpp"
+#include "sim/timing.hpp"
+
+namespace refit::sim {
+
+// A part of the control plane. Changes mark keys, and each marked key is looked at a moment later.
+class Controller {
+ public:
+  Controller(ApiServer& api, const Timing& timing) : api_(api), delay_(timing.controller) {}
+  virtual ~Controller() = default;
+
+ protected:
+  virtual void sync(const std::string& key) = 0;
+
+  void watch(const kube::Resource& resource, Observer observer);
+  void watch_everything(Observer observer);
+  void mark(std::string key);
+  // Replaces any earlier alarm for the key.
+  void mark_after(const std::string& key, Duration delay);
+
+  [[nodiscard]] ApiServer& api() const { return api_; }
+  [[nodiscard]] const Store& store() const { return api_.store(); }
+  void delete_pod(const Object& pod, std::string_view writer, std::optional<std::int64_t> grace_seconds = {});
+
+ private:
+  ApiServer& api_;
+  Duration delay_;
+  std::set<std::string> marked_;
+  std::unique_ptr<kube::Call> next_pass_;
+  std::map<std::string, std::unique_ptr<kube::Call>> alarms_;
+  std::vector<Subscription> subscriptions_;
+};
+
+// The name of the node for a pod, or nothing to leave it Pending until a node changes or a pod goes.
+using Placement = std::function<std::optional<std::string>(const Store& store, const Object& pod)>;
+
+// Of the Ready, schedulable nodes that the pod tolerates and its nodeSelector matches, the first with the
+// fewest pods. Resources and affinities are not looked at.
+[[nodiscard]] std::optional<std::string> place_on_emptiest_node(const Store& store, const Object& pod);
+
+// Uses whatever `placement` holds at the time.
+[[nodiscard]] std::unique_ptr<Controller> make_scheduler(ApiServer& api, const Timing& timing,
+                                                         const Placement& placement);
+// Taints cordoned and sick nodes, evicts for NoExecute taints, and clears away the pods of deleted nodes.
+[[nodiscard]] std::unique_ptr<Controller> make_node_controller(ApiServer& api, const Timing& timing);
+[[nodiscard]] std::unique_ptr<Controller> make_replica_set_controller(ApiServer& api, const Timing& timing);
+// Keeps a pod on each node. It does not roll out template changes or write a status.
+[[nodiscard]] std::unique_ptr<Controller> make_daemon_set_controller(ApiServer& api, const Timing& timing);
+[[nodiscard]] std::unique_ptr<Controller> make_budget_controller(ApiServer& api, const Timing& timing);
+// Deletes an object once all its owners have been deleted. An owner that never existed here keeps it, so
+// that part of a cluster can be copied in.
+[[nodiscard]] std::unique_ptr<Controller> make_garbage_collector(ApiServer& api, const Timing& timing);
+
+// Empty for a PodDisruptionBudget that selects nothing.
+[[nodiscard]] std::optional<model::Selector> selector_of_budget(const Object& budget);
+
+}  // namespace refit::sim

@@ -1,0 +1,260 @@
+#include "sim/pod_worker.hpp"
+
+#include <algorithm>
+
+namespace refit::sim {
+namespace {
+
+constexpr int killed_by_sigterm = 143;
+
+Duration back_off_after(int failures) {
+  return std::min<Duration>(10s * (1 << std::clamp(failures - 1, 0, 5)), 5min);
+}
+
+}  // namespace
+
+bool PodWorker::Container::succeeded() const {
+  return done && JsonView(state)["terminated"]["exitCode"].integer(-1) == 0;
+}
+
+void PodWorker::Container::enter(std::string_view kind, json::object details) {
+  if (JsonView(state)["terminated"]) last_state = std::move(state);
+  state.emplace_object()[kind] = std::move(details);
+}
+
+json::object PodWorker::Container::status() const {
+  json::object status{{"name", spec["name"].text()},
+                      {"image", spec["image"].text()},
+                      {"imageID", ""},
+                      {"ready", ready},
+                      {"started", running()},
+                      {"restartCount", std::max(0, runs - 1)}};
+  status["state"] = state;
+  status["lastState"] = JsonView(last_state).object();
+  return status;
+}
+
+PodWorker::PodWorker(ApiServer& api, Host& host, const Timing& timing, Object pod, bool node_is_up)
+    : api_(api), host_(host), timing_(timing), first_(std::move(pod)), pod_(first_), up_(node_is_up) {
+  const bool has_init = !first_["spec"]["initContainers"].array().empty();
+  for (const bool init : {true, false}) {
+    for (const JsonView spec : first_["spec"][init ? "initContainers" : "containers"].array()) {
+      containers_.push_back({.spec = spec, .init = init});
+      containers_.back().enter("waiting", {{"reason", has_init ? "PodInitializing" : "ContainerCreating"}});
+    }
+  }
+  if (up_ && pod_.terminating()) {
+    stop();
+  } else if (up_ && pod_.phase() == "Pending") {
+    timer_ = soon([this] { begin(); });
+  }
+}
+
+std::unique_ptr<kube::Call> PodWorker::soon(VirtualClock::Callback work) const {
+  return api_.clock().after(timing_.kubelet, std::move(work));
+}
+
+void PodWorker::update(const Object& pod) {
+  const bool newly_deleted = pod.terminating() && !pod_.terminating();
+  pod_ = pod;
+  if (newly_deleted && up_) stop();
+}
+
+bool PodWorker::config_maps_exist() const {
+  return std::ranges::all_of(pod_["spec"]["volumes"].array(), [&](JsonView volume) {
+    const JsonView source = volume["configMap"];
+    return !source || source["optional"].boolean() ||
+           api_.store().get(kube::config_maps, object_key(pod_.ns(), source["name"].text()));
+  });
+}
+
+void PodWorker::begin() {
+  publish();
+  if (config_maps_exist()) {
+    timer_ = soon([this] { advance(); });
+    return;
+  }
+  awaited_volumes_ = api_.store().observe(kube::config_maps, [this](const Change&) {
+    if (!config_maps_exist()) return;
+    timer_ = soon([this] { advance(); });
+    awaited_volumes_.reset();
+  });
+}
+
+// Starts the next init container, or else all the regular ones.
+void PodWorker::advance() {
+  for (Container& container : containers_) {
+    if (container.done) continue;
+    start(container);
+    if (container.init) break;
+  }
+  publish();
+}
+
+void PodWorker::start(Container& container) {
+  const Instant now = api_.clock().now();
+  const Fate fate = host_.launch({now, first_, container.spec, container.init, container.attempts++});
+  if (!fate.pull_error.empty()) return fail_pull(container, fate.pull_error);
+
+  ++container.runs;
+  container.stops_after = fate.stops_after;
+  container.enter("running", {{"startedAt", format_time(now)}});
+  const auto await_exit = [this, &container, fate](Duration already) {
+    if (!fate.duration) return;
+    container.timer = api_.clock().after(*fate.duration - already, [this, &container, fate] {
+      exit(container, fate.exit_code, fate.message);
+    });
+  };
+  if (container.init || (fate.duration && *fate.duration <= fate.ready_after)) return await_exit({});
+  container.timer =
+      api_.clock().after(fate.ready_after, [this, &container, await_exit, delay = fate.ready_after] {
+        container.ready = true;
+        await_exit(delay);
+        publish();
+      });
+}
+
+void PodWorker::fail_pull(Container& container, const std::string& error) {
+  ++container.failures;
+  container.enter("waiting", {{"reason", "ErrImagePull"}, {"message", error}});
+  container.timer = api_.clock().after(1s, [this, &container, error] {
+    back_off(container, "ImagePullBackOff",
+             fmt::format(R"(Back-off pulling image "{}": ErrImagePull: {})", container.spec["image"].text(),
+                         error));
+  });
+}
+
+void PodWorker::terminate(Container& container, int code, std::string_view reason,
+                          std::string_view message) const {
+  json::object details{{"exitCode", code},
+                       {"reason", reason},
+                       {"startedAt", JsonView(container.state)["running"]["startedAt"].text()},
+                       {"finishedAt", format_time(api_.clock().now())}};
+  if (!message.empty()) details["message"] = message;
+  container.enter("terminated", std::move(details));
+  container.ready = false;
+}
+
+void PodWorker::exit(Container& container, int code, std::string_view message) {
+  terminate(container, code, code == 0 ? "Completed" : "Error", message);
+  const auto policy = pod_["spec"]["restartPolicy"].text();
+  container.done = code == 0 ? container.init || policy != "Always" : policy == "Never";
+  if (container.init && code == 0) {
+    container.ready = true;
+    container.failures = 0;
+    timer_ = soon([this] { advance(); });
+  } else if (!container.done) {
+    container.timer = api_.clock().after(1s, [this, &container] {
+      // The first restart is not delayed.
+      if (container.runs == 1) {
+        start(container);
+        return publish();
+      }
+      const Duration delay = back_off_after(++container.failures);
+      back_off(container, "CrashLoopBackOff",
+               fmt::format("back-off {} restarting failed container={} pod={}_{}({})", format_duration(delay),
+                           container.spec["name"].text(), pod_.name(), pod_.ns(), pod_.uid()));
+    });
+  }
+  publish();
+}
+
+void PodWorker::back_off(Container& container, std::string_view reason, const std::string& message) {
+  container.enter("waiting", {{"reason", reason}, {"message", message}});
+  container.timer = api_.clock().after(back_off_after(container.failures), [this, &container] {
+    start(container);
+    publish();
+  });
+  publish();
+}
+
+void PodWorker::cancel_timers() {
+  timer_.reset();
+  awaited_volumes_.reset();
+  for (Container& container : containers_) container.timer.reset();
+}
+
+void PodWorker::stop() {
+  cancel_timers();
+  Duration delay = timing_.kubelet;
+  for (const Container& container : containers_) {
+    if (container.running()) delay = std::max(delay, container.stops_after);
+  }
+  const Duration grace = pod_.metadata()["deletionGracePeriodSeconds"].integer() * 1s;
+  timer_ = api_.clock().after(std::min(delay, grace), [this, in_time = delay <= grace] {
+    for (Container& container : containers_) {
+      if (!container.running()) continue;
+      const int code = !in_time ? 137 : (container.init ? killed_by_sigterm : 0);
+      terminate(container, code, code == 0 ? "Completed" : "Error");
+      container.done = true;
+    }
+    // A pod reaches a final phase before it goes.
+    stopped_ = true;
+    if (!pod_.finished()) publish();
+    timer_ = soon([&api = api_, pod = pod_] {
+      std::ignore = api.remove(api.store().kind(kube::pods), pod.key(), {.grace_seconds = 0}, "kubelet");
+    });
+  });
+}
+
+void PodWorker::halt() {
+  up_ = false;
+  cancel_timers();
+  if (!timing_.reports_shutdown || std::ranges::none_of(containers_, &Container::running)) return;
+  for (Container& container : containers_) {
+    if (container.running()) terminate(container, killed_by_sigterm, "Error");
+  }
+  publish();
+}
+
+void PodWorker::resume() {
+  up_ = true;
+  for (Container& container : containers_) {
+    if (container.running()) terminate(container, 255, "Unknown");
+  }
+  if (pod_.terminating()) return stop();
+  if (pod_.finished()) return;
+  const bool restarts = pod_["spec"]["restartPolicy"].text() != "Never";
+  for (Container& container : containers_) {
+    container.done = !restarts && container.runs > 0;
+    container.ready = false;
+    container.failures = 0;
+  }
+  timer_ = soon([this] {
+    const auto now = phase();
+    return now == "Failed" || now == "Succeeded" ? publish() : begin();
+  });
+}
+
+std::string_view PodWorker::phase() const {
+  if (std::ranges::all_of(containers_, &Container::succeeded)) return "Succeeded";
+  const auto failed_init = [](const Container& each) { return each.init && each.done && !each.succeeded(); };
+  if (stopped_ || std::ranges::any_of(containers_, failed_init) ||
+      std::ranges::all_of(containers_, &Container::done)) {
+    return "Failed";
+  }
+  const auto has_begun = [](const Container& each) { return each.init || each.runs > 0; };
+  return std::ranges::all_of(containers_, has_begun) ? "Running" : "Pending";
+}
+
+void PodWorker::publish() {
+  const std::string now = format_time(api_.clock().now());
+  api_.edit(kube::pods, first_.key(), "kubelet", [&](json::object& pod) {
+    json::object& status = object_at(pod, {"status"});
+    status["phase"] = phase();
+    status.emplace("startTime", now);
+    status.erase("initContainerStatuses");
+    status.erase("containerStatuses");
+    bool initialized = true;
+    bool ready = true;
+    for (const Container& container : containers_) {
+      array_at(status, container.init ? "initContainerStatuses" : "containerStatuses")
+          .push_back(container.status());
+      (container.init ? initialized : ready) &= container.ready;
+    }
+    set_condition(pod, "Initialized", initialized ? "True" : "False", now);
+    set_condition(pod, "Ready", ready ? "True" : "False", now);
+  });
+}
+
+}  // namespace refit::sim

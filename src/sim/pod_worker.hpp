@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "sim/api_server.hpp"
+#include "sim/behaviour.hpp"
+#include "sim/timing.hpp"
+
+namespace refit::sim {
+
+// Runs one pod's containers and reports them as a kubelet does. It writes only from its own timers and
+// from halt(), so the rest may be called from inside another write.
+class PodWorker {
+ public:
+  class Host {
+   public:
+    virtual ~Host() = default;
+    virtual Fate launch(const Launch& launch) = 0;
+  };
+
+  // A pod that is already running or finished, as in a copy of a cluster, is left as it is.
+  PodWorker(ApiServer& api, Host& host, const Timing& timing, Object pod, bool node_is_up);
+  PodWorker(const PodWorker&) = delete;  // Its timers point at it.
+
+  void update(const Object& pod);
+  // The node goes down.
+  void halt();
+  // The node is back: every init container runs again.
+  void resume();
+
+ private:
+  struct Container {
+    JsonView spec;
+    bool init = false;
+    bool ready = false;
+    bool done = false;  // It will not run again in this boot.
+    int attempts = 0;
+    int runs = 0;
+    int failures = 0;  // In a row; sets the back-off.
+    Duration stops_after = 1s;
+    json::value state;
+    json::value last_state;
+    std::unique_ptr<kube::Call> timer;
+
+    [[nodiscard]] bool running() const { return static_cast<bool>(JsonView(state)["running"]); }
+    [[nodiscard]] bool succeeded() const;
+    [[nodiscard]] json::object status() const;
+    void enter(std::string_view kind, json::object details);
+  };
+
+  void begin();
+  void advance();
+  void start(Container& container);
+  void fail_pull(Container& container, const std::string& error);
+  void exit(Container& container, int code, std::string_view message);
+  void back_off(Container& container, std::string_view reason, const std::string& message);
+  void terminate(Container& container, int code, std::string_view reason,
+                 std::string_view message = {}) const;
+  void stop();
+  void cancel_timers();
+  void publish();
+  [[nodiscard]] std::string_view phase() const;
+  [[nodiscard]] bool config_maps_exist() const;
+  [[nodiscard]] std::unique_ptr<kube::Call> soon(VirtualClock::Callback work) const;
+
+  ApiServer& api_;
+  Host& host_;
+  const Timing& timing_;
+  const Object first_;  // Keeps the containers' specs alive.
+  Object pod_;
+  std::vector<Container> containers_;  // Init containers first.
+  bool up_;
+  bool stopped_ = false;
+  std::unique_ptr<kube::Call> timer_;
+  Subscription awaited_volumes_;
+};
+
+}  // namespace refit::sim

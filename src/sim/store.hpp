@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sim/kind.hpp"
+#include "sim/object.hpp"
+
+namespace refit::sim {
+
+struct Change {
+  const Kind* kind = nullptr;
+  Object before;  // Absent for a creation.
+  Object after;   // Absent for a removal.
+  std::uint64_t version = 0;
+  std::string writer;
+
+  [[nodiscard]] const Object& object() const { return after ? after : before; }
+};
+
+using Observer = std::function<void(const Change&)>;
+// The observer is called for as long as this is kept.
+using Subscription = std::shared_ptr<Observer>;
+
+struct Dependent {
+  const Kind* kind = nullptr;
+  Object object;
+};
+
+// The objects, their recent history and their indexes: etcd, with none of the API's rules.
+class Store {
+ public:
+  using Objects = std::map<std::string, Object, std::less<>>;
+
+  // A kind that is defined again keeps its objects. References to kinds stay valid.
+  const Kind& define(Kind kind);
+  [[nodiscard]] const Kind* find_kind(const kube::Resource& resource) const;
+  [[nodiscard]] const Kind* find_kind(std::string_view api_version, std::string_view name) const;
+  // For a kind that must be defined.
+  [[nodiscard]] const Kind& kind(const kube::Resource& resource) const;
+
+  [[nodiscard]] Object get(const kube::Resource& resource, std::string_view key) const;
+  [[nodiscard]] const Objects& all(const kube::Resource& resource) const;
+  [[nodiscard]] std::vector<Object> list(const kube::Resource& resource, std::string_view ns) const;
+  [[nodiscard]] const Objects& pods_on(std::string_view node) const;
+  [[nodiscard]] std::vector<Dependent> dependents(std::string_view owner_uid) const;
+
+  // Stores the object under a new resource version.
+  Object put(const Kind& kind, json::object content, std::string_view writer);
+  void erase(const Kind& kind, const Object& object, std::string_view writer);
+
+  [[nodiscard]] std::uint64_t version() const { return version_; }
+  // Empty if some of those changes have been forgotten.
+  [[nodiscard]] std::optional<std::vector<Change>> changes_since(const Kind& kind,
+                                                                 std::uint64_t version) const;
+  // Forgets all history.
+  void compact();
+
+  // Observers run inside the write, so they must not write themselves.
+  [[nodiscard]] Subscription observe(Observer observer);
+  [[nodiscard]] Subscription observe(const kube::Resource& resource, Observer observer);
+
+ private:
+  using Observers = std::vector<std::weak_ptr<Observer>>;
+  struct Collection {
+    Kind kind;
+    Objects objects;
+    std::deque<Change> history;
+    std::uint64_t forgotten = 0;  // The newest version that may be missing from the history.
+    Observers observers;
+  };
+
+  [[nodiscard]] Collection* find(const kube::Resource& resource) const;
+  [[nodiscard]] Collection& collection(const kube::Resource& resource) const;
+  void index(const Change& change);
+  void publish(Collection& collection, Change change);
+
+  std::vector<std::unique_ptr<Collection>> collections_;
+  std::map<std::string, Objects, std::less<>> pods_by_node_;
+  std::map<std::string, std::map<std::string, Dependent, std::less<>>, std::less<>> by_owner_;  // Both UIDs.
+  Observers observers_;
+  std::uint64_t version_ = 1;
+  bool publishing_ = false;
+};
+
+}  // namespace refit::sim

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/time.hpp"
+
+namespace refit::sim {
+
+// How long the simulated parts of Kubernetes take.
+struct Timing {
+  Instant start = std::chrono::sys_days(std::chrono::year(2026) / 1 / 1);
+  Duration controller = 10ms;      // From a change to a controller's or the scheduler's answer.
+  Duration kubelet = 100ms;        // Between two things that a kubelet does for one pod.
+  Duration reboot = 60s;           // From going down to the kubelet running again.
+  Duration ready_after_boot = 5s;  // Meanwhile the node is not Ready, but pods start.
+  Duration silence = 40s;          // Until a silent node is marked Unknown. A quicker reboot never shows so.
+  // Whether a kubelet reports its containers killed, with exit code 143, before its node goes down.
+  bool reports_shutdown = false;
+};
+
+}  // namespace refit::sim

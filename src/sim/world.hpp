@@ -1,0 +1,108 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kube/resource.hpp"
+#include "model/names.hpp"
+#include "sim/api_server.hpp"
+#include "sim/connection.hpp"
+#include "sim/controllers.hpp"
+#include "sim/kubelets.hpp"
+#include "sim/virtual_clock.hpp"
+
+namespace refit::sim {
+
+inline constexpr kube::Resource skyhooks{model::skyhook_api.group, model::skyhook_api.version,
+                                         model::skyhook_api.plural};
+inline constexpr kube::Resource deployment_policies{skyhooks.group, skyhooks.version,
+                                                    model::deployment_policy_plural};
+
+struct NodeOptions {
+  StringMap labels;
+  StringMap annotations;
+  json::array taints;  // As in a Node's spec.
+  bool unschedulable = false;
+};
+
+// A ReplicaSet, or a DaemonSet, whose pods are labelled app=<name>.
+struct Workload {
+  std::string name;
+  std::string ns = "default";
+  int replicas = 1;
+  std::optional<int> min_available;  // Adds a PodDisruptionBudget of the same name.
+  StringMap labels;
+  json::object pod_spec;  // Merged over a spec with one container, "app".
+};
+
+// A whole cluster in memory. Nothing happens between calls to the run functions, and the same calls give
+// the same history. Whatever uses a connection or the clock must be destroyed before the World.
+//
+// The functions that change objects act at once, as the writer "admin". They are for setting a scene, so
+// they end the process if the server refuses; api() has the same verbs with errors as values.
+class World {
+ public:
+  explicit World(const Timing& timing = {});
+
+  [[nodiscard]] VirtualClock& clock() { return clock_; }
+  [[nodiscard]] Instant now() const { return clock_.now(); }
+  [[nodiscard]] ApiServer& api() { return api_; }
+  [[nodiscard]] Kubelets& kubelets() { return kubelets_; }
+  [[nodiscard]] Connection& connect(std::string client);
+
+  // The node is Ready at once.
+  void add_node(std::string_view name, const NodeOptions& options = {});
+  void add_workload(const Workload& workload);
+  void add_daemon_set(const Workload& workload);
+
+  // Like `kubectl apply`: creates each document, or else changes what differs from the last one applied.
+  // A CustomResourceDefinition adds its kind, with the schema's defaults and pruning.
+  void apply(std::string_view yaml);
+  // A merge patch, written in YAML or JSON.
+  void patch(const kube::Resource& resource, std::string_view key, std::string_view yaml,
+             Part part = Part::Main);
+  void remove(const kube::Resource& resource, std::string_view key);
+  void cordon(std::string_view node);
+  void uncordon(std::string_view node);
+
+  // A key is "name" or "namespace/name". A missing object is false, and reads as empty.
+  [[nodiscard]] Object get(const kube::Resource& resource, std::string_view key) const;
+  [[nodiscard]] Object node(std::string_view name) const { return get(kube::nodes, name); }
+  // In key order. An empty namespace means all.
+  [[nodiscard]] std::vector<Object> list(const kube::Resource& resource, std::string_view ns = {}) const;
+  [[nodiscard]] std::vector<Object> pods_on(std::string_view node) const;
+  [[nodiscard]] int reboots(std::string_view node) const { return kubelets_.reboots(node); }
+  // Every request that reached the server through a connection.
+  [[nodiscard]] const std::vector<Served>& requests() const { return api_.requests(); }
+
+  // Hears of every stored change as it happens. It may read the world, but not write to it.
+  void observe(Observer observer);
+  // Decides what containers do from now on; see Kubelets.
+  void behave(Behaviour behaviour) { kubelets_.behave(std::move(behaviour)); }
+  void place_pods(Placement placement) { placement_ = std::move(placement); }
+
+  void run_for(Duration duration) { clock_.run_until(clock_.elapsed() + duration); }
+  // Tests the condition after every event. False if it still does not hold at the limit.
+  [[nodiscard]] bool run_until(const std::function<bool()>& condition, Duration limit = 6h);
+  // Runs until nothing but a Lease has changed for `quiet`. The default outlasts a reboot, and lets a crash
+  // loop count as quiet after five failures. False if the world is still busy at the limit.
+  bool settle(Duration quiet = 2min, Duration limit = 24h);
+
+ private:
+  void apply_document(json::value document);
+
+  VirtualClock clock_;
+  ApiServer api_;
+  Placement placement_;
+  Kubelets kubelets_;
+  std::vector<std::unique_ptr<Controller>> controllers_;
+  std::deque<Connection> connections_;
+  std::vector<Subscription> subscriptions_;
+  std::map<std::string, json::object> last_applied_;  // By UID.
+  Duration last_change_{};
+};
+
+}  // namespace refit::sim
