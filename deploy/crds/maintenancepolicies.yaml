@@ -174,7 +174,7 @@ spec:
                 type: object
                 default: {}
                 x-kubernetes-validations:
-                - rule: self.onTimeout != 'GiveUp' || has(self.timeout)
+                - rule: has(self.timeout) || !has(self.onTimeout) || self.onTimeout != 'GiveUp'
                   message: onTimeout GiveUp needs a timeout
                 properties:
                   waitForPods:
