@@ -1,5 +1,9 @@
 #include "base/encoding.hpp"
 
+// OpenSSL 3's newer digest calls read a configuration file and load the modules that it names. The static
+// agent must do neither, least of all in a host's root.
+#define OPENSSL_API_COMPAT 10101
+
 #include <absl/strings/escaping.h>
 #include <openssl/sha.h>
 
@@ -17,7 +21,10 @@ Result<std::string> base64_decode(std::string_view text) {
 
 std::string sha256_hex(std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
+  SHA256_CTX context{};
+  SHA256_Init(&context);
+  SHA256_Update(&context, bytes.data(), bytes.size());
+  SHA256_Final(digest.data(), &context);
   return absl::BytesToHexString({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 

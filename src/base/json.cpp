@@ -1,17 +1,24 @@
 #include "base/json.hpp"
 
-#include <boost/json/parse.hpp>
+#include <boost/json/parser.hpp>
 #include <boost/json/serialize.hpp>
+
+#include <algorithm>
+#include <array>
 
 namespace refit {
 
 Result<json::value> parse_json(std::string_view text, json::storage_ptr storage) {
   json::parse_options options;
   options.max_depth = max_json_depth;
+  std::array<unsigned char, 4096> scratch;  // Spares most documents the parser's own allocations.
+  json::parser parser(json::storage_ptr(), options, scratch.data(), scratch.size());
+  parser.reset(std::move(storage));
   json::error_code error;
-  json::value value = json::parse(text, error, std::move(storage), options);
-  if (error) return invalid("not valid JSON ({})", error.message());
-  return value;
+  const std::string_view read = text.substr(0, parser.write(text, error));
+  if (!error) return parser.release();
+  return invalid("not valid JSON ({} at line {}, column {})", error.message(),
+                 std::ranges::count(read, '\n') + 1, read.substr(read.rfind('\n') + 1).size() + 1);
 }
 
 std::string to_text(const json::value& value) { return json::serialize(value); }
