@@ -1,0 +1,238 @@
+#include "agent/config.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <climits>
+#include <filesystem>
+#include <set>
+
+#include "base/text.hpp"
+
+namespace refit::agent {
+namespace {
+
+bool is_strict_semver(const std::string& text) {
+  static const RE2 pattern(fmt::format(R"({0}\.{0}\.{0}(-{1}(\.{1})*)?(\+{2}(\.{2})*)?)", R"((0|[1-9]\d*))",
+                                       R"((0|[1-9]\d*|\d*[A-Za-z-][0-9A-Za-z-]*))", "[0-9A-Za-z-]+"));
+  return RE2::FullMatch(text, pattern);
+}
+
+bool is_step_name(const std::string& text) {
+  static const RE2 pattern(R"([\w.-]+)");
+  return RE2::FullMatch(text, pattern);
+}
+
+// A place in the document. Reading it as a type that it does not have records a fault and gives nothing,
+// so the rules for its value are passed over and one mistake is reported once.
+class Field {
+ public:
+  Field(const json::value* value, std::string path, std::vector<std::string>& faults)
+      : value_(value), path_(std::move(path)), faults_(&faults) {}
+
+  [[nodiscard]] bool present() const { return value_ != nullptr; }
+  void fault(std::string_view what) const {
+    faults_->push_back(path_.empty() ? std::string(what) : fmt::format("{}: {}", path_, what));
+  }
+
+  // Only for a field that is_object().
+  [[nodiscard]] Field operator[](std::string_view key) const {
+    return {value_->get_object().if_contains(key),
+            fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", shorten(key, 64)), *faults_};
+  }
+
+  [[nodiscard]] bool is_object() const { return is(json::kind::object, "an object"); }
+
+  [[nodiscard]] std::vector<std::pair<std::string, Field>> members() const {
+    std::vector<std::pair<std::string, Field>> members;
+    if (!is_object()) return members;
+    for (const auto& member : value_->get_object()) members.emplace_back(member.key(), (*this)[member.key()]);
+    return members;
+  }
+
+  [[nodiscard]] std::vector<Field> items(std::string_view expected) const {
+    std::vector<Field> items;
+    if (!is(json::kind::array, expected)) return items;
+    for (const json::value& item : value_->get_array()) {
+      items.emplace_back(&item, fmt::format("{}[{}]", path_, items.size()), *faults_);
+    }
+    return items;
+  }
+
+  [[nodiscard]] bool is_empty_list() const {
+    return present() && value_->is_array() && value_->get_array().empty();
+  }
+
+  [[nodiscard]] std::optional<std::string> string() const {
+    if (!is(json::kind::string, "a string")) return std::nullopt;
+    std::string text = JsonView(*value_).string();
+    if (!text.contains('\0')) return text;
+    fault("has a NUL character, which no path, argument or variable can hold");
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::string string_that(bool (*valid)(const std::string&), std::string_view expected) const {
+    const auto text = string();
+    if (text && !valid(*text)) mismatch(expected);
+    return text.value_or("");
+  }
+
+  [[nodiscard]] std::vector<std::string> strings() const {
+    std::vector<std::string> strings;
+    for (const Field& item : items("a list of strings")) strings.push_back(item.string().value_or(""));
+    return strings;
+  }
+
+  [[nodiscard]] bool boolean() const { return is(json::kind::bool_, "true or false") && value_->get_bool(); }
+  [[nodiscard]] std::int64_t integer() const {
+    return is(json::kind::int64, "a whole number") ? value_->get_int64() : 0;
+  }
+
+ private:
+  [[nodiscard]] bool is(json::kind kind, std::string_view expected) const {
+    if (present() && value_->kind() == kind) return true;
+    mismatch(expected);
+    return false;
+  }
+
+  void mismatch(std::string_view expected) const {
+    fault(present() ? fmt::format("must be {}, not {}", expected, shorten(to_text(*value_), 64))
+                    : fmt::format("is missing; it must be {}", expected));
+  }
+
+  const json::value* value_;
+  std::string path_;
+  std::vector<std::string>* faults_;
+};
+
+void check_step_file(const Field& path, const Step& step, const HasFile& has_file) {
+  const std::string file = step.file();
+  if (file == ".." || file.starts_with("../")) {
+    path.fault(fmt::format("{} is outside the package; give a path below skyhook_dir", step.path));
+  } else if (!has_file(file)) {
+    path.fault(fmt::format("the package has no file {}", file));
+  }
+}
+
+StringMap read_step_environment(const Field& field) {
+  StringMap environment;
+  if (!field.present()) return environment;
+  for (const auto& [name, value] : field.members()) {
+    if (name.empty() || name.contains('=') || name.contains('\0')) value.fault("is not a variable's name");
+    environment[name] = value.string().value_or("");
+  }
+  return environment;
+}
+
+Step read_step(const Field& field, std::optional<Mode> mode, const HasFile& has_file) {
+  static const std::set<std::string_view> keys{"name",        "path",         "arguments",
+                                               "returncodes", "env",          "on_host",
+                                               "idempotence", "upgrade_step", "requires_interrupt"};
+  Step step;
+  if (!field.is_object()) return step;
+  for (const auto& [key, value] : field.members()) {
+    if (!keys.contains(key)) value.fault("is not one of a step's keys: " + join(keys, ", "));
+  }
+  step.name = field["name"].string_that(is_step_name, "made of letters, digits, _, - and .");
+  if (const auto path = field["path"].string()) {
+    step.path = *path;
+    check_step_file(field["path"], step, has_file);
+  }
+  step.arguments = field["arguments"].strings();
+  const Field codes = field["returncodes"];
+  for (const Field& code : codes.items("a list such as [0]")) step.success_codes.push_back(code.integer());
+  if (codes.is_empty_list()) codes.fault("needs at least one exit code, such as [0]");
+  step.environment = read_step_environment(field["env"]);
+  step.on_host = field["on_host"].boolean();
+  step.always_runs = field["idempotence"].boolean();
+  step.takes_versions = field["upgrade_step"].boolean();
+
+  if (step.takes_versions && (!mode || mode->stage != Stage::Upgrade)) {
+    field["upgrade_step"].fault("can be true only in upgrade and upgrade-check");
+  }
+  if (step.takes_versions && !step.arguments.empty()) {
+    field["arguments"].fault("must be empty, because an upgrade_step is given the two versions");
+  }
+  return step;
+}
+
+void read_modes(const Field& modes, const HasFile& has_file, Config& config) {
+  for (const auto& [name, field] : modes.members()) {
+    const auto mode = parse_mode(name);
+    if (!mode && name != "interrupt") {
+      field.fault(fmt::format("is not a mode; use {}", known_modes));
+      continue;
+    }
+    std::vector<Step> steps;
+    for (const Field& item : field.items("a list of steps")) steps.push_back(read_step(item, mode, has_file));
+    if (mode) config.modes[*mode] = std::move(steps);
+  }
+}
+
+void check_modes(const Field& modes, const Config& config) {
+  if (std::ranges::all_of(config.modes, [](const auto& mode) { return mode.second.empty(); })) {
+    modes.fault("has no steps; add one to apply or config, and one that checks it");
+  } else if (std::ranges::all_of(config.modes, [](const auto& mode) { return mode.first.check; })) {
+    modes.fault("has only check modes; add a mode such as apply, even an empty one");
+  }
+  for (const Stage stage : all_stages) {
+    if (!config.steps({stage, false}).empty() && config.steps({stage, true}).empty()) {
+      modes[name_of({stage, true})].fault(
+          fmt::format("needs a step, to check the work of {}", name_of({stage, false})));
+    }
+  }
+}
+
+// By convention x.sh is checked by x_check.sh, or by itself with other arguments.
+std::vector<std::string> find_unchecked_steps(const Config& config) {
+  std::vector<std::string> warnings;
+  for (const Stage stage : all_stages) {
+    std::set<std::string> checks;
+    for (const Step& check : config.steps({stage, true})) checks.insert(check.path);
+    for (const Step& step : config.steps({stage, false})) {
+      std::filesystem::path twin(step.path);
+      twin.replace_filename(twin.stem().string() + "_check" + twin.extension().string());
+      if (checks.contains(step.path) || checks.contains(twin.string())) continue;
+      warnings.push_back(
+          fmt::format("modes.{}: has no {} to check {}", name_of({stage, true}), twin.string(), step.path));
+    }
+  }
+  return warnings;
+}
+
+}  // namespace
+
+std::string Step::file() const { return std::filesystem::path("skyhook_dir/" + path).lexically_normal(); }
+
+std::span<const Step> Config::steps(Mode mode) const {
+  const auto found = modes.find(mode);
+  return found != modes.end() ? found->second : std::span<const Step>();
+}
+
+bool is_file_name(const std::string& text) {
+  return !text.empty() && text != "." && text != ".." && !text.contains('/') && text.size() <= NAME_MAX;
+}
+
+ConfigReport parse_config(std::string_view text, const HasFile& has_file) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  const auto document = parse_json(text);
+  if (!document) return {.faults = {document.error().message}};
+
+  ConfigReport report;
+  const Field top(&*document, "", report.faults);
+  if (!top.is_object()) return report;
+  Config& config = report.config;
+  std::ignore = top["schema_version"].string_that([](const std::string& v) { return v == "v1"; }, R"("v1")");
+  config.name = top["package_name"].string_that(is_file_name, "usable as a directory's name");
+  config.version = top["package_version"].string_that(is_strict_semver, R"(a version like "1.2.3")");
+  config.expected_config_files = top["expected_config_files"].strings();
+  if (const Field modes = top["modes"]; modes.is_object()) {
+    read_modes(modes, has_file, config);
+    check_modes(modes, config);
+  }
+  if (report.faults.empty()) report.warnings = find_unchecked_steps(config);
+  return report;
+}
+
+}  // namespace refit::agent

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "agent/files.hpp"
+#include "agent/invocation.hpp"
+#include "agent/settings.hpp"
+
+namespace refit::agent {
+
+// The agent makes the host's root its own at the start. From then on every path, and every link along it,
+// means what it means to the host, and none can lead into the container by mistake.
+struct Host {
+  Descriptor container_root;  // The way back, for steps that do not run on the host.
+  Path root_mount;
+  Path copy_directory;
+};
+
+// Changes this process's root. It brings along what the host is to get from the container: the resolver's
+// settings if they are asked for, and the package if the host has no copy.
+[[nodiscard]] Result<Host> enter_host(const Invocation& invocation, const Settings& settings);
+
+}  // namespace refit::agent

@@ -1,0 +1,57 @@
+#include "agent/run_log.hpp"
+
+#include <absl/time/clock.h>
+#include <fcntl.h>
+#include <re2/re2.h>
+
+#include "agent/output.hpp"
+#include "agent/tree.hpp"
+
+namespace refit::agent {
+namespace {
+
+Result<> prune_logs(const Path& stem, const Path& newest) {
+  const RE2 same_stem(RE2::QuoteMeta(stem.filename().string()) + R"(-\d{4}-\d\d-\d\d-\d{6}\.log)");
+  const Directory directory = TRY(open_directory(stem.parent_path()));
+  // Names sort by time. The newest is set apart, so that it survives a clock that was put back.
+  auto older = TRY(list_names(directory));
+  std::erase_if(older, [&](const std::string& name) {
+    return name == newest.filename() || !RE2::FullMatch(name, same_stem);
+  });
+  for (std::size_t index = 0; older.size() - index >= RunLog::runs_kept; ++index) {
+    TRY(remove_tree(directory.path / older[index]));
+    TRY(remove_tree(directory.path / (older[index] + ".err")));  // Skyhook's agent splits the streams.
+  }
+  return {};
+}
+
+Result<std::pair<Descriptor, Path>> create_dated_log(const Path& stem) {
+  TRY(make_directories(stem.parent_path()));
+  while (true) {
+    const absl::Time now = absl::Now();
+    const Path path = stem.string() + absl::FormatTime("-%Y-%m-%d-%H%M%S.log", now, absl::UTCTimeZone());
+    auto file = open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    if (file) return std::pair(std::move(*file), path);
+    if (file.error().kind != ErrorKind::Conflict) return std::unexpected(file.error());
+    absl::SleepFor(absl::FromUnixSeconds(absl::ToUnixSeconds(now) + 1) - now);
+  }
+}
+
+}  // namespace
+
+Result<RunLog> RunLog::create(const Settings& settings, const Path& name) {
+  RunLog log;
+  if (!settings.write_logs) return log;
+  const Path stem = (settings.log_directory / name).lexically_normal();
+  std::tie(log.file_, log.path_) = TRY(create_dated_log(stem));
+  if (const auto pruned = prune_logs(stem, log.path_); !pruned) warn(pruned.error().message);
+  return log;
+}
+
+void RunLog::append(std::string_view bytes) {
+  if (!file_ || write_all(file_.get(), bytes)) return;
+  warn(cannot("write the rest of", path_).error().message);
+  file_ = Descriptor();
+}
+
+}  // namespace refit::agent

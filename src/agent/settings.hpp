@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "agent/files.hpp"
+#include "base/json.hpp"
+
+namespace refit::agent {
+
+// What the agent's environment asks of it.
+struct Settings {
+  StringMap environment;  // The whole of it, which steps inherit.
+  Path state_directory;   // On the host.
+  Path log_directory;     // On the host.
+  Path data_directory;    // In the container.
+  std::string resource_id;
+  bool copy_resolv = false;
+  bool ignore_step_flags = false;
+  bool write_logs = true;
+};
+
+[[nodiscard]] StringMap own_environment();
+[[nodiscard]] Result<Settings> read_settings(StringMap environment);
+// A "name: value" line for each. The rest of the environment may hold secrets, and is left out.
+[[nodiscard]] std::string describe(const Settings& settings);
+
+// Normalised and without a final slash. `what` names the path in the error for a relative one.
+[[nodiscard]] Result<Path> absolute_path(std::string_view what, std::string_view text);
+
+}  // namespace refit::agent

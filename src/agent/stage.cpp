@@ -1,0 +1,192 @@
+#include "agent/stage.hpp"
+
+#include <absl/time/clock.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "agent/config.hpp"
+#include "agent/history.hpp"
+#include "agent/marker.hpp"
+#include "agent/output.hpp"
+#include "agent/signals.hpp"
+#include "agent/step_command.hpp"
+#include "agent/tree.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+
+namespace refit::agent {
+namespace {
+
+Result<Config> load_config(const Path& package) {
+  const std::string text = TRY(read_file(package / "config.json", max_config_bytes));
+  ConfigReport report = parse_config(text, [&](const std::string& file) {
+    std::error_code missing;
+    return std::filesystem::is_regular_file(package / file, missing);
+  });
+  if (!report.faults.empty()) return invalid("config.json: {}", join(report.faults, "\nconfig.json: "));
+  for (const std::string& warning : report.warnings) warn("config.json: " + warning);
+  return std::move(report.config);
+}
+
+Result<> lay_root_dir(const Path& package) {
+  if (!TRY(is_present(package / "root_dir"))) return {};
+  const Directory tree = TRY(open_directory(package / "root_dir"));
+  return about("root_dir", copy_tree(tree, "/"));
+}
+
+Result<> require_config_files(const Config& config, const Path& package) {
+  std::vector<std::string> missing;
+  for (const std::string& name : config.expected_config_files) {
+    if (!TRY(is_present(package / ("configmaps/" + name)))) missing.push_back(name);
+  }
+  if (missing.empty()) return {};
+  return invalid("the package's configMap lacks {}, which expected_config_files in config.json asks for",
+                 join(missing, ", "));
+}
+
+// Many published packages ship their steps without the permission.
+Result<> make_executable(const Path& file) {
+  constexpr mode_t for_all = S_IXUSR | S_IXGRP | S_IXOTH;
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) return cannot("find", file);
+  if ((status.st_mode & for_all) != for_all && chmod(file.c_str(), status.st_mode | for_all) != 0) {
+    return cannot("set the mode of", file);
+  }
+  return {};
+}
+
+Result<> refuse_after_sigterm(const Step& step) {
+  if (!stop_requested()) return {};
+  return fail(ErrorKind::Unavailable, "stopped by SIGTERM before step {}", step.name);
+}
+
+// As the files that Skyhook's agent shares with this one spell it.
+std::string_view python_bool(bool value) { return value ? "True" : "False"; }
+
+class ModeRun {
+ public:
+  ModeRun(Mode mode, const Config& config, const Host& host, const Settings& settings)
+      : mode_(mode),
+        config_(config),
+        host_(host),
+        settings_(settings),
+        flags_(settings.state_directory / "flags"),
+        history_(settings.state_directory / "history" / (config.name + ".json")) {}
+
+  Result<> run() {
+    TRY(write_file(flags_ / "START", ""));
+    if (mode_.stage == Stage::Upgrade) {
+      std::string previous = TRY(installed_version(history_));
+      upgrade_ = Upgrade{std::move(previous), config_.version};
+    }
+    if (config_.steps(mode_).empty()) {
+      warn(fmt::format("the package has no {} steps", name_of(mode_)));
+    } else {
+      TRY(mode_.check ? run_checks() : run_work());
+    }
+    return mode_.check ? record_stage() : Result<>();
+  }
+
+ private:
+  Result<> run_work() const {
+    if (settings_.ignore_step_flags) warn("OVERLAY_ALWAYS_RUN_STEP is set, so finished steps run again");
+    for (const Step& step : config_.steps(mode_)) {
+      const Path flag = (flags_ / below_package(flag_name(step))).lexically_normal();
+      if (runs_only_once(step) && TRY(is_present(flag))) {
+        say(fmt::format("Skipping {} because {} exists.", step.path, flag.string()));
+        continue;
+      }
+      TRY(refuse_after_sigterm(step));
+      TRY(run_step(step));
+      const std::string now = absl::FormatTime("%Y-%m-%dT%H:%M:%E6S", absl::Now(), absl::LocalTimeZone());
+      TRY(write_file(flag,
+                     fmt::format("last_run: {}\nstep_always_runs: {}", now, python_bool(step.always_runs))));
+    }
+    return {};
+  }
+
+  Result<> run_checks() const {
+    // Removed first, so that a run which is cut short leaves no earlier verdict standing.
+    const Path all_checked = flags_ / (name_of(mode_) + "_ALL_CHECKED");
+    TRY(remove_tree(all_checked));
+    std::vector<std::string> results;
+    std::vector<std::string> failures;
+    for (const Step& step : config_.steps(mode_)) {
+      if (const auto allowed = refuse_after_sigterm(step); !allowed) {
+        failures.push_back(allowed.error().message);
+        break;
+      }
+      const auto passed = run_step(step);
+      if (!passed) failures.push_back(passed.error().message);
+      results.push_back(fmt::format("{} {}", step.path, python_bool(!passed)));
+    }
+    TRY(write_file(flags_ / "check_results", join(results, "\n")));
+    if (!failures.empty()) return fail(ErrorKind::Unavailable, "{}", join(failures, "\n"));
+    return write_file(all_checked, "");
+  }
+
+  Result<> record_stage() const {
+    switch (mode_.stage) {
+      case Stage::Apply:
+      case Stage::Upgrade: return record_version(history_, config_.version);
+      case Stage::Uninstall:
+        TRY(record_version(history_, "uninstalled"));
+        return remove_tree(flags_ / config_.name);
+      case Stage::Config:
+      case Stage::PostInterrupt: break;
+    }
+    return {};
+  }
+
+  Result<> run_step(const Step& step) const {
+    const auto started = start_step(step);
+    const Outcome outcome = started ? *started : Outcome::not_started(started.error().message);
+    // The arguments as written: those that were filled in may be secrets.
+    const std::string call = fmt::format("{} {}", step.path, join(step.arguments, " "));
+    if (outcome.exit_code && std::ranges::count(step.success_codes, *outcome.exit_code) > 0) {
+      say("SUCEEDED: " + call);  // Misspelt as by Skyhook's agent, for those who search logs for it.
+      return {};
+    }
+    say(fmt::format("FAILED: {} {}", call, outcome.code()));
+    return fail(ErrorKind::Unavailable, "step {} {}{}", step.name, outcome.summary, outcome.last_lines);
+  }
+
+  Result<Outcome> start_step(const Step& step) const {
+    const Command command = TRY(command_for(step, host_, settings_.environment, upgrade_));
+    TRY(make_executable(host_.copy_directory / step.file()));
+    RunLog log = TRY(RunLog::create(settings_, below_package(step.path)));
+    return run_command(command, log);
+  }
+
+  [[nodiscard]] bool runs_only_once(const Step& step) const {
+    return !step.always_runs && !settings_.ignore_step_flags &&
+           (mode_.stage == Stage::Apply || mode_.stage == Stage::PostInterrupt);
+  }
+
+  // Joined as text, because a step's path may begin with a slash.
+  [[nodiscard]] Path below_package(std::string_view name) const {
+    return fmt::format("{}/{}/{}", config_.name, config_.version, name);
+  }
+
+  Mode mode_;
+  const Config& config_;
+  const Host& host_;
+  const Settings& settings_;
+  Path flags_;
+  Path history_;
+  std::optional<Upgrade> upgrade_;
+};
+
+}  // namespace
+
+Result<> run_mode(Mode mode, const Host& host, const Settings& settings) {
+  const Config config = TRY(load_config(host.copy_directory));
+  if (mode.stage != Stage::Uninstall) {
+    TRY(lay_root_dir(host.copy_directory));
+    TRY(require_config_files(config, host.copy_directory));
+  }
+  return ModeRun(mode, config, host, settings).run();
+}
+
+}  // namespace refit::agent

@@ -1,0 +1,42 @@
+#include "agent/step_command.hpp"
+
+namespace refit::agent {
+namespace {
+
+Result<std::string> resolve_argument(std::string_view argument, const StringMap& environment) {
+  constexpr std::string_view prefix = "env:";
+  if (!argument.starts_with(prefix)) return std::string(argument);
+  const std::string_view name = argument.substr(prefix.size());
+  const auto variable = environment.find(name);
+  if (variable == environment.end()) return invalid("{} is not set; add it to the package's env", name);
+  return variable->second;
+}
+
+}  // namespace
+
+Result<Command> command_for(const Step& step, const Host& host, const StringMap& environment,
+                            const std::optional<Upgrade>& upgrade) {
+  const Path package =
+      step.on_host ? host.copy_directory : host.root_mount / host.copy_directory.relative_path();
+  Command command{.arguments = {(package / step.file()).string()},
+                  .environment = environment,
+                  .working_directory = package,
+                  .root = step.on_host ? nullptr : &host.container_root};
+  for (const std::string& argument : step.arguments) {
+    command.arguments.push_back(TRY(resolve_argument(argument, environment)));
+  }
+  for (const auto& [name, value] : step.environment) command.environment[name] = value;
+  if (upgrade) {
+    command.environment["PREVIOUS_VERSION"] = upgrade->previous_version;
+    command.environment["CURRENT_VERSION"] = upgrade->current_version;
+    if (step.takes_versions) {
+      command.arguments.insert(command.arguments.end(),
+                               {upgrade->previous_version, upgrade->current_version});
+    }
+  }
+  command.environment["SKYHOOK_DIR"] = package.string();
+  command.environment["STEP_ROOT"] = (package / "skyhook_dir").string();
+  return command;
+}
+
+}  // namespace refit::agent

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "agent/config.hpp"
+#include "agent/host.hpp"
+#include "agent/process.hpp"
+
+namespace refit::agent {
+
+struct Upgrade {
+  std::string previous_version;
+  std::string current_version;
+};
+
+// The program, arguments, variables and place of a step. `environment` is the agent's own.
+[[nodiscard]] Result<Command> command_for(const Step& step, const Host& host, const StringMap& environment,
+                                          const std::optional<Upgrade>& upgrade);
+
+}  // namespace refit::agent
