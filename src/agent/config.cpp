@@ -63,8 +63,8 @@ class Field {
     return present() && value_->is_array() && value_->get_array().empty();
   }
 
-  [[nodiscard]] std::optional<std::string> string() const {
-    if (!is(json::kind::string, "a string")) return std::nullopt;
+  [[nodiscard]] std::optional<std::string> string(std::string_view expected = "a string") const {
+    if (!is(json::kind::string, expected)) return std::nullopt;
     std::string text = JsonView(*value_).string();
     if (!text.contains('\0')) return text;
     fault("has a NUL character, which no path, argument or variable can hold");
@@ -72,7 +72,7 @@ class Field {
   }
 
   [[nodiscard]] std::string string_that(bool (*valid)(const std::string&), std::string_view expected) const {
-    const auto text = string();
+    const auto text = string(expected);
     if (text && !valid(*text)) mismatch(expected);
     return text.value_or("");
   }
