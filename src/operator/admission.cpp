@@ -1,0 +1,206 @@
+#include "operator/admission.hpp"
+
+#include <map>
+
+#include "base/encoding.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "kube/list.hpp"
+#include "model/node_state.hpp"
+#include "model/validation.hpp"
+
+namespace refit::op {
+namespace {
+
+using model::skyhook_api;
+
+constexpr kube::Resource skyhooks{skyhook_api.group, skyhook_api.version, skyhook_api.plural};
+constexpr kube::Resource policies{skyhook_api.group, skyhook_api.version, model::deployment_policy_plural};
+
+// The API server waits 10 s, and then could not say why.
+constexpr Duration review_time_limit = 9s;
+
+class Review final : public kube::Call {
+ public:
+  Review(kube::Transport& transport, kube::Clock& clock, json::value body, Respond respond)
+      : transport_(transport),
+        body_(std::move(body)),
+        request_(JsonView(body_)["request"]),
+        object_(request_["object"]),
+        old_object_(request_["oldObject"]),
+        respond_(std::move(respond)),
+        deadline_(clock.after(review_time_limit, [this] {
+          cannot_read("the cluster",
+                      {ErrorKind::Unavailable, "no answer in " + format_duration(review_time_limit)});
+        })) {}
+
+  void mutate_skyhook() {
+    // Rewriting the spec under a mere pause would raise the generation.
+    if (old_object_ && old_object_["spec"].value() == object_["spec"].value()) return conclude({});
+    replace_spec(model::normal_skyhook_spec(object_["spec"]));
+  }
+
+  void mutate_policy() { replace_spec(model::normal_policy_spec(object_["spec"])); }
+
+  void validate_skyhook() {
+    if (!object_ || (old_object_ && model::keeps_spec(old_object_, object_))) return conclude({});
+    after_ = model::Skyhook::from_json(object_);
+    if (!after_.problem.empty()) return conclude(invalid("{}", after_.problem));
+    if (!old_object_) return check_policy();
+    before_ = model::Skyhook::from_json(old_object_);
+    leaving_ = model::packages_that_must_be_gone(before_, after_);
+    if (leaving_.empty()) return check_update();
+    read_all(kube::nodes, &Review::note_node, &Review::check_update);
+  }
+
+  void validate_policy() {
+    if (request_["operation"].text() == "DELETE")
+      return read_all(skyhooks, &Review::note_user, &Review::check_unused);
+    if (old_object_ &&
+        model::normal_policy_spec(old_object_["spec"]) == model::normal_policy_spec(object_["spec"])) {
+      return conclude({});
+    }
+    const std::string problem = model::DeploymentPolicy::from_json(object_).problem;
+    conclude(problem.empty() ? Result<>() : invalid("{}", problem));
+  }
+
+ private:
+  void replace_spec(const json::object& spec) {
+    if (spec != object_["spec"].object()) {
+      const json::object operation{{"op", "add"}, {"path", "/spec"}, {"value", spec}};
+      response_["patchType"] = "JSONPatch";
+      response_["patch"] = base64_encode(fmt::format("[{}]", to_text(operation)));
+    }
+    conclude({});
+  }
+
+  void note_node(JsonView object) {
+    const auto node = model::Meta::from_json(object);
+    if (!before_.spec.node_selector.matches(node.labels)) return;
+    const std::string key = before_.api->node_state(before_.name);
+    const auto state = model::node_state_of(node.annotations, key);
+    for (const model::Package* package : leaving_) {
+      if (!state) {
+        remaining_.try_emplace(package,
+                               fmt::format("the annotation {} of node {} cannot be read", key, node.name));
+      } else if (state->contains(package->key())) {
+        remaining_.try_emplace(package, fmt::format("node {} still has it", node.name));
+      }
+    }
+  }
+
+  void check_update() {
+    std::string evidence;
+    const auto warnings = model::check_skyhook_update(before_, after_, [&](const model::Package& package) {
+      const auto found = remaining_.find(&package);
+      if (found != remaining_.end()) evidence = fmt::format(" ({})", found->second);
+      return found == remaining_.end();
+    });
+    if (!warnings) return conclude(invalid("{}{}", warnings.error().message, evidence));
+    if (!warnings->empty()) response_["warnings"] = to_json(*warnings);
+    check_policy();
+  }
+
+  void check_policy() {
+    if (after_.spec.deployment_policy.empty()) return conclude({});
+    reading_ = transport_.send(kube::get(policies.path({}, after_.spec.deployment_policy)),
+                               [this](const Result<kube::Response>& answer) {
+                                 const auto policy = kube::body_of(answer);
+                                 // Invalid: no object could have this name.
+                                 if (policy || policy.error().kind == ErrorKind::NotFound ||
+                                     policy.error().kind == ErrorKind::Invalid) {
+                                   return conclude(model::check_policy_exists(after_, policy.has_value()));
+                                 }
+                                 cannot_read(policies.plural, policy.error());
+                               });
+  }
+
+  // When a whole collection is deleted, only the old object has the name.
+  [[nodiscard]] std::string_view deleted_name() const { return old_object_["metadata"]["name"].text(); }
+
+  void note_user(JsonView skyhook) {
+    if (skyhook["spec"]["deploymentPolicy"].text() == deleted_name()) {
+      users_.push_back(skyhook["metadata"]["name"].string());
+    }
+  }
+
+  void check_unused() { conclude(model::check_policy_deletion(deleted_name(), users_)); }
+
+  void read_all(const kube::Resource& resource, void (Review::*each)(JsonView), void (Review::*then)()) {
+    reading_ = kube::list(
+        transport_, {resource}, [this, each](JsonView item) { (this->*each)(item); },
+        [this, resource, then](const Result<std::string>& listed) {
+          if (listed || listed.error().kind == ErrorKind::NotFound) return (this->*then)();
+          cannot_read(resource.plural, listed.error());
+        });
+  }
+
+  void cannot_read(std::string_view what, const Error& error) {
+    conclude(
+        fail(ErrorKind::Unavailable, "cannot read {} to check this, so try again: {}", what, error.message));
+  }
+
+  void conclude(const Result<>& verdict) {
+    response_["uid"] = request_["uid"].text();
+    response_["allowed"] = verdict.has_value();
+    if (!verdict) {
+      const int code = verdict.error().kind == ErrorKind::Invalid ? 403 : 503;
+      response_["status"] = json::object{{"code", code}, {"message", verdict.error().message}};
+      log::info("refused {} of {} {}: {}", request_["operation"].text(), request_["kind"]["kind"].text(),
+                request_["name"].text(), verdict.error().message);
+    }
+    reading_.reset();
+    deadline_.reset();
+    const json::object review{
+        {"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response_}};
+    respond_({200, to_text(review), kube::content_type::json});
+  }
+
+  kube::Transport& transport_;
+  const json::value body_;
+  JsonView request_;
+  JsonView object_;      // False in a delete.
+  JsonView old_object_;  // False in a create.
+  Respond respond_;
+  json::object response_;
+
+  model::Skyhook before_;
+  model::Skyhook after_;
+  std::vector<const model::Package*> leaving_;              // Of `before_`.
+  std::map<const model::Package*, std::string> remaining_;  // Of those, with where each was seen.
+  std::vector<std::string> users_;
+
+  std::unique_ptr<kube::Call> reading_;
+  std::unique_ptr<kube::Call> deadline_;
+};
+
+std::string webhook_path(std::string_view verb, std::string_view kind) {
+  return fmt::format("/{}-{}-{}-{}", verb, join(split(skyhook_api.group, '.'), "-"), skyhook_api.version,
+                     kind);
+}
+
+}  // namespace
+
+HttpHandler admission_webhooks(kube::Transport& transport, kube::Clock& clock) {
+  const std::map<std::string, void (Review::*)()> webhooks{
+      {webhook_path("mutate", skyhook_api.singular), &Review::mutate_skyhook},
+      {webhook_path("validate", skyhook_api.singular), &Review::validate_skyhook},
+      {webhook_path("mutate", "deploymentpolicy"), &Review::mutate_policy},
+      {webhook_path("validate", "deploymentpolicy"), &Review::validate_policy}};
+
+  return [&transport, &clock, webhooks](const HttpRequest& request,
+                                        Respond respond) -> std::unique_ptr<kube::Call> {
+    const auto webhook = webhooks.find(request.path);
+    if (webhook == webhooks.end()) return respond_now(respond, {404, "no webhook has this path\n"});
+    if (request.method != "POST") return respond_now(respond, {405, "a webhook takes POST\n"});
+    auto body = parse_json(request.body);
+    if (!body || JsonView(*body)["request"]["uid"].text().empty()) {
+      return respond_now(respond, {400, "the body is not an AdmissionReview with request.uid\n"});
+    }
+    auto review = std::make_unique<Review>(transport, clock, *std::move(body), std::move(respond));
+    std::invoke(webhook->second, *review);
+    return review;
+  };
+}
+
+}  // namespace refit::op

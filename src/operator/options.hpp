@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "base/log.hpp"
+#include "kube/kubeconfig.hpp"
+#include "model/settings.hpp"
+#include "operator/http_server.hpp"
+
+namespace refit::op {
+
+struct Options {
+  model::Settings settings;
+  kube::ConnectionFlags connection;
+
+  Address metrics_address;
+  bool metrics_secure = false;
+  Address probe_address;
+
+  bool leader_election = false;
+  std::string release_name;
+
+  bool webhooks = false;
+  Address webhook_address;
+  std::string webhook_secret;
+  std::string webhook_service;
+  std::string deployment_name;
+
+  log::Level log_level = log::Level::Debug;
+  log::Encoder log_encoder = log::Encoder::Json;
+  log::TimeFormat log_time_format = log::TimeFormat::Rfc3339;
+};
+
+// Like std::getenv.
+using Environment = std::function<const char*(const char* name)>;
+
+// Each setting comes from its flag, or else its variable, or else its default. The error has a line for every
+// setting that is wrong.
+[[nodiscard]] Result<Options> read_options(std::span<const std::string_view> arguments,
+                                           const Environment& environment);
+
+[[nodiscard]] std::string usage();
+
+}  // namespace refit::op
