@@ -65,7 +65,7 @@ class Layout:
             raise ToolError(f"{reference!r} is not a full image reference, such as example.test/tuning:1.0.0")
         if not self.folder.exists():
             self.folder.parent.mkdir(parents=True, exist_ok=True)
-            run("umoci", "init", "--layout", self.folder)
+            run("umoci", "init", "--layout", self.folder.name, cwd=self.folder.parent)
         # The caller's umask must not decide what a user in the image can read.
         umask = os.umask(0o022)
         try:

@@ -7,7 +7,7 @@ import pytest
 
 from tests.harness.admin import Admin
 from tools.sandbox.history import History
-from tools.sandbox.install import NAMESPACE, install_chart, start_workload
+from tools.sandbox.install import NAMESPACE, install_chart, start_workload, wait_for_operator
 from tools.sandbox.real.cluster import RealCluster
 from tools.sandbox.real.requirements import why_no_real_nodes
 
@@ -31,6 +31,7 @@ def admin(cluster, binaries):
             "logs", "--namespace", NAMESPACE, "--selector", OPERATOR, "--tail=40", "--prefix"
         )
 
+    wait_for_operator(cluster)
     start_workload(cluster)
     with History(cluster.api) as history:
         yield Admin(cluster, history, binaries, patience=420, operator_log=operator_log)

@@ -52,7 +52,7 @@ def test_the_published_shellscript_package_installs_unchanged(admin, cluster):
 @pytest.mark.short
 def test_a_failing_step_shows_its_name_code_and_output_and_a_correction_finishes_the_rollout(admin, cluster):
     admin.apply(on_node3("failing", SCRIPTS, configMap={"apply.sh": "echo the disk is full; exit 3"}))
-    admin.wait_until_told("failing", r"apply\.sh", r"(exit|code|status)\D{1,12}3\b", "the disk is full")
+    admin.wait_until_told("failing", "step apply.sh exited 3", "the disk is full")
 
     admin.apply(on_node3("failing", SCRIPTS, configMap={"apply.sh": "echo mended >/etc/correction"}))
     admin.wait_until_complete("failing")

@@ -9,10 +9,10 @@ def driver(**fields):
 
 
 def test_a_failing_step_is_shown_and_stops_at_the_budget_until_it_is_corrected(admin):
-    message = "step build-module exited with code 3\nno headers for this kernel"
+    message = "step build-module exited 3\nno headers for this kernel"
 
     admin.apply(driver(env={"STEP_EXIT_CODE": 3, "STEP_MESSAGE": message}))
-    admin.wait_until_told("driver", "build-module", "code 3", "no headers for this kernel")
+    admin.wait_until_told("driver", "build-module", "exited 3", "no headers for this kernel")
 
     assert admin.status("driver")["status"] == "erroring"
     assert len(admin.history.cordons) == 1

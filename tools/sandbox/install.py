@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
-from tools.common import REPOSITORY, ToolError, spawn
+from tools.common import REPOSITORY, ToolError, spawn, wait_for
 from tools.images import pack_all
 from tools.sandbox.cluster import Cluster
 from tools.sandbox.real.cluster import RealCluster
@@ -16,15 +16,28 @@ from tools.sandbox.simulated.cluster import SimulatedCluster, free_port
 NAMESPACE = "skyhook"
 CRDS = REPOSITORY / "deploy/crds"
 WORKLOAD = Path(__file__).with_name("workload.yaml")
+_EMPTY_SKYHOOK = "apiVersion: skyhook.nvidia.com/v1alpha1\nkind: Skyhook\nmetadata: {name: probe}\nspec: {}"
 
 
 def install_chart(cluster: RealCluster, binaries: Path) -> None:
     pack_all(cluster.images, binaries)
     release = ["refit", REPOSITORY / "deploy/chart", "--namespace", NAMESPACE, "--create-namespace"]
     cluster.helm("upgrade", "--install", *release)
+    wait_for_operator(cluster)
+
+
+def wait_for_operator(cluster: RealCluster) -> None:
+    """Returns once the chart's pods are ready and a Skyhook would be admitted."""
+
+    def admits() -> bool:
+        # The webhooks' Service gets its endpoints a moment after the pods are ready.
+        with contextlib.suppress(ToolError):
+            return bool(cluster.kubectl("create", "--dry-run=server", "--filename=-", stdin=_EMPTY_SKYHOOK))
+        return False
+
     try:
-        cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
-        cluster.kubectl("rollout", "status", "deployment", "--namespace", NAMESPACE, "--timeout=120s")
+        cluster.kubectl("rollout", "status", "deployment", "--namespace", NAMESPACE, "--timeout=180s")
+        wait_for("a Skyhook to be admitted", admits, every=0.5)
     except ToolError as error:
         raise ToolError(f"{error}\n{cluster.kubectl('describe', 'pods', '--namespace', NAMESPACE)}") from None
 
