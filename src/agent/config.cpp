@@ -85,7 +85,7 @@ class Field {
 
   [[nodiscard]] bool boolean() const { return is(json::kind::bool_, "true or false") && value_->get_bool(); }
   [[nodiscard]] std::int64_t integer() const {
-    return is(json::kind::int64, "a whole number") ? value_->get_int64() : 0;
+    return is(json::kind::int64, "a whole number, with no quotes or decimal point") ? value_->get_int64() : 0;
   }
 
  private:

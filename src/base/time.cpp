@@ -1,5 +1,6 @@
 #include "base/time.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <absl/time/time.h>
 
 namespace refit {
@@ -20,9 +21,9 @@ std::optional<Instant> parse_time(std::string_view text) {
 
 Result<Duration> parse_duration(std::string_view text) {
   absl::Duration parsed;
+  const std::string ascii = absl::StrReplaceAll({text.data(), text.size()}, {{"µs", "us"}});
   // Go's durations end at 292 years; Abseil's go on, and include "inf".
-  if (!absl::ParseDuration({text.data(), text.size()}, &parsed) ||
-      absl::AbsDuration(parsed) > absl::Nanoseconds(INT64_MAX)) {
+  if (!absl::ParseDuration(ascii, &parsed) || absl::AbsDuration(parsed) > absl::Nanoseconds(INT64_MAX)) {
     return invalid(R"("{}" is not a duration; write it like 90s, 1m30s or 1.5h)", text);
   }
   const Duration size(
