@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "kube/clock.hpp"
+#include "kube/transport.hpp"
+#include "model/metric.hpp"
+#include "model/settings.hpp"
+
+namespace refit::engine {
+
+// Watches the cluster, feeds the planner and carries out its plans, from construction to destruction.
+// It lists afresh before it decides anything, so it is made only by a leader, once it leads.
+class Engine {
+ public:
+  Engine(kube::Transport& transport, kube::Clock& clock, model::Settings settings);
+  ~Engine();
+
+  // Every kind has been listed.
+  [[nodiscard]] bool synced() const;
+  [[nodiscard]] model::Metrics metrics() const;
+
+ private:
+  class Loop;
+  std::unique_ptr<Loop> loop_;
+};
+
+}  // namespace refit::engine

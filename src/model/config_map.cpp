@@ -1,0 +1,53 @@
+#include "model/config_map.hpp"
+
+#include "base/encoding.hpp"
+#include "model/names.hpp"
+
+namespace refit::model {
+namespace {
+
+StringMap string_map_in(JsonView text) {
+  const auto document = parse_json(text.text()).value_or(nullptr);
+  return JsonView(document).string_map();
+}
+
+}  // namespace
+
+ConfigMap ConfigMap::from_json(JsonView object) {
+  const auto& api = skyhook_api;
+  const auto labels = object["metadata"]["labels"];
+  const auto data = object["data"];
+  ConfigMap map{Identity::from_json(object)};
+  map.owner_uid = Controller::from_json(object).uid;
+  if (const auto described = labels[api.node_metadata()]) {
+    map.skyhook = described.string();
+    map.node = object["metadata"]["annotations"][api.node_name()].string();
+    auto annotations = string_map_in(data["annotations.json"]);
+    if (annotations.contains(api.node_status(map.skyhook)) &&
+        annotations.contains(api.node_state(map.skyhook))) {
+      map.metadata_digest = node_metadata_digest(string_map_in(data["labels.json"]), std::move(annotations),
+                                                 data["packages.json"].text());
+    }
+  } else if (const auto owner = labels[api.owner_name()]) {
+    map.skyhook = owner.string();
+    map.digests = digests_of(data.string_map());
+  }
+  return map;
+}
+
+std::string short_digest(std::string_view text) { return sha256_hex(text).substr(0, 12); }
+
+StringMap digests_of(const StringMap& files) {
+  StringMap digests;
+  for (const auto& [key, text] : files) digests.emplace(key, short_digest(text));
+  return digests;
+}
+
+std::string node_metadata_digest(StringMap labels, StringMap annotations, std::string_view packages_json) {
+  const auto written = [](const auto& item) { return is_operator_key(item.first); };
+  std::erase_if(labels, written);
+  std::erase_if(annotations, written);
+  return short_digest(to_text(to_json(labels)) + to_text(to_json(annotations)) + std::string(packages_json));
+}
+
+}  // namespace refit::model

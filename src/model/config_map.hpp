@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "model/meta.hpp"
+
+namespace refit::model {
+
+// A ConfigMap in the operator's namespace. Only those that belong to a Skyhook keep any content.
+struct ConfigMap : Identity {
+  std::string skyhook;  // Empty if it belongs to none.
+  std::string owner_uid;
+  std::string node;   // Set on a node's ConfigMap.
+  StringMap digests;  // Of a package's files, by key.
+  // Of a node's ConfigMap, by node_metadata_digest(). Empty if it lacks the Skyhook's own keys.
+  std::string metadata_digest;
+
+  [[nodiscard]] static ConfigMap from_json(JsonView object);
+};
+
+[[nodiscard]] StringMap digests_of(const StringMap& files);
+[[nodiscard]] std::string short_digest(std::string_view text);
+
+// Leaves out the keys that the operator writes, or every stage would need the ConfigMap rewritten.
+[[nodiscard]] std::string node_metadata_digest(StringMap labels, StringMap annotations,
+                                               std::string_view packages_json);
+
+}  // namespace refit::model

@@ -1,0 +1,81 @@
+#include "model/hold.hpp"
+
+#include "model/meta.hpp"
+#include "model/names.hpp"
+#include "model/sparse.hpp"
+
+namespace refit::model {
+namespace {
+
+constexpr int hold_version = 1;
+
+Holder holder_from_json(JsonView value) {
+  return {.id = {value["kind"].string(), value["name"].string(), value["uid"].string()},
+          .mode = parse_enum<HoldMode>(value["mode"].text()).value_or(HoldMode::Drain),
+          .since = time_of(value["since"]),
+          .evicting_since = parse_time(value["evictingSince"].text()),
+          .disturbed = value["disturbed"].boolean(),
+          .done = value["done"].boolean()};
+}
+
+json::object holder_to_json(const Holder& holder) {
+  json::object value{{"kind", holder.id.kind},
+                     {"name", holder.id.name},
+                     {"uid", holder.id.uid},
+                     {"mode", name_of(holder.mode)}};
+  put_time(value, "since", holder.since);
+  put_time(value, "evictingSince", holder.evicting_since);
+  put(value, "disturbed", holder.disturbed);
+  put(value, "done", holder.done);
+  return value;
+}
+
+}  // namespace
+
+Result<std::optional<Hold>> Hold::of(const StringMap& annotations) {
+  const auto found = annotations.find(own::hold);
+  if (found == annotations.end()) return std::nullopt;
+  const auto document = parse_json(found->second).value_or(nullptr);
+  const JsonView value(document);
+  if (value["version"].integer() != hold_version) {
+    return invalid("annotation {} is not a version {} hold record: restore it, or remove it and the cordon",
+                   own::hold, hold_version);
+  }
+  Hold hold{.since = time_of(value["since"]),
+            .foreign_cordon = value["foreignCordon"].boolean(),
+            .was_ready = !value["wasNotReady"].boolean(),
+            .undo = value["undo"].string_map(),
+            .boot_id = value["bootId"].string(),
+            .daemon_sets = value["daemonSets"].strings(),
+            .containers = value["containers"].string_map(),
+            .finished = parse_time(value["finished"].text()),
+            .released = parse_time(value["released"].text()),
+            .retry_at = parse_time(value["retryAt"].text()),
+            .waiting_reason = value["waitingReason"].string(),
+            .waiting_for = value["waitingFor"].string()};
+  for (const auto holder : value["holders"].items()) hold.holders.push_back(holder_from_json(holder));
+  for (const auto& [uid, ready] : value["workloads"].members()) hold.workloads.emplace(uid, ready.integer());
+  return hold;
+}
+
+std::string Hold::text() const {
+  json::object value{{"version", hold_version}};
+  auto& list = value["holders"].emplace_array();
+  for (const auto& holder : holders) list.push_back(holder_to_json(holder));
+  put_time(value, "since", since);
+  put(value, "foreignCordon", foreign_cordon);
+  put(value, "wasNotReady", !was_ready);
+  put(value, "undo", to_json(undo));
+  put(value, "bootId", json::string(boot_id));
+  put(value, "daemonSets", to_json(daemon_sets));
+  put(value, "containers", to_json(containers));
+  for (const auto& [uid, ready] : workloads) object_at(value, {"workloads"})[uid] = ready;
+  put_time(value, "finished", finished);
+  put_time(value, "released", released);
+  put_time(value, "retryAt", retry_at);
+  put(value, "waitingReason", json::string(waiting_reason));
+  put(value, "waitingFor", json::string(waiting_for));
+  return to_text(value);
+}
+
+}  // namespace refit::model

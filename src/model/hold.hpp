@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.hpp"
+#include "base/time.hpp"
+#include "model/enums.hpp"
+
+namespace refit::model {
+
+inline constexpr std::array<std::string_view, 2> autoscaler_annotations{
+    "cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt"};
+
+// The node conditions of a hold, present only while true.
+inline constexpr std::string_view maintenance_condition = "MaintenanceInProgress";
+inline constexpr std::string_view draining_condition = "DrainInProgress";
+inline constexpr std::string_view drained_condition = "Drained";
+
+enum class HoldMode : std::uint8_t { Cordon, Evict, Drain };
+template <>
+inline constexpr auto spellings<HoldMode> = spelled("Cordon", "Evict", "Drain");
+
+// The object on whose behalf a node is held.
+struct HolderId {
+  std::string kind;
+  std::string name;
+  std::string uid;
+
+  [[nodiscard]] std::string text() const { return kind + "/" + name; }
+  auto operator<=>(const HolderId&) const = default;
+};
+
+struct Holder {
+  HolderId id;
+  HoldMode mode = HoldMode::Drain;
+  Instant since;
+  std::optional<Instant> evicting_since;  // Set while pods that it needs gone are still there.
+  bool disturbed = false;                 // It has begun a step that needs the hold.
+  bool done = false;                      // It only awaits the release.
+
+  bool operator==(const Holder&) const = default;
+};
+
+// The gate's record on a node. It is written in the same patch as the cordon.
+struct Hold {
+  std::vector<Holder> holders;  // In turn order.
+  Instant since;
+  bool foreign_cordon = false;  // Someone else placed the cordon, so it stays.
+  bool was_ready = true;
+  // The annotations that Refit set, each with the value to put back: empty if there was none.
+  StringMap undo;
+
+  // What the release checks need.
+  std::string boot_id;
+  std::vector<std::string> daemon_sets;                        // The holders' own "namespace/name" entries.
+  StringMap containers;                                        // Digests of container IDs, by DaemonSet UID.
+  std::map<std::string, std::int64_t, std::less<>> workloads;  // Ready pods before the drain, by owner UID.
+
+  std::optional<Instant> finished;  // The last holder was done.
+  std::optional<Instant> released;  // The cordon is lifted, and only the share is still taken.
+  std::optional<Instant> retry_at;  // The drain was given up. The record takes no share, and only delays.
+
+  // What the drain or the release waits for, if anything: a word, and a text for the admin.
+  std::string waiting_reason;
+  std::string waiting_for;
+
+  // Empty if the node has no record. An error if it has one that this release cannot read.
+  [[nodiscard]] static Result<std::optional<Hold>> of(const StringMap& annotations);
+  [[nodiscard]] std::string text() const;
+
+  bool operator==(const Hold&) const = default;
+};
+
+}  // namespace refit::model

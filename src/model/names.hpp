@@ -1,0 +1,86 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.hpp"
+
+namespace refit::model {
+
+// The names of one upstream API. No key of that API is spelled anywhere else.
+struct Api {
+  std::string_view group;  // Also the prefix of every key.
+  std::string_view version;
+  std::string_view kind;
+  std::string_view plural;
+  std::string_view singular;
+  std::string_view stand_in_release;  // What upstream's tools take the operator's version to be.
+
+  [[nodiscard]] std::string api_version() const { return key(version); }
+  [[nodiscard]] std::string event_source() const { return fmt::format("{}-controller", singular); }
+
+  // On the object.
+  [[nodiscard]] std::string finalizer() const { return key(singular); }
+  [[nodiscard]] std::string pause() const { return key("pause"); }
+  [[nodiscard]] std::string disable() const { return key("disable"); }
+  [[nodiscard]] std::string release() const { return key("version"); }
+  [[nodiscard]] std::string condition(std::string_view type) const { return key(type); }
+
+  // On a node, for the object called `name`.
+  [[nodiscard]] std::string node_state(std::string_view name) const { return key("nodeState_", name); }
+  [[nodiscard]] std::string node_status(std::string_view name) const { return key("status_", name); }
+  [[nodiscard]] std::string node_release(std::string_view name) const { return key("version_", name); }
+  [[nodiscard]] std::string cordon(std::string_view name) const { return key("cordon_", name); }
+  [[nodiscard]] std::string drain_start(std::string_view name) const { return key("drainStart_", name); }
+  [[nodiscard]] std::string drain_blocked(std::string_view name) const { return key("drainBlocked_", name); }
+  [[nodiscard]] std::string node_condition(std::string_view name, std::string_view type) const {
+    return fmt::format("{}/{}/{}", group, name, type);
+  }
+
+  // On a node, for all objects.
+  [[nodiscard]] std::string ignore() const { return key("ignore"); }
+  [[nodiscard]] std::string runtime_required_cordon() const { return key("runtimeRequiredCordon"); }
+  [[nodiscard]] std::string auto_taint(std::string_view taint_key) const;
+
+  // On step pods and ConfigMaps.
+  [[nodiscard]] std::string owner_name() const { return key("name"); }
+  [[nodiscard]] std::string package() const { return key("package"); }
+  [[nodiscard]] std::string interrupt() const { return key("interrupt"); }
+  [[nodiscard]] std::string node_metadata() const { return key("skyhook-node-meta"); }
+  [[nodiscard]] std::string package_name() const { return key("Package.Name"); }
+  [[nodiscard]] std::string package_version() const { return key("Package.Version"); }
+  [[nodiscard]] std::string node_name() const { return key("Node.name"); }
+
+  [[nodiscard]] std::string prefix() const { return key(""); }
+
+ private:
+  [[nodiscard]] std::string key(std::string_view first, std::string_view second = {}) const;
+};
+
+inline constexpr Api skyhook_api{"skyhook.nvidia.com", "v1alpha1", "Skyhook",
+                                 "skyhooks",           "skyhook",  "v0.15.0"};
+inline constexpr std::string_view deployment_policy_plural = "deploymentpolicies";
+inline constexpr std::string_view default_compartment = "__default__";
+
+// Refit's own names.
+namespace own {
+inline constexpr std::string_view group = "refit.dev";
+inline constexpr std::string_view version = "v1alpha1";
+inline constexpr std::string_view prefix = "refit.dev/";
+inline constexpr std::string_view hold = "refit.dev/hold";
+inline constexpr std::string_view wait_for_daemon_sets = "refit.dev/wait-for-daemonsets";
+// On a step pod: digests of what Refit asked for, and of the configuration that was live then.
+inline constexpr std::string_view step_digest = "refit.dev/step";
+inline constexpr std::string_view config_digest = "refit.dev/config";
+
+[[nodiscard]] std::string package_record(std::string_view name);
+}  // namespace own
+
+// Whether a node's label or annotation is one that the operator writes.
+[[nodiscard]] bool is_operator_key(std::string_view key);
+
+// The parts joined by "-", made fit for a name of at most `max_length` bytes and ended by their hash.
+[[nodiscard]] std::string safe_name(std::size_t max_length, std::initializer_list<std::string_view> parts);
+
+}  // namespace refit::model

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/meta.hpp"
+#include "model/taint.hpp"
+
+namespace refit::model {
+
+inline constexpr std::string_view control_plane_label = "node-role.kubernetes.io/control-plane";
+
+enum class Readiness : std::uint8_t { Ready, NotReady, Silent };
+
+struct Node : Meta {
+  bool unschedulable = false;
+  std::vector<Taint> taints;
+  Readiness readiness = Readiness::Silent;
+  std::string boot_id;
+  std::vector<Condition> conditions;  // Only those that the operator writes.
+
+  [[nodiscard]] static Node from_json(JsonView object);
+
+  [[nodiscard]] bool ready() const { return readiness == Readiness::Ready; }
+  [[nodiscard]] bool control_plane() const { return labels.contains(control_plane_label); }
+  [[nodiscard]] bool has_taint(const Taint& taint) const;
+  // False for a mere heartbeat.
+  [[nodiscard]] bool differs_from(const Node& other) const;
+
+  void set_condition(Condition condition);
+  void remove_condition(std::string_view type);
+};
+
+}  // namespace refit::model

@@ -1,0 +1,72 @@
+#include "model/node_state.hpp"
+
+#include <limits>
+
+#include "base/text.hpp"
+
+namespace refit::model {
+namespace {
+
+Result<Entry> parse_entry(JsonView value) {
+  if (!value.value().is_object()) return invalid("is not an object");
+  for (const std::string_view member : {"name", "version", "image", "containerSHA", "stage", "state"}) {
+    if (value[member] && !value[member].value().is_string()) return invalid("{} is not a string", member);
+  }
+  const auto restarts = value["restarts"] ? value["restarts"].optional_integer() : 0;
+  if (!restarts || *restarts < 0 || *restarts > std::numeric_limits<std::int32_t>::max()) {
+    return invalid("restarts is not a count");
+  }
+  const auto stage = parse_enum<Stage>(value["stage"].text());
+  if (!stage) return invalid("stage must be one of {}", join(spellings<Stage>, ", "));
+  const auto state =
+      value["state"].text().empty() ? State::Unknown : parse_enum<State>(value["state"].text());
+  if (!state) return invalid("state must be one of {}", join(spellings<State>, ", "));
+  return Entry{value["name"].string(),
+               value["version"].string(),
+               value["image"].string(),
+               value["containerSHA"].string(),
+               *stage,
+               *state,
+               *restarts};
+}
+
+}  // namespace
+
+std::string entry_key(std::string_view package, std::string_view version) {
+  return fmt::format("{}|{}", package, version);
+}
+
+Result<NodeState> parse_node_state(std::string_view text) {
+  const auto document = TRY(parse_json(text));
+  if (!document.is_object() && !document.is_null()) return invalid("is not a JSON object");
+  NodeState state;
+  for (const auto& [key, value] : JsonView(document).members()) {
+    auto entry = parse_entry(value);
+    if (!entry) return invalid("entry \"{}\": {}", shorten(key, 80), entry.error().message);
+    state.emplace(key, std::move(*entry));
+  }
+  return state;
+}
+
+Result<NodeState> node_state_of(const StringMap& annotations, std::string_view key) {
+  const auto found = annotations.find(key);
+  if (found == annotations.end()) return NodeState{};
+  return parse_node_state(found->second);
+}
+
+json::object node_state_to_json(const NodeState& state) {
+  json::object all;
+  for (const auto& [key, entry] : state) {
+    auto& one = all[key].emplace_object();
+    one["name"] = entry.name;
+    one["version"] = entry.version;
+    one["image"] = entry.image;
+    if (!entry.container_sha.empty()) one["containerSHA"] = entry.container_sha;
+    one["stage"] = name_of(entry.stage);
+    one["state"] = name_of(entry.state);
+    if (entry.restarts != 0) one["restarts"] = entry.restarts;
+  }
+  return all;
+}
+
+}  // namespace refit::model

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/json.hpp"
+#include "model/enums.hpp"
+
+namespace refit::model {
+
+// One package's progress on one node.
+struct Entry {
+  std::string name;
+  std::string version;
+  std::string image;
+  std::string container_sha;
+  Stage stage = Stage::Apply;
+  State state = State::Unknown;
+  std::int64_t restarts = 0;
+
+  // Its stage has begun and still needs a pod to succeed.
+  [[nodiscard]] bool unfinished() const { return state != State::Complete && state != State::Skipped; }
+
+  bool operator==(const Entry&) const = default;
+};
+
+// The node annotation that is the truth about progress, by entry_key().
+using NodeState = std::map<std::string, Entry, std::less<>>;
+
+[[nodiscard]] std::string entry_key(std::string_view package, std::string_view version);
+
+[[nodiscard]] Result<NodeState> parse_node_state(std::string_view text);
+// The state under `key`, which is empty if the annotation is absent.
+[[nodiscard]] Result<NodeState> node_state_of(const StringMap& annotations, std::string_view key);
+// Its text is byte for byte what upstream writes.
+[[nodiscard]] json::object node_state_to_json(const NodeState& state);
+
+}  // namespace refit::model

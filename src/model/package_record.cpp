@@ -1,0 +1,69 @@
+#include "model/package_record.hpp"
+
+#include "model/meta.hpp"
+#include "model/names.hpp"
+#include "model/sparse.hpp"
+
+namespace refit::model {
+namespace {
+
+constexpr int package_record_version = 1;
+
+PackageFacts facts_from_json(JsonView value) {
+  const auto keys = value["changedKeys"].strings();
+  return {.config = value["config"] ? std::optional(value["config"].string_map()) : std::nullopt,
+          .changed_keys = {keys.begin(), keys.end()},
+          .owes_own_interrupt = value["owesOwnInterrupt"].boolean(),
+          .owes_post_interrupt = value["owesPostInterrupt"].boolean(),
+          .interrupt_id = value["interruptId"].string(),
+          .interrupting = value["interrupting"].boolean(),
+          .stuck_since = parse_time(value["stuckSince"].text())};
+}
+
+json::object facts_to_json(const PackageFacts& facts) {
+  json::object value;
+  if (facts.config) value["config"] = to_json(*facts.config);
+  put(value, "changedKeys", json::array(facts.changed_keys.begin(), facts.changed_keys.end()));
+  put(value, "owesOwnInterrupt", facts.owes_own_interrupt);
+  put(value, "owesPostInterrupt", facts.owes_post_interrupt);
+  put(value, "interruptId", json::string(facts.interrupt_id));
+  put(value, "interrupting", facts.interrupting);
+  put_time(value, "stuckSince", facts.stuck_since);
+  return value;
+}
+
+}  // namespace
+
+PackageRecord PackageRecord::of(const StringMap& annotations, std::string_view skyhook) {
+  const auto found = annotations.find(own::package_record(skyhook));
+  if (found == annotations.end()) return {};
+  const auto document = parse_json(found->second);
+  if (!document) return {};
+  const JsonView value(*document);
+  PackageRecord record{.started = value["started"].boolean(),
+                       .boot_id = value["bootId"].string(),
+                       .expects_reboot = value["expectsReboot"].boolean(),
+                       .reason = value["reason"].string(),
+                       .message = value["message"].string()};
+  if (value["picked"]) record.pick = Pick{time_of(value["picked"]), value["order"].integer()};
+  for (const auto& [key, facts] : value["packages"].members())
+    record.packages.emplace(key, facts_from_json(facts));
+  return record;
+}
+
+std::string PackageRecord::text() const {
+  json::object value{{"version", package_record_version}};
+  for (const auto& [key, facts] : packages) object_at(value, {"packages"})[key] = facts_to_json(facts);
+  if (pick) {
+    put_time(value, "picked", pick->time);
+    value["order"] = pick->order;
+  }
+  put(value, "started", started);
+  put(value, "bootId", json::string(boot_id));
+  put(value, "expectsReboot", expects_reboot);
+  put(value, "reason", json::string(reason));
+  put(value, "message", json::string(message));
+  return to_text(value);
+}
+
+}  // namespace refit::model

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/json.hpp"
+#include "base/time.hpp"
+
+namespace refit::model {
+
+// What Refit must know of an entry and upstream's format has no place for. Void once the entry is gone.
+struct PackageFacts {
+  // A digest by key of the configuration that the config stage last began with. Unset before it has.
+  std::optional<StringMap> config;
+  std::set<std::string> changed_keys;  // Whose config interrupts are owed.
+  bool owes_own_interrupt = false;
+  bool owes_post_interrupt = false;
+
+  // The middle of the latest interrupt's resource ID, by which the host knows that it has done it.
+  std::string interrupt_id;
+  bool interrupting = false;  // That interrupt has not yet succeeded, so every retry keeps the ID.
+
+  std::optional<Instant> stuck_since;  // The stage's pod has been unable to start.
+
+  bool operator==(const PackageFacts&) const = default;
+};
+
+// A node's place in a batch.
+struct Pick {
+  Instant time;
+  std::int64_t order = 0;
+
+  bool operator==(const Pick&) const = default;
+};
+
+// Refit's annotation beside a Skyhook's node state, always written in the same patch.
+struct PackageRecord {
+  std::map<std::string, PackageFacts, std::less<>> packages;  // By entry key.
+  std::optional<Pick> pick;
+  bool started = false;  // A pod has been asked for since the pick.
+
+  std::string boot_id;  // Kept only while reboots reapply packages.
+  bool expects_reboot = false;
+
+  // Why the node is failing or cannot go on, if it is: a word, and a text for the admin.
+  std::string reason;
+  std::string message;
+
+  // An absent or unreadable record is an empty one, as after a takeover.
+  [[nodiscard]] static PackageRecord of(const StringMap& annotations, std::string_view skyhook);
+  [[nodiscard]] std::string text() const;
+
+  bool operator==(const PackageRecord&) const = default;
+};
+
+}  // namespace refit::model

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/enums.hpp"
+#include "model/meta.hpp"
+#include "model/step.hpp"
+#include "model/taint.hpp"
+
+namespace refit::model {
+
+enum class Phase : std::uint8_t { Pending, Running, Succeeded, Failed, Unknown };
+template <>
+inline constexpr auto spellings<Phase> = spelled("Pending", "Running", "Succeeded", "Failed", "Unknown");
+
+struct Pod : Identity {
+  std::string node;
+  StringMap labels;
+  Controller controller;
+  std::vector<Toleration> tolerations;
+  Instant created;
+  std::optional<Instant> ready_since;
+  Phase phase = Phase::Pending;
+  bool terminating = false;
+  bool mirror = false;
+  bool has_empty_dir = false;
+  std::shared_ptr<const Step> step;  // Set if it is labelled as a step pod, which anyone can do.
+
+  [[nodiscard]] static Pod from_json(JsonView object);
+
+  [[nodiscard]] bool finished() const { return phase == Phase::Succeeded || phase == Phase::Failed; }
+  [[nodiscard]] bool ready() const { return ready_since.has_value(); }
+  [[nodiscard]] bool of_daemon_set() const { return controller.kind == "DaemonSet"; }
+};
+
+}  // namespace refit::model

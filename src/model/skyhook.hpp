@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/deployment_policy.hpp"
+#include "model/drain_options.hpp"
+#include "model/hold.hpp"
+#include "model/meta.hpp"
+#include "model/names.hpp"
+#include "model/package.hpp"
+#include "model/skyhook_status.hpp"
+#include "model/taint.hpp"
+
+namespace refit::model {
+
+struct SkyhookSpec {
+  Selector node_selector;
+  std::map<std::string, Package, std::less<>> packages;
+  bool serial = false;
+  std::int64_t priority = 200;
+  bool sequence_all = false;  // Later Skyhooks wait until it is complete on every node.
+  Budget interruption_budget;
+  std::string deployment_policy;
+  std::optional<bool> reset_batch_state_on_completion;
+  DrainOptions drain;
+  json::array additional_tolerations;  // As written, for the pods.
+  std::vector<Toleration> tolerations;
+  bool runtime_required = false;
+  bool auto_taint_new_nodes = false;
+
+  // Null unless both match.
+  [[nodiscard]] const Package* find(std::string_view name, std::string_view version) const;
+};
+
+struct Skyhook : Meta {
+  const Api* api = &skyhook_api;
+  std::vector<std::string> finalizers;
+  SkyhookSpec spec;
+  SkyhookStatus status;
+  // The first admission rule that it breaks, with the field and the remedy. Empty if it is valid.
+  std::string problem;
+  json::object normalizing_patch;  // The merge patch that puts the spec in normal form.
+  std::size_t bytes_without_status = 0;
+
+  // Never fails: an invalid one is read as far as it can be, and has a `problem`.
+  [[nodiscard]] static Skyhook from_json(JsonView object);
+
+  [[nodiscard]] bool paused() const { return value_of(annotations, api->pause()) == "true"; }
+  [[nodiscard]] bool disabled() const { return value_of(annotations, api->disable()) == "true"; }
+  [[nodiscard]] bool has_finalizer() const;
+  [[nodiscard]] HolderId holder_id() const { return {std::string(api->kind), name, uid}; }
+  [[nodiscard]] bool uninstalls(const Package& package) const {
+    return package.uninstall_enabled && (package.uninstall_apply || deleting);
+  }
+};
+
+// A Skyhook's spec with package names filled in, tags dropped, and the selectors and budget present.
+[[nodiscard]] json::object normal_skyhook_spec(JsonView spec);
+
+}  // namespace refit::model

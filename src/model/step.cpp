@@ -1,0 +1,110 @@
+#include "model/step.hpp"
+
+#include <algorithm>
+
+#include "base/encoding.hpp"
+#include "model/names.hpp"
+#include "model/sparse.hpp"
+
+namespace refit::model {
+namespace {
+
+std::optional<Exit> exit_from_json(JsonView state) {
+  const auto ended = state["terminated"];
+  if (!ended) return std::nullopt;
+  return Exit{ended["exitCode"].integer(), ended["reason"].string(), ended["message"].string()};
+}
+
+StepContainer container_from_json(JsonView spec, JsonView statuses) {
+  StepContainer container{spec["name"].string(), spec["image"].string()};
+  for (const JsonView status : statuses.array()) {
+    if (status["name"].text() != container.name) continue;
+    container.running = static_cast<bool>(status["state"]["running"]);
+    container.exit = exit_from_json(status["state"]);
+    container.last_exit = exit_from_json(status["lastState"]);
+    container.waiting_reason = status["state"]["waiting"]["reason"].string();
+    container.waiting_message = status["state"]["waiting"]["message"].string();
+    container.restarts = status["restartCount"].integer();
+  }
+  return container;
+}
+
+void read_agent_container(JsonView agent, Step& step) {
+  static const auto reboot = interrupt_payload({InterruptType::Reboot});
+  const auto& args = agent["args"].array();
+  step.reboots = !args.empty() && JsonView(args.back()).text() == reboot;
+  for (const JsonView variable : agent["env"].array()) {
+    const auto name = variable["name"].text();
+    if (name == agent_env::resource_id) step.resource_id = variable["value"].string();
+    if (step.digest.empty() && std::ranges::count(agent_env::all, name) == 0)
+      step.env.push_back(variable.value());
+  }
+  if (!step.digest.empty()) return;
+  const auto requests = agent["resources"]["requests"];
+  const auto limits = agent["resources"]["limits"];
+  step.resources = {requests["cpu"].scalar(), limits["cpu"].scalar(), requests["memory"].scalar(),
+                    limits["memory"].scalar()};
+}
+
+}  // namespace
+
+std::optional<StepLabel> StepLabel::parse(std::string_view text) {
+  const auto document = parse_json(text).value_or(nullptr);
+  const JsonView value(document);
+  const auto named = parse_enum<Stage>(value["stage"].text());
+  if (!named) return std::nullopt;
+  return StepLabel{value["name"].string(),  value["version"].string(),      value["skyhook"].string(), *named,
+                   value["image"].string(), value["containerSHA"].string(), value["invalid"].boolean()};
+}
+
+std::string StepLabel::text() const {
+  json::object value{{"name", package},
+                     {"version", version},
+                     {"skyhook", skyhook},
+                     {"stage", name_of(stage)},
+                     {"image", image}};
+  put(value, "containerSHA", json::string(container_sha));
+  put(value, "invalid", invalid);
+  return to_text(value);
+}
+
+std::optional<Step> Step::from_json(JsonView pod) {
+  static const auto name_key = skyhook_api.owner_name();
+  const auto owner = pod["metadata"]["labels"][name_key];
+  if (!owner) return std::nullopt;
+  const auto annotations = pod["metadata"]["annotations"];
+  const auto status = pod["status"];
+  Step step{.skyhook = owner.string(),
+            .label = StepLabel::parse(annotations[skyhook_api.package()].text()),
+            .digest = annotations[own::step_digest].string(),
+            .config_digest = annotations[own::config_digest].string()};
+  for (const JsonView container : pod["spec"]["initContainers"].array()) {
+    // A webhook may have injected containers of its own, before or after the agent's.
+    const auto name = container["name"].text();
+    if (!step.label || !(name == "interrupt" || name.starts_with(step.label->package + "-"))) continue;
+    step.containers.push_back(container_from_json(container, status["initContainerStatuses"]));
+    if (name == "interrupt" || name.ends_with("check")) read_agent_container(container, step);
+  }
+  if (status["phase"].text() == "Failed") {
+    step.failure = status["reason"] ? status["reason"].string() : "Failed";
+    if (status["message"]) step.failure += ": " + status["message"].string();
+  }
+  return step;
+}
+
+bool Step::succeeded() const {
+  // Every container, since after a reboot the last one's status can be left over from the run before.
+  return !containers.empty() && std::ranges::all_of(containers, [](const StepContainer& each) {
+    return each.exit && each.exit->code == 0;
+  });
+}
+
+std::string interrupt_payload(const Interrupt& interrupt) {
+  static constexpr auto agent_spellings =
+      spelled("no_op", "service_restart", "restart_all_services", "node_restart");
+  auto payload = interrupt.to_json();
+  payload["type"] = agent_spellings.at(static_cast<std::size_t>(interrupt.type));
+  return base64_encode(to_text(payload));
+}
+
+}  // namespace refit::model

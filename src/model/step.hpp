@@ -1,0 +1,79 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "model/enums.hpp"
+#include "model/package.hpp"
+
+namespace refit::model {
+
+// The annotation by which a step pod says what it runs.
+struct StepLabel {
+  std::string package;
+  std::string version;
+  std::string skyhook;
+  Stage stage = Stage::Apply;
+  std::string image;
+  std::string container_sha;
+  bool invalid = false;  // About to be discarded: its result never counts.
+
+  [[nodiscard]] static std::optional<StepLabel> parse(std::string_view text);
+  // Byte for byte what upstream writes.
+  [[nodiscard]] std::string text() const;
+};
+
+struct Exit {
+  std::int64_t code = 0;
+  std::string reason;
+  std::string message;
+};
+
+struct StepContainer {
+  std::string name;
+  std::string image;
+  bool running = false;
+  std::optional<Exit> exit;       // Set while it is terminated.
+  std::optional<Exit> last_exit;  // Of the run before this one.
+  std::string waiting_reason;
+  std::string waiting_message;
+  std::int64_t restarts = 0;
+};
+
+// What a package's pod is for and how far it has come. Its init containers do all the work.
+struct Step {
+  std::string skyhook;             // From its label.
+  std::optional<StepLabel> label;  // Empty if the annotation is missing or unreadable.
+  std::string digest;              // Of what Refit asked for. Empty on a pod that upstream made.
+  std::string config_digest;
+  std::string resource_id;
+  bool reboots = false;
+  std::vector<StepContainer> containers;
+  std::string failure;  // The kubelet's reason and text, for a pod in phase Failed.
+
+  // Only on a pod with no digest: the package's own variables and resources, as the pod has them.
+  json::array env;
+  PackageResources resources;
+
+  // Empty for a pod that is not labelled with a Skyhook's name.
+  [[nodiscard]] static std::optional<Step> from_json(JsonView pod);
+
+  [[nodiscard]] bool succeeded() const;
+};
+
+// The variables that the operator gives the agent.
+namespace agent_env {
+inline constexpr std::string_view log_dir = "SKYHOOK_LOG_DIR";
+inline constexpr std::string_view root_dir = "SKYHOOK_ROOT_DIR";
+inline constexpr std::string_view copy_resolv = "COPY_RESOLV";
+inline constexpr std::string_view resource_id = "SKYHOOK_RESOURCE_ID";
+inline constexpr std::string_view node_order = "SKYHOOK_NODE_ORDER";
+inline constexpr std::array all{log_dir, root_dir, copy_resolv, resource_id, node_order};
+}  // namespace agent_env
+
+// The last argument of the agent's interrupt mode.
+[[nodiscard]] std::string interrupt_payload(const Interrupt& interrupt);
+
+}  // namespace refit::model

@@ -1,0 +1,63 @@
+#include "model/taint.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "model/selector.hpp"
+
+namespace refit::model {
+
+Taint Taint::from_json(JsonView taint) {
+  return {taint["key"].string(), taint["value"].string(), taint["effect"].string(),
+          taint["timeAdded"].string()};
+}
+
+Result<Taint> Taint::parse(std::string_view text) {
+  const auto halves = split(text, ':');
+  const auto pair = split(halves.front(), '=');
+  if (halves.size() != 2 || pair.size() > 2 || !is_label_key(pair.front()) ||
+      (pair.size() == 2 && !is_label_value(pair.back()))) {
+    return invalid("\"{}\" is not a taint: write key=value:effect or key:effect", shorten(text, 120));
+  }
+  const auto kind = halves.back();
+  if (kind != "NoSchedule" && kind != "PreferNoSchedule" && kind != "NoExecute") {
+    return invalid("effect \"{}\" is not NoSchedule, PreferNoSchedule or NoExecute", shorten(kind, 40));
+  }
+  return Taint{std::string(pair.front()), pair.size() == 2 ? std::string(pair.back()) : "",
+               std::string(kind)};
+}
+
+json::object Taint::to_json() const {
+  json::object taint{{"key", key}, {"effect", effect}};
+  if (!value.empty()) taint["value"] = value;
+  if (!time_added.empty()) taint["timeAdded"] = time_added;
+  return taint;
+}
+
+std::string Taint::text() const {
+  return fmt::format("{}{}{}:{}", key, value.empty() ? "" : "=", value, effect);
+}
+
+Toleration Toleration::from_json(JsonView toleration) {
+  return {toleration["key"].string(), toleration["operator"].string(), toleration["value"].string(),
+          toleration["effect"].string()};
+}
+
+bool Toleration::tolerates(const Taint& taint) const {
+  if (!effect.empty() && effect != taint.effect) return false;
+  if (!key.empty() && key != taint.key) return false;
+  return op == "Exists" || ((op.empty() || op == "Equal") && value == taint.value);
+}
+
+std::vector<Toleration> tolerations_from_json(JsonView list) {
+  std::vector<Toleration> tolerations;
+  tolerations.reserve(list.array().size());
+  for (const auto& item : list.array()) tolerations.push_back(Toleration::from_json(item));
+  return tolerations;
+}
+
+bool tolerated(const Taint& taint, const std::vector<Toleration>& tolerations) {
+  return std::ranges::any_of(tolerations, [&](const Toleration& each) { return each.tolerates(taint); });
+}
+
+}  // namespace refit::model

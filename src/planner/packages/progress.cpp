@@ -1,0 +1,274 @@
+#include "planner/packages/progress.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/version.hpp"
+#include "model/config_map.hpp"
+
+namespace refit::packages {
+
+using model::Entry;
+using model::Package;
+using model::PackageFacts;
+using model::Stage;
+using model::State;
+
+LiveConfigs configs_of_spec(const model::SkyhookSpec& spec) {
+  LiveConfigs configs;
+  for (const auto& [name, package] : spec.packages)
+    configs.emplace(name, model::digests_of(package.config_map));
+  return configs;
+}
+
+std::set<std::string> differing_keys(const StringMap& left, const StringMap& right) {
+  std::vector<std::pair<std::string, std::string>> odd;
+  std::ranges::set_symmetric_difference(left, right, std::back_inserter(odd));
+  std::set<std::string> keys;
+  for (auto& item : odd) keys.insert(std::move(item.first));
+  return keys;
+}
+
+Progress::Progress(const model::Skyhook& skyhook, const LiveConfigs& configs, model::NodeState entries,
+                   model::PackageRecord stored)
+    : state(std::move(entries)), record(std::move(stored)), skyhook_(&skyhook), configs_(&configs) {
+  std::erase_if(record.packages, [&](const auto& item) { return !state.contains(item.first); });
+  for (const auto& [name, package] : skyhook.spec.packages) {
+    const auto* current = entry(package);
+    if (current == nullptr) continue;
+    if (!record.packages.contains(package.key()))
+      record.packages[package.key()] = assumed_facts(package, *current);
+    // An entry can also be moved by hand, or by upstream during a spell without Refit.
+    auto& known = facts(package);
+    if (current->stage == Stage::Apply || current->stage == Stage::Upgrade) {
+      known.owes_own_interrupt = true;
+      known.config.reset();
+    } else if (!known.config) {
+      known.config = assumed_facts(package, *current).config;
+    }
+    if (!model::is_interrupt(current->stage)) known.interrupting = false;
+    if (current->stage == Stage::PostInterrupt) known.owes_own_interrupt = false;
+    if (current->stage == Stage::PostInterrupt && !current->unfinished()) {
+      known.owes_post_interrupt = false;
+      known.changed_keys.clear();
+    }
+  }
+}
+
+PackageFacts Progress::assumed_facts(const Package& package, const Entry& current) const {
+  const auto live = configs_->find(package.name);
+  PackageFacts assumed{.config =
+                           live != configs_->end() ? live->second : model::digests_of(package.config_map)};
+  const auto updates = skyhook_->status.config_updates.find(package.name);
+  if (updates == skyhook_->status.config_updates.end() || updates->second.empty()) {
+    assumed.owes_own_interrupt = true;
+  } else if (current.stage != Stage::Apply && current.stage != Stage::Upgrade &&
+             package.interrupt_for_keys(updates->second)) {
+    assumed.changed_keys = updates->second;
+  }
+  return assumed;
+}
+
+const Entry* Progress::entry(const Package& package) const {
+  const auto found = state.find(package.key());
+  return found == state.end() ? nullptr : &found->second;
+}
+
+Entry* Progress::entry(const Package& package) {
+  return const_cast<Entry*>(std::as_const(*this).entry(package));
+}
+
+PackageFacts& Progress::facts(const Package& package) { return record.packages.at(package.key()); }
+
+std::set<std::string> Progress::config_due(const Package& package) const {
+  const auto& ran = record.packages.at(package.key()).config;
+  const auto live = configs_->find(package.name);
+  if (!ran || live == configs_->end() || *ran == live->second) return {};
+  return differing_keys(*ran, live->second);
+}
+
+bool Progress::installed(const Package& package) const {
+  return entry(package) != nullptr && !next_install_stage(package);
+}
+
+bool Progress::settled(const Package& package) const { return !next_stage(package); }
+
+bool Progress::complete() const {
+  return std::ranges::all_of(skyhook_->spec.packages, [&](const auto& item) { return settled(item.second); });
+}
+
+std::optional<Stage> Progress::next_stage(const Package& package) const {
+  const auto* current = entry(package);
+  if (skyhook_->uninstalls(package)) {
+    if (current == nullptr) return std::nullopt;
+    const bool interrupt_next =
+        current->stage == Stage::UninstallInterrupt ||
+        (current->stage == Stage::Uninstall && !current->unfinished() && package.interrupt);
+    return interrupt_next ? Stage::UninstallInterrupt : Stage::Uninstall;
+  }
+  return skyhook_->deleting ? std::nullopt : next_install_stage(package);
+}
+
+std::optional<Stage> Progress::next_install_stage(const Package& package) const {
+  const auto* current = entry(package);
+  if (current == nullptr) {
+    const bool older = std::ranges::any_of(state, [&](const auto& item) {
+      return item.second.name == package.name && version_less(item.second.version, package.version);
+    });
+    return older ? Stage::Upgrade : Stage::Apply;
+  }
+  const auto stage = current->stage;
+  if (stage == Stage::UninstallInterrupt) return stage;  // Cannot be cancelled.
+  if (stage == Stage::Uninstall) return Stage::Apply;
+  if (stage == Stage::Apply || stage == Stage::Upgrade) return current->unfinished() ? stage : Stage::Config;
+
+  // A stage that is going well is finished first. One that fails is what the change is meant to mend.
+  if (current->state != State::InProgress && !config_due(package).empty()) return Stage::Config;
+  if (current->unfinished() || current->state == State::Skipped) return stage;
+  if (stage == Stage::Interrupt) return Stage::PostInterrupt;
+  if (stage == Stage::PostInterrupt) return std::nullopt;
+  if (interrupt_owed(package)) return Stage::Interrupt;
+  if (record.packages.at(package.key()).owes_post_interrupt) return Stage::PostInterrupt;
+  return std::nullopt;
+}
+
+bool Progress::runnable(const Package& package) const {
+  const auto stage = next_stage(package);
+  if (!stage) return false;
+  const auto& all = skyhook_->spec.packages;
+  if (*stage == Stage::UninstallInterrupt) return true;
+  if (*stage == Stage::Uninstall) {
+    return std::ranges::none_of(all, [&](const auto& item) {
+      const auto& other = item.second;
+      return other.depends_on.contains(package.name) && skyhook_->uninstalls(other) &&
+             entry(other) != nullptr;
+    });
+  }
+  // An interrupt that has begun is seen through, since nothing else may start until it is over.
+  const auto* current = entry(package);
+  if (*stage == Stage::Interrupt && current->stage == Stage::Interrupt && current->unfinished()) return true;
+  return std::ranges::all_of(package.depends_on, [&](const auto& dependency) {
+    const auto found = all.find(dependency.first);
+    return found != all.end() && installed(found->second) && !skyhook_->uninstalls(found->second);
+  });
+}
+
+std::optional<model::Interrupt> Progress::interrupt_owed(const Package& package) const {
+  const auto* current = entry(package);
+  std::optional<model::Interrupt> owed;
+  if (current == nullptr || skyhook_->uninstalls(package) || model::is_uninstall(current->stage)) {
+    model::merge_interrupt(owed, package.interrupt);
+  } else {
+    const auto& known = record.packages.at(package.key());
+    auto keys = config_due(package);
+    const bool past_it = current->stage == Stage::PostInterrupt ||
+                         (current->stage == Stage::Interrupt && current->state == State::Complete);
+    if (past_it && keys.empty()) return std::nullopt;
+    // An entry that was put at this stage by hand asks for the package's own interrupt.
+    const bool asked = current->stage == Stage::Interrupt && !past_it && known.changed_keys.empty();
+    if (known.owes_own_interrupt || asked) model::merge_interrupt(owed, package.interrupt);
+    keys.insert(known.changed_keys.begin(), known.changed_keys.end());
+    model::merge_interrupt(owed, package.interrupt_for_keys(keys));
+  }
+  // One that is no longer declared still has to end.
+  if (!owed && current != nullptr && model::is_interrupt(current->stage) &&
+      current->state != State::Complete) {
+    return model::Interrupt{};
+  }
+  return owed;
+}
+
+bool Progress::disruptive(const Package& package) const {
+  const auto stage = next_stage(package);
+  if (!stage) return false;
+  if (*stage == Stage::PostInterrupt || model::is_interrupt(*stage) || interrupt_owed(package)) return true;
+  return *stage == Stage::Config && record.packages.at(package.key()).owes_post_interrupt;
+}
+
+void Progress::begin(const Package& package, Stage stage) {
+  auto& current = state[package.key()];
+  auto& known = record.packages[package.key()];
+  if (current.stage != stage) known.stuck_since.reset();
+  current = {package.name, package.version, package.image, package.container_sha, stage, State::InProgress};
+  if (stage == Stage::Apply || stage == Stage::Upgrade) {
+    known = {
+        .owes_own_interrupt = true, .interrupt_id = known.interrupt_id, .stuck_since = known.stuck_since};
+  } else if (stage == Stage::Config) {
+    known.changed_keys.merge(config_due(package));
+    known.config = assumed_facts(package, current).config;
+  }
+  if (model::is_interrupt(stage) && !known.interrupting) name_interrupt(known);
+  known.interrupting = model::is_interrupt(stage);
+}
+
+void Progress::name_interrupt(PackageFacts& known) const {
+  const auto plain = fmt::format("{}-{}", skyhook_->uid, skyhook_->generation);
+  const std::string_view last = known.interrupt_id;
+  int used = last == plain ? 1 : 0;
+  if (last.starts_with(plain + ".")) std::from_chars(last.begin() + plain.size() + 1, last.end(), used);
+  // A rerun keeps its ID and so is not repeated, but a config change is a new request.
+  if (used == 0) {
+    known.interrupt_id = plain;
+  } else if (!known.changed_keys.empty()) {
+    known.interrupt_id = fmt::format("{}.{}", plain, used + 1);
+  }
+}
+
+void Progress::skip_interrupt(const Package& package) {
+  auto& current = *entry(package);
+  current.stage = Stage::Interrupt;
+  current.state = State::Skipped;
+  current.restarts = 0;
+}
+
+void Progress::finish(const Package& package, std::int64_t restarts) {
+  auto& current = *entry(package);
+  current.state = State::Complete;
+  current.restarts = restarts;
+  auto& known = facts(package);
+  known.stuck_since.reset();
+  switch (current.stage) {
+    case Stage::Apply: return;
+    case Stage::Upgrade:
+      for (const auto& [key, other] : model::NodeState(state)) {
+        if (other.name == package.name && key != package.key()) remove(key);
+      }
+      return;
+    case Stage::Config:
+      // Or a config interrupt declared later would fire for a change that is long done.
+      if (!package.interrupt_for_keys(known.changed_keys)) known.changed_keys.clear();
+      return;
+    case Stage::Interrupt: finish_interrupt(package); return;
+    case Stage::PostInterrupt:
+      known.owes_post_interrupt = false;
+      known.changed_keys.clear();
+      return;
+    case Stage::Uninstall:
+      if (package.interrupt) {
+        begin(package, Stage::UninstallInterrupt);
+        return;
+      }
+      [[fallthrough]];
+    case Stage::UninstallInterrupt: remove(package.key());
+  }
+}
+
+void Progress::finish_interrupt(const Package& carrier) {
+  for (const auto& [name, package] : skyhook_->spec.packages) {
+    auto* current = entry(package);
+    if (current == nullptr || current->stage != Stage::Interrupt) continue;
+    if (name != carrier.name && current->state != State::Skipped) continue;
+    current->state = State::Complete;
+    auto& known = facts(package);
+    known.interrupting = false;
+    known.owes_own_interrupt = false;
+    known.owes_post_interrupt = true;
+  }
+}
+
+void Progress::remove(const std::string& key) {
+  record.packages.erase(key);
+  state.erase(key);
+}
+
+}  // namespace refit::packages
