@@ -75,7 +75,10 @@ class Layout:
                 yield root
                 # Drafted under another tag, so that a registry serving this layout shows no half-made image.
                 self._umoci("new", "--image", ".:draft")
-                self._umoci("insert", "--rootless", "--image", ".:draft", root.path, "/")
+                # Not `umoci insert`, whose archive lacks its last padding in version 0.4.
+                layer = Path(scratch, "layer.tar")
+                run("tar", "--create", "--owner=root:0", "--group=root:0", "-f", layer, "-C", root.path, ".")
+                self._umoci("raw", "add-layer", "--image", ".:draft", layer)
         finally:
             os.umask(umask)
         settings = [f"--config.entrypoint={word}" for word in entrypoint]

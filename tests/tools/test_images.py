@@ -18,7 +18,7 @@ def unpack(layout, reference):
     manifest = json.loads(layout.blob(layout.digest_of(reference)).read_text())
     settings = json.loads(layout.blob(manifest["config"]["digest"]).read_text())["config"]
     with tarfile.open(layout.blob(manifest["layers"][0]["digest"])) as layer:
-        return settings, {"/" + member.name.strip("/"): member for member in layer}
+        return settings, {member.name.removeprefix("."): member for member in layer}
 
 
 def test_the_operator_runs_as_nobody_special_with_zones_and_authorities(layout, binaries):
