@@ -1,1 +1,10 @@
-refit_folder(cli USES engine sim)
+find_package(CLI11 REQUIRED)
+
+refit_folder(cli USES planner kube LIBRARIES CLI11::CLI11)
+# CLI11 takes longer to compile than all the commands do, so its one user is compiled alone and unoptimised.
+set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
+
+add_executable(kubectl-refit main.cpp)
+target_link_libraries(kubectl-refit PRIVATE refit_cli refit_shared_libraries)
+add_custom_command(TARGET kubectl-refit POST_BUILD WORKING_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+  COMMAND ${CMAKE_COMMAND} -E create_symlink kubectl-refit kubectl-skyhook)

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "kube/kubeconfig.hpp"
+#include "kube/list.hpp"
+#include "kube/retrying_transport.hpp"
+
+namespace refit::cli {
+
+// The outside world of a command: a real loop and server, or simulated ones.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // Called at most once, and only by a command that needs a cluster.
+  [[nodiscard]] virtual Result<kube::Transport*> connect(const kube::ConnectionFlags& flags) = 0;
+  [[nodiscard]] virtual kube::Clock& clock() = 0;
+  // Runs callbacks until one of them calls stop().
+  virtual void run() = 0;
+  virtual void stop() = 0;
+};
+
+// The API server, for code that waits for each answer.
+class Cluster : private kube::Transport {
+ public:
+  using Trace = std::function<void(const kube::Request&)>;
+  using Receiver = std::function<void(std::size_t index, std::string_view data)>;
+
+  Cluster(Backend& backend, kube::Transport& transport, Trace trace)
+      : backend_(backend), transport_(transport, backend.clock()), trace_(std::move(trace)) {}
+
+  // Everything not answered within `limit` from now fails.
+  void give_up_after(Duration limit);
+
+  [[nodiscard]] Result<json::value> call(kube::Request request);
+  // A few at a time. The answers are in the order of the requests.
+  [[nodiscard]] std::vector<Result<json::value>> call_all(std::vector<kube::Request> requests);
+  // All at once, with each body handed to `receive` as it comes.
+  [[nodiscard]] std::vector<Result<>> stream_all(std::vector<kube::Request> requests,
+                                                 const Receiver& receive);
+  // Items come without their managed fields, or a node's list of images.
+  [[nodiscard]] Result<std::vector<json::value>> list(kube::Query query);
+
+ private:
+  std::unique_ptr<kube::Call> send(kube::Request request, kube::ResponseHandler done) override;
+  std::unique_ptr<kube::Call> stream(kube::Request request,
+                                     std::move_only_function<void(std::string_view)> on_data,
+                                     kube::ResponseHandler done) override;
+  void wait_for(const std::function<bool()>& done);
+  [[nodiscard]] static std::unexpected<Error> no_answer();
+
+  Backend& backend_;
+  kube::RetryingTransport transport_;
+  Trace trace_;
+  std::unique_ptr<kube::Call> deadline_;
+  bool given_up_ = false;
+};
+
+}  // namespace refit::cli

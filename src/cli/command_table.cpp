@@ -1,0 +1,107 @@
+#include "cli/command.hpp"
+#include "cli/commands.hpp"
+
+namespace refit::cli {
+namespace {
+
+std::vector<Command> make_commands() {
+  const Flag confirm{"confirm", "", "Do not ask before writing", 'y'};
+  const Flag skyhook{.name = "skyhook", .value = "NAME", .help = "The Skyhook", .required = true};
+  const Flag nodes{"node", "PATTERN", "Only these nodes; may be repeated"};
+  const std::vector<std::string_view> rerun_stages{"apply", "config", "interrupt", "post-interrupt"};
+  const std::vector<std::string_view> all_stages{
+      "apply", "config", "interrupt", "post-interrupt", "upgrade", "uninstall", "uninstall-interrupt"};
+  // clang-format off
+  return {
+      {"", "", "Inspect and steer node maintenance", 0, 0, {{"version", "", "Print the plugin's version"}}},
+
+      {"node", "", "Look at nodes, reset them or set them aside"},
+      {"node status", "[PATTERN...]", "Show each Skyhook's progress on nodes, and what holds it up", 0, any_number,
+       {{"skyhook", "NAME", "Only this Skyhook"}}, run_node_status},
+      {"node list", "", "List a Skyhook's nodes", 0, 0, {skyhook}, run_node_list},
+      {"node reset", "PATTERN...", "Forget a Skyhook's progress on some nodes", 1, any_number,
+       {skyhook, confirm}, run_node_reset},
+      {"node ignore", "PATTERN...", "Keep every Skyhook off these nodes", 1, any_number, {}, run_node_ignore},
+      {"node unignore", "PATTERN...", "Let Skyhooks work on these nodes again", 1, any_number, {}, run_node_unignore},
+
+      {"package", "", "Look at one package, or run it again"},
+      {"package status", "PACKAGE", "Show a package's stage on each node", 1, 1, {skyhook, nodes}, run_package_status},
+      {"package logs", "PACKAGE", "Print the logs of a package's pods", 1, 1,
+       {skyhook, nodes,
+        {.name = "stage", .value = "STAGE", .help = "Only this stage's pods", .choices = all_stages},
+        {"follow", "", "Keep printing until the containers end", 'f'},
+        {"tail", "LINES", "Only the last lines of each log; -1 is all"}},
+       run_package_logs},
+      {"package rerun", "PACKAGE", "Run a package again on some nodes", 1, 1,
+       {skyhook,
+        {.name = "node", .value = "PATTERN", .help = "The nodes; may be repeated", .required = true},
+        {.name = "stage", .value = "STAGE", .help = "Start from this stage", .choices = rerun_stages},
+        confirm},
+       run_package_rerun},
+
+      {"pause", "SKYHOOK", "Stop a Skyhook; later ones wait for it", 1, 1, {confirm}, run_pause},
+      {"resume", "SKYHOOK", "Undo pause", 1, 1, {confirm}, run_resume},
+      {"disable", "SKYHOOK", "Stop a Skyhook; later ones go ahead", 1, 1, {confirm}, run_disable},
+      {"enable", "SKYHOOK", "Undo disable", 1, 1, {confirm}, run_enable},
+      {"reset", "SKYHOOK", "Forget a Skyhook's progress on every node", 1, 1,
+       {confirm,
+        {"skip-batch-reset", "", "Keep the batch state and the node order"},
+        {"package", "NAME[:VERSION]", "Forget only this package"}},
+       run_reset},
+      {"update-state", "SKYHOOK PACKAGE VERSION STAGE STATE", "Overwrite a package's recorded progress", 5, 5,
+       {{"node", "NAME", "Only this node; may be repeated"},
+        {"selector", "SELECTOR", "Only nodes with these labels", 'l'},
+        {"add", "", "Create missing entries, and leave existing ones"},
+        confirm},
+       run_update_state},
+
+      {.path = "deployment-policy", .summary = "Manage the batches of a rollout", .alias = "dp"},
+      {"deployment-policy reset", "SKYHOOK", "Start a Skyhook's batches again from the first", 1, 1,
+       {confirm, {"clear-stale-erroring", "", "Accepted; has no effect"}}, run_deployment_policy_reset},
+
+      {"version", "", "Print the versions of the plugin and the operator", 0, 0,
+       {{"client-only", "", "Do not ask the cluster"}, {"timeout", "DURATION", "How long to wait for it (10s)"}},
+       run_version},
+      {"completion", "bash|zsh|fish|powershell", "Print a shell's completion script", 1, 1, {}, run_completion},
+      {"help", "[COMMAND...]", "Describe a command", 0, any_number, {}, run_help},
+  };
+  // clang-format on
+}
+
+}  // namespace
+
+std::span<const Command> commands() {
+  static const std::vector<Command> table = make_commands();
+  return table;
+}
+
+std::span<const Flag> global_flags() {
+  static const std::vector<Flag> flags{
+      {"output", "FORMAT", "table, wide, json or yaml", 'o', false, {"table", "wide", "json", "yaml"}},
+      {"namespace", "NAME", "The operator's namespace; looked for if not given", 'n'},
+      {"verbose", "", "Log each request on standard error", 'v'},
+      {"dry-run", "", "Show the plan and write nothing"},
+      {"help", "", "Describe the command", 'h'},
+      {"kubeconfig", "FILE", "Use this kubeconfig alone"},
+      {"context", "NAME", "The kubeconfig's context"},
+      {"cluster", "NAME", "The kubeconfig's cluster"},
+      {"user", "NAME", "The kubeconfig's user"},
+      {"server", "URL", "The API server", 's'},
+      {"token", "TOKEN", "A bearer token"},
+      {"certificate-authority", "FILE", "Certificates that vouch for the server"},
+      {"client-certificate", "FILE", "A client certificate"},
+      {"client-key", "FILE", "Its key"},
+      {"tls-server-name", "NAME", "The name to expect in the server's certificate"},
+      {"insecure-skip-tls-verify", "", "Do not check the server's certificate"},
+      {"as", "USER", "Act as this user"},
+      {"as-uid", "UID", "Act with this UID"},
+      {"as-group", "GROUP", "Act in this group; may be repeated"},
+      {"as-user-extra", "KEY=VALUE", "Act with this attribute; may be repeated"},
+      {"request-timeout", "DURATION", "The limit for one request; 0 is none"},
+      {"cache-dir", "DIR", "Accepted; nothing is cached"},
+      {"disable-compression", "", "Do not ask for compressed answers"},
+  };
+  return flags;
+}
+
+}  // namespace refit::cli

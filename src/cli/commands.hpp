@@ -1,0 +1,31 @@
+#pragma once
+
+#include "cli/context.hpp"
+
+// What the command table runs. Each is in the file of its name under commands/, or shares one with its
+// opposite.
+namespace refit::cli {
+
+Result<> run_completion(Context& context);
+Result<> run_deployment_policy_reset(Context& context);
+Result<> run_disable(Context& context);
+Result<> run_enable(Context& context);
+Result<> run_help(Context& context);
+Result<> run_node_ignore(Context& context);
+Result<> run_node_list(Context& context);
+Result<> run_node_reset(Context& context);
+Result<> run_node_status(Context& context);
+Result<> run_node_unignore(Context& context);
+Result<> run_package_logs(Context& context);
+Result<> run_package_rerun(Context& context);
+Result<> run_package_status(Context& context);
+Result<> run_pause(Context& context);
+Result<> run_reset(Context& context);
+Result<> run_resume(Context& context);
+Result<> run_update_state(Context& context);
+Result<> run_version(Context& context);
+
+// What the completion scripts, and kubectl, ask for: the candidates for the last of the words.
+[[nodiscard]] std::string complete(std::span<const std::string> words);
+
+}  // namespace refit::cli

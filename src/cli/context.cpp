@@ -1,0 +1,80 @@
+#include "cli/context.hpp"
+
+#include <istream>
+#include <ostream>
+
+#include "base/text.hpp"
+#include "base/yaml.hpp"
+
+namespace refit::cli {
+namespace {
+
+kube::ConnectionFlags connection_flags(const Invocation& given) {
+  return {.kubeconfig = given.value("kubeconfig"),
+          .context = given.value("context"),
+          .cluster = given.value("cluster"),
+          .user = given.value("user"),
+          .server = given.value("server"),
+          .token = given.value("token"),
+          .certificate_authority = given.value("certificate-authority"),
+          .client_certificate = given.value("client-certificate"),
+          .client_key = given.value("client-key"),
+          .tls_server_name = given.value("tls-server-name"),
+          .insecure_skip_tls_verify = given.has("insecure-skip-tls-verify"),
+          .as = given.value("as"),
+          .as_uid = given.value("as-uid"),
+          .as_groups = given.values("as-group"),
+          .as_user_extra = given.values("as-user-extra"),
+          .request_timeout = given.value("request-timeout"),
+          .disable_compression = given.has("disable-compression")};
+}
+
+}  // namespace
+
+Result<Cluster*> Context::cluster() {
+  if (!cluster_) {
+    kube::Transport* transport = TRY(backend_.connect(connection_flags(invocation_)));
+    cluster_.emplace(backend_, *transport, [this](const kube::Request& request) {
+      if (!invocation_.has("verbose")) return;
+      tell(trim(fmt::format("{} {} {}", request.method == kube::Method::Get ? "GET" : "PATCH", request.path,
+                            request.body)));
+    });
+  }
+  return &*cluster_;
+}
+
+void Context::write(std::string_view text) { terminal_.out << printable(text) << std::flush; }
+
+void Context::tell(std::string_view line) { terminal_.err << printable(line) << '\n'; }
+
+bool Context::present(const json::value& result, bool empty, std::string_view if_empty) {
+  if (format_ == Format::Table || format_ == Format::Wide) {
+    if (empty) say("{}", if_empty);
+    return !empty;
+  }
+  // These have escapes of their own, which printable() would spoil.
+  terminal_.out << (format_ == Format::Json ? render_json(result) : to_yaml(result));
+  if (empty) tell(if_empty);
+  return false;
+}
+
+Result<bool> Context::go_ahead(std::string_view warning) {
+  if (dry_run()) {
+    say("[dry-run] No changes applied");
+    return false;
+  }
+  if (invocation_.has("confirm")) return true;
+
+  write(fmt::format("{}{}Continue? [y/N]: ", warning, warning.empty() ? "" : " "));
+  std::string line;
+  if (!std::getline(terminal_.in, line)) {
+    write("\n");
+    return invalid("there was no answer, so nothing changed; pass --confirm to go ahead without one");
+  }
+  const std::string answer = lower_case(trim(line));
+  if (answer == "y" || answer == "yes") return true;
+  say("Aborted.");
+  return false;
+}
+
+}  // namespace refit::cli

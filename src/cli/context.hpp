@@ -1,0 +1,60 @@
+#pragma once
+
+#include <iosfwd>
+#include <optional>
+
+#include "cli/cluster.hpp"
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+
+namespace refit::cli {
+
+struct Terminal {
+  std::istream& in;
+  std::ostream& out;
+  std::ostream& err;
+};
+
+// All that a running command can reach. Whatever it prints is made printable first.
+class Context {
+ public:
+  Context(const Invocation& invocation, Format format, Terminal terminal, Backend& backend)
+      : invocation_(invocation), format_(format), terminal_(terminal), backend_(backend) {}
+
+  [[nodiscard]] const Invocation& given() const { return invocation_; }
+  [[nodiscard]] const std::string& argument(std::size_t index) const {
+    return invocation_.arguments.at(index);
+  }
+  [[nodiscard]] Format format() const { return format_; }
+  [[nodiscard]] bool dry_run() const { return invocation_.has("dry-run"); }
+
+  // Loads the kubeconfig on first use.
+  [[nodiscard]] Result<Cluster*> cluster();
+
+  void write(std::string_view text);
+  // One line on standard output.
+  template <typename... Args>
+  void say(fmt::format_string<Args...> text, Args&&... args) {
+    write(fmt::format(text, std::forward<Args>(args)...) + "\n");
+  }
+  // One line on standard error.
+  void tell(std::string_view line);
+  void warn(std::string_view line) { tell(fmt::format("Warning: {}", line)); }
+
+  // Prints a result under -o json or -o yaml. Returns whether the caller has a table left to print: not then,
+  // nor if there is nothing to show, which `if_empty` says in place of a table or else on standard error.
+  [[nodiscard]] bool present(const json::value& result, bool empty, std::string_view if_empty);
+
+  // Whether to write, once the plan has been shown: not in a dry run, and otherwise by --confirm or the
+  // answer to a prompt. No answer at all is an error.
+  [[nodiscard]] Result<bool> go_ahead(std::string_view warning = {});
+
+ private:
+  const Invocation& invocation_;
+  Format format_;
+  Terminal terminal_;
+  Backend& backend_;
+  std::optional<Cluster> cluster_;
+};
+
+}  // namespace refit::cli

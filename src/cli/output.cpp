@@ -1,0 +1,78 @@
+#include "cli/output.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace refit::cli {
+namespace {
+
+std::string table_cell(std::string_view text) {
+  std::string cell = printable(text);
+  std::ranges::replace_if(cell, [](char byte) { return byte == '\n' || byte == '\t'; }, ' ');
+  // A script that splits rows at spaces would otherwise read the next column in its place.
+  return cell.empty() ? "-" : cell;
+}
+
+void append_json(std::string& text, JsonView value, std::size_t depth) {
+  if (value.object().empty() && value.array().empty()) {
+    text += to_text(value.value());
+    return;
+  }
+  const bool is_object = value.value().is_object();
+  std::string_view separator = is_object ? "{" : "[";
+  const auto begin_line = [&] {
+    text.append(std::exchange(separator, ",")).append("\n").append(2 * (depth + 1), ' ');
+  };
+  for (const auto& [key, member] : value.members()) {
+    begin_line();
+    text += to_text(json::string(key)) + ": ";
+    append_json(text, member, depth + 1);
+  }
+  for (const JsonView item : value.array()) {
+    begin_line();
+    append_json(text, item, depth + 1);
+  }
+  text.append("\n").append(2 * depth, ' ').append(is_object ? "}" : "]");
+}
+
+}  // namespace
+
+Result<Format> parse_format(std::string_view text) {
+  const std::string name = lower_case(text);
+  if (name == "table") return Format::Table;
+  if (name == "wide") return Format::Wide;
+  if (name == "json") return Format::Json;
+  if (name == "yaml") return Format::Yaml;
+  return invalid(R"(invalid output format "{}": use table, wide, json or yaml)", text);
+}
+
+std::string render_table(const Row& header, const std::vector<Row>& rows) {
+  std::vector<Row> lines{header, {}};
+  for (const std::string& title : header) lines.back().emplace_back(title.size(), '-');
+  lines.insert(lines.end(), rows.begin(), rows.end());
+
+  std::vector<std::size_t> widths(header.size());
+  for (Row& line : lines) {
+    for (std::size_t column = 0; column < header.size(); ++column) {
+      line[column] = table_cell(line[column]);
+      widths[column] = std::max(widths[column], line[column].size());
+    }
+  }
+  std::string text;
+  for (const Row& line : lines) {
+    for (std::size_t column = 0; column + 1 < header.size(); ++column) {
+      text += fmt::format("{:<{}}  ", line[column], widths[column]);
+    }
+    text += line[header.size() - 1] + "\n";
+  }
+  return text;
+}
+
+std::string render_json(const json::value& value) {
+  std::string text;
+  append_json(text, value, 0);
+  return text + "\n";
+}
+
+}  // namespace refit::cli

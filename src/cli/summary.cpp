@@ -1,0 +1,149 @@
+#include "cli/summary.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "cli/targets.hpp"
+#include "planner/packages/progress.hpp"
+
+namespace refit::cli {
+namespace {
+
+struct Spec {
+  model::Skyhook skyhook;
+  packages::LiveConfigs configs;
+};
+
+std::optional<Spec> read_spec(Context& context, const std::string& name) {
+  auto skyhook = read_skyhook(context, name);
+  if (!skyhook) {
+    context.warn(skyhook.error().message +
+                 "; counting the nodes' own entries, so a rollout may look further on than it is");
+    return std::nullopt;
+  }
+  packages::LiveConfigs configs = packages::configs_of_spec(skyhook->spec);
+  return Spec{std::move(*skyhook), std::move(configs)};
+}
+
+std::vector<PackageSummary> packages_of_spec(const Spec& spec, model::NodeState state,
+                                             model::PackageRecord record) {
+  const packages::Progress progress(spec.skyhook, spec.configs, std::move(state), std::move(record));
+  std::vector<PackageSummary> summaries;
+  for (const auto& [name, package] : spec.skyhook.spec.packages) {
+    const bool leaving = spec.skyhook.uninstalls(package);
+    if (const model::Entry* entry = progress.entry(package)) {
+      summaries.push_back({*entry, true, !leaving && progress.installed(package)});
+    } else if (!leaving) {
+      summaries.push_back({{name, package.version, package.image}});
+    }
+  }
+  return summaries;
+}
+
+std::vector<PackageSummary> packages_of_entries(const model::NodeState& state) {
+  std::vector<PackageSummary> summaries;
+  for (const auto& [key, entry] : state) {
+    const bool final_stage =
+        entry.stage == model::Stage::Config || entry.stage == model::Stage::PostInterrupt;
+    summaries.push_back({entry, true, final_stage && entry.state == model::State::Complete});
+  }
+  std::ranges::stable_sort(summaries, {},
+                           [](const PackageSummary& each) -> const auto& { return each.entry.name; });
+  return summaries;
+}
+
+model::Status status_of_packages(const std::vector<PackageSummary>& packages) {
+  const auto erroring = [](const PackageSummary& each) { return each.entry.state == model::State::Erroring; };
+  if (std::ranges::any_of(packages, erroring)) return model::Status::Erroring;
+  if (std::ranges::all_of(packages, &PackageSummary::complete)) return model::Status::Complete;
+  return std::ranges::any_of(packages, &PackageSummary::started) ? model::Status::InProgress
+                                                                 : model::Status::Unknown;
+}
+
+bool is_skyhook(const model::Holder& holder) { return holder.id.kind == model::skyhook_api.kind; }
+
+std::set<std::string> skyhooks_on(const model::Node& node, const model::Hold& hold) {
+  std::set<std::string> names;
+  for (const std::string& prefix : {model::skyhook_api.node_state(""), model::skyhook_api.cordon("")}) {
+    for (const auto& [key, value] : node.annotations) {
+      if (key.starts_with(prefix)) names.insert(key.substr(prefix.size()));
+    }
+  }
+  for (const model::Holder& holder : hold.holders) {
+    if (is_skyhook(holder)) names.insert(holder.id.name);
+  }
+  return names;
+}
+
+std::string explanation(std::string_view skyhook, const model::PackageRecord& record,
+                        const model::Hold& hold) {
+  std::string text(trim(record.message));
+  const auto add = [&](std::string_view line) {
+    if (!text.contains(line)) text.append(text.empty() ? "" : "\n").append(line);
+  };
+  const auto own = std::ranges::find_if(
+      hold.holders, [&](const auto& each) { return is_skyhook(each) && each.id.name == skyhook; });
+  if (own != hold.holders.end()) {
+    const auto turn = std::ranges::find(hold.holders, false, &model::Holder::done);
+    if (turn < own && !own->done) add(fmt::format("{} has the turn on this node", turn->id.text()));
+    add(trim(hold.waiting_for));
+  }
+  return printable(text);
+}
+
+Summary summarise_one(Context& context, const model::Node& node, const model::Hold& hold,
+                      const std::string& name, const std::optional<Spec>& spec) {
+  const std::optional<model::NodeState> state = readable_state(context, node, name);
+  const auto record = model::PackageRecord::of(node.annotations, name);
+  const model::NodeState entries = state.value_or(model::NodeState());
+  Summary summary{
+      .node = node.name,
+      .skyhook = name,
+      .packages = spec ? packages_of_spec(*spec, entries, record) : packages_of_entries(entries),
+      .cordoned = node.unschedulable,
+      .runtime_required_cordon = node.annotations.contains(model::skyhook_api.runtime_required_cordon()),
+      .message = explanation(name, record, hold)};
+  if (state && (spec || !entries.empty())) summary.status = status_of_packages(summary.packages);
+  return summary;
+}
+
+}  // namespace
+
+std::int64_t Summary::complete() const {
+  return std::ranges::count(packages, true, &PackageSummary::complete);
+}
+
+std::int64_t Summary::restarts() const {
+  std::int64_t total = 0;
+  for (const PackageSummary& package : packages) total += package.entry.restarts;
+  return total;
+}
+
+std::optional<model::NodeState> readable_state(Context& context, const model::Node& node,
+                                               std::string_view skyhook) {
+  const std::string key = model::skyhook_api.node_state(skyhook);
+  auto state = model::node_state_of(node.annotations, key);
+  if (state) return std::move(*state);
+  context.warn(fmt::format("node {}: annotation {} is malformed: {}", node.name, key, state.error().message));
+  return std::nullopt;
+}
+
+std::vector<Summary> summarise(Context& context, const std::vector<model::Node>& nodes,
+                               const std::string& only) {
+  std::map<std::string, std::optional<Spec>> specs;
+  std::vector<Summary> summaries;
+  for (const model::Node& node : nodes) {
+    const auto stored = model::Hold::of(node.annotations);
+    if (!stored) context.warn(fmt::format("node {}: {}", node.name, stored.error().message));
+    const model::Hold hold = stored.value_or(std::nullopt).value_or(model::Hold());
+    for (const std::string& name : skyhooks_on(node, hold)) {
+      if (!only.empty() && name != only) continue;
+      if (!specs.contains(name)) specs.emplace(name, read_spec(context, name));
+      summaries.push_back(summarise_one(context, node, hold, name, specs.at(name)));
+    }
+  }
+  return summaries;
+}
+
+}  // namespace refit::cli

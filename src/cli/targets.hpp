@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/context.hpp"
+#include "model/node.hpp"
+#include "model/skyhook.hpp"
+
+// Finds what a command's arguments name.
+namespace refit::cli {
+
+inline constexpr std::string_view no_nodes_matched = "No nodes matched the specified patterns";
+
+[[nodiscard]] kube::Resource resource_of(const model::Api& api);
+[[nodiscard]] Result<model::Skyhook> read_skyhook(Context& context, std::string_view name);
+[[nodiscard]] Result<const model::Package*> package_in(const model::Skyhook& skyhook, std::string_view name);
+
+// Sorted by name. A pattern is a node's name, or else an RE2 expression for whole names. No patterns select
+// every node.
+[[nodiscard]] Result<std::vector<model::Node>> read_nodes(Context& context,
+                                                          const std::vector<std::string>& patterns = {},
+                                                          std::string label_selector = {});
+
+// One of `allowed`, by name.
+[[nodiscard]] Result<model::Stage> parse_stage(std::string_view text, std::span<const model::Stage> allowed);
+
+struct Installation {
+  std::string ns;
+  std::string version;  // Empty if its Deployment does not say.
+};
+
+// Refit's operator, or else upstream's: in --namespace if that is given, and otherwise wherever it is.
+[[nodiscard]] Result<Installation> find_operator(Context& context);
+
+}  // namespace refit::cli
