@@ -1,0 +1,110 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <sstream>
+
+#include "base/text.hpp"
+#include "base/yaml.hpp"
+#include "cli/plugin.hpp"
+#include "model/node_state.hpp"
+#include "sim/world.hpp"
+
+namespace refit::cli {
+
+using testing::HasSubstr;
+using testing::Not;
+
+inline constexpr const model::Api& api = model::skyhook_api;
+
+struct Ran {
+  int code = 0;
+  std::string out;
+  std::string err;
+};
+
+inline json::value yaml(std::string_view text) { return parse_yaml(text).value().at(0); }
+
+// The plugin on a simulated cluster with no operator. Its Skyhook "demo" has driver 2.0, which reboots, and
+// tuning 1.0.
+class Plugin : public testing::Test, private Backend {
+ protected:
+  Plugin() {
+    world.apply(fmt::format(R"(
+apiVersion: {}
+kind: Skyhook
+metadata: {{name: demo}}
+spec:
+  packages:
+    driver: {{version: "2.0", image: example.com/driver, interrupt: {{type: reboot}}}}
+    tuning: {{version: "1.0", image: example.com/tuning}})",
+                            api.api_version()));
+  }
+
+  // Words are parted by single spaces.
+  Ran run(std::string_view line, const std::string& input = "") {
+    const auto parts = split(line, ' ');
+    std::istringstream in(input);
+    std::ostringstream out;
+    std::ostringstream err;
+    const int code = run_plugin(std::vector<std::string>(parts.begin(), parts.end()), {in, out, err}, *this);
+    return {code, out.str(), err.str()};
+  }
+
+  // Each entry is "package version stage state", and then perhaps its restarts.
+  static std::string state_text(std::initializer_list<std::string_view> entries) {
+    model::NodeState state;
+    for (const auto entry : entries) {
+      const auto words = split(entry, ' ');
+      state[model::entry_key(words[0], words[1])] = {
+          .name = std::string(words[0]),
+          .version = std::string(words[1]),
+          .image = fmt::format("example.com/{}", words[0]),
+          .stage = model::parse_enum<model::Stage>(words[2]).value(),
+          .state = model::parse_enum<model::State>(words[3]).value(),
+          .restarts = words.size() > 4 ? std::stoi(std::string(words[4])) : 0};
+    }
+    return to_text(model::node_state_to_json(state));
+  }
+
+  void add_node(std::string_view name, std::initializer_list<std::string_view> entries) {
+    world.add_node(name, {.annotations = {{api.node_state("demo"), state_text(entries)}}});
+  }
+
+  void annotate(std::string_view name, std::string_view key, std::string_view value,
+                const kube::Resource& resource = kube::nodes) {
+    json::object patch;
+    object_at(patch, {"metadata", "annotations"})[key] = value;
+    world.patch(resource, name, to_text(patch));
+  }
+
+  std::string state_on(std::string_view node) { return world.node(node).annotation(api.node_state("demo")); }
+  sim::Object demo() { return world.get(sim::skyhooks, "demo"); }
+
+  // Gives the fault to each request whose path holds this text.
+  void inject_at(std::string text, const sim::Fault& fault) {
+    link.inject([text = std::move(text), fault](const kube::Request& request) {
+      return request.path.contains(text) ? fault : sim::Fault();
+    });
+  }
+
+  sim::World world;
+  sim::Connection& link = world.connect("plugin");
+  std::optional<kube::ConnectionFlags> connected_with;
+
+ private:
+  Result<kube::Transport*> connect(const kube::ConnectionFlags& flags) override {
+    connected_with = flags;
+    return &link;
+  }
+  kube::Clock& clock() override { return world.clock(); }
+  void run() override {
+    stopped_ = false;
+    invariant(world.run_until([this] { return stopped_; }), "the plugin waits for nothing");
+  }
+  void stop() override { stopped_ = true; }
+
+  bool stopped_ = false;
+};
+
+}  // namespace refit::cli
