@@ -59,7 +59,8 @@ def main() -> None:
     parser.add_argument("layers", nargs="+", choices=["unit", *PYTEST_LAYERS])
     options = parser.parse_args()
     build = options.build.resolve()
-    env = {**os.environ, "REFIT_BIN": str(build / "bin")}
+    # RapidCheck would pick a new seed for each run.
+    env = {"RC_PARAMS": "seed=1", **os.environ, "REFIT_BIN": str(build / "bin")}
 
     total, rows = Counts(), []
     for layer in options.layers:
