@@ -18,8 +18,8 @@ case "$1" in
   is-prepared) [ -d "$folder" ] || fail "$folder is missing" ;;
   write)
     grep -q '^\[Journal\]' "$settings" || fail "journald.conf needs a [Journal] section"
-    # --compare leaves an equal file alone, so its time says when the settings last changed.
-    install --compare --verbose --mode=644 "$settings" "$target"
+    # An equal file is left alone, so its time says when the settings last changed.
+    cmp -s "$settings" "$target" || install -v -m 644 "$settings" "$target"
     ;;
   is-written) cmp "$settings" "$target" ;;
   is-in-effect)
