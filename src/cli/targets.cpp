@@ -85,9 +85,7 @@ kube::Resource resource_of(const model::Api& api) { return {api.group, api.versi
 Result<model::Skyhook> read_skyhook(Context& context, std::string_view name) {
   Cluster* cluster = TRY(context.cluster());
   const auto object = cluster->call(kube::get(resource_of(model::skyhook_api).path("", name)));
-  // A name such as ".." leads to some other document.
-  if (object ? JsonView(*object)["metadata"]["name"].text() != name
-             : object.error().kind == ErrorKind::NotFound) {
+  if (!object && object.error().kind == ErrorKind::NotFound) {
     return fail(ErrorKind::NotFound, R"(Skyhook "{}" not found)", name);
   }
   if (!object) return fail(object.error().kind, R"(reading Skyhook "{}": {})", name, object.error().message);

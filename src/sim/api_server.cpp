@@ -67,6 +67,7 @@ void apply_strategic_patch(json::value& target, json::value patch) {
       apply_merge_patch(found != conditions.end() ? *found : conditions.emplace_back(nullptr), entry.value());
     } else if (found != conditions.end()) {
       conditions.erase(found);
+      if (conditions.empty()) object_at(target.get_object(), {"status"}).erase("conditions");
     }
   }
 }
@@ -179,7 +180,9 @@ Answer<Object> ApiServer::replace(const Kind& kind, const Object& old, json::obj
         kind, old.name(),
         "the object has been modified; please apply your changes to the latest version and try again");
   }
-  if (const auto uid = given["uid"].text(); !uid.empty() && uid != old.uid()) {
+  // A custom resource's status endpoint discards the metadata first, so a UID guards nothing there.
+  const bool checks_uid = !kind.custom || part == Part::Main;
+  if (const auto uid = given["uid"].text(); checks_uid && !uid.empty() && uid != old.uid()) {
     return invalid_field(kind, old.name(), "metadata.uid",
                          fmt::format(R"(Invalid value: "{}": field is immutable)", uid));
   }

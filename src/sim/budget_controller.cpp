@@ -22,14 +22,22 @@ class BudgetController : public Controller {
  private:
   static constexpr std::string_view writer = "disruption-controller";
 
+  // Running counts of a budget's pods.
   struct Members {
     std::optional<model::Selector> selector;
-    Store::Objects pods;
+    std::int64_t total = 0;
+    std::int64_t healthy = 0;
+    std::map<std::pair<std::string, std::string>, std::int64_t> by_owner;  // Its name and UID.
 
-    // Whether the pod is, or was until now, a member.
-    bool update(const std::string& key, const Object& pod) {
-      if (!pod || !selector || !selector->matches(pod.labels())) return pods.erase(key) > 0;
-      pods[key] = pod;
+    // Adds or takes away one version of a pod, and says whether that is a member.
+    bool count(const Object& pod, int step) {
+      if (!pod || !selector || !selector->matches(pod.labels())) return false;
+      total += step;
+      if (pod.ready() && !pod.terminating()) healthy += step;
+      if (const JsonView owner = pod.controller()) {
+        const std::pair id(owner["name"].string(), owner["uid"].string());
+        if ((by_owner[id] += step) == 0) by_owner.erase(id);
+      }
       return true;
     }
   };
@@ -43,7 +51,7 @@ class BudgetController : public Controller {
     }
     if (!change.before || change.before["spec"].value() != budget["spec"].value()) {
       Members& members = budgets[budget.key()] = {.selector = selector_of_budget(budget)};
-      for (const Object& pod : store().list(kube::pods, budget.ns())) members.update(pod.key(), pod);
+      for (const Object& pod : store().list(kube::pods, budget.ns())) members.count(pod, 1);
     }
     if (change.writer != writer) mark(budget.key());
   }
@@ -52,36 +60,32 @@ class BudgetController : public Controller {
     const auto budgets = by_namespace_.find(change.object().ns());
     if (budgets == by_namespace_.end()) return;
     for (auto& [key, members] : budgets->second) {
-      if (members.update(change.object().key(), change.after)) mark(key);
+      const bool was_member = members.count(change.before, -1);
+      if (members.count(change.after, 1) || was_member) mark(key);
     }
   }
 
   // What the pods' ReplicaSets want. A pod of any other controller stands for itself.
-  [[nodiscard]] std::int64_t wanted_pods(const Store::Objects& pods) const {
-    std::map<std::string_view, std::int64_t> by_owner;
-    for (const auto& [key, pod] : pods) {
-      const JsonView owner = pod.controller();
-      if (!owner) continue;
-      const Object set = store().get(replica_sets, object_key(pod.ns(), owner["name"].text()));
-      std::int64_t& wanted = by_owner[owner["uid"].text()];
-      wanted = set.uid() == owner["uid"].text() ? set["spec"]["replicas"].integer(1) : wanted + 1;
-    }
+  [[nodiscard]] std::int64_t wanted_pods(std::string_view ns, const Members& members) const {
     std::int64_t total = 0;
-    for (const auto& [owner, wanted] : by_owner) total += wanted;
+    for (const auto& [owner, pods] : members.by_owner) {
+      const Object set = store().get(replica_sets, object_key(ns, owner.first));
+      total += set.uid() == owner.second ? set["spec"]["replicas"].integer(1) : pods;
+    }
     return total;
   }
 
   void sync(const std::string& key) override {
     const Object budget = store().get(kube::disruption_budgets, key);
     if (!budget) return;
-    const Store::Objects& pods = by_namespace_.find(budget.ns())->second.at(key).pods;
+    const Members& members = by_namespace_.find(budget.ns())->second.at(key);
     const JsonView minimum = budget["spec"]["minAvailable"];
     const JsonView maximum = budget["spec"]["maxUnavailable"];
-    const std::int64_t expected = minimum.optional_integer() ? std::ssize(pods) : wanted_pods(pods);
+    const std::int64_t expected =
+        minimum.optional_integer() ? members.total : wanted_pods(budget.ns(), members);
     const std::int64_t desired =
         maximum ? std::max<std::int64_t>(0, expected - scaled(maximum, expected)) : scaled(minimum, expected);
-    const std::int64_t healthy = std::ranges::count_if(
-        pods, [](const auto& each) { return each.second.ready() && !each.second.terminating(); });
+    const std::int64_t healthy = members.healthy;
     api().edit(kube::disruption_budgets, key, writer, [&](json::object& content) {
       content["status"] = json::object{
           {"observedGeneration", budget.metadata()["generation"].integer()},

@@ -40,9 +40,8 @@ class ReplicaSetController : public Controller {
       if (change.writer != writer) mark(change.object().key());
     });
     watch(kube::pods, [this](const Change& change) {
-      if (is_active(change.before) == is_active(change.after) &&
-          change.before.ready() == change.after.ready())
-        return;
+      count(change.before, -1);
+      count(change.after, 1);
       if (auto key = controller_key(change.object(), "ReplicaSet")) mark(std::move(*key));
     });
   }
@@ -50,29 +49,46 @@ class ReplicaSetController : public Controller {
  private:
   static constexpr std::string_view writer = "replicaset-controller";
 
-  void sync(const std::string& key) override {
-    const Object set = store().get(replica_sets, key);
-    if (!set || set.terminating()) return;
+  struct Tally {
+    std::int64_t active = 0;
+    std::int64_t ready = 0;
+  };
+
+  void count(const Object& pod, int step) {
+    if (!is_active(pod) || pod.controller()["kind"].text() != "ReplicaSet") return;
+    Tally& tally = tallies_[pod.controller()["uid"].string()];
+    tally.active += step;
+    if (pod.ready()) tally.ready += step;
+  }
+
+  // Those that are not ready go first.
+  void scale_down(const Object& set, std::size_t wanted) {
     std::vector<Object> pods;
     for (const Dependent& each : store().dependents(set.uid())) {
       if (each.kind->is(kube::pods) && is_active(each.object)) pods.push_back(each.object);
     }
-    const auto unready = std::ranges::stable_partition(pods, &Object::ready);  // These are removed first.
-    const auto ready = pods.size() - unready.size();
-
-    const auto wanted =
-        static_cast<std::size_t>(std::max<std::int64_t>(0, set["spec"]["replicas"].integer(1)));
+    std::ranges::stable_partition(pods, &Object::ready);
     for (std::size_t index = wanted; index < pods.size(); ++index) delete_pod(pods[index], writer);
-    for (std::size_t index = pods.size(); index < wanted; ++index) {
+  }
+
+  void sync(const std::string& key) override {
+    const Object set = store().get(replica_sets, key);
+    if (!set || set.terminating()) return;
+    const Tally tally = tallies_[std::string(set.uid())];
+    const std::int64_t wanted = std::max<std::int64_t>(0, set["spec"]["replicas"].integer(1));
+    if (tally.active > wanted) scale_down(set, static_cast<std::size_t>(wanted));
+    for (std::int64_t made = tally.active; made < wanted; ++made) {
       create_owned_pod(api(), set, set["spec"]["template"]["spec"].object(), writer);
     }
     api().edit(replica_sets, key, writer, [&](json::object& content) {
-      content["status"] = json::object{{"replicas", pods.size()},
-                                       {"readyReplicas", ready},
-                                       {"availableReplicas", ready},
+      content["status"] = json::object{{"replicas", tally.active},
+                                       {"readyReplicas", tally.ready},
+                                       {"availableReplicas", tally.ready},
                                        {"observedGeneration", set.metadata()["generation"].integer()}};
     });
   }
+
+  std::map<std::string, Tally> tallies_;  // By the set's UID.
 };
 
 // Its keys are node names.

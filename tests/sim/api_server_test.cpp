@@ -82,6 +82,13 @@ TEST_F(Api, CustomKindsFollowTheirSchemaAndCountGenerationsOfTheSpec) {
   EXPECT_EQ(call(kube::strategic_patch(widgets.path("", "w"), json::object())).status, 415);
 }
 
+TEST_F(Api, AUidGuardsACustomResourceButNotItsStatus) {
+  add_widget();
+  const json::value patch = yaml("{metadata: {uid: another}, status: {seen: 1}}");
+  EXPECT_EQ(call(kube::merge_patch(widgets.path("", "w"), patch)).status, 422);
+  EXPECT_EQ(call(kube::merge_patch(widgets.path("", "w", "status"), patch)).status, 200);
+}
+
 TEST_F(Api, AFinalizerHoldsAnObjectAndItsDependents) {
   add_widget();
   world.apply(fmt::format(

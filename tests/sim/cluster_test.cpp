@@ -136,6 +136,23 @@ TEST_F(Cluster, ReplicasAvoidACordonedNodeAndDaemonsDoNot) {
   EXPECT_EQ(world.pods_on("b").size(), 3);
 }
 
+TEST_F(Cluster, ABudgetFollowsItsWorkloadAsItShrinks) {
+  world.add_workload({.name = "web", .replicas = 5});
+  world.apply(R"({apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web},
+    spec: {selector: {}, maxUnavailable: 30%}})");
+  const auto allowed = [&] {
+    return world.get(kube::disruption_budgets, "default/web")["status"]["disruptionsAllowed"].integer();
+  };
+  world.settle();
+  EXPECT_EQ(allowed(), 2);
+
+  world.patch(replica_sets, "default/web", "spec: {replicas: 3}");
+  world.settle();
+  EXPECT_EQ(world.pods_on("a").size(), 3);
+  EXPECT_EQ(world.get(replica_sets, "default/web")["status"]["readyReplicas"].integer(), 3);
+  EXPECT_EQ(allowed(), 1);
+}
+
 TEST_F(Cluster, PodsOfADeadNodeAreReplacedAndStayTerminatingUntilItIsDeleted) {
   world.add_workload({.name = "web"});
   world.settle();
