@@ -17,15 +17,19 @@ namespace {
 
 constexpr std::string_view service_account_mount = "/var/run/secrets/kubernetes.io/serviceaccount";
 
-// An empty name picks nothing, which leaves the entry to the flags.
-Result<KubeconfigEntry> pick_entry(const Kubeconfig& config, const Kubeconfig::Entries& entries,
-                                   std::string_view sort, std::string_view name) {
+// The entry that its flag names, or else the one that `field` does. With neither, the other flags must fill
+// an empty one. `sort` is cluster, user or context.
+Result<KubeconfigEntry> pick_entry(const Kubeconfig::Entries& entries, std::string_view sort,
+                                   std::string_view flag, std::string_view field,
+                                   std::string_view field_subject) {
+  const std::string_view name = flag.empty() ? field : flag;
   if (name.empty()) return KubeconfigEntry{.subject = "connection flags"};
   if (const auto found = entries.find(name); found != entries.end()) return found->second;
   std::vector<std::string_view> names;
   for (const auto& entry : entries) names.push_back(entry.first);
-  return invalid("{}: {} \"{}\" does not exist; {}", config.source, sort, name,
-                 names.empty() ? "none is defined" : "choose from " + shorten(join(names, ", "), 300));
+  return invalid(
+      "{}: {} \"{}\" does not exist; {}", flag.empty() ? field_subject : fmt::format("--{}", sort), sort,
+      name, names.empty() ? "the kubeconfig has none" : "choose from " + shorten(join(names, ", "), 300));
 }
 
 // Sets a field from a flag that was given, and removes the fields that would contradict it.
@@ -163,9 +167,9 @@ Result<ExecPlugin> read_exec(JsonView exec) {
 }
 
 Result<Identity> read_identity(JsonView user) {
-  Identity identity{.token = {user["token"].string(), user["tokenFile"].string()},
-                    .client_certificate = TRY(read_pem_field(user, "client-certificate"))};
+  Identity identity{.token = {user["token"].string(), user["tokenFile"].string()}};
   identity.client_key = TRY(read_pem_field(user, "client-key"));
+  identity.client_certificate = TRY(read_pem_field(user, "client-certificate"));
   const bool has_certificate = !identity.client_certificate.value.empty();
   if (has_certificate && identity.client_key.value.empty()) {
     return invalid("client-certificate needs client-key or client-key-data");
@@ -231,18 +235,15 @@ Result<Connection> connect_with(const KubeconfigEntry& cluster_entry, const Kube
 
 Result<Connection> load_connection(const ConnectionFlags& flags) {
   const Kubeconfig config = TRY(read_kubeconfig(flags.kubeconfig));
-  const auto either = [](const std::string& flag, std::string_view otherwise) {
-    return flag.empty() ? otherwise : flag;
-  };
-  const json::value context =
-      TRY(pick_entry(config, config.contexts, "context", either(flags.context, config.current_context)))
-          .fields;
-  const std::string_view cluster_name = either(flags.cluster, JsonView(context)["cluster"].text());
-  auto cluster = TRY(pick_entry(config, config.clusters, "cluster", cluster_name));
+  const auto context = TRY(pick_entry(config.contexts, "context", flags.context, config.current_context,
+                                      config.source + ": current-context"));
+  const json::value chosen = context.fields;
+  const std::string_view cluster_name = JsonView(chosen)["cluster"].text();
+  auto cluster = TRY(pick_entry(config.clusters, "cluster", flags.cluster, cluster_name, context.subject));
   auto user =
-      TRY(pick_entry(config, config.users, "user", either(flags.user, JsonView(context)["user"].text())));
+      TRY(pick_entry(config.users, "user", flags.user, JsonView(chosen)["user"].text(), context.subject));
 
-  if (cluster_name.empty() && flags.server.empty()) {
+  if (cluster_name.empty() && flags.cluster.empty() && flags.server.empty()) {
     // A kubeconfig that was asked for but is unusable must not lead to the pod's own cluster instead.
     if (flags.kubeconfig.empty() && config.clusters.empty()) {
       use_service_account_if_in_pod(cluster.fields, user.fields);

@@ -1,0 +1,169 @@
+// The HTTP client against the HTTP server, over TLS on loopback.
+
+#include <gmock/gmock.h>
+
+#include "../kube/scratch_folder.hpp"
+#include "base/file.hpp"
+#include "kube/http_transport.hpp"
+#include "kube/resource.hpp"
+#include "operator/http_server.hpp"
+
+namespace refit::op {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Wire : public testing::Test {
+ protected:
+  Wire() {
+    setenv("no_proxy", "*", 1);
+    EXPECT_TRUE(server->use(certificates.pair));
+  }
+
+  std::unique_ptr<HttpServer> listen(std::uint16_t port) {
+    return serve(loop, {"127.0.0.1", port}, Scheme::Https,
+                 [this](const HttpRequest& request, Respond respond) {
+                   seen.push_back(request.authorization);
+                   if (request.path == "/silent") return std::unique_ptr<kube::Call>();
+                   if (request.path == "/hang-up") return loop.after(0ms, [this] { restart_server(); });
+                   if (request.authorization == "Bearer stale") return respond_now(respond, {401});
+                   return respond_now(respond, {200, request.method + request.path + request.body});
+                 })
+        .value();
+  }
+
+  void restart_server() {
+    const std::uint16_t port = server->port();
+    server.reset();
+    server = listen(port);
+    EXPECT_TRUE(server->use(certificates.pair));
+  }
+
+  // The body, or else the status or the error.
+  std::string exchange(kube::Request request = kube::get("/")) {
+    if (!transport) transport = kube::make_http_transport(loop, connection, "test");
+    std::string outcome;
+    const auto call = transport->send(std::move(request), [&](const Result<kube::Response>& answer) {
+      outcome = !answer        ? answer.error().message
+                : answer->ok() ? answer->body
+                               : std::to_string(answer->status);
+      loop.stop();
+    });
+    loop.run();
+    return outcome;
+  }
+
+  // The script runs in the scratch folder, and `print STATUS` prints a credential.
+  void use_plugin(std::string_view script) {
+    constexpr std::string_view prologue =
+        R"(cd "$FOLDER"; print() { echo '{"apiVersion":"v","kind":"ExecCredential","status":{'"$1"'}}'; }; )";
+    connection.identity.exec = {
+        "v", "sh", {"-c", fmt::format("{}{}", prologue, script)}, {{"FOLDER", folder.path()}}};
+    connection.identity.exec->interactive = kube::ExecPlugin::Interactive::Never;
+    transport.reset();
+  }
+
+  kube::Loop loop;
+  ScratchFolder folder;
+  Certificates certificates = issue_certificates({"api.test"}, loop.now());
+  std::vector<std::string> seen;  // Each request's Authorization.
+  std::unique_ptr<HttpServer> server = listen(0);
+  kube::Connection connection{.server = fmt::format("https://127.0.0.1:{}", server->port()),
+                              .ca_pem = certificates.authorities,
+                              .tls_server_name = "api.test"};
+  std::unique_ptr<kube::Transport> transport;
+};
+
+TEST_F(Wire, CarriesMethodPathAndBodyUnchanged) {
+  const std::string body(3 << 20, 'x');
+  EXPECT_TRUE(exchange({kube::Method::Patch, "/a/../b?c", body}) == "PATCH/a/../b" + body);
+  EXPECT_EQ(exchange({kube::Method::Delete, "/a"}), "DELETE/a");
+}
+
+TEST_F(Wire, AnOversizedBodyNeverReachesTheHandler) {
+  exchange({kube::Method::Post, "/", std::string(9 << 20, 'x')});
+  EXPECT_TRUE(seen.empty());
+  EXPECT_EQ(exchange(), "GET/");
+}
+
+TEST_F(Wire, TheServerMustHaveTheRightName) {
+  connection.tls_server_name = "other.test";
+  EXPECT_THAT(exchange(), HasSubstr("check certificate-authority and tls-server-name"));
+}
+
+TEST_F(Wire, TheServerMustHaveTheRightAuthorityAndMayChangeIt) {
+  const Certificates next = issue_certificates({"api.test"}, loop.now());
+  connection.ca_pem = next.authorities;
+  EXPECT_THAT(exchange(), HasSubstr("check certificate-authority"));
+  EXPECT_FALSE(server->use({next.pair.certificate, certificates.pair.key}));
+  ASSERT_TRUE(server->use(next.pair));
+  EXPECT_EQ(exchange(), "GET/");
+}
+
+TEST_F(Wire, ATakenPortIsAnError) {
+  EXPECT_THAT(serve(loop, {"127.0.0.1", server->port()}, Scheme::Http, {}).error().message,
+              HasSubstr("in use"));
+}
+
+TEST_F(Wire, ARejectedTokenIsReadAgainOnce) {
+  connection.identity.token.file = folder.write("token", "stale\n");
+  EXPECT_EQ(exchange(), "401");
+  EXPECT_EQ(std::exchange(seen, {}).size(), 2U);
+  folder.write("token", "fresh\r\n");
+  EXPECT_EQ(exchange(), "GET/");
+  EXPECT_THAT(seen, ElementsAre("Bearer fresh"));
+}
+
+TEST_F(Wire, APluginRunsAgainOnlyWhenItsTokenIsRejectedOrExpired) {
+  use_plugin(R"(echo "$KUBERNETES_EXEC_INFO" >> runs; case $(wc -l < runs) in
+      1) print '"token":"stale"';;
+      2) print '"token":"brief","expirationTimestamp":"2001-01-01T00:00:00Z"';;
+      3) print '"token":"lasting"';; esac)");
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(exchange(), "GET/");
+  EXPECT_THAT(seen, ElementsAre("Bearer stale", "Bearer brief", "Bearer lasting", "Bearer lasting"));
+  EXPECT_THAT(read_file(folder.path() + "/runs", 4096).value(), HasSubstr(R"("spec":{"interactive":false})"));
+}
+
+TEST_F(Wire, APluginsFailureIsExplained) {
+  const std::map<std::string, std::string> faults{{"exit 3", "exited with status 3"},
+                                                  {"echo hello", "not valid JSON"},
+                                                  {"print ''", "status needs a token"},
+                                                  {"exec yes", "printed over"}};
+  for (const auto& [script, fault] : faults) {
+    use_plugin(script);
+    EXPECT_THAT(exchange(), AllOf(HasSubstr("credential plugin sh: "), HasSubstr(fault)));
+  }
+  use_plugin("");
+  connection.identity.exec->command = folder.path() + "/absent";
+  connection.identity.exec->install_hint = "Install it.";
+  EXPECT_THAT(exchange(), HasSubstr("No such file or directory\nInstall it."));
+  EXPECT_TRUE(seen.empty());
+}
+
+TEST_F(Wire, ASilentConnectionFailsAllItsCallsAndIsReplaced) {
+  EXPECT_EQ(exchange(), "GET/");
+  bool stream_failed = false;
+  const auto stream = transport->stream(
+      {.path = "/silent", .timeout = 0s}, [](std::string_view) {},
+      [&](const Result<kube::Response>& end) { stream_failed = !end; });
+  EXPECT_THAT(exchange({.path = "/silent", .timeout = 50ms}), HasSubstr("no reply within"));
+  EXPECT_TRUE(stream_failed);
+  EXPECT_EQ(exchange(), "GET/");
+}
+
+TEST_F(Wire, AWriteWhoseConnectionDiesIsNotSentAgain) {
+  EXPECT_EQ(exchange(), "GET/");
+  EXPECT_THAT(exchange({kube::Method::Post, "/hang-up", "{}"}), HasSubstr(connection.server));
+  EXPECT_EQ(seen.size(), 2U);
+}
+
+TEST_F(Wire, ADroppedCallIsNeverAnswered) {
+  EXPECT_EQ(exchange(), "GET/");
+  transport->send(kube::get("/"), [](const Result<kube::Response>&) { ADD_FAILURE(); }).reset();
+  EXPECT_EQ(exchange(), "GET/");
+  EXPECT_EQ(seen.size(), 2U);
+}
+
+}  // namespace
+}  // namespace refit::op
