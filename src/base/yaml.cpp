@@ -66,7 +66,8 @@ Result<json::value> plain_yaml_value(std::string_view text) {
   static const RE2 non_finite(R"([-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))");
   if (nulls.contains(text)) return json::value();
   if (truths.contains(text) || falsehoods.contains(text)) return json::value(truths.contains(text));
-  if (!std::string_view("+-.0123456789").contains(text.front())) return json::value(text);
+  if (!std::string_view("+-.0123456789").contains(text.front()) || text.starts_with("._"))
+    return json::value(text);
   std::string digits(text);
   if (RE2::FullMatch(digits, non_finite)) return invalid("{} is not a number that JSON has; quote it", text);
   std::erase(digits, '_');

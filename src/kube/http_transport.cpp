@@ -49,16 +49,17 @@ struct Transfer {
   std::array<char, CURL_ERROR_SIZE> error{};
   std::string received;
   bool sent = false;
-  std::uint64_t heard_before = 0;  // CurlTransport::heard_ at the start.
+  std::uint64_t heard_before = 0;  // Channel::heard_ at the start.
   std::unique_ptr<CURL, decltype([](CURL* handle) { curl_easy_cleanup(handle); })> easy{curl_easy_init()};
 };
 
-class CurlTransport final : public Transport {
+// One libcurl pool, which is one connection unless the server speaks only HTTP/1.1.
+class Channel {
  public:
-  CurlTransport(Loop& loop, Connection connection, std::string_view program)
+  Channel(Loop& loop, const Connection& connection, Credentials& credentials, std::string_view program)
       : loop_(loop),
-        connection_(std::move(connection)),
-        credentials_(loop, connection_.identity),
+        connection_(connection),
+        credentials_(credentials),
         user_agent_(fmt::format("{}/{}", program, release_version())) {
     const auto server = parse_url(connection_.server);
     invariant(server.has_value(), "a Connection has a valid server URL");
@@ -66,18 +67,15 @@ class CurlTransport final : public Transport {
     open_pool();
   }
 
-  ~CurlTransport() override {
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  ~Channel() {
     ping_.reset();
     curl_multi_cleanup(multi_);
   }
 
-  std::unique_ptr<Call> send(Request request, ResponseHandler done) override {
-    request.timeout = connection_.request_timeout.value_or(request.timeout);
-    return stream(std::move(request), nullptr, std::move(done));
-  }
-
-  std::unique_ptr<Call> stream(Request request, std::move_only_function<void(std::string_view)> on_data,
-                               ResponseHandler done) override {
+  std::unique_ptr<Call> open(Request request, std::move_only_function<void(std::string_view)> on_data,
+                             ResponseHandler done) {
     auto exchange = std::make_shared<Exchange>(*this);
     exchange->request = std::move(request);
     exchange->on_data = std::move(on_data);
@@ -88,7 +86,7 @@ class CurlTransport final : public Transport {
 
  private:
   struct Exchange : std::enable_shared_from_this<Exchange> {
-    explicit Exchange(CurlTransport& transport) : owner(transport) {}
+    explicit Exchange(Channel& channel) : owner(channel) {}
 
     void cancel() {
       owner.detach(*this);
@@ -96,7 +94,7 @@ class CurlTransport final : public Transport {
     }
     [[nodiscard]] bool streaming() const { return on_data && transfer && transfer->status() / 100 == 2; }
 
-    CurlTransport& owner;
+    Channel& owner;
     Request request;
     std::move_only_function<void(std::string_view)> on_data;  // Empty for send().
     ResponseHandler done;                                     // Empty once finished or cancelled.
@@ -107,9 +105,9 @@ class CurlTransport final : public Transport {
 
   void open_pool() {
     multi_ = curl_multi_init();
-    curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, &CurlTransport::on_socket_wanted);
+    curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, &Channel::on_socket_wanted);
     curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);
-    curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, &CurlTransport::on_timer_wanted);
+    curl_multi_setopt(multi_, CURLMOPT_TIMERFUNCTION, &Channel::on_timer_wanted);
     curl_multi_setopt(multi_, CURLMOPT_TIMERDATA, this);
   }
 
@@ -206,9 +204,9 @@ class CurlTransport final : public Transport {
   static void set_callbacks(Exchange& exchange) {
     CURL* easy = exchange.transfer->easy.get();
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, exchange.transfer->error.data());
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, &CurlTransport::on_bytes);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, &Channel::on_bytes);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, &exchange);
-    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, &CurlTransport::before_sending);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, &Channel::before_sending);
     curl_easy_setopt(easy, CURLOPT_PREREQDATA, &exchange);
   }
 
@@ -233,7 +231,7 @@ class CurlTransport final : public Transport {
   }
 
   static int on_socket_wanted(CURL* /*easy*/, curl_socket_t socket, int what, void* context, void* /*own*/) {
-    auto& self = *static_cast<CurlTransport*>(context);
+    auto& self = *static_cast<Channel*>(context);
     self.sockets_.erase(socket);
     if (what == CURL_POLL_REMOVE) return 0;
     self.sockets_[socket] = self.loop_.on_ready(
@@ -244,7 +242,7 @@ class CurlTransport final : public Transport {
   }
 
   static int on_timer_wanted(CURLM* /*multi*/, long milliseconds, void* context) {
-    auto& self = *static_cast<CurlTransport*>(context);
+    auto& self = *static_cast<Channel*>(context);
     self.timer_.reset();
     if (milliseconds >= 0) {
       self.timer_ = self.loop_.after(Duration(milliseconds), [&self] { self.pump(CURL_SOCKET_TIMEOUT, 0); });
@@ -319,8 +317,7 @@ class CurlTransport final : public Transport {
     silence_check_ = loop_.after(ping_after_silence, [this, heard = heard_] {
       if (active_.empty()) return silence_check_.reset();
       if (heard == heard_) {
-        ping_ =
-            stream({.path = "/version", .timeout = ping_timeout}, nullptr, [](const Result<Response>&) {});
+        ping_ = open({.path = "/version", .timeout = ping_timeout}, nullptr, [](const Result<Response>&) {});
       }
       check_for_silence();
     });
@@ -340,9 +337,9 @@ class CurlTransport final : public Transport {
   }
 
   Loop& loop_;
-  const Connection connection_;
+  const Connection& connection_;
   Url server_;
-  Credentials credentials_;
+  Credentials& credentials_;
   std::string user_agent_;
 
   CURLM* multi_ = nullptr;
@@ -356,10 +353,37 @@ class CurlTransport final : public Transport {
   std::unique_ptr<Call> ping_;
 };
 
+// On a connection that is busy with writes, the server sends a watch's events so slowly that they arrive
+// over a second late, and it then closes the watch. So streams have a connection to themselves.
+class HttpTransport final : public Transport {
+ public:
+  HttpTransport(Loop& loop, Connection connection, std::string_view program)
+      : connection_(std::move(connection)),
+        credentials_(loop, connection_.identity),
+        requests_(loop, connection_, credentials_, program),
+        streams_(loop, connection_, credentials_, program) {}
+
+  std::unique_ptr<Call> send(Request request, ResponseHandler done) override {
+    request.timeout = connection_.request_timeout.value_or(request.timeout);
+    return requests_.open(std::move(request), nullptr, std::move(done));
+  }
+
+  std::unique_ptr<Call> stream(Request request, std::move_only_function<void(std::string_view)> on_data,
+                               ResponseHandler done) override {
+    return streams_.open(std::move(request), std::move(on_data), std::move(done));
+  }
+
+ private:
+  const Connection connection_;
+  Credentials credentials_;
+  Channel requests_;
+  Channel streams_;
+};
+
 }  // namespace
 
 std::unique_ptr<Transport> make_http_transport(Loop& loop, Connection connection, std::string_view program) {
-  return std::make_unique<CurlTransport>(loop, std::move(connection), program);
+  return std::make_unique<HttpTransport>(loop, std::move(connection), program);
 }
 
 }  // namespace refit::kube

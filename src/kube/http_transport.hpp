@@ -9,7 +9,8 @@
 
 namespace refit::kube {
 
-// The real API server, over one HTTP/2 connection where it allows. The transport must outlive its calls.
+// The real API server, over two HTTP/2 connections: one for streams, one for the rest. The transport must
+// outlive its calls.
 //
 // A 401 reloads the credential and, if that can change it, sends the request once more; no write is
 // repeated otherwise. A connection that stays silent through a whole request is closed, and its calls fail.

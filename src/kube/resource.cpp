@@ -85,6 +85,11 @@ Result<json::value> body_of(const Result<Response>& answer) {
   }
   // A proxy in front of the server answers in HTML or plain text, not with a Status.
   const std::string_view message = body ? JsonView(*body)["message"].text() : std::string_view();
+  if (answer->status == 401) {
+    return fail(
+        ErrorKind::Denied,
+        "Unauthorized: the API server refused the credentials; log in again, or check the kubeconfig's user");
+  }
   if (!message.empty()) return fail(kind_of_status(answer->status), "{}", message);
   return fail(kind_of_status(answer->status), "the server answered {}: {}", answer->status,
               shorten(trim(answer->body), 200));

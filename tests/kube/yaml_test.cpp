@@ -21,8 +21,8 @@ TEST(Yaml, TypesPlainScalarsAsKubectlDoes) {
   EXPECT_EQ(read_yaml("[0644, 0o644, 0x1F, 0b11, 1_000, -7, +7, 0]"), "[[420,420,31,3,1000,-7,7,0]]");
   EXPECT_EQ(read_yaml("[1e3, 08, 1.0, 18446744073709551615]"), "[[1000,8,1,18446744073709551615]]");
   EXPECT_EQ(parse_yaml("1.10")->at(0), 1.1);
-  EXPECT_EQ(read_yaml("[1.2.3, 22:00, 2026-01-02, 500m, 1e, 1e999]"),
-            R"([["1.2.3","22:00","2026-01-02","500m","1e","1e999"]])");
+  EXPECT_EQ(read_yaml("[1.2.3, 22:00, 2026-01-02, 500m, 1e, 1e999, ._5]"),
+            R"([["1.2.3","22:00","2026-01-02","500m","1e","1e999","._5"]])");
 }
 
 TEST(Yaml, QuotesAndTagsOverrideTyping) {

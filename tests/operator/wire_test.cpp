@@ -27,7 +27,7 @@ class Wire : public testing::Test {
                    seen.push_back(request.authorization);
                    if (request.path == "/silent") return std::unique_ptr<kube::Call>();
                    if (request.path == "/hang-up") return loop.after(0ms, [this] { restart_server(); });
-                   if (request.authorization == "Bearer stale") return respond_now(respond, {401});
+                   if (request.authorization == "Bearer stale") return respond_now(respond, {401, "who?"});
                    return respond_now(respond, {200, request.method + request.path + request.body});
                  })
         .value();
@@ -143,13 +143,33 @@ TEST_F(Wire, APluginsFailureIsExplained) {
 
 TEST_F(Wire, ASilentConnectionFailsAllItsCallsAndIsReplaced) {
   EXPECT_EQ(exchange(), "GET/");
-  bool stream_failed = false;
-  const auto stream = transport->stream(
-      {.path = "/silent", .timeout = 0s}, [](std::string_view) {},
-      [&](const Result<kube::Response>& end) { stream_failed = !end; });
+  bool other_failed = false;
+  const auto other = transport->send({.path = "/silent", .timeout = 0s},
+                                     [&](const Result<kube::Response>& answer) { other_failed = !answer; });
   EXPECT_THAT(exchange({.path = "/silent", .timeout = 50ms}), HasSubstr("no reply within"));
-  EXPECT_TRUE(stream_failed);
+  EXPECT_TRUE(other_failed);
   EXPECT_EQ(exchange(), "GET/");
+}
+
+TEST_F(Wire, AStreamGetsTheBodyOfASuccessAndNotOfARefusal) {
+  connection.identity.token.file = folder.write("token", "stale");
+  EXPECT_EQ(exchange(), "401");
+  std::string streamed;
+  const auto body_at_end = [&] {
+    std::string body;
+    const auto call = transport->stream(
+        kube::get("/watch"), [&](std::string_view data) { streamed += data; },
+        [&](const Result<kube::Response>& end) {
+          body = end.value().body;
+          loop.stop();
+        });
+    loop.run();
+    return body;
+  };
+  EXPECT_EQ(body_at_end(), "who?");
+  folder.write("token", "fresh");
+  EXPECT_EQ(body_at_end(), "");
+  EXPECT_EQ(streamed, "GET/watch");
 }
 
 TEST_F(Wire, AWriteWhoseConnectionDiesIsNotSentAgain) {
