@@ -44,12 +44,15 @@ Result<std::optional<Hold>> Hold::of(const StringMap& annotations) {
   Hold hold{.since = time_of(value["since"]),
             .foreign_cordon = value["foreignCordon"].boolean(),
             .was_ready = !value["wasNotReady"].boolean(),
+            .uncounted = value["uncounted"].boolean(),
+            .disturbed = value["disturbed"].boolean(),
             .undo = value["undo"].string_map(),
             .boot_id = value["bootId"].string(),
             .daemon_sets = value["daemonSets"].strings(),
             .containers = value["containers"].string_map(),
             .finished = parse_time(value["finished"].text()),
             .released = parse_time(value["released"].text()),
+            .soak_until = parse_time(value["soakUntil"].text()),
             .retry_at = parse_time(value["retryAt"].text()),
             .waiting_reason = value["waitingReason"].string(),
             .waiting_for = value["waitingFor"].string()};
@@ -65,6 +68,8 @@ std::string Hold::text() const {
   put_time(value, "since", since);
   put(value, "foreignCordon", foreign_cordon);
   put(value, "wasNotReady", !was_ready);
+  put(value, "uncounted", uncounted);
+  put(value, "disturbed", disturbed);
   put(value, "undo", to_json(undo));
   put(value, "bootId", json::string(boot_id));
   put(value, "daemonSets", to_json(daemon_sets));
@@ -72,6 +77,7 @@ std::string Hold::text() const {
   for (const auto& [uid, ready] : workloads) object_at(value, {"workloads"})[uid] = ready;
   put_time(value, "finished", finished);
   put_time(value, "released", released);
+  put_time(value, "soakUntil", soak_until);
   put_time(value, "retryAt", retry_at);
   put(value, "waitingReason", json::string(waiting_reason));
   put(value, "waitingFor", json::string(waiting_for));

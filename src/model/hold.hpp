@@ -52,6 +52,8 @@ struct Hold {
   Instant since;
   bool foreign_cordon = false;  // Someone else placed the cordon, so it stays.
   bool was_ready = true;
+  bool uncounted = false;  // The node served nothing yet at the grant, so policies leave it out.
+  bool disturbed = false;  // Some holder, perhaps an earlier one, has begun a step that needs the hold.
   // The annotations that Refit set, each with the value to put back: empty if there was none.
   StringMap undo;
 
@@ -63,6 +65,7 @@ struct Hold {
 
   std::optional<Instant> finished;  // The last holder was done.
   std::optional<Instant> released;  // The cordon is lifted, and only the share is still taken.
+  std::optional<Instant> soak_until;
   std::optional<Instant> retry_at;  // The drain was given up. The record takes no share, and only delays.
 
   // What the drain or the release waits for, if anything: a word, and a text for the admin.

@@ -70,9 +70,9 @@ inline constexpr std::string_view version = "v1alpha1";
 inline constexpr std::string_view prefix = "refit.dev/";
 inline constexpr std::string_view hold = "refit.dev/hold";
 inline constexpr std::string_view wait_for_daemon_sets = "refit.dev/wait-for-daemonsets";
-// On a step pod: digests of what Refit asked for, and of the configuration that was live then.
+// On a step pod: digests of what Refit asked for, and of the further inputs that a retry should see anew.
 inline constexpr std::string_view step_digest = "refit.dev/step";
-inline constexpr std::string_view config_digest = "refit.dev/config";
+inline constexpr std::string_view inputs_digest = "refit.dev/inputs";
 
 [[nodiscard]] std::string package_record(std::string_view name);
 }  // namespace own

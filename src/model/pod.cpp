@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/config_map.hpp"
+
 namespace refit::model {
 
 Pod Pod::from_json(JsonView object) {
@@ -22,6 +24,12 @@ Pod Pod::from_json(JsonView object) {
   pod.mirror = static_cast<bool>(metadata["annotations"]["kubernetes.io/config.mirror"]);
   pod.has_empty_dir = std::ranges::any_of(
       spec["volumes"].array(), [](JsonView volume) { return static_cast<bool>(volume["emptyDir"]); });
+  if (pod.of_daemon_set()) {
+    std::string ids;
+    for (const JsonView status : object["status"]["containerStatuses"].array())
+      ids += status["containerID"].text();
+    pod.containers = short_digest(ids);
+  }
   if (auto step = Step::from_json(object)) pod.step = std::make_shared<const Step>(std::move(*step));
   return pod;
 }

@@ -24,6 +24,7 @@ struct Pod : Identity {
   std::vector<Toleration> tolerations;
   Instant created;
   std::optional<Instant> ready_since;
+  std::string containers;  // On a DaemonSet's pod: a digest of its container IDs.
   Phase phase = Phase::Pending;
   bool terminating = false;
   bool mirror = false;

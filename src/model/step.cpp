@@ -77,7 +77,7 @@ std::optional<Step> Step::from_json(JsonView pod) {
   Step step{.skyhook = owner.string(),
             .label = StepLabel::parse(annotations[skyhook_api.package()].text()),
             .digest = annotations[own::step_digest].string(),
-            .config_digest = annotations[own::config_digest].string()};
+            .inputs_digest = annotations[own::inputs_digest].string()};
   for (const JsonView container : pod["spec"]["initContainers"].array()) {
     // A webhook may have injected containers of its own, before or after the agent's.
     const auto name = container["name"].text();

@@ -47,7 +47,7 @@ struct Step {
   std::string skyhook;             // From its label.
   std::optional<StepLabel> label;  // Empty if the annotation is missing or unreadable.
   std::string digest;              // Of what Refit asked for. Empty on a pod that upstream made.
-  std::string config_digest;
+  std::string inputs_digest;
   std::string resource_id;
   bool reboots = false;
   std::vector<StepContainer> containers;

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "kube/watcher.hpp"
+#include "planner/cluster.hpp"
+
+namespace refit::engine {
+
+// Keeps one store in step with a watch and with the answers to Refit's own requests, which can be ahead
+// of it. An object never goes back to an older version, and one that is gone never returns.
+class Cache : public kube::WatchSink {
+ public:
+  explicit Cache(kube::Query query) : query_(std::move(query)) {}
+
+  void start(kube::Transport& transport, kube::Clock& clock, std::function<void()> on_listed);
+  [[nodiscard]] bool listed() const { return listed_; }
+  [[nodiscard]] const kube::Resource& resource() const { return query_.resource; }
+
+  // The server answered with this object.
+  void accept(JsonView object);
+  // The server said that the object with this UID is gone.
+  void forget(const std::string& key, const std::string& uid);
+  // Empty if there is no such object.
+  [[nodiscard]] std::string uid_of(const std::string& key) const;
+
+ protected:
+  using Held = std::shared_ptr<const model::Identity>;
+
+  [[nodiscard]] virtual Held decode(JsonView object) const = 0;
+  [[nodiscard]] virtual Held find(const std::string& key) const = 0;
+  [[nodiscard]] virtual std::vector<std::string> keys() const = 0;
+  // Null removes it.
+  virtual void store(const std::string& key, Held object) = 0;
+
+ private:
+  void list_begin() override { listing_.clear(); }
+  void list_item(JsonView object) override;
+  void list_end(std::string_view resource_version) override;
+  void changed(JsonView object) override;
+  void deleted(JsonView object) override;
+  void failed(const Error& error) override;
+
+  void advance(JsonView object);
+
+  kube::Query query_;
+  std::function<void()> on_listed_;
+  bool listed_ = false;
+  std::string watched_version_;
+  planner::ByName<Held> listing_;
+  planner::ByName<std::string>
+      gone_;  // The last version, by UID, of objects whose end the watch has yet to tell.
+  std::unique_ptr<kube::Call> watch_;
+};
+
+template <typename Object>
+class CacheOf final : public Cache {
+ public:
+  // Called when the store has changed. Either side may be null.
+  using Listener = std::function<void(const Object* before, const Object* after)>;
+
+  CacheOf(kube::Query query, planner::Store<Object>& store, Listener listener)
+      : Cache(std::move(query)), store_(store), listener_(std::move(listener)) {}
+
+ private:
+  [[nodiscard]] Held decode(JsonView object) const override {
+    return std::make_shared<const Object>(Object::from_json(object));
+  }
+
+  [[nodiscard]] Held find(const std::string& key) const override {
+    const auto found = store_.find(key);
+    return found == store_.end() ? nullptr : found->second;
+  }
+
+  [[nodiscard]] std::vector<std::string> keys() const override {
+    std::vector<std::string> all;
+    all.reserve(store_.size());
+    for (const auto& item : store_) all.push_back(item.first);
+    return all;
+  }
+
+  void store(const std::string& key, Held object) override {
+    const auto after = std::static_pointer_cast<const Object>(std::move(object));
+    const auto before = std::exchange(store_[key], after);
+    if (!after) store_.erase(key);
+    listener_(before.get(), after.get());
+  }
+
+  planner::Store<Object>& store_;
+  Listener listener_;
+};
+
+// Whether `left` is known to be at least as new as `right`. Versions that are not numbers have no order.
+[[nodiscard]] bool at_least(std::string_view left, std::string_view right);
+
+}  // namespace refit::engine

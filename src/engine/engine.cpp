@@ -1,0 +1,117 @@
+#include "engine/engine.hpp"
+
+#include "engine/node_driver.hpp"
+#include "engine/resources.hpp"
+#include "engine/rollout_driver.hpp"
+#include "engine/status_driver.hpp"
+#include "planner/packages/metrics.hpp"
+
+namespace refit::engine {
+namespace {
+
+// Leases and webhooks share the loop, so it is given back after this many passes.
+constexpr int passes_per_turn = 100;
+// A node is planned only when its requests can leave at once, so that what they rest on is fresh.
+constexpr std::size_t room_for_news = 32;
+constexpr std::size_t room_for_backlog = 8;
+
+}  // namespace
+
+class Engine::Loop {
+ public:
+  Loop(kube::Transport& transport, kube::Clock& clock, model::Settings settings)
+      : clock_(clock),
+        marks_([this] { wake(); }),
+        fleet_(std::move(settings), clock, marks_),
+        executor_(transport, clock, fleet_, [this] { wake(); }),
+        nodes_(clock, fleet_, marks_, executor_),
+        rollouts_(clock, fleet_, marks_, executor_),
+        holds_(clock, executor_, node_holds, marks_.holds, 0s),
+        policies_(clock, executor_, maintenance_policies, marks_.policies, 1s) {
+    fleet_.start(transport);
+  }
+
+  [[nodiscard]] const Fleet& fleet() const { return fleet_; }
+
+ private:
+  void wake() {
+    if (!turn_) turn_ = clock_.after(0ms, [this] { take_turn(); });
+  }
+
+  void take_turn() {
+    int passes = 0;
+    while (passes < passes_per_turn && pass()) ++passes;
+    turn_.reset();
+    if (passes == passes_per_turn) wake();
+  }
+
+  // Returns whether there was anything to do.
+  bool pass() {
+    if (marks_.survey.empty()) fleet_.conclude();
+    if (!marks_.survey.empty()) {
+      nodes_.survey(marks_.survey.take());
+    } else if (!marks_.nodes.empty() && executor_.in_flight() < room_for_news) {
+      nodes_.drive(marks_.nodes.take());
+    } else if (!marks_.rollouts.empty()) {
+      rollouts_.drive(marks_.rollouts.take());
+    } else if (!marks_.holds.empty()) {
+      report_hold(marks_.holds.take());
+    } else if (!marks_.policies.empty()) {
+      report_policy(marks_.policies.take());
+    } else if (!marks_.backlog.empty() && executor_.in_flight() < room_for_backlog) {
+      nodes_.drive(marks_.backlog.take());
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void report_hold(const std::string& name) {
+    if (!holds_.due(name)) return;
+    const auto* hold = fleet_.cluster.node_holds.get(name);
+    if (hold == nullptr) return holds_.forget(name);
+    const auto answer = fleet_.hold_answers.find(name);
+    const bool answered = answer != fleet_.hold_answers.end();
+    if (!answered && fleet_.cluster.nodes.get(hold->node) != nullptr) return;  // The answer marks it again.
+    holds_.write(
+        *hold, hold->status,
+        holds::render_status(fleet_.cluster, *hold, answered ? &answer->second : nullptr, clock_.now()), {});
+  }
+
+  void report_policy(const std::string& name) {
+    if (!policies_.due(name)) return;
+    const auto* policy = fleet_.cluster.maintenance_policies.get(name);
+    if (policy == nullptr) return policies_.forget(name);
+    const auto [status, changes] =
+        gate::render_policy_status(fleet_.ledger, *policy, fleet_.queues(), clock_.now());
+    policies_.write(*policy, policy->status, status, changes);
+  }
+
+  kube::Clock& clock_;
+  std::unique_ptr<kube::Call> turn_;
+  Marks marks_;
+  Fleet fleet_;
+  Executor executor_;
+  NodeDriver nodes_;
+  RolloutDriver rollouts_;
+  StatusDriver holds_;
+  StatusDriver policies_;
+};
+
+Engine::Engine(kube::Transport& transport, kube::Clock& clock, model::Settings settings)
+    : loop_(std::make_unique<Loop>(transport, clock, std::move(settings))) {}
+
+Engine::~Engine() = default;
+
+bool Engine::synced() const { return loop_->fleet().synced(); }
+
+model::Metrics Engine::metrics() const {
+  const auto& fleet = loop_->fleet();
+  if (!fleet.synced()) return {};
+  model::Metrics metrics{packages::gauges(fleet.rollouts), fleet.timings.histograms()};
+  for (auto& gauge : gate::gauges(fleet.cluster, fleet.ledger, fleet.queues()))
+    metrics.gauges.push_back(std::move(gauge));
+  return metrics;
+}
+
+}  // namespace refit::engine

@@ -1,0 +1,212 @@
+#include "engine/executor.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "engine/resources.hpp"
+
+namespace refit::engine {
+namespace {
+
+constexpr std::size_t most_in_flight = 48;
+constexpr std::size_t most_waiting_events = 2000;
+constexpr Duration longest_backoff = 30s;
+
+template <typename... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+
+bool is_gone(JsonView answer) {
+  const auto metadata = answer["metadata"];
+  return answer["kind"].text() == "Status" ||
+         (metadata["finalizers"].array().empty() && metadata["deletionGracePeriodSeconds"].integer() == 0);
+}
+
+json::object event_manifest(const planner::Event& event, Instant now) {
+  constexpr std::size_t max_message_bytes = 1024;
+  const auto& [kind, name, uid] = event.subject;
+  const auto& api = model::skyhook_api;
+  const auto api_version = kind == "Node"     ? "v1"
+                           : kind == api.kind ? api.api_version()
+                                              : fmt::format("{}/{}", model::own::group, model::own::version);
+  return {{"apiVersion", "v1"},
+          {"kind", "Event"},
+          {"metadata", json::object{{"generateName", name + "-"}}},
+          {"involvedObject",
+           json::object{{"apiVersion", api_version}, {"kind", kind}, {"name", name}, {"uid", uid}}},
+          {"type", event.warning ? "Warning" : "Normal"},
+          {"reason", event.reason},
+          {"message", shorten(event.message, max_message_bytes)},
+          {"source", json::object{{"component", api.event_source()}}},
+          {"firstTimestamp", format_time(now)},
+          {"lastTimestamp", format_time(now)},
+          {"count", 1}};
+}
+
+}  // namespace
+
+Executor::Executor(kube::Transport& transport, kube::Clock& clock, Fleet& fleet,
+                   std::function<void()> on_room)
+    : transport_(transport), clock_(clock), fleet_(fleet), on_room_(std::move(on_room)) {}
+
+void Executor::send(kube::Request request, kube::ResponseHandler done) {
+  waiting_.push_back({std::move(request), std::move(done)});
+  pump();
+}
+
+void Executor::pump() {
+  for (; !waiting_.empty() && calls_.size() < most_in_flight; waiting_.pop_front())
+    launch(std::move(waiting_.front()));
+  for (; !events_.empty() && calls_.size() < most_in_flight / 2; events_.pop_front()) {
+    launch({std::move(events_.front()), [](const Result<kube::Response>& answer) {
+              if (answer && answer->ok()) return;
+              log::warn("cannot record an event: {}", kube::body_of(answer).error().message);
+            }});
+  }
+}
+
+void Executor::launch(Waiting waiting) {
+  const auto slot = calls_.emplace(calls_.end());
+  *slot =
+      transport_.send(std::move(waiting.request),
+                      [this, slot, done = std::move(waiting.done)](Result<kube::Response> answer) mutable {
+                        // Erasing the call destroys this closure.
+                        auto* self = this;
+                        auto handler = std::move(done);
+                        self->calls_.erase(slot);
+                        handler(std::move(answer));
+                        self->pump();
+                        self->on_room_();
+                      });
+}
+
+void Executor::write(kube::Request request, const kube::Resource& resource, model::Identity target,
+                     Done done) {
+  const bool deletes = request.method == kube::Method::Delete;
+  send(std::move(request), [this, deletes, resource, target = std::move(target),
+                            done = std::move(done)](const Result<kube::Response>& answer) {
+    auto& cache = fleet_.cache(resource);
+    const auto body = kube::body_of(answer);
+    if (deletes && (body ? is_gone(*body) : body.error().kind == ErrorKind::NotFound)) {
+      cache.forget(target.key(), target.uid);
+      return done({});
+    }
+    if (body) {
+      cache.accept(*body);
+      return done({});
+    }
+    const Result<> failure = fail(body.error().kind, "cannot write {} {}: {}", resource.plural, target.key(),
+                                  body.error().message);
+    const auto kind = failure.error().kind;
+    log::write(kind == ErrorKind::Conflict ? log::Level::Debug : log::Level::Warn, failure.error().message);
+    if (kind == ErrorKind::Denied) return done(failure);
+    read_until_answered(resource, target, 250ms, [done, failure] { done(failure); });
+  });
+}
+
+void Executor::read(const kube::Resource& resource, model::Identity target, Done done) {
+  auto request = kube::get(resource.path(target.ns, target.name));
+  // A 404 speaks only of the object that was known when the request left.
+  target.uid = fleet_.cache(resource).uid_of(target.key());
+  send(std::move(request), [this, resource, target = std::move(target),
+                            done = std::move(done)](const Result<kube::Response>& answer) {
+    const auto body = kube::body_of(answer);
+    if (body) {
+      fleet_.cache(resource).accept(*body);
+    } else if (body.error().kind == ErrorKind::NotFound) {
+      fleet_.cache(resource).forget(target.key(), target.uid);
+    } else {
+      return done(std::unexpected(body.error()));
+    }
+    done({});
+  });
+}
+
+void Executor::read_until_answered(const kube::Resource& resource, model::Identity target, Duration delay,
+                                   std::function<void()> done) {
+  read(resource, target, [this, resource, target, delay, done = std::move(done)](const Result<>& outcome) {
+    if (outcome || outcome.error().kind != ErrorKind::Unavailable) return done();
+    const auto slot = timers_.emplace(timers_.end());
+    *slot = clock_.after(delay, [this, slot, resource, target, delay, done] {
+      read_until_answered(resource, target, std::min<Duration>(delay * 2, 5s), done);
+      timers_.erase(slot);
+    });
+  });
+}
+
+void Executor::perform(const planner::Action& action, Done done) {
+  const auto& ns = fleet_.cluster.settings.ns;
+  const auto remove = [&](const kube::Resource& resource, const model::Identity& target,
+                          std::optional<std::int64_t> grace) {
+    write(kube::remove(resource.path(target.ns, target.name), target.uid, grace), resource, target,
+          std::move(done));
+  };
+  std::visit(Overloaded{
+                 [&](const planner::CreatePod& create) {
+                   log::info("creating pod {}/{}", ns, create.name);
+                   write(kube::create(kube::pods.collection_path(ns), create.manifest), kube::pods,
+                         {create.name, ns}, std::move(done));
+                 },
+                 [&](const planner::AnnotatePod& annotate) {
+                   const auto& pod = annotate.pod;
+                   json::object patch;
+                   object_at(patch, {"metadata"})["resourceVersion"] = pod.resource_version;
+                   object_at(patch, {"metadata", "annotations"})[annotate.key] = annotate.value;
+                   write(kube::merge_patch(kube::pods.path(pod.ns, pod.name), patch), kube::pods, pod,
+                         std::move(done));
+                 },
+                 [&](const planner::DeletePod& deletion) {
+                   remove(kube::pods, deletion.pod, deletion.grace_seconds);
+                 },
+                 [&](const planner::PutConfigMap& put) {
+                   const bool exists = put.manifest.at("metadata").as_object().contains("resourceVersion");
+                   write(exists ? kube::update(kube::config_maps.path(ns, put.name), put.manifest)
+                                : kube::create(kube::config_maps.collection_path(ns), put.manifest),
+                         kube::config_maps, {put.name, ns}, std::move(done));
+                 },
+                 [&](const planner::DeleteConfigMap& deletion) {
+                   remove(kube::config_maps, deletion.config_map, {});
+                 },
+                 [](const planner::EvictPod&) { invariant(false, "the node driver evicts"); },
+                 [](const planner::ReadAgain&) { invariant(false, "the node driver reads again"); },
+             },
+             action);
+}
+
+void Executor::announce(const planner::Event& event) {
+  log::write(event.warning ? log::Level::Warn : log::Level::Info,
+             fmt::format("{}: {}", event.subject.text(), event.message));
+  if (events_.size() >= most_waiting_events) return;
+  // Events of cluster-scoped objects live in the default namespace.
+  events_.push_back(
+      kube::create(kube::events.collection_path("default"), event_manifest(event, clock_.now())));
+  pump();
+}
+
+void Backoff::note(const Result<>& outcome, Instant now) {
+  if (outcome) {
+    *this = {};
+    return;
+  }
+  const auto kind = outcome.error().kind;
+  const bool refused = kind == ErrorKind::Invalid || kind == ErrorKind::Denied;
+  const bool raced = kind == ErrorKind::Conflict || kind == ErrorKind::NotFound;
+  const Duration first = raced ? 10ms : 250ms;
+  retry_at_ =
+      now +
+      (raced && failures_ == 0 ? 0ms : std::min(first * (1 << std::min(failures_, 12)), longest_backoff));
+  ++failures_;
+  if (refused || failures_ >= (raced ? 10 : 5)) error_ = shorten(outcome.error().message, 800);
+}
+
+void Alarm::set(kube::Clock& clock, std::optional<Instant> time, WorkQueue& queue, const std::string& name) {
+  // The wall clock can jump, so a distant time is approached in steps.
+  constexpr Duration longest_sleep = 1h;
+  call_ = time ? clock.after(std::clamp(*time - clock.now(), Duration(1), longest_sleep),
+                             [&queue, name] { queue.mark(name); })
+               : nullptr;
+}
+
+}  // namespace refit::engine

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <list>
+#include <memory>
+
+#include "engine/fleet.hpp"
+#include "kube/transport.hpp"
+
+namespace refit::engine {
+
+// Sends requests, a bounded number at a time, and puts what the server answers into the caches.
+class Executor {
+ public:
+  using Done = std::function<void(const Result<>&)>;
+
+  Executor(kube::Transport& transport, kube::Clock& clock, Fleet& fleet, std::function<void()> on_room);
+
+  [[nodiscard]] std::size_t in_flight() const { return calls_.size() + waiting_.size(); }
+
+  // Calls `done` once the cache is at least as new as the write. After a conflict or a lost reply that
+  // takes a read, which is repeated until it succeeds. So whatever is planned next knows the outcome.
+  void write(kube::Request request, const kube::Resource& resource, model::Identity target, Done done);
+  // Evictions and reading again are the node driver's to do.
+  void perform(const planner::Action& action, Done done);
+  // Events are a courtesy: they yield to everything else, and are dropped if too many wait.
+  void announce(const planner::Event& event);
+
+  void send(kube::Request request, kube::ResponseHandler done);
+  void read(const kube::Resource& resource, model::Identity target, Done done);
+
+ private:
+  struct Waiting {
+    kube::Request request;
+    kube::ResponseHandler done;
+  };
+
+  void pump();
+  void launch(Waiting waiting);
+  void read_until_answered(const kube::Resource& resource, model::Identity target, Duration delay,
+                           std::function<void()> done);
+
+  kube::Transport& transport_;
+  kube::Clock& clock_;
+  Fleet& fleet_;
+  std::function<void()> on_room_;
+  std::deque<Waiting> waiting_;
+  std::deque<kube::Request> events_;
+  std::list<std::unique_ptr<kube::Call>> calls_;
+  std::list<std::unique_ptr<kube::Call>> timers_;
+};
+
+// When to try again after failures, and whether the admin should hear of them.
+class Backoff {
+ public:
+  void note(const Result<>& outcome, Instant now);
+
+  [[nodiscard]] bool over(Instant now) const { return now >= retry_at_; }
+  [[nodiscard]] Instant retry_at() const { return retry_at_; }
+  // Empty unless the server refused outright, or keeps failing.
+  [[nodiscard]] const std::string& error() const { return error_; }
+
+ private:
+  int failures_ = 0;
+  Instant retry_at_;
+  std::string error_;
+};
+
+// Marks a name when its time has come.
+class Alarm {
+ public:
+  void set(kube::Clock& clock, std::optional<Instant> time, WorkQueue& queue, const std::string& name);
+
+ private:
+  std::unique_ptr<kube::Call> call_;
+};
+
+}  // namespace refit::engine

@@ -1,0 +1,300 @@
+#include "engine/fleet.hpp"
+
+#include <algorithm>
+
+#include "engine/resources.hpp"
+
+namespace refit::engine {
+namespace {
+
+template <typename Object>
+const Object& either(const Object* before, const Object* after) {
+  return after != nullptr ? *after : *before;
+}
+
+bool same_spec(const model::Meta* before, const model::Meta* after) {
+  return before != nullptr && after != nullptr && before->uid == after->uid &&
+         before->generation == after->generation;
+}
+
+void set_membership(planner::Names& names, const std::string& name, bool member) {
+  if (member) {
+    names.insert(name);
+  } else {
+    names.erase(name);
+  }
+}
+
+}  // namespace
+
+template <typename Object>
+void Fleet::watch(kube::Query query, planner::Store<Object>& store,
+                  void (Fleet::*on_change)(const Object*, const Object*)) {
+  caches_.push_back(std::make_unique<CacheOf<Object>>(
+      std::move(query), store, [this, on_change](const Object* before, const Object* after) {
+        if constexpr (requires { cluster.reindex(before, after); }) cluster.reindex(before, after);
+        if (synced_) (this->*on_change)(before, after);
+      }));
+}
+
+Fleet::Fleet(model::Settings settings, kube::Clock& clock, Marks& marks) : clock_(clock), marks_(marks) {
+  cluster.settings = std::move(settings);
+  watch({kube::nodes}, cluster.nodes, &Fleet::node_changed);
+  watch({kube::pods}, cluster.pods, &Fleet::pod_changed);
+  watch({kube::config_maps, cluster.settings.ns}, cluster.config_maps, &Fleet::config_map_changed);
+  watch({kube::disruption_budgets}, cluster.disruption_budgets, &Fleet::budget_changed);
+  watch({daemon_sets}, cluster.daemon_sets, &Fleet::daemon_set_changed);
+  watch({replica_sets}, cluster.replica_sets, &Fleet::workload_changed);
+  watch({stateful_sets}, cluster.stateful_sets, &Fleet::workload_changed);
+  watch({skyhooks}, cluster.skyhooks, &Fleet::skyhook_changed);
+  watch({deployment_policies}, cluster.deployment_policies, &Fleet::deployment_policy_changed);
+  watch({maintenance_policies}, cluster.maintenance_policies, &Fleet::maintenance_policy_changed);
+  watch({node_holds}, cluster.node_holds, &Fleet::node_hold_changed);
+}
+
+void Fleet::start(kube::Transport& transport) {
+  for (const auto& cache : caches_) cache->start(transport, clock_, [this] { begin_if_listed(); });
+}
+
+Cache& Fleet::cache(const kube::Resource& resource) {
+  return **std::ranges::find(caches_, resource.plural,
+                             [](const auto& each) { return each->resource().plural; });
+}
+
+void Fleet::begin_if_listed() {
+  if (synced_ || !std::ranges::all_of(caches_, &Cache::listed)) return;
+  synced_ = true;
+  reopen_ledger();
+  for (const auto& item : cluster.skyhooks) rebuild(item.first);
+  for (const auto& [name, hold] : cluster.node_holds) node_hold_changed(nullptr, hold.get());
+}
+
+void Fleet::node_changed(const model::Node* before, const model::Node* after) {
+  const auto& name = either(before, after).name;
+  const bool replaced = before != nullptr && (after == nullptr || after->uid != before->uid);
+  const bool grant_settled = grants_.erase(name) > 0;  // Its patch was stored, or can no longer be.
+  if (replaced) strike(name);
+  if (replaced || (before != nullptr && !after->unschedulable && before->unschedulable)) on_node_reset(name);
+  if (before == nullptr || replaced) {
+    for (const auto& [key, hold] : cluster.node_holds) {
+      if (hold->node == name) node_hold_changed(nullptr, hold.get());
+    }
+  }
+  if (after == nullptr) return;
+  if (before == nullptr || replaced) {
+    enter(*after);
+    marks_.survey.mark(name);
+  } else if (after->differs_from(*before) || grant_settled) {
+    timings.note(*before, *after, clock_.now());
+    enter(*after);
+    marks_.nodes.mark(name);
+    if (after->control_plane() && after->readiness != before->readiness) gate_changed();
+  }
+}
+
+void Fleet::pod_changed(const model::Pod* before, const model::Pod* after) {
+  for (const auto* pod : {before, after}) {
+    const auto* node = pod == nullptr ? nullptr : cluster.nodes.get(pod->node);
+    if (node == nullptr) continue;
+    if (pod->step || ledger.standing(node->name).held) marks_.nodes.mark(node->name);
+    // Whether policies count such a node depends on its pods.
+    if (node->has_taint(cluster.settings.runtime_required_taint)) enter(*node);
+  }
+  if ((before != nullptr && before->ready()) == (after != nullptr && after->ready())) return;
+  if (either(before, after).mirror) gate_changed();
+  for (const auto& node : waiting_for_workloads_) marks_.nodes.mark(node);
+}
+
+void Fleet::config_map_changed(const model::ConfigMap* before, const model::ConfigMap* after) {
+  for (const auto* map : {before, after}) {
+    auto* rollout = map == nullptr ? nullptr : rollouts.get(map->skyhook);
+    if (rollout == nullptr) continue;
+    if (rollout->note_config_map(cluster, map->name)) survey_all();
+    if (map->node.empty() || !rollout->unwanted_config_maps.empty()) marks_.rollouts.mark(map->skyhook);
+  }
+}
+
+void Fleet::budget_changed(const model::DisruptionBudget* before, const model::DisruptionBudget* after) {
+  if (before != nullptr && (after == nullptr || after->allowed > before->allowed)) on_budget_opened();
+}
+
+void Fleet::daemon_set_changed(const model::DaemonSet* /*before*/, const model::DaemonSet* /*after*/) {
+  for (const auto& node : waiting_for_fleet_) {
+    if (ledger.standing(node).held) marks_.nodes.mark(node);
+  }
+}
+
+void Fleet::workload_changed(const model::Workload* /*before*/, const model::Workload* /*after*/) {
+  for (const auto& node : waiting_for_workloads_) marks_.nodes.mark(node);
+}
+
+void Fleet::skyhook_changed(const model::Skyhook* before, const model::Skyhook* after) {
+  const auto& name = either(before, after).name;
+  if (!same_spec(before, after) || before->annotations != after->annotations ||
+      before->deleting != after->deleting || before->has_finalizer() != after->has_finalizer()) {
+    rebuild(name);
+    return;
+  }
+  rollouts.get(name)->skyhook = cluster.skyhooks.at(name);
+  marks_.rollouts.mark(name);
+  const auto& [old, next] = std::tie(before->status.batches, after->status.batches);
+  for (const auto& [node, pick] : next.members) {
+    const auto had = old.members.find(node);
+    if (had == old.members.end() || had->second.time != pick.time) marks_.nodes.mark(node);
+  }
+  for (const auto& member : old.members) {
+    if (!next.members.contains(member.first)) marks_.nodes.mark(member.first);
+  }
+  const auto stopped = [](const model::Batches& batches) {
+    planner::Names names;
+    for (const auto& [compartment, state] : batches.states)
+      set_membership(names, compartment, state.should_stop);
+    return names;
+  };
+  if (stopped(old) != stopped(next)) survey_all();
+}
+
+void Fleet::deployment_policy_changed(const model::DeploymentPolicy* before,
+                                      const model::DeploymentPolicy* after) {
+  if (same_spec(before, after)) return;
+  for (const auto& [name, skyhook] : cluster.skyhooks) {
+    if (skyhook->spec.deployment_policy == either(before, after).name) rebuild(name);
+  }
+}
+
+void Fleet::maintenance_policy_changed(const model::MaintenancePolicy* before,
+                                       const model::MaintenancePolicy* after) {
+  if (!same_spec(before, after)) reopen_ledger();
+  mark_policies();
+}
+
+void Fleet::node_hold_changed(const model::NodeHold* before, const model::NodeHold* after) {
+  const auto& hold = either(before, after);
+  if (!same_spec(before, after)) hold_answers.erase(hold.name);
+  if (before != nullptr) marks_.nodes.mark(before->node);
+  marks_.nodes.mark(hold.node);
+  marks_.holds.mark(hold.name);
+}
+
+void Fleet::enter(const model::Node& node) {
+  const auto grant = grants_.find(node.name);
+  if (ledger.enter(cluster, node, grant == grants_.end() ? nullptr : &grant->second)) {
+    marks_.nodes.mark(node.name);
+    gate_changed();
+  }
+  for (auto& [name, rollout] : rollouts) {
+    const auto selected = rollout.compartments.selected();
+    if (rollout.enter(cluster, node, ledger.standing(node.name))) survey_all();
+    if (rollout.compartments.selected() == selected) continue;
+    marks_.survey.mark(node.name);
+    gate_changed();
+  }
+}
+
+void Fleet::strike(const std::string& node) {
+  ledger.strike(node);
+  waiting_for_fleet_.erase(node);
+  waiting_for_workloads_.erase(node);
+  node_waits_.erase(node);
+  for (auto& [name, rollout] : rollouts) {
+    if (rollout.strike(cluster, node)) survey_all();
+  }
+  gate_changed();
+}
+
+void Fleet::reopen_ledger() {
+  ledger.open(cluster.maintenance_policies);
+  for (const auto& [name, node] : cluster.nodes) {
+    const auto grant = grants_.find(name);
+    ledger.enter(cluster, *node, grant == grants_.end() ? nullptr : &grant->second);
+  }
+  rollout_queues_.clear();  // They refer to the old accounts.
+  survey_all();
+  mark_policies();
+}
+
+void Fleet::rebuild(const std::string& skyhook) {
+  rollouts.erase(skyhook);
+  file_queues(skyhook, {});
+  if (const auto found = cluster.skyhooks.find(skyhook); found != cluster.skyhooks.end()) {
+    rollouts.try_emplace(skyhook, cluster, ledger, found->second);
+  }
+  marks_.rollouts.mark(skyhook);
+  survey_all();
+}
+
+void Fleet::survey_all() {
+  for (const auto& item : cluster.nodes) marks_.survey.mark(item.first);
+  mark_rollouts();
+}
+
+// The oldest first, as it has first call on the gate.
+void Fleet::mark_rollouts() {
+  std::vector<const model::Skyhook*> all;
+  for (const auto& item : rollouts) all.push_back(item.second.skyhook.get());
+  std::ranges::stable_sort(all, {}, &model::Skyhook::created);
+  for (const auto* skyhook : all) marks_.rollouts.mark(skyhook->name);
+}
+
+void Fleet::mark_policies() {
+  for (const auto& item : cluster.maintenance_policies) marks_.policies.mark(item.first);
+}
+
+void Fleet::gate_changed() {
+  for (const auto& [name, hold] : cluster.node_holds) {
+    if (waiting_for_fleet_.contains(hold->node)) marks_.nodes.mark(hold->node);
+  }
+  for (const auto& node : waiting_for_fleet_) marks_.nodes.mark(node);
+  mark_rollouts();
+  mark_policies();
+}
+
+void Fleet::file(const model::Node& node, planner::NodePlan& plan) {
+  bool changed = false;
+  for (auto& filing : plan.filings) {
+    auto& rollout = *rollouts.get(filing.skyhook);
+    changed = rollout.file(node, std::move(filing)) || changed;
+  }
+  // All of them, since one's picks are claims that the others must count.
+  if (changed) mark_rollouts();
+  for (auto& [name, answer] : plan.hold_answers) {
+    const auto [known, is_new] = hold_answers.try_emplace(name);
+    if (std::exchange(known->second, answer) != answer || is_new) marks_.holds.mark(name);
+  }
+  set_membership(waiting_for_fleet_, node.name, plan.waits_for_fleet);
+  set_membership(waiting_for_workloads_, node.name, plan.waits_for_workloads);
+  const auto had = node_waits_.extract(node.name);
+  if (plan.wait) node_waits_.emplace(node.name, *plan.wait);
+  if (had ? plan.wait != had.mapped() : plan.wait.has_value()) mark_policies();
+}
+
+void Fleet::file_queues(const std::string& rollout, std::vector<gate::Queue> queues) {
+  const auto had = rollout_queues_.extract(rollout);
+  if (had ? had.mapped() != queues : !queues.empty()) mark_policies();
+  if (!queues.empty()) rollout_queues_.emplace(rollout, std::move(queues));
+}
+
+void Fleet::conclude() {
+  for (auto& [name, rollout] : rollouts) {
+    if (rollout.surveyed() && rollout.conclude()) survey_all();
+  }
+}
+
+void Fleet::expect_grant(const model::Node& intended) {
+  grants_.insert_or_assign(intended.name, intended);
+  enter(*cluster.nodes.get(intended.name));
+}
+
+void Fleet::withdraw_grant(const std::string& node) {
+  if (grants_.erase(node) > 0) enter(*cluster.nodes.get(node));
+}
+
+std::vector<gate::Queue> Fleet::queues() const {
+  std::vector<gate::Queue> all;
+  all.reserve(node_waits_.size());
+  for (const auto& [node, wait] : node_waits_) all.push_back({wait, ledger.standing(node), {node}, 1});
+  for (const auto& item : rollout_queues_) all.insert(all.end(), item.second.begin(), item.second.end());
+  return all;
+}
+
+}  // namespace refit::engine

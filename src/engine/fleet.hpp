@@ -1,0 +1,86 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "engine/cache.hpp"
+#include "engine/marks.hpp"
+#include "planner/gate/overview.hpp"
+#include "planner/node_plan.hpp"
+
+namespace refit::engine {
+
+// All that the planner reads, kept up to date. An event adjusts the running counts and marks what it affects.
+class Fleet {
+ public:
+  Fleet(model::Settings settings, kube::Clock& clock, Marks& marks);
+
+  void start(kube::Transport& transport);
+  [[nodiscard]] bool synced() const { return synced_; }
+
+  planner::Cluster cluster;
+  gate::Ledger ledger;
+  packages::Rollouts rollouts;
+  holds::Answers hold_answers;
+  gate::Timings timings;
+
+  // Hears of a budget that has come to allow an eviction.
+  std::function<void()> on_budget_opened;
+  // Hears that a node is gone, or is another one, or has been uncordoned.
+  std::function<void(const std::string&)> on_node_reset;
+
+  [[nodiscard]] Cache& cache(const kube::Resource& resource);
+
+  // Takes in what a pass found out.
+  void file(const model::Node& node, planner::NodePlan& plan);
+  void file_queues(const std::string& rollout, std::vector<gate::Queue> queues);
+  // Draws the rollouts' conclusions from complete reports. It may ask for a new survey.
+  void conclude();
+
+  // Counts a hold as granted for as long as the patch that grants it could still be stored.
+  void expect_grant(const model::Node& intended);
+  void withdraw_grant(const std::string& node);
+
+  // Everything that waits at the gate.
+  [[nodiscard]] std::vector<gate::Queue> queues() const;
+
+ private:
+  template <typename Object>
+  void watch(kube::Query query, planner::Store<Object>& store,
+             void (Fleet::*on_change)(const Object*, const Object*));
+  void begin_if_listed();
+
+  void node_changed(const model::Node* before, const model::Node* after);
+  void pod_changed(const model::Pod* before, const model::Pod* after);
+  void config_map_changed(const model::ConfigMap* before, const model::ConfigMap* after);
+  void budget_changed(const model::DisruptionBudget* before, const model::DisruptionBudget* after);
+  void daemon_set_changed(const model::DaemonSet* before, const model::DaemonSet* after);
+  void workload_changed(const model::Workload* before, const model::Workload* after);
+  void skyhook_changed(const model::Skyhook* before, const model::Skyhook* after);
+  void deployment_policy_changed(const model::DeploymentPolicy* before, const model::DeploymentPolicy* after);
+  void maintenance_policy_changed(const model::MaintenancePolicy* before,
+                                  const model::MaintenancePolicy* after);
+  void node_hold_changed(const model::NodeHold* before, const model::NodeHold* after);
+
+  void enter(const model::Node& node);
+  void strike(const std::string& node);
+  void reopen_ledger();
+  void rebuild(const std::string& skyhook);
+  void survey_all();
+  void mark_rollouts();
+  void mark_policies();
+  void gate_changed();
+
+  kube::Clock& clock_;
+  Marks& marks_;
+  std::vector<std::unique_ptr<Cache>> caches_;
+  bool synced_ = false;
+
+  planner::ByName<model::Node> grants_;  // Each has the version that its patch is conditional on.
+  planner::Names waiting_for_fleet_;
+  planner::Names waiting_for_workloads_;
+  planner::ByName<gate::Wait> node_waits_;
+  planner::ByName<std::vector<gate::Queue>> rollout_queues_;
+};
+
+}  // namespace refit::engine

@@ -1,0 +1,210 @@
+#include "engine/node_driver.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/text.hpp"
+
+namespace refit::engine {
+namespace {
+
+constexpr Duration longest_eviction_backoff = 30s;
+// An API server gives a request up after a minute. After twice that, an unanswered one will not be stored.
+constexpr Duration request_afterlife = 2min;
+
+planner::Eviction judge_eviction(const Result<kube::Response>& answer, int earlier_tries, Instant now) {
+  const auto body = kube::body_of(answer);
+  const auto status = answer ? parse_json(answer->body).value_or(nullptr) : nullptr;
+  planner::Eviction eviction{.accepted = body || body.error().kind == ErrorKind::NotFound ||
+                                         body.error().kind == ErrorKind::Conflict,
+                             .text = body ? "" : shorten(body.error().message, 300),
+                             .tries = earlier_tries + 1};
+  for (const auto cause : JsonView(status)["details"]["causes"].items()) {
+    if (cause["reason"].text() == "DisruptionBudget") {
+      eviction.by_budget = true;
+      eviction.text = shorten(cause["message"].text(), 300);
+    }
+    eviction.accepted = eviction.accepted || cause["reason"].text() == "NamespaceTerminating";
+  }
+  // An accepted one is repeated only if the watch fails to show the pod stopping.
+  const Duration backoff = 1s * (1 << std::min(earlier_tries, 5));
+  eviction.retry_at =
+      now + (eviction.accepted ? longest_eviction_backoff : std::min(backoff, longest_eviction_backoff));
+  return eviction;
+}
+
+}  // namespace
+
+NodeDriver::NodeDriver(kube::Clock& clock, Fleet& fleet, Marks& marks, Executor& executor)
+    : clock_(clock), fleet_(fleet), marks_(marks), executor_(executor) {
+  fleet.on_budget_opened = [this] { retry_refused_evictions(); };
+  fleet.on_node_reset = [this](const std::string& name) {
+    if (const auto found = states_.find(name); found != states_.end()) found->second.memory = {};
+    marks_.nodes.mark(name);
+  };
+}
+
+planner::NodePlan NodeDriver::plan(const model::Node& node, State& state) {
+  auto& memory = state.memory;
+  const auto& pods = fleet_.cluster.pods_on(node.name);
+  std::erase_if(memory.evictions, [&](const auto& item) {
+    return std::ranges::count(pods, item.first, &model::Pod::uid) == 0;
+  });
+  memory.write_error = state.patches.error().empty() ? state.actions.error() : state.patches.error();
+  auto result =
+      planner::plan_node(fleet_.cluster, fleet_.ledger, fleet_.rollouts, node, memory, clock_.now());
+  fleet_.file(node, result);
+  return result;
+}
+
+void NodeDriver::survey(const std::string& name) {
+  const auto* node = fleet_.cluster.nodes.get(name);
+  if (node == nullptr) return;
+  const auto found = plan(*node, states_[name]);
+  if (found.patch || !found.actions.empty() || found.wake_at) {
+    (fleet_.ledger.standing(name).held || !found.actions.empty() ? marks_.nodes : marks_.backlog).mark(name);
+  }
+}
+
+void NodeDriver::drive(const std::string& name) {
+  auto& state = states_[name];
+  if (state.in_flight > 0) return;  // It is marked again when they are done.
+  const auto* node = fleet_.cluster.nodes.get(name);
+  if (node == nullptr) {
+    states_.erase(name);
+    return;
+  }
+  auto next = plan(*node, state);
+  state.memory.just_read = false;
+  const auto now = clock_.now();
+  const bool had_error = !state.memory.write_error.empty();
+
+  if (!next.patch) {
+    state.patches.note({}, now);
+  } else if (state.patches.over(now)) {
+    patch(state, next);
+  } else {
+    keep_earliest(next.wake_at, state.patches.retry_at());
+  }
+  if (next.actions.empty()) {
+    if (!next.patch) state.actions.note({}, now);
+  } else if (state.actions.over(now)) {
+    act(name, state, next.actions);
+  } else {
+    keep_earliest(next.wake_at, state.actions.retry_at());
+  }
+  if (had_error && state.patches.error().empty() && state.actions.error().empty()) marks_.nodes.mark(name);
+  state.alarm.set(clock_, next.wake_at, marks_.nodes, name);
+}
+
+void NodeDriver::patch(State& state, planner::NodePlan& plan) {
+  const auto& name = plan.intended.name;
+  const auto& stored = *fleet_.cluster.nodes.get(name);
+  if (stored.unschedulable != plan.intended.unschedulable) {
+    log::info("{} node {}", stored.unschedulable ? "uncordoning" : "cordoning", name);
+  }
+  if (model::value_of(plan.intended.annotations, model::own::hold) !=
+      model::value_of(stored.annotations, model::own::hold)) {
+    fleet_.expect_grant(plan.intended);
+    state.grant_expiry.reset();
+  }
+  auto request = plan.patch->to_status
+                     ? kube::strategic_patch(kube::nodes.path("", name, "status"), plan.patch->body)
+                     : kube::merge_patch(kube::nodes.path("", name), plan.patch->body);
+  ++state.in_flight;
+  executor_.write(std::move(request), kube::nodes, {name},
+                  [this, &state, name, events = std::move(plan.events)](const Result<>& outcome) {
+                    state.patches.note(outcome, clock_.now());
+                    if (outcome) {
+                      for (const auto& event : events) executor_.announce(event);
+                    } else if (outcome.error().kind == ErrorKind::Unavailable || state.grant_expiry) {
+                      state.grant_expiry = clock_.after(request_afterlife, [this, &state, name] {
+                        if (state.in_flight == 0) fleet_.withdraw_grant(name);
+                      });
+                    } else {
+                      fleet_.withdraw_grant(name);
+                    }
+                    finish_request(name);
+                  });
+}
+
+void NodeDriver::act(const std::string& name, State& state, const std::vector<planner::Action>& actions) {
+  state.action_outcome = {};
+  const auto remaining = std::make_shared<int>(0);
+  const auto done = [this, &state, name, remaining](const Result<>& outcome) {
+    if (!outcome) state.action_outcome = outcome;
+    if (--*remaining == 0) state.actions.note(state.action_outcome, clock_.now());
+    finish_request(name);
+  };
+  bool reading = false;
+  for (const auto& action : actions) {
+    const bool reads = std::holds_alternative<planner::ReadAgain>(action);
+    if (reads && std::exchange(reading, true)) continue;
+    ++state.in_flight;
+    ++*remaining;
+    if (reads) {
+      read_again(name, done);
+    } else if (const auto* eviction = std::get_if<planner::EvictPod>(&action)) {
+      evict(name, *eviction, done);
+    } else {
+      executor_.perform(action, done);
+    }
+  }
+}
+
+// A refusal is an answer, which the planner reports and retries, and not a failure of the request.
+void NodeDriver::evict(const std::string& name, const planner::EvictPod& eviction, Executor::Done done) {
+  const auto& pod = eviction.pod;
+  executor_.send(kube::evict(pod.ns, pod.name, pod.uid, eviction.grace_seconds),
+                 [this, name, pod, done = std::move(done)](const Result<kube::Response>& answer) {
+                   auto& last = states_.at(name).memory.evictions[pod.uid];
+                   last = judge_eviction(answer, last.tries, clock_.now());
+                   if (answer && answer->ok()) log::info("evicted pod {} from node {}", pod.key(), name);
+                   done({});
+                 });
+}
+
+// The pods first: if the node is still cordoned after that, none can have been scheduled in between.
+void NodeDriver::read_again(const std::string& name, Executor::Done done) {
+  planner::ByName<std::string> known;
+  for (const auto* pod : fleet_.cluster.pods_on(name)) known.emplace(pod->uid, pod->key());
+  const auto path = fmt::format("{}?fieldSelector={}", kube::pods.collection_path(),
+                                kube::url_escape("spec.nodeName=" + name));
+  const bool was_cordoned = fleet_.cluster.nodes.get(name)->unschedulable;
+  executor_.send(kube::get(path), [this, name, was_cordoned, known = std::move(known),
+                                   done = std::move(done)](const Result<kube::Response>& answer) mutable {
+    const auto list = kube::body_of(answer);
+    if (!list)
+      return done(about("cannot list the pods of node " + name, Result<>(std::unexpected(list.error()))));
+    auto& pods = fleet_.cache(kube::pods);
+    for (const auto pod : JsonView(*list)["items"].items()) {
+      pods.accept(pod);
+      known.erase(pod["metadata"]["uid"].string());
+    }
+    for (const auto& [uid, key] : known) pods.forget(key, uid);
+
+    executor_.read(kube::nodes, {name}, [this, name, was_cordoned, done](const Result<>& outcome) {
+      const auto* node = fleet_.cluster.nodes.get(name);
+      auto& memory = states_.at(name).memory;
+      memory.just_read = outcome && node != nullptr;
+      memory.read_since_cordon = memory.just_read && was_cordoned && node->unschedulable;
+      done(outcome);
+    });
+  });
+}
+
+void NodeDriver::finish_request(const std::string& name) {
+  if (--states_.at(name).in_flight == 0) marks_.nodes.mark(name);
+}
+
+void NodeDriver::retry_refused_evictions() {
+  for (const auto& name : fleet_.ledger.held()) {
+    for (auto& [uid, eviction] : states_[name].memory.evictions) {
+      if (!eviction.by_budget) continue;
+      eviction.retry_at = clock_.now();
+      marks_.nodes.mark(name);
+    }
+  }
+}
+
+}  // namespace refit::engine

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+
+#include "engine/executor.hpp"
+
+namespace refit::engine {
+
+// Plans nodes and carries their plans out. A node is not planned while a request of its last plan is
+// under way, so each plan starts from the outcome of the one before.
+class NodeDriver {
+ public:
+  NodeDriver(kube::Clock& clock, Fleet& fleet, Marks& marks, Executor& executor);
+
+  // Takes only the reports, and leaves the node in the backlog if there is more to do.
+  void survey(const std::string& name);
+  void drive(const std::string& name);
+
+ private:
+  struct State {
+    planner::NodeMemory memory;
+    int in_flight = 0;
+    Result<> action_outcome;
+    Backoff patches;
+    Backoff actions;
+    Alarm alarm;
+    std::unique_ptr<kube::Call> grant_expiry;
+  };
+
+  [[nodiscard]] planner::NodePlan plan(const model::Node& node, State& state);
+  void patch(State& state, planner::NodePlan& plan);
+  void act(const std::string& name, State& state, const std::vector<planner::Action>& actions);
+  void evict(const std::string& name, const planner::EvictPod& eviction, Executor::Done done);
+  void read_again(const std::string& name, Executor::Done done);
+  void finish_request(const std::string& name);
+  void retry_refused_evictions();
+
+  kube::Clock& clock_;
+  Fleet& fleet_;
+  Marks& marks_;
+  Executor& executor_;
+  planner::ByName<State> states_;
+};
+
+}  // namespace refit::engine

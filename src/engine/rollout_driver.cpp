@@ -1,0 +1,101 @@
+#include "engine/rollout_driver.hpp"
+
+#include "engine/resources.hpp"
+
+namespace refit::engine {
+namespace {
+
+// The server rewrites the whole object for any patch, so a large status is written less often.
+Duration status_interval(const packages::Rollout& rollout) {
+  const auto nodes = rollout.compartments.selected();
+  const auto packages = std::ssize(rollout.skyhook->spec.packages);
+  return std::min<Duration>(200ms + 2ms * nodes * (1 + packages), 15s);
+}
+
+}  // namespace
+
+void RolloutDriver::drive(const std::string& name) {
+  auto& state = states_[name];
+  if (state.in_flight > 0) return;  // It is marked again when they are done.
+  const auto* rollout = fleet_.rollouts.get(name);
+  if (rollout == nullptr) {
+    states_.erase(name);
+    return;
+  }
+  if (!rollout->surveyed()) return;  // It is marked again by the missing report.
+
+  const auto now = clock_.now();
+  state.memory.write_error = state.others.error();
+  auto plan =
+      packages::plan_rollout(fleet_.cluster, fleet_.ledger, fleet_.rollouts, *rollout, state.memory, now);
+  fleet_.file_queues(name, std::move(plan.queues));
+
+  if (plan.status_patch && state.status.over(now)) {
+    state.memory.status_due = now + status_interval(*rollout);
+    write_status(name, state, plan, rollout->tally.on_offer());
+  } else {
+    if (plan.status_patch) keep_earliest(plan.wake_at, state.status.retry_at());
+    decline(name, rollout->tally.on_offer());
+  }
+  if (!plan.object_patch && plan.actions.empty()) {
+    if (!plan.status_patch && !state.others.error().empty()) marks_.rollouts.mark(name);
+    if (!plan.status_patch) state.others.note({}, now);
+  } else if (state.others.over(now)) {
+    write_others(name, state, plan);
+  } else {
+    keep_earliest(plan.wake_at, state.others.retry_at());
+  }
+  state.alarm.set(clock_, plan.wake_at, marks_.rollouts, name);
+}
+
+void RolloutDriver::write_status(const std::string& name, State& state, packages::RolloutPlan& plan,
+                                 planner::Names offers) {
+  fleet_.rollouts.get(name)->picking = std::move(plan.picked);
+  ++state.in_flight;
+  executor_.write(kube::merge_patch(skyhooks.path("", name, "status"), *plan.status_patch), skyhooks, {name},
+                  [this, name, &state, offers = std::move(offers),
+                   events = std::move(plan.events)](const Result<>& outcome) {
+                    state.status.note(outcome, clock_.now());
+                    if (auto* rollout = fleet_.rollouts.get(name)) rollout->picking.clear();
+                    if (outcome) {
+                      for (const auto& event : events) executor_.announce(event);
+                      decline(name, offers);
+                    } else {
+                      state.memory.status_due = {};
+                    }
+                    finish_request(name, state);
+                  });
+}
+
+void RolloutDriver::write_others(const std::string& name, State& state, const packages::RolloutPlan& plan) {
+  // One failure stands for the whole plan, whatever succeeds after it.
+  const auto failed = std::make_shared<bool>(false);
+  const auto done = [this, name, &state, failed](const Result<>& outcome) {
+    if (!*failed && (!outcome || state.in_flight == 1)) state.others.note(outcome, clock_.now());
+    *failed = *failed || !outcome;
+    finish_request(name, state);
+  };
+  if (plan.object_patch) {
+    ++state.in_flight;
+    executor_.write(kube::merge_patch(skyhooks.path("", name), *plan.object_patch), skyhooks, {name}, done);
+  }
+  for (const auto& action : plan.actions) {
+    ++state.in_flight;
+    executor_.perform(action, done);
+  }
+}
+
+void RolloutDriver::decline(const std::string& name, const planner::Names& offers) {
+  auto* rollout = fleet_.rollouts.get(name);
+  if (rollout == nullptr) return;
+  for (const auto& node : offers) {
+    if (rollout->tally.on_offer().contains(node) && rollout->declined.insert(node).second)
+      marks_.nodes.mark(node);
+  }
+}
+
+void RolloutDriver::finish_request(const std::string& name, State& state) {
+  if (--state.in_flight == 0) marks_.rollouts.mark(name);
+}
+
+}  // namespace refit::engine

@@ -1,0 +1,67 @@
+#include "model/maintenance_policy.hpp"
+
+#include <re2/re2.h>
+
+#include "base/text.hpp"
+
+namespace refit::model {
+namespace {
+
+Result<Budget> max_unavailable_from(const std::string& text) {
+  static const RE2 pattern("([0-9]{1,9})(%?)");
+  std::int64_t number = 0;
+  std::string percent;
+  if (!RE2::FullMatch(text, pattern, &number, &percent) || (!percent.empty() && number > 100)) {
+    return invalid("spec.maxUnavailable: \"{}\" is not a count such as 2 or a percentage such as 10%",
+                   shorten(text, 40));
+  }
+  return percent.empty() || number == 0 ? Budget{.count = number} : Budget{.percent = number};
+}
+
+Result<Duration> policy_duration(std::string_view field, JsonView value) {
+  if (!value) return Duration::zero();
+  const auto duration = TRY(about(field, parse_duration(value.scalar())));
+  if (duration < Duration::zero()) return invalid("{} must not be negative", field);
+  return duration;
+}
+
+Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
+  // First, so that a policy with another fault stops only its own nodes.
+  policy.node_selector = TRY(about("spec.nodeSelector", Selector::from_json(spec["nodeSelector"])));
+  const auto drain = spec["drain"];
+  const auto release = spec["release"];
+  policy.topology_key = spec["topology"]["key"].string();
+  policy.max_domains = spec["topology"]["maxDomains"].integer(1);
+  policy.pull_images_first = spec["pullImagesFirst"].boolean(true);
+  policy.wait_for_daemon_sets = release["waitForDaemonSets"].strings();
+  policy.wait_for_workloads = release["waitForWorkloads"].boolean();
+  policy.wait_for_pods = TRY(about("spec.drain.waitForPods", Selector::from_json(drain["waitForPods"])));
+
+  if (spec["maxUnavailable"])
+    policy.max_unavailable = TRY(max_unavailable_from(spec["maxUnavailable"].scalar()));
+  policy.schedule = TRY(Schedule::from_json(spec));
+  policy.soak = TRY(policy_duration("spec.release.soak", release["soak"]));
+  if (const auto timeout = TRY(policy_duration("spec.drain.timeout", drain["timeout"])); timeout > 0s) {
+    policy.drain_timeout = timeout;
+  }
+  policy.give_up = drain["onTimeout"].text() == "GiveUp";
+  if (drain["onTimeout"] && !policy.give_up && drain["onTimeout"].text() != "Wait") {
+    return invalid("spec.drain.onTimeout must be Wait or GiveUp");
+  }
+  const auto fit_check = drain["fitCheck"] ? parse_enum<FitCheck>(drain["fitCheck"].text()) : FitCheck::Warn;
+  if (!fit_check) return invalid("spec.drain.fitCheck must be one of {}", join(spellings<FitCheck>, ", "));
+  policy.fit_check = *fit_check;
+  return {};
+}
+
+}  // namespace
+
+MaintenancePolicy MaintenancePolicy::from_json(JsonView object) {
+  MaintenancePolicy policy{Meta::from_json(object)};
+  policy.status = json::object(object["status"].object(), json::storage_ptr());
+  if (const auto read = read_policy_spec(object["spec"], policy); !read)
+    policy.problem = read.error().message;
+  return policy;
+}
+
+}  // namespace refit::model

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/deployment_policy.hpp"
+#include "model/enums.hpp"
+#include "model/meta.hpp"
+#include "model/schedule.hpp"
+#include "model/selector.hpp"
+
+namespace refit::model {
+
+// From the most lenient to the strictest.
+enum class FitCheck : std::uint8_t { Ignore, Warn, Require };
+template <>
+inline constexpr auto spellings<FitCheck> = spelled("Ignore", "Warn", "Require");
+
+struct MaintenancePolicy : Meta {
+  static constexpr std::string_view kind = "MaintenancePolicy";
+  static constexpr std::string_view plural = "maintenancepolicies";
+
+  Selector node_selector;
+  std::optional<Budget> max_unavailable;
+  std::string topology_key;
+  std::int64_t max_domains = 1;
+  Schedule schedule;
+  bool pull_images_first = true;
+
+  Selector wait_for_pods;  // Empty selects none.
+  FitCheck fit_check = FitCheck::Warn;
+  std::optional<Duration> drain_timeout;
+  bool give_up = false;
+
+  std::vector<std::string> wait_for_daemon_sets;
+  bool wait_for_workloads = false;
+  Duration soak{};
+
+  // Why it cannot be understood, in which case it grants nothing. Empty if it can.
+  std::string problem;
+  json::value status;
+
+  [[nodiscard]] static MaintenancePolicy from_json(JsonView object);
+};
+
+}  // namespace refit::model

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "model/hold.hpp"
+#include "model/meta.hpp"
+
+namespace refit::model {
+
+// A person's or another tool's request for a node.
+struct NodeHold : Meta {
+  static constexpr std::string_view kind = "NodeHold";
+  static constexpr std::string_view plural = "nodeholds";
+
+  std::string node;
+  HoldMode mode = HoldMode::Drain;
+  std::string reason;
+  bool urgent = false;
+  json::value status;
+
+  [[nodiscard]] static NodeHold from_json(JsonView object) {
+    const auto spec = object["spec"];
+    return {Meta::from_json(object),
+            spec["nodeName"].string(),
+            parse_enum<HoldMode>(spec["mode"].text()).value_or(HoldMode::Drain),
+            spec["reason"].string(),
+            spec["urgent"].boolean(),
+            json::object(object["status"].object(), json::storage_ptr())};
+  }
+
+  [[nodiscard]] HolderId holder_id() const { return {std::string(kind), name, uid}; }
+};
+
+}  // namespace refit::model

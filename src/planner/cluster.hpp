@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/config_map.hpp"
+#include "model/disruption_budget.hpp"
+#include "model/maintenance_policy.hpp"
+#include "model/node.hpp"
+#include "model/node_hold.hpp"
+#include "model/pod.hpp"
+#include "model/settings.hpp"
+#include "model/skyhook.hpp"
+#include "model/workloads.hpp"
+
+namespace refit::planner {
+
+using Names = std::set<std::string, std::less<>>;
+
+template <typename Value>
+using ByName = std::map<std::string, Value, std::less<>>;
+
+// The objects of one kind, by Identity::key().
+template <typename Object>
+struct Store : ByName<std::shared_ptr<const Object>> {
+  [[nodiscard]] const Object* get(std::string_view key) const {
+    const auto found = this->find(key);
+    return found == this->end() ? nullptr : found->second.get();
+  }
+
+  [[nodiscard]] std::vector<const Object*> in_namespace(const std::string& ns) const {
+    std::vector<const Object*> objects;
+    for (auto item = this->lower_bound(ns + "/"); item != this->end() && item->second->ns == ns; ++item) {
+      objects.push_back(item->second.get());
+    }
+    return objects;
+  }
+};
+
+// What is known of the cluster. The engine keeps it; the planner only reads.
+class Cluster {
+ public:
+  model::Settings settings;
+  Store<model::Node> nodes;
+  Store<model::Pod> pods;
+  Store<model::ConfigMap> config_maps;
+  Store<model::DisruptionBudget> disruption_budgets;
+  Store<model::DaemonSet> daemon_sets;
+  Store<model::Workload> replica_sets;
+  Store<model::Workload> stateful_sets;
+  Store<model::Skyhook> skyhooks;
+  Store<model::DeploymentPolicy> deployment_policies;
+  Store<model::MaintenancePolicy> maintenance_policies;
+  Store<model::NodeHold> node_holds;
+
+  // In order of name. Pods that await the scheduler are on the node "".
+  [[nodiscard]] const std::vector<const model::Pod*>& pods_on(std::string_view node) const;
+  // How many of a controller's pods are ready and not terminating.
+  [[nodiscard]] std::int64_t ready_pods_of(std::string_view controller_uid) const;
+  [[nodiscard]] const model::Workload* workload(std::string_view uid) const;
+  // A ConfigMap in the operator's namespace.
+  [[nodiscard]] const model::ConfigMap* config_map(std::string_view name) const;
+
+  // Keep the indexes in step with the stores. Either side may be null.
+  void reindex(const model::Pod* before, const model::Pod* after);
+  void reindex(const model::Workload* before, const model::Workload* after);
+
+ private:
+  ByName<std::vector<const model::Pod*>> pods_by_node_;
+  ByName<std::int64_t> ready_pods_;
+  ByName<const model::Workload*> workloads_by_uid_;
+};
+
+}  // namespace refit::planner

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "planner/gate/ledger.hpp"
+#include "planner/gate/wait.hpp"
+
+namespace refit::gate {
+
+// Nodes that wait for one and the same thing.
+struct Queue {
+  Wait wait;
+  Standing standing;
+  std::vector<std::string> first_nodes;
+  std::size_t nodes = 0;
+
+  bool operator==(const Queue&) const = default;
+};
+
+// Answers whether the fleet can spare one more node, counting the claims made so far as granted.
+class Admission {
+ public:
+  Admission(const planner::Cluster& cluster, const Ledger& ledger, Instant now);
+
+  // Empty if a hold may begin, or be joined, on a node of this standing.
+  [[nodiscard]] std::optional<Wait> ask(const Standing& standing) const;
+  // The rule that even an urgent request obeys.
+  [[nodiscard]] std::optional<Wait> ask_control_plane(const Standing& standing) const;
+  void claim(const Standing& standing);
+
+  // Whether such a node is in the domain that was last worked in, for every policy that has domains.
+  [[nodiscard]] bool in_last_domain(const Standing& standing) const;
+
+ private:
+  struct Claims {
+    std::int64_t nodes = 0;
+    planner::Names domains;
+    mutable std::optional<model::Opening> opening;
+  };
+
+  [[nodiscard]] std::optional<Wait> ask_schedule(std::size_t account) const;
+  [[nodiscard]] std::optional<Wait> ask_budget(const Governor& governor, const Standing& standing) const;
+  [[nodiscard]] std::optional<Wait> ask_domain(const Governor& governor) const;
+
+  const planner::Cluster& cluster_;
+  const Ledger& ledger_;
+  Instant now_;
+  std::vector<Claims> claims_;  // By account.
+  std::string claimed_control_plane_;
+};
+
+// Why no work of any kind should start on the node, if there is a reason.
+[[nodiscard]] std::optional<Wait> unfit_for_work(const model::Node& node, bool tolerates_not_ready);
+
+// Whether the node is better drained after the others: its drain would be refused now, or move the operator.
+[[nodiscard]] bool better_left_for_last(const planner::Cluster& cluster, const model::Node& node);
+
+}  // namespace refit::gate

@@ -1,0 +1,147 @@
+#include "planner/gate/drain.hpp"
+
+#include <algorithm>
+
+namespace refit::gate {
+namespace {
+
+using model::Pod;
+
+bool stays_through_cordon(const Pod& pod, Instant cordoned) {
+  static const model::Taint cordon{std::string(model::unschedulable_taint), "", "NoSchedule"};
+  return std::ranges::any_of(pod.tolerations, [&](const model::Toleration& toleration) {
+    // A wildcard alone does not keep a pod in place, but evicting its replacements would never end.
+    return toleration.tolerates(cordon) && (!toleration.key.empty() || pod.created >= cordoned);
+  });
+}
+
+bool another_node_would_take(const planner::Cluster& cluster, const Pod& pod) {
+  return std::ranges::any_of(cluster.nodes, [&](const auto& item) {
+    const auto& node = *item.second;
+    return node.name != pod.node && node.ready() && !node.unschedulable &&
+           std::ranges::all_of(node.taints, [&](const model::Taint& taint) {
+             return taint.effect == "PreferNoSchedule" || model::tolerated(taint, pod.tolerations);
+           });
+  });
+}
+
+bool blocks_every_eviction(Reason reason) {
+  return reason == Reason::ProtectedPods || reason == Reason::UnmanagedPod || reason == Reason::EmptyDirData;
+}
+
+}  // namespace
+
+bool is_step_pod(const planner::Cluster& cluster, const Pod& pod) {
+  return pod.step && pod.ns == cluster.settings.ns && pod.controller.kind == model::skyhook_api.kind &&
+         pod.controller.name == pod.step->skyhook;
+}
+
+bool is_operator_pod(const planner::Cluster& cluster, const Pod& pod) {
+  const auto& settings = cluster.settings;
+  if (pod.ns != settings.ns || settings.own_pod_name.empty()) return false;
+  const auto* self = cluster.pods.get(settings.ns + "/" + settings.own_pod_name);
+  return self == &pod ||
+         (self != nullptr && !self->controller.uid.empty() && self->controller == pod.controller);
+}
+
+std::vector<const model::DisruptionBudget*> budgets_over(const planner::Cluster& cluster, const Pod& pod) {
+  auto budgets = cluster.disruption_budgets.in_namespace(pod.ns);
+  std::erase_if(budgets, [&](const auto* budget) { return !budget->covers(pod); });
+  return budgets;
+}
+
+Pods pods_to_move(const planner::Cluster& cluster, const model::Node& node,
+                  const model::DrainOptions& options, Instant cordoned) {
+  Pods pods;
+  for (const auto* pod : cluster.pods_on(node.name)) {
+    if (pod->finished() || pod->mirror || (pod->of_daemon_set() && options.ignore_daemon_sets)) continue;
+    if (is_step_pod(cluster, *pod) || stays_through_cordon(*pod, cordoned)) continue;
+    if (!pod->terminating && is_operator_pod(cluster, *pod) && !another_node_would_take(cluster, *pod))
+      continue;
+    pods.push_back(pod);
+  }
+  return pods;
+}
+
+Drain::Drain(planner::NodePass& pass, const model::DrainOptions& options,
+             const std::vector<const model::MaintenancePolicy*>& policies, Instant cordoned)
+    : pass_(pass), options_(options), to_move_(pods_to_move(pass.cluster, pass.stored, options, cordoned)) {
+  std::vector<const model::Selector*> protections{&options.protected_pods};
+  for (const auto* policy : policies) protections.push_back(&policy->wait_for_pods);
+  for (const auto* pod : pass.pods()) {
+    const auto protects = [&](const auto* selector) {
+      return !selector->empty() && selector->matches(pod->labels);
+    };
+    if (!pod->finished() && !is_step_pod(pass.cluster, *pod) && std::ranges::any_of(protections, protects)) {
+      obstacles_.push_back({pod->key(), Reason::ProtectedPods, "it must not be interrupted"});
+    }
+  }
+  if (!obstacles_.empty()) return;
+  for (const auto* pod : to_move_) obstacles_.push_back(obstacle(*pod));
+  std::ranges::stable_sort(obstacles_, {}, [](const Obstacle& each) {
+    return std::pair(!blocks_every_eviction(each.reason), each.reason);
+  });
+}
+
+Obstacle Drain::obstacle(const Pod& pod) const {
+  if (pod.terminating) return {pod.key(), Reason::PodsTerminating, "it is stopping"};
+  if (!options_.force && pod.controller.uid.empty())
+    return {pod.key(), Reason::UnmanagedPod, "it has no controller"};
+  if (!options_.delete_empty_dir_data && pod.has_empty_dir) {
+    return {pod.key(), Reason::EmptyDirData, "it has an emptyDir volume"};
+  }
+  const auto tried = pass_.memory.evictions.find(pod.uid);
+  if (tried == pass_.memory.evictions.end() || tried->second.accepted) {
+    return {pod.key(), Reason::PodsTerminating, "it is stopping"};
+  }
+  std::vector<std::string> names;
+  for (const auto* budget : budgets_over(pass_.cluster, pod)) names.push_back(budget->key());
+  // The server refuses a pod that has two budgets with a plain error, and names neither.
+  const auto budgets = tried->second.by_budget || names.size() > 1
+                           ? fmt::format("PodDisruptionBudget {} refuses: ", planner::some_of(names, 3))
+                           : "";
+  return {pod.key(), tried->second.by_budget ? Reason::PodDisruptionBudget : Reason::EvictionRefused,
+          budgets + tried->second.text};
+}
+
+bool Drain::waits_for_protected_pods() const {
+  return !clear() && obstacles_.front().reason == Reason::ProtectedPods;
+}
+
+Wait Drain::wait() const {
+  const auto& worst = obstacles_.front();
+  const auto alike = std::ranges::count(obstacles_, worst.reason, &Obstacle::reason);
+  return {worst.reason, fmt::format("the drain waits for pod {}{}: {}", worst.pod,
+                                    alike > 1 ? " and others" : "", worst.detail)};
+}
+
+void Drain::evict() {
+  // Moving the other pods would disturb them for nothing while one cannot be moved at all.
+  if (clear() || blocks_every_eviction(obstacles_.front().reason)) return;
+  const auto is_operator = [&](const Pod* pod) { return is_operator_pod(pass_.cluster, *pod); };
+  const bool only_operator_left = std::ranges::all_of(to_move_, is_operator);
+  std::optional<std::int64_t> grace;
+  if (options_.grace_period) grace = std::chrono::ceil<std::chrono::seconds>(*options_.grace_period).count();
+
+  for (const auto* pod : to_move_) {
+    if (pod->terminating || (is_operator(pod) && !only_operator_left)) continue;
+    const auto tried = pass_.memory.evictions.find(pod->uid);
+    if (options_.disable_eviction) {
+      pass_.actions.emplace_back(planner::DeletePod{*pod, grace});
+    } else if (tried == pass_.memory.evictions.end() || pass_.reached(tried->second.retry_at)) {
+      pass_.actions.emplace_back(planner::EvictPod{*pod, grace});
+    }
+  }
+}
+
+bool starved_by_pending_pod(const planner::Cluster& cluster, const model::Node& node) {
+  for (const auto* pod : pods_to_move(cluster, node)) {
+    for (const auto* budget : budgets_over(cluster, *pod)) {
+      const auto is_missed = [&](const Pod* pending) { return budget->covers(*pending); };
+      if (budget->allowed <= 0 && std::ranges::any_of(cluster.pods_on(""), is_missed)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace refit::gate

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/drain_options.hpp"
+#include "planner/gate/wait.hpp"
+#include "planner/plan.hpp"
+
+namespace refit::gate {
+
+using Pods = std::vector<const model::Pod*>;
+
+// A pod that stands between a holder and its work.
+struct Obstacle {
+  std::string pod;
+  Reason reason;
+  std::string detail;
+
+  bool operator==(const Obstacle&) const = default;
+};
+
+// A pod of Refit's own that runs a step. One that only has the labels is not.
+[[nodiscard]] bool is_step_pod(const planner::Cluster& cluster, const model::Pod& pod);
+[[nodiscard]] bool is_operator_pod(const planner::Cluster& cluster, const model::Pod& pod);
+[[nodiscard]] std::vector<const model::DisruptionBudget*> budgets_over(const planner::Cluster& cluster,
+                                                                       const model::Pod& pod);
+
+// The pods that a drain begun at `cordoned` must see gone, terminating ones included.
+[[nodiscard]] Pods pods_to_move(const planner::Cluster& cluster, const model::Node& node,
+                                const model::DrainOptions& options = {}, Instant cordoned = Instant::max());
+
+// One look at how far a node is from being clear.
+class Drain {
+ public:
+  Drain(planner::NodePass& pass, const model::DrainOptions& options,
+        const std::vector<const model::MaintenancePolicy*>& policies, Instant cordoned);
+
+  [[nodiscard]] bool clear() const { return obstacles_.empty(); }
+  // While it does, nothing is evicted.
+  [[nodiscard]] bool waits_for_protected_pods() const;
+  [[nodiscard]] const Pods& to_move() const { return to_move_; }
+  // The worst first.
+  [[nodiscard]] const std::vector<Obstacle>& obstacles() const { return obstacles_; }
+  // It must not be clear.
+  [[nodiscard]] Wait wait() const;
+
+  // Plans the evictions that are due.
+  void evict();
+
+ private:
+  [[nodiscard]] Obstacle obstacle(const model::Pod& pod) const;
+
+  planner::NodePass& pass_;
+  const model::DrainOptions& options_;
+  Pods to_move_;
+  std::vector<Obstacle> obstacles_;
+};
+
+// Whether a disruption budget refuses one of the node's pods while another of its pods awaits a node.
+[[nodiscard]] bool starved_by_pending_pod(const planner::Cluster& cluster, const model::Node& node);
+
+}  // namespace refit::gate

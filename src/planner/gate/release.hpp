@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "planner/gate/drain.hpp"
+
+// The checks between the end of the work and the return of a node's share.
+namespace refit::gate {
+
+using Policies = std::vector<const model::MaintenancePolicy*>;
+
+// Notes what the checks will compare with. Call them before the node is disturbed, and before pods are moved.
+void note_daemon_pods(const planner::NodePass& pass, const Policies& policies, model::Hold& hold);
+void note_workloads(const planner::NodePass& pass, const Policies& policies, const Pods& to_move,
+                    model::Hold& hold);
+
+// What keeps the cordon on, if anything.
+[[nodiscard]] std::optional<Wait> check_before_uncordon(planner::NodePass& pass, const Policies& policies,
+                                                        const model::Hold& hold);
+// What keeps the share taken after that, if anything.
+[[nodiscard]] std::optional<Wait> check_after_uncordon(planner::NodePass& pass, const Policies& policies,
+                                                       model::Hold& hold);
+
+}  // namespace refit::gate

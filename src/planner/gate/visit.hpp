@@ -1,0 +1,104 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/gate/drain.hpp"
+#include "planner/gate/ledger.hpp"
+#include "planner/gate/release.hpp"
+
+namespace refit::gate {
+
+// How an object stands toward a node.
+enum class Stance : std::uint8_t {
+  Considering,  // It may be about to pick the node, so a release waits a moment.
+  Working,      // It asks for a hold, or goes on with the one it has.
+  Failed,       // Keeps the turn, so that a bad change stops at the budget.
+  Paused,       // Lets go if it has disturbed nothing. Otherwise as if failed.
+  Disabled,     // As if paused, but gives up the turn.
+  Leaving,      // Lets go once no step is running.
+  Abandoning,   // As if leaving, but a node that it has disturbed stays cordoned, for the admin.
+};
+
+// What a kind of work tells the gate. A holder that says nothing is done.
+struct Want {
+  model::HolderId id;
+  Stance stance = Stance::Working;
+  bool busy = false;  // One of its steps is running on the node.
+  model::HoldMode mode = model::HoldMode::Drain;
+  model::DrainOptions options;
+  std::vector<std::string> daemon_sets;  // Release checks of its own.
+  std::optional<Wait> own_limit;         // Why it may not begin a hold yet, by its own rules.
+  bool by_hand = false;                  // Never refused, and takes the turn from a holder that is stuck.
+  bool urgent = false;                   // Skips the policies.
+};
+
+struct Answer {
+  bool cleared = false;    // It has the turn and the node is as it asked, so a disruptive step may start.
+  bool timed_out = false;  // Its drain has failed.
+  std::optional<Wait> wait;
+  std::vector<Obstacle> obstacles;
+
+  bool operator==(const Answer&) const = default;
+};
+
+// The gate's part in a pass over one node. It alone cordons, evicts and uncordons.
+// Call decide() once, then start what the answers allow, then close().
+class Visit {
+ public:
+  Visit(planner::NodePass& pass, const Ledger& ledger);
+
+  // The holders that are not done, in turn order.
+  [[nodiscard]] std::vector<model::HolderId> holders() const;
+  [[nodiscard]] bool holds(const model::HolderId& id) const;
+  // Whether the node is cordoned for the gate, so that further work here would move no pod again.
+  [[nodiscard]] bool open() const { return hold_ && !hold_->released && !hold_->retry_at; }
+  // Whether its last drain was given up.
+  [[nodiscard]] bool given_up() const { return hold_ && hold_->retry_at; }
+  [[nodiscard]] const Policies& policies() const { return policies_; }
+
+  void decide(std::vector<Want> wants);
+  [[nodiscard]] Answer answer(const model::HolderId& id) const;
+  // What the first in line waits for, if anything.
+  [[nodiscard]] std::optional<Wait> wait() const;
+  // Why an object that is no holder should pick other nodes first, if there is a reason.
+  [[nodiscard]] std::optional<Wait> refusal() const;
+  // A cleared holder says so before each step that needs the hold.
+  void disturb(const model::HolderId& id);
+
+  // Writes the record, the cordon and their mirrors into the pass.
+  void close();
+
+ private:
+  [[nodiscard]] const Want* want_of(const model::HolderId& id) const;
+  [[nodiscard]] model::Holder* turn();
+  [[nodiscard]] bool stuck(const model::Holder& holder) const;
+
+  void let_holders_go();
+  void hand_cordon_to_admin(const model::Holder& holder);
+  void admit(const Want& want);
+  void begin_hold(const Want& want);
+  void order_turns();
+  void keep_cordon();
+  void clear_node(model::Holder& holder, const Want& want);
+  [[nodiscard]] bool should_give_up(const model::Holder& holder, Wait& wait);
+  [[nodiscard]] bool is_newest_of_deadlocked_drains() const;
+  void give_up(const model::HolderId& id, const Wait& wait);
+  void release();
+  void lift_cordon();
+  void note_wait(const model::HolderId& id, const std::optional<Wait>& wait);
+  void warn(const model::HolderId& id, std::string reason, std::string_view text);
+  void write_conditions();
+
+  planner::NodePass& pass_;
+  const Ledger& ledger_;
+  Policies policies_;
+  std::optional<model::Hold> hold_;
+  std::optional<Wait> unreadable_;
+  std::vector<Want> wants_;
+  std::map<model::HolderId, Answer> answers_;
+};
+
+}  // namespace refit::gate

@@ -1,0 +1,59 @@
+#include "planner/gate/wait.hpp"
+
+#include <utility>
+
+namespace refit::gate {
+
+std::string_view remedy(Reason reason) {
+  using enum Reason;
+  switch (reason) {
+    case NodeSilent: return "Bring the node's kubelet back, or delete the Node.";
+    case NodeNotReady: return "Make the node Ready, or tolerate node.kubernetes.io/not-ready in the Skyhook.";
+    case NodeDeleting: return "Nothing: the node leaves the rollout when it is gone.";
+    case TurnTaken: return "Mend, resume or delete the holder.";
+    case UnreadableHold:
+      return "Run the release that wrote the record, or remove the annotation and the cordon.";
+    case DrainGivenUp: return "Clear what held the drain up. It is tried again by itself.";
+    case DoesNotFit: return "Add a node or free some room, or lower the policy's drain.fitCheck.";
+    case BudgetUsed: return "Wait for a node to return to service, or raise the budget.";
+    case OutsideWindow: return "Wait for the next opening, or change the policy's windows.";
+    case Blackout: return "Wait for the blackout to end, or remove it from the policy.";
+    case OtherDomain: return "Wait for the work there to end, or raise the policy's topology.maxDomains.";
+    case ControlPlane: return "Wait until the other control-plane nodes are released and healthy.";
+    case InvalidPolicy: return "Correct or delete the policy.";
+    case PullingImages: return "Wait for the pull. If it fails, correct the image or the pull secret.";
+    case AwaitingTurn: return "Wait for the holder that has the turn.";
+    case ProtectedPods: return "Wait for those pods to finish, or delete them.";
+    case PodDisruptionBudget: return "Get more of the budget's pods ready, or relax the PodDisruptionBudget.";
+    case EvictionRefused: return "Clear what the server names. The eviction is tried again by itself.";
+    case UnmanagedPod: return "Delete the pod, or set drainConfig.force.";
+    case EmptyDirData: return "Delete the pod, or set drainConfig.deleteEmptyDirData.";
+    case PodsTerminating: return "Wait for the pods to stop. If one never does, look at its finalizers.";
+    case DrainOverdue: return "Clear what holds the drain up, or set the policy's drain.onTimeout to GiveUp.";
+    case DrainTimeout: return "Remove the remaining pods, or raise drainConfig.timeout.";
+    case AwaitingReady: return "Make the node Ready, or delete the Node.";
+    case AwaitingDaemonSets:
+    case DaemonSetsNotReady: return "Get the DaemonSet's pod ready on this node, or stop waiting for it.";
+    case AwaitingWorkloads: return "Get the workload's pods ready again, or scale it down.";
+    case Soaking: return "Wait, or shorten the policy's release.soak.";
+  }
+  std::unreachable();
+}
+
+bool is_trouble(Reason reason) {
+  using enum Reason;
+  switch (reason) {
+    case DrainGivenUp:
+    case DoesNotFit:
+    case PodDisruptionBudget:
+    case EvictionRefused:
+    case UnmanagedPod:
+    case EmptyDirData:
+    case DrainOverdue:
+    case DrainTimeout:
+    case DaemonSetsNotReady: return true;
+    default: return false;
+  }
+}
+
+}  // namespace refit::gate

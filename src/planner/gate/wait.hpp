@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time.hpp"
+#include "model/enums.hpp"
+
+namespace refit::gate {
+
+enum class Reason : std::uint8_t {
+  // The node is refused, and others go ahead.
+  NodeSilent,
+  NodeNotReady,
+  NodeDeleting,
+  TurnTaken,
+  UnreadableHold,
+  DrainGivenUp,
+  DoesNotFit,
+  // The fleet cannot spare it yet.
+  BudgetUsed,
+  OutsideWindow,
+  Blackout,
+  OtherDomain,
+  ControlPlane,
+  InvalidPolicy,
+  PullingImages,
+  // It is held, and not yet clear.
+  AwaitingTurn,
+  ProtectedPods,
+  PodDisruptionBudget,
+  EvictionRefused,
+  UnmanagedPod,
+  EmptyDirData,
+  PodsTerminating,
+  DrainOverdue,
+  DrainTimeout,
+  // The work is done, and the release waits.
+  AwaitingReady,
+  AwaitingDaemonSets,
+  DaemonSetsNotReady,
+  AwaitingWorkloads,
+  Soaking,
+};
+
+struct Wait {
+  Reason reason;
+  std::string cause;             // Names the pod, budget, policy or node.
+  std::optional<Instant> until;  // When it ends by itself, if that is known.
+
+  bool operator==(const Wait&) const = default;
+};
+
+// What would end the wait.
+[[nodiscard]] std::string_view remedy(Reason reason);
+// Whether it deserves a Warning. Waiting one's turn does not.
+[[nodiscard]] bool is_trouble(Reason reason);
+
+}  // namespace refit::gate
+
+template <>
+inline constexpr auto refit::model::spellings<refit::gate::Reason> = refit::model::spelled(
+    "NodeSilent", "NodeNotReady", "NodeDeleting", "TurnTaken", "UnreadableHold", "DrainGivenUp", "DoesNotFit",
+    "BudgetUsed", "OutsideWindow", "Blackout", "OtherDomain", "ControlPlane", "InvalidPolicy",
+    "PullingImages", "AwaitingTurn", "ProtectedPods", "PodDisruptionBudget", "EvictionRefused",
+    "UnmanagedPod", "EmptyDirData", "PodsTerminating", "DrainOverdue", "DrainTimeout", "AwaitingReady",
+    "AwaitingDaemonSets", "DaemonSetsNotReady", "AwaitingWorkloads", "Soaking");

@@ -1,0 +1,66 @@
+#include "planner/holds/node_holds.hpp"
+
+#include <algorithm>
+
+namespace refit::holds {
+namespace {
+
+std::vector<const model::NodeHold*> requests_for(const planner::NodePass& pass) {
+  std::vector<const model::NodeHold*> all;
+  for (const auto& [name, hold] : pass.cluster.node_holds) {
+    if (hold->node == pass.stored.name && !hold->deleting) all.push_back(hold.get());
+  }
+  std::ranges::stable_sort(all, {}, &model::NodeHold::created);
+  return all;
+}
+
+model::Condition readiness(const planner::Cluster& cluster, const model::NodeHold& hold,
+                           const gate::Answer* answer) {
+  if (cluster.nodes.get(hold.node) == nullptr) {
+    return {"Ready", false, "NodeNotFound", fmt::format("spec.nodeName: there is no node \"{}\"", hold.node)};
+  }
+  if (answer != nullptr && answer->cleared) {
+    const bool drained = hold.mode != model::HoldMode::Cordon;
+    return {"Ready", true, drained ? "Drained" : "Cordoned",
+            fmt::format("The node is {} until this NodeHold is deleted",
+                        drained ? "cordoned and empty" : "cordoned")};
+  }
+  if (answer == nullptr || !answer->wait) return {"Ready", false, "Pending", "The node is being cleared"};
+  const auto& [reason, cause, until] = *answer->wait;
+  return {"Ready", false, std::string(model::name_of(reason)),
+          fmt::format("{}. {}", cause, gate::remedy(reason))};
+}
+
+}  // namespace
+
+void add_wants(const planner::NodePass& pass, std::vector<gate::Want>& wants) {
+  for (const auto* hold : requests_for(pass)) {
+    wants.push_back({.id = hold->holder_id(), .mode = hold->mode, .by_hand = true, .urgent = hold->urgent});
+  }
+}
+
+Answers advance(planner::NodePass& pass, gate::Visit& visit) {
+  Answers answers;
+  for (const auto* hold : requests_for(pass)) {
+    auto answer = visit.answer(hold->holder_id());
+    if (answer.cleared) {
+      visit.disturb(hold->holder_id());
+      const bool was_ready =
+          model::find_condition(JsonView(hold->status)["conditions"], "Ready")["status"].text() == "True";
+      answer.cleared =
+          pass.stored.unschedulable && (was_ready || pass.memory.read_since_cordon || pass.freshly_read());
+    }
+    answers.emplace(hold->name, std::move(answer));
+  }
+  return answers;
+}
+
+json::object render_status(const planner::Cluster& cluster, const model::NodeHold& hold,
+                           const gate::Answer* answer, Instant now) {
+  return {
+      {"observedGeneration", hold.generation},
+      {"conditions", model::conditions_to_json({readiness(cluster, hold, answer)},
+                                               JsonView(hold.status)["conditions"], hold.generation, now)}};
+}
+
+}  // namespace refit::holds

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "planner/gate/visit.hpp"
+
+// NodeHold: the kind of work that a person does.
+namespace refit::holds {
+
+using Answers = planner::ByName<gate::Answer>;  // By NodeHold.
+
+void add_wants(const planner::NodePass& pass, std::vector<gate::Want>& wants);
+// After the gate has decided. An answer is cleared only once the person may safely begin.
+[[nodiscard]] Answers advance(planner::NodePass& pass, gate::Visit& visit);
+
+// `answer` is null until its node has been planned.
+[[nodiscard]] json::object render_status(const planner::Cluster& cluster, const model::NodeHold& hold,
+                                         const gate::Answer* answer, Instant now);
+
+}  // namespace refit::holds

@@ -1,0 +1,106 @@
+#include "planner/node_plan.hpp"
+
+#include <algorithm>
+
+#include "model/sparse.hpp"
+#include "planner/packages/node_work.hpp"
+
+namespace refit::planner {
+namespace {
+
+json::object map_changes(const StringMap& before, const StringMap& after) {
+  json::object changes;
+  for (const auto& [key, value] : after) {
+    if (const auto old = before.find(key); old == before.end() || old->second != value) changes[key] = value;
+  }
+  for (const auto& item : before) {
+    if (!after.contains(item.first)) changes[item.first] = nullptr;
+  }
+  return changes;
+}
+
+json::object spec_changes(const model::Node& before, const model::Node& after) {
+  json::object changes;
+  if (before.unschedulable != after.unschedulable) {
+    changes["unschedulable"] = after.unschedulable ? json::value(true) : json::value(nullptr);
+  }
+  if (before.taints != after.taints) {
+    auto& taints = changes["taints"].emplace_array();
+    for (const auto& taint : after.taints) taints.push_back(taint.to_json());
+  }
+  return changes;
+}
+
+json::array condition_changes(const model::Node& before, const model::Node& after, Instant now) {
+  json::array changes;
+  for (const auto& condition : after.conditions) {
+    const auto old = std::ranges::find(before.conditions, condition.type, &model::Condition::type);
+    if (old != before.conditions.end() && *old == condition) continue;
+    json::object change{{"type", condition.type},
+                        {"status", condition.status ? "True" : "False"},
+                        {"reason", condition.reason},
+                        {"message", condition.message}};
+    if (old == before.conditions.end() || old->reason != condition.reason) {
+      change["lastHeartbeatTime"] = format_time(now);
+      change["lastTransitionTime"] = format_time(now);
+    }
+    changes.push_back(std::move(change));
+  }
+  for (const auto& condition : before.conditions) {
+    if (std::ranges::count(after.conditions, condition.type, &model::Condition::type) > 0) continue;
+    changes.push_back(json::object{{"type", condition.type}, {"$patch", "delete"}});
+  }
+  return changes;
+}
+
+// Returns whether the patch stores an intent, and not just conditions.
+bool make_patch(NodePass& pass, NodePlan& plan) {
+  json::object metadata;
+  model::put(metadata, "labels", map_changes(pass.stored.labels, pass.node.labels));
+  model::put(metadata, "annotations", map_changes(pass.stored.annotations, pass.node.annotations));
+  auto spec = spec_changes(pass.stored, pass.node);
+  auto conditions = condition_changes(pass.stored, pass.node, pass.now);
+  const bool intent = !metadata.empty() || !spec.empty();
+  if (!intent && (conditions.empty() || (pass.conditions_due && !pass.reached(*pass.conditions_due))))
+    return false;
+
+  metadata["resourceVersion"] = pass.stored.resource_version;
+  auto& patch = plan.patch.emplace();
+  patch.body["metadata"] = std::move(metadata);
+  patch.to_status = spec.empty() && !conditions.empty();
+  model::put(patch.body, "spec", std::move(spec));
+  if (patch.to_status) object_at(patch.body, {"status"})["conditions"] = std::move(conditions);
+  return intent;
+}
+
+}  // namespace
+
+NodePlan plan_node(const Cluster& cluster, const gate::Ledger& ledger, const packages::Rollouts& rollouts,
+                   const model::Node& node, const NodeMemory& memory, Instant now) {
+  NodePass pass{cluster, node, memory, now};
+  gate::Visit visit(pass, ledger);
+  packages::NodeWork package_work(pass, visit, ledger, rollouts);
+
+  std::vector<gate::Want> wants;
+  holds::add_wants(pass, wants);
+  package_work.add_wants(wants);
+  visit.decide(std::move(wants));
+
+  NodePlan plan{.wait = visit.wait(), .filings = package_work.advance()};
+  auto hold_answers = holds::advance(pass, visit);
+  visit.close();
+
+  if (make_patch(pass, plan)) {
+    plan.events = std::move(pass.events);
+  } else {
+    plan.actions = std::move(pass.actions);
+    plan.hold_answers = std::move(hold_answers);
+  }
+  plan.intended = std::move(pass.node);
+  plan.wake_at = pass.wake_at;
+  plan.waits_for_fleet = pass.waits_for_fleet;
+  plan.waits_for_workloads = pass.waits_for_workloads;
+  return plan;
+}
+
+}  // namespace refit::planner

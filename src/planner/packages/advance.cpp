@@ -1,0 +1,323 @@
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.hpp"
+#include "planner/gate/admission.hpp"
+#include "planner/packages/work.hpp"
+
+namespace refit::packages {
+
+using gate::Stance;
+using model::Package;
+using model::Stage;
+using model::State;
+
+bool Work::halted() const {
+  return skyhook_.paused() || skyhook_.disabled() || !rollout_.usable() || !stored_state_ ||
+         (selected() && rollout_.stopped(*compartment_));
+}
+
+bool Work::admitted() const {
+  return skyhook_.status.batches.members.contains(pass_.stored.name) || holder();
+}
+
+bool Work::failed() const {
+  return answer_.timed_out || std::ranges::any_of(skyhook_.spec.packages, [&](const auto& item) {
+           const auto* entry = progress_.entry(item.second);
+           return entry != nullptr && entry->state == State::Erroring && !progress_.settled(item.second);
+         });
+}
+
+bool Work::ignored() const { return model::value_of(pass_.stored.labels, api_.ignore()) == "true"; }
+
+bool Work::busy_holder() const { return holder() && stance() == Stance::Working; }
+
+const model::Taint* Work::untolerated_taint() const {
+  const auto& required = pass_.cluster.settings.runtime_required_taint;
+  for (const auto& taint : pass_.node.taints) {
+    if (taint.key == model::unschedulable_taint || model::tolerated(taint, skyhook_.spec.tolerations))
+      continue;
+    if (!tolerates_runtime_taint || !taint.same_as(required) || taint.value != required.value) return &taint;
+  }
+  return nullptr;
+}
+
+std::optional<gate::Wait> Work::unfit() const {
+  static const model::Taint not_ready{std::string(model::not_ready_taint), "", "NoSchedule"};
+  return gate::unfit_for_work(pass_.stored, model::tolerated(not_ready, skyhook_.spec.tolerations));
+}
+
+Work::Packages Work::runnable() const {
+  Packages packages;
+  for (const auto& [name, package] : skyhook_.spec.packages) {
+    if (progress_.runnable(package)) packages.push_back(&package);
+  }
+  // What has begun goes on first, which matters when only one may run.
+  std::ranges::stable_sort(packages, {}, [&](const Package* package) {
+    const auto* entry = progress_.entry(*package);
+    return std::pair(entry == nullptr || !entry->unfinished(),
+                     !model::is_uninstall(*progress_.next_stage(*package)));
+  });
+  return packages;
+}
+
+bool Work::can_start() const {
+  return !leaving() && !halted() && !ignored() && behind.empty() && untolerated_taint() == nullptr &&
+         !unfit() && !runnable().empty();
+}
+
+bool Work::needs_hold() const {
+  return std::ranges::any_of(skyhook_.spec.packages,
+                             [&](const auto& item) { return progress_.disruptive(item.second); });
+}
+
+std::optional<Stance> Work::stance() const {
+  if (holder()) {
+    if (!skyhook_.problem.empty() && !rollout_.cleaning) return Stance::Paused;
+    if (leaving() || complete()) return Stance::Leaving;
+    if (ignored()) return Stance::Abandoning;
+    if (skyhook_.disabled() && !skyhook_.paused()) return Stance::Disabled;
+    if (halted()) return Stance::Paused;
+    if (runnable().empty()) return Stance::Leaving;
+    if (failed()) return Stance::Failed;
+    // During its own reboot the node is unfit too, so that lets go only of a node that is undisturbed.
+    return unfit() || untolerated_taint() != nullptr ? Stance::Paused : Stance::Working;
+  }
+  if (!needs_hold() || !can_start()) return std::nullopt;
+  if (!admitted()) {
+    if (visit_.given_up() || (visit_.open() && !rollout_.declined.contains(pass_.stored.name)))
+      return Stance::Considering;
+    return std::nullopt;
+  }
+  const auto is_disruptive = [&](const Package* package) { return progress_.disruptive(*package); };
+  if (visit_.open() || std::ranges::any_of(runnable(), is_disruptive)) return Stance::Working;
+  return std::nullopt;
+}
+
+std::optional<gate::Want> Work::want() {
+  const auto standing = stance();
+  if (!standing) return std::nullopt;
+  // A silent node never reports its step's end, and an admin who ignores it wants its share back.
+  const bool given_up_on =
+      standing == Stance::Abandoning && pass_.stored.readiness == model::Readiness::Silent;
+  gate::Want want{.id = skyhook_.holder_id(),
+                  .stance = *standing,
+                  .busy = has_working_pod() && !given_up_on,
+                  .options = skyhook_.spec.drain};
+  if (holder() || standing != Stance::Working) return want;
+  want.own_limit = own_limit();
+  for (const auto name :
+       split(model::value_of(skyhook_.annotations, model::own::wait_for_daemon_sets), ',')) {
+    if (!trim(name).empty()) want.daemon_sets.emplace_back(trim(name));
+  }
+  return want;
+}
+
+std::optional<gate::Wait> Work::own_limit() const {
+  if (ledger_.standing(pass_.stored.name).held_by_skyhook) return std::nullopt;
+  return rollout_.budget_wait(ledger_, *compartment_, 0);
+}
+
+void Work::advance() {
+  answer_ = visit_.answer(skyhook_.holder_id());
+  if (!stored_state_ || !skyhook_.problem.empty()) return;
+  stop_uncleared_failures();
+
+  auto& record = progress_.record;
+  const auto& members = skyhook_.status.batches.members;
+  if (const auto member = members.find(pass_.stored.name);
+      member != members.end() && !complete() && !leaving()) {
+    if (!record.pick || record.pick->time != member->second.time) record.pick = member->second;
+  }
+  // Without its finalizer, nothing would be uninstalled or cleaned up if the Skyhook went now.
+  if (!admitted() || !can_start() || !skyhook_.has_finalizer()) return;
+  const bool stages_under_way = advance_stages();
+  if (!answer_.cleared) return;
+  const auto* package = carrier() != nullptr ? carrier() : gather_group();
+  if (package != nullptr && !stages_under_way) advance_interrupt(*package);
+}
+
+// The kubelet would go on retrying them under pods that have returned, or in another holder's turn.
+void Work::stop_uncleared_failures() {
+  if (answer_.cleared) return;
+  for (const auto& [name, pod] : current_pods_) {
+    const auto& package = skyhook_.spec.packages.at(name);
+    const bool failing = troubles_.contains(name) || progress_.entry(package)->state == State::Erroring;
+    if (failing && progress_.disruptive(package)) pass_.actions.emplace_back(planner::DeletePod{*pod});
+  }
+}
+
+// Returns whether any stage is under way.
+bool Work::advance_stages() {
+  const auto* interrupting = carrier();
+  // An interrupt could kill a stage that began under it.
+  const bool hold_still =
+      (interrupting != nullptr && progress_.entry(*interrupting)->state != State::Erroring) ||
+      std::ranges::any_of(pass_.pods(), [&](const model::Pod* pod) {
+        return gate::is_step_pod(pass_.cluster, *pod) && pod->step->label &&
+               model::is_interrupt(pod->step->label->stage) && is_working(*pod, pass_.stored);
+      });
+  bool under_way = false;
+  for (const auto* package : runnable()) {
+    const auto stage = *progress_.next_stage(*package);
+    if (model::is_interrupt(stage)) continue;
+    if (skyhook_.spec.serial && under_way) break;
+    if (current_pods_.contains(package->name)) {
+      under_way = true;
+      continue;
+    }
+    if (!rollout_.configs.contains(package->name) || (progress_.disruptive(*package) && !answer_.cleared))
+      continue;
+    const auto* entry = progress_.entry(*package);
+    const bool begun = entry != nullptr && entry->stage == stage && entry->unfinished();
+    if (hold_still && !begun) continue;
+    under_way = true;
+
+    // A pod whose success was just recorded delays only the next pod, not the next entry. Any other could
+    // be taken for the new stage's own, or still be at work.
+    const auto in_the_way = [&](const auto& item) {
+      return skyhook_.spec.serial || item.first == package->name;
+    };
+    const auto spent = [&](const auto& item) {
+      const auto& step = *item.second->step;
+      return step.succeeded() && step.label && (step.label->stage != stage || item.first != package->name);
+    };
+    auto pods = pods_ | std::views::filter(in_the_way);
+    if (std::ranges::all_of(pods, spent)) begin(*package, stage);
+    if (pods.empty()) create_pod(*package, stage);
+  }
+  return under_way;
+}
+
+const Package* Work::carrier() const {
+  const Package* first = nullptr;
+  for (const auto& [name, package] : skyhook_.spec.packages) {
+    const auto* entry = progress_.entry(package);
+    if (entry == nullptr || !model::is_interrupt(entry->stage) || !entry->unfinished()) continue;
+    if (current_pods_.contains(name)) return &package;
+    if (first == nullptr && progress_.next_stage(package) == entry->stage) first = &package;
+  }
+  return first;
+}
+
+model::Interrupt Work::merged_interrupt(const Package& carrier) const {
+  auto merged = progress_.interrupt_owed(carrier);
+  const auto* own = progress_.entry(carrier);
+  for (const auto& [name, package] : skyhook_.spec.packages) {
+    const auto* entry = progress_.entry(package);
+    if (own != nullptr && own->stage == Stage::Interrupt && entry != nullptr &&
+        entry->state == State::Skipped) {
+      model::merge_interrupt(merged, progress_.interrupt_owed(package));
+    }
+  }
+  return merged.value_or(model::Interrupt{});
+}
+
+// Marks the members that leave their interrupt to the carrier. Returns the carrier once all are configured.
+const Package* Work::gather_group() {
+  Packages group;
+  for (const auto& [name, package] : skyhook_.spec.packages) {
+    if (!progress_.runnable(package)) continue;
+    const auto stage = *progress_.next_stage(package);
+    if (stage == Stage::UninstallInterrupt) return &package;
+    if (stage != Stage::Uninstall && progress_.interrupt_owed(package)) group.push_back(&package);
+  }
+  if (group.empty()) return nullptr;
+  const auto* strongest = *std::ranges::max_element(
+      group, {}, [&](const Package* each) { return progress_.interrupt_owed(*each)->type; });
+  bool configured = true;
+  for (const auto* member : group) {
+    if (progress_.next_stage(*member) != Stage::Interrupt) {
+      configured = false;
+    } else if (member != strongest) {
+      progress_.skip_interrupt(*member);
+    }
+  }
+  return configured ? strongest : nullptr;
+}
+
+void Work::advance_interrupt(const Package& package) {
+  if (current_pods_.contains(package.name)) return;
+  const auto stage = *progress_.next_stage(package);
+  bool alone = std::ranges::none_of(
+      pass_.actions, [](const auto& action) { return std::holds_alternative<planner::CreatePod>(action); });
+  for (const auto* pod : pass_.pods()) {
+    if (!gate::is_step_pod(pass_.cluster, *pod)) continue;
+    alone = false;
+    if (pod->step->succeeded() && pod->step->label && pod->step->label->stage != stage) continue;
+    if (pod->controller.uid != skyhook_.uid)
+      obstruction_ = fmt::format("the interrupt waits for pod {} to end", pod->key());
+    return;
+  }
+  begin(package, stage);
+  if (alone) create_pod(package, stage);
+}
+
+void Work::begin(const Package& package, Stage stage) {
+  const auto* entry = progress_.entry(package);
+  const bool again = entry != nullptr && entry->stage == stage && entry->unfinished();
+  const bool still_stuck = again && entry->state == State::Erroring && progress_.facts(package).stuck_since;
+  progress_.begin(package, stage);
+  if (still_stuck) progress_.entry(package)->state = State::Erroring;
+  if (progress_.disruptive(package)) visit_.disturb(skyhook_.holder_id());
+
+  const auto subject = fmt::format("package [{}:{}] from [{}:{}]", package.name, package.version,
+                                   api_.singular, skyhook_.name);
+  if (!std::exchange(progress_.record.started, true)) {
+    tell_node("Apply", fmt::format("Applying {} stage [{}]", subject, model::name_of(stage)));
+  }
+  if (!model::is_interrupt(stage)) return;
+  const auto known = stored_record_.packages.find(package.key());
+  if (known == stored_record_.packages.end() || !known->second.interrupting || !again) {
+    tell_node("Interrupt", fmt::format("Interrupting node [{}] {}", pass_.stored.name, subject));
+    progress_.record.expects_reboot = pass_.cluster.settings.reapply_on_reboot &&
+                                      merged_interrupt(package).type == model::InterruptType::Reboot;
+  }
+}
+
+void Work::create_pod(const Package& package, Stage stage) {
+  if (!pass_.memory.write_error.empty())
+    note_stuck(package, {Fault::PodCannotStart, pass_.memory.write_error});
+  const auto order = order_for(package, stage);
+  if (!model::is_interrupt(stage)) {
+    if (auto metadata =
+            render_node_config_map(pass_.cluster, skyhook_, pass_.stored, rollout_.packages_json)) {
+      pass_.actions.emplace_back(std::move(*metadata));
+      return;
+    }
+  }
+  // The cache may lack a pod that arrived just before the cordon, or a node that has since been uncordoned.
+  const bool restarts_something =
+      model::is_interrupt(stage) && order.interrupt.type != model::InterruptType::Noop;
+  const bool first_disruption = progress_.disruptive(package) && !pass_.memory.read_since_cordon;
+  if ((restarts_something || first_disruption) && !pass_.freshly_read()) return;
+
+  auto pod = render_step_pod(order);
+  if (const auto* namesake = pass_.cluster.pods.get(pass_.cluster.settings.ns + "/" + pod.name)) {
+    obstruction_ = fmt::format("its next pod waits for the old {} to go", namesake->key());
+    return;
+  }
+  pass_.actions.emplace_back(std::move(pod));
+}
+
+StepOrder Work::order_for(const Package& package, Stage stage) const {
+  const auto config = rollout_.configs.find(package.name);
+  StepOrder order{pass_.cluster.settings,
+                  skyhook_,
+                  package,
+                  stage,
+                  pass_.stored.name,
+                  progress_.record.pick ? progress_.record.pick->order : skyhook_.status.batches.order_offset,
+                  config == rollout_.configs.end() ? nullptr : &config->second};
+  if (model::is_interrupt(stage)) {
+    order.interrupt = merged_interrupt(package);
+    order.interrupt_id = progress_.record.packages.at(package.key()).interrupt_id;
+  }
+  return order;
+}
+
+void Work::tell_node(std::string reason, std::string message) {
+  pass_.events.push_back({pass_.subject(), false, std::move(reason), std::move(message)});
+}
+
+}  // namespace refit::packages

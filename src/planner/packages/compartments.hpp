@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/cluster.hpp"
+
+namespace refit::packages {
+
+// Which nodes a Skyhook selects, and the compartment of each.
+class Compartments {
+ public:
+  // Without a policy there is one compartment, under the Skyhook's own budget.
+  Compartments(const model::SkyhookSpec& spec, const model::DeploymentPolicy* policy);
+
+  // Both return whether other nodes changed compartment as a result.
+  bool enter(const model::Node& node, bool held_by_skyhook);
+  bool strike(const std::string& node);
+
+  // Empty if the node is not selected.
+  [[nodiscard]] std::optional<std::size_t> of(std::string_view node) const;
+  [[nodiscard]] std::int64_t selected() const { return std::ssize(members_); }
+
+  [[nodiscard]] std::size_t size() const { return all_.size(); }
+  [[nodiscard]] const std::string& name(std::size_t index) const { return all_[index].rules.name; }
+  [[nodiscard]] std::int64_t nodes(std::size_t index) const { return all_[index].nodes; }
+  // Its nodes that any Skyhook holds.
+  [[nodiscard]] std::int64_t held(std::size_t index) const { return all_[index].held; }
+  [[nodiscard]] std::int64_t ceiling(std::size_t index) const;
+  // The ceiling, but at least 1.
+  [[nodiscard]] std::int64_t limit(std::size_t index) const;
+  [[nodiscard]] std::optional<model::Strategy> strategy(std::size_t index) const;
+
+ private:
+  struct Counted {
+    model::Compartment rules;
+    std::int64_t matching = 0;  // Nodes that its selector matches, wherever they are assigned.
+    std::int64_t nodes = 0;
+    std::int64_t held = 0;
+  };
+  struct Member {
+    std::vector<bool> matches;
+    bool held = false;
+    std::size_t compartment = 0;
+  };
+
+  void count(const Member& member, int sign);
+  void assign(Member& member) const;
+  void forget(const std::string& node);
+  bool rank();
+
+  model::Selector selector_;
+  bool has_policy_;
+  std::vector<Counted> all_;          // The default one comes last.
+  std::vector<std::size_t> ranking_;  // The named ones, in the order in which they claim a node.
+  planner::ByName<Member> members_;
+};
+
+}  // namespace refit::packages

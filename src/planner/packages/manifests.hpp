@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/step.hpp"
+#include "planner/plan.hpp"
+
+// The objects that package work creates.
+namespace refit::packages {
+
+// Everything that one step's pod is made from.
+struct StepOrder {
+  const model::Settings& settings;
+  const model::Skyhook& skyhook;
+  const model::Package& package;
+  model::Stage stage;
+  std::string_view node;
+  std::int64_t node_order = 0;
+  const StringMap* config = nullptr;  // Digests of the live configuration. Null or empty if there is none.
+  model::Interrupt interrupt;         // For the two interrupt stages.
+  std::string interrupt_id;
+};
+
+[[nodiscard]] planner::CreatePod render_step_pod(const StepOrder& order);
+
+// Whether the pod still runs what the spec asks for.
+[[nodiscard]] bool runs_as_ordered(const model::Step& step, const StepOrder& order);
+// Whether a new pod would see the same inputs. If not, a failing one is replaced; a healthy one finishes.
+[[nodiscard]] bool has_same_inputs(const model::Step& step, const StepOrder& order);
+
+[[nodiscard]] std::string package_config_map_name(const model::Skyhook& skyhook,
+                                                  const model::Package& package);
+[[nodiscard]] std::string node_config_map_name(const model::Skyhook& skyhook, std::string_view node);
+[[nodiscard]] std::string render_packages_json(const model::Settings& settings,
+                                               const model::SkyhookSpec& spec);
+
+[[nodiscard]] planner::PutConfigMap render_package_config_map(const planner::Cluster& cluster,
+                                                              const model::Skyhook& skyhook,
+                                                              const model::Package& package);
+// Empty if the one that exists will do.
+[[nodiscard]] std::optional<planner::PutConfigMap> render_node_config_map(const planner::Cluster& cluster,
+                                                                          const model::Skyhook& skyhook,
+                                                                          const model::Node& node,
+                                                                          const std::string& packages_json);
+
+}  // namespace refit::packages

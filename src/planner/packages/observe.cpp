@@ -1,0 +1,205 @@
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "planner/packages/work.hpp"
+
+namespace refit::packages {
+namespace {
+
+// How long a pod may be unable to start before its stage has failed.
+constexpr Duration start_patience = 120s;
+
+// Releases up to 0.7 could leave entries that are keyed by name alone and have no image.
+bool may_have_old_entries(std::string_view release) {
+  return !Version::parse(release) || (!version_less(release, "0.5.0-0") && version_less(release, "0.8.0-0"));
+}
+
+}  // namespace
+
+Work::Work(planner::NodePass& pass, gate::Visit& visit, const gate::Ledger& ledger, const Rollout& rollout)
+    : pass_(pass),
+      visit_(visit),
+      ledger_(ledger),
+      rollout_(rollout),
+      skyhook_(*rollout.skyhook),
+      api_(*skyhook_.api),
+      compartment_(rollout.compartments.of(pass.stored.name)),
+      stored_state_(model::node_state_of(pass.stored.annotations, api_.node_state(skyhook_.name))),
+      stored_record_(model::PackageRecord::of(pass.stored.annotations, skyhook_.name)),
+      progress_(skyhook_, rollout.configs, stored_state_.value_or(model::NodeState{}), stored_record_),
+      was_complete_(complete()) {
+  for (const auto* pod : pass.pods()) {
+    if (!gate::is_step_pod(pass.cluster, *pod) || pod->controller.uid != skyhook_.uid) continue;
+    pods_.emplace(pod->step->label ? pod->step->label->package : "", pod);
+  }
+  // Results can be neither stored in a malformed state nor judged by an invalid spec. The pods keep them.
+  if (!stored_state_ || !skyhook_.problem.empty()) return;
+  if (!leaving()) {
+    migrate();
+    notice_reboot();
+  }
+  for (const auto& [package, pod] : pods_) judge(*pod);
+}
+
+bool Work::complete() const {
+  if (!skyhook_.problem.empty()) {
+    // An invalid spec cannot say, so its last word stands. One that never ran here holds nothing up.
+    const auto last = model::value_of(pass_.stored.annotations, api_.node_status(skyhook_.name));
+    return last.empty() || last == model::name_of(model::Status::Complete);
+  }
+  return stored_state_ && progress_.complete();
+}
+
+void Work::migrate() {
+  const auto key = api_.node_release(skyhook_.name);
+  if (!may_have_old_entries(model::value_of(pass_.stored.annotations, key))) return;
+  model::NodeState migrated;
+  for (auto [name, entry] : progress_.state) {
+    if (!entry.image.empty()) {
+      migrated[name] = std::move(entry);
+    } else if (const auto* package = skyhook_.spec.find(entry.name, entry.version)) {
+      entry.image = package->image;
+      migrated.emplace(package->key(), std::move(entry));
+    }
+  }
+  progress_ = Progress(skyhook_, rollout_.configs, std::move(migrated), progress_.record);
+  std::erase_if(pass_.node.conditions, [&](const model::Condition& each) {
+    return each.type.starts_with(api_.node_condition(skyhook_.name, "")) &&
+           !each.type.ends_with("/NotReady") && !each.type.ends_with("/Erroring");
+  });
+  pass_.node.annotations[key] = api_.stand_in_release;
+}
+
+void Work::notice_reboot() {
+  auto& record = progress_.record;
+  const auto& booted = pass_.stored.boot_id;
+  if (!pass_.cluster.settings.reapply_on_reboot) {
+    record.boot_id.clear();
+    record.expects_reboot = false;
+    return;
+  }
+  if (booted.empty()) return;
+  // The ID is kept on the node, so that it is stored together with the reset and a reset happens once.
+  const auto seen =
+      record.boot_id.empty() ? skyhook_.status["nodeBootIds"][pass_.stored.name].string() : record.boot_id;
+  const bool in_own_reboot =
+      std::ranges::any_of(pods_, [](const auto& item) { return item.second->step->reboots; });
+  record.boot_id = booted;
+  if (seen.empty() || seen == booted) return;
+  if (std::exchange(record.expects_reboot, false) || in_own_reboot || progress_.state.empty()) return;
+  progress_.state.clear();
+  record.packages.clear();
+  tell_node("Reboot", fmt::format("detected reboot, resetting node for [{}] to be reapplied", skyhook_.name));
+}
+
+void Work::judge(const model::Pod& pod) {
+  if (pod.terminating) return;  // It may exit 0 just because it was stopped.
+  const auto& step = *pod.step;
+  if (!step.label || step.label->invalid) return discard(pod);
+  const auto* package = skyhook_.spec.find(step.label->package, step.label->version);
+  if (package == nullptr) return judge_unspecified(pod);
+  if (step.digest.empty()) adopt(step, *package);
+
+  const auto stage = step.label->stage;
+  const auto* entry = progress_.entry(*package);
+  if (entry == nullptr || entry->stage != stage || !entry->unfinished()) return discard(pod);
+  if (!runs_as_ordered(step, order_for(*package, stage))) {
+    progress_.facts(*package).stuck_since.reset();
+    return discard(pod);
+  }
+  if (step.succeeded()) return progress_.finish(*package, step.containers.back().restarts);
+  follow(pod, *package);
+}
+
+// The package has left the spec. An uninstall is let finish, since its record would otherwise stay for ever.
+void Work::judge_unspecified(const model::Pod& pod) {
+  const auto& label = *pod.step->label;
+  const auto key = model::entry_key(label.package, label.version);
+  if (label.stage != model::Stage::Uninstall || !progress_.state.contains(key)) return discard(pod);
+  if (pod.step->succeeded()) return progress_.remove(key);
+  if (!is_working(pod, pass_.stored)) discard(pod);
+}
+
+// Upstream creates a pod before it stores the entry, and keeps no record of an interrupt's ID.
+void Work::adopt(const model::Step& step, const model::Package& package) {
+  const auto stage = step.label->stage;
+  const auto* entry = progress_.entry(package);
+  if (entry == nullptr || !entry->unfinished()) {
+    if (progress_.next_stage(package) != stage) return;
+    progress_.begin(package, stage);
+  }
+  const auto run = split(step.resource_id, '_').front();
+  if (!model::is_interrupt(stage) || progress_.entry(package)->stage != stage ||
+      !run.starts_with(skyhook_.name + "-")) {
+    return;
+  }
+  auto& facts = progress_.facts(package);
+  facts.interrupt_id = run.substr(skyhook_.name.size() + 1);
+  facts.interrupting = true;
+}
+
+void Work::follow(const model::Pod& pod, const model::Package& package) {
+  const auto& step = *pod.step;
+  const auto stage = step.label->stage;
+  auto& entry = *progress_.entry(package);
+  auto& facts = progress_.facts(package);
+  auto trouble = trouble_of(pod, pass_.stored);
+
+  const bool superseded = progress_.next_stage(package) != stage;
+  const bool failing = trouble || entry.state == model::State::Erroring;
+  if ((superseded && stage == model::Stage::Uninstall) ||
+      (failing &&
+       (superseded || leaving() || ignored() || !has_same_inputs(step, order_for(package, stage))))) {
+    facts.stuck_since.reset();
+    return discard(pod);
+  }
+
+  current_pods_[package.name] = &pod;
+  if (pod.phase == model::Phase::Failed) {
+    // The kubelet never retries it. Each replacement waits about as long as all before it together.
+    const auto waited = pod.created - facts.stuck_since.value_or(pod.created);
+    if (!halted() && (!trouble || pass_.reached(pod.created + std::clamp<Duration>(waited, 10s, 5min)))) {
+      pass_.actions.emplace_back(planner::DeletePod{pod, 0});
+    }
+  }
+  if (trouble && trouble->fault != Fault::StepFailed) return note_stuck(package, std::move(*trouble));
+  if (trouble || step.reboots || std::ranges::any_of(step.containers, &model::StepContainer::running)) {
+    facts.stuck_since.reset();
+  }
+  if (trouble) {
+    entry.state = model::State::Erroring;
+    entry.restarts = trouble->restarts;
+    troubles_.emplace(package.name, std::move(*trouble));
+  }
+}
+
+void Work::note_stuck(const model::Package& package, Trouble trouble) {
+  auto& since = progress_.facts(package).stuck_since;
+  if (!since) since = std::chrono::floor<std::chrono::seconds>(pass_.now);
+  if (pass_.reached(*since + start_patience)) progress_.entry(package)->state = model::State::Erroring;
+  troubles_.emplace(package.name, std::move(trouble));
+}
+
+void Work::discard(const model::Pod& pod) {
+  const auto& step = *pod.step;
+  const auto entry = step.label
+                         ? progress_.state.find(model::entry_key(step.label->package, step.label->version))
+                         : progress_.state.end();
+  const bool awaited = entry != progress_.state.end() && entry->second.stage == step.label->stage &&
+                       entry->second.unfinished();
+  if (step.succeeded() && !awaited) {
+    // Only the pause container is left, so there is nothing to wait for.
+    pass_.actions.emplace_back(planner::DeletePod{pod, 0});
+  } else if (skyhook_.paused() && !leaving()) {
+    return;
+  } else if (step.label && !step.label->invalid) {
+    auto label = *step.label;
+    label.invalid = true;
+    pass_.actions.emplace_back(planner::AnnotatePod{pod, api_.package(), label.text()});
+  } else {
+    pass_.actions.emplace_back(planner::DeletePod{pod});
+  }
+}
+
+}  // namespace refit::packages

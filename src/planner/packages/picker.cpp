@@ -1,0 +1,132 @@
+#include "planner/packages/picker.hpp"
+
+#include <algorithm>
+
+namespace refit::packages {
+namespace {
+
+// How far down the line one pick looks for a node whose drain would go more easily.
+constexpr std::size_t most_deferred = 256;
+constexpr std::size_t nodes_named_in_queue = 10;
+
+}  // namespace
+
+Picker::Picker(const planner::Cluster& cluster, const gate::Ledger& ledger, const Rollouts& all,
+               const Rollout& rollout, BatchDecision& decision, Instant now)
+    : cluster_(cluster),
+      ledger_(ledger),
+      all_(all),
+      rollout_(rollout),
+      decision_(decision),
+      admission_(cluster, ledger, now),
+      promised_(rollout.compartments.size()),
+      time_(std::chrono::floor<std::chrono::seconds>(now)) {
+  // Members are numbered by time, so a new one must sort after all that are there, and a node that is
+  // picked again must be able to tell.
+  for (const auto& [node, pick] : rollout.skyhook->status.batches.members)
+    time_ = std::max(time_, pick.time + 1s);
+}
+
+void Picker::count_claims() {
+  if (std::exchange(claims_counted_, true)) return;
+  for (const auto& [name, other] : all_) {
+    const auto count = [&, &owner = other](const std::string& node) {
+      const auto* report = owner.tally.report(node);
+      if (report != nullptr && report->can_start && !report->failed) claim(owner, *report);
+    };
+    const auto& members =
+        &other == &rollout_ ? decision_.batches.members : other.skyhook->status.batches.members;
+    for (const auto& member : members) count(member.first);
+    for (const auto& node : other.picking) {
+      if (!members.contains(node)) count(node);
+    }
+  }
+}
+
+void Picker::claim(const Rollout& owner, const NodeReport& report) {
+  if (!report.needs_hold || report.holder) return;
+  admission_.claim(report.standing);
+  if (&owner == &rollout_ && !report.standing.held_by_skyhook) promised_[report.compartment] += 1;
+}
+
+std::optional<gate::Wait> Picker::ask(const Lane& lane) const {
+  if (!lane.needs_hold) return std::nullopt;
+  if (auto wait = admission_.ask(lane.standing)) return wait;
+  if (lane.standing.held_by_skyhook) return std::nullopt;
+  return rollout_.budget_wait(ledger_, lane.compartment, promised_[lane.compartment]);
+}
+
+std::vector<Picker::Cursor> Picker::cursors(std::size_t compartment, bool only_held) const {
+  std::vector<Cursor> all;
+  for (const auto& [lane, candidates] : rollout_.tally.lanes()) {
+    if (lane.compartment == compartment && (lane.standing.held || !only_held)) {
+      all.push_back({&lane, &candidates, candidates.begin()});
+    }
+  }
+  return all;
+}
+
+std::int64_t Picker::pick(std::size_t compartment, std::int64_t room, bool only_held) {
+  if (room <= 0) return 0;
+  count_claims();
+  const auto precedence = [&](const Cursor& cursor) {
+    const auto& standing = cursor.lane->standing;
+    const bool elsewhere = cursor.lane->needs_hold && !admission_.in_last_domain(standing);
+    return std::tuple(!standing.held, cursor.next->given_up, elsewhere, *cursor.next);
+  };
+  auto lanes = cursors(compartment, only_held);
+  std::vector<std::pair<const Lane*, const Candidate*>> deferred;
+  std::int64_t taken = 0;
+  while (taken < room && deferred.size() < most_deferred + static_cast<std::size_t>(room)) {
+    std::erase_if(lanes, [](const Cursor& cursor) { return cursor.next == cursor.candidates->end(); });
+    if (lanes.empty()) break;
+    auto& cursor = *std::ranges::min_element(
+        lanes, [&](const Cursor& left, const Cursor& right) { return precedence(left) < precedence(right); });
+    const auto& [lane, candidate] = std::tie(*cursor.lane, *cursor.next);
+    if (decision_.batches.members.contains(candidate.node)) {
+      ++cursor.next;
+    } else if (auto wait = ask(lane)) {
+      note_queue(cursor, std::move(*wait));
+      cursor.next = cursor.candidates->end();
+    } else if (++cursor.next; lane.needs_hold && !lane.standing.held &&
+                              (candidate.given_up ||
+                               gate::better_left_for_last(cluster_, *cluster_.nodes.get(candidate.node)))) {
+      deferred.emplace_back(&lane, &candidate);
+    } else {
+      take(candidate.node);
+      ++taken;
+    }
+  }
+  for (const auto& [lane, candidate] : deferred) {
+    if (taken == room || ask(*lane)) continue;
+    take(candidate->node);
+    ++taken;
+  }
+  return taken;
+}
+
+void Picker::take(const std::string& node) {
+  admit(node);
+  claim(rollout_, *rollout_.tally.report(node));
+}
+
+void Picker::admit(const std::string& node) {
+  decision_.batches.members[node] = {time_};
+  decision_.picked.push_back(node);
+}
+
+void Picker::note_queue(const Cursor& cursor, gate::Wait wait) {
+  gate::Queue queue{std::move(wait), cursor.lane->standing, {}, cursor.candidates->size()};
+  for (const auto& member : decision_.batches.members) {
+    const auto* report = rollout_.tally.report(member.first);
+    if (report == nullptr || !report->can_start) continue;
+    if (Lane{report->compartment, report->needs_hold, report->standing} == *cursor.lane) --queue.nodes;
+  }
+  for (auto next = cursor.next;
+       next != cursor.candidates->end() && queue.first_nodes.size() < nodes_named_in_queue; ++next) {
+    if (!decision_.batches.members.contains(next->node)) queue.first_nodes.push_back(next->node);
+  }
+  decision_.queues.push_back(std::move(queue));
+}
+
+}  // namespace refit::packages

@@ -1,0 +1,209 @@
+#include <algorithm>
+
+#include "planner/packages/work.hpp"
+
+namespace refit::packages {
+namespace {
+
+using model::Status;
+
+constexpr std::string_view not_ready_type = "NotReady";
+constexpr std::string_view erroring_type = "Erroring";
+constexpr std::string_view blocked_reason = "Blocked";
+
+bool is_fault(std::string_view reason) { return model::parse_enum<Fault>(reason).has_value(); }
+
+}  // namespace
+
+bool Work::has_working_pod() const {
+  return std::ranges::any_of(pods_, [&](const auto& item) { return is_working(*item.second, pass_.stored); });
+}
+
+Filing Work::publish() {
+  Filing filing{skyhook_.name};
+  const bool valid = skyhook_.problem.empty();
+  if (valid ? leaving() : rollout_.cleaning) {
+    const auto before = pass_.node;
+    clean_up();
+    const bool can_finish = pass_.stored.readiness != model::Readiness::Silent;
+    filing.residue = pass_.node.differs_from(before) || (has_working_pod() && can_finish);
+    if (selected()) filing.report = report(Status::Unknown);
+    return filing;
+  }
+  if (!selected()) return filing;
+  if (!valid) {
+    filing.report = NodeReport{.compartment = *compartment_};
+    return filing;
+  }
+
+  auto& record = progress_.record;
+  const bool finishes_now = complete() && record.started;
+  if (complete() || !admitted()) {
+    record.started = false;
+    record.pick.reset();
+  }
+  if (complete()) record.expects_reboot = false;
+  if (finishes_now) tell_node("State", fmt::format("{} [{}] complete.", api_.kind, skyhook_.name));
+  explain();
+  if (stored_state_) store_progress();
+  const auto current = status();
+  store_status(current);
+  filing.report = report(current);
+  return filing;
+}
+
+Status Work::status() const {
+  if (skyhook_.paused()) return Status::Paused;
+  if (skyhook_.disabled() && !rollout_.finished) return Status::Disabled;
+  if (complete()) return Status::Complete;
+  if (!stored_state_) return Status::Unknown;
+  if (!behind.empty()) return Status::Waiting;
+  if (ignored() || untolerated_taint() != nullptr || runnable().empty()) return Status::Blocked;
+  if (failed()) return Status::Erroring;
+  if (progress_.record.started || !current_pods_.empty()) return Status::InProgress;
+  return rollout_.policy_problem.empty() ? Status::Waiting : Status::Unknown;
+}
+
+void Work::explain() {
+  auto& record = progress_.record;
+  if (!troubles_.empty()) {
+    const auto& [name, trouble] = *troubles_.begin();
+    const auto& entry = *progress_.entry(skyhook_.spec.packages.at(name));
+    const auto reason = model::name_of(trouble.fault);
+    const auto subject =
+        fmt::format("package {}:{}, stage {}: ", name, entry.version, model::name_of(entry.stage));
+    const bool same_trouble = record.reason == reason && record.message.starts_with(subject);
+    // Between tries the kubelet only says that it is backing off, which would hide the cause.
+    if (!same_trouble || !trouble.text.contains("Back-off pulling")) record.message = subject + trouble.text;
+    record.reason = reason;
+    if (!same_trouble) {
+      pass_.events.push_back({skyhook_.holder_id(), true, record.reason,
+                              fmt::format("Node {}: {}", pass_.stored.name, record.message)});
+    }
+    return;
+  }
+  // While a failed step is being tried again, its last words stand.
+  const auto is_stuck = [](const auto& item) { return item.second.stuck_since.has_value(); };
+  if (is_fault(record.reason) && !complete() && (failed() || std::ranges::any_of(record.packages, is_stuck)))
+    return;
+
+  record.message = obstruction_;
+  if (status() == Status::Blocked) {
+    const auto* taint = untolerated_taint();
+    record.message = ignored() ? fmt::format("the node has the label {}=true", api_.ignore())
+                     : taint != nullptr
+                         ? fmt::format("taint {} is not in additionalTolerations", taint->text())
+                         : "a package depends on one that is uninstalled";
+  }
+  record.reason = record.message.empty() ? "" : blocked_reason;
+}
+
+void Work::store_progress() {
+  auto& annotations = pass_.node.annotations;
+  if (progress_.state != *stored_state_) {
+    annotations[api_.node_state(skyhook_.name)] = to_text(model::node_state_to_json(progress_.state));
+  }
+  const auto key = model::own::package_record(skyhook_.name);
+  if (progress_.record == model::PackageRecord{}) {
+    annotations.erase(key);
+  } else if (progress_.record != stored_record_) {
+    annotations[key] = progress_.record.text();
+  }
+}
+
+void Work::store_status(Status status) {
+  auto& node = pass_.node;
+  const auto& name = skyhook_.name;
+  node.labels[api_.node_status(name)] = node.annotations[api_.node_status(name)] = model::name_of(status);
+
+  const bool erroring = std::ranges::any_of(skyhook_.spec.packages, [&](const auto& item) {
+    const auto* entry = progress_.entry(item.second);
+    return entry != nullptr &&
+           (entry->state == model::State::Erroring || entry->state == model::State::Unknown);
+  });
+  node.set_condition({api_.node_condition(name, not_ready_type), !complete(),
+                      complete() ? "Complete" : "Incomplete", fmt::format("{} {} Ready", api_.kind, name)});
+  node.set_condition({api_.node_condition(name, erroring_type), erroring,
+                      erroring ? "Package(s) Erroring or Unknown" : "Not Erroring",
+                      fmt::format("Package Erroring or Unknown for {}", name)});
+}
+
+void Work::clean_up() {
+  auto& node = pass_.node;
+  const auto& name = skyhook_.name;
+  node.labels.erase(api_.node_status(name));
+  node.annotations.erase(api_.node_status(name));
+  node.remove_condition(api_.node_condition(name, not_ready_type));
+  node.remove_condition(api_.node_condition(name, erroring_type));
+
+  // Whoever adopts these entries assumes that a package's own interrupt is owed until post-interrupt, and
+  // that no reboot has been asked for. Only facts that say otherwise stay: each prevents a second reboot.
+  auto kept = std::move(progress_.record.packages);
+  std::erase_if(kept, [&](const auto& item) {
+    const auto& entry = progress_.state.at(item.first);
+    const bool past_interrupt = entry.stage == model::Stage::Config && !item.second.owes_own_interrupt;
+    return !past_interrupt && !item.second.interrupting;
+  });
+  progress_.record = {.packages = std::move(kept)};
+  if (stored_state_) store_progress();
+  if (progress_.state.empty()) {
+    node.annotations.erase(api_.node_state(name));
+    node.annotations.erase(api_.node_release(name));
+    node.annotations.erase(model::own::package_record(name));
+  }
+}
+
+NodeReport Work::report(Status status) const {
+  const auto& record = progress_.record;
+  const auto refusal = holder() || !needs_hold() ? std::nullopt : visit_.refusal();
+  const auto labelled =
+      model::parse_enum<Status>(model::value_of(pass_.stored.labels, api_.node_status(skyhook_.name)));
+  const bool write_fails = !pass_.memory.write_error.empty();
+  NodeReport report{// Bad news is reported at once, and good news when it is stored.
+                    .status = status == Status::Complete && !was_complete_ ? Status::InProgress
+                              : status == Status::Complete ? labelled.value_or(Status::Unknown)
+                                                           : status,
+                    .compartment = *compartment_,
+                    .created = pass_.stored.created,
+                    .standing = ledger_.standing(pass_.stored.name),
+                    .done = complete() && was_complete_,
+                    .failed = failed(),
+                    .can_start = can_start() && !refusal,
+                    .sidelined = !complete() && (ignored() || !stored_state_ || runnable().empty()),
+                    .started = record.started || stored_record_.started || !current_pods_.empty(),
+                    .numbered = complete() || !stored_state_ || write_fails ||
+                                (record.pick && record.pick == stored_record_.pick),
+                    .needs_hold = needs_hold(),
+                    .holder = holder() && !complete() && !leaving(),
+                    .given_up = visit_.given_up(),
+                    .ignored = ignored(),
+                    .untolerated = untolerated_taint() != nullptr,
+                    .malformed = !stored_state_,
+                    .boot_id = record.boot_id.empty() ? pass_.stored.boot_id : stored_record_.boot_id,
+                    .trouble_reason = record.reason,
+                    .trouble = record.message,
+                    .wait = answer_.wait,
+                    .obstacles = answer_.obstacles};
+  report.on_offer = report.can_start && report.needs_hold && visit_.open() && !admitted();
+  if (!report.wait && !complete() && !halted() && behind.empty()) report.wait = refusal ? refusal : unfit();
+  if (write_fails && !is_fault(record.reason)) {
+    report.trouble_reason = write_refused_reason;
+    report.trouble = pass_.memory.write_error;
+  }
+
+  for (const auto& [name, package] : skyhook_.spec.packages) {
+    const auto* entry = progress_.entry(package);
+    if (!progress_.settled(package)) report.unsettled.insert(name);
+    const bool stored = stored_state_ && stored_state_->contains(package.key());
+    if (package.uninstall_enabled && (entry != nullptr || stored)) report.to_uninstall = true;
+    if (entry == nullptr) continue;
+    if (stored && !write_fails && !stored_record_.packages.contains(package.key())) report.unrecorded = true;
+    if (entry->state == model::State::Erroring) report.failing.insert(name);
+    if (entry->state == model::State::InProgress && !model::is_interrupt(entry->stage)) {
+      report.applying = name + ":" + package.version;
+    }
+  }
+  return report;
+}
+
+}  // namespace refit::packages

@@ -1,0 +1,151 @@
+#include "planner/packages/rollout.hpp"
+
+#include <algorithm>
+
+#include "planner/packages/manifests.hpp"
+
+namespace refit::packages {
+namespace {
+
+std::shared_ptr<const model::DeploymentPolicy> usable_policy(const planner::Cluster& cluster,
+                                                             std::string_view name) {
+  const auto found = cluster.deployment_policies.find(name);
+  return found != cluster.deployment_policies.end() && found->second->problem.empty() ? found->second
+                                                                                      : nullptr;
+}
+
+}  // namespace
+
+Rollout::Rollout(const planner::Cluster& cluster, const gate::Ledger& ledger,
+                 std::shared_ptr<const model::Skyhook> object)
+    : skyhook(std::move(object)),
+      policy(usable_policy(cluster, skyhook->spec.deployment_policy)),
+      compartments(skyhook->spec, policy.get()),
+      wanted_configs(configs_of_spec(skyhook->spec)),
+      packages_json(render_packages_json(cluster.settings, skyhook->spec)) {
+  if (const auto& named = skyhook->spec.deployment_policy; !named.empty() && !policy) {
+    const auto* broken = cluster.deployment_policies.get(named);
+    policy_problem = fmt::format("DeploymentPolicy \"{}\" {}", named,
+                                 broken == nullptr ? "not found" : "is invalid: " + broken->problem);
+  }
+  for (const auto& [name, node] : cluster.nodes)
+    compartments.enter(*node, ledger.standing(name).held_by_skyhook);
+  for (const auto& [name, package] : skyhook->spec.packages) {
+    note_config_map(cluster, package_config_map_name(*skyhook, package));
+  }
+  for (const auto& [key, map] : cluster.config_maps) {
+    if (map->skyhook == skyhook->name) note_config_map(cluster, map->name);
+  }
+}
+
+bool Rollout::enter(const planner::Cluster& cluster, const model::Node& node,
+                    const gate::Standing& standing) {
+  const bool was_selected = compartments.of(node.name).has_value();
+  const bool moved = compartments.enter(node, standing.held_by_skyhook);
+  if (was_selected != compartments.of(node.name).has_value()) {
+    tally.strike(node.name);
+    note_config_map(cluster, node_config_map_name(*skyhook, node.name));
+  }
+  return moved;
+}
+
+bool Rollout::strike(const planner::Cluster& cluster, const std::string& node) {
+  const bool moved = compartments.strike(node);
+  tally.strike(node);
+  residue.erase(node);
+  declined.erase(node);
+  note_config_map(cluster, node_config_map_name(*skyhook, node));
+  return moved;
+}
+
+bool Rollout::note_config_map(const planner::Cluster& cluster, const std::string& name) {
+  const auto* map = cluster.config_map(name);
+  if (map != nullptr && map->skyhook != skyhook->name) map = nullptr;
+  unwanted_config_maps.erase(name);
+  if (map != nullptr && !map->node.empty()) {
+    if (!compartments.of(map->node)) unwanted_config_maps.insert(name);
+    return false;
+  }
+  for (const auto& [key, package] : skyhook->spec.packages) {
+    if (name != package_config_map_name(*skyhook, package)) continue;
+    const auto before = configs;
+    configs.erase(key);
+    // One left by an earlier Skyhook of this name is about to be collected, so no pod may rely on it.
+    if (map != nullptr && map->owner_uid == skyhook->uid) {
+      configs[key] = map->digests;
+    } else if (package.config_map.empty()) {
+      configs[key] = {};
+    }
+    return configs != before;
+  }
+  if (map != nullptr) unwanted_config_maps.insert(name);
+  return false;
+}
+
+bool Rollout::file(const model::Node& node, Filing filing) {
+  bool changed = filing.residue ? residue.insert(node.name).second : residue.erase(node.name) > 0;
+  if (!filing.report || !filing.report->on_offer) declined.erase(node.name);
+  if (!filing.report) return tally.strike(node.name) || changed;
+  const auto state = node.annotations.find(skyhook->api->node_state(skyhook->name));
+  return tally.enter(node.name, std::move(*filing.report),
+                     state == node.annotations.end() ? nullptr : &state->second) ||
+         changed;
+}
+
+bool Rollout::conclude() {
+  const auto before = std::pair(finished, cleaning);
+  const bool valid = skyhook->problem.empty();
+  finished = valid && !config_pending() && tally.counts().done == compartments.selected();
+  cleaning = skyhook->deleting &&
+             (!valid || !skyhook->has_finalizer() || (!deletion_block() && tally.counts().to_uninstall == 0));
+  const bool finishing_matters = skyhook->spec.sequence_all || skyhook->disabled();
+  return cleaning != before.second || (finished != before.first && finishing_matters);
+}
+
+std::optional<DeletionBlock> Rollout::deletion_block() const {
+  if (!skyhook->deleting) return std::nullopt;
+  const auto can_uninstall = [](const auto& item) { return item.second.uninstall_enabled; };
+  if (tally.counts().malformed > 0 && std::ranges::any_of(skyhook->spec.packages, can_uninstall)) {
+    return DeletionBlock::Malformed;
+  }
+  if (tally.counts().to_uninstall == 0) return std::nullopt;
+  if (skyhook->paused()) return DeletionBlock::Paused;
+  if (skyhook->disabled()) return DeletionBlock::Disabled;
+  return std::nullopt;
+}
+
+bool Rollout::stopped(std::size_t compartment) const {
+  const auto& states = skyhook->status.batches.states;
+  const auto state = states.find(compartments.name(compartment));
+  return policy && compartments.strategy(compartment) && state != states.end() && state->second.should_stop;
+}
+
+std::optional<gate::Wait> Rollout::budget_wait(const gate::Ledger& ledger, std::size_t compartment,
+                                               std::int64_t promised) const {
+  const auto limit = compartments.limit(compartment);
+  if (compartments.held(compartment) + promised < limit) return std::nullopt;
+  std::vector<std::string> held;
+  for (const auto& node : ledger.held()) {
+    if (ledger.standing(node).held_by_skyhook && compartments.of(node) == compartment) held.push_back(node);
+  }
+  const auto budget = policy ? fmt::format("compartment {} of DeploymentPolicy {}",
+                                           compartments.name(compartment), policy->name)
+                             : fmt::format("the interruptionBudget of {}", skyhook->holder_id().text());
+  return gate::Wait{gate::Reason::BudgetUsed,
+                    fmt::format("{} allows {} held, and it is used by {}", budget, limit,
+                                held.empty() ? "nodes that are next in line" : planner::some_of(held, 5))};
+}
+
+Rollout* Rollouts::get(std::string_view name) {
+  const auto found = find(name);
+  return found == end() ? nullptr : &found->second;
+}
+
+std::vector<const Rollout*> Rollouts::in_order() const {
+  std::vector<const Rollout*> ordered;
+  for (const auto& [name, rollout] : *this) ordered.push_back(&rollout);
+  std::ranges::stable_sort(ordered, {}, [](const Rollout* each) { return each->skyhook->spec.priority; });
+  return ordered;
+}
+
+}  // namespace refit::packages

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/packages/compartments.hpp"
+#include "planner/packages/progress.hpp"
+#include "planner/packages/tally.hpp"
+
+namespace refit::packages {
+
+// What a pass over a node leaves for one rollout.
+struct Filing {
+  std::string skyhook;
+  std::optional<NodeReport> report;  // Empty if the node is not selected.
+  bool residue = false;              // Keys or running steps remain that clean-up must wait for.
+};
+
+enum class DeletionBlock : std::uint8_t { Malformed, Paused, Disabled };
+
+// A Skyhook and all that is derived for it. It is made anew when the spec, the controls or the policy change.
+struct Rollout {
+  Rollout(const planner::Cluster& cluster, const gate::Ledger& ledger,
+          std::shared_ptr<const model::Skyhook> object);
+
+  std::shared_ptr<const model::Skyhook> skyhook;  // Replaced in place when only its status changes.
+  std::shared_ptr<const model::DeploymentPolicy> policy;
+  std::string policy_problem;  // Why the policy that it names cannot be used, if so.
+  Compartments compartments;
+  Tally tally;
+  planner::Names residue;
+
+  LiveConfigs wanted_configs;
+  LiveConfigs configs;
+  planner::Names unwanted_config_maps;
+  std::string packages_json;
+
+  // Conclusions about the whole fleet that passes over single nodes rely on. See conclude().
+  bool finished = false;
+  bool cleaning = false;
+
+  std::vector<std::string> picking;  // Picks on their way to the server.
+  planner::Names declined;           // Nodes on offer that have been considered and not picked.
+
+  // Each returns whether the reports of other nodes may now be wrong.
+  bool enter(const planner::Cluster& cluster, const model::Node& node, const gate::Standing& standing);
+  bool strike(const planner::Cluster& cluster, const std::string& node);
+  bool note_config_map(const planner::Cluster& cluster, const std::string& name);
+  bool conclude();
+  // Returns whether anything changed.
+  bool file(const model::Node& node, Filing filing);
+
+  [[nodiscard]] bool surveyed() const { return std::ssize(tally.rows()) == compartments.selected(); }
+  [[nodiscard]] bool config_pending() const { return configs != wanted_configs; }
+  [[nodiscard]] bool usable() const { return skyhook->problem.empty() && policy_problem.empty(); }
+  // Whether batch state starts afresh on completion and on a new version.
+  [[nodiscard]] bool resets_batches() const {
+    return skyhook->spec.reset_batch_state_on_completion.value_or(policy &&
+                                                                  policy->reset_batch_state_on_completion);
+  }
+  [[nodiscard]] std::optional<DeletionBlock> deletion_block() const;
+  // Whether too many batches have failed in the compartment.
+  [[nodiscard]] bool stopped(std::size_t compartment) const;
+  // Why the compartment cannot have one more node held, besides `promised` that are about to be.
+  [[nodiscard]] std::optional<gate::Wait> budget_wait(const gate::Ledger& ledger, std::size_t compartment,
+                                                      std::int64_t promised) const;
+};
+
+struct Rollouts : planner::ByName<Rollout> {
+  [[nodiscard]] Rollout* get(std::string_view name);
+  // By priority, then name.
+  [[nodiscard]] std::vector<const Rollout*> in_order() const;
+};
+
+}  // namespace refit::packages

@@ -1,0 +1,193 @@
+#include "planner/packages/rollout_plan.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "planner/packages/manifests.hpp"
+#include "planner/packages/status.hpp"
+
+namespace refit::packages {
+namespace {
+
+// Keeps one pass short when a selector drops a whole fleet.
+constexpr std::size_t most_deletions_at_once = 32;
+
+json::object conditional(const model::Skyhook& skyhook, json::object patch) {
+  object_at(patch, {"metadata"})["resourceVersion"] = skyhook.resource_version;
+  return patch;
+}
+
+// The finalizer, and with it the normal form, which is written at no other time.
+std::optional<json::object> claim_patch(const model::Skyhook& skyhook) {
+  const auto& api = *skyhook.api;
+  if (skyhook.deleting || !skyhook.problem.empty()) return std::nullopt;
+  json::object patch;
+  if (!skyhook.has_finalizer()) {
+    auto finalizers = skyhook.finalizers;
+    finalizers.push_back(api.finalizer());
+    object_at(patch, {"metadata"})["finalizers"] = to_json(finalizers);
+    if (!skyhook.normalizing_patch.empty()) patch["spec"] = skyhook.normalizing_patch;
+  }
+  if (!skyhook.annotations.contains(api.release())) {
+    object_at(patch, {"metadata", "annotations"})[api.release()] = api.stand_in_release;
+  }
+  return patch.empty() ? std::nullopt : std::optional(conditional(skyhook, std::move(patch)));
+}
+
+json::object release_patch(const model::Skyhook& skyhook) {
+  auto finalizers = skyhook.finalizers;
+  std::erase(finalizers, skyhook.api->finalizer());
+  return conditional(skyhook, {{"metadata", json::object{{"finalizers", to_json(finalizers)}}}});
+}
+
+// The packages whose version differs from the one in the stored status.
+planner::Names new_versions(const model::Skyhook& skyhook) {
+  planner::Names names;
+  for (const auto item : split(skyhook.status["packageList"].text(), ',')) {
+    const auto parts = split(item, ':');
+    const auto package = skyhook.spec.packages.find(parts.front());
+    if (package != skyhook.spec.packages.end() && package->second.version != parts.back())
+      names.insert(package->first);
+  }
+  return names;
+}
+
+// Decides when a changed configMap replaces the live one.
+class ConfigChanges {
+ public:
+  ConfigChanges(const planner::Cluster& cluster, const Rollout& rollout, model::ConfigUpdates& updates,
+                std::vector<planner::Action>& actions)
+      : cluster_(cluster),
+        rollout_(rollout),
+        skyhook_(*rollout.skyhook),
+        updates_(updates),
+        actions_(actions) {}
+
+  // Returns whether one is being taken, in which case no node is picked for the old configuration.
+  bool take_due() {
+    bool taking = false;
+    for (const auto& [name, package] : skyhook_.spec.packages) taking = take_if_due(package) || taking;
+    return taking;
+  }
+
+ private:
+  template <typename Test>
+  [[nodiscard]] bool any_member(Test test) const {
+    return std::ranges::any_of(skyhook_.status.batches.members, [&](const auto& member) {
+      const auto* report = rollout_.tally.report(member.first);
+      return report != nullptr && test(*report);
+    });
+  }
+
+  bool take_if_due(const model::Package& package) {
+    const auto& name = package.name;
+    const auto live = rollout_.configs.find(name);
+    const auto& wanted = rollout_.wanted_configs.at(name);
+    if (live != rollout_.configs.end() && live->second == wanted) return false;
+    // A node's first record takes it to have run what is live, so that must be stored before it changes.
+    if (live != rollout_.configs.end() && rollout_.tally.counts().unrecorded > 0) return true;
+
+    const bool failing = any_member([&](const NodeReport& report) { return report.failing.contains(name); });
+    const bool in_use = any_member([&](const NodeReport& report) {
+      return report.status == model::Status::InProgress && report.unsettled.contains(name);
+    });
+    if (live != rollout_.configs.end() && in_use && !failing) return false;
+
+    const bool installed = std::ranges::any_of(rollout_.tally.states(), [&](const auto& group) {
+      return group.second.entries.contains(package.key());
+    });
+    if (live != rollout_.configs.end() || (installed && !updates_.contains(name))) {
+      auto keys = differing_keys(live != rollout_.configs.end() ? live->second : StringMap{}, wanted);
+      if (failing) keys.insert(updates_[name].begin(), updates_[name].end());
+      // The keys are stored first, since they cannot be worked out once the ConfigMap has changed.
+      if (std::exchange(updates_[name], keys) != keys) return true;
+    }
+    if (package.config_map.empty()) {
+      actions_.emplace_back(
+          planner::DeleteConfigMap{*cluster_.config_map(package_config_map_name(skyhook_, package))});
+    } else {
+      actions_.emplace_back(render_package_config_map(cluster_, skyhook_, package));
+    }
+    return true;
+  }
+
+  const planner::Cluster& cluster_;
+  const Rollout& rollout_;
+  const model::Skyhook& skyhook_;
+  model::ConfigUpdates& updates_;
+  std::vector<planner::Action>& actions_;
+};
+
+void add_status_events(const Rollout& rollout, JsonView status, RolloutPlan& plan) {
+  const auto& skyhook = *rollout.skyhook;
+  const auto before = skyhook.status["status"].text();
+  if (const auto after = status["status"].text(); before != after) {
+    plan.events.push_back({skyhook.holder_id(), false, "State",
+                           fmt::format("{} transitioned [{}] -> [{}]", skyhook.api->kind, before, after)});
+  }
+  const auto stored = [&](std::string_view type) {
+    return model::find_condition(skyhook.status["conditions"], type);
+  };
+  if (const auto block = rollout.deletion_block()) {
+    auto [reason, message] = deletion_block_event(skyhook, *block);
+    if (stored("DeletionBlocked")["reason"].text() != reason) {
+      plan.events.push_back({skyhook.holder_id(), true, "DeletionBlocked", std::move(message)});
+    }
+  }
+  if (!skyhook.problem.empty() && stored("Invalid")["message"].text() != skyhook.problem) {
+    plan.events.push_back({skyhook.holder_id(), true, "InvalidSpec", skyhook.problem});
+  }
+}
+
+}  // namespace
+
+RolloutPlan plan_rollout(const planner::Cluster& cluster, const gate::Ledger& ledger, const Rollouts& all,
+                         const Rollout& rollout, const RolloutMemory& memory, Instant now) {
+  const auto& skyhook = *rollout.skyhook;
+  RolloutPlan plan{.object_patch = claim_patch(skyhook)};
+  if (rollout.cleaning && rollout.residue.empty() && skyhook.has_finalizer())
+    plan.object_patch = release_patch(skyhook);
+  if ((plan.object_patch || rollout.cleaning) && memory.write_error.empty()) return plan;
+
+  auto updates = skyhook.status.config_updates;
+  BatchDecision decision{skyhook.status.batches};
+  if (skyhook.problem.empty() && !rollout.cleaning) {
+    const auto renewed = new_versions(skyhook);
+    std::erase_if(updates, [&](const auto& item) {
+      return renewed.contains(item.first) || !skyhook.spec.packages.contains(item.first);
+    });
+    if (!renewed.empty() && rollout.resets_batches()) decision.batches.states.clear();
+    const bool manages = !skyhook.paused() && skyhook.has_finalizer();
+    const bool taking_config = manages && ConfigChanges(cluster, rollout, updates, plan.actions).take_due();
+    for (const auto& name : rollout.unwanted_config_maps) {
+      if (!manages || plan.actions.size() >= most_deletions_at_once) break;
+      plan.actions.emplace_back(planner::DeleteConfigMap{*cluster.config_map(name)});
+    }
+    if (rollout.usable()) {
+      decision = decide_batches(cluster, ledger, all, rollout, std::move(decision.batches),
+                                manages && !taking_config, now);
+    }
+  }
+  plan.queues = decision.queues;
+  for (const auto& queue : decision.queues) keep_earliest(plan.wake_at, queue.wait.until);
+
+  const bool completes = rollout.finished &&
+                         rollout.tally.counts().complete == rollout.compartments.selected() &&
+                         skyhook.status["status"].text() == model::name_of(model::Status::InProgress);
+  const bool urgent =
+      !decision.picked.empty() || decision.judged || completes || updates != skyhook.status.config_updates;
+  if (!urgent && now < memory.status_due) {
+    keep_earliest(plan.wake_at, memory.status_due);
+    return plan;
+  }
+  const json::value status = render_status(all, rollout, decision, updates, memory.write_error, now);
+  auto changes = make_merge_patch(skyhook.status.stored.as_object(), status.as_object());
+  if (changes.empty()) return plan;
+  plan.object_patch.reset();
+  plan.status_patch = conditional(skyhook, {{"status", std::move(changes)}});
+  plan.picked = std::move(decision.picked);
+  add_status_events(rollout, status, plan);
+  return plan;
+}
+
+}  // namespace refit::packages

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/gate/admission.hpp"
+#include "planner/packages/rollout.hpp"
+#include "planner/plan.hpp"
+
+namespace refit::packages {
+
+struct RolloutMemory {
+  Instant status_due;       // Before then, the status is written only to store a decision.
+  std::string write_error;  // Why the server refused the last write, if it did.
+};
+
+// At most one of the two patches is set. Both are merge patches, conditional on the Skyhook's version.
+struct RolloutPlan {
+  std::optional<json::object> object_patch;
+  std::optional<json::object> status_patch;
+  std::vector<planner::Action> actions;
+  std::vector<planner::Event> events;  // Sent once the status is stored.
+  std::vector<std::string> picked;
+  std::vector<gate::Queue> queues;  // Nodes that would be picked now, but for the gate.
+  std::optional<Instant> wake_at;
+};
+
+// Every selected node must have reported.
+[[nodiscard]] RolloutPlan plan_rollout(const planner::Cluster& cluster, const gate::Ledger& ledger,
+                                       const Rollouts& all, const Rollout& rollout,
+                                       const RolloutMemory& memory, Instant now);
+
+}  // namespace refit::packages

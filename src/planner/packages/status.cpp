@@ -1,0 +1,202 @@
+#include "planner/packages/status.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "model/sparse.hpp"
+
+namespace refit::packages {
+namespace {
+
+// Leaves room within 1 MB for the conditions and the batch members.
+constexpr std::size_t max_object_bytes = 850'000;
+
+void replace_member(json::object& status, std::string_view key, json::value value) {
+  status.erase(key);
+  model::put(status, key, std::move(value));
+}
+
+// The maps that repeat what the nodes say, cut down in steps until the object fits.
+class Mirror {
+ public:
+  explicit Mirror(const Rollout& rollout) : rollout_(rollout) {
+    const auto room = max_object_bytes - std::min(max_object_bytes, rollout.skyhook->bytes_without_status);
+    while (cuts_ < most_cuts && bytes() > room) ++cuts_;
+  }
+
+  void write(json::object& status) const {
+    json::object states;
+    json::object statuses;
+    json::object boot_ids;
+    for (const auto& [name, row] : rollout_.tally.rows()) {
+      if (has_state(row)) states[name] = model::node_state_to_json(row.state->second.entries);
+      if (has_status(name, row)) statuses[name] = model::name_of(row.report.status);
+      if (has_boot_id(row)) boot_ids[name] = row.report.boot_id;
+    }
+    replace_member(status, "nodeState", std::move(states));
+    replace_member(status, "nodeStatus", std::move(statuses));
+    replace_member(status, "nodeBootIds", std::move(boot_ids));
+  }
+
+  [[nodiscard]] std::string truncation() const {
+    static constexpr auto left_out = model::spelled(
+        "", "nodeState leaves out complete nodes", "nodeState and nodeStatus leave out complete nodes",
+        "nodeState lists only erroring nodes, and nodeStatus leaves out complete ones",
+        "nodeState is left out, and nodeStatus lists only the present batch",
+        "nodeState and nodeBootIds are left out, and nodeStatus lists only the present batch");
+    if (cuts_ == 0) return {};
+    return fmt::format("To keep this object under 1 MB, {}. kubectl refit node status shows every node.",
+                       left_out.at(cuts_));
+  }
+
+ private:
+  static constexpr std::size_t most_cuts = 5;
+
+  [[nodiscard]] bool has_state(const Tally::Row& row) const {
+    return row.state != nullptr && (cuts_ < 1 || !row.report.done) && (cuts_ < 3 || row.report.failed) &&
+           cuts_ < 4;
+  }
+
+  [[nodiscard]] bool has_status(std::string_view node, const Tally::Row& row) const {
+    return (cuts_ < 2 || !row.report.done) &&
+           (cuts_ < 4 || rollout_.skyhook->status.batches.members.contains(node));
+  }
+
+  [[nodiscard]] bool has_boot_id(const Tally::Row& row) const {
+    return !row.report.boot_id.empty() && cuts_ < 5;
+  }
+
+  [[nodiscard]] std::size_t bytes() const {
+    constexpr std::size_t punctuation = 6;
+    constexpr std::size_t longest_status = 11;
+    constexpr std::size_t time_bytes = 20;
+    std::size_t sum = 0;
+    for (const auto& [name, row] : rollout_.tally.rows()) {
+      const auto key = name.size() + punctuation;
+      if (has_state(row)) sum += key + row.state->first.size();
+      if (has_status(name, row)) sum += key + longest_status;
+      if (has_boot_id(row)) sum += key + row.report.boot_id.size();
+      if (rollout_.skyhook->status.batches.members.contains(name)) sum += key + time_bytes;
+    }
+    return sum;
+  }
+
+  const Rollout& rollout_;
+  std::size_t cuts_ = 0;
+};
+
+void write_batches(const Rollout& rollout, const model::Batches& batches, bool reset, json::object& status) {
+  json::object members;
+  for (const auto& [node, pick] : batches.members) members[node] = format_time(pick.time);
+  replace_member(status, "nodePriority", std::move(members));
+  // A reset from the command line stores an explicit 0, and its users look for it.
+  if (batches.order_offset != 0) status["nodeOrderOffset"] = batches.order_offset;
+
+  json::object compartments;
+  const auto figures = compartment_figures(rollout);
+  for (std::size_t index = 0; index < figures.size(); ++index) {
+    const auto& name = rollout.compartments.name(index);
+    const auto& [matched, ceiling, in_progress, completed, percent] = figures[index];
+    json::object one{{"matched", matched},
+                     {"ceiling", ceiling},
+                     {"inProgress", in_progress},
+                     {"completed", completed},
+                     {"progressPercent", percent}};
+    if (const auto found = batches.states.find(name); found != batches.states.end()) {
+      const auto state = reset ? model::BatchState{} : found->second;
+      const auto stored = rollout.skyhook->status["compartmentStatuses"][name]["batchState"];
+      one["batchState"] =
+          stored && model::BatchState::from_json(stored) == state ? stored.object() : state.to_json();
+    }
+    compartments[name] = std::move(one);
+  }
+  status["compartmentStatuses"] = std::move(compartments);
+}
+
+bool is_behind_whole_skyhook(const Rollouts& all, const Rollout& rollout) {
+  for (const auto* earlier : all.in_order()) {
+    if (earlier == &rollout) break;
+    const auto& skyhook = *earlier->skyhook;
+    if (skyhook.spec.sequence_all && skyhook.problem.empty() && !skyhook.disabled() && !earlier->finished &&
+        !earlier->cleaning) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+model::Status roll_up(const Rollouts& all, const Rollout& rollout, const Census& census) {
+  using enum model::Status;
+  const auto& skyhook = *rollout.skyhook;
+  if (!skyhook.problem.empty()) return Blocked;
+  if (skyhook.paused()) return Paused;
+  if (rollout.finished && rollout.usable() &&
+      rollout.tally.counts().complete == rollout.compartments.selected()) {
+    return Complete;
+  }
+  if (skyhook.disabled()) return Disabled;
+  if (!rollout.usable()) return Blocked;
+  if (is_behind_whole_skyhook(all, rollout)) return Waiting;
+  for (const auto status : {InProgress, Erroring, Blocked, Waiting, Unknown}) {
+    if (!census.with(status).empty()) return status;
+  }
+  return Waiting;  // For a config change to be taken.
+}
+
+std::vector<CompartmentFigures> compartment_figures(const Rollout& rollout) {
+  std::vector<CompartmentFigures> all(rollout.compartments.size());
+  for (const auto& [name, row] : rollout.tally.rows()) {
+    all[row.report.compartment].in_progress += row.report.status == model::Status::InProgress ? 1 : 0;
+  }
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    auto& one = all[index];
+    one.matched = rollout.compartments.nodes(index);
+    one.ceiling = rollout.compartments.ceiling(index);
+    one.completed = rollout.tally.done_in(index);
+    one.progress_percent = one.matched == 0 ? 0 : one.completed * 100 / one.matched;
+  }
+  return all;
+}
+
+std::string package_list(const model::SkyhookSpec& spec) {
+  std::set<std::string> items;
+  for (const auto& [name, package] : spec.packages) items.insert(name + ":" + package.version);
+  return join(items, ",");
+}
+
+json::object render_status(const Rollouts& all, const Rollout& rollout, const BatchDecision& decision,
+                           const model::ConfigUpdates& config_updates, const std::string& write_error,
+                           Instant now) {
+  using enum model::Status;
+  const auto& skyhook = *rollout.skyhook;
+  const Census census(rollout.tally);
+  const Mirror mirror(rollout);
+  const auto current = roll_up(all, rollout, census);
+
+  auto status = skyhook.status.stored.as_object();
+  status["status"] = model::name_of(current);
+  status["conditions"] =
+      render_conditions(rollout, {census, decision, current, write_error, mirror.truncation()}, now);
+  if (!skyhook.problem.empty()) return status;
+
+  mirror.write(status);
+  status["nodesInProgress"] = std::ssize(census.with(InProgress)) + std::ssize(census.with(Erroring));
+  status["completeNodes"] =
+      fmt::format("{}/{}", census.with(Complete).size(), rollout.compartments.selected());
+  if (current == Complete) status["observedGeneration"] = skyhook.generation;
+  json::object updates;
+  for (const auto& [package, keys] : config_updates) updates[package] = json::array(keys.begin(), keys.end());
+  replace_member(status, "configUpdates", std::move(updates));
+  // Without its policy nothing is decided, so what was decided stays, and a new version is still news later.
+  if (!rollout.policy_problem.empty() && skyhook.status["compartmentStatuses"]) return status;
+
+  status["packageList"] = package_list(skyhook.spec);
+  if (!rollout.policy_problem.empty()) return status;
+  const bool completes = current == Complete && skyhook.status["status"].text() != model::name_of(Complete);
+  write_batches(rollout, decision.batches, completes && rollout.resets_batches(), status);
+  return status;
+}
+
+}  // namespace refit::packages

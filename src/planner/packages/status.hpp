@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "planner/packages/conditions.hpp"
+
+namespace refit::packages {
+
+// The Skyhook's own status, from its nodes'.
+[[nodiscard]] model::Status roll_up(const Rollouts& all, const Rollout& rollout, const Census& census);
+
+struct CompartmentFigures {
+  std::int64_t matched = 0;
+  std::int64_t ceiling = 0;
+  std::int64_t in_progress = 0;
+  std::int64_t completed = 0;
+  std::int64_t progress_percent = 0;
+};
+
+[[nodiscard]] std::vector<CompartmentFigures> compartment_figures(const Rollout& rollout);
+[[nodiscard]] std::string package_list(const model::SkyhookSpec& spec);
+
+// The whole status. This is the one place that walks all of a rollout's nodes.
+[[nodiscard]] json::object render_status(const Rollouts& all, const Rollout& rollout,
+                                         const BatchDecision& decision,
+                                         const model::ConfigUpdates& config_updates,
+                                         const std::string& write_error, Instant now);
+
+}  // namespace refit::packages

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/gate/visit.hpp"
+#include "planner/packages/manifests.hpp"
+#include "planner/packages/rollout.hpp"
+#include "planner/packages/step_health.hpp"
+
+namespace refit::packages {
+
+// One Skyhook's part in a pass over one node. It goes through three phases, a file each:
+// observe.cpp records what the pods have done, advance.cpp asks the gate and starts what may start,
+// and publish.cpp writes the outcome to the node and reports it to the rollout.
+class Work {
+ public:
+  Work(planner::NodePass& pass, gate::Visit& visit, const gate::Ledger& ledger, const Rollout& rollout);
+
+  // What the node's other Skyhooks mean for this one. Set before want().
+  std::string behind;  // The Skyhook that it waits for.
+  bool tolerates_runtime_taint = false;
+
+  [[nodiscard]] const Rollout& rollout() const { return rollout_; }
+  [[nodiscard]] const model::Skyhook& skyhook() const { return skyhook_; }
+  [[nodiscard]] bool selected() const { return compartment_.has_value(); }
+  [[nodiscard]] bool complete() const;
+  [[nodiscard]] bool holder() const { return visit_.holds(skyhook_.holder_id()); }
+  // It holds the node and is getting on with it.
+  [[nodiscard]] bool busy_holder() const;
+
+  [[nodiscard]] std::optional<gate::Want> want();
+  void advance();
+  [[nodiscard]] Filing publish();
+
+ private:
+  using Packages = std::vector<const model::Package*>;
+
+  // observe.cpp
+  void migrate();
+  void notice_reboot();
+  void judge(const model::Pod& pod);
+  void judge_unspecified(const model::Pod& pod);
+  void adopt(const model::Step& step, const model::Package& package);
+  void follow(const model::Pod& pod, const model::Package& package);
+  void note_stuck(const model::Package& package, Trouble trouble);
+  void discard(const model::Pod& pod);
+
+  // advance.cpp
+  [[nodiscard]] bool halted() const;
+  [[nodiscard]] bool admitted() const;
+  [[nodiscard]] bool failed() const;
+  [[nodiscard]] bool ignored() const;
+  [[nodiscard]] bool leaving() const { return !selected() || rollout_.cleaning; }
+  [[nodiscard]] bool can_start() const;
+  [[nodiscard]] bool needs_hold() const;
+  [[nodiscard]] Packages runnable() const;
+  [[nodiscard]] const model::Taint* untolerated_taint() const;
+  [[nodiscard]] std::optional<gate::Wait> unfit() const;
+  [[nodiscard]] std::optional<gate::Stance> stance() const;
+  [[nodiscard]] std::optional<gate::Wait> own_limit() const;
+  [[nodiscard]] const model::Package* carrier() const;
+  [[nodiscard]] model::Interrupt merged_interrupt(const model::Package& carrier) const;
+  [[nodiscard]] StepOrder order_for(const model::Package& package, model::Stage stage) const;
+  void stop_uncleared_failures();
+  bool advance_stages();
+  void advance_interrupt(const model::Package& package);
+  [[nodiscard]] const model::Package* gather_group();
+  void begin(const model::Package& package, model::Stage stage);
+  void create_pod(const model::Package& package, model::Stage stage);
+  void tell_node(std::string reason, std::string message);
+
+  // publish.cpp
+  [[nodiscard]] model::Status status() const;
+  [[nodiscard]] bool has_working_pod() const;
+  [[nodiscard]] NodeReport report(model::Status status) const;
+  void explain();
+  void store_progress();
+  void store_status(model::Status status);
+  void clean_up();
+
+  planner::NodePass& pass_;
+  gate::Visit& visit_;
+  const gate::Ledger& ledger_;
+  const Rollout& rollout_;
+  const model::Skyhook& skyhook_;
+  const model::Api& api_;
+  std::optional<std::size_t> compartment_;
+  Result<model::NodeState> stored_state_;
+  model::PackageRecord stored_record_;
+  Progress progress_;
+  bool was_complete_;
+
+  std::multimap<std::string, const model::Pod*, std::less<>> pods_;  // All that it owns here, by package.
+  planner::ByName<const model::Pod*> current_pods_;                  // Those whose result would count.
+  planner::ByName<Trouble> troubles_;
+  std::string obstruction_;  // What its next pod waits for, apart from the gate.
+  gate::Answer answer_;
+};
+
+}  // namespace refit::packages

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "planner/cluster.hpp"
+
+namespace refit::planner {
+
+struct CreatePod {
+  std::string name;
+  json::object manifest;
+};
+
+struct AnnotatePod {
+  model::Identity pod;
+  std::string key;
+  std::string value;
+};
+
+struct DeletePod {
+  model::Identity pod;
+  std::optional<std::int64_t> grace_seconds;
+};
+
+struct EvictPod {
+  model::Identity pod;
+  std::optional<std::int64_t> grace_seconds;
+};
+
+// Creates it, or replaces the version that the manifest names.
+struct PutConfigMap {
+  std::string name;
+  json::object manifest;
+};
+
+struct DeleteConfigMap {
+  model::Identity config_map;
+};
+
+// Reads the node and its pods from the server, and plans again.
+struct ReadAgain {};
+
+using Action =
+    std::variant<CreatePod, AnnotatePod, DeletePod, EvictPod, PutConfigMap, DeleteConfigMap, ReadAgain>;
+
+struct Event {
+  model::HolderId subject;  // A Node, or an object that works on nodes.
+  bool warning = false;
+  std::string reason;
+  std::string message;
+};
+
+// The last answer to an eviction.
+struct Eviction {
+  bool accepted = false;
+  bool by_budget = false;  // Refused by a PodDisruptionBudget.
+  std::string text;
+  Instant retry_at;
+  int tries = 0;
+};
+
+// What the engine has learnt about a node by acting on it. Losing it costs only a repeated request.
+struct NodeMemory {
+  ByName<Eviction> evictions;  // By pod UID.
+  std::string write_error;     // Why the server refused the last write, if it did.
+  bool just_read = false;      // The node and its pods were read for this very pass.
+  bool read_since_cordon = false;
+};
+
+// One look at one node: what it starts from, and the plan that it builds up.
+// If `node` comes to differ from `stored` in more than conditions, that is written and the actions are
+// dropped. So no action is taken before the intent behind it is stored.
+struct NodePass {
+  const Cluster& cluster;
+  const model::Node& stored;
+  const NodeMemory& memory;
+  Instant now;
+
+  model::Node node = stored;
+  std::vector<Action> actions;
+  std::vector<Event> events;  // Sent once `node` is stored.
+  std::optional<Instant> wake_at;
+  bool waits_for_fleet = false;      // To be planned again when the gate's counts change.
+  bool waits_for_workloads = false;  // To be planned again when pods change elsewhere.
+  // Until then, conditions are written only along with something else.
+  std::optional<Instant> conditions_due;
+
+  [[nodiscard]] model::HolderId subject() const { return {"Node", stored.name, stored.uid}; }
+  [[nodiscard]] const std::vector<const model::Pod*>& pods() const { return cluster.pods_on(stored.name); }
+  // Whether `time` has come. If not, the node is planned again when it has.
+  [[nodiscard]] bool reached(Instant time) {
+    if (now < time) keep_earliest(wake_at, time);
+    return now >= time;
+  }
+  // Whether the node was read for this pass. If not, it is read and planned again.
+  [[nodiscard]] bool freshly_read() {
+    if (!memory.just_read) actions.emplace_back(ReadAgain{});
+    return memory.just_read;
+  }
+};
+
+// Up to `most` of the names, then how many more there are.
+[[nodiscard]] std::string some_of(const std::vector<std::string>& names, std::size_t most);
+
+}  // namespace refit::planner
