@@ -11,6 +11,7 @@ Node Node::from_json(JsonView object) {
   Node node{Meta::from_json(object)};
   node.unschedulable = object["spec"]["unschedulable"].boolean();
   for (const auto& taint : object["spec"]["taints"].array()) node.taints.push_back(Taint::from_json(taint));
+  node.allocatable = Resources::from_json(object["status"]["allocatable"]);
   node.boot_id = object["status"]["nodeInfo"]["bootID"].string();
   for (const JsonView condition : object["status"]["conditions"].array()) {
     const auto type = condition["type"].text();
@@ -32,7 +33,7 @@ bool Node::has_taint(const Taint& taint) const {
 bool Node::differs_from(const Node& other) const {
   const auto parts = [](const Node& node) {
     return std::tie(node.uid, node.deleting, node.unschedulable, node.readiness, node.boot_id,
-                    node.annotations, node.labels, node.taints, node.conditions);
+                    node.annotations, node.labels, node.taints, node.conditions, node.allocatable);
   };
   return parts(*this) != parts(other);
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/meta.hpp"
+#include "model/resources.hpp"
 #include "model/taint.hpp"
 
 namespace refit::model {
@@ -19,6 +20,7 @@ struct Node : Meta {
   Readiness readiness = Readiness::Silent;
   std::string boot_id;
   std::vector<Condition> conditions;  // Only those that the operator writes.
+  Resources allocatable;
 
   [[nodiscard]] static Node from_json(JsonView object);
 

@@ -1,8 +1,7 @@
 #include "model/pod.hpp"
 
-#include <algorithm>
-
 #include "model/config_map.hpp"
+#include "model/intern.hpp"
 
 namespace refit::model {
 
@@ -11,9 +10,13 @@ Pod Pod::from_json(JsonView object) {
   const auto spec = object["spec"];
   Pod pod{Identity::from_json(object)};
   pod.node = spec["nodeName"].string();
-  pod.labels = metadata["labels"].string_map();
+  pod.labels = intern_decoded({metadata["labels"]}, [&] { return metadata["labels"].string_map(); });
   pod.controller = Controller::from_json(object);
-  pod.tolerations = tolerations_from_json(spec["tolerations"]);
+  pod.tolerations =
+      intern_decoded({spec["tolerations"]}, [&] { return tolerations_from_json(spec["tolerations"]); });
+  pod.needs = Needs::from_json(spec);
+  pod.node_rules = NodeRules::from_json(spec);
+  pod.peer_rules = PeerRules::from_json(spec, pod.ns);
   pod.created = time_of(metadata["creationTimestamp"]);
   if (const auto ready = find_condition(object["status"]["conditions"], "Ready");
       ready["status"].text() == "True") {
@@ -22,8 +25,15 @@ Pod Pod::from_json(JsonView object) {
   pod.phase = parse_enum<Phase>(object["status"]["phase"].text()).value_or(Phase::Pending);
   pod.terminating = static_cast<bool>(metadata["deletionTimestamp"]);
   pod.mirror = static_cast<bool>(metadata["annotations"]["kubernetes.io/config.mirror"]);
-  pod.has_empty_dir = std::ranges::any_of(
-      spec["volumes"].array(), [](JsonView volume) { return static_cast<bool>(volume["emptyDir"]); });
+  for (const JsonView volume : spec["volumes"].array()) {
+    if (volume["emptyDir"]) {
+      pod.has_empty_dir = true;
+    } else if (const auto claim = volume["persistentVolumeClaim"]) {
+      pod.claims.push_back(fmt::format("{}/{}", pod.ns, claim["claimName"].text()));
+    } else if (volume["ephemeral"]) {
+      pod.claims.push_back(fmt::format("{}-{}", pod.key(), volume["name"].text()));
+    }
+  }
   if (pod.of_daemon_set()) {
     std::string ids;
     for (const JsonView status : object["status"]["containerStatuses"].array())

@@ -8,6 +8,7 @@
 
 #include "model/enums.hpp"
 #include "model/meta.hpp"
+#include "model/scheduling.hpp"
 #include "model/step.hpp"
 #include "model/taint.hpp"
 
@@ -17,11 +18,16 @@ enum class Phase : std::uint8_t { Pending, Running, Succeeded, Failed, Unknown }
 template <>
 inline constexpr auto spellings<Phase> = spelled("Pending", "Running", "Succeeded", "Failed", "Unknown");
 
+// A large cluster has 150,000 of these, so what replicas have in common is shared.
 struct Pod : Identity {
   std::string node;
-  StringMap labels;
+  Shared<StringMap> labels;
   Controller controller;
-  std::vector<Toleration> tolerations;
+  Shared<std::vector<Toleration>> tolerations;
+  Shared<Needs> needs;
+  Shared<NodeRules> node_rules;
+  Shared<PeerRules> peer_rules;
+  std::vector<std::string> claims;  // The keys of its PersistentVolumeClaims.
   Instant created;
   std::optional<Instant> ready_since;
   std::string containers;  // On a DaemonSet's pod: a digest of its container IDs.

@@ -5,17 +5,21 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "model/config_map.hpp"
 #include "model/disruption_budget.hpp"
 #include "model/maintenance_policy.hpp"
+#include "model/namespace.hpp"
 #include "model/node.hpp"
 #include "model/node_hold.hpp"
 #include "model/pod.hpp"
 #include "model/settings.hpp"
 #include "model/skyhook.hpp"
+#include "model/storage.hpp"
 #include "model/workloads.hpp"
+#include "planner/placement/census.hpp"
 
 namespace refit::planner {
 
@@ -56,6 +60,10 @@ class Cluster {
   Store<model::DeploymentPolicy> deployment_policies;
   Store<model::MaintenancePolicy> maintenance_policies;
   Store<model::NodeHold> node_holds;
+  Store<model::Namespace> namespaces;
+  Store<model::PersistentVolume> volumes;
+  Store<model::PersistentVolumeClaim> claims;
+  Store<model::CsiNode> csi_nodes;
 
   // In order of name. Pods that await the scheduler are on the node "".
   [[nodiscard]] const std::vector<const model::Pod*>& pods_on(std::string_view node) const;
@@ -64,6 +72,22 @@ class Cluster {
   [[nodiscard]] const model::Workload* workload(std::string_view uid) const;
   // A ConfigMap in the operator's namespace.
   [[nodiscard]] const model::ConfigMap* config_map(std::string_view name) const;
+  [[nodiscard]] const placement::Census& census() const { return census_; }
+
+  // For a cluster that no engine keeps: these change one of its stores, and the indexes with it.
+  template <typename Object>
+  void put(Store<Object>& store, Object object) {
+    const auto after = std::make_shared<const Object>(std::move(object));
+    const auto before = std::exchange(store[after->key()], after);
+    if constexpr (requires { reindex(before.get(), after.get()); }) reindex(before.get(), after.get());
+  }
+
+  template <typename Object>
+  void erase(Store<Object>& store, const std::string& key) {
+    const Object* before = store.get(key);
+    if constexpr (requires { reindex(before, nullptr); }) reindex(before, nullptr);
+    store.erase(key);
+  }
 
   // Keep the indexes in step with the stores. Either side may be null.
   void reindex(const model::Pod* before, const model::Pod* after);
@@ -73,6 +97,7 @@ class Cluster {
   ByName<std::vector<const model::Pod*>> pods_by_node_;
   ByName<std::int64_t> ready_pods_;
   ByName<const model::Workload*> workloads_by_uid_;
+  placement::Census census_;
 };
 
 }  // namespace refit::planner
