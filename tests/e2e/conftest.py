@@ -35,5 +35,5 @@ def admin(cluster, binaries):
     start_workload(cluster)
     with History(cluster.api) as history:
         yield Admin(cluster, history, binaries, patience=420, operator_log=operator_log)
-    cluster.kubectl("delete", "skyhooks", "--all", "--timeout=180s")
+    cluster.kubectl("delete", "skyhooks,maintenancepolicies", "--all", "--timeout=180s")
     cluster.kubectl("uncordon", "--selector=kubernetes.io/hostname")

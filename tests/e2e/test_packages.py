@@ -5,14 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness.manifests import ONE_AT_A_TIME, on_node, package, skyhook
+from tests.harness.manifests import ONE_AT_A_TIME, SCRIPTS, on_node3, package, skyhook
 from tools.images import EXAMPLES, pack_package
-
-SCRIPTS = "refit.local/examples/scripts"
-
-
-def on_node3(name, image, **fields):
-    return skyhook(name, {"subject": package(image, **fields)}, nodeSelectors=on_node("node3"))
+from tools.sandbox.api import PODS
 
 
 def test_a_service_is_restarted_with_its_new_settings_and_the_node_is_not(admin, cluster):
@@ -103,3 +98,21 @@ def test_a_bad_config_json_names_its_field_and_runs_no_step(admin, cluster, tmp_
     admin.wait_until_told("malformed", r"config\.json", "returncodes")
 
     assert "it-ran" not in cluster.on_node("node3", "ls", "/etc").split()
+
+
+def test_under_a_policy_a_misspelt_image_cordons_nothing(admin, cluster):
+    admin.set_policy()
+
+    admin.apply(on_node3("pulled", "refit.local/examples/scirpts", interrupt={"type": "noop"}))
+    admin.wait_for_condition("pulled", "ImagePullFailed", "refit.local/examples/scirpts:1.0.0")
+
+    assert not admin.history.cordons
+    assert admin.history.fewest_ready == 3
+    (puller,) = cluster.api.items(f"{PODS}?labelSelector=refit.dev/pull")
+    assert not {"hostNetwork", "hostPID", "volumes"} & puller["spec"].keys()
+
+    admin.apply(on_node3("pulled", SCRIPTS, interrupt={"type": "noop"}))
+    admin.wait_until_complete("pulled")
+
+    assert admin.history.cordons == {"node3": 1}
+    admin.wait("the pulling pod to go", lambda: not cluster.api.items(f"{PODS}?labelSelector=refit.dev/pull"))

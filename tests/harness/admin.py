@@ -4,11 +4,13 @@ import contextlib
 import json
 import re
 
+from tests.harness.manifests import maintenance_policy
 from tools.common import ToolError, wait_for
-from tools.sandbox.api import NODES, SKYHOOKS, UNREACHABLE, ApiError
+from tools.sandbox.api import NODES, POLICIES, SKYHOOKS, UNREACHABLE, ApiError
 from tools.sandbox.install import NAMESPACE
 
 ALL_NODES = ("node1", "node2", "node3")
+WEB_BUDGET = "/apis/policy/v1/namespaces/default/poddisruptionbudgets/web"
 
 
 class Admin:
@@ -23,6 +25,16 @@ class Admin:
 
     def apply(self, manifest):
         self.cluster.kubectl("apply", "--filename=-", stdin=json.dumps(manifest))
+
+    def set_policy(self, **spec):
+        """Returns once the operator has seen it, so that no Skyhook can overtake it."""
+
+        def is_in_force():
+            policy = self.cluster.api.get(f"{POLICIES}/fleet")
+            return policy.get("status", {}).get("observedGeneration") == policy["metadata"]["generation"]
+
+        self.apply(maintenance_policy("fleet", **spec))
+        self.wait("the policy to be in force", is_in_force)
 
     def refit(self, *arguments):
         return self.cluster.client(self._plugin, *arguments)
@@ -39,10 +51,10 @@ class Admin:
 
     def require_ready_pods(self, count):
         """Sets the workload's PodDisruptionBudget, and returns once it is in force."""
-        path = "/apis/policy/v1/namespaces/default/poddisruptionbudgets/web"
-        self.cluster.api.patch(path, {"spec": {"minAvailable": count}})
+        self.cluster.api.patch(WEB_BUDGET, {"spec": {"minAvailable": count}})
         self.wait(
-            "the budget to hold", lambda: self.cluster.api.get(path)["status"]["desiredHealthy"] == count
+            "the budget to hold",
+            lambda: self.cluster.api.get(WEB_BUDGET)["status"]["desiredHealthy"] == count,
         )
 
     def wait(self, what, probe):
@@ -70,6 +82,13 @@ class Admin:
         """`kubectl describe` from the status on: the spec above would match whatever a test put in."""
         return self.cluster.kubectl("describe", "skyhook", name).partition("\nStatus:")[2]
 
+    def wait_for_condition(self, name, kind, *patterns):
+        def is_shown():
+            conditions = self.status(name).get("conditions", [])
+            return any(each["type"] == kind and _has_all(each["message"], patterns) for each in conditions)
+
+        self.wait(f"{patterns} in the condition {kind} of {name}", is_shown)
+
     def wait_until_told(self, name, *patterns):
         """Waits for the patterns to show in the Skyhook's conditions, in its Warnings and in the plugin."""
         places = {
@@ -84,7 +103,7 @@ class Admin:
         assert self.reboots() == dict.fromkeys(ALL_NODES, 1)
         assert {node: len(self.history.boot_ids[node]) for node in ALL_NODES} == dict.fromkeys(ALL_NODES, 2)
         assert self.history.cordons == dict.fromkeys(ALL_NODES, 1)
-        assert self.history.most_cordoned == 1
+        assert self.history.most_out == 1
         assert self.history.interrupt_pods.keys() == set(ALL_NODES)
         assert not self.history.interrupted_undrained
         assert self.history.fewest_ready >= 2

@@ -1,5 +1,6 @@
-"""Skyhooks for the tests against a cluster."""
+"""Objects for the tests against a cluster."""
 
+SCRIPTS = "refit.local/examples/scripts"
 REBOOT = {"type": "reboot"}
 ONE_AT_A_TIME = {"count": 1}
 
@@ -9,14 +10,26 @@ def package(image="example.test/package", version="1.0.0", env=None, **fields):
     return {"image": image, "version": version, "env": variables, **fields}
 
 
+def _manifest(group, kind, name, spec):
+    return {"apiVersion": f"{group}/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
 def skyhook(name, packages, **spec):
-    return {
-        "apiVersion": "skyhook.nvidia.com/v1alpha1",
-        "kind": "Skyhook",
-        "metadata": {"name": name},
-        "spec": {"packages": packages, **spec},
-    }
+    return _manifest("skyhook.nvidia.com", "Skyhook", name, {"packages": packages, **spec})
+
+
+def maintenance_policy(name, **spec):
+    return _manifest("refit.dev", "MaintenancePolicy", name, spec)
+
+
+def node_hold(name, **spec):
+    return _manifest("refit.dev", "NodeHold", name, spec)
 
 
 def on_node(name):
     return {"matchLabels": {"kubernetes.io/hostname": name}}
+
+
+def on_node3(name, image, **fields):
+    """A Skyhook of one package, `subject`."""
+    return skyhook(name, {"subject": package(image, **fields)}, nodeSelectors=on_node("node3"))

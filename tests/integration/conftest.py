@@ -1,10 +1,12 @@
 """One real control plane serves every test. Each gets new nodes, a workload and an operator of its own."""
 
+import re
+
 import pytest
 
 from tests.harness.admin import Admin
 from tools.common import tail, wait_for
-from tools.sandbox.api import NODES, PODS, SKYHOOKS
+from tools.sandbox.api import NODE_HOLDS, NODES, PODS, POLICIES, SKYHOOKS
 from tools.sandbox.history import History
 from tools.sandbox.install import CRDS, NAMESPACE, LocalOperator, start_workload
 from tools.sandbox.simulated.cluster import SimulatedCluster
@@ -23,6 +25,8 @@ def empty(cluster):
         api.patch(f"{SKYHOOKS}/{skyhook['metadata']['name']}", {"metadata": {"finalizers": None}})
     for path in (
         SKYHOOKS,
+        POLICIES,
+        NODE_HOLDS,
         "/apis/apps/v1/namespaces/default/deployments",
         "/apis/policy/v1/namespaces/default/poddisruptionbudgets",
         f"/api/v1/namespaces/{NAMESPACE}/configmaps",
@@ -49,7 +53,9 @@ def operator(cluster, binaries):
     with LocalOperator(cluster, binaries) as operator:
         yield operator
         assert operator.process.poll() is None, f"the operator ended:\n{tail(operator.log)}"
+    log = operator.log.read_text()
     operator.log.unlink()
+    assert not re.findall(r".* is forbidden: User .*", log), "the chart's roles lack a right"
 
 
 @pytest.fixture

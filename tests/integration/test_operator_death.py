@@ -3,9 +3,10 @@ import signal
 
 import pytest
 
-from tests.harness.admin import ALL_NODES
+from tests.harness.admin import ALL_NODES, WEB_BUDGET
 from tests.harness.manifests import ONE_AT_A_TIME, REBOOT, package, skyhook
 from tools.common import wait_for
+from tools.sandbox.api import PODS
 
 
 def count_of_writes(cluster):
@@ -14,20 +15,33 @@ def count_of_writes(cluster):
     return sum(kind in ("nodes", "pods", "configmaps") for kind in kinds)
 
 
+def forget_broken_evictions(cluster):
+    """An eviction whose client dies can use the budget and leave the pod. Kubernetes takes 2 minutes to see."""
+    for name in cluster.api.get(WEB_BUDGET)["status"].get("disruptedPods", {}):
+        pods = cluster.api.items(f"{PODS}?fieldSelector=metadata.name={name}")
+        if pods and "deletionTimestamp" not in pods[0]["metadata"]:
+            cluster.api.patch(f"{WEB_BUDGET}/status", {"status": {"disruptedPods": {name: None}}})
+
+
 def kill_until_complete(admin, operator, name, seed):
     """Kills the operator after every few writes. Returns how often."""
+
+    def is_complete():
+        return admin.history.skyhook_statuses.get(name) == "complete"
+
     dice, kills = random.Random(seed), 0
     while True:
         enough = count_of_writes(admin.cluster) + dice.randint(1, 2)
         wait_for(
             "the operator's next write",
-            lambda enough=enough: count_of_writes(admin.cluster) >= enough or admin.is_complete(name),
+            lambda enough=enough: count_of_writes(admin.cluster) >= enough or is_complete(),
             seconds=120,
             every=0.002,
         )
-        if admin.is_complete(name):
+        if is_complete():
             return kills
         operator.kill()
+        forget_broken_evictions(admin.cluster)
         operator.start()
         kills += 1
         assert kills < 500, "the operator writes, but the rollout does not advance"

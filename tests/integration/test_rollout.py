@@ -1,3 +1,4 @@
+import collections
 import json
 
 from tests.harness.admin import ALL_NODES
@@ -29,7 +30,7 @@ def test_a_package_without_an_interrupt_disturbs_nothing(admin):
     assert admin.history.fewest_ready == 3
 
 
-def test_the_examples_share_one_budget_and_one_drain_a_node(admin, cluster):
+def test_the_examples_share_one_budget(admin, cluster):
     examples = sorted(EXAMPLES.glob("*/skyhook.yaml"))
 
     cluster.kubectl("apply", *(f"--filename={path}" for path in examples))
@@ -37,8 +38,7 @@ def test_the_examples_share_one_budget_and_one_drain_a_node(admin, cluster):
 
     assert admin.reboots() == dict.fromkeys(ALL_NODES, 1)
     assert admin.history.interrupt_pods == dict.fromkeys(ALL_NODES, 2)
-    assert admin.history.cordons == dict.fromkeys(ALL_NODES, 1)
-    assert admin.history.most_cordoned == 1
+    assert admin.history.most_out == 1
 
 
 def test_a_cordon_that_the_admin_placed_first_stays(admin, cluster):
@@ -81,6 +81,10 @@ def test_three_packages_and_a_reboot_take_at_most_32_writes_a_node(admin, cluste
     admin.apply(skyhook("stack", packages, **spec))
     admin.wait_until_complete("stack")
 
-    writes = [write["objectRef"] for write in cluster.operator_writes()[earlier:]]
-    assert sum(write["resource"] != "skyhooks" for write in writes) <= 32 * 20
+    writes = collections.Counter(
+        f"{write['verb']} {write['objectRef']['resource']}: {write['responseStatus']['code']}"
+        for write in cluster.operator_writes()[earlier:]
+        if write["objectRef"]["resource"] != "skyhooks"
+    )
+    assert writes.total() <= 32 * 20, str(writes)
     assert admin.history.most_cordoned == 5

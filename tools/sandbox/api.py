@@ -13,6 +13,8 @@ from tools.common import Json, ToolError
 NODES = "/api/v1/nodes"
 PODS = "/api/v1/pods"
 SKYHOOKS = "/apis/skyhook.nvidia.com/v1alpha1/skyhooks"
+POLICIES = "/apis/refit.dev/v1alpha1/maintenancepolicies"
+NODE_HOLDS = "/apis/refit.dev/v1alpha1/nodeholds"
 
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"

@@ -11,10 +11,10 @@ _STATUS_PREFIX = "skyhook.nvidia.com/status_"
 _INTERRUPT_LABEL = "skyhook.nvidia.com/interrupt"
 
 
-def _is_ready(pod: Json) -> bool:
-    conditions = pod["status"].get("conditions", [])
+def is_ready(item: Json) -> bool:
+    conditions = item.get("status", {}).get("conditions", [])
     ready = any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
-    return ready and "deletionTimestamp" not in pod["metadata"]
+    return ready and "deletionTimestamp" not in item["metadata"]
 
 
 class History:
@@ -23,10 +23,14 @@ class History:
     def __init__(self, api: Api, narrate: Callable[[str, str], None] = lambda node, text: None) -> None:
         self.cordoned: set[str] = set()
         self.most_cordoned = 0
+        # Cordoned or not Ready.
+        self._out: set[str] = set()
+        self.most_out = 0
         self.cordons: collections.Counter[str] = collections.Counter()
         self.boot_ids: dict[str, list[str]] = collections.defaultdict(list)
         # Every status that any node or Skyhook has shown.
         self.statuses: set[str] = set()
+        self.skyhook_statuses: dict[str, str] = {}
         self.interrupt_pods: collections.Counter[str] = collections.Counter()
         # Nodes that still had a pod of the workload when their interrupt pod was made.
         self.interrupted_undrained: set[str] = set()
@@ -48,11 +52,16 @@ class History:
             watch.close()
 
     def _ready_count(self) -> int:
-        return sum(map(_is_ready, list(self._workload.values())))
+        return sum(map(is_ready, list(self._workload.values())))
 
     def _on_node(self, kind: str, node: Json) -> None:
         name = node["metadata"]["name"]
         cordoned = kind != "DELETED" and node["spec"].get("unschedulable", False)
+        if kind != "DELETED" and (cordoned or not is_ready(node)):
+            self._out.add(name)
+            self.most_out = max(self.most_out, len(self._out))
+        else:
+            self._out.discard(name)
         if cordoned and name not in self.cordoned:
             self.cordons[name] += 1
             self.cordoned.add(name)
@@ -91,3 +100,4 @@ class History:
     def _on_skyhook(self, _: str, skyhook: Json) -> None:
         if status := skyhook.get("status", {}).get("status"):
             self.statuses.add(status)
+            self.skyhook_statuses[skyhook["metadata"]["name"]] = status

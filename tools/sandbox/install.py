@@ -14,6 +14,7 @@ from tools.sandbox.real.requirements import why_no_real_nodes
 from tools.sandbox.simulated.cluster import SimulatedCluster, free_port
 
 NAMESPACE = "skyhook"
+CHART = REPOSITORY / "deploy/chart"
 CRDS = REPOSITORY / "deploy/crds"
 WORKLOAD = Path(__file__).with_name("workload.yaml")
 _EMPTY_SKYHOOK = "apiVersion: skyhook.nvidia.com/v1alpha1\nkind: Skyhook\nmetadata: {name: probe}\nspec: {}"
@@ -21,8 +22,7 @@ _EMPTY_SKYHOOK = "apiVersion: skyhook.nvidia.com/v1alpha1\nkind: Skyhook\nmetada
 
 def install_chart(cluster: RealCluster, binaries: Path) -> None:
     pack_all(cluster.images, binaries)
-    release = ["refit", REPOSITORY / "deploy/chart", "--namespace", NAMESPACE, "--create-namespace"]
-    cluster.helm("upgrade", "--install", *release)
+    cluster.helm("upgrade", "--install", "refit", CHART, "--namespace", NAMESPACE, "--create-namespace")
     wait_for_operator(cluster)
 
 
@@ -47,6 +47,20 @@ def start_workload(cluster: Cluster) -> None:
     cluster.kubectl("wait", "--for=jsonpath={.status.currentHealthy}=3", "pdb/web", "--timeout=120s")
 
 
+def _operator_kubeconfig(cluster: SimulatedCluster) -> Path:
+    """For the chart's service account, so that a right which the chart leaves out is missed here too."""
+    path = cluster.folder / "operator.kubeconfig"
+    if not path.exists():
+        namespace = f"--namespace={NAMESPACE}"
+        rights = cluster.helm(
+            "template", "refit", CHART, namespace, "--show-only=templates/operator-rbac.yaml"
+        )
+        cluster.kubectl("apply", "--filename=-", stdin=rights)
+        token = cluster.kubectl("create", "token", "refit-operator", namespace, "--duration=8760h")
+        cluster.write_kubeconfig(path, token.strip())
+    return path
+
+
 class LocalOperator:
     """refit-operator as a process of this machine. A context manager; it can be killed and started again."""
 
@@ -54,7 +68,7 @@ class LocalOperator:
         self.program = binaries.resolve() / "refit-operator"
         self.log = cluster.folder / "operator.log"
         self.settings = {
-            "KUBECONFIG": str(cluster.operator_kubeconfig),
+            "KUBECONFIG": str(_operator_kubeconfig(cluster)),
             "NAMESPACE": NAMESPACE,
             "ENABLE_WEBHOOKS": "false",
             "LOG_ENCODER": "console",

@@ -11,8 +11,10 @@ kind: ClusterRole
 metadata: {{- include "refit.clusterMetadata" (list . "operator") | nindent 2 }}
 rules:
 # What it is asked to do.
-- {apiGroups: [skyhook.nvidia.com], resources: [skyhooks], verbs: [get, list, watch, patch, update]}
-- {apiGroups: [skyhook.nvidia.com], resources: [skyhooks/status, skyhooks/finalizers], verbs: [patch, update]}
+- {apiGroups: [skyhook.nvidia.com], resources: [skyhooks], verbs: [get, list, watch, patch]}
+- {apiGroups: [skyhook.nvidia.com], resources: [skyhooks/status], verbs: [patch]}
+# Some clusters ask for this before they accept an owner reference with blockOwnerDeletion.
+- {apiGroups: [skyhook.nvidia.com], resources: [skyhooks/finalizers], verbs: [update]}
 - {apiGroups: [skyhook.nvidia.com], resources: [deploymentpolicies], verbs: [get, list, watch]}
 - {apiGroups: [refit.dev], resources: [maintenancepolicies, nodeholds], verbs: [get, list, watch]}
 - {apiGroups: [refit.dev], resources: [maintenancepolicies/status, nodeholds/status], verbs: [patch]}
@@ -24,9 +26,9 @@ rules:
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 # Judging whether a node can be spared.
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-- {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets, controllerrevisions], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [list, watch]}
 - {apiGroups: [""], resources: [namespaces, persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
-- {apiGroups: [storage.k8s.io], resources: [csinodes, storageclasses], verbs: [list, watch]}
+- {apiGroups: [storage.k8s.io], resources: [csinodes], verbs: [list, watch]}
 {{- if .Values.webhook.enable }}
 # Keeping caBundle right.
 - apiGroups: [admissionregistration.k8s.io]
@@ -50,7 +52,7 @@ kind: Role
 metadata: {{- include "refit.metadata" (list . "operator") | nindent 2 }}
 rules:
 - {apiGroups: [""], resources: [pods], verbs: [create, patch]}
-- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
 # RBAC cannot narrow a create to one name.
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [3c22c1ae.nvidia.com], verbs: [get, update]}

@@ -21,7 +21,11 @@ _AUDIT_POLICY = {
     "kind": "Policy",
     "omitStages": ["RequestReceived", "ResponseStarted"],
     "rules": [
-        {"level": "Metadata", "users": ["operator"], "verbs": ["create", "update", "patch", "delete"]},
+        {
+            "level": "Metadata",
+            "userGroups": ["system:serviceaccounts"],
+            "verbs": ["create", "update", "patch", "delete"],
+        },
         {"level": "None"},
     ],
 }
@@ -33,17 +37,18 @@ def free_port() -> int:
 
 
 class SimulatedCluster(Cluster):
-    """node1 has the control plane's label. The operator is a user of its own, whose writes are audited."""
+    """node1 has the control plane's label. The operator alone has a service account, and is audited."""
 
     kubelets: Kubelets
 
     def __init__(self, folder: Path, node_count: int, crds: Path, programs: Path | None = None) -> None:
         super().__init__(folder, programs)
-        self.operator_kubeconfig = self.folder / "operator.kubeconfig"
         self._node_count = node_count
         self._crds = crds
         self._port = free_port()
-        self._tokens = {user: secrets.token_hex(16) for user in ("admin", "operator")}
+        self._token = secrets.token_hex(16)
+        self._audited: list[Json] = []
+        self._audited_bytes = 0
 
     def add_nodes(self, names: Iterable[str], labels: dict[str, str] | None = None) -> None:
         version = self.api.get("/version")["gitVersion"]
@@ -64,8 +69,27 @@ class SimulatedCluster(Cluster):
 
     def operator_writes(self) -> list[Json]:
         """The API server's audit records of them, oldest first."""
-        lines = (self.folder / "audit.log").read_text().split("\n")
-        return [json.loads(line) for line in lines[:-1]]  # The last may be half written.
+        with (self.folder / "audit.log").open("rb") as log:
+            log.seek(self._audited_bytes)
+            for line in log.read().split(b"\n")[:-1]:  # The last may be half written.
+                self._audited.append(json.loads(line))
+                self._audited_bytes += len(line) + 1
+        return list(self._audited)
+
+    def write_kubeconfig(self, path: Path, token: str) -> None:
+        server = {
+            "server": f"https://127.0.0.1:{self._port}",
+            "certificate-authority": f"{self.folder}/certificates/apiserver.crt",
+        }
+        kubeconfig = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "sandbox",
+            "clusters": [{"name": "sandbox", "cluster": server}],
+            "users": [{"name": "sandbox", "user": {"token": token}}],
+            "contexts": [{"name": "sandbox", "context": {"cluster": "sandbox", "user": "sandbox"}}],
+        }
+        write(path, kubeconfig, 0o600)
 
     def _start(self) -> None:
         self._write_credentials()
@@ -98,22 +122,8 @@ class SimulatedCluster(Cluster):
             "-out",
             self.folder / "accounts.key",
         )
-        rows = [f"{token},{user},{user},system:masters\n" for user, token in self._tokens.items()]
-        write(self.folder / "tokens.csv", "".join(rows))
-        server = {
-            "server": f"https://127.0.0.1:{self._port}",
-            "certificate-authority": f"{self.folder}/certificates/apiserver.crt",
-        }
-        for user, path in (("admin", self.kubeconfig), ("operator", self.operator_kubeconfig)):
-            kubeconfig = {
-                "apiVersion": "v1",
-                "kind": "Config",
-                "current-context": "sandbox",
-                "clusters": [{"name": "sandbox", "cluster": server}],
-                "users": [{"name": user, "user": {"token": self._tokens[user]}}],
-                "contexts": [{"name": "sandbox", "context": {"cluster": "sandbox", "user": user}}],
-            }
-            write(path, kubeconfig, 0o600)
+        write(self.folder / "tokens.csv", f"{self._token},admin,admin,system:masters\n")
+        self.write_kubeconfig(self.kubeconfig, self._token)
 
     def _start_etcd(self) -> str:
         url = f"http://127.0.0.1:{free_port()}"
@@ -156,7 +166,7 @@ class SimulatedCluster(Cluster):
                 raise ToolError(f"kube-apiserver ended:\n{tail(self.folder / 'kube-apiserver.log')}")
             with contextlib.suppress(ApiError, *UNREACHABLE):
                 tls = ssl.create_default_context(cafile=self.folder / "certificates/apiserver.crt")
-                api = Api(self._port, tls, self._tokens["admin"])
+                api = Api(self._port, tls, self._token)
                 api.get("/api/v1/namespaces/default")  # The last thing that it makes at start-up.
                 return api
             return None
