@@ -219,10 +219,11 @@ class YamlReader {
 
   // As in kubectl, a merge replaces the keys written above it, and the first map of a list wins.
   static bool merge(json::object& target, const json::value& source) {
-    const auto maps = source.is_array() ? JsonView(source).items() : std::vector<JsonView>{source};
-    for (auto map = maps.rbegin(); map != maps.rend(); ++map) {
-      if (!map->value().is_object()) return false;
-      for (const auto& member : map->object()) target[member.key()] = member.value();
+    auto maps = source.is_array() ? JsonView(source).items() : std::vector<JsonView>{source};
+    std::ranges::reverse(maps);
+    for (const JsonView map : maps) {
+      if (!map.value().is_object()) return false;
+      for (const auto& member : map.object()) target[member.key()] = member.value();
     }
     return true;
   }

@@ -304,6 +304,7 @@ class Channel {
     // Nothing came on any stream. Later requests would be put on the same dead connection, and libcurl
     // closes a given one only with its whole pool.
     std::vector<std::shared_ptr<Exchange>> victims;
+    victims.reserve(active_.size());
     for (const auto& [easy, active] : active_) victims.push_back(active->shared_from_this());
     for (const auto& victim : victims) detach(*victim);
     sockets_.clear();

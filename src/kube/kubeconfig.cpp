@@ -113,9 +113,10 @@ Result<> read_cluster(Connection& connection, JsonView cluster, bool has_client_
   connection.server = url.text();
 
   connection.tls_server_name = cluster["tls-server-name"].text();
-  if (!std::ranges::all_of(connection.tls_server_name, [](unsigned char c) {
-        return std::isalnum(c) != 0 || std::string_view(".-_").contains(c);
-      })) {
+  const auto fits_host = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_';
+  };
+  if (!std::ranges::all_of(connection.tls_server_name, fits_host)) {
     return invalid("tls-server-name must be a host name");
   }
   connection.proxy_url = cluster["proxy-url"].text();

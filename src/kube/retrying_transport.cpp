@@ -12,7 +12,7 @@ constexpr Duration max_retry_pause = 60s;
 
 bool may_repeat(const Request& request, int status) {
   const std::string_view path = std::string_view(request.path).substr(0, request.path.find('?'));
-  if (status == 429) return !(request.method == Method::Post && path.ends_with("/eviction"));
+  if (status == 429) return request.method != Method::Post || !path.ends_with("/eviction");
   return status >= 500 && request.method == Method::Get;
 }
 

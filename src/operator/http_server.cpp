@@ -137,6 +137,7 @@ class BeastServer final : public HttpServer {
       acceptor_.set_option(asio::ip::v6_only(false));
     }
     acceptor_.set_option(Tcp::acceptor::reuse_address(true));
+    acceptor_.set_option(Tcp::no_delay(true));  // Accepted sockets inherit it.
     acceptor_.bind(endpoint);
     acceptor_.listen();
     accept();
@@ -147,11 +148,13 @@ class BeastServer final : public HttpServer {
     SSL_CTX_set_min_proto_version(next.native_handle(), TLS1_2_VERSION);
     // OpenSSL would otherwise ask the terminal for an encrypted key's password.
     SSL_CTX_set_default_passwd_cb(next.native_handle(), [](char*, int, int, void*) { return 0; });
-    error_code error;
-    next.use_certificate_chain(asio::buffer(pair.certificate), error);
-    if (!error) next.use_private_key(asio::buffer(pair.key), asio::ssl::context::pem, error);
-    ERR_clear_error();
-    if (error) return invalid("the certificate and key cannot be served: {}", error.message());
+    try {
+      next.use_certificate_chain(asio::buffer(pair.certificate));
+      next.use_private_key(asio::buffer(pair.key), asio::ssl::context::pem);
+    } catch (const boost::system::system_error& error) {
+      ERR_clear_error();
+      return invalid("the certificate and key cannot be served: {}", error.code().message());
+    }
     tls_ = std::move(next);  // Open connections keep the old one alive.
     return {};
   }
@@ -168,8 +171,6 @@ class BeastServer final : public HttpServer {
             pause_ = loop_.after(1s, [this] { accept(); });
             return;
           }
-          error_code ignored;
-          socket.set_option(Tcp::no_delay(true), ignored);
           scheme_ == Scheme::Https ? admit(TlsStream(std::move(socket), tls_)) : admit(std::move(socket));
           accept();
         });
