@@ -1,0 +1,280 @@
+#include "scenario.hpp"
+
+namespace refit::scenarios {
+namespace {
+
+class Order : public Scenario {
+ protected:
+  // Leaves "first" complete on node a and failing on node b.
+  void two_skyhooks(Text first_spec = "") {
+    nodes("a b");
+    fail("aa-apply", "b");
+    skyhook(fmt::format("priority: 1, packages: {{aa: {{}}}}, {}", first_spec), "first");
+    skyhook("packages: {bb: {}}");
+    settle();
+  }
+};
+
+TEST_F(Order, IsByPriorityAndThenByName) {
+  nodes("a");
+  stop();
+  skyhook("priority: 2, packages: {cc: {}}", "two");
+  skyhook("priority: 2, packages: {bb: {}}", "three");
+  skyhook("priority: 1, packages: {zz: {}}", "zero");
+  restart();
+  settle();
+  EXPECT_EQ(story("a"), "zz:apply zz:config bb:apply bb:config cc:apply cc:config");
+}
+
+TEST_F(Order, SequencingByNodeHoldsOnlyTheUnfinishedNodes) {
+  two_skyhooks();
+  EXPECT_EQ(statuses(), "complete waiting");
+}
+
+TEST_F(Order, SequencingAllHoldsEveryNode) {
+  two_skyhooks("sequencing: all");
+  EXPECT_EQ(statuses(), "waiting waiting");
+  EXPECT_EQ(status()["status"].text(), "waiting");
+  mend();
+  world.run_for(10min);
+  EXPECT_EQ(statuses(), "complete complete");
+}
+
+TEST_F(Order, ANodeBehindAnEarlierSkyhookTakesNoSlot) {
+  nodes("a b c");
+  fail("aa-apply", "a");
+  skyhook("priority: 1, packages: {aa: {}}", "first");
+  rebooting(one_at_a_time);
+  settle();
+  EXPECT_EQ(statuses(), "waiting complete complete");
+}
+
+TEST_F(Order, APausedSkyhookHoldsLaterOnesAndADisabledOneDoesNot) {
+  two_skyhooks();
+  control("pause", true, "first");
+  settle();
+  EXPECT_EQ(statuses("first"), "paused paused");
+  EXPECT_EQ(statuses(), "complete waiting");
+  control("disable", true, "first");
+  settle();
+  EXPECT_EQ(status("first")["status"].text(), "paused");
+  EXPECT_EQ(statuses(), "complete complete");
+  control("pause", false, "first");
+  settle();
+  EXPECT_EQ(statuses("first"), "disabled disabled");
+}
+
+TEST_F(Order, DisablingAFailingSkyhookLetsALaterOneReboot) {
+  nodes("a");
+  fail("aa-apply");
+  skyhook("priority: 1, packages: {aa: {}}", "first");
+  rebooting();
+  settle();
+  control("disable", true, "first");
+  world.run_for(15min);
+  EXPECT_EQ(statuses(), "complete");
+  EXPECT_EQ(cordoned(), "");
+}
+
+TEST_F(Order, AFailingPodOfALaterSkyhookDoesNotHoldUpAnInterrupt) {
+  nodes("a");
+  fail("aa-apply");
+  skyhook("packages: {aa: {}}", "later");
+  settle();
+  rebooting();
+  settle();
+  EXPECT_EQ(statuses(), "complete");
+  EXPECT_EQ(cordoned(), "");
+}
+
+TEST_F(Order, AFinishedPodOfAnInvalidSkyhookDoesNotHoldUpAnInterrupt) {
+  nodes("a");
+  skyhook("packages: {aa: {}}", "later");
+  run_to("a", "aa:apply");
+  edit("packages: {aa: {version: latest}}", "later");
+  rebooting();
+  settle();
+  EXPECT_EQ(statuses(), "complete");
+}
+
+TEST_F(Order, NewEarlierWorkStopsALaterSkyhookBetweenStages) {
+  nodes("a");
+  skyhook("packages: {bb: {}}");
+  run_to("a", "bb:apply");
+  skyhook("priority: 1, packages: {aa: {}}", "first");
+  settle();
+  EXPECT_EQ(story("a"), "bb:apply aa:apply aa:config bb:config");
+}
+
+TEST_F(Order, AHolderFinishesBeforeNewEarlierWork) {
+  nodes("a");
+  rebooting();
+  run_to("a", "demo:apply");
+  skyhook("priority: 1, packages: {aa: {}}", "first");
+  settle();
+  EXPECT_THAT(story("a"), testing::ContainsRegex("reboot demo:post-interrupt .*aa:apply .*aa:config"));
+}
+
+using Controls = Scenario;
+
+TEST_F(Controls, PausingLetsARunningPodFinishAndStartsNoOther) {
+  nodes("a");
+  skyhook("packages: {aa: {}}");
+  run_to("a", "aa:apply");
+  control("pause", true);
+  settle();
+  EXPECT_EQ(entries("a"), "aa|1.0.0 apply/complete");
+  control("pause", false);
+  settle();
+  EXPECT_EQ(story("a"), "aa:apply aa:config");
+  control("pause", true);
+  settle();
+  EXPECT_THAT(condition("Ready"), StartsWith("True Paused"));
+}
+
+TEST_F(Controls, AnIgnoredNodeIsBlockedAtOnceAndTakesNoSlot) {
+  nodes("a b");
+  label("a", ignore_key, "true");
+  rebooting(one_at_a_time);
+  run_to("b", "demo:config");
+  EXPECT_EQ(statuses(), "blocked in_progress");
+  settle();
+  EXPECT_EQ(condition("Ready"), "False Blocked: 1/2 nodes complete (b), 1 blocked (a)");
+  EXPECT_EQ(condition("NodesIgnored"), "True NodesIgnored: Node [a] has ignore label set. Skipping.");
+  label("a", ignore_key, {});
+  settle();
+  EXPECT_EQ(story("a"), one_reboot);
+}
+
+class Taints : public Scenario {
+ protected:
+  std::string taints(Text node) {
+    std::string keys;
+    for (const auto taint : world.node(node)["spec"]["taints"].items()) keys += taint["key"].string() + ";";
+    return keys;
+  }
+
+  static constexpr Text runtime_taint =
+      "{key: skyhook.nvidia.com, value: runtime-required, effect: NoSchedule}";
+};
+
+TEST_F(Taints, OneOfAnyEffectBlocksUntilItIsTolerated) {
+  nodes("a");
+  patch_node("a", "spec: {taints: [{key: gpu, effect: PreferNoSchedule}]}");
+  skyhook("packages: {aa: {}}");
+  settle();
+  EXPECT_EQ(statuses(), "blocked");
+  EXPECT_EQ(condition("TaintNotTolerable"),
+            "True TaintNotTolerable: Node [a] has taints that are not tolerable. Skipping.");
+  edit("additionalTolerations: [{key: gpu, operator: Exists}]");
+  settle();
+  EXPECT_EQ(statuses(), "complete");
+  EXPECT_EQ(condition("TaintNotTolerable"), "False TaintNotTolerable: All nodes have tolerable taints.");
+}
+
+TEST_F(Taints, RuntimeRequiredIsLiftedNodeByNodeOnceAllSuchSkyhooksAreComplete) {
+  nodes("a b");
+  for (const Text node : {"a", "b"}) {
+    patch_node(
+        node,
+        fmt::format("spec: {{taints: [{{key: z, effect: NoSchedule}}, {}, {{key: m, effect: NoSchedule}}]}}",
+                    runtime_taint));
+  }
+  fail("bb-apply", "b");
+  skyhook("runtimeRequired: true, additionalTolerations: [{operator: Exists}], packages: {aa: {}}");
+  skyhook("runtimeRequired: true, additionalTolerations: [{operator: Exists}], packages: {bb: {}}", "later");
+  settle();
+  EXPECT_EQ(taints("a"), "z;m;");
+  EXPECT_EQ(taints("b"), "z;skyhook.nvidia.com;m;");
+}
+
+TEST_F(Taints, AnOrdinarySkyhookToleratesRuntimeRequiredWhenSuchASkyhookWaitsBehindIt) {
+  nodes("a");
+  patch_node("a", fmt::format("spec: {{taints: [{}]}}", runtime_taint));
+  skyhook("priority: 1, packages: {aa: {}}");
+  settle();
+  EXPECT_EQ(statuses(), "blocked");
+  skyhook("priority: 2, runtimeRequired: true, packages: {bb: {}}", "later");
+  settle();
+  EXPECT_EQ(story("a"), "aa:apply aa:config bb:apply bb:config");
+  EXPECT_EQ(taints("a"), "");
+}
+
+TEST_F(Taints, OnlyANewNodeIsAutoTaintedAndOnlyOnce) {
+  nodes("new");
+  nodes("old", {.annotations = {{"skyhook.nvidia.com/version_other", "v0.15.0"}}});
+  skyhook("runtimeRequired: true, autoTaintNewNodes: true, packages: {aa: {}}");
+  run_to("new", "aa:apply");
+  EXPECT_EQ(taints("new"), "skyhook.nvidia.com;");
+  EXPECT_EQ(taints("old"), "");
+  settle();
+  EXPECT_EQ(world.node("new").annotation("skyhook.nvidia.com/autoTaint_skyhook.nvidia.com"), "true");
+  edit("packages: {bb: {}}");
+  run_to("new", "bb:apply");
+  EXPECT_EQ(taints("new"), "");
+}
+
+TEST_F(Taints, AnAutoTaintKeyWithASlashCanStillBeRecorded) {
+  settings.runtime_required_taint = {"example.com/unready", "", "NoSchedule"};
+  restart();
+  nodes("a");
+  skyhook("runtimeRequired: true, autoTaintNewNodes: true, packages: {aa: {}}");
+  settle();
+  EXPECT_EQ(world.node("a").annotation("skyhook.nvidia.com/autoTaint_example.com_unready"), "true");
+  EXPECT_EQ(statuses(), "complete");
+}
+
+class Reapply : public Scenario {
+ protected:
+  Reapply() {
+    settings.reapply_on_reboot = true;
+    restart();
+    nodes("a");
+  }
+};
+
+TEST_F(Reapply, ASkyhooksOwnRebootDoesNotResetIt) {
+  rebooting();
+  settle();
+  EXPECT_EQ(story("a"), one_reboot);
+}
+
+TEST_F(Reapply, AnyOtherRebootResetsEverySkyhookOnceDespiteConflicts) {
+  skyhook("packages: {aa: {}}");
+  skyhook("packages: {bb: {}}", "later");
+  settle();
+  forget_stories();
+  connection->inject([left = 4](const kube::Request& request) mutable {
+    const bool conflicts =
+        request.method == kube::Method::Patch && request.body.contains("nodeState_") && left-- > 0;
+    return conflicts ? sim::Fault::refuse(409) : sim::Fault{};
+  });
+  world.kubelets().reboot("a");
+  settle();
+  EXPECT_EQ(story("a"), "reboot aa:apply aa:config bb:apply bb:config");
+  EXPECT_EQ(occurrences(events("Reboot"),
+                        "Normal Node/a: detected reboot, resetting node for [demo] to be reapplied"),
+            1);
+}
+
+TEST_F(Reapply, TwoRebootingSkyhooksComeToRest) {
+  rebooting();
+  rebooting("", "later");
+  settle();
+  EXPECT_EQ(reboots(), "2");
+  EXPECT_EQ(statuses() + " " + statuses("later"), "complete complete");
+}
+
+TEST_F(Reapply, IsOffByDefault) {
+  settings = {};
+  restart();
+  skyhook("packages: {aa: {}}");
+  settle();
+  world.kubelets().reboot("a");
+  settle();
+  EXPECT_EQ(story("a"), "aa:apply aa:config reboot");
+  EXPECT_EQ(status()["nodeBootIds"]["a"].text(), world.node("a")["status"]["nodeInfo"]["bootID"].text());
+}
+
+}  // namespace
+}  // namespace refit::scenarios

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/engine.hpp"
+#include "engine/resources.hpp"
+#include "sim/world.hpp"
+
+namespace refit::scenarios {
+
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+using Text = std::string_view;
+
+// The operator's engine in a simulated cluster, which starts on Thursday 2026-01-01 at 00:00 UTC.
+//
+// Specs are the inside of a YAML flow mapping, and lists of names are separated by spaces. In every scenario,
+// a pod may be evicted only from a cordoned node, and an interrupt may start only on one.
+class Cluster {
+ public:
+  explicit Cluster(const sim::Timing& timing = {});
+
+  sim::World world;
+  model::Settings settings;  // Read by restart().
+  sim::Connection* connection = nullptr;
+
+  // The engine runs from the start. stop() is a sudden death.
+  void stop();
+  void restart();
+  void settle();
+  // Runs until the word is in the node's story.
+  void run_to(Text node, Text word);
+
+  void nodes(Text names, const sim::NodeOptions& options = {});
+  void patch_node(Text name, Text patch);
+  void label(Text node, Text key, std::optional<Text> value);
+  void annotate(Text node, Text key, std::optional<Text> value);
+  // Both wait until the pods run.
+  void workload(const sim::Workload& workload);
+  void pod(Text name, Text node, Text metadata = "", Text spec = "");
+  // A pod that a PodDisruptionBudget keeps on the node until free_pod().
+  void guarded_pod(Text name, Text node);
+  void free_pod(Text name);
+
+  // A new package is example.com/NAME at 1.0.0 unless it says otherwise.
+  void skyhook(Text spec, Text name = "demo");
+  // One package, named as the Skyhook is, that needs a reboot.
+  void rebooting(Text more_spec = "", Text name = "demo");
+  void edit(Text spec, Text name = "demo");
+  // Sets or removes the annotation "pause" or "disable".
+  void control(Text which, bool on, Text name = "demo");
+  void deployment_policy(Text spec);  // Called "steps".
+  void policy(Text spec, Text name = "fleet");
+  void node_hold(Text name, Text spec);
+
+  // These apply to containers of that name, on one node or on all, until mend().
+  void fail(Text container, Text node = "");
+  void slow(Text container, Duration duration, Text node = "");
+  void behave(Text container, Text node, std::function<void(sim::Fate&)> change);
+  void mend() { quirks_.clear(); }
+
+  // What has happened on a node since this was last asked: cordon, uncordon, reboot, evict:APP, and
+  // PACKAGE:STAGE for each step pod.
+  std::string story(Text node);
+  void forget_stories();
+  int most_cordoned = 0;  // At once, since forget_stories().
+  std::string cordon_order;
+
+  [[nodiscard]] std::string cordoned() const;
+  [[nodiscard]] std::string reboots() const;  // Of each node.
+  [[nodiscard]] std::string statuses(Text name = "demo") const;
+  [[nodiscard]] std::string entries(Text node,
+                                    Text name = "demo") const;  // "PACKAGE|VERSION STAGE/STATE, ..."
+  [[nodiscard]] JsonView status(Text name = "demo") const;      // Until the world next runs.
+  // "STATUS REASON: MESSAGE", or "absent".
+  [[nodiscard]] std::string condition(Text type, Text name = "demo") const;
+  [[nodiscard]] std::string condition(const kube::Resource& resource, Text name, Text type) const;
+  [[nodiscard]] std::string events(Text reason) const;  // A line each: "TYPE KIND/NAME: MESSAGE".
+  [[nodiscard]] std::vector<sim::Object> step_pods() const { return world.list(kube::pods, settings.ns); }
+  // The variable in each run of the container.
+  [[nodiscard]] std::vector<std::string> env_of(Text container, Text variable, Text node = "");
+  // Summed over the series that have all these label values. -1 if there is none.
+  [[nodiscard]] std::int64_t gauge(Text name, Text label_values = "") const;
+  [[nodiscard]] model::Metrics metrics() const { return engine_->metrics(); }
+
+ private:
+  struct Quirk {
+    std::string container;
+    std::string node;
+    std::function<void(sim::Fate&)> change;
+  };
+
+  void create(const kube::Resource& resource, Text kind, Text name, const json::value& spec);
+  [[nodiscard]] json::value skyhook_spec(Text spec, Text name) const;
+  void note_node(const sim::Change& change);
+  void note_pod(const sim::Change& change);
+  void tell(Text node, Text word);
+
+  std::vector<Quirk> quirks_;
+  StringMap stories_;
+  std::optional<engine::Engine> engine_;
+};
+
+class Scenario : public testing::Test, public Cluster {
+ public:
+  using Cluster::Cluster;
+};
+
+inline constexpr Text one_reboot =
+    "cordon demo:apply demo:config demo:interrupt reboot demo:post-interrupt uncordon";
+inline constexpr Text one_at_a_time = "interruptionBudget: {count: 1}";
+inline constexpr Text state_key = "skyhook.nvidia.com/nodeState_demo";
+inline constexpr Text ignore_key = "skyhook.nvidia.com/ignore";
+
+[[nodiscard]] json::value mapping(Text inside);
+[[nodiscard]] std::ptrdiff_t occurrences(Text text, Text part);
+
+}  // namespace refit::scenarios
