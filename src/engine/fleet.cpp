@@ -46,6 +46,10 @@ Fleet::Fleet(model::Settings settings, kube::Clock& clock, Marks& marks) : clock
   watch({daemon_sets}, cluster.daemon_sets, &Fleet::daemon_set_changed);
   watch({replica_sets}, cluster.replica_sets, &Fleet::workload_changed);
   watch({stateful_sets}, cluster.stateful_sets, &Fleet::workload_changed);
+  watch({namespaces}, cluster.namespaces, &Fleet::room_changed<model::Namespace>);
+  watch({volumes}, cluster.volumes, &Fleet::room_changed<model::PersistentVolume>);
+  watch({claims}, cluster.claims, &Fleet::room_changed<model::PersistentVolumeClaim>);
+  watch({csi_nodes}, cluster.csi_nodes, &Fleet::room_changed<model::CsiNode>);
   watch({skyhooks}, cluster.skyhooks, &Fleet::skyhook_changed);
   watch({deployment_policies}, cluster.deployment_policies, &Fleet::deployment_policy_changed);
   watch({maintenance_policies}, cluster.maintenance_policies, &Fleet::maintenance_policy_changed);
@@ -72,6 +76,7 @@ void Fleet::begin_if_listed() {
 void Fleet::node_changed(const model::Node* before, const model::Node* after) {
   const auto& name = either(before, after).name;
   const bool replaced = before != nullptr && (after == nullptr || after->uid != before->uid);
+  if (before == nullptr || after == nullptr || after->differs_from(*before)) reconsider_misfits();
   const bool grant_settled = grants_.erase(name) > 0;  // Its patch was stored, or can no longer be.
   if (replaced) strike(name);
   if (replaced || (before != nullptr && !after->unschedulable && before->unschedulable)) on_node_reset(name);
@@ -86,13 +91,16 @@ void Fleet::node_changed(const model::Node* before, const model::Node* after) {
     marks_.survey.mark(name);
   } else if (after->differs_from(*before) || grant_settled) {
     timings.note(*before, *after, clock_.now());
+    const bool was_held = ledger.standing(name).held;
     enter(*after);
+    if (!was_held && ledger.standing(name).held) on_unexpected_grant(name);
     marks_.nodes.mark(name);
     if (after->control_plane() && after->readiness != before->readiness) gate_changed();
   }
 }
 
 void Fleet::pod_changed(const model::Pod* before, const model::Pod* after) {
+  reconsider_misfits();
   for (const auto* pod : {before, after}) {
     const auto* node = pod == nullptr ? nullptr : cluster.nodes.get(pod->node);
     if (node == nullptr) continue;
@@ -208,6 +216,7 @@ void Fleet::reopen_ledger() {
     const auto grant = grants_.find(name);
     ledger.enter(cluster, *node, grant == grants_.end() ? nullptr : &grant->second);
   }
+  for (auto& item : rollouts) item.second.misfits.clear();
   rollout_queues_.clear();  // They refer to the old accounts.
   survey_all();
   mark_policies();
@@ -240,7 +249,21 @@ void Fleet::mark_policies() {
   for (const auto& item : cluster.maintenance_policies) marks_.policies.mark(item.first);
 }
 
+// Pods change all the time, so the more nodes there are to check again, the less often they are.
+void Fleet::reconsider_misfits() {
+  if (misfit_timer_) return;
+  std::int64_t count = 0;
+  for (const auto& item : rollouts) count += std::ssize(item.second.misfits);
+  if (count == 0) return;
+  misfit_timer_ = clock_.after(2s + 100ms * count, [this] {
+    for (auto& item : rollouts) item.second.misfits.clear();
+    mark_rollouts();
+    misfit_timer_.reset();
+  });
+}
+
 void Fleet::gate_changed() {
+  reconsider_misfits();
   for (const auto& [name, hold] : cluster.node_holds) {
     if (waiting_for_fleet_.contains(hold->node)) marks_.nodes.mark(hold->node);
   }

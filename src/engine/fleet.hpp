@@ -29,6 +29,9 @@ class Fleet {
   // Hears that a node is gone, or is another one, or has been uncordoned.
   std::function<void(const std::string&)> on_node_reset;
 
+  // Hears of a hold that this engine did not grant.
+  std::function<void(const std::string&)> on_unexpected_grant;
+
   [[nodiscard]] Cache& cache(const kube::Resource& resource);
 
   // Takes in what a pass found out.
@@ -50,6 +53,10 @@ class Fleet {
              void (Fleet::*on_change)(const Object*, const Object*));
   void begin_if_listed();
 
+  template <typename Object>
+  void room_changed(const Object* /*before*/, const Object* /*after*/) {
+    reconsider_misfits();
+  }
   void node_changed(const model::Node* before, const model::Node* after);
   void pod_changed(const model::Pod* before, const model::Pod* after);
   void config_map_changed(const model::ConfigMap* before, const model::ConfigMap* after);
@@ -70,11 +77,13 @@ class Fleet {
   void mark_rollouts();
   void mark_policies();
   void gate_changed();
+  void reconsider_misfits();
 
   kube::Clock& clock_;
   Marks& marks_;
   std::vector<std::unique_ptr<Cache>> caches_;
   bool synced_ = false;
+  std::unique_ptr<kube::Call> misfit_timer_;
 
   planner::ByName<model::Node> grants_;  // Each has the version that its patch is conditional on.
   planner::Names waiting_for_fleet_;

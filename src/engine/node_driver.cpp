@@ -38,6 +38,9 @@ planner::Eviction judge_eviction(const Result<kube::Response>& answer, int earli
 NodeDriver::NodeDriver(kube::Clock& clock, Fleet& fleet, Marks& marks, Executor& executor)
     : clock_(clock), fleet_(fleet), marks_(marks), executor_(executor) {
   fleet.on_budget_opened = [this] { retry_refused_evictions(); };
+  fleet.on_unexpected_grant = [this](const std::string& name) {
+    states_[name].memory.grant = planner::Grant::Unexpected;
+  };
   fleet.on_node_reset = [this](const std::string& name) {
     if (const auto found = states_.find(name); found != states_.end()) found->second.memory = {};
     marks_.nodes.mark(name);
@@ -76,6 +79,7 @@ void NodeDriver::drive(const std::string& name) {
   }
   auto next = plan(*node, state);
   state.memory.just_read = false;
+  if (!next.patch || !fleet_.ledger.standing(name).held) state.memory.grant = planner::Grant::Checked;
   const auto now = clock_.now();
   const bool had_error = !state.memory.write_error.empty();
 

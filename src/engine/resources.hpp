@@ -7,6 +7,10 @@
 
 namespace refit::engine {
 
+inline constexpr kube::Resource namespaces{"", "v1", "namespaces"};
+inline constexpr kube::Resource volumes{"", "v1", "persistentvolumes"};
+inline constexpr kube::Resource claims{"", "v1", "persistentvolumeclaims"};
+inline constexpr kube::Resource csi_nodes{"storage.k8s.io", "v1", "csinodes"};
 inline constexpr kube::Resource daemon_sets{"apps", "v1", "daemonsets"};
 inline constexpr kube::Resource replica_sets{"apps", "v1", "replicasets"};
 inline constexpr kube::Resource stateful_sets{"apps", "v1", "statefulsets"};

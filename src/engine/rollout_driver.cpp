@@ -28,6 +28,7 @@ void RolloutDriver::drive(const std::string& name) {
   state.memory.write_error = state.others.error();
   auto plan =
       packages::plan_rollout(fleet_.cluster, fleet_.ledger, fleet_.rollouts, *rollout, state.memory, now);
+  note_misfits(name, state, plan);
   fleet_.file_queues(name, std::move(plan.queues));
 
   if (plan.status_patch && state.status.over(now)) {
@@ -46,6 +47,18 @@ void RolloutDriver::drive(const std::string& name) {
     keep_earliest(plan.wake_at, state.others.retry_at());
   }
   state.alarm.set(clock_, plan.wake_at, marks_.rollouts, name);
+}
+
+void RolloutDriver::note_misfits(const std::string& name, State& state, packages::RolloutPlan& plan) {
+  auto& rollout = *fleet_.rollouts.get(name);
+  rollout.misfits.merge(plan.misfits);
+  for (const auto& node : plan.picked) state.warned_misfits.erase(node);
+  for (const auto& [wait, standing, nodes, count] : plan.queues) {
+    if (wait.reason != gate::Reason::DoesNotFit || !state.warned_misfits.insert(nodes.front()).second)
+      continue;
+    executor_.announce({rollout.skyhook->holder_id(), true, std::string(model::name_of(wait.reason)),
+                        fmt::format("Node {}: {}", nodes.front(), wait.cause)});
+  }
 }
 
 void RolloutDriver::write_status(const std::string& name, State& state, packages::RolloutPlan& plan,

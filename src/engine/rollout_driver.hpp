@@ -22,8 +22,10 @@ class RolloutDriver {
     Backoff status;
     Backoff others;  // Of the object itself and its ConfigMaps.
     Alarm alarm;
+    planner::Names warned_misfits;
   };
 
+  void note_misfits(const std::string& name, State& state, packages::RolloutPlan& plan);
   void write_status(const std::string& name, State& state, packages::RolloutPlan& plan,
                     planner::Names offers);
   void write_others(const std::string& name, State& state, const packages::RolloutPlan& plan);

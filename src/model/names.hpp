@@ -70,6 +70,7 @@ inline constexpr std::string_view version = "v1alpha1";
 inline constexpr std::string_view prefix = "refit.dev/";
 inline constexpr std::string_view hold = "refit.dev/hold";
 inline constexpr std::string_view wait_for_daemon_sets = "refit.dev/wait-for-daemonsets";
+inline constexpr std::string_view pull = "refit.dev/pull";  // Labels a pod that only pulls images.
 // On a step pod: digests of what Refit asked for, and of the further inputs that a retry should see anew.
 inline constexpr std::string_view step_digest = "refit.dev/step";
 inline constexpr std::string_view inputs_digest = "refit.dev/inputs";

@@ -46,6 +46,17 @@ void read_agent_container(JsonView agent, Step& step) {
                     limits["memory"].scalar()};
 }
 
+std::optional<Step> pull_from_json(JsonView pod) {
+  const auto owner = pod["metadata"]["labels"][own::pull];
+  if (!owner) return std::nullopt;
+  Step step{.skyhook = owner.string(), .only_pulls = true};
+  for (const JsonView container : pod["spec"]["containers"].array()) {
+    if (!container["name"].text().starts_with("pull-")) continue;
+    step.containers.push_back(container_from_json(container, pod["status"]["containerStatuses"]));
+  }
+  return step;
+}
+
 }  // namespace
 
 std::optional<StepLabel> StepLabel::parse(std::string_view text) {
@@ -71,7 +82,7 @@ std::string StepLabel::text() const {
 std::optional<Step> Step::from_json(JsonView pod) {
   static const auto name_key = skyhook_api.owner_name();
   const auto owner = pod["metadata"]["labels"][name_key];
-  if (!owner) return std::nullopt;
+  if (!owner) return pull_from_json(pod);
   const auto annotations = pod["metadata"]["annotations"];
   const auto status = pod["status"];
   Step step{.skyhook = owner.string(),

@@ -50,6 +50,7 @@ struct Step {
   std::string inputs_digest;
   std::string resource_id;
   bool reboots = false;
+  bool only_pulls = false;  // It runs no step, and `containers` are its ordinary ones.
   std::vector<StepContainer> containers;
   std::string failure;  // The kubelet's reason and text, for a pod in phase Failed.
 

@@ -62,12 +62,20 @@ struct Eviction {
   int tries = 0;
 };
 
+// Whether a node's hold is known to have been granted within the budgets.
+enum class Grant : std::uint8_t {
+  Unchecked,   // It was there when the engine started.
+  Unexpected,  // It turned up without the engine having sent it: a deposed leader's write, arriving late.
+  Checked,
+};
+
 // What the engine has learnt about a node by acting on it. Losing it costs only a repeated request.
 struct NodeMemory {
   ByName<Eviction> evictions;  // By pod UID.
   std::string write_error;     // Why the server refused the last write, if it did.
   bool just_read = false;      // The node and its pods were read for this very pass.
   bool read_since_cordon = false;
+  Grant grant = Grant::Unchecked;
 };
 
 // One look at one node: what it starts from, and the plan that it builds up.

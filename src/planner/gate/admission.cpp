@@ -126,6 +126,23 @@ void Admission::claim(const Standing& standing) {
   }
 }
 
+bool Admission::exceeds_policies(const Standing& standing, bool cost_a_share) const {
+  return !standing.uncounted && std::ranges::any_of(standing.governors, [&](const Governor& governor) {
+    const auto& account = ledger_.accounts()[governor.account];
+    const auto& policy = *account.policy;
+    return (cost_a_share && policy.max_unavailable &&
+            std::ssize(account.unavailable) > policy.max_unavailable->ceiling(account.selected)) ||
+           (!policy.topology_key.empty() && std::ssize(account.held_domains) > policy.max_domains);
+  });
+}
+
+bool Admission::shares_control_plane(const Standing& standing) const {
+  return !standing.control_plane.empty() &&
+         std::ranges::any_of(ledger_.control_plane(), [&](const std::string& name) {
+           return name != standing.control_plane && ledger_.standing(name).held;
+         });
+}
+
 bool Admission::in_last_domain(const Standing& standing) const {
   return std::ranges::all_of(standing.governors, [&](const Governor& governor) {
     const auto& last = ledger_.accounts()[governor.account].last_domain;

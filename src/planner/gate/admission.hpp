@@ -29,6 +29,10 @@ class Admission {
   [[nodiscard]] std::optional<Wait> ask_control_plane(const Standing& standing) const;
   void claim(const Standing& standing);
 
+  // For a node that is held: whether that is more than the rules allow.
+  [[nodiscard]] bool exceeds_policies(const Standing& standing, bool cost_a_share) const;
+  [[nodiscard]] bool shares_control_plane(const Standing& standing) const;
+
   // Whether such a node is in the domain that was last worked in, for every policy that has domains.
   [[nodiscard]] bool in_last_domain(const Standing& standing) const;
 

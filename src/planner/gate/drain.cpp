@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "planner/placement/fit.hpp"
+
 namespace refit::gate {
 namespace {
 
@@ -12,16 +14,6 @@ bool stays_through_cordon(const Pod& pod, Instant cordoned) {
   return std::ranges::any_of(pod.tolerations, [&](const model::Toleration& toleration) {
     // A wildcard alone does not keep a pod in place, but evicting its replacements would never end.
     return toleration.tolerates(cordon) && (!toleration.key.empty() || pod.created >= cordoned);
-  });
-}
-
-bool another_node_would_take(const planner::Cluster& cluster, const Pod& pod) {
-  return std::ranges::any_of(cluster.nodes, [&](const auto& item) {
-    const auto& node = *item.second;
-    return node.name != pod.node && node.ready() && !node.unschedulable &&
-           std::ranges::all_of(node.taints, [&](const model::Taint& taint) {
-             return taint.effect == "PreferNoSchedule" || model::tolerated(taint, pod.tolerations);
-           });
   });
 }
 
@@ -56,7 +48,8 @@ Pods pods_to_move(const planner::Cluster& cluster, const model::Node& node,
   for (const auto* pod : cluster.pods_on(node.name)) {
     if (pod->finished() || pod->mirror || (pod->of_daemon_set() && options.ignore_daemon_sets)) continue;
     if (is_step_pod(cluster, *pod) || stays_through_cordon(*pod, cordoned)) continue;
-    if (!pod->terminating && is_operator_pod(cluster, *pod) && !another_node_would_take(cluster, *pod))
+    if (!pod->terminating && is_operator_pod(cluster, *pod) &&
+        !placement::best_node(cluster, *pod, {node.name}))
       continue;
     pods.push_back(pod);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "planner/gate/admission.hpp"
+#include "planner/gate/room.hpp"
 
 namespace refit::gate {
 namespace {
@@ -14,6 +15,8 @@ using model::HolderId;
 constexpr Duration deadlock_patience = 5min;
 // A hold's first conditions usually find a patch to ride on within this time.
 constexpr Duration conditions_delay = 2s;
+
+constexpr Duration fit_recheck = 10s;
 
 // Records hold whole seconds, and a plan must not change just because it was stored.
 Instant whole_seconds(Instant time) { return std::chrono::floor<std::chrono::seconds>(time); }
@@ -58,6 +61,12 @@ bool Visit::stuck(const Holder& holder) const {
 void Visit::decide(std::vector<Want> wants) {
   wants_ = std::move(wants);
   if (hold_) let_holders_go();
+  if (granted_in_error()) {
+    warn(turn()->id, "GrantWithdrawn", "its hold was over the budget, and is withdrawn until there is room");
+    lift_cordon();
+    hold_.reset();
+    return;
+  }
   std::ranges::stable_partition(wants_, &Want::by_hand);
   for (const auto& want : wants_) {
     if (want.stance == Stance::Working && !holds(want.id)) admit(want);
@@ -74,6 +83,28 @@ void Visit::decide(std::vector<Want> wants) {
     if (id != first.id) answers_[id].wait = Wait{Reason::AwaitingTurn, first.id.text() + " has the turn"};
   }
   clear_node(first, *want_of(first.id));
+}
+
+// A Lease cannot fence, so two leaders can each have given out the last share.
+bool Visit::granted_in_error() const {
+  const auto grant = pass_.memory.grant;
+  const auto ids = holders();
+  if (grant == planner::Grant::Checked || ids.empty() || !pass_.stored.annotations.contains(model::own::hold))
+    return false;
+  // A grant on an empty node begins its first step in the same patch, but that step has no pod yet.
+  const auto runs_step = [&](const model::Pod* pod) {
+    return is_step_pod(pass_.cluster, *pod) && !pod->step->only_pulls && !pod->step->succeeded();
+  };
+  if (hold_->disturbed &&
+      (grant != planner::Grant::Unexpected || std::ranges::any_of(pass_.pods(), runs_step)))
+    return false;
+
+  const Admission admission(pass_.cluster, ledger_, pass_.now);
+  const auto& standing = ledger_.standing(pass_.stored.name);
+  const auto& want = *want_of(ids.front());
+  const bool cost_a_share = hold_->was_ready && !hold_->foreign_cordon;
+  return want.over_limit || admission.shares_control_plane(standing) ||
+         (!want.urgent && admission.exceeds_policies(standing, cost_a_share));
 }
 
 void Visit::let_holders_go() {
@@ -130,6 +161,7 @@ void Visit::admit(const Want& want) {
   auto wait = want.by_hand ? unreadable_ : refusal();
   if (!wait) wait = want.urgent ? admission.ask_control_plane(standing) : admission.ask(standing);
   if (!wait) wait = want.own_limit;
+  if (!wait && !open() && want.mode != model::HoldMode::Cordon) wait = check_room(want);
   if (wait) {
     pass_.waits_for_fleet = true;
     keep_earliest(pass_.wake_at, wait->until);
@@ -144,6 +176,19 @@ void Visit::admit(const Want& want) {
     if (std::ranges::count(hold_->daemon_sets, name) == 0) hold_->daemon_sets.push_back(name);
   }
   note_daemon_pods(pass_, policies_, *hold_);
+}
+
+std::optional<Wait> Visit::check_room(const Want& want) {
+  const auto check = fit_check_of(ledger_, ledger_.standing(pass_.stored.name));
+  auto wait =
+      check == model::FitCheck::Ignore ? std::nullopt : lack_of_room(pass_.cluster, ledger_, pass_.stored);
+  if (!wait) return std::nullopt;
+  if (check == model::FitCheck::Require && !want.by_hand) {
+    keep_earliest(pass_.wake_at, pass_.now + fit_recheck);
+    return wait;
+  }
+  warn(want.id, std::string(model::name_of(wait->reason)), wait->cause);
+  return std::nullopt;
 }
 
 void Visit::begin_hold(const Want& want) {

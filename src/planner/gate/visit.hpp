@@ -31,6 +31,7 @@ struct Want {
   model::DrainOptions options;
   std::vector<std::string> daemon_sets;  // Release checks of its own.
   std::optional<Wait> own_limit;         // Why it may not begin a hold yet, by its own rules.
+  bool over_limit = false;               // More nodes are held than those rules allow.
   bool by_hand = false;                  // Never refused, and takes the turn from a holder that is stuck.
   bool urgent = false;                   // Skips the policies.
 };
@@ -76,9 +77,11 @@ class Visit {
   [[nodiscard]] model::Holder* turn();
   [[nodiscard]] bool stuck(const model::Holder& holder) const;
 
+  [[nodiscard]] bool granted_in_error() const;
   void let_holders_go();
   void hand_cordon_to_admin(const model::Holder& holder);
   void admit(const Want& want);
+  [[nodiscard]] std::optional<Wait> check_room(const Want& want);
   void begin_hold(const Want& want);
   void order_turns();
   void keep_cordon();

@@ -22,7 +22,8 @@ bool Work::admitted() const {
 }
 
 bool Work::failed() const {
-  return answer_.timed_out || std::ranges::any_of(skyhook_.spec.packages, [&](const auto& item) {
+  return answer_.timed_out || pull_failed_ ||
+         std::ranges::any_of(skyhook_.spec.packages, [&](const auto& item) {
            const auto* entry = progress_.entry(item.second);
            return entry != nullptr && entry->state == State::Erroring && !progress_.settled(item.second);
          });
@@ -95,6 +96,7 @@ std::optional<Stance> Work::stance() const {
 }
 
 std::optional<gate::Want> Work::want() {
+  const auto pulling = pull_images();
   const auto standing = stance();
   if (!standing) return std::nullopt;
   // A silent node never reports its step's end, and an admin who ignores it wants its share back.
@@ -104,8 +106,10 @@ std::optional<gate::Want> Work::want() {
                   .stance = *standing,
                   .busy = has_working_pod() && !given_up_on,
                   .options = skyhook_.spec.drain};
+  want.over_limit =
+      selected() && rollout_.compartments.held(*compartment_) > rollout_.compartments.limit(*compartment_);
   if (holder() || standing != Stance::Working) return want;
-  want.own_limit = own_limit();
+  want.own_limit = pulling ? pulling : own_limit();
   for (const auto name :
        split(model::value_of(skyhook_.annotations, model::own::wait_for_daemon_sets), ',')) {
     if (!trim(name).empty()) want.daemon_sets.emplace_back(trim(name));
@@ -242,7 +246,7 @@ void Work::advance_interrupt(const Package& package) {
   bool alone = std::ranges::none_of(
       pass_.actions, [](const auto& action) { return std::holds_alternative<planner::CreatePod>(action); });
   for (const auto* pod : pass_.pods()) {
-    if (!gate::is_step_pod(pass_.cluster, *pod)) continue;
+    if (!gate::is_step_pod(pass_.cluster, *pod) || pod->step->only_pulls) continue;
     alone = false;
     if (pod->step->succeeded() && pod->step->label && pod->step->label->stage != stage) continue;
     if (pod->controller.uid != skyhook_.uid)

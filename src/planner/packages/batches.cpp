@@ -26,7 +26,8 @@ bool leaves_batch(const NodeReport& report) {
   if (report.done) return true;
   if (report.holder || report.ignored) return false;
   if (report.wait && report.wait->reason == gate::Reason::DrainGivenUp) return true;
-  return !report.can_start && !report.started && !report.failed && !report.unsettled.empty();
+  const bool refused = !report.can_start || (report.wait && report.wait->reason == gate::Reason::DoesNotFit);
+  return refused && !report.started && !report.failed && !report.unsettled.empty();
 }
 
 std::vector<Members> retire_members(const Rollout& rollout, model::Batches& batches) {

@@ -13,7 +13,9 @@ struct BatchDecision {
   std::vector<std::string> picked;
   bool judged = false;
   std::vector<gate::Queue> queues;
-  std::vector<std::string> halts;  // Why compartments start no new batch, for the admin.
+  planner::ByName<gate::Wait> misfits;  // Newly found.
+  bool cut_short = false;               // More nodes await a fit check than one decision makes.
+  std::vector<std::string> halts;       // Why compartments start no new batch, for the admin.
 };
 
 // The size of the batch after the one that `state` describes.

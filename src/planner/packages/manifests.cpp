@@ -49,9 +49,8 @@ std::string copy_dir(const StepOrder& order) {
                      order.package.version, generation_id(order.skyhook));
 }
 
-const std::string& agent_image(const StepOrder& order) {
-  return order.package.agent_image_override.empty() ? order.settings.agent_image
-                                                    : order.package.agent_image_override;
+const std::string& agent_image(const model::Settings& settings, const model::Package& package) {
+  return package.agent_image_override.empty() ? settings.agent_image : package.agent_image_override;
 }
 
 json::object init_container(const std::string& name, const std::string& image) {
@@ -79,7 +78,7 @@ json::object agent_container(const StepOrder& order, const std::string& name, co
                                                              order.package.name, order.package.version)));
   variables.push_back(variable(env::node_order, std::to_string(order.node_order)));
 
-  auto container = init_container(name, agent_image(order));
+  auto container = init_container(name, agent_image(order.settings, order.package));
   container["args"] = json::array{mode, host_mount, copy_dir(order)};
   container["env"] = std::move(variables);
   return container;
@@ -130,10 +129,9 @@ void add_stage_containers(const StepOrder& order, json::object& spec) {
   }
 }
 
-json::object common_pod_spec(const StepOrder& order) {
-  const auto& settings = order.settings;
-  json::object spec{
-      {"nodeName", order.node}, {"restartPolicy", "OnFailure"}, {"hostPID", true}, {"hostNetwork", true}};
+json::object bound_pod_spec(const model::Settings& settings, const model::Skyhook& skyhook,
+                            std::string_view node) {
+  json::object spec{{"nodeName", node}};
   if (!settings.image_pull_secret.empty()) {
     spec["imagePullSecrets"].emplace_array().push_back(json::object{{"name", settings.image_pull_secret}});
   }
@@ -142,7 +140,31 @@ json::object common_pod_spec(const StepOrder& order) {
   auto& tolerations = spec["tolerations"].emplace_array();
   tolerations.push_back(json::object{{"key", model::unschedulable_taint}, {"operator", "Exists"}});
   tolerations.push_back(std::move(runtime_required));
-  for (const auto& toleration : order.skyhook.spec.additional_tolerations) tolerations.push_back(toleration);
+  for (const auto& toleration : skyhook.spec.additional_tolerations) tolerations.push_back(toleration);
+  return spec;
+}
+
+json::object idle_container(std::size_t index, const std::string& image) {
+  const json::object confinement{
+      {"runAsUser", 65534},
+      {"runAsNonRoot", true},
+      {"allowPrivilegeEscalation", false},
+      {"readOnlyRootFilesystem", true},
+      {"capabilities", json::object{{"drop", to_json(std::vector<std::string>{"ALL"})}}},
+      {"seccompProfile", json::object{{"type", "RuntimeDefault"}}}};
+  // It asks for nothing, so that it fits on a full node.
+  return {{"name", fmt::format("pull-{}", index)},
+          {"image", image},
+          {"securityContext", confinement},
+          {"resources", resources_json({"0", "100m", "0", "64Mi"})}};
+}
+
+json::object common_pod_spec(const StepOrder& order) {
+  const auto& settings = order.settings;
+  auto spec = bound_pod_spec(settings, order.skyhook, order.node);
+  spec["restartPolicy"] = "OnFailure";
+  spec["hostPID"] = true;
+  spec["hostNetwork"] = true;
 
   spec["volumes"].emplace_array().push_back(
       json::object{{"name", host_volume}, {"hostPath", json::object{{"path", "/"}}}});
@@ -165,7 +187,8 @@ std::string step_digest(const StepOrder& order) {
 }
 
 std::string inputs_digest(const StepOrder& order) {
-  json::object inputs{{"agent", agent_image(order)}, {"pullSecret", order.settings.image_pull_secret}};
+  json::object inputs{{"agent", agent_image(order.settings, order.package)},
+                      {"pullSecret", order.settings.image_pull_secret}};
   if (model::is_interrupt(order.stage)) inputs["interrupt"] = order.interrupt.to_json();
   if (order.config != nullptr) inputs["config"] = to_json(*order.config);
   return model::short_digest(to_text(inputs));
@@ -226,6 +249,43 @@ planner::CreatePod render_step_pod(const StepOrder& order) {
     add_stage_containers(order, spec);
   }
   auto manifest = owned_object("Pod", name, order.settings, skyhook, labels, annotations);
+  manifest["spec"] = std::move(spec);
+  return {std::move(name), std::move(manifest)};
+}
+
+planner::CreatePod render_pull_pod(const model::Settings& settings, const model::Skyhook& skyhook,
+                                   const std::vector<const model::Package*>& packages,
+                                   std::string_view node) {
+  std::set<std::string> package_images;
+  std::set<std::string> agent_images;
+  for (const auto* package : packages) {
+    package_images.insert(package->image_reference());
+    agent_images.insert(agent_image(settings, *package));
+  }
+  json::array containers;
+  for (const auto& image : package_images) {
+    auto container = idle_container(containers.size(), image);
+    container["command"] = to_json(std::vector<std::string>{"/bin/sh", "-c", ":"});
+    container["imagePullPolicy"] = "Always";
+    containers.push_back(std::move(container));
+  }
+  for (const auto& image : agent_images) {
+    auto container = idle_container(containers.size(), image);
+    container["args"].emplace_array().emplace_back("--version");
+    container["imagePullPolicy"] = "Always";
+    containers.push_back(std::move(container));
+  }
+  containers.push_back(idle_container(containers.size(), settings.pause_image));
+
+  auto spec = bound_pod_spec(settings, skyhook, node);
+  spec["restartPolicy"] = "Never";
+  spec["automountServiceAccountToken"] = false;
+  spec["containers"] = std::move(containers);
+  // Other images make another name, so a corrected image is pulled at once.
+  auto name =
+      model::safe_name(63, {skyhook.name, "pull", node, model::short_digest(skyhook.uid + to_text(spec))});
+  auto manifest =
+      owned_object("Pod", name, settings, skyhook, {{std::string(model::own::pull), skyhook.name}}, {});
   manifest["spec"] = std::move(spec);
   return {std::move(name), std::move(manifest)};
 }

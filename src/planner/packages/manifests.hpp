@@ -24,6 +24,12 @@ struct StepOrder {
 
 [[nodiscard]] planner::CreatePod render_step_pod(const StepOrder& order);
 
+// An unprivileged pod that does nothing, with every image that these packages' steps need.
+[[nodiscard]] planner::CreatePod render_pull_pod(const model::Settings& settings,
+                                                 const model::Skyhook& skyhook,
+                                                 const std::vector<const model::Package*>& packages,
+                                                 std::string_view node);
+
 // Whether the pod still runs what the spec asks for.
 [[nodiscard]] bool runs_as_ordered(const model::Step& step, const StepOrder& order);
 // Whether a new pod would see the same inputs. If not, a failing one is replaced; a healthy one finishes.

@@ -7,9 +7,6 @@
 namespace refit::packages {
 namespace {
 
-// How long a pod may be unable to start before its stage has failed.
-constexpr Duration start_patience = 120s;
-
 // Releases up to 0.7 could leave entries that are keyed by name alone and have no image.
 bool may_have_old_entries(std::string_view release) {
   return !Version::parse(release) || (!version_less(release, "0.5.0-0") && version_less(release, "0.8.0-0"));
@@ -31,7 +28,11 @@ Work::Work(planner::NodePass& pass, gate::Visit& visit, const gate::Ledger& ledg
       was_complete_(complete()) {
   for (const auto* pod : pass.pods()) {
     if (!gate::is_step_pod(pass.cluster, *pod) || pod->controller.uid != skyhook_.uid) continue;
-    pods_.emplace(pod->step->label ? pod->step->label->package : "", pod);
+    if (pod->step->only_pulls) {
+      pull_pods_.push_back(pod);
+    } else {
+      pods_.emplace(pod->step->label ? pod->step->label->package : "", pod);
+    }
   }
   // Results can be neither stored in a malformed state nor judged by an invalid spec. The pods keep them.
   if (!stored_state_ || !skyhook_.problem.empty()) return;

@@ -2,11 +2,16 @@
 
 #include <algorithm>
 
+#include "planner/gate/room.hpp"
+
 namespace refit::packages {
 namespace {
 
 // How far down the line one pick looks for a node whose drain would go more easily.
 constexpr std::size_t most_deferred = 256;
+// How many nodes one pick may find not to fit, before it leaves the rest to the next.
+constexpr std::int64_t most_misfits = 16;
+constexpr std::size_t most_queues = 20;
 constexpr std::size_t nodes_named_in_queue = 10;
 
 }  // namespace
@@ -32,7 +37,8 @@ void Picker::count_claims() {
   for (const auto& [name, other] : all_) {
     const auto count = [&, &owner = other](const std::string& node) {
       const auto* report = owner.tally.report(node);
-      if (report != nullptr && report->can_start && !report->failed) claim(owner, *report);
+      if (report != nullptr && report->can_start && !report->failed && report->trouble.empty())
+        claim(owner, node);
     };
     const auto& members =
         &other == &rollout_ ? decision_.batches.members : other.skyhook->status.batches.members;
@@ -43,8 +49,10 @@ void Picker::count_claims() {
   }
 }
 
-void Picker::claim(const Rollout& owner, const NodeReport& report) {
+void Picker::claim(const Rollout& owner, const std::string& node) {
+  const auto& report = *owner.tally.report(node);
   if (!report.needs_hold || report.holder) return;
+  claimed_.insert(node);
   admission_.claim(report.standing);
   if (&owner == &rollout_ && !report.standing.held_by_skyhook) promised_[report.compartment] += 1;
 }
@@ -69,6 +77,7 @@ std::vector<Picker::Cursor> Picker::cursors(std::size_t compartment, bool only_h
 std::int64_t Picker::pick(std::size_t compartment, std::int64_t room, bool only_held) {
   if (room <= 0) return 0;
   count_claims();
+  misfits_left_ = most_misfits;
   const auto precedence = [&](const Cursor& cursor) {
     const auto& standing = cursor.lane->standing;
     const bool elsewhere = cursor.lane->needs_hold && !admission_.in_last_domain(standing);
@@ -88,11 +97,11 @@ std::int64_t Picker::pick(std::size_t compartment, std::int64_t room, bool only_
     } else if (auto wait = ask(lane)) {
       note_queue(cursor, std::move(*wait));
       cursor.next = cursor.candidates->end();
-    } else if (++cursor.next; lane.needs_hold && !lane.standing.held &&
-                              (candidate.given_up ||
-                               gate::better_left_for_last(cluster_, *cluster_.nodes.get(candidate.node)))) {
-      deferred.emplace_back(&lane, &candidate);
     } else {
+      ++cursor.next;
+      const auto found = outlook(lane, candidate);
+      if (found == Outlook::Deferred) deferred.emplace_back(&lane, &candidate);
+      if (found != Outlook::Good) continue;
       take(candidate.node);
       ++taken;
     }
@@ -105,9 +114,44 @@ std::int64_t Picker::pick(std::size_t compartment, std::int64_t room, bool only_
   return taken;
 }
 
+Picker::Outlook Picker::outlook(const Lane& lane, const Candidate& candidate) {
+  if (!lane.needs_hold || lane.standing.held) return Outlook::Good;
+  if (const auto check = gate::fit_check_of(ledger_, lane.standing); check != model::FitCheck::Ignore) {
+    const bool required = check == model::FitCheck::Require;
+    if (misfits_left_ == 0) {
+      decision_.cut_short = decision_.cut_short || required;
+      return required ? Outlook::Refused : Outlook::Deferred;
+    }
+    if (const auto* wait = misfit(candidate.node)) {
+      if (required) note_misfit(lane, candidate.node, *wait);
+      return required ? Outlook::Refused : Outlook::Deferred;
+    }
+  }
+  const bool later =
+      candidate.given_up || gate::better_left_for_last(cluster_, *cluster_.nodes.get(candidate.node));
+  return later ? Outlook::Deferred : Outlook::Good;
+}
+
+const gate::Wait* Picker::misfit(const std::string& node) {
+  if (const auto known = rollout_.misfits.find(node); known != rollout_.misfits.end()) return &known->second;
+  auto wait = gate::lack_of_room(cluster_, ledger_, *cluster_.nodes.get(node), claimed_);
+  if (!wait) return nullptr;
+  --misfits_left_;
+  return &decision_.misfits.emplace(node, std::move(*wait)).first->second;
+}
+
+void Picker::note_misfit(const Lane& lane, const std::string& node, const gate::Wait& wait) {
+  auto& queues = decision_.queues;
+  if (queues.size() >= most_queues && queues.back().wait.reason == wait.reason) {
+    ++queues.back().nodes;
+  } else {
+    queues.push_back({wait, lane.standing, {node}, 1});
+  }
+}
+
 void Picker::take(const std::string& node) {
   admit(node);
-  claim(rollout_, *rollout_.tally.report(node));
+  claim(rollout_, node);
 }
 
 void Picker::admit(const std::string& node) {

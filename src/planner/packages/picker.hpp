@@ -26,9 +26,14 @@ class Picker {
     std::set<Candidate>::const_iterator next;
   };
 
+  enum class Outlook : std::uint8_t { Good, Deferred, Refused };
+
   // Counts the nodes that are picked and not yet held, for this rollout and for the others.
   void count_claims();
-  void claim(const Rollout& owner, const NodeReport& report);
+  void claim(const Rollout& owner, const std::string& node);
+  [[nodiscard]] Outlook outlook(const Lane& lane, const Candidate& candidate);
+  [[nodiscard]] const gate::Wait* misfit(const std::string& node);
+  void note_misfit(const Lane& lane, const std::string& node, const gate::Wait& wait);
   [[nodiscard]] std::optional<gate::Wait> ask(const Lane& lane) const;
   [[nodiscard]] std::vector<Cursor> cursors(std::size_t compartment, bool only_held) const;
   void take(const std::string& node);
@@ -41,7 +46,9 @@ class Picker {
   BatchDecision& decision_;
   gate::Admission admission_;
   std::vector<std::int64_t> promised_;  // By compartment.
+  planner::Names claimed_;
   bool claims_counted_ = false;
+  std::int64_t misfits_left_ = 0;
   Instant time_;
 };
 

@@ -64,24 +64,27 @@ Status Work::status() const {
   return rollout_.policy_problem.empty() ? Status::Waiting : Status::Unknown;
 }
 
+void Work::note_trouble(const std::string& subject, const Trouble& trouble) {
+  auto& record = progress_.record;
+  const auto reason = model::name_of(trouble.fault);
+  const bool same_trouble = record.reason == reason && record.message.starts_with(subject);
+  // Between tries the kubelet only says that it is backing off, which would hide the cause.
+  if (!same_trouble || !trouble.text.contains("Back-off pulling")) record.message = subject + trouble.text;
+  record.reason = reason;
+  if (same_trouble) return;
+  pass_.events.push_back({skyhook_.holder_id(), true, record.reason,
+                          fmt::format("Node {}: {}", pass_.stored.name, record.message)});
+}
+
 void Work::explain() {
   auto& record = progress_.record;
   if (!troubles_.empty()) {
     const auto& [name, trouble] = *troubles_.begin();
     const auto& entry = *progress_.entry(skyhook_.spec.packages.at(name));
-    const auto reason = model::name_of(trouble.fault);
-    const auto subject =
-        fmt::format("package {}:{}, stage {}: ", name, entry.version, model::name_of(entry.stage));
-    const bool same_trouble = record.reason == reason && record.message.starts_with(subject);
-    // Between tries the kubelet only says that it is backing off, which would hide the cause.
-    if (!same_trouble || !trouble.text.contains("Back-off pulling")) record.message = subject + trouble.text;
-    record.reason = reason;
-    if (!same_trouble) {
-      pass_.events.push_back({skyhook_.holder_id(), true, record.reason,
-                              fmt::format("Node {}: {}", pass_.stored.name, record.message)});
-    }
-    return;
+    return note_trouble(
+        fmt::format("package {}:{}, stage {}: ", name, entry.version, model::name_of(entry.stage)), trouble);
   }
+  if (pull_trouble_) return note_trouble("before the cordon: ", *pull_trouble_);
   // While a failed step is being tried again, its last words stand.
   const auto is_stuck = [](const auto& item) { return item.second.stuck_since.has_value(); };
   if (is_fault(record.reason) && !complete() && (failed() || std::ranges::any_of(record.packages, is_stuck)))
@@ -179,6 +182,7 @@ NodeReport Work::report(Status status) const {
                     .ignored = ignored(),
                     .untolerated = untolerated_taint() != nullptr,
                     .malformed = !stored_state_,
+                    .behind = behind,
                     .boot_id = record.boot_id.empty() ? pass_.stored.boot_id : stored_record_.boot_id,
                     .trouble_reason = record.reason,
                     .trouble = record.message,

@@ -42,7 +42,9 @@ struct Rollout {
   bool cleaning = false;
 
   std::vector<std::string> picking;  // Picks on their way to the server.
-  planner::Names declined;           // Nodes on offer that have been considered and not picked.
+  // Nodes whose pods were found not to fit elsewhere. Forgotten a while after the cluster changes.
+  planner::ByName<gate::Wait> misfits;
+  planner::Names declined;  // Nodes on offer that have been considered and not picked.
 
   // Each returns whether the reports of other nodes may now be wrong.
   bool enter(const planner::Cluster& cluster, const model::Node& node, const gate::Standing& standing);

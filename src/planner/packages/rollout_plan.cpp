@@ -169,6 +169,8 @@ RolloutPlan plan_rollout(const planner::Cluster& cluster, const gate::Ledger& le
     }
   }
   plan.queues = decision.queues;
+  plan.misfits = decision.misfits;
+  if (decision.cut_short) plan.wake_at = now;
   for (const auto& queue : decision.queues) keep_earliest(plan.wake_at, queue.wait.until);
 
   const bool completes = rollout.finished &&

@@ -22,7 +22,8 @@ struct RolloutPlan {
   std::vector<planner::Action> actions;
   std::vector<planner::Event> events;  // Sent once the status is stored.
   std::vector<std::string> picked;
-  std::vector<gate::Queue> queues;  // Nodes that would be picked now, but for the gate.
+  std::vector<gate::Queue> queues;      // Nodes that would be picked now, but for the gate.
+  planner::ByName<gate::Wait> misfits;  // To add to the rollout's.
   std::optional<Instant> wake_at;
 };
 

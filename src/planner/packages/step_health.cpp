@@ -73,8 +73,22 @@ std::optional<Trouble> trouble_of(const model::Pod& pod, const model::Node& node
   return std::nullopt;
 }
 
+std::optional<Trouble> pull_trouble_of(const model::Step& step) {
+  for (const auto& container : step.containers) {
+    if (auto trouble = obstacle_of(container); trouble && trouble->fault == Fault::ImagePullFailed)
+      return trouble;
+  }
+  return std::nullopt;
+}
+
+bool has_its_image(const model::StepContainer& container) {
+  const auto obstacle = obstacle_of(container);
+  return container.running || container.exit || (obstacle && obstacle->fault == Fault::PodCannotStart);
+}
+
 bool is_working(const model::Pod& pod, const model::Node& node) {
-  return !pod.finished() && !pod.step->succeeded() && (pod.terminating || !trouble_of(pod, node));
+  return !pod.step->only_pulls && !pod.finished() && !pod.step->succeeded() &&
+         (pod.terminating || !trouble_of(pod, node));
 }
 
 }  // namespace refit::packages

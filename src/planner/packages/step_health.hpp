@@ -9,6 +9,9 @@
 
 namespace refit::packages {
 
+// How long a pod may be unable to start before its work has failed.
+inline constexpr Duration start_patience = 120s;
+
 enum class Fault : std::uint8_t { StepFailed, ImagePullFailed, PodCannotStart };
 
 struct Trouble {
@@ -19,6 +22,10 @@ struct Trouble {
 
 // What is wrong with a step pod, if anything. Being killed by the reboot that it asked for is not.
 [[nodiscard]] std::optional<Trouble> trouble_of(const model::Pod& pod, const model::Node& node);
+
+// For a pod that only pulls images, where what its containers then do is of no account.
+[[nodiscard]] std::optional<Trouble> pull_trouble_of(const model::Step& step);
+[[nodiscard]] bool has_its_image(const model::StepContainer& container);
 
 // Whether the pod is doing work on the host, or is about to.
 [[nodiscard]] bool is_working(const model::Pod& pod, const model::Node& node);

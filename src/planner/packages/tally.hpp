@@ -39,6 +39,7 @@ struct NodeReport {
   planner::Names unsettled;   // Packages.
   planner::Names failing;
 
+  std::string behind;  // The Skyhook that goes first here.
   std::string boot_id;
   std::string applying;  // "package:version" of a stage in progress.
   std::string trouble_reason;

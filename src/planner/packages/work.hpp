@@ -71,11 +71,17 @@ class Work {
   void create_pod(const model::Package& package, model::Stage stage);
   void tell_node(std::string reason, std::string message);
 
+  // prepull.cpp
+  [[nodiscard]] bool pulls_first() const;
+  // Keeps the pod that pulls the images for as long as it is needed. Returns the wait for it, if any.
+  [[nodiscard]] std::optional<gate::Wait> pull_images();
+
   // publish.cpp
   [[nodiscard]] model::Status status() const;
   [[nodiscard]] bool has_working_pod() const;
   [[nodiscard]] NodeReport report(model::Status status) const;
   void explain();
+  void note_trouble(const std::string& subject, const Trouble& trouble);
   void store_progress();
   void store_status(model::Status status);
   void clean_up();
@@ -95,6 +101,9 @@ class Work {
   std::multimap<std::string, const model::Pod*, std::less<>> pods_;  // All that it owns here, by package.
   planner::ByName<const model::Pod*> current_pods_;                  // Those whose result would count.
   planner::ByName<Trouble> troubles_;
+  std::vector<const model::Pod*> pull_pods_;
+  std::optional<Trouble> pull_trouble_;
+  bool pull_failed_ = false;
   std::string obstruction_;  // What its next pod waits for, apart from the gate.
   gate::Answer answer_;
 };

@@ -1,0 +1,44 @@
+#include "planner/gate/room.hpp"
+
+#include <algorithm>
+
+#include "planner/gate/drain.hpp"
+#include "planner/placement/fit.hpp"
+
+namespace refit::gate {
+
+model::FitCheck fit_check_of(const Ledger& ledger, const Standing& standing) {
+  auto strictest = model::FitCheck::Ignore;
+  for (const auto& governor : standing.governors) {
+    strictest = std::max(strictest, ledger.accounts()[governor.account].policy->fit_check);
+  }
+  return strictest;
+}
+
+std::optional<Wait> lack_of_room(const planner::Cluster& cluster, const Ledger& ledger,
+                                 const model::Node& node, const planner::Names& next_in_line) {
+  const auto pods = pods_to_move(cluster, node);
+  if (pods.empty()) return std::nullopt;
+  auto unusable = next_in_line;
+  for (const auto& name : ledger.held()) {
+    // One that only soaks is back in use.
+    const auto hold = model::Hold::of(cluster.nodes.get(name)->annotations).value_or(std::nullopt);
+    if (!hold || !hold->released) unusable.insert(name);
+  }
+  const auto leaving_from = [&](const model::Node& other) {
+    const auto hold = model::Hold::of(other.annotations).value_or(std::nullopt);
+    const auto only_cordons = [](const model::Holder& holder) {
+      return holder.mode == model::HoldMode::Cordon;
+    };
+    const bool stay =
+        hold && !next_in_line.contains(other.name) && std::ranges::all_of(hold->holders, only_cordons);
+    return stay ? Pods{} : pods_to_move(cluster, other);
+  };
+  const auto fit = placement::check_fit(cluster, unusable, node.name, pods, leaving_from);
+  if (fit.misfits.empty()) return std::nullopt;
+  const auto& [pod, reason] = fit.misfits.front();
+  const auto others = fit.misfits.size() > 1 ? fmt::format(" and {} more", fit.misfits.size() - 1) : "";
+  return Wait{Reason::DoesNotFit, fmt::format("pod {}{} would fit nowhere else ({})", pod, others, reason)};
+}
+
+}  // namespace refit::gate
