@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "planner/cluster.hpp"
+
+namespace refit::placement {
+
+// A node, as a place for pods.
+struct Site {
+  const model::Node* node = nullptr;
+  const Load* load = nullptr;
+  std::size_t index = 0;
+  bool barred = false;  // No pod may land here, whatever it tolerates.
+};
+
+using Sites = std::vector<const Site*>;
+
+// The values of one node label, numbered.
+struct Domains {
+  static constexpr std::size_t none = -1;
+
+  std::unordered_map<std::string_view, std::size_t> numbers;
+  std::vector<std::size_t> by_site;  // `none` where the node lacks the label.
+
+  [[nodiscard]] std::size_t of(const Site& site) const { return by_site[site.index]; }
+  [[nodiscard]] bool cover(const Site& site) const { return of(site) != none; }
+};
+
+// The cluster, with some pods moved in thought. The cluster must not change while the board lives.
+class Board {
+ public:
+  using PodVisitor = std::function<void(const model::Pod&, const Site&)>;
+
+  Board(const planner::Cluster& cluster, const planner::Names& barred);
+  Board(const Board&) = delete;
+  Board& operator=(const Board&) = delete;
+
+  void bar(const Site& site) { sites_[site.index].barred = true; }
+  // Moves one of the cluster's own pods, or with null takes it off its node.
+  void move(const model::Pod& pod, const Site* to);
+
+  [[nodiscard]] const planner::Cluster& cluster() const { return cluster_; }
+  // In order of name.
+  [[nodiscard]] const std::vector<Site>& sites() const { return sites_; }
+  [[nodiscard]] const Site* site(std::string_view node) const;
+  [[nodiscard]] const Site* site_of(const model::Pod& pod) const;
+  [[nodiscard]] const Domains& domains(std::string_view label) const;
+  // Null unless the claim is bound.
+  [[nodiscard]] const model::PersistentVolume* volume_of(std::string_view claim) const;
+  [[nodiscard]] bool selects(const model::PodTerm& term, const model::Pod& pod) const;
+
+  // These visit only pods that are on a node, and in no particular order.
+  void each_selected(std::string_view ns, const model::Selector& selector, const PodVisitor& visit) const;
+  void each_selected(const model::PodTerm& term, const PodVisitor& visit) const;
+  // The terms in one list of other pods' rules that select `pod`, each with the site of its owner.
+  void each_selecting(const model::Pod& pod, std::vector<model::PodTerm> model::PeerRules::* list,
+                      const std::function<void(const model::PodTerm&, const Site&)>& visit) const;
+
+ private:
+  [[nodiscard]] bool looks_in(const model::PodTerm& term, const std::string& ns) const;
+  Load& own_load(const Site& site);
+
+  const planner::Cluster& cluster_;
+  std::vector<Site> sites_;
+  std::map<std::size_t, Load> changed_loads_;
+  std::unordered_map<const model::Pod*, const Site*> moved_;
+  mutable planner::ByName<Domains> domains_;
+};
+
+// A number for each domain of any topology keys, such as how many pods of some kind are there.
+class DomainSums {
+ public:
+  // Does nothing at a node that lacks the label.
+  void add(const Domains& domains, const Site& site, std::int64_t amount);
+
+  [[nodiscard]] bool empty() const { return sums_.empty(); }
+  // Over all the domains that the node is in.
+  [[nodiscard]] std::int64_t at(const Site& site) const;
+
+ private:
+  std::map<const Domains*, std::vector<std::int64_t>> sums_;
+};
+
+}  // namespace refit::placement

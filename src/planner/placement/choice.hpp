@@ -1,0 +1,24 @@
+#pragma once
+
+#include <limits>
+#include <string>
+
+#include "planner/placement/board.hpp"
+
+// The filters and scorers put together.
+namespace refit::placement {
+
+// Which of the nodes that pass are wanted: the first `size`, going round from the site at `start`.
+struct Sample {
+  std::size_t start = 0;
+  std::size_t size = std::numeric_limits<std::size_t>::max();
+};
+
+// The sites that pass every filter for each of the pods.
+[[nodiscard]] Sites survivors(const Board& board, const Pods& pods, Sample sample = {});
+// The one that scores highest, and of equals the first by name. Null if there are none.
+[[nodiscard]] const Site* best_of(const Board& board, const Pods& pods, const Sites& sites);
+// Counts the nodes by their first objection: "0/5 nodes: 3 lack cpu, 2 have untolerated taint x".
+[[nodiscard]] std::string explain(const Board& board, const model::Pod& pod);
+
+}  // namespace refit::placement

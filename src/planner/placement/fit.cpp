@@ -1,0 +1,160 @@
+#include "planner/placement/fit.hpp"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "planner/placement/choice.hpp"
+#include "planner/placement/filters.hpp"
+
+namespace refit::placement {
+namespace {
+
+using model::Pod;
+
+// Whether its controller has yet to make a pod in its place. Most do so as soon as one begins to terminate.
+bool will_be_replaced(const Pod& pod) {
+  if (pod.controller.uid.empty() || pod.finished() || pod.mirror) return false;
+  return !pod.terminating || pod.controller.kind == "StatefulSet";
+}
+
+// Takes the pods off their nodes, and adds to `queue` those that will need another.
+void evict(Board& board, const Pods& pods, Pods& queue) {
+  for (const auto* pod : pods) {
+    board.move(*pod, nullptr);
+    if (will_be_replaced(*pod)) queue.push_back(pod);
+  }
+}
+
+void sort_by_urgency(Pods& pods) {
+  std::ranges::sort(pods, [](const Pod* left, const Pod* right) {
+    const auto& [first, second] = std::tie(*left->needs, *right->needs);
+    return std::tie(second.priority, second.requests.cpu, second.requests.memory, left->ns, left->name) <
+           std::tie(first.priority, first.requests.cpu, first.requests.memory, right->ns, right->name);
+  });
+}
+
+// Places the pods that only take up room. There can be thousands, so each gets the best of a few nodes, as
+// the scheduler too scores a sample, and the twins of one that found no node are not tried.
+void place_rivals(Board& board, Pods rivals) {
+  using Likeness = std::tuple<std::string_view, std::array<const void*, 5>, std::vector<std::string>>;
+  std::set<Likeness> hopeless;
+  Sample sample{.size = 32};
+  sort_by_urgency(rivals);
+  for (const auto* pod : rivals) {
+    Likeness likeness{pod->ns,
+                      {&*pod->labels, &*pod->tolerations, &*pod->needs, &*pod->node_rules, &*pod->peer_rules},
+                      pod->claims};
+    if (hopeless.contains(likeness)) continue;
+    const auto sites = survivors(board, {pod}, sample);
+    if (sites.empty()) {
+      hopeless.insert(std::move(likeness));
+      continue;
+    }
+    board.move(*pod, best_of(board, {pod}, sites));
+    sample.start = sites.back()->index + 1;
+  }
+}
+
+std::optional<std::string> why_unknown(const Board& board, const Pod& pod) {
+  const auto& needs = *pod.needs;
+  if (!needs.other_scheduler.empty()) return "it uses the scheduler " + needs.other_scheduler;
+  if (needs.claims_devices) return "it has resource claims";
+  if (needs.ephemeral_volumes) return "its ephemeral volume will be provisioned anew";
+  for (const auto& claim : pod.claims) {
+    if (board.volume_of(claim) == nullptr) return fmt::format("its volume claim {} is not bound", claim);
+  }
+  return std::nullopt;
+}
+
+// Whether its own rules or volumes admit this node and no other, in whatever state the others are.
+bool is_pinned(const Board& board, const Pod& pod, std::string_view node) {
+  const std::array ties{node_selector(board, pod), node_affinity(board, pod), volume_topology(board, pod)};
+  if (std::ranges::none_of(ties, [](const Test& tie) { return tie != nullptr; })) return false;
+  return std::ranges::all_of(board.sites(), [&](const Site& site) {
+    return !first_objection(ties, site) == (site.node->name == node);
+  });
+}
+
+const Site* best_site(const Board& board, const Pod& pod) {
+  return best_of(board, {&pod}, survivors(board, {&pod}));
+}
+
+// Returns the pods that found no node. The scheduler tries a pod again when others have been bound, which
+// may have brought the peer that it wants, or evened its spread.
+Pods place_in_turn(Board& board, Pods waiting, const std::function<void(const Pod&, const Site&)>& placed) {
+  for (std::size_t before = 0; before != waiting.size();) {
+    before = waiting.size();
+    for (const auto* pod : std::exchange(waiting, {})) {
+      if (const auto* site = best_site(board, *pod)) {
+        board.move(*pod, site);
+        placed(*pod, *site);
+      } else {
+        waiting.push_back(pod);
+      }
+    }
+  }
+  return waiting;
+}
+
+void lift_stored_copy(Board& board, const Pod& pod) {
+  if (const auto* stored = board.cluster().pods.get(pod.key())) board.move(*stored, nullptr);
+}
+
+}  // namespace
+
+Fit check_fit(const planner::Cluster& cluster, const Unusable& unusable, std::string_view node,
+              const Pods& pods, const LeavingFrom& leaving_from) {
+  if (std::ranges::none_of(pods, [](const Pod* pod) { return will_be_replaced(*pod); })) return {};
+  Board board(cluster, unusable);
+  Pods queue;
+  Pods rivals;
+  evict(board, pods, queue);
+  for (const auto& site : board.sites()) {
+    const bool drained = site.node->name == node;
+    if (site.barred && !drained) evict(board, leaving_from(*site.node), rivals);
+    // A pod that tolerates everything can be bound to a node that is not Ready, but would not run there.
+    if (drained || !site.node->ready()) board.bar(site);
+  }
+  for (const auto* pod : cluster.pods_on("")) {
+    if (!pod->finished() && !pod->terminating && !pod->needs->gated) rivals.push_back(pod);
+  }
+  place_rivals(board, std::move(rivals));
+
+  Fit fit;
+  Pods waiting;
+  sort_by_urgency(queue);
+  for (const auto* pod : queue) {
+    if (!pod->needs->ephemeral_volumes && is_pinned(board, *pod, node)) {
+      fit.pinned.push_back(pod->key());
+      continue;
+    }
+    if (auto reason = why_unknown(board, *pod)) fit.unknown.push_back({pod->key(), std::move(*reason)});
+    waiting.push_back(pod);  // Even one whose node is unknown takes up room somewhere.
+  }
+  const auto misfits = place_in_turn(board, std::move(waiting), [&](const Pod& pod, const Site& site) {
+    if (!why_unknown(board, pod)) fit.moves.push_back({pod.key(), site.node->name});
+  });
+  for (const auto* pod : misfits) {
+    if (!why_unknown(board, *pod)) fit.misfits.push_back({pod->key(), explain(board, *pod)});
+  }
+  if (!fit.unknown.empty()) fit.verdict = Verdict::Unknown;
+  if (!fit.misfits.empty()) fit.verdict = Verdict::DoesNotFit;
+  return fit;
+}
+
+std::optional<std::string> best_node(const planner::Cluster& cluster, const Pod& pod,
+                                     const Unusable& unusable) {
+  Board board(cluster, unusable);
+  lift_stored_copy(board, pod);
+  const auto* site = best_site(board, pod);
+  return site != nullptr ? std::optional(site->node->name) : std::nullopt;
+}
+
+std::string why_unschedulable(const planner::Cluster& cluster, const Pod& pod, const Unusable& unusable) {
+  Board board(cluster, unusable);
+  lift_stored_copy(board, pod);
+  return explain(board, pod);
+}
+
+}  // namespace refit::placement
