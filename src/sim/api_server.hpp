@@ -63,7 +63,10 @@ class ApiServer {
   // Forgets history and unfinished lists, so that resuming either is answered with 410.
   void compact();
 
-  void log(Served served) { requests_.push_back(std::move(served)); }
+  void log(Served served) {
+    if (logging_) requests_.push_back(std::move(served));
+  }
+  void stop_logging() { logging_ = false; }
   [[nodiscard]] const std::vector<Served>& requests() const { return requests_; }
 
  private:
@@ -84,6 +87,7 @@ class ApiServer {
   Store store_;
   std::map<std::uint64_t, Listing> listings_;
   std::vector<Served> requests_;
+  bool logging_ = true;
   std::uint64_t serial_ = 0;  // Makes UIDs, generated names and continue tokens.
 };
 

@@ -65,11 +65,12 @@ class BudgetController : public Controller {
     }
   }
 
-  // What the pods' ReplicaSets want. A pod of any other controller stands for itself.
+  // What the pods' ReplicaSets and StatefulSets want. A pod of any other controller stands for itself.
   [[nodiscard]] std::int64_t wanted_pods(std::string_view ns, const Members& members) const {
     std::int64_t total = 0;
     for (const auto& [owner, pods] : members.by_owner) {
-      const Object set = store().get(replica_sets, object_key(ns, owner.first));
+      Object set = store().get(replica_sets, object_key(ns, owner.first));
+      if (set.uid() != owner.second) set = store().get(stateful_sets, object_key(ns, owner.first));
       total += set.uid() == owner.second ? set["spec"]["replicas"].integer(1) : pods;
     }
     return total;

@@ -57,6 +57,10 @@ using Placement = std::function<std::optional<std::string>(const Store& store, c
 [[nodiscard]] std::unique_ptr<Controller> make_replica_set_controller(ApiServer& api, const Timing& timing);
 // Keeps a pod on each node. It does not roll out template changes or write a status.
 [[nodiscard]] std::unique_ptr<Controller> make_daemon_set_controller(ApiServer& api, const Timing& timing);
+// Stands in for the controllers of every kind: a pod that is deleted is followed by a copy of itself, which
+// keeps what webhooks and LimitRanges added to it. The copy has the annotation below, with the pod's UID.
+[[nodiscard]] std::unique_ptr<Controller> make_successor_controller(ApiServer& api, const Timing& timing);
+inline constexpr std::string_view predecessor_annotation = "sim.refit.dev/predecessor";
 [[nodiscard]] std::unique_ptr<Controller> make_budget_controller(ApiServer& api, const Timing& timing);
 // Deletes an object once all its owners have been deleted. An owner that never existed here keeps it, so
 // that part of a cluster can be copied in.

@@ -9,6 +9,7 @@
 namespace refit::sim {
 
 inline constexpr kube::Resource replica_sets{"apps", "v1", "replicasets"};
+inline constexpr kube::Resource stateful_sets{"apps", "v1", "statefulsets"};
 inline constexpr kube::Resource daemon_sets{"apps", "v1", "daemonsets"};
 
 // What the server knows of one kind of object.

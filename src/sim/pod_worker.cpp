@@ -248,8 +248,13 @@ void PodWorker::publish() {
     bool initialized = true;
     bool ready = true;
     for (const Container& container : containers_) {
+      json::object entry = container.status();
+      if (container.runs > 0) {
+        entry["containerID"] =
+            fmt::format("sim://{}-{}-{}", first_.uid(), container.spec["name"].text(), container.runs);
+      }
       array_at(status, container.init ? "initContainerStatuses" : "containerStatuses")
-          .push_back(container.status());
+          .push_back(std::move(entry));
       (container.init ? initialized : ready) &= container.ready;
     }
     set_condition(pod, "Initialized", initialized ? "True" : "False", now);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "model/names.hpp"
 #include "sim/controllers.hpp"
 #include "sim/taints.hpp"
 
@@ -15,22 +16,32 @@ bool tolerates_cordon(const Object& pod) {
 class Scheduler : public Controller {
  public:
   Scheduler(ApiServer& api, const Timing& timing, const Placement& placement)
-      : Controller(api, timing), placement_(placement) {
+      : Controller(api, timing), placement_(placement), pause_(timing.reschedule) {
     watch(kube::pods, [this](const Change& change) {
       if (!change.after) retry();
       if (!change.before && change.after.node_name().empty()) mark(change.after.key());
     });
-    watch(kube::nodes, [this](const Change&) { retry(); });
+    watch(kube::nodes, [this](const Change& change) {
+      const auto& [before, after] = std::tie(change.before, change.after);
+      if (before["spec"].value() != after["spec"].value() || before.ready() != after.ready() ||
+          before.metadata()["labels"].value() != after.metadata()["labels"].value() ||
+          before.annotation(model::own::hold).empty() != after.annotation(model::own::hold).empty() ||
+          before["status"]["allocatable"].value() != after["status"]["allocatable"].value()) {
+        retry();
+      }
+    });
   }
 
  private:
   void retry() {
-    for (const std::string& key : std::exchange(unplaced_, {})) mark(key);
+    for (const std::string& key : std::exchange(unplaced_, {}))
+      pause_ > 0s ? mark_after(key, pause_) : mark(key);
   }
 
   void sync(const std::string& key) override {
     const Object pod = store().get(kube::pods, key);
     if (!pod || !pod.node_name().empty() || pod.terminating() || pod.finished()) return;
+    if (!pod["spec"]["schedulingGates"].array().empty()) return;
     const std::optional<std::string> node = placement_(store(), pod);
     if (!node) unplaced_.insert(key);
     api().edit(kube::pods, key, "scheduler", [&](json::object& content) {
@@ -41,6 +52,7 @@ class Scheduler : public Controller {
   }
 
   const Placement& placement_;
+  Duration pause_;
   std::set<std::string> unplaced_;
 };
 

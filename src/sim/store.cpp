@@ -5,8 +5,6 @@
 namespace refit::sim {
 namespace {
 
-constexpr std::size_t history_per_kind = 10'000;
-
 Subscription subscribe(std::vector<std::weak_ptr<Observer>>& observers, Observer observer) {
   auto subscription = std::make_shared<Observer>(std::move(observer));
   observers.push_back(subscription);
@@ -142,7 +140,7 @@ void Store::publish(Collection& home, Change change) {
   publishing_ = false;
 
   home.history.push_back(std::move(change));
-  if (home.history.size() > history_per_kind) {
+  if (home.history.size() > history_per_kind_) {
     home.forgotten = home.history.front().version;
     home.history.pop_front();
   }

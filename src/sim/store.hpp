@@ -61,6 +61,7 @@ class Store {
                                                                  std::uint64_t version) const;
   // Forgets all history.
   void compact();
+  void limit_history(std::size_t changes_per_kind) { history_per_kind_ = changes_per_kind; }
 
   // Observers run inside the write, so they must not write themselves.
   [[nodiscard]] Subscription observe(Observer observer);
@@ -86,6 +87,7 @@ class Store {
   std::map<std::string, std::map<std::string, Dependent, std::less<>>, std::less<>> by_owner_;  // Both UIDs.
   Observers observers_;
   std::uint64_t version_ = 1;
+  std::size_t history_per_kind_ = 10'000;
   bool publishing_ = false;
 };
 

@@ -8,6 +8,7 @@ namespace refit::sim {
 struct Timing {
   Instant start = std::chrono::sys_days(std::chrono::year(2026) / 1 / 1);
   Duration controller = 10ms;      // From a change to a controller's or the scheduler's answer.
+  Duration reschedule{};           // Added before a pod that found no node is tried again.
   Duration kubelet = 100ms;        // Between two things that a kubelet does for one pod.
   Duration reboot = 60s;           // From going down to the kubelet running again.
   Duration ready_after_boot = 5s;  // Meanwhile the node is not Ready, but pods start.

@@ -45,13 +45,17 @@ json::object workload_object(const Workload& workload) {
 
 }  // namespace
 
-World::World(const Timing& timing)
+World::World(const Timing& timing, NewPods new_pods)
     : clock_(timing.start), api_(clock_), placement_(place_on_emptiest_node), kubelets_(api_, timing) {
   for (Kind& kind : package_kinds(model::skyhook_api)) api_.store().define(std::move(kind));
-  for (const auto make : {make_node_controller, make_replica_set_controller, make_daemon_set_controller,
-                          make_budget_controller, make_garbage_collector}) {
-    controllers_.push_back(make(api_, timing));
+  const auto run = [&](auto... make) { (controllers_.push_back(make(api_, timing)), ...); };
+  run(make_node_controller);
+  if (new_pods == NewPods::FromTemplates) {
+    run(make_replica_set_controller, make_daemon_set_controller);
+  } else {
+    run(make_successor_controller);
   }
+  run(make_budget_controller, make_garbage_collector);
   controllers_.push_back(make_scheduler(api_, timing, placement_));
   observe([this](const Change& change) {
     if (!change.kind->is(kube::leases)) last_change_ = clock_.elapsed();

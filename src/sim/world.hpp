@@ -38,6 +38,12 @@ struct Workload {
   json::object pod_spec;  // Merged over a spec with one container, "app".
 };
 
+// Where the pods of workloads come from.
+enum class NewPods {
+  FromTemplates,  // ReplicaSets and DaemonSets make theirs.
+  AsSuccessors,   // Only to follow a deleted one, whatever its controller. For a copy of a real cluster.
+};
+
 // A whole cluster in memory. Nothing happens between calls to the run functions, and the same calls give
 // the same history. Whatever uses a connection or the clock must be destroyed before the World.
 //
@@ -45,7 +51,7 @@ struct Workload {
 // they end the process if the server refuses; api() has the same verbs with errors as values.
 class World {
  public:
-  explicit World(const Timing& timing = {});
+  explicit World(const Timing& timing = {}, NewPods new_pods = NewPods::FromTemplates);
 
   [[nodiscard]] VirtualClock& clock() { return clock_; }
   [[nodiscard]] Instant now() const { return clock_.now(); }
