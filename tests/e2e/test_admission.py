@@ -16,7 +16,7 @@ SECRET = f"/api/v1/namespaces/{NAMESPACE}/secrets/webhook-cert"
     ],
 )
 def test_a_bad_skyhook_is_refused_with_the_name_of_its_field(admin, cluster, field, value):
-    with pytest.raises(ToolError, match=rf"denied the request: spec\.packages\.subject\.{field}"):
+    with pytest.raises(ToolError, match=rf"denied the request: spec\.packages\.subject: {field}"):
         admin.apply(on_node3("refused", SCRIPTS, **{field: value}))
 
     assert "refused" not in cluster.kubectl("get", "skyhooks")

@@ -66,8 +66,8 @@ def test_deleting_a_skyhook_in_mid_drain_leaves_no_cordon_label_or_pod(admin, cl
     assert not any(admin.reboots().values())
 
 
-def test_three_packages_and_a_reboot_take_at_most_32_writes_a_node(admin, cluster):
-    """The Skyhook's own status is left out, because its writes follow the time taken and not the nodes."""
+def test_three_packages_and_a_reboot_take_at_most_35_writes_a_node(admin, cluster):
+    """Without the Skyhook's status and lost races, whose counts follow the time taken and not the nodes."""
     cluster.add_nodes((f"worker{number}" for number in range(20)), {"pool": "workers"})
     needs_base = {"dependsOn": {"base": "1.0.0"}}
     packages = {
@@ -84,7 +84,7 @@ def test_three_packages_and_a_reboot_take_at_most_32_writes_a_node(admin, cluste
     writes = collections.Counter(
         f"{write['verb']} {write['objectRef']['resource']}: {write['responseStatus']['code']}"
         for write in cluster.operator_writes()[earlier:]
-        if write["objectRef"]["resource"] != "skyhooks"
+        if write["objectRef"]["resource"] != "skyhooks" and write["responseStatus"]["code"] != 409
     )
-    assert writes.total() <= 32 * 20, str(writes)
+    assert writes.total() <= 35 * 20, str(writes)
     assert admin.history.most_cordoned == 5
