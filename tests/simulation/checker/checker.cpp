@@ -1,0 +1,105 @@
+#include "checker/checker.hpp"
+
+namespace refit::simulation {
+
+Checker::Checker(Scene& scene, Works& works) : scene_(scene), works_(works) {
+  for (const auto* name :
+       {"holds granted", "holds joined", "late grants stored", "pods evicted", "uses of a hold"})
+    scene.count(name, 0);
+  scene.world.observe([this](const sim::Change& change) { on_change(change); });
+}
+
+void Checker::on_change(const sim::Change& change) {
+  if (change.kind->is(kube::nodes)) return on_node(change);
+  const bool is_pod = change.kind->is(kube::pods);
+  if (is_pod && change.before.node_name().empty())
+    bound_[std::string(change.object().uid())] = change.version;
+  if (!by_operator(change)) return;
+  invariant(scene_.arriving && scene_.arriving->client == change.writer,
+            "each write is announced as it arrives");
+  if (is_pod && change.object().ns() != operator_namespace && !change.before.terminating())
+    check_eviction(change.before);
+  for (const auto& [kind, work] : works_) {
+    if (const auto use = work->use_begun_by(change)) check_use(*use);
+  }
+}
+
+void Checker::on_node(const sim::Change& change) {
+  if (!change.after) {
+    nodes_.erase(change.before.key());
+    return;
+  }
+  NodeFacts& facts = nodes_[change.after.key()];
+  if (!by_operator(change)) {
+    if (change.before.cordoned() == change.after.cordoned()) return;
+    facts.cordon = change.after.cordoned() ? Owner::Admin : Owner::Nobody;
+    facts.cordon_replaced = Record(change.after).open;
+    return;
+  }
+  const Record before(change.before);
+  const Record after(change.after);
+  for (const Holder& holder : after.holders) {
+    if (!before.lists(holder.uid)) check_grant(change, before, holder);
+  }
+  if (change.before.cordoned() && !change.after.cordoned()) check_uncordon(change, before);
+  note_cordon(change, after);
+  if (!after.open) facts.cordon_replaced = false;
+  if (!after.takes_share) facts.grant.reset();
+}
+
+void Checker::note_cordon(const sim::Change& change, const Record& after) {
+  Owner& owner = nodes_[change.after.key()].cordon;
+  const bool was_recorded = Record(change.before).open;
+  if (!change.after.cordoned()) {
+    owner = Owner::Nobody;
+  } else if (!change.before.cordoned()) {
+    owner = Owner::Refit;
+    if (!after.open) scene_.violate(1, "a node was cordoned without a hold", change.after.key());
+  } else if (was_recorded && change.before.label(ignore_label) == "true" &&
+             (after.foreign_cordon || !after.open)) {
+    owner = Owner::Admin;  // It was handed over.
+  }
+}
+
+void Checker::check_uncordon(const sim::Change& change, const Record& before) {
+  const std::string& name = change.after.key();
+  const NodeFacts& facts = nodes_[name];
+  // A cordon that is lifted and put back before the operator hears of either looks like its own.
+  const bool unseen = facts.cordon_replaced && before.open && !before.foreign_cordon;
+  if (facts.cordon == Owner::Admin && !unseen) scene_.violate(4, "someone else's cordon was lifted", name);
+  if (!facts.grant) return;
+
+  const auto& users = facts.grant->users;
+  for (const Holder& holder : before.holders) {
+    const auto reason = work_of(holder).reason_to_stay(holder, change.after, users.contains(holder.uid));
+    if (reason.empty()) continue;
+    scene_.violate(4, "a node was uncordoned while " + reason,
+                   fmt::format("{}, held by {}", name, holder.name));
+  }
+  if (!users.empty() && facts.grant->node.ready() && !change.after.ready())
+    scene_.violate(4, "a node was released before it was Ready again", name);
+}
+
+bool Checker::is_admins_cordon(const std::string& node) const {
+  const auto found = nodes_.find(node);
+  return found != nodes_.end() && found->second.cordon == Owner::Admin;
+}
+
+std::string Checker::leftover() const {
+  for (const auto& [name, node] : scene_.all(kube::nodes)) {
+    if (node.cordoned()) return fmt::format("a node is still cordoned: {}", name);
+    for (const auto& [key, value] : node.metadata()["annotations"].members()) {
+      if (key == hold_annotation || key.contains("/cordon_") || key.contains("scale-down") ||
+          key.contains("karpenter"))
+        return fmt::format("a node still has a hold's annotation: {} on {}", key, name);
+    }
+    for (const auto* type : {"MaintenanceInProgress", "DrainInProgress", "Drained"}) {
+      if (node.condition(type))
+        return fmt::format("a node still has a hold's condition: {} on {}", type, name);
+    }
+  }
+  const auto steps = scene_.world.list(kube::pods, operator_namespace);
+  return steps.empty() ? "" : fmt::format("a pod of the operator's is still there: {}", steps.front().key());
+}
+
+}  // namespace refit::simulation

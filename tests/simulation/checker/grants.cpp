@@ -1,0 +1,167 @@
+#include "checker/checker.hpp"
+
+namespace refit::simulation {
+namespace {
+
+bool out_of_service(const Object& node) {
+  return node.cordoned() || !node.ready() || Record(node).takes_share;
+}
+bool in_control_plane(const Object& node) { return node.labels().contains(control_plane_label); }
+
+// For windows in UTC that end on the day they start. Such times compare as text.
+bool is_open(JsonView spec, Instant time) {
+  const std::string stamp = format_time(time);
+  const std::string_view clock = std::string_view(stamp).substr(std::string_view("2026-01-01T").size(), 5);
+  const auto in_window = [&](JsonView each) {
+    return each["start"].text() <= clock && clock < each["end"].text();
+  };
+  const auto in_blackout = [&](JsonView each) {
+    return each["from"].text() <= stamp && stamp < each["until"].text();
+  };
+  return (!spec["windows"] || std::ranges::any_of(spec["windows"].array(), in_window)) &&
+         std::ranges::none_of(spec["blackouts"].array(), in_blackout);
+}
+
+std::int64_t most_unavailable(JsonView limit, std::int64_t selected) {
+  if (const auto count = limit.optional_integer()) return *count;
+  return std::max<std::int64_t>(1, selected * std::stoi(limit.string()) / 100);
+}
+
+}  // namespace
+
+// Whether there is room for a grant, giving its sender the benefit of every doubt.
+class Checker::Admission {
+ public:
+  // `must_know` says whether another node's present hold counts even if no watch has told of it.
+  Admission(const Checker& checker, const Grant& grant, const std::function<bool(const Grant&)>& must_know)
+      : past_(checker.scene_.past), grant_(grant) {
+    for (const auto& name : past_.keys(kube::nodes)) {
+      if (name == grant.node.key()) continue;
+      const auto states = past_.since(kube::nodes, name, grant.sending->heard(kube::nodes));
+      const auto facts = checker.nodes_.find(name);
+      const bool known =
+          facts != checker.nodes_.end() && facts->second.grant && must_know(*facts->second.grant);
+      others_.push_back(
+          {states, known || always(states, [](const Object& node) { return Record(node).takes_share; })});
+    }
+  }
+
+  // Each gives the rule that the grant breaks, or nothing.
+  [[nodiscard]] std::string ask_for_start() const {
+    if (refused_by_policy([&](JsonView spec) { return !is_open(spec, grant_.sending->time); }))
+      return "began outside a window or in a blackout";
+    if (refused_by_policy([](JsonView spec) { return spec["maxUnavailable"].optional_integer() == 0; }))
+      return "began under maxUnavailable 0";
+    return "";
+  }
+
+  [[nodiscard]] std::string ask_for_room() const {
+    if (refused_by_policy([&](JsonView spec) { return budget_is_used(spec); }))
+      return "exceeded maxUnavailable";
+    if (refused_by_policy([&](JsonView spec) { return domains_are_used(spec); }))
+      return "exceeded maxDomains";
+    for (const auto& [states, held] : others_) {
+      if (!in_control_plane(grant_.node) || !always(states, in_control_plane)) continue;
+      if (held) return "took a second control-plane node";
+      if (always(states, [](const Object& node) { return !node.ready(); }))
+        return "took a control-plane node while another was not Ready";
+    }
+    return "";
+  }
+
+ private:
+  struct Other {
+    Past::States states;
+    bool held = false;
+  };
+
+  [[nodiscard]] bool refused_by_policy(const std::function<bool(JsonView)>& refuses) const {
+    const auto version_refuses = [&](const Object& policy) {
+      return selects(policy["spec"]["nodeSelector"], grant_.node) && refuses(policy["spec"]);
+    };
+    const Version heard = grant_.sending->heard(maintenance_policies);
+    return !grant_.skips_policies &&
+           std::ranges::any_of(past_.keys(maintenance_policies), [&](const auto& name) {
+             return always(past_.since(maintenance_policies, name, heard), version_refuses);
+           });
+  }
+
+  [[nodiscard]] bool budget_is_used(JsonView spec) const {
+    if (!spec["maxUnavailable"] || out_of_service(grant_.node)) return false;
+    const auto governed = [&](const Object& node) { return selects(spec["nodeSelector"], node); };
+    std::int64_t selected = 1;
+    std::int64_t unavailable = 0;
+    for (const auto& [states, held] : others_) {
+      if (ever(states, governed)) ++selected;
+      if (always(states, governed) && (held || always(states, out_of_service))) ++unavailable;
+    }
+    return unavailable >= most_unavailable(spec["maxUnavailable"], selected);
+  }
+
+  [[nodiscard]] bool domains_are_used(JsonView spec) const {
+    const auto key = spec["topology"]["key"].text();
+    if (key.empty()) return false;
+    const auto in = [&](std::string domain) {
+      return [&, domain = std::move(domain)](const Object& node) {
+        return selects(spec["nodeSelector"], node) && node.label(key) == domain;
+      };
+    };
+    std::set<std::string> domains;
+    for (const auto& [states, held] : others_) {
+      const bool perhaps_held = ever(states, [](const Object& node) { return Record(node).takes_share; });
+      if (perhaps_held && ever(states, in(grant_.node.label(key)))) return false;
+      const std::string domain = states.back().object.label(key);
+      if (held && always(states, in(domain))) domains.insert(domain);
+    }
+    return std::ssize(domains) >= spec["topology"]["maxDomains"].integer(1);
+  }
+
+  const Past& past_;
+  const Grant& grant_;
+  std::vector<Other> others_;
+};
+
+void Checker::check_grant(const sim::Change& change, const Record& before, const Holder& holder) {
+  const std::string& name = change.after.key();
+  auto& standing = nodes_[name].grant;
+  const bool joins = before.takes_share;
+  const Grant grant{.sending = scene_.arriving,
+                    .node = change.before,
+                    .skips_policies = work_of(holder).terms(holder).skips_policies,
+                    .unproven = !joins && change.writer != scene_.leader};
+  scene_.count(joins ? "holds joined" : "holds granted");
+  if (grant.unproven) scene_.count("late grants stored");
+
+  // A grant counts from when it is sent. Of two by one operator, the later must have counted the earlier.
+  const Admission admission(*this, grant, [&](const Grant& other) {
+    const bool cost_nothing = other.skips_policies || out_of_service(other.node);
+    return other.sending->client == change.writer &&
+           (other.sending->time < grant.sending->time || !cost_nothing);
+  });
+  // Two holders can come in one write, and the second joins the first.
+  const bool second = !joins && standing;
+  auto rule = admission.ask_for_start();
+  if (rule.empty() && !joins && !second) rule = admission.ask_for_room();
+  if (!rule.empty()) scene_.violate(1, "a hold " + rule, fmt::format("{} for {}", name, holder.name));
+  if (!joins && !second) work_of(holder).check_grant(holder, change.before);
+  if (!standing) {
+    standing = grant;
+  } else if (!before.open) {
+    standing->node = change.before;  // The node was back in service, and is taken out again.
+    standing->users.clear();
+  }
+}
+
+// The first thing that is done under a deposed leader's grant shows that it was not withdrawn.
+void Checker::check_late_grant(const std::string& node) {
+  auto& grant = nodes_[node].grant;
+  if (!grant || !std::exchange(grant->unproven, false)) return;
+  const Admission admission(*this, *grant, [&](const Grant& other) {
+    return !other.unproven && !other.skips_policies && !out_of_service(other.node) &&
+           other.sending->time < scene_.arriving->time;
+  });
+  if (const auto rule = admission.ask_for_room(); !rule.empty())
+    scene_.violate(1, "a deposed leader's late grant was used, and " + rule, node);
+}
+
+}  // namespace refit::simulation

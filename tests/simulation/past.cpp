@@ -1,0 +1,34 @@
+#include "past.hpp"
+
+namespace refit::simulation {
+
+void Past::note(const sim::Change& change) {
+  auto& timeline = kinds_[change.kind->plural][change.object().key()];
+  if (timeline.empty()) timeline.emplace_back();
+  timeline.push_back({change.version, change.after});
+}
+
+Past::States Past::since(const kube::Resource& resource, std::string_view key, Version version) const {
+  static const std::vector<State> never(1);
+  const auto kind = kinds_.find(resource.plural);
+  if (kind == kinds_.end()) return never;
+  const auto found = kind->second.find(key);
+  if (found == kind->second.end()) return never;
+  const auto& timeline = found->second;
+  return {std::prev(std::ranges::upper_bound(timeline, version, {}, &State::version)), timeline.end()};
+}
+
+std::vector<std::string> Past::keys(const kube::Resource& resource) const {
+  std::vector<std::string> all;
+  if (const auto kind = kinds_.find(resource.plural); kind != kinds_.end()) {
+    for (const auto& item : kind->second) all.push_back(item.first);
+  }
+  return all;
+}
+
+Version Sending::heard(const kube::Resource& resource) const {
+  const auto found = watches.find(resource.plural);
+  return found == watches.end() ? started : std::max(started, found->second);
+}
+
+}  // namespace refit::simulation

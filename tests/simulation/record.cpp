@@ -1,0 +1,23 @@
+#include "record.hpp"
+
+namespace refit::simulation {
+
+Record::Record(const Object& node) {
+  const JsonView annotation = node.metadata()["annotations"][hold_annotation];
+  if (!annotation) return;
+  const json::value document = parse_json(annotation.text()).value_or(nullptr);
+  const JsonView record(document);
+  for (const JsonView holder : record["holders"].array()) {
+    if (holder["done"].boolean()) continue;
+    holders.push_back({holder["kind"].string(), holder["name"].string(), holder["uid"].string()});
+  }
+  since = parse_time(record["since"].text()).value_or(Instant());
+  takes_share = !record["retryAt"];
+  open = takes_share && !record["released"];
+  foreign_cordon = record["foreignCordon"].boolean();
+  disturbed = record["disturbed"].boolean();
+}
+
+bool Record::lists(std::string_view uid) const { return std::ranges::count(holders, uid, &Holder::uid) > 0; }
+
+}  // namespace refit::simulation

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "past.hpp"
+
+namespace refit::simulation {
+
+inline constexpr std::string_view hold_annotation = "refit.dev/hold";
+
+struct Holder {
+  std::string kind;
+  std::string name;
+  std::string uid;
+};
+
+// A node's hold record, read apart from the model so that a mistake there is not repeated here.
+struct Record {
+  explicit Record(const Object& node);
+
+  [[nodiscard]] bool lists(std::string_view uid) const;
+
+  std::vector<Holder> holders;  // Those that are not done, in turn order.
+  Instant since;
+  bool takes_share = false;
+  bool open = false;  // Not yet released.
+  bool foreign_cordon = false;
+  bool disturbed = false;
+};
+
+}  // namespace refit::simulation

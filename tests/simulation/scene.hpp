@@ -1,0 +1,109 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "past.hpp"
+#include "random.hpp"
+#include "sim/world.hpp"
+
+namespace refit::simulation {
+
+inline constexpr kube::Resource maintenance_policies{"refit.dev", "v1alpha1", "maintenancepolicies"};
+inline constexpr std::string_view operator_namespace = "skyhook";
+inline constexpr std::string_view zone_label = "zone";
+inline constexpr std::string_view pool_label = "pool";
+inline constexpr std::string_view protected_label = "protected";
+inline constexpr std::string_view control_plane_label = "node-role.kubernetes.io/control-plane";
+inline constexpr std::string_view ignore_label = "skyhook.nvidia.com/ignore";
+
+// Some seeds have one node that is in trouble from the start, and stays so after the other faults stop.
+inline constexpr std::string_view sick_node = "sick";
+enum class Sickness { None, Dead, Ignored, Tainted, Malformed };
+
+struct Violation {
+  int promise = 0;
+  std::string rule;  // The same words for every seed, so that failures can be grouped.
+  std::string detail;
+};
+
+struct Outcome {
+  std::map<std::string, std::int64_t, std::less<>> counters;
+  std::vector<Violation> violations;  // The first of each rule.
+  Duration simulated{};
+};
+
+// What the parts of one seed's run share.
+class Scene {
+ public:
+  // Says what it did, or nothing if it found nothing to do.
+  using Act = std::function<std::string()>;
+  using Task = std::function<void()>;
+
+  Scene(std::uint64_t seed, bool tracing);
+
+  // Adds to what the history may choose from. Each seed leaves some acts out, so that the rest meet more
+  // often.
+  void offer(std::string name, int weight, Act act);
+  void perform_some_act();
+  // Undoes a fault or a blocker after a while, or when the blockers are cleared if that is sooner.
+  void mend_later(Task mend, Duration longest = 5min);
+  void mend_at_end(Task mend) { mends_.push_back(std::move(mend)); }
+  void mend_everything();
+
+  // Most often one that is held. Never the sick one.
+  [[nodiscard]] std::string some_node();
+  [[nodiscard]] Object some(const kube::Resource& resource);
+
+  // As the admin. A missing object is no error.
+  void patch(const kube::Resource& resource, std::string_view key, const json::value& changes,
+             sim::Part part = sim::Part::Main);
+  void remove(const kube::Resource& resource, std::string_view key);
+  void create(const kube::Resource& resource, json::object metadata, json::value spec);
+  void label(std::string_view node, std::string_view key, const json::value& value);
+  // One of Refit's own, if the world lacks it.
+  void define(const kube::Resource& resource, std::string_view kind);
+
+  [[nodiscard]] const sim::Store::Objects& all(const kube::Resource& resource) {
+    return world.api().store().all(resource);
+  }
+  // The states of an object that the sender of the arriving write may have taken for the present one.
+  [[nodiscard]] Past::States believable(const kube::Resource& resource, std::string_view key) const {
+    return past.since(resource, key, arriving->heard(resource));
+  }
+
+  void count(std::string_view name, std::int64_t amount = 1);
+  void tell(std::string_view text);
+  void violate(int promise, std::string rule, std::string detail);
+
+  const bool tracing;
+  Random random;
+  sim::World world;
+  Past past;
+  Outcome outcome;
+  Sickness sickness = Sickness::None;
+  bool stormy = true;  // Faults are still being injected.
+  std::string leader;
+  std::shared_ptr<const Sending> arriving;  // Of the operator's write that the server is handling.
+
+ private:
+  struct Offer {
+    std::string name;
+    Act act;
+  };
+
+  std::vector<Offer> offers_;  // Each as often as its weight.
+  std::vector<Task> mends_;
+};
+
+[[nodiscard]] inline bool by_operator(const sim::Change& change) {
+  return change.writer.starts_with("operator");
+}
+[[nodiscard]] json::value yaml(std::string_view text);
+// For selectors that have only matchLabels.
+[[nodiscard]] bool selects(JsonView selector, const Object& object);
+
+}  // namespace refit::simulation

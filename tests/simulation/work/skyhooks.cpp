@@ -1,0 +1,453 @@
+#include <array>
+#include <set>
+
+#include "work.hpp"
+
+namespace refit::simulation {
+namespace {
+
+using sim::deployment_policies;
+using sim::skyhooks;
+
+constexpr std::array skyhook_names{"alpha", "beta"};
+constexpr std::string_view pause_annotation = "skyhook.nvidia.com/pause";
+constexpr std::string_view disable_annotation = "skyhook.nvidia.com/disable";
+
+// A package's name says what it does, so the checker need not work out which interrupt is owed: every step
+// of "boot" and "service" needs the hold, and "plain" needs it only for an interrupt that is added later.
+bool always_disrupts(std::string_view package) { return package != "plain"; }
+
+std::string state_key(std::string_view skyhook) {
+  return fmt::format("skyhook.nvidia.com/nodeState_{}", skyhook);
+}
+
+json::value entries_on(const Object& node, std::string_view skyhook) {
+  return parse_json(node.annotation(state_key(skyhook))).value_or(nullptr);
+}
+
+JsonView entry_of(JsonView entries, std::string_view name, JsonView package) {
+  return entries[fmt::format("{}|{}", name, package["version"].text())];
+}
+
+bool is_installed(JsonView entry, std::string_view name) {
+  const auto stage = entry["stage"].text();
+  return entry["state"].text() == "complete" &&
+         (stage == "post-interrupt" || (stage == "config" && !always_disrupts(name)));
+}
+
+bool is_done_on(const Object& skyhook, const Object& node) {
+  if (!selects(skyhook["spec"]["nodeSelectors"], node)) return true;
+  const json::value entries = entries_on(node, skyhook.name());
+  return std::ranges::all_of(skyhook["spec"]["packages"].members(), [&](const auto& item) {
+    const JsonView uninstall = item.second["uninstall"];
+    const JsonView entry = entry_of(entries, item.first, item.second);
+    if (skyhook.terminating()) return !entry || !uninstall["enabled"].boolean();
+    return uninstall["apply"].boolean() ? !entry : is_installed(entry, item.first);
+  });
+}
+
+// What a pod in the operator's namespace is for.
+struct Step {
+  explicit Step(const Object& pod) {
+    const json::value label = parse_json(pod.annotation("skyhook.nvidia.com/package")).value_or(nullptr);
+    package = JsonView(label)["name"].string();
+    version = JsonView(label)["version"].string();
+    stage = JsonView(label)["stage"].string();
+  }
+
+  [[nodiscard]] bool disruptive() const {
+    return !stage.empty() && (always_disrupts(package) || stage.contains("interrupt"));
+  }
+  [[nodiscard]] bool interrupts() const { return stage == "interrupt" || stage == "uninstall-interrupt"; }
+
+  std::string package;
+  std::string version;
+  std::string stage;
+};
+
+bool has_ended(const Object& pod) {
+  const auto& statuses = pod["status"]["initContainerStatuses"].array();
+  return pod.finished() ||
+         (!statuses.empty() && JsonView(statuses.back())["state"]["terminated"]["exitCode"].integer(1) == 0);
+}
+
+json::object some_package(Random& random, std::string_view name) {
+  json::object package =
+      yaml("{image: example.com/package, version: 1.0.0, configMap: {setting: '0'}}").as_object();
+  package["uninstall"] =
+      json::object{{"enabled", always_disrupts(name) && random.chance(40)}, {"apply", false}};
+  if (!always_disrupts(name)) return package;
+  package["interrupt"] = yaml(name == "boot" ? "type: reboot" : "{type: service, services: [cron]}");
+  object_at(package, {"configInterrupts"})["setting"] = json::value(package["interrupt"]);
+  return package;
+}
+
+json::value some_deployment_policy(Random& random) {
+  const auto compartment = [&] {
+    const int count = random.between(1, 3);
+    const auto* growth = random.one_of({"fixed", "linear", "exponential"});
+    const auto* limits = random.one_of({"", ", batchThreshold: 50", ", failureThreshold: 1"});
+    return fmt::format("budget: {{count: {}}}, strategy: {{{}: {{initialBatch: {}{}}}}}", count, growth,
+                       random.between(1, 2), limits);
+  };
+  const std::string east = compartment();
+  return yaml(fmt::format(
+      "{{default: {{{}}}, compartments: [{{name: east, selector: {{matchLabels: {{zone: east}}}}, {}}}]}}",
+      compartment(), east));
+}
+
+class Skyhooks final : public Work {
+ public:
+  explicit Skyhooks(Scene& scene) : scene_(scene) {
+    scene.count("reboots for a package", 0);
+    scene.create(deployment_policies, {{"name", "waves"}}, some_deployment_policy(scene.random));
+    create(skyhook_names[0]);
+    if (scene.random.chance(35)) create(skyhook_names[1]);
+    if (scene.sickness == Sickness::Malformed) set_sick_state("{not json");
+    if (scene.sickness != Sickness::None && scene.random.chance(30)) {
+      scene.create(skyhooks, {{"name", invalid}},
+                   yaml("{priority: 1, packages: {plain: {image: x, version: latest}}}"));
+    }
+    offer_edits();
+    offer_controls();
+  }
+
+  [[nodiscard]] Terms terms(const Holder& holder) const override {
+    const auto states = scene_.past.since(skyhooks, holder.name, 0);
+    const JsonView spec = std::ranges::find(states, holder.uid, [](const auto& each) {
+                            return each.object.uid();
+                          })->object["spec"];
+    return {.deletes_pods = spec["drainConfig"]["disableEviction"].boolean(),
+            .protects_pods = static_cast<bool>(spec["podNonInterruptLabels"]["matchLabels"])};
+  }
+
+  [[nodiscard]] std::optional<Use> use_begun_by(const sim::Change& change) const override {
+    if (!change.kind->is(kube::pods) || change.before) return std::nullopt;
+    const Step step(change.after);
+    if (!step.disruptive()) return std::nullopt;
+    return Use{.node = std::string(change.after.node_name()),
+               .holder_uid = change.after.controller()["uid"].string(),
+               .restarts = step.interrupts()};
+  }
+
+  void check_grant(const Holder& holder, const Object& node) override {
+    const auto is_full = [&](const Object& skyhook) {
+      const JsonView spec = skyhook["spec"];
+      if (!spec["deploymentPolicy"])
+        return held_beside(node, spec, false) >= spec["interruptionBudget"]["count"].integer(100);
+      return always(scene_.believable(deployment_policies, "waves"), [&](const Object& policy) {
+        const bool east = node.label(zone_label) == "east";
+        const JsonView compartment =
+            east ? JsonView(policy["spec"]["compartments"].array().front()) : policy["spec"]["default"];
+        return held_beside(node, spec, true) >= compartment["budget"]["count"].integer();
+      });
+    };
+    if (always(scene_.believable(skyhooks, holder.name), is_full))
+      scene_.violate(1, "a hold exceeded its Skyhook's ceiling",
+                     fmt::format("{} for {}", node.key(), holder.name));
+  }
+
+  [[nodiscard]] std::string reason_to_stay(const Holder& holder, const Object& node,
+                                           bool has_used_hold) const override {
+    if (!has_used_hold) return "";
+    for (const Object& pod : scene_.world.pods_on(node.key())) {
+      const auto is_live = [&](const Object& each) { return each.uid() == pod.uid() && !has_ended(each); };
+      if (pod.controller()["uid"].text() == holder.uid && Step(pod).disruptive() &&
+          always(scene_.believable(kube::pods, pod.key()), is_live)) {
+        return "a disruptive step could still run";
+      }
+    }
+    const json::value entries = entries_on(node, holder.name);
+    const auto is_part_way = [&](const Object& skyhook) {
+      return skyhook.uid() == holder.uid && !skyhook.terminating() &&
+             selects(skyhook["spec"]["nodeSelectors"], node) &&
+             std::ranges::any_of(skyhook["spec"]["packages"].members(), [&](const auto& item) {
+               const JsonView entry = entry_of(entries, item.first, item.second);
+               return entry && always_disrupts(item.first) && !is_installed(entry, item.first);
+             });
+    };
+    return always(scene_.believable(skyhooks, holder.name), is_part_way) ? "a package was part-way" : "";
+  }
+
+  void check_launch(const sim::Launch& launch, const sim::Fate& fate) override {
+    if (launch.pod.ns() != operator_namespace || !fate.pull_error.empty()) return;
+    const std::string skyhook = launch.pod.controller()["name"].string();
+    Host& host = hosts_[{std::string(scene_.world.node(launch.node()).uid()), skyhook}];
+    if (launch.name() == "boot-config" || launch.name() == "boot-uninstall") host.changed = true;
+    if (launch.name() == "boot-apply" || launch.name() == "boot-upgrade") {
+      if (host.versions.insert(Step(launch.pod).version).second) host.owes_reboot = true;
+    }
+    if (fate.reboot_key.empty() || !fate.duration || fate.exit_code != 0) return;
+    host.owes_reboot = false;
+    if (!host.flags.insert(fate.reboot_key).second) return;
+    scene_.count("reboots for a package");
+    const auto detail = fmt::format("{} for {}", launch.node(), skyhook);
+    if (!std::exchange(host.changed, false))
+      scene_.violate(5, "a node rebooted again with no step in between", detail);
+    if (std::ssize(host.flags) > requests_[skyhook])
+      scene_.violate(5, "a node rebooted more often than was asked", detail);
+  }
+
+  void check_reasons() override {
+    for (const auto& [name, skyhook] : scene_.all(skyhooks)) {
+      if (name == invalid) {
+        if (!skyhook.condition("Invalid")) scene_.violate(7, "an invalid Skyhook does not say so", name);
+      } else if (skyhook.annotation(pause_annotation).empty() &&
+                 skyhook.annotation(disable_annotation).empty()) {
+        check_reasons_of(skyhook);
+      }
+    }
+  }
+
+  void tend() override {
+    if (scene_.sickness == Sickness::None) {
+      scene_.remove(skyhooks, invalid);
+      if (malformed_) set_sick_state(nullptr);
+    }
+    // A rollout that has met its failure limit waits for its admin by design.
+    for (const Object& skyhook : scene_.world.list(skyhooks)) {
+      for (const auto& [name, status] : skyhook["status"]["compartmentStatuses"].members()) {
+        if (status["batchState"]["shouldStop"].boolean()) reset_batches(skyhook);
+      }
+    }
+  }
+
+  [[nodiscard]] std::string unfinished() const override {
+    const bool spare_sick = scene_.sickness != Sickness::None;
+    const auto& all = scene_.all(skyhooks);
+    // A malformed state blocks a deletion by design, and the Skyhooks behind it.
+    if (spare_sick && malformed_ &&
+        std::ranges::any_of(all, [](const auto& item) { return item.second.terminating(); }))
+      return "";
+    for (const auto& [name, skyhook] : all) {
+      if (name == invalid) continue;
+      for (const auto& [key, node] : scene_.all(kube::nodes)) {
+        if (spare_sick && key == sick_node) continue;
+        if (!is_done_on(skyhook, node)) return fmt::format("a Skyhook is unfinished: {} on {}", name, key);
+        if (misses_reboot(skyhook, node))
+          return fmt::format("a requested reboot never came: {} on {}", name, key);
+      }
+      if (spare_sick) continue;
+      if (skyhook.terminating()) return "a deleted Skyhook is still there: " + name;
+      if (skyhook["status"]["status"].text() != "complete" ||
+          skyhook["status"]["observedGeneration"].integer() != skyhook.metadata()["generation"].integer()) {
+        return "a finished Skyhook does not say so: " + name;
+      }
+    }
+    return "";
+  }
+
+ private:
+  static constexpr std::string_view invalid = "invalid";
+
+  // What one Skyhook has done to one machine.
+  struct Host {
+    std::set<std::string> flags;     // One for each reboot.
+    std::set<std::string> versions;  // Of the boot package.
+    bool changed = true;             // Since the last reboot.
+    bool owes_reboot = false;
+  };
+
+  [[nodiscard]] bool misses_reboot(const Object& skyhook, const Object& node) const {
+    const auto host = hosts_.find({std::string(node.uid()), std::string(skyhook.name())});
+    const JsonView boot = skyhook["spec"]["packages"]["boot"];
+    return boot && host != hosts_.end() && host->second.owes_reboot && !skyhook.terminating() &&
+           selects(skyhook["spec"]["nodeSelectors"], node) && !boot["uninstall"]["apply"].boolean();
+  }
+
+  // How many other nodes of the compartment Skyhooks hold, as far as the operator must know.
+  [[nodiscard]] std::int64_t held_beside(const Object& node, JsonView spec, bool by_zone) const {
+    const auto is_held = [](const Object& other) {
+      return std::ranges::count(Record(other).holders, "Skyhook", &Holder::kind) > 0;
+    };
+    const auto is_alike = [&](const Object& other) {
+      return selects(spec["nodeSelectors"], other) &&
+             (!by_zone || other.label(zone_label) == node.label(zone_label));
+    };
+    return std::ranges::count_if(scene_.all(kube::nodes), [&](const auto& item) {
+      const auto states = scene_.believable(kube::nodes, item.first);
+      return item.first != node.key() && always(states, is_alike) && always(states, is_held);
+    });
+  }
+
+  void check_reasons_of(const Object& skyhook) {
+    static const std::set<std::string_view> reasons{
+        "WaitingForGate",     "DrainBlocked",    "Blocked",      "PackageFailed",
+        "ImagePullFailed",    "BatchesHalted",   "NodesIgnored", "TaintNotTolerable",
+        "NodeStateMalformed", "DeletionBlocked", "WriteRefused"};
+    std::string told;
+    for (const JsonView condition : skyhook["status"]["conditions"].array()) {
+      if (condition["status"].text() == "True" && reasons.contains(condition["type"].text()))
+        told += condition["message"].string() + "\n";
+    }
+    bool at_work = false;
+    std::string waiting;
+    for (const auto& [name, node] : scene_.all(kube::nodes)) {
+      const bool runs_step = std::ranges::any_of(
+          scene_.world.pods_on(name), [](const Object& pod) { return pod.ns() == operator_namespace; });
+      at_work = at_work || runs_step;
+      if (runs_step || is_done_on(skyhook, node)) continue;
+      if (Record(node).lists(skyhook.uid()) && !told.contains(name))
+        scene_.violate(7, "a Skyhook does not say why its held node waits",
+                       fmt::format("{} on {}", skyhook.name(), name));
+      waiting = name;
+    }
+    const bool behind_another = std::ranges::any_of(scene_.all(skyhooks), [&](const auto& item) {
+      return item.first != skyhook.key() && item.second["status"]["status"].text() != "complete";
+    });
+    if (!waiting.empty() && told.empty() && !at_work && !behind_another)
+      scene_.violate(7, "a Skyhook waits without a reason", fmt::format("{} on {}", skyhook.name(), waiting));
+  }
+
+  std::string create(const std::string& name) {
+    if (scene_.world.get(skyhooks, name)) return "";
+    auto& random = scene_.random;
+    json::object spec{{"priority", random.between(1, 3)}, {"serial", random.chance(10)}};
+    if (random.chance(30)) object_at(spec, {"nodeSelectors", "matchLabels"})[pool_label] = "blue";
+    if (random.chance(20) && scene_.sickness == Sickness::None) spec["sequencing"] = "all";
+    if (random.chance(30)) {
+      spec["deploymentPolicy"] = "waves";
+    } else if (random.chance(60)) {
+      object_at(spec, {"interruptionBudget"})["count"] = random.between(1, 2);
+    }
+    if (random.chance(30))
+      object_at(spec, {"podNonInterruptLabels", "matchLabels"})[protected_label] = "true";
+    if (random.chance(10)) object_at(spec, {"drainConfig"})["disableEviction"] = true;
+    if (random.chance(15)) object_at(spec, {"drainConfig"})["timeout"] = "2m";
+
+    auto& packages = object_at(spec, {"packages"});
+    if (random.chance(name == skyhook_names[0] ? 90 : 40)) packages["boot"] = some_package(random, "boot");
+    if (random.chance(15)) packages["plain"] = some_package(random, "plain");
+    if (random.chance(15) || packages.empty()) packages["service"] = some_package(random, "service");
+    if (packages.contains("boot") && packages.contains("plain") && random.chance(50))
+      object_at(packages, {"boot", "dependsOn"})["plain"] = "1.0.0";
+    scene_.create(skyhooks, {{"name", name}}, std::move(spec));
+    ++requests_[name];
+    return name;
+  }
+
+  void offer(std::string act, int weight, std::function<bool(const Object&)> perform) {
+    scene_.offer(std::move(act), weight, [this, perform = std::move(perform)] {
+      const Object skyhook = scene_.some(skyhooks);
+      return skyhook && skyhook.key() != invalid && perform(skyhook) ? skyhook.key() : "";
+    });
+  }
+
+  // `edit` gives the changes to some package, or none.
+  void offer_edit(std::string act, bool asks_for_reboot,
+                  std::function<json::object(std::string_view, JsonView)> edit) {
+    offer(std::move(act), 2, [this, asks_for_reboot, edit = std::move(edit)](const Object& skyhook) {
+      const auto packages = skyhook["spec"]["packages"].members();
+      const auto& [name, package] = packages[scene_.random.below(packages.size())];
+      json::object changes;
+      if (skyhook.terminating() ||
+          (object_at(changes, {"spec", "packages", name}) = edit(name, package)).empty())
+        return false;
+      scene_.patch(skyhooks, skyhook.key(), changes);
+      if (asks_for_reboot && name == "boot") ++requests_[skyhook.key()];
+      return true;
+    });
+  }
+
+  void offer_edits() {
+    offer_edit("admin raises a package's version", true, [this](std::string_view name, JsonView) {
+      return always_disrupts(name) ? json::object{{"version", fmt::format("1.{}.0", ++edits_)}}
+                                   : json::object();
+    });
+    offer_edit("admin edits a package's config", true, [this](std::string_view, JsonView) {
+      return yaml(fmt::format("configMap: {{setting: '{}'}}", ++edits_)).as_object();
+    });
+    offer_edit("admin edits a package's env", false, [this](std::string_view, JsonView) {
+      return yaml(fmt::format("env: [{{name: EDIT, value: '{}'}}]", ++edits_)).as_object();
+    });
+    offer_edit("admin adds an interrupt", false, [](std::string_view, JsonView package) {
+      return package["interrupt"] ? json::object()
+                                  : yaml("interrupt: {type: restartAllServices}").as_object();
+    });
+    offer_edit("admin asks for or cancels an uninstall", true, [](std::string_view, JsonView package) {
+      if (!package["uninstall"]["enabled"].boolean()) return json::object();
+      return yaml(fmt::format("uninstall: {{apply: {}}}", !package["uninstall"]["apply"].boolean()))
+          .as_object();
+    });
+    scene_.offer("admin edits a DeploymentPolicy", 1, [this] {
+      const Object policy = scene_.world.get(deployment_policies, "waves");
+      json::object changes;
+      changes["spec"] =
+          make_merge_patch(policy["spec"].object(), some_deployment_policy(scene_.random).as_object());
+      scene_.patch(deployment_policies, "waves", changes);
+      return "waves";
+    });
+  }
+
+  void offer_controls() {
+    scene_.offer("admin makes a Skyhook", 3,
+                 [this] { return create(skyhook_names.at(scene_.random.below(2))); });
+    offer("admin pauses a Skyhook", 3,
+          [this](const Object& skyhook) { return annotate(skyhook.key(), pause_annotation); });
+    offer("admin disables a Skyhook", 2,
+          [this](const Object& skyhook) { return annotate(skyhook.key(), disable_annotation); });
+    offer("admin deletes a Skyhook", 2, [this](const Object& skyhook) {
+      scene_.remove(skyhooks, skyhook.key());
+      ++requests_[skyhook.key()];
+      return true;
+    });
+    offer("admin resets a Skyhook", 2, [this](const Object& skyhook) {
+      json::object changes;
+      object_at(changes, {"metadata", "annotations"})[state_key(skyhook.name())] = nullptr;
+      const bool whole = scene_.random.chance(50);
+      const std::string only = scene_.some_node();
+      for (const Object& node : scene_.world.list(kube::nodes)) {
+        if (node.key() == only || (whole && node.key() != sick_node))
+          scene_.patch(kube::nodes, node.key(), changes);
+      }
+      if (whole) {
+        scene_.patch(skyhooks, skyhook.key(), yaml("status: {nodeOrderOffset: 0, nodePriority: null}"),
+                     sim::Part::Status);
+        reset_batches(skyhook);
+      }
+      ++requests_[skyhook.key()];
+      return true;
+    });
+  }
+
+  // For a while.
+  bool annotate(const std::string& name, std::string_view key) {
+    const auto set = [this, name, key](const json::value& value) {
+      json::object changes;
+      object_at(changes, {"metadata", "annotations"})[key] = value;
+      scene_.patch(skyhooks, name, changes);
+    };
+    set("true");
+    scene_.mend_later([set] { set(nullptr); });
+    return true;
+  }
+
+  void reset_batches(const Object& skyhook) {
+    json::object changes;
+    for (const auto& item : skyhook["status"]["compartmentStatuses"].members()) {
+      object_at(changes, {"status", "compartmentStatuses", item.first})["batchState"] = yaml(
+          "{currentBatch: 1, consecutiveFailures: 0, completedNodes: 0, failedNodes: 0, lastBatchSize: 0, "
+          "shouldStop: false, lastBatchFailed: false}");
+    }
+    scene_.patch(skyhooks, skyhook.key(), changes, sim::Part::Status);
+  }
+
+  void set_sick_state(const json::value& value) {
+    json::object changes;
+    for (const auto* name : skyhook_names)
+      object_at(changes, {"metadata", "annotations"})[state_key(name)] = value;
+    scene_.patch(kube::nodes, sick_node, changes);
+    malformed_ = !value.is_null();
+  }
+
+  Scene& scene_;
+  std::map<std::string, std::int64_t> requests_;               // Acts that can ask for a reboot, by Skyhook.
+  std::map<std::pair<std::string, std::string>, Host> hosts_;  // By node UID and Skyhook.
+  int edits_ = 0;
+  bool malformed_ = false;
+};
+
+[[maybe_unused]] const bool skyhooks_added = add_work<Skyhooks>("Skyhook");
+
+}  // namespace
+}  // namespace refit::simulation
