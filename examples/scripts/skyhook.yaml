@@ -5,6 +5,8 @@ kind: Skyhook
 metadata:
   name: scripts
 spec:
+  # Before the two examples that drain, so that one hands each node to the other.
+  priority: 100
   packages:
     scripts:
       image: refit.local/examples/scripts

@@ -53,6 +53,7 @@ void configure(Level level, Encoder encoder, TimeFormat time_format) {
 bool enabled(Level level) { return level >= output().level; }
 
 void write(Level level, std::string_view message) {
+  if (!enabled(level)) return;
   static constexpr std::array names{"debug", "info", "warn", "error"};
   const char* name = names.at(static_cast<std::size_t>(level));
   const json::value time = timestamp(output().time_format);

@@ -119,7 +119,7 @@ void Visit::let_holders_go() {
       case Stance::Disabled: holder.done = !holder.disturbed; break;
       case Stance::Leaving:
       case Stance::Abandoning:
-        holder.done = !want->busy || !holder.disturbed;
+        holder.done = !(want->busy || want->retrying) || !holder.disturbed;
         if (holder.done && holder.disturbed && want->stance == Stance::Abandoning)
           hand_cordon_to_admin(holder);
     }
@@ -247,7 +247,19 @@ void Visit::clear_node(Holder& holder, const Want& want) {
   answer.cleared = holder.mode == model::HoldMode::Cordon || drain.clear();
   if (answer.cleared || drain.waits_for_protected_pods()) holder.evicting_since.reset();
   if (answer.cleared) {
-    note_wait(holder.id, std::nullopt);
+    const auto last = std::ranges::find_if(wants_, [&](const Want& other) {
+      return std::ranges::any_of(hold_->holders,
+                                 [&](const Holder& each) {
+                                   return each.id == other.id && each.id != holder.id && each.disturbed;
+                                 }) &&
+             (other.busy || other.retrying);
+    });
+    // On a silent node it would never be seen to stop.
+    answer.cleared = last == wants_.end() || pass_.stored.readiness == model::Readiness::Silent;
+    note_wait(holder.id, answer.cleared
+                             ? std::nullopt
+                             : std::optional(Wait{Reason::AwaitingTurn,
+                                                  "a step of " + last->id.text() + " has yet to stop"}));
     return;
   }
 

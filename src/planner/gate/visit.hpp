@@ -26,7 +26,8 @@ enum class Stance : std::uint8_t {
 struct Want {
   model::HolderId id;
   Stance stance = Stance::Working;
-  bool busy = false;  // One of its steps is running on the node.
+  bool busy = false;      // One of its steps is running on the node.
+  bool retrying = false;  // A failing step that needs the hold has yet to be stopped.
   model::HoldMode mode = model::HoldMode::Drain;
   model::DrainOptions options;
   std::vector<std::string> daemon_sets;  // Release checks of its own.

@@ -33,10 +33,19 @@ bool Work::ignored() const { return model::value_of(pass_.stored.labels, api_.ig
 
 bool Work::busy_holder() const { return holder() && stance() == Stance::Working; }
 
+bool Work::rebooting() const {
+  return std::ranges::any_of(current_pods_, [](const auto& item) { return item.second->step->reboots; }) ||
+         (holder() && std::ranges::any_of(progress_.state, [](const auto& item) {
+            return item.second.stage == Stage::Interrupt && item.second.state == State::Complete;
+          }));
+}
+
 const model::Taint* Work::untolerated_taint() const {
   const auto& required = pass_.cluster.settings.runtime_required_taint;
   for (const auto& taint : pass_.node.taints) {
     if (taint.key == model::unschedulable_taint || model::tolerated(taint, skyhook_.spec.tolerations))
+      continue;
+    if ((taint.key == model::not_ready_taint || taint.key == model::unreachable_taint) && rebooting())
       continue;
     if (!tolerates_runtime_taint || !taint.same_as(required) || taint.value != required.value) return &taint;
   }
@@ -105,6 +114,7 @@ std::optional<gate::Want> Work::want() {
   gate::Want want{.id = skyhook_.holder_id(),
                   .stance = *standing,
                   .busy = has_working_pod() && !given_up_on,
+                  .retrying = !failing_disruptive_pods().empty() && !given_up_on,
                   .options = skyhook_.spec.drain};
   want.over_limit =
       selected() && rollout_.compartments.held(*compartment_) > rollout_.compartments.limit(*compartment_);
@@ -124,8 +134,8 @@ std::optional<gate::Wait> Work::own_limit() const {
 
 void Work::advance() {
   answer_ = visit_.answer(skyhook_.holder_id());
-  if (!stored_state_ || !skyhook_.problem.empty()) return;
   stop_uncleared_failures();
+  if (!stored_state_ || !skyhook_.problem.empty()) return;
 
   auto& record = progress_.record;
   const auto& members = skyhook_.status.batches.members;
@@ -144,11 +154,30 @@ void Work::advance() {
 // The kubelet would go on retrying them under pods that have returned, or in another holder's turn.
 void Work::stop_uncleared_failures() {
   if (answer_.cleared) return;
-  for (const auto& [name, pod] : current_pods_) {
-    const auto& package = skyhook_.spec.packages.at(name);
-    const bool failing = troubles_.contains(name) || progress_.entry(package)->state == State::Erroring;
-    if (failing && progress_.disruptive(package)) pass_.actions.emplace_back(planner::DeletePod{*pod});
+  for (const auto* pod : failing_disruptive_pods()) {
+    // One that is stale is on its way out already.
+    const bool judged = stored_state_ && skyhook_.problem.empty();
+    const bool current =
+        std::ranges::any_of(current_pods_, [&](const auto& item) { return item.second == pod; });
+    if (!pod->terminating && (current || (!judged && holder())))
+      pass_.actions.emplace_back(planner::DeletePod{*pod});
   }
+}
+
+gate::Pods Work::failing_disruptive_pods() const {
+  gate::Pods failing;
+  for (const auto& [name, pod] : pods_) {
+    if (pod->finished() || pod->step->succeeded()) continue;
+    const auto current = current_pods_.find(name);
+    if (current == current_pods_.end() || current->second != pod) {
+      if (!is_working(*pod, pass_.stored)) failing.push_back(pod);  // What it needs can no longer be told.
+      continue;
+    }
+    const auto& package = skyhook_.spec.packages.at(name);
+    const bool fails = troubles_.contains(name) || progress_.entry(package)->state == State::Erroring;
+    if (fails && progress_.disruptive(package)) failing.push_back(pod);
+  }
+  return failing;
 }
 
 // Returns whether any stage is under way.
@@ -245,15 +274,21 @@ void Work::advance_interrupt(const Package& package) {
   const auto stage = *progress_.next_stage(package);
   bool alone = std::ranges::none_of(
       pass_.actions, [](const auto& action) { return std::holds_alternative<planner::CreatePod>(action); });
+  bool may_begin = true;
   for (const auto* pod : pass_.pods()) {
-    if (!gate::is_step_pod(pass_.cluster, *pod) || pod->step->only_pulls) continue;
+    const auto& step = pod->step;
+    if (!gate::is_step_pod(pass_.cluster, *pod) || step->only_pulls) continue;
     alone = false;
-    if (pod->step->succeeded() && pod->step->label && pod->step->label->stage != stage) continue;
-    if (pod->controller.uid != skyhook_.uid)
+    may_begin = may_begin && step->succeeded() && step->label && step->label->stage != stage;
+    if (pod->controller.uid == skyhook_.uid) continue;
+    if (is_working(*pod, pass_.stored) || failed()) {
       obstruction_ = fmt::format("the interrupt waits for pod {} to end", pod->key());
-    return;
+    } else if (!pod->terminating) {
+      // It would never end by itself, and would run again after a reboot. Its Skyhook makes another later.
+      pass_.actions.emplace_back(planner::DeletePod{*pod});
+    }
   }
-  begin(package, stage);
+  if (may_begin) begin(package, stage);
   if (alone) create_pod(package, stage);
 }
 

@@ -174,7 +174,7 @@ class ConditionList {
     const auto names = nodes_where([](const NodeReport& report) {
       return !report.obstacles.empty() && report.obstacles.front().reason == Reason::ProtectedPods;
     });
-    if (names.empty()) return;
+    if (names.empty()) return add_if("Blocked", obstructed_reason, troubles_with(obstructed_reason));
     add_if("Blocked", "NonInterruptPodsRunning",
            fmt::format("{} nodes blocked by non-interrupt pods ({}). Waiting.", names.size(),
                        planner::some_of(names, most_names)));

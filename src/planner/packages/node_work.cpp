@@ -101,8 +101,8 @@ void NodeWork::add_wants(std::vector<gate::Want>& wants) {
   for (const auto& id : visit_.holders()) {
     if (id.kind != model::skyhook_api.kind || std::ranges::count(wants, id, &gate::Want::id) > 0) continue;
     const bool busy = std::ranges::any_of(pass_.pods(), [&](const model::Pod* pod) {
-      return gate::is_step_pod(pass_.cluster, *pod) && pod->controller.uid == id.uid &&
-             is_working(*pod, pass_.stored);
+      return gate::is_step_pod(pass_.cluster, *pod) && pod->controller.uid == id.uid && !pod->finished() &&
+             !pod->step->succeeded();
     });
     wants.push_back({.id = id, .stance = gate::Stance::Leaving, .busy = busy});
   }

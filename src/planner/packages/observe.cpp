@@ -192,7 +192,7 @@ void Work::discard(const model::Pod& pod) {
   if (step.succeeded() && !awaited) {
     // Only the pause container is left, so there is nothing to wait for.
     pass_.actions.emplace_back(planner::DeletePod{pod, 0});
-  } else if (skyhook_.paused() && !leaving()) {
+  } else if (skyhook_.paused() && !leaving() && !ignored() && (!holder() || is_working(pod, pass_.stored))) {
     return;
   } else if (step.label && !step.label->invalid) {
     auto label = *step.label;

@@ -87,6 +87,16 @@ std::set<std::string> Progress::config_due(const Package& package) const {
   return differing_keys(*ran, live->second);
 }
 
+// Also with an entry of its own, which a downgrade leaves behind and which no longer describes the host.
+bool Progress::upgrade_due(const Package& package) const {
+  const auto* current = entry(package);
+  return (current == nullptr || current->stage != Stage::Upgrade) &&
+         std::ranges::any_of(state, [&](const auto& item) {
+           return item.second.name == package.name && item.second.version != package.version &&
+                  version_less(item.second.version, package.version);
+         });
+}
+
 bool Progress::installed(const Package& package) const {
   return entry(package) != nullptr && !next_install_stage(package);
 }
@@ -111,14 +121,11 @@ std::optional<Stage> Progress::next_stage(const Package& package) const {
 
 std::optional<Stage> Progress::next_install_stage(const Package& package) const {
   const auto* current = entry(package);
-  if (current == nullptr) {
-    const bool older = std::ranges::any_of(state, [&](const auto& item) {
-      return item.second.name == package.name && version_less(item.second.version, package.version);
-    });
-    return older ? Stage::Upgrade : Stage::Apply;
-  }
+  if (current != nullptr && current->stage == Stage::UninstallInterrupt)
+    return current->stage;  // Cannot be cancelled.
+  if (upgrade_due(package)) return Stage::Upgrade;
+  if (current == nullptr) return Stage::Apply;
   const auto stage = current->stage;
-  if (stage == Stage::UninstallInterrupt) return stage;  // Cannot be cancelled.
   if (stage == Stage::Uninstall) return Stage::Apply;
   if (stage == Stage::Apply || stage == Stage::Upgrade) return current->unfinished() ? stage : Stage::Config;
 
@@ -156,7 +163,8 @@ bool Progress::runnable(const Package& package) const {
 std::optional<model::Interrupt> Progress::interrupt_owed(const Package& package) const {
   const auto* current = entry(package);
   std::optional<model::Interrupt> owed;
-  if (current == nullptr || skyhook_->uninstalls(package) || model::is_uninstall(current->stage)) {
+  if (current == nullptr || skyhook_->uninstalls(package) || model::is_uninstall(current->stage) ||
+      upgrade_due(package)) {
     model::merge_interrupt(owed, package.interrupt);
   } else {
     const auto& known = record.packages.at(package.key());
@@ -245,7 +253,8 @@ void Progress::finish(const Package& package, std::int64_t restarts) {
       return;
     case Stage::Uninstall:
       if (package.interrupt) {
-        begin(package, Stage::UninstallInterrupt);
+        // If it was cancelled just now, the install's own interrupt serves for both.
+        if (skyhook_->uninstalls(package)) begin(package, Stage::UninstallInterrupt);
         return;
       }
       [[fallthrough]];

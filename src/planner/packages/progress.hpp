@@ -62,6 +62,7 @@ class Progress {
   // The keys in which the live configuration differs from the one that the node last ran.
   [[nodiscard]] std::set<std::string> config_due(const model::Package& package) const;
   [[nodiscard]] std::optional<model::Stage> next_install_stage(const model::Package& package) const;
+  [[nodiscard]] bool upgrade_due(const model::Package& package) const;
   void name_interrupt(model::PackageFacts& facts) const;
   void finish_interrupt(const model::Package& package);
 

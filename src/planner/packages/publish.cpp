@@ -98,7 +98,9 @@ void Work::explain() {
                          ? fmt::format("taint {} is not in additionalTolerations", taint->text())
                          : "a package depends on one that is uninstalled";
   }
-  record.reason = record.message.empty() ? "" : blocked_reason;
+  record.reason = record.message.empty()           ? ""
+                  : record.message == obstruction_ ? obstructed_reason
+                                                   : blocked_reason;
 }
 
 void Work::store_progress() {

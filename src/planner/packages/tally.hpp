@@ -11,6 +11,7 @@
 
 namespace refit::packages {
 
+inline constexpr std::string_view obstructed_reason = "PodInTheWay";
 inline constexpr std::string_view write_refused_reason = "WriteRefused";
 
 // What a pass over a selected node tells its Skyhook's rollout.

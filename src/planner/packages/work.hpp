@@ -56,6 +56,8 @@ class Work {
   [[nodiscard]] bool can_start() const;
   [[nodiscard]] bool needs_hold() const;
   [[nodiscard]] Packages runnable() const;
+  [[nodiscard]] bool rebooting() const;
+  // The taints of a node that is down are no obstacle while it is down for this Skyhook's reboot.
   [[nodiscard]] const model::Taint* untolerated_taint() const;
   [[nodiscard]] std::optional<gate::Wait> unfit() const;
   [[nodiscard]] std::optional<gate::Stance> stance() const;
@@ -63,6 +65,7 @@ class Work {
   [[nodiscard]] const model::Package* carrier() const;
   [[nodiscard]] model::Interrupt merged_interrupt(const model::Package& carrier) const;
   [[nodiscard]] StepOrder order_for(const model::Package& package, model::Stage stage) const;
+  [[nodiscard]] gate::Pods failing_disruptive_pods() const;
   void stop_uncleared_failures();
   bool advance_stages();
   void advance_interrupt(const model::Package& package);
