@@ -167,6 +167,19 @@ TEST_F(ConfigChanges, OneIsHeldWhileANodeIsMakingProgress) {
   EXPECT_EQ(status()["observedGeneration"].integer(), 3);
 }
 
+TEST_F(ConfigChanges, ANodeThatHasNotBegunThePackageDoesNotHoldOne) {
+  install("a");
+  stop();
+  guarded_pod("db", "a");
+  edit("packages: {bb: {}}");
+  restart();
+  story_of_change("{boot.conf: two}");
+  EXPECT_EQ(live("boot.conf"), "two");
+  free_pod("db");
+  settle();
+  EXPECT_EQ(reboots(), "1");
+}
+
 TEST_F(ConfigChanges, ABlockedNodeDoesNotHoldOneAndCatchesUpOnAllItMissed) {
   install("a b");
   settle();

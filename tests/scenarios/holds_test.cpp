@@ -195,6 +195,17 @@ TEST_F(Holds, ADeletedHoldersFailingStepIsStoppedBeforePodsCanReturn) {
   EXPECT_TRUE(step_pods().empty() || step_pods().at(0).terminating());
 }
 
+TEST_F(Holds, APackageRemovedAfterItsRebootWasAskedForKeepsTheCordonUntilTheNodeIsBack) {
+  nodes("a");
+  slow("interrupt", 30s);
+  rebooting();
+  run_to("a", "demo:interrupt");
+  world.run_for(5s);
+  edit("packages: {demo: null}");
+  settle();
+  EXPECT_EQ(story("a"), "cordon demo:apply demo:config demo:interrupt reboot uncordon");
+}
+
 TEST_F(Holds, TheRecordOutlivesASkyhookDeletedWhileItsNodeIsDead) {
   nodes("a");
   rebooting();

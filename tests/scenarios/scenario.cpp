@@ -104,7 +104,11 @@ void Cluster::run_to(Text node, Text word) {
 }
 
 void Cluster::nodes(Text names, const sim::NodeOptions& options) {
-  for (const auto name : split(names, ' ')) world.add_node(name, options);
+  for (const auto name : split(names, ' ')) {
+    world.add_node(name, options);
+    world.patch(kube::nodes, name, "status: {allocatable: {cpu: '4', memory: 8Gi, pods: '110'}}",
+                sim::Part::Status);
+  }
 }
 
 void Cluster::patch_node(Text name, Text patch) { world.patch(kube::nodes, name, to_text(mapping(patch))); }

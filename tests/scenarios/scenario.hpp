@@ -37,6 +37,7 @@ class Cluster {
   // Runs until the word is in the node's story.
   void run_to(Text node, Text word);
 
+  // Each has four CPUs.
   void nodes(Text names, const sim::NodeOptions& options = {});
   void patch_node(Text name, Text patch);
   void label(Text node, Text key, std::optional<Text> value);

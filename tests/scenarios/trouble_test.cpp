@@ -1,0 +1,195 @@
+#include "scenario.hpp"
+
+namespace refit::scenarios {
+namespace {
+
+class Trouble : public Scenario {
+ protected:
+  Trouble() { nodes("a"); }
+
+  // A pod that claims to be the apply stage of package aa.
+  void forge(Text name, Text ns) {
+    pod(name, "a",
+        fmt::format(R"(namespace: {}, labels: {{app: null, skyhook.nvidia.com/name: demo}}, annotations:
+        {{skyhook.nvidia.com/package: '{{"name":"aa","version":"1.0.0","skyhook":"demo","stage":"apply"}}'}})",
+                    ns),
+        "initContainers: [{name: aa-init, image: x}]");
+  }
+};
+
+TEST_F(Trouble, AFailingStepIsNamedOnceAndItsRestartsAreCounted) {
+  fail("aa-applycheck");
+  skyhook("packages: {aa: {}}");
+  settle();
+  constexpr Text cause = "a: package aa:1.0.0, stage apply: step tune.sh exited 3\nno such disk";
+  EXPECT_EQ(condition("PackageFailed"), fmt::format("True StepFailed: {}", cause));
+  EXPECT_EQ(events("StepFailed"), fmt::format("Warning Skyhook/demo: Node {}\n", cause));
+  EXPECT_THAT(condition(kube::nodes, "a", "skyhook.nvidia.com/demo/Erroring"), StartsWith("True"));
+  EXPECT_EQ(status()["nodeState"]["a"]["aa|1.0.0"]["restarts"].integer(),
+            std::ssize(env_of("aa-applycheck", "")) - 1);
+  EXPECT_EQ(status()["nodesInProgress"].integer(), 1);
+  mend();
+  world.run_for(10min);
+  EXPECT_EQ(story("a"), "aa:apply aa:config");
+  EXPECT_EQ(condition("PackageFailed"), "absent");
+}
+
+TEST_F(Trouble, AnImageThatCannotBePulledIsNamedAtOnceAndErrorsAfterTwoMinutes) {
+  behave("aa-init", "", [](sim::Fate& fate) { fate.pull_error = "no such tag"; });
+  skyhook("packages: {aa: {}}");
+  world.run_for(110s);
+  EXPECT_EQ(statuses(), "in_progress");
+  EXPECT_THAT(condition("ImagePullFailed"), HasSubstr("cannot pull image example.com/aa:1.0.0: no such tag"));
+  EXPECT_EQ(occurrences(events("ImagePullFailed"), "Warning"), 1);
+  world.run_for(20s);
+  EXPECT_EQ(statuses(), "erroring");
+  mend();
+  edit("packages: {aa: {image: example.com/right}}");
+  world.run_for(20s);
+  EXPECT_EQ(statuses(), "complete");
+}
+
+class RejectingKubelet : public Scenario {
+ protected:
+  // The simulated kubelet keeps out of it, so that the test can answer in its place.
+  RejectingKubelet() : Scenario({.kubelet = 1h}) { nodes("a"); }
+};
+
+TEST_F(RejectingKubelet, ItsPodsAreNamedAndReplacedEverLessOften) {
+  world.observe([&](const sim::Change& change) {
+    if (!change.kind->is(kube::pods) || change.before) return;
+    world.clock().schedule(10ms, [&, key = change.after.key()] {
+      world.patch(kube::pods, key, "status: {phase: Failed, reason: OutOfcpu, message: no room}",
+                  sim::Part::Status);
+    });
+  });
+  skyhook("packages: {aa: {}}");
+  world.run_for(10min);
+  EXPECT_EQ(statuses(), "erroring");
+  EXPECT_THAT(condition("PackageFailed"), HasSubstr("OutOfcpu: no room"));
+  EXPECT_THAT(occurrences(story("a"), "aa:apply"), testing::AllOf(testing::Ge(4), testing::Le(10)));
+}
+
+TEST_F(Trouble, APodThatTheServerRefusesIsNamed) {
+  connection->inject([](const kube::Request& request) {
+    return request.method == kube::Method::Post && request.path.ends_with("/pods") ? sim::Fault::refuse(403)
+                                                                                   : sim::Fault{};
+  });
+  skyhook("packages: {aa: {}}");
+  world.run_for(3min);
+  EXPECT_THAT(condition("PackageFailed"),
+              HasSubstr("PodCannotStart: a: package aa:1.0.0, stage apply: cannot write pods"));
+  EXPECT_EQ(statuses(), "erroring");
+  connection->inject({});
+  settle();
+  EXPECT_EQ(statuses(), "complete");
+}
+
+TEST_F(Trouble, APodWhoseInputsChangedIsMarkedInvalidAndReplaced) {
+  slow("aa-apply", 1min);
+  skyhook("packages: {aa: {}}");
+  run_to("a", "aa:apply");
+  edit("packages: {aa: {env: [{name: MODE, value: new}]}}");
+  world.run_for(50ms);
+  EXPECT_THAT(step_pods().at(0).annotation("skyhook.nvidia.com/package"),
+              testing::EndsWith(R"(,"invalid":true})"));
+  settle();
+  EXPECT_EQ(story("a"), "aa:apply aa:apply aa:config");
+  EXPECT_EQ(env_of("aa-apply", "MODE").back(), "new");
+}
+
+TEST_F(Trouble, DefaultedFieldsAndHarmlessEditsMakeNoPodStale) {
+  slow("aa-apply", 1min);
+  skyhook("packages: {aa: {env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]}}");
+  run_to("a", "aa:apply");
+  world.api().edit(kube::pods, step_pods().at(0).key(), "webhook", [](json::object& pod) {
+    for (auto& container : pod["spec"].at("initContainers").as_array()) {
+      apply_merge_patch(container, mapping("resources: {limits: {cpu: 500m}}"));
+      container.at("env").as_array().push_back(mapping("name: PROXY, value: injected"));
+    }
+  });
+  edit("additionalTolerations: [{operator: Exists}], packages: {aa: {gracefulShutdown: 5s}}");
+  settle();
+  EXPECT_EQ(story("a"), "aa:apply aa:config");
+}
+
+TEST_F(Trouble, APodThatSkyhookStartedIsAdopted) {
+  skyhook("packages: {aa: {}}");
+  run_to("a", "aa:apply");
+  stop();
+  world.patch(kube::pods, step_pods().at(0).key(),
+              "metadata: {annotations: {refit.dev/step: null, refit.dev/inputs: null}}");
+  annotate("a", state_key, {});
+  annotate("a", "refit.dev/packages_demo", {});
+  restart();
+  settle();
+  EXPECT_EQ(story("a"), "aa:apply aa:config");
+}
+
+TEST_F(Trouble, AForgedPodRecordsNothingAndStallsNothing) {
+  stop();
+  forge("inside", "skyhook");
+  forge("outside", "default");
+  skyhook("packages: {aa: {interrupt: {type: noop}}}");
+  restart();
+  settle();
+  EXPECT_EQ(story("a"), "cordon aa:apply aa:config aa:interrupt aa:post-interrupt uncordon");
+  EXPECT_TRUE(world.list(kube::pods).empty());
+}
+
+TEST_F(Trouble, DeletingAnEntryRerunsThePackageEvenBesideAFailingNode) {
+  nodes("b");
+  fail("aa-apply");
+  skyhook("packages: {aa: {}}");
+  settle();
+  mend();
+  fail("aa-apply", "b");
+  annotate("a", state_key, {});
+  world.run_for(20s);
+  EXPECT_EQ(statuses(), "complete erroring");
+}
+
+TEST_F(Trouble, MalformedStateStopsOnlyItsOwnNodeAndIsNotOverwritten) {
+  nodes("b");
+  skyhook("packages: {aa: {}}");
+  skyhook("priority: 1, packages: {bb: {}}", "first");
+  run_to("a", "aa:apply");
+  const auto state = world.node("a").annotation(state_key);
+  annotate("a", state_key, R"({"aa|1.0.0":{"stage":7}})");
+  edit("packages: {cc: {}}", "first");
+  settle();
+  EXPECT_EQ(world.node("a").annotation(state_key), R"({"aa|1.0.0":{"stage":7}})");
+  EXPECT_EQ(condition("NodeStateMalformed"),
+            "True ParseError: nodeState annotation cannot be parsed on 1 node(s): a");
+  EXPECT_EQ(statuses() + " " + statuses("first"), "unknown complete complete complete");
+  annotate("a", state_key, state);
+  settle();
+  EXPECT_EQ(statuses(), "complete complete");
+  EXPECT_EQ(condition("NodeStateMalformed"), "absent");
+}
+
+TEST_F(Trouble, AnInvalidSkyhookIsReportedAndStopsNoOther) {
+  const std::string long_name(56, 'x');
+  skyhook("priority: 1, packages: {bb: {}}", long_name);
+  skyhook("priority: 1, packages: {bb: {dependsOn: {cc: 1.0.0}}, cc: {dependsOn: {bb: 1.0.0}}}", "cycle");
+  skyhook("packages: {aa: {}}");
+  settle();
+  EXPECT_THAT(condition("Invalid", long_name), HasSubstr("metadata.name has 56 characters"));
+  EXPECT_THAT(condition("Invalid", "cycle"), HasSubstr("dependsOn forms a cycle"));
+  EXPECT_EQ(story("a"), "aa:apply aa:config");
+}
+
+TEST_F(Trouble, OldEntriesAreMigratedWithoutAPod) {
+  annotate("a", "skyhook.nvidia.com/version_demo", "v0.6.2");
+  annotate("a", state_key, R"({"aa":{"name":"aa","version":"1.0.0","stage":"config","state":"complete"},
+      "bb":{"name":"bb","version":"0.9.0","stage":"config","state":"complete"},
+      "bb|1.0.0":{"name":"bb","version":"1.0.0","image":"x","stage":"config","state":"complete"}})");
+  skyhook("packages: {aa: {}, bb: {}}");
+  settle();
+  EXPECT_EQ(entries("a"), "aa|1.0.0 config/complete, bb|1.0.0 config/complete");
+  EXPECT_EQ(world.node("a").annotation("skyhook.nvidia.com/version_demo"), "v0.15.0");
+  EXPECT_EQ(story("a"), "");
+}
+
+}  // namespace
+}  // namespace refit::scenarios
