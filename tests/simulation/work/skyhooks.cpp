@@ -287,7 +287,7 @@ class Skyhooks final : public Work {
           scene_.world.pods_on(name), [](const Object& pod) { return pod.ns() == operator_namespace; });
       at_work = at_work || runs_step;
       if (runs_step || is_done_on(skyhook, node)) continue;
-      if (Record(node).lists(skyhook.uid()) && !told.contains(name))
+      if (Record(node).lists(skyhook.uid()) && !told.contains(name) && !skyhook.condition("BatchesHalted"))
         scene_.violate(7, "a Skyhook does not say why its held node waits",
                        fmt::format("{} on {}", skyhook.name(), name));
       waiting = name;
