@@ -1,0 +1,141 @@
+#include <random>
+
+#include "placement_fixture.hpp"
+
+namespace refit::placement {
+namespace {
+
+class FitCheck : public Placement {
+ protected:
+  FitCheck() {
+    node("a");
+    node("b");
+  }
+};
+
+TEST_F(FitCheck, TwoPodsThatFitSinglyButNotTogetherDoNotFitUntilANodeIsAdded) {
+  pod("small", "a", requests("cpu: 2"));
+  pod("wide", "a", requests("cpu: 3"));
+  EXPECT_EQ(drain("a"),
+            "DoesNotFit; ns/wide to b; ns/small 0/2 nodes: 1 is held for maintenance, 1 lacks cpu");
+  node("c");
+  EXPECT_EQ(drain("a"), "Fits; ns/wide to b; ns/small to c");
+}
+
+TEST_F(FitCheck, PriorityGoesBeforeSize) {
+  pod("urgent", "a", requests("cpu: 2") + "priority: 5");
+  pod("large", "a", requests("cpu: 3"));
+  EXPECT_TRUE(drain("a").starts_with("DoesNotFit; ns/urgent to b; ns/large 0/2"));
+}
+
+TEST_F(FitCheck, PendingPodsAndThoseOnOtherHeldNodesTakeUpRoom) {
+  node("c");
+  pod("mine", "a", requests("cpu: 2"));
+  pod("theirs", "c", requests("cpu: 2"));
+  pod("gated", "", requests("cpu: 2") + "schedulingGates: [{name: g}]");
+  pod("hopeless", "", requests("cpu: 9"));
+  EXPECT_EQ(drain("a", {"a", "c"}), "Fits; ns/mine to b");
+  pod("pending", "", requests("cpu: 1"));
+  EXPECT_EQ(drain("a", {"c"}), "DoesNotFit; ns/mine 0/3 nodes: 2 are held for maintenance, 1 lacks cpu");
+}
+
+TEST_F(FitCheck, OnlyPodsThatWillBeReplacedNeedRoom) {
+  const auto huge = requests("cpu: 9");
+  pod("bare", "a", huge, "metadata: {ownerReferences: null}");
+  pod("done", "a", huge, "status: {phase: Failed}");
+  pod("going", "a", huge, being_deleted);
+  EXPECT_EQ(drain("a"), "Fits");
+  pod("stateful", "a", "",
+      "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z', "
+      "ownerReferences: [{controller: true, kind: StatefulSet, uid: s}]}");
+  EXPECT_EQ(drain("a"), "Fits; ns/stateful to b");
+}
+
+TEST_F(FitCheck, APodIsPinnedOnlyIfNoOtherNodeCouldEverTakeIt) {
+  node("c", "gpu: v", "spec: {unschedulable: true}");
+  node("d", "gpu: v");
+  volume("local",
+         "spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: "
+         "[{key: host, operator: In, values: [a]}]}]}}}");
+  pod("named", "a", "nodeSelector: {host: a}");
+  pod("stored", "a", mounts("local"));
+  pod("trainer", "d", "nodeSelector: {gpu: v}");
+  EXPECT_EQ(drain("a"), "Fits; ns/named pinned; ns/stored pinned");
+  EXPECT_EQ(drain("d"),
+            "DoesNotFit; ns/trainer 0/4 nodes: 2 do not match node selector gpu, 1 is cordoned, "
+            "1 is held for maintenance");
+}
+
+TEST_F(FitCheck, WhatCannotBeKnownIsUnknownAndHidesNoMisfit) {
+  pod("batch", "a", "schedulerName: volcano");
+  pod("device", "a", requests("cpu: 9") + "resourceClaims: [{name: gpu}]");
+  pod("scratch", "a", "volumes: [{name: v, ephemeral: {}}]");
+  pod("unbound", "a", mounts("missing"));
+  EXPECT_EQ(drain("a"),
+            "Unknown; ns/device? it has resource claims; ns/batch? it uses the scheduler volcano; "
+            "ns/scratch? its ephemeral volume will be provisioned anew; "
+            "ns/unbound? its volume claim ns/missing is not bound");
+  pod("huge", "a", requests("cpu: 9"));
+  EXPECT_TRUE(drain("a").starts_with("DoesNotFit; ns/huge 0/2"));
+}
+
+TEST_F(FitCheck, MovedPodsSeeEachOtherWhereTheyLand) {
+  node("c");
+  const auto apart = required("podAntiAffinity", "[" + peers("web", "host") + "]");
+  pod("web1", "a", apart);
+  pod("web2", "a", apart);
+  pod("follower", "a", requests("cpu: 1") + required("podAffinity", "[" + peers("web", "host") + "]"));
+  EXPECT_EQ(drain("a"), "Fits; ns/web1 to b; ns/web2 to c; ns/follower to b");
+}
+
+TEST_F(FitCheck, TheDrainedNodeStillCountsAsAnEmptyDomain) {
+  pod("web1", "a", spread("web", "host"));
+  pod("web2", "b", spread("web", "host"));
+  EXPECT_EQ(drain("a"),
+            "DoesNotFit; ns/web1 0/2 nodes: 1 is held for maintenance, 1 would skew its spread over host");
+}
+
+TEST_F(FitCheck, NoTolerationMakesRoomOnANodeThatIsNotReady) {
+  node("b", "", not_ready);
+  pod("hardy", "a", "tolerations: [{operator: Exists}]");
+  EXPECT_EQ(drain("a"), "DoesNotFit; ns/hardy 0/2 nodes: 1 is held for maintenance, 1 is not Ready");
+}
+
+TEST_F(FitCheck, AReasonStaysShortHoweverManyObjectionsThereAre) {
+  for (const std::string name : {"c", "d", "e", "f", "g", "h"}) {
+    node(name, "", "spec: {taints: [{key: " + name + ", effect: NoSchedule}]}");
+  }
+  const auto large = make("large", requests("memory: 5Gi"));
+  EXPECT_EQ(best_node(cluster, large), std::nullopt);
+  EXPECT_EQ(why_unschedulable(cluster, large),
+            "0/8 nodes: 2 lack memory, 1 has untolerated taint c, 1 has untolerated taint d, "
+            "1 has untolerated taint e, 1 has untolerated taint f, 2 for other reasons");
+}
+
+TEST_F(FitCheck, TheAnswerDoesNotDependOnHowTheClusterCameToBe) {
+  node("c");
+  const std::vector<std::string> specs{requests("cpu: 1"), requests("cpu: 2") + spread("web", "host"),
+                                       "containers: [{ports: [{hostPort: 80}]}]",
+                                       required("podAntiAffinity", "[" + peers("web", "host") + "]")};
+  const std::vector<std::string> nodes{"a", "b", "c", ""};
+  const std::vector<std::string> patches{"", "", being_deleted, "status: {phase: Succeeded}"};
+  std::mt19937 random(1);
+  for (int step = 0; step < 100; ++step) {
+    const auto name = "web" + std::to_string(random() % 8);
+    const auto draw = random();
+    pod(name, nodes[draw % 4], specs[draw / 4 % 4], patches[draw / 16 % 4]);
+    if (draw / 64 % 5 == 0) cluster.erase(cluster.pods, "ns/" + name);
+    const auto answer = drain("a");
+    const auto old = std::exchange(cluster, {});
+    cluster.nodes = old.nodes;
+    for (const auto& [key, each] : old.pods) cluster.put(cluster.pods, *each);
+    ASSERT_EQ(drain("a"), answer) << "at step " << step;
+    cluster = old;
+  }
+  while (!cluster.pods.empty()) cluster.erase(cluster.pods, std::string(cluster.pods.begin()->first));
+  const auto& [loads, by_labels, by_peer_rules] = cluster.census();
+  EXPECT_EQ(loads.size() + by_labels.size() + by_peer_rules.size(), 0);
+}
+
+}  // namespace
+}  // namespace refit::placement
