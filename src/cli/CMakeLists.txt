@@ -1,6 +1,16 @@
 find_package(CLI11 REQUIRED)
 
-refit_folder(cli USES planner kube LIBRARIES CLI11::CLI11)
+refit_folder(cli USES engine sim LIBRARIES CLI11::CLI11)
+
+# `plan` checks and defaults manifests by the schemas that the chart installs, so the plugin carries them.
+file(GLOB definition_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/deploy/crds/*.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${definition_files})
+foreach(file ${definition_files})
+  file(READ ${file} definition)
+  string(APPEND definitions "---\n${definition}")
+endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/cli/definitions.inc CONTENT "R\"yaml(@definitions@)yaml\"\n" @ONLY)
+
 # CLI11 takes longer to compile than all the commands do, so its one user is compiled alone and unoptimised.
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
 

@@ -41,6 +41,20 @@ void Cluster::wait_for(const std::function<bool()>& done) {
   while (!given_up_ && !done()) backend_.run();
 }
 
+Result<> Cluster::wait_until(const std::function<bool()>& done) {
+  wait_for(done);
+  return done() ? Result<>() : no_answer();
+}
+
+void Cluster::sleep(Duration duration) {
+  bool over = false;
+  const auto alarm = clock().after(duration, [&] {
+    over = true;
+    wake();
+  });
+  wait_for([&] { return over; });
+}
+
 Result<json::value> Cluster::call(kube::Request request) {
   return std::move(call_all({std::move(request)}).front());
 }
@@ -78,11 +92,16 @@ std::vector<Result<>> Cluster::stream_all(std::vector<kube::Request> requests, c
   return outcomes;
 }
 
-Result<std::vector<json::value>> Cluster::list(kube::Query query) {
+Result<std::vector<json::value>> Cluster::list(kube::Query query,
+                                               const std::function<void(json::object&)>& edit) {
   std::vector<json::value> items;
   std::optional<Result<std::string>> outcome;
   const auto call = kube::list(
-      *this, std::move(query), [&](JsonView item) { items.push_back(without_bulk(item)); },
+      *this, std::move(query),
+      [&](JsonView item) {
+        items.push_back(without_bulk(item));
+        if (edit) edit(items.back().as_object());
+      },
       [&](Result<std::string> version) {
         outcome = std::move(version);
         backend_.stop();

@@ -10,6 +10,13 @@
 
 namespace refit::cli {
 
+// Standard output, when that is a terminal.
+struct Screen {
+  std::size_t columns = 80;
+  std::size_t rows = 24;
+  bool colour = false;
+};
+
 // The outside world of a command: a real loop and server, or simulated ones.
 class Backend {
  public:
@@ -21,10 +28,15 @@ class Backend {
   // Runs callbacks until one of them calls stop().
   virtual void run() = 0;
   virtual void stop() = 0;
+
+  // As it is now. Empty if the output goes to a file, a pipe or a terminal that cannot move its cursor.
+  [[nodiscard]] virtual std::optional<Screen> screen() = 0;
+  // While the handle is kept, Ctrl-C calls `done` and does not end the process.
+  [[nodiscard]] virtual std::unique_ptr<kube::Call> on_interrupt(std::move_only_function<void()> done) = 0;
 };
 
 // The API server, for code that waits for each answer.
-class Cluster : private kube::Transport {
+class Cluster : public kube::Transport {
  public:
   using Trace = std::function<void(const kube::Request&)>;
   using Receiver = std::function<void(std::size_t index, std::string_view data)>;
@@ -41,14 +53,21 @@ class Cluster : private kube::Transport {
   // All at once, with each body handed to `receive` as it comes.
   [[nodiscard]] std::vector<Result<>> stream_all(std::vector<kube::Request> requests,
                                                  const Receiver& receive);
-  // Items come without their managed fields, or a node's list of images.
-  [[nodiscard]] Result<std::vector<json::value>> list(kube::Query query);
+  // Items come without their managed fields, or a node's list of images. `edit` sees each as it arrives.
+  [[nodiscard]] Result<std::vector<json::value>> list(kube::Query query,
+                                                      const std::function<void(json::object&)>& edit = {});
 
- private:
+  // For code with callbacks of its own. They run while it waits, and call wake() to have `done` asked again.
   std::unique_ptr<kube::Call> send(kube::Request request, kube::ResponseHandler done) override;
   std::unique_ptr<kube::Call> stream(kube::Request request,
                                      std::move_only_function<void(std::string_view)> on_data,
                                      kube::ResponseHandler done) override;
+  [[nodiscard]] Result<> wait_until(const std::function<bool()>& done);
+  void wake() { backend_.stop(); }
+  void sleep(Duration duration);
+  [[nodiscard]] kube::Clock& clock() const { return backend_.clock(); }
+
+ private:
   void wait_for(const std::function<bool()>& done);
   [[nodiscard]] static std::unexpected<Error> no_answer();
 

@@ -8,6 +8,7 @@ std::vector<Command> make_commands() {
   const Flag confirm{"confirm", "", "Do not ask before writing", 'y'};
   const Flag skyhook{.name = "skyhook", .value = "NAME", .help = "The Skyhook", .required = true};
   const Flag nodes{"node", "PATTERN", "Only these nodes; may be repeated"};
+  const Flag timeout{"timeout", "DURATION", "Fail after waiting this long; no limit if not given"};
   const std::vector<std::string_view> rerun_stages{"apply", "config", "interrupt", "post-interrupt"};
   const std::vector<std::string_view> all_stages{
       "apply", "config", "interrupt", "post-interrupt", "upgrade", "uninstall", "uninstall-interrupt"};
@@ -15,7 +16,26 @@ std::vector<Command> make_commands() {
   return {
       {"", "", "Inspect and steer node maintenance", 0, 0, {{"version", "", "Print the plugin's version"}}},
 
-      {"node", "", "Look at nodes, reset them or set them aside"},
+      {"plan", "", "Show what would happen, and change nothing", 0, 0,
+       {{"filename", "FILE", "Plan as if this file, folder or - had been applied; may be repeated", 'f'},
+        {"snapshot", "FILE", "Read the output of kubectl get -o yaml, not a cluster; may be repeated"},
+        {"at", "TIME", "Plan as if it were this time, such as 2027-01-09T22:00:00Z"},
+        {"step-time", "DURATION", "How long to take each step to be (30s)"},
+        {"reboot-time", "DURATION", "How long to take each reboot to be (3m)"}},
+       run_plan},
+      {"why", "NODE", "Say who holds a node or what it waits for, and what would clear that", 1, 1, {}, run_why},
+      {"rollout", "", "Follow work across the fleet"},
+      {"rollout status", "[KIND/]NAME", "Follow a Skyhook, or other work, to its end", 1, 1, {timeout},
+       run_rollout_status},
+
+      {"node", "", "Look at nodes, hold them, reset them or set them aside"},
+      {"node hold", "NODE", "Take a node out of service, within the fleet's budgets", 1, 1,
+       {{.name = "reason", .value = "TEXT", .help = "What for; shown to whoever asks", .required = true},
+        {"urgent", "", "Do not wait for any MaintenancePolicy"},
+        {"cordon-only", "", "Evict nothing"},
+        timeout},
+       run_node_hold},
+      {"node release", "NODE", "Undo node hold", 1, 1, {}, run_node_release},
       {"node status", "[PATTERN...]", "Show each Skyhook's progress on nodes, and what holds it up", 0, any_number,
        {{"skyhook", "NAME", "Only this Skyhook"}}, run_node_status},
       {"node list", "", "List a Skyhook's nodes", 0, 0, {skyhook}, run_node_list},

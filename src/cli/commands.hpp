@@ -11,8 +11,10 @@ Result<> run_deployment_policy_reset(Context& context);
 Result<> run_disable(Context& context);
 Result<> run_enable(Context& context);
 Result<> run_help(Context& context);
+Result<> run_node_hold(Context& context);
 Result<> run_node_ignore(Context& context);
 Result<> run_node_list(Context& context);
+Result<> run_node_release(Context& context);
 Result<> run_node_reset(Context& context);
 Result<> run_node_status(Context& context);
 Result<> run_node_unignore(Context& context);
@@ -20,10 +22,13 @@ Result<> run_package_logs(Context& context);
 Result<> run_package_rerun(Context& context);
 Result<> run_package_status(Context& context);
 Result<> run_pause(Context& context);
+Result<> run_plan(Context& context);
 Result<> run_reset(Context& context);
 Result<> run_resume(Context& context);
+Result<> run_rollout_status(Context& context);
 Result<> run_update_state(Context& context);
 Result<> run_version(Context& context);
+Result<> run_why(Context& context);
 
 // What the completion scripts, and kubectl, ask for: the candidates for the last of the words.
 [[nodiscard]] std::string complete(std::span<const std::string> words);

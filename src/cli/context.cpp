@@ -36,14 +36,24 @@ Result<Cluster*> Context::cluster() {
     kube::Transport* transport = TRY(backend_.connect(connection_flags(invocation_)));
     cluster_.emplace(backend_, *transport, [this](const kube::Request& request) {
       if (!invocation_.has("verbose")) return;
-      tell(trim(fmt::format("{} {} {}", request.method == kube::Method::Get ? "GET" : "PATCH", request.path,
-                            request.body)));
+      static constexpr std::array verbs{"GET", "POST", "PUT", "PATCH", "DELETE"};
+      tell(trim(
+          fmt::format("{} {} {}", verbs.at(std::to_underlying(request.method)), request.path, request.body)));
     });
   }
   return &*cluster_;
 }
 
 void Context::write(std::string_view text) { terminal_.out << printable(text) << std::flush; }
+
+void Context::draw(std::string_view frame) { terminal_.out << frame << std::flush; }
+
+Result<std::optional<Duration>> Context::duration(std::string_view flag) const {
+  if (!invocation_.has(flag)) return std::nullopt;
+  const Duration value = TRY(about(fmt::format("--{}", flag), parse_duration(invocation_.value(flag))));
+  if (value <= Duration::zero()) return invalid("--{} must be above zero", flag);
+  return value;
+}
 
 void Context::tell(std::string_view line) { terminal_.err << printable(line) << '\n'; }
 

@@ -28,10 +28,19 @@ class Context {
   [[nodiscard]] Format format() const { return format_; }
   [[nodiscard]] bool dry_run() const { return invocation_.has("dry-run"); }
 
+  [[nodiscard]] Backend& backend() const { return backend_; }
+  // The value of a flag that takes a duration above zero. Empty if it is not given.
+  [[nodiscard]] Result<std::optional<Duration>> duration(std::string_view flag) const;
+
+  // For a command that ends without an error, and not with 0.
+  int exit_code = 0;
+
   // Loads the kubeconfig on first use.
   [[nodiscard]] Result<Cluster*> cluster();
 
   void write(std::string_view text);
+  // Passes escape sequences through, so any text from outside must have been made printable.
+  void draw(std::string_view frame);
   // One line on standard output.
   template <typename... Args>
   void say(fmt::format_string<Args...> text, Args&&... args) {

@@ -1,3 +1,7 @@
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdlib>
 #include <iostream>
 
 #include "cli/plugin.hpp"
@@ -5,6 +9,11 @@
 
 namespace refit::cli {
 namespace {
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
 
 class RealBackend : public Backend {
  public:
@@ -17,6 +26,19 @@ class RealBackend : public Backend {
   kube::Clock& clock() override { return loop_; }
   void run() override { loop_.run(); }
   void stop() override { loop_.stop(); }
+
+  std::optional<Screen> screen() override {
+    winsize size{};
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0 || size.ws_col == 0 || size.ws_row == 0 ||
+        variable("TERM") == "dumb") {
+      return std::nullopt;
+    }
+    return Screen{size.ws_col, size.ws_row, variable("NO_COLOR").empty()};
+  }
+
+  std::unique_ptr<kube::Call> on_interrupt(std::move_only_function<void()> done) override {
+    return loop_.on_stop_signal(std::move(done));
+  }
 
  private:
   kube::Loop loop_;

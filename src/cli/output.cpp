@@ -69,6 +69,32 @@ std::string render_table(const Row& header, const std::vector<Row>& rows) {
   return text;
 }
 
+std::string render_paragraph(std::string_view lead, std::string_view text, std::size_t width) {
+  const std::string shown = printable(text);
+  std::string paragraph;
+  std::string line(lead);
+  const auto end_line = [&] { paragraph += std::exchange(line, std::string(lead.size(), ' ')) + "\n"; };
+  for (const std::string_view part : split(trim(shown), '\n')) {
+    for (const std::string_view word : split(part, ' ')) {
+      if (line.size() > lead.size() && line.size() + 1 + word.size() > width) end_line();
+      line.append(line.size() > lead.size() ? " " : "").append(word);
+    }
+    end_line();
+  }
+  return paragraph;
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string render_minute(Instant time) {
+  static constexpr std::array days{"Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"};
+  const std::chrono::weekday day(std::chrono::floor<std::chrono::days>(time));
+  const std::string text = format_time(time);
+  return fmt::format("{} {} {} UTC", days.at(day.c_encoding()), text.substr(0, 10), text.substr(11, 5));
+}
+
 std::string render_json(const json::value& value) {
   std::string text;
   append_json(text, value, 0);

@@ -10,10 +10,10 @@
 namespace refit::cli {
 namespace {
 
-Result<> dispatch(std::span<const std::string> words, Terminal terminal, Backend& backend) {
+Result<int> dispatch(std::span<const std::string> words, Terminal terminal, Backend& backend) {
   if (!words.empty() && words.front() == "__complete") {
     terminal.out << complete(words.subspan(1));
-    return {};
+    return 0;
   }
   const Invocation invocation = TRY(parse_command_line(words));
   const Format format = TRY(parse_format(invocation.value("output", "table")));
@@ -26,15 +26,15 @@ Result<> dispatch(std::span<const std::string> words, Terminal terminal, Backend
     TRY(invocation.command->run(context));
   }
   if (!terminal.out.flush()) return fail(ErrorKind::Unavailable, "cannot write to standard output");
-  return {};
+  return context.exit_code;
 }
 
 }  // namespace
 
 int run_plugin(std::span<const std::string> words, Terminal terminal, Backend& backend) {
-  const Result<> outcome = dispatch(words, terminal, backend);
+  const Result<int> outcome = dispatch(words, terminal, backend);
   if (!outcome) terminal.err << "Error: " << printable(outcome.error().message) << '\n';
-  return outcome ? 0 : 1;
+  return outcome.value_or(1);
 }
 
 }  // namespace refit::cli

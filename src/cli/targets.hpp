@@ -26,12 +26,4 @@ inline constexpr std::string_view no_nodes_matched = "No nodes matched the speci
 // One of `allowed`, by name.
 [[nodiscard]] Result<model::Stage> parse_stage(std::string_view text, std::span<const model::Stage> allowed);
 
-struct Installation {
-  std::string ns;
-  std::string version;  // Empty if its Deployment does not say.
-};
-
-// Refit's operator, or else upstream's: in --namespace if that is given, and otherwise wherever it is.
-[[nodiscard]] Result<Installation> find_operator(Context& context);
-
 }  // namespace refit::cli

@@ -91,6 +91,8 @@ spec:
   sim::World world;
   sim::Connection& link = world.connect("plugin");
   std::optional<kube::ConnectionFlags> connected_with;
+  std::optional<Screen> terminal;
+  Duration ctrl_c_after = 1h;
 
  private:
   Result<kube::Transport*> connect(const kube::ConnectionFlags& flags) override {
@@ -103,6 +105,10 @@ spec:
     invariant(world.run_until([this] { return stopped_; }), "the plugin waits for nothing");
   }
   void stop() override { stopped_ = true; }
+  std::optional<Screen> screen() override { return terminal; }
+  std::unique_ptr<kube::Call> on_interrupt(std::move_only_function<void()> done) override {
+    return world.clock().after(ctrl_c_after, std::move(done));
+  }
 
   bool stopped_ = false;
 };

@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/installation.hpp"
 #include "cli/targets.hpp"
 #include "model/pod.hpp"
 #include "model/selector.hpp"

@@ -1,12 +1,11 @@
 #include "base/release.hpp"
 #include "cli/commands.hpp"
-#include "cli/targets.hpp"
+#include "cli/installation.hpp"
 
 namespace refit::cli {
 
 Result<> run_version(Context& context) {
-  const Duration limit = TRY(about("--timeout", parse_duration(context.given().value("timeout", "10s"))));
-  if (limit <= Duration::zero()) return invalid("--timeout must be above zero");
+  const Duration limit = TRY(context.duration("timeout")).value_or(10s);
   context.say("Skyhook plugin:\t{}", release_version());
   if (context.given().has("client-only")) return {};
 

@@ -1,0 +1,191 @@
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/insight/board.hpp"
+#include "cli/insight/live_view.hpp"
+
+namespace refit::cli {
+namespace {
+
+// The screen's size is read for each frame, so this is also how soon a resize shows.
+constexpr Duration frame_interval = 250ms;
+// A failed step is tried again at once and then after 10 and 20 seconds, so one bad run is not yet a failure.
+constexpr Duration failure_patience = 1min;
+constexpr int interrupted_exit_code = 130;
+
+struct Followed {
+  const WorkKind* kind = nullptr;
+  std::string name;
+};
+
+Result<Followed> parse_followed(std::string_view text) {
+  const auto slash = text.find('/');
+  if (slash == std::string_view::npos) return Followed{&work_kinds().front(), std::string(text)};
+  // Like kubectl, it takes a kind or a plural, in any case and with or without its group.
+  const std::string word = lower_case(text.substr(0, std::min(slash, text.find('.'))));
+  const std::string name(text.substr(slash + 1));
+  if (name.empty()) return invalid(R"("{}" has no name after its slash)", text);
+  std::vector<std::string_view> known;
+  for (const WorkKind& kind : work_kinds()) {
+    if (word == lower_case(kind.name) || word == kind.plural) return Followed{&kind, name};
+    known.push_back(kind.name);
+  }
+  return invalid(R"(cannot follow the kind "{}"; the kinds are {})", text.substr(0, slash),
+                 join(known, ", "));
+}
+
+// Shows boards: on a terminal one in place of the other, and elsewhere as lines that tell what has changed.
+class Display {
+ public:
+  explicit Display(Context& context)
+      : context_(context), full_screen_(context.backend().screen().has_value()) {
+    // The alternate screen is not reflowed by a resize, and gives the scrollback back untouched.
+    if (full_screen_) context_.draw("\x1b[?1049h");
+  }
+  Display(const Display&) = delete;
+
+  ~Display() {
+    if (!full_screen_) return;
+    context_.draw("\x1b[?1049l");
+    for (const std::string& line : lines_) context_.draw(line + "\n");
+  }
+
+  void show(const Board& board, Instant now) { full_screen_ ? redraw(board, now) : tell_news(board, now); }
+
+ private:
+  void redraw(const Board& board, Instant now) {
+    const Screen screen = context_.backend().screen().value_or(Screen());
+    auto lines = render_board(board, screen, now);
+    const auto size = std::pair(screen.columns, screen.rows);
+    if (std::exchange(size_, size) == size && lines == lines_) return;
+    lines_ = std::move(lines);
+    std::string frame;
+    for (std::size_t row = 0; row < screen.rows; ++row) {
+      frame += fmt::format("\x1b[{}H\x1b[K{}", row + 1, row < lines_.size() ? lines_[row] : "");
+    }
+    context_.draw(frame);
+  }
+
+  void tell_news(const Board& board, Instant now) {
+    const std::string stamp = fmt::format("{:>6}  ", format_duration(board.elapsed));
+    if (std::exchange(totals_, board.totals()) != board.totals()) {
+      const std::string left = board.time_left(now);
+      context_.say("{}{}: {}{}{}", stamp, board.work.id.text(), totals_, left.empty() ? "" : "; ", left);
+    }
+    std::vector<std::string> notes;
+    if (!board.alert.empty()) notes.push_back("Warning: " + board.alert);
+    const bool stalled = board.count(Outlook::Working) == 0;
+    for (const AffairGroup& group : group_affairs(board.work.affairs)) {
+      const Affair& first = group.first();
+      if (first.outlook < Outlook::Blocked && !stalled) continue;
+      notes.push_back(fmt::format("{} ({}): {}: {}\n{}", model::name_of(first.outlook), first.reason,
+                                  planner::some_of(group.nodes(), 3), join(group.causes(2), "; "),
+                                  first.remedy));
+    }
+    for (const std::string& note : notes) {
+      if (std::ranges::count(lines_, note) == 0)
+        context_.write(render_paragraph(stamp + "  ", note, SIZE_MAX));
+    }
+    lines_ = std::move(notes);
+  }
+
+  Context& context_;
+  bool full_screen_;
+  std::vector<std::string> lines_;  // The last that were shown.
+  std::pair<std::size_t, std::size_t> size_;
+  std::string totals_;
+};
+
+class Follower {
+ public:
+  Follower(Followed followed, LiveView& view, Cluster& cluster, std::optional<Duration> limit)
+      : followed_(std::move(followed)),
+        view_(view),
+        cluster_(cluster),
+        limit_(limit),
+        start_(cluster.clock().now()) {}
+
+  // Whether it completed, and was not interrupted.
+  [[nodiscard]] Result<bool> follow(Context& context) {
+    bool interrupted = false;
+    const auto interrupt = context.backend().on_interrupt([&] { interrupted = true; });
+    Display display(context);
+    Board board;
+    for (Instant next_look; !interrupted; cluster_.sleep(frame_interval)) {
+      const Instant now = cluster_.clock().now();
+      if (now >= next_look) {
+        board = TRY(look(now));
+        // A look at a large fleet takes a while, and must leave most of the time to the watches.
+        next_look = now + 4 * (cluster_.clock().now() - now);
+      }
+      board.elapsed = now - start_;
+      display.show(board, now);
+      if (board.work.complete && std::ranges::all_of(board.work.affairs, &Affair::over)) return true;
+      TRY(check_for_failure(board, now));
+    }
+    return false;
+  }
+
+  [[nodiscard]] std::string subject() const {
+    return fmt::format("{}/{}", followed_.kind->name, followed_.name);
+  }
+
+ private:
+  [[nodiscard]] Result<Board> look(Instant now) {
+    const auto trouble = view_.trouble();
+    if (trouble && trouble->kind == ErrorKind::Denied) return std::unexpected(*trouble);
+    const engine::Fleet& fleet = view_.look();
+    auto found = followed_.kind->survey(fleet, now, {.object = followed_.name});
+    if (found.empty())
+      return fail(ErrorKind::NotFound, "{} {}", subject(), seen_ ? "was deleted" : "not found");
+    seen_ = true;
+    Board board{.work = std::move(found.front())};
+    for (const Affair& affair : board.work.affairs) {
+      const model::Node* node = fleet.cluster.nodes.get(affair.node);
+      board.zones[std::string(node != nullptr ? zone_of(node->labels) : "")].push_back(affair.outlook);
+    }
+    board.left = pace_.observe(board, now);
+    if (trouble) board.alert = "the API server does not answer, so this may be out of date";
+    return board;
+  }
+
+  [[nodiscard]] Result<> check_for_failure(const Board& board, Instant now) {
+    if (!board.work.problem.empty()) return invalid("{} is invalid: {}", subject(), board.work.problem);
+    const std::size_t failed = board.count(Outlook::Failed);
+    if (failed == 0 || board.count(Outlook::Working) > 0 || !board.alert.empty()) last_hope_ = now;
+    if (now >= last_hope_ + failure_patience) {
+      return invalid("{} has failed on {}, and no other is at work", subject(), counted(failed, "node"));
+    }
+    if (!limit_ || board.elapsed < *limit_) return {};
+    return fail(ErrorKind::Unavailable, "{} is not complete after {}", subject(), format_duration(*limit_));
+  }
+
+  Followed followed_;
+  LiveView& view_;
+  Cluster& cluster_;
+  std::optional<Duration> limit_;
+  Instant start_;
+  Instant last_hope_ = start_;
+  Pace pace_;
+  bool seen_ = false;
+};
+
+}  // namespace
+
+Result<> run_rollout_status(Context& context) {
+  Followed followed = TRY(parse_followed(context.argument(0)));
+  const auto limit = TRY(context.duration("timeout"));
+  Cluster* cluster = TRY(context.cluster());
+  const auto view = TRY(LiveView::open(context));
+  Follower follower(std::move(followed), *view, *cluster, limit);
+  if (TRY(follower.follow(context))) {
+    context.say("{} is complete", follower.subject());
+  } else {
+    context.tell(fmt::format("Stopped following {}. The work goes on.", follower.subject()));
+    context.exit_code = interrupted_exit_code;
+  }
+  return {};
+}
+
+}  // namespace refit::cli

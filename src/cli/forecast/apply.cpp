@@ -1,0 +1,111 @@
+#include "cli/forecast/apply.hpp"
+
+#include <algorithm>
+
+#include "engine/resources.hpp"
+#include "model/node_state.hpp"
+#include "model/validation.hpp"
+#include "sim/admission.hpp"
+#include "sim/schema.hpp"
+
+namespace refit::cli {
+namespace {
+
+using Warnings = std::vector<std::string>;
+
+constexpr std::string_view last_applied_annotation = "kubectl.kubernetes.io/last-applied-configuration";
+
+// A manifest may have been saved from a cluster, with all that the server keeps for itself.
+json::object wanted_part(JsonView manifest, const sim::Kind& kind) {
+  json::object wanted{{"apiVersion", kind.api_version()}, {"kind", kind.name}};
+  json::object& metadata = object_at(wanted, {"metadata"});
+  for (const char* member : {"name", "labels", "annotations"}) {
+    if (manifest["metadata"][member]) metadata[member] = manifest["metadata"][member].value();
+  }
+  const auto ns = manifest["metadata"]["namespace"].text();
+  if (kind.namespaced) metadata["namespace"] = ns.empty() ? "default" : ns;
+  wanted["spec"] = manifest["spec"].object();
+  return wanted;
+}
+
+// Removes what the last manifest had and this one lacks. Where kubectl recorded none, as under Helm or
+// server-side apply, the manifest is taken to own the whole spec.
+json::value merged_over(const sim::Object& stored, const sim::Kind& kind, const json::object& wanted) {
+  if (!stored) return wanted;
+  const auto recorded = parse_json(stored.annotation(last_applied_annotation));
+  const json::object last =
+      recorded ? wanted_part(*recorded, kind) : json::object{{"spec", stored["spec"].value()}};
+  json::value merged = stored.view().value();
+  apply_merge_patch(merged, make_merge_patch(last, wanted));
+  apply_merge_patch(merged, wanted);
+  return merged;
+}
+
+Result<Warnings> admit_skyhook(const sim::World& world, const sim::Object& stored, json::value& object) {
+  if (stored && model::keeps_spec(stored.view(), object)) {
+    object.get_object()["spec"] = stored["spec"].value();
+    return {};
+  }
+  object.get_object()["spec"] = model::normal_skyhook_spec(JsonView(object)["spec"]);
+  const auto after = model::Skyhook::from_json(object);
+  if (!after.problem.empty()) return invalid("{}", after.problem);
+  if (!stored) return {};
+  const auto before = model::Skyhook::from_json(stored.view());
+  return model::check_skyhook_update(before, after, [&](const model::Package& package) {
+    return std::ranges::none_of(world.list(kube::nodes), [&](const sim::Object& node) {
+      const auto state = model::node_state_of(node.metadata()["annotations"].string_map(),
+                                              before.api->node_state(before.name));
+      return before.spec.node_selector.matches(node.labels()) && (!state || state->contains(package.key()));
+    });
+  });
+}
+
+Result<Warnings> admit(const sim::World& world, const sim::Kind& kind, const sim::Object& stored,
+                       json::value& object) {
+  sim::normalise(kind, object.get_object());
+  if (kind.is(engine::skyhooks)) return admit_skyhook(world, stored, object);
+  std::string problem;
+  if (kind.is(engine::deployment_policies)) problem = model::DeploymentPolicy::from_json(object).problem;
+  if (kind.is(engine::maintenance_policies)) problem = model::MaintenancePolicy::from_json(object).problem;
+  if (!problem.empty()) return invalid("{}", problem);
+  return {};
+}
+
+Result<Warnings> apply_manifest(sim::World& world, JsonView manifest) {
+  const auto api_version = manifest["apiVersion"].text();
+  const sim::Kind* kind = world.api().store().find_kind(api_version, manifest["kind"].text());
+  const auto group = api_version.substr(0, api_version.find('/'));
+  if (kind == nullptr && (group == model::own::group || group == model::skyhook_api.group)) {
+    return invalid("{} has no such kind; check kind and apiVersion", api_version);
+  }
+  if (kind == nullptr || (!kind->custom && !kind->is(kube::disruption_budgets))) {
+    return Warnings{"left out, as a plan applies only Refit's kinds and PodDisruptionBudgets"};
+  }
+  if (kind->custom) TRY(sim::check_against_schema(manifest, kind->schema));
+
+  const json::object wanted = wanted_part(manifest, *kind);
+  const sim::Object stored = world.get(kind->resource(), sim::Object(wanted).key());
+  json::value object = merged_over(stored, *kind, wanted);
+  Warnings warnings = TRY(admit(world, *kind, stored, object));
+  const auto written = stored ? world.api().update(*kind, object.get_object(), sim::Part::Main, "kubectl")
+                              : world.api().create(*kind, object.get_object(), "kubectl");
+  if (!written) return invalid("{}", written.error().message);
+  return warnings;
+}
+
+}  // namespace
+
+Result<Warnings> apply_manifests(sim::World& world, const std::vector<Manifest>& manifests) {
+  Warnings warnings;
+  for (const Manifest& manifest : manifests) {
+    const JsonView object(manifest.object);
+    const auto subject = fmt::format(R"({}: {} "{}")", manifest.source, object["kind"].text(),
+                                     object["metadata"]["name"].text());
+    for (const std::string& warning : TRY(about(subject, apply_manifest(world, object)))) {
+      warnings.push_back(fmt::format("{}: {}", subject, warning));
+    }
+  }
+  return warnings;
+}
+
+}  // namespace refit::cli

@@ -1,0 +1,189 @@
+#include "cli/forecast/copy.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "base/yaml.hpp"
+#include "cli/installation.hpp"
+#include "engine/resources.hpp"
+#include "sim/object.hpp"
+
+namespace refit::cli {
+namespace {
+
+constexpr std::size_t max_manifest_bytes = std::size_t{256} << 20;
+
+struct CopiedKind {
+  kube::Resource resource;
+  std::string_view name;
+
+  [[nodiscard]] std::string api_version() const {
+    return fmt::format("{}{}{}", resource.group, resource.group.empty() ? "" : "/", resource.version);
+  }
+};
+
+// Every kind that the engine watches.
+constexpr std::array copied_kinds{CopiedKind{kube::nodes, "Node"},
+                                  CopiedKind{kube::pods, "Pod"},
+                                  CopiedKind{kube::config_maps, "ConfigMap"},
+                                  CopiedKind{kube::disruption_budgets, "PodDisruptionBudget"},
+                                  CopiedKind{engine::daemon_sets, "DaemonSet"},
+                                  CopiedKind{engine::replica_sets, "ReplicaSet"},
+                                  CopiedKind{engine::stateful_sets, "StatefulSet"},
+                                  CopiedKind{engine::namespaces, "Namespace"},
+                                  CopiedKind{engine::volumes, "PersistentVolume"},
+                                  CopiedKind{engine::claims, "PersistentVolumeClaim"},
+                                  CopiedKind{engine::csi_nodes, "CSINode"},
+                                  CopiedKind{engine::skyhooks, model::skyhook_api.kind},
+                                  CopiedKind{engine::deployment_policies, "DeploymentPolicy"},
+                                  CopiedKind{engine::maintenance_policies, model::MaintenancePolicy::kind},
+                                  CopiedKind{engine::node_holds, model::NodeHold::kind}};
+
+void slim_pod_spec(json::object& spec, bool runs_a_step) {
+  for (const char* list : {"initContainers", "containers"}) {
+    for (json::value& container : sim::array_at(spec, list)) {
+      if (!container.is_object()) continue;
+      json::object& members = container.get_object();
+      members.erase("volumeMounts");
+      if (runs_a_step) continue;
+      for (const char* bulk : {"env", "envFrom", "command", "args", "livenessProbe", "readinessProbe",
+                               "startupProbe", "lifecycle", "securityContext"}) {
+        members.erase(bulk);
+      }
+    }
+  }
+  // The copy lacks what these refer to, and its kubelets would wait for that.
+  json::array& volumes = sim::array_at(spec, "volumes");
+  const auto mounts_data = [](JsonView each) {
+    return each["configMap"] || each["secret"] || each["projected"];
+  };
+  volumes.erase(std::ranges::remove_if(volumes, mounts_data).begin(), volumes.end());
+}
+
+void slim(json::object& object, const CopiedKind& kind) {
+  object["apiVersion"] = kind.api_version();
+  object["kind"] = kind.name;
+  json::object& metadata = object_at(object, {"metadata"});
+  metadata.erase("managedFields");
+  if (kind.name == "Node") object_at(object, {"status"}).erase("images");
+  if (kind.name == "Pod") {
+    const bool runs_a_step = object_at(metadata, {"labels"}).contains(model::skyhook_api.owner_name());
+    slim_pod_spec(object_at(object, {"spec"}), runs_a_step);
+  }
+  if (kind.resource.group == "apps") {
+    for (const char* bulk : {"initContainers", "containers", "volumes"}) {
+      object_at(object, {"spec", "template", "spec"}).erase(bulk);
+    }
+  }
+}
+
+Result<> add_document(std::vector<Manifest>& manifests, const std::string& source, json::value document) {
+  const JsonView view(document);
+  const std::string kind = view["kind"].string();
+  if (kind.empty() || view["apiVersion"].text().empty()) {
+    return invalid("{}: a document has no kind or apiVersion; each must be a Kubernetes object", source);
+  }
+  if (!kind.ends_with("List") || !document.get_object().contains("items")) {
+    if (view["metadata"]["name"].text().empty())
+      return invalid("{}: a {} has no metadata.name", source, shorten(kind, 60));
+    manifests.push_back({source, std::move(document)});
+    return {};
+  }
+  for (json::value& item : sim::array_at(document.get_object(), "items")) {
+    if (item.is_object() && kind != "List") {  // As the server itself lists them.
+      item.get_object().emplace("kind", kind.substr(0, kind.size() - 4));
+      item.get_object().emplace("apiVersion", view["apiVersion"].text());
+    }
+    TRY(add_document(manifests, source, std::move(item)));
+  }
+  return {};
+}
+
+Result<std::vector<std::string>> manifest_files(const std::string& path) {
+  std::error_code error;
+  if (!std::filesystem::is_directory(path, error)) return std::vector{path};
+  std::vector<std::string> files;
+  for (const auto& entry : std::filesystem::directory_iterator(path, error)) {
+    const auto extension = entry.path().extension();
+    if (extension == ".yaml" || extension == ".yml" || extension == ".json") files.push_back(entry.path());
+  }
+  if (files.empty())
+    return invalid("{}: {}", path, error ? error.message() : "the folder has no .yaml, .yml or .json file");
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+std::string_view own_definitions() {
+  return
+#include "definitions.inc"
+      ;
+}
+
+Result<std::vector<Manifest>> read_manifests(const std::vector<std::string>& paths) {
+  std::vector<Manifest> manifests;
+  for (const std::string& path : paths) {
+    const std::size_t before = manifests.size();
+    for (const std::string& file : TRY(manifest_files(path == "-" ? "/dev/stdin" : path))) {
+      const std::string text = TRY(read_file(file, max_manifest_bytes));
+      for (json::value& document : TRY(about(file, parse_yaml(text))))
+        TRY(add_document(manifests, file, std::move(document)));
+    }
+    if (manifests.size() == before) return invalid("{} holds no objects", path);
+  }
+  return manifests;
+}
+
+Result<ClusterCopy> copy_live_cluster(Context& context) {
+  Cluster* cluster = TRY(context.cluster());
+  ClusterCopy copy{TRY(live_operator_settings(context))};
+  for (const CopiedKind& kind : copied_kinds) {
+    auto listed = cluster->list({kind.resource, kind.name == "ConfigMap" ? copy.settings.ns : ""},
+                                [&](json::object& object) { slim(object, kind); });
+    // A plan can be made before Refit is installed.
+    if (!listed && listed.error().kind == ErrorKind::NotFound && kind.name != "Node") continue;
+    std::ranges::move(TRY(about(fmt::format("listing {}", kind.resource.plural), std::move(listed))),
+                      std::back_inserter(copy.objects));
+  }
+  return copy;
+}
+
+Result<ClusterCopy> copy_snapshot(Context& context, const std::vector<std::string>& paths) {
+  std::vector<Manifest> manifests = TRY(read_manifests(paths));
+  const std::string ns = context.given().value("namespace");
+  std::vector<json::value> deployments;
+  for (const Manifest& each : manifests) {
+    const JsonView object(each.object);
+    if (object["kind"].text() == "Deployment" &&
+        (ns.empty() || object["metadata"]["namespace"].text() == ns)) {
+      deployments.push_back(each.object);
+    }
+  }
+  ClusterCopy copy{operator_settings(context, operator_among(deployments))};
+
+  // In the order of a live copy. Of an object that is given twice, the later one counts.
+  std::map<std::pair<const CopiedKind*, std::string>, json::value> sorted;
+  planner::Names present;
+  for (Manifest& each : manifests) {
+    const JsonView object(each.object);
+    const auto* kind = std::ranges::find(copied_kinds, object["kind"].text(), &CopiedKind::name);
+    if (kind == copied_kinds.end() || kind->api_version() != object["apiVersion"].text()) continue;
+    const auto identity = model::Identity::from_json(object);
+    if (kind->name == "ConfigMap" && identity.ns != copy.settings.ns) continue;
+    slim(each.object.get_object(), *kind);
+    sorted[{kind, identity.key()}] = std::move(each.object);
+    present.emplace(kind->name);
+  }
+  if (!present.contains("Node")) {
+    return invalid("{} has no Node; a snapshot is the output of kubectl get nodes,pods,... -A -o yaml",
+                   join(paths, ", "));
+  }
+  if (!present.contains("Pod")) context.warn("the snapshot has no Pod, so every drain looks free");
+  for (auto& item : sorted) copy.objects.push_back(std::move(item.second));
+  return copy;
+}
+
+}  // namespace refit::cli

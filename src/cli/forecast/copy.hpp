@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/context.hpp"
+#include "model/settings.hpp"
+
+namespace refit::cli {
+
+// What an operator would see of a cluster. Each object has its kind, and lacks the bulk that no decision
+// reads.
+struct ClusterCopy {
+  model::Settings settings;
+  std::vector<json::value> objects;
+};
+
+// Only lists.
+[[nodiscard]] Result<ClusterCopy> copy_live_cluster(Context& context);
+// From the output of `kubectl get -o yaml`. Kinds that the operator does not read are passed over.
+[[nodiscard]] Result<ClusterCopy> copy_snapshot(Context& context, const std::vector<std::string>& paths);
+
+struct Manifest {
+  std::string source;  // The file, for errors.
+  json::value object;
+};
+
+// The objects in YAML or JSON files, with lists opened. A path may be a folder, or "-" for standard input.
+[[nodiscard]] Result<std::vector<Manifest>> read_manifests(const std::vector<std::string>& paths);
+
+// The CustomResourceDefinitions of this release, as YAML.
+[[nodiscard]] std::string_view own_definitions();
+
+}  // namespace refit::cli

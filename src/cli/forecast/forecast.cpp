@@ -1,0 +1,144 @@
+#include "cli/forecast/forecast.hpp"
+
+#include <algorithm>
+
+#include "cli/forecast/apply.hpp"
+#include "cli/forecast/recorder.hpp"
+#include "cli/forecast/stand_ins.hpp"
+#include "cli/installation.hpp"
+#include "engine/engine.hpp"
+#include "engine/inspector.hpp"
+#include "engine/resources.hpp"
+#include "planner/packages/step_health.hpp"
+
+namespace refit::cli {
+namespace {
+
+constexpr std::string_view engine_client = "operator";
+// Outlasts every fixed delay of the engine's, such as before it calls a DaemonSet overdue.
+constexpr Duration least_patience = 15min;
+// Long enough for work to begin, and shorter than any window.
+constexpr Duration glance = 50s;
+// Two policies' windows may never be open together. This many openings in vain are taken to show that.
+constexpr int most_idle_openings = 400;
+// Enough for a watch to resume. A large Skyhook's versions would otherwise fill the memory.
+constexpr std::size_t history_to_keep = 16;
+
+// One run of the engine on a copy of a cluster.
+class Rehearsal {
+ public:
+  Rehearsal(model::Settings settings, const Assumptions& assumptions)
+      : settings_(std::move(settings)),
+        world_({.start = assumptions.now, .reschedule = 10s, .reboot = assumptions.reboot},
+               sim::NewPods::AsSuccessors),
+        scheduler_(world_, [this](const auto& pod, const auto& why) { recorder_->note_no_room(pod, why); }),
+        forecast_{assumptions} {
+    world_.api().stop_logging();
+    world_.apply(own_definitions());
+  }
+
+  [[nodiscard]] Result<Forecast> run(std::vector<json::value> objects,
+                                     const std::vector<Manifest>& manifests) {
+    TRY(bring_to_life(world_, std::move(objects), forecast_.assumptions));
+    forecast_.warnings = TRY(apply_manifests(world_, manifests));
+    forecast_.nodes = world_.list(kube::nodes).size();
+    for (const sim::Object& pod : world_.list(kube::pods, settings_.ns)) {
+      if (has_operator_labels(pod.view())) settings_.own_pod_name = pod.name();
+    }
+    recorder_.emplace(world_, engine_client);
+    warn_of_present_failures();
+    world_.api().store().limit_history(history_to_keep);
+
+    start_engine();
+    do {
+      run_while_there_is_progress();
+    } while (wait_for_opening());
+    recorder_->finish(forecast_);
+    return std::move(forecast_);
+  }
+
+ private:
+  void start_engine() { engine_.emplace(engine_link_, world_.clock(), settings_); }
+
+  [[nodiscard]] std::vector<Affair> unfinished_affairs() {
+    engine::Inspector inspector(inspector_link_, world_.clock(), settings_);
+    invariant(world_.run_until([&] { return inspector.synced(); }), "the copy of the cluster can be listed");
+    std::vector<Affair> affairs = all_affairs(inspector.look(), world_.now());
+    std::erase_if(affairs, [](const Affair& each) { return each.over(); });
+    return affairs;
+  }
+
+  void warn_of_present_failures() {
+    std::vector<Affair> affairs = unfinished_affairs();
+    std::erase_if(affairs,
+                  [](const Affair& each) { return !model::parse_enum<packages::Fault>(each.reason); });
+    for (const AffairGroup& group : group_affairs(affairs)) {
+      forecast_.warnings.push_back(
+          fmt::format("{} is failing now on {}, and the plan takes the next try to succeed: {}",
+                      group.first().work.text(), planner::some_of(group.nodes(), 3), group.first().cause));
+    }
+  }
+
+  // How long nothing may get further before nothing will.
+  [[nodiscard]] Duration patience() const {
+    Duration longest{};
+    for (const sim::Object& object : world_.list(engine::maintenance_policies)) {
+      const auto policy = model::MaintenancePolicy::from_json(object.view());
+      // A drain that is given up is tried again after as long as it took.
+      longest = std::max(longest, 2 * policy.drain_timeout.value_or(0s) + policy.soak);
+    }
+    return least_patience + longest + forecast_.assumptions.step + forecast_.assumptions.reboot;
+  }
+
+  // Returns whether there was any.
+  bool run_while_there_is_progress() {
+    const Instant start = world_.now();
+    const Duration limit = patience();
+    const auto deadline = [&] { return std::max(start, recorder_->last_progress()) + limit; };
+    while (world_.now() < deadline()) world_.run_for(deadline() - world_.now());
+    return recorder_->last_progress() > start;
+  }
+
+  // Skips to each time that someone waits for, until the work goes on at one. Returns whether it did.
+  bool wait_for_opening() {
+    const Instant stalled = recorder_->last_progress();
+    std::vector<Affair> affairs = forecast_.unfinished = unfinished_affairs();
+    for (int openings = 0; openings < most_idle_openings; ++openings) {
+      std::optional<Instant> next;
+      for (const Affair& each : affairs) {
+        if (each.outlook < Outlook::Blocked) keep_earliest(next, each.until);
+      }
+      if (!next) {
+        forecast_.unfinished = std::move(affairs);
+        return openings > 0 && run_while_there_is_progress();
+      }
+      // Days of renewed watches and retried evictions would cost seconds, and an engine survives a restart.
+      engine_.reset();
+      world_.clock().jump(std::max<Duration>(*next - world_.now(), 0s));
+      start_engine();
+      world_.run_for(glance);
+      if (recorder_->last_progress() > stalled) return true;
+      affairs = unfinished_affairs();
+    }
+    forecast_.warnings.emplace_back("the policies' windows open, but never all at once");
+    return false;
+  }
+
+  model::Settings settings_;
+  sim::World world_;
+  sim::Connection& engine_link_ = world_.connect(std::string(engine_client));
+  sim::Connection& inspector_link_ = world_.connect("inspector");
+  StandInScheduler scheduler_;
+  std::optional<Recorder> recorder_;
+  std::optional<engine::Engine> engine_;
+  Forecast forecast_;
+};
+
+}  // namespace
+
+Result<Forecast> make_forecast(ClusterCopy copy, const std::vector<Manifest>& manifests,
+                               const Assumptions& assumptions) {
+  return Rehearsal(std::move(copy.settings), assumptions).run(std::move(copy.objects), manifests);
+}
+
+}  // namespace refit::cli

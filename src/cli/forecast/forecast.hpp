@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/forecast/copy.hpp"
+#include "cli/insight/affair.hpp"
+
+namespace refit::cli {
+
+struct Assumptions {
+  Instant now;
+  Duration step = 30s;
+  Duration reboot = 3min;
+};
+
+struct PodMove {
+  std::string pod;       // As it is called in the cluster now, however often it has been replaced since.
+  bool replaced = true;  // It has a controller.
+  std::string to;        // Empty if its replacement never finds a node.
+  std::string no_room;   // Why that found none at first, if so.
+};
+
+// One unbroken stretch of work on one node.
+struct Stint {
+  std::string node;
+  std::string zone;
+  Instant start;
+  std::optional<Instant> end;  // Empty if the node is still held when nothing more happens.
+  std::size_t wave = 0;        // One more than the last wave of which a stint had ended at the start.
+  bool held = false;
+  std::vector<model::StepLabel> steps;
+  int reboots = 0;
+  std::vector<PodMove> moves;
+};
+
+struct Forecast {
+  Assumptions assumptions;
+  std::size_t nodes = 0;
+  std::size_t most_held = 0;
+  std::vector<Stint> stints;  // In the order of their starts.
+  std::vector<Affair> unfinished;
+  std::vector<std::string> warnings;
+};
+
+// Runs the operator's engine on the copy, in simulated time, until nothing more can happen. Every step
+// succeeds.
+[[nodiscard]] Result<Forecast> make_forecast(ClusterCopy copy, const std::vector<Manifest>& manifests,
+                                             const Assumptions& assumptions);
+
+}  // namespace refit::cli

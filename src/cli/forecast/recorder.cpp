@@ -1,0 +1,128 @@
+#include "cli/forecast/recorder.hpp"
+
+#include <algorithm>
+
+namespace refit::cli {
+namespace {
+
+bool has_work_in_progress(const sim::Object& node) {
+  static const std::string prefix = model::skyhook_api.node_status("");
+  return std::ranges::any_of(node.labels(), [](const auto& label) {
+    return label.first.starts_with(prefix) && label.second == model::name_of(model::Status::InProgress);
+  });
+}
+
+void number_waves(std::vector<Stint>& stints) {
+  std::multimap<Instant, std::size_t> ends;
+  std::size_t last_ended = 0;
+  for (Stint& stint : stints) {
+    for (; !ends.empty() && ends.begin()->first <= stint.start; ends.erase(ends.begin())) {
+      last_ended = std::max(last_ended, ends.begin()->second);
+    }
+    stint.wave = last_ended + 1;
+    if (stint.end) ends.emplace(*stint.end, stint.wave);
+  }
+}
+
+}  // namespace
+
+Recorder::Recorder(sim::World& world, std::string_view operator_client)
+    : world_(world), operator_client_(operator_client), start_(world.now()), last_progress_(start_) {
+  for (const sim::Object& node : world.list(kube::nodes)) on_node(node);
+  sim::Store& store = world.api().store();
+  subscriptions_ = {
+      store.observe(kube::nodes, [this](const sim::Change& change) { on_node(change.object()); }),
+      store.observe(kube::pods, [this](const sim::Change& change) { on_pod(change); })};
+}
+
+void Recorder::progress(std::string_view node) {
+  if (!given_up_.contains(node)) last_progress_ = world_.now();
+}
+
+Recorder::OpenStint& Recorder::open(const sim::Object& node) {
+  const auto [stint, is_new] = open_.try_emplace(node.key(), stints_.size(), world_.reboots(node.name()));
+  if (is_new) {
+    stints_.push_back({node.key(), std::string(zone_of(node.labels())), world_.now()});
+    progress(node.name());
+  }
+  return stint->second;
+}
+
+void Recorder::count_reboots(const OpenStint& open) {
+  Stint& stint = stints_[open.index];
+  stint.reboots = world_.reboots(stint.node) - open.reboots_before;
+}
+
+void Recorder::on_node(const sim::Object& node) {
+  const std::string& name = node.key();
+  const auto hold = model::Hold::of(node.metadata()["annotations"].string_map()).value_or(std::nullopt);
+  const bool held = hold && !hold->retry_at;
+  if (held) {
+    held_.insert(name);
+    most_held_ = std::max(most_held_, held_.size());
+  } else {
+    held_.erase(name);
+  }
+  if (held || has_work_in_progress(node)) {
+    const std::size_t index = open(node).index;
+    stints_[index].held |= held;
+  } else if (const auto ended = open_.extract(name)) {
+    count_reboots(ended.mapped());
+    stints_[ended.mapped().index].end = world_.now();
+    progress(name);
+    if (hold) given_up_.insert(name);
+  }
+}
+
+void Recorder::on_pod(const sim::Change& change) {
+  const sim::Object& pod = change.object();
+  if (const auto step = model::Step::from_json(pod.view())) {
+    const auto before = model::Step::from_json(change.before.view());
+    const sim::Object node = world_.node(pod.node_name());
+    if (!step->label || step->only_pulls || !step->succeeded() || (before && before->succeeded()) || !node)
+      return;
+    const std::size_t index = open(node).index;
+    stints_[index].steps.push_back(*step->label);
+    given_up_.erase(node.key());
+    progress(node.name());
+    return;
+  }
+  if (PodMove* move = change.before.node_name().empty() ? move_that_made(pod) : nullptr)
+    move->to = pod.node_name();
+  if (change.writer == operator_client_ && !change.before.terminating() &&
+      (!change.after || pod.terminating())) {
+    on_eviction(pod);
+  }
+}
+
+void Recorder::on_eviction(const sim::Object& pod) {
+  const std::size_t index = open(world_.node(pod.node_name())).index;
+  const PodMove* earlier = move_that_made(pod);
+  PodMove move{earlier != nullptr ? earlier->pod : pod.key(), static_cast<bool>(pod.controller())};
+  moves_[std::string(pod.uid())] = {index, stints_[index].moves.size()};
+  stints_[index].moves.push_back(std::move(move));
+  progress(pod.node_name());
+}
+
+PodMove* Recorder::move_that_made(const sim::Object& pod) {
+  const auto found = moves_.find(pod.annotation(sim::predecessor_annotation));
+  return found == moves_.end() ? nullptr : &stints_[found->second.stint].moves[found->second.move];
+}
+
+void Recorder::note_no_room(const sim::Object& pod, const std::function<std::string()>& why) {
+  if (PodMove* move = move_that_made(pod); move != nullptr && move->no_room.empty()) move->no_room = why();
+}
+
+void Recorder::finish(Forecast& forecast) {
+  subscriptions_.clear();
+  for (const auto& item : open_) count_reboots(item.second);
+  // A hold in which nothing was done is news only if it is new, and stays.
+  std::erase_if(stints_, [&](const Stint& stint) {
+    return stint.steps.empty() && stint.moves.empty() && (stint.end || !stint.held || stint.start == start_);
+  });
+  number_waves(stints_);
+  forecast.stints = std::move(stints_);
+  forecast.most_held = most_held_;
+}
+
+}  // namespace refit::cli

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "cli/forecast/forecast.hpp"
+#include "sim/world.hpp"
+
+namespace refit::cli {
+
+// Writes down what happens to the nodes of a world, from its construction on.
+class Recorder {
+ public:
+  Recorder(sim::World& world, std::string_view operator_client);
+
+  // When the work last got further than it had been. Trying a drain again does not count.
+  [[nodiscard]] Instant last_progress() const { return last_progress_; }
+  void note_no_room(const sim::Object& pod, const std::function<std::string()>& why);
+  void finish(Forecast& forecast);
+
+ private:
+  struct OpenStint {
+    std::size_t index = 0;
+    int reboots_before = 0;
+  };
+  struct MoveAt {
+    std::size_t stint = 0;
+    std::size_t move = 0;
+  };
+
+  void on_node(const sim::Object& node);
+  void on_pod(const sim::Change& change);
+  void on_eviction(const sim::Object& pod);
+  OpenStint& open(const sim::Object& node);
+  void count_reboots(const OpenStint& open);
+  [[nodiscard]] PodMove* move_that_made(const sim::Object& pod);
+  void progress(std::string_view node);
+
+  sim::World& world_;
+  std::string operator_client_;
+  std::vector<Stint> stints_;
+  planner::ByName<OpenStint> open_;  // By node.
+  planner::ByName<MoveAt> moves_;    // By the evicted pod's UID.
+  planner::Names held_;
+  planner::Names given_up_;
+  std::size_t most_held_ = 0;
+  Instant start_;
+  Instant last_progress_;
+  std::vector<sim::Subscription> subscriptions_;
+};
+
+}  // namespace refit::cli

@@ -1,0 +1,339 @@
+#include "cli/forecast/report.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.hpp"
+#include "cli/output.hpp"
+#include "model/sparse.hpp"
+
+namespace refit::cli {
+namespace {
+
+// What the short form shows.
+constexpr std::size_t first_waves = 10;
+constexpr std::size_t last_waves = 2;
+constexpr std::size_t most_sections = 8;
+constexpr std::size_t most_names_shown = 3;
+
+// The sums over some stints.
+struct Totals {
+  planner::Names nodes;
+  planner::Names held;
+  planner::Names zones;
+  std::size_t steps = 0;
+  std::size_t reboots = 0;
+  std::size_t evictions = 0;
+  planner::Names pods;
+  std::optional<Instant> start;
+  std::optional<Instant> end;
+
+  void add(const Stint& stint) {
+    nodes.insert(stint.node);
+    if (stint.held) held.insert(stint.node);
+    if (!stint.zone.empty()) zones.insert(stint.zone);
+    steps += stint.steps.size();
+    reboots += static_cast<std::size_t>(stint.reboots);
+    evictions += stint.moves.size();
+    for (const PodMove& move : stint.moves) pods.insert(move.pod);
+    keep_earliest(start, stint.start);
+    end = std::max(end, stint.end);
+  }
+};
+
+struct Digest {
+  explicit Digest(const Forecast& forecast) {
+    for (const Stint& stint : forecast.stints) {
+      waves.resize(std::max(waves.size(), stint.wave));
+      waves[stint.wave - 1].add(stint);
+      all.add(stint);
+      by_node[stint.node].push_back(&stint);
+    }
+    for (const Affair& affair : forecast.unfinished) blocked.insert(affair.node);
+  }
+
+  Totals all;
+  std::vector<Totals> waves;
+  planner::ByName<std::vector<const Stint*>> by_node;
+  planner::Names blocked;
+};
+
+std::vector<std::string> listed(const planner::Names& names) { return {names.begin(), names.end()}; }
+
+// "kernel/driver:2.0 apply, config, interrupt", for each package in the order of their first steps.
+std::vector<std::string> steps_by_package(const std::vector<const Stint*>& stints) {
+  std::vector<std::string> lines;
+  for (const Stint* stint : stints) {
+    for (const model::StepLabel& step : stint->steps) {
+      const auto package = fmt::format("{}/{}:{} ", step.skyhook, step.package, step.version);
+      const auto line =
+          std::ranges::find_if(lines, [&](const std::string& each) { return each.starts_with(package); });
+      (line != lines.end() ? line->append(", ") : lines.emplace_back(package))
+          .append(model::name_of(step.stage));
+    }
+  }
+  return lines;
+}
+
+// Pods that an admin should hear of, by what becomes of them.
+std::vector<std::string> pod_warnings(const Forecast& forecast) {
+  planner::Names lost;
+  planner::ByName<std::string> homeless;
+  for (const Stint& stint : forecast.stints) {
+    for (const PodMove& move : stint.moves) {
+      if (!move.replaced) lost.insert(move.pod);
+      if (!move.no_room.empty()) homeless.emplace(move.pod, move.no_room);
+    }
+  }
+  std::vector<std::string> warnings;
+  if (!lost.empty()) {
+    warnings.push_back(fmt::format("{} with no controller would be evicted and not come back: {}",
+                                   counted(lost.size(), "pod"),
+                                   planner::some_of(listed(lost), most_names_shown)));
+  }
+  if (!homeless.empty()) {
+    warnings.push_back(fmt::format(
+        "{} would be Pending for want of a node, {} {}: {}", counted(homeless.size(), "pod"),
+        homeless.size() == 1 ? "namely" : "such as", homeless.begin()->first, homeless.begin()->second));
+  }
+  return warnings;
+}
+
+std::vector<std::string> all_warnings(const Forecast& forecast) {
+  std::vector<std::string> warnings = pod_warnings(forecast);
+  warnings.insert(warnings.end(), forecast.warnings.begin(), forecast.warnings.end());
+  return warnings;
+}
+
+class ForecastText {
+ public:
+  ForecastText(const Forecast& forecast, bool wide) : forecast_(forecast), digest_(forecast), wide_(wide) {
+    add_summary();
+    add_blockers();
+    add_warnings();
+    if (forecast.stints.empty()) return;
+    add_steps();
+    add_waves();
+    if (wide) add_details();
+    text +=
+        fmt::format("\nAssumes that every step succeeds in {}, and that a reboot takes {}.\n",
+                    format_duration(forecast.assumptions.step), format_duration(forecast.assumptions.reboot));
+  }
+
+  std::string text;
+
+ private:
+  [[nodiscard]] std::size_t at_most(std::size_t count) const { return wide_ ? SIZE_MAX : count; }
+  [[nodiscard]] std::string some(const std::vector<std::string>& names) const {
+    return planner::some_of(names, at_most(most_names_shown));
+  }
+
+  template <typename Items, typename Add>
+  void add_section(std::string_view heading, const Items& items, Add add) {
+    if (items.empty()) return;
+    text += fmt::format("\n{}\n", heading);
+    std::size_t shown = 0;
+    for (const auto& item : items) {
+      if (shown++ == at_most(most_sections)) {
+        text += fmt::format("  ... and {} more, in -o wide\n", items.size() - most_sections);
+        return;
+      }
+      add(item);
+    }
+  }
+
+  void add_summary() {
+    const Totals& all = digest_.all;
+    const Instant now = forecast_.assumptions.now;
+    const auto verdict = !digest_.blocked.empty()
+                             ? fmt::format("BLOCKED on {}", counted(digest_.blocked.size(), "node"))
+                         : all.nodes.empty() ? std::string("nothing to do")
+                                             : std::string("all of it can finish");
+    text += fmt::format("Plan as of {}: {}.\n", render_minute(now), verdict);
+    if (all.nodes.empty()) return;
+    const auto row = [&](std::string_view name, const std::string& value) {
+      text += fmt::format("  {:<13}{}\n", name, value);
+    };
+    text += "\n";
+    row("Nodes", fmt::format("{} of {}; {}", all.nodes.size(), forecast_.nodes,
+                             all.held.empty() ? "none is cordoned"
+                                              : fmt::format("{} cordoned, at most {} at a time",
+                                                            all.held.size(), forecast_.most_held)));
+    row("Steps", std::to_string(all.steps));
+    row("Reboots", std::to_string(all.reboots));
+    row("Waves", std::to_string(digest_.waves.size()));
+    row("Pods moved", all.evictions == all.pods.size()
+                          ? std::to_string(all.evictions)
+                          : fmt::format("{}, in {} evictions", all.pods.size(), all.evictions));
+    row("First start", *all.start - now < 1min ? "at once"
+                                               : fmt::format("{}, in {}", render_minute(*all.start),
+                                                             format_duration(*all.start - now)));
+    if (!all.end || !digest_.blocked.empty()) return;
+    row("Last end",
+        fmt::format("{}, about {} after the first start", render_minute(*all.end),
+                    format_duration(std::chrono::ceil<std::chrono::minutes>(*all.end - *all.start))));
+  }
+
+  void add_blockers() {
+    add_section("Blockers", group_affairs(forecast_.unfinished), [&](const AffairGroup& group) {
+      const Affair& first = group.first();
+      text += render_paragraph(
+          "  ", fmt::format("{} on {}: {}", first.work.text(), some(group.nodes()), first.reason));
+      for (const std::string& cause : group.causes(at_most(most_names_shown)))
+        text += render_paragraph("    Cause:  ", cause);
+      if (!first.remedy.empty()) text += render_paragraph("    Remedy: ", first.remedy, SIZE_MAX);
+    });
+  }
+
+  void add_warnings() {
+    add_section("Warnings", all_warnings(forecast_),
+                [&](const std::string& each) { text += render_paragraph("  - ", each); });
+  }
+
+  void add_steps() {
+    planner::ByName<std::size_t> nodes_by_line;
+    for (const auto& [node, stints] : digest_.by_node) {
+      for (const std::string& line : steps_by_package(stints)) ++nodes_by_line[line];
+    }
+    const std::size_t width = counted(digest_.all.nodes.size(), "node").size();
+    add_section("Steps", nodes_by_line, [&](const auto& item) {
+      text += render_paragraph(fmt::format("  {:<{}}  ", counted(item.second, "node"), width), item.first);
+    });
+  }
+
+  void add_table(std::string_view heading, const Row& header, const std::vector<Row>& rows) {
+    if (rows.empty()) return;
+    const std::string table = render_table(header, rows);
+    text += fmt::format("\n{}\n  {}\n", heading, join(split(trim(table), '\n'), "\n  "));
+  }
+
+  [[nodiscard]] Row wave_row(const std::string& number, const Totals& wave) const {
+    Row row{number,
+            render_minute(*wave.start).substr(0, std::string_view("Sat 2027-01-09 22:00").size()),
+            std::to_string(wave.nodes.size()),
+            std::to_string(wave.reboots),
+            std::to_string(wave.evictions),
+            planner::some_of(listed(wave.nodes), at_most(2))};
+    if (!digest_.all.zones.empty()) {
+      row.insert(row.end() - 1, wave.zones.size() > 1 && !wide_ ? counted(wave.zones.size(), "zone")
+                                                                : join(wave.zones, ","));
+    }
+    return row;
+  }
+
+  void add_waves() {
+    const auto& waves = digest_.waves;
+    const bool folds = !wide_ && waves.size() > first_waves + last_waves + 1;
+    std::vector<Row> rows;
+    for (std::size_t index = 0; index < waves.size(); ++index) {
+      if (!folds || index != first_waves) {
+        rows.push_back(wave_row(std::to_string(index + 1), waves[index]));
+        continue;
+      }
+      index = waves.size() - last_waves - 1;
+      Totals middle;
+      for (const Stint& stint : forecast_.stints) {
+        if (stint.wave > first_waves && stint.wave <= index + 1) middle.add(stint);
+      }
+      rows.push_back(wave_row(fmt::format("{}-{}", first_waves + 1, index + 1), middle));
+    }
+    Row header{"WAVE", "START (UTC)", "NODES", "REBOOTS", "EVICTIONS", "NAMES"};
+    if (!digest_.all.zones.empty()) header.insert(header.end() - 1, "ZONE");
+    add_table("Waves", header, rows);
+  }
+
+  void add_details() {
+    std::vector<Row> nodes;
+    std::vector<Row> pods;
+    for (const Stint& stint : forecast_.stints) {
+      const std::string wave = std::to_string(stint.wave);
+      nodes.push_back({wave, stint.node, fmt::format("{}", stint.held), std::to_string(stint.reboots),
+                       join(steps_by_package({&stint}), "; ")});
+      for (const PodMove& move : stint.moves) {
+        pods.push_back({wave, move.pod, stint.node, move.to,
+                        !move.replaced         ? "no controller"
+                        : move.no_room.empty() ? ""
+                                               : "Pending first: " + move.no_room});
+      }
+    }
+    add_table("Nodes", {"WAVE", "NODE", "CORDONED", "REBOOTS", "STEPS"}, nodes);
+    add_table("Pods", {"WAVE", "POD", "FROM", "TO", "NOTE"}, pods);
+  }
+
+  const Forecast& forecast_;
+  Digest digest_;
+  bool wide_;
+};
+
+json::object node_forecast_json(const std::string& name, const std::vector<const Stint*>& stints) {
+  Totals totals;
+  json::array steps;
+  json::array evictions;
+  for (const Stint* stint : stints) {
+    totals.add(*stint);
+    for (const model::StepLabel& step : stint->steps) {
+      steps.push_back(json::object{{"wave", stint->wave},
+                                   {"skyhook", step.skyhook},
+                                   {"package", step.package},
+                                   {"version", step.version},
+                                   {"stage", model::name_of(step.stage)}});
+    }
+    for (const PodMove& move : stint->moves) {
+      json::object eviction{{"wave", stint->wave}, {"pod", move.pod}, {"replaced", move.replaced}};
+      model::put(eviction, "to", json::string(move.to));
+      model::put(eviction, "pendingFirst", json::string(move.no_room));
+      evictions.push_back(std::move(eviction));
+    }
+  }
+  json::object node{{"name", name}, {"cordoned", !totals.held.empty()}, {"reboots", totals.reboots}};
+  model::put(node, "zone", json::string(stints.front()->zone));
+  node["steps"] = std::move(steps);
+  node["evictions"] = std::move(evictions);
+  return node;
+}
+
+}  // namespace
+
+std::string render_forecast(const Forecast& forecast, bool wide) { return ForecastText(forecast, wide).text; }
+
+json::object forecast_to_json(const Forecast& forecast) {
+  const Digest digest(forecast);
+  const Totals& all = digest.all;
+  json::object summary{{"nodes", all.nodes.size()},
+                       {"nodesCordoned", all.held.size()},
+                       {"mostCordoned", forecast.most_held},
+                       {"nodesBlocked", digest.blocked.size()},
+                       {"steps", all.steps},
+                       {"reboots", all.reboots},
+                       {"waves", digest.waves.size()},
+                       {"podsMoved", all.pods.size()},
+                       {"evictions", all.evictions}};
+  model::put_time(summary, "firstStart", all.start);
+  if (digest.blocked.empty()) model::put_time(summary, "lastEnd", all.end);
+
+  json::object result{{"time", format_time(forecast.assumptions.now)}, {"canFinish", digest.blocked.empty()}};
+  result["summary"] = std::move(summary);
+  json::array blockers;
+  for (const AffairGroup& group : group_affairs(forecast.unfinished)) {
+    for (const Affair* affair : group.affairs) {
+      json::object blocker = affair->to_json();
+      blocker["node"] = affair->node;
+      blocker.erase("since");  // In simulated time.
+      blockers.push_back(std::move(blocker));
+    }
+  }
+  result["blockers"] = std::move(blockers);
+  result["warnings"] = to_json(all_warnings(forecast));
+  json::array waves;
+  for (const Totals& wave : digest.waves) {
+    json::object one{{"wave", waves.size() + 1}, {"start", format_time(*wave.start)}};
+    one["nodes"] = to_json(listed(wave.nodes));
+    waves.push_back(std::move(one));
+  }
+  result["waves"] = std::move(waves);
+  json::array& nodes = result["nodes"].emplace_array();
+  for (const auto& [name, stints] : digest.by_node) nodes.push_back(node_forecast_json(name, stints));
+  return result;
+}
+
+}  // namespace refit::cli

@@ -1,0 +1,113 @@
+#include "cli/forecast/stand_ins.hpp"
+
+#include <algorithm>
+
+#include "engine/resources.hpp"
+#include "planner/placement/fit.hpp"
+
+namespace refit::cli {
+namespace {
+
+// On a pod of the copy, and so on its replacements: the phase in which it is stuck.
+constexpr std::string_view stuck_annotation = "sim.refit.dev/stuck";
+// A pod that has not become ready in this time is taken never to.
+constexpr Duration slowest_start = 5min;
+constexpr Duration for_ever = std::chrono::years(100);
+
+bool is_stuck(JsonView object, const model::Pod& pod, const model::Node& node, Instant now) {
+  if (pod.ready() || pod.finished() || pod.terminating || pod.step || !node.ready()) return false;
+  const auto fails = [](JsonView status) {
+    const auto reason = status["state"]["waiting"]["reason"].text();
+    return reason.contains("BackOff") || reason.contains("Err");
+  };
+  const JsonView ready = model::find_condition(object["status"]["conditions"], "Ready");
+  return parse_time(ready["lastTransitionTime"].text()).value_or(pod.created) + slowest_start < now ||
+         std::ranges::any_of(object["status"]["containerStatuses"].array(), fails) ||
+         std::ranges::any_of(object["status"]["initContainerStatuses"].array(), fails);
+}
+
+bool has_rebooted(const model::Step& step, const model::Node& node) {
+  return step.reboots && (!node.ready() || std::ranges::any_of(step.containers, [](const auto& container) {
+           return container.restarts > 0 || container.exit;
+         }));
+}
+
+sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names rebooted_pods) {
+  return [assumptions, rebooted_pods = std::move(rebooted_pods)](const sim::Launch& launch, sim::Fate& fate) {
+    const std::string stuck = launch.pod.annotation(stuck_annotation);
+    if (stuck == "Pending") fate.pull_error = "it does not start in the cluster either";
+    if (!stuck.empty()) fate.ready_after = for_ever;
+    if (rebooted_pods.contains(launch.pod.uid())) fate.reboot_key.clear();
+    if (!launch.init || launch.pod.label(model::skyhook_api.owner_name()).empty() || !fate.reboot_key.empty())
+      return;
+    fate.duration = assumptions.step / std::ssize(launch.pod["spec"]["initContainers"].array());
+  };
+}
+
+}  // namespace
+
+Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, const Assumptions& assumptions) {
+  planner::ByName<model::Node> nodes;
+  planner::Names rebooted_pods;
+  planner::Names rebooting_nodes;
+  for (json::value& object : objects) {
+    const std::string kind = JsonView(object)["kind"].string();
+    const std::string key = model::Identity::from_json(object).key();
+    if (kind == "Node") nodes.emplace(key, model::Node::from_json(object));
+    if (const auto node = nodes.find(JsonView(object)["spec"]["nodeName"].text());
+        kind == "Pod" && node != nodes.end()) {
+      const auto pod = model::Pod::from_json(object);
+      if (is_stuck(object, pod, node->second, assumptions.now)) {
+        object_at(object.get_object(), {"metadata", "annotations"})[stuck_annotation] =
+            model::name_of(pod.phase);
+      }
+      if (pod.step && has_rebooted(*pod.step, node->second)) {
+        rebooted_pods.insert(pod.uid);
+        if (!node->second.ready()) rebooting_nodes.insert(pod.node);
+      }
+    }
+    const auto stored = world.api().import(std::move(object.get_object()));
+    if (!stored) return invalid(R"({} "{}": {})", kind, key, stored.error().message);
+  }
+  for (const std::string& node : rebooting_nodes) {
+    world.clock().schedule(assumptions.reboot, [&kubelets = world.kubelets(), node] {
+      kubelets.is_up(node) ? kubelets.set_ready(node, true) : kubelets.power_on(node);
+    });
+  }
+  world.behave(copied_behaviour(assumptions, std::move(rebooted_pods)));
+  return {};
+}
+
+template <typename Object>
+void StandInScheduler::mirror(const kube::Resource& resource, planner::Store<Object>& store) {
+  const auto changed = std::make_shared<planner::Names>();
+  subscriptions_.push_back(world_.api().store().observe(
+      resource, [changed](const sim::Change& change) { changed->insert(change.object().key()); }));
+  catch_ups_.emplace_back([this, resource, &store, changed] {
+    for (const std::string& key : std::exchange(*changed, {})) {
+      const sim::Object object = world_.get(resource, key);
+      object ? cluster_.put(store, Object::from_json(object.view())) : cluster_.erase(store, key);
+    }
+  });
+}
+
+StandInScheduler::StandInScheduler(sim::World& world, NoRoom on_no_room)
+    : world_(world), on_no_room_(std::move(on_no_room)) {
+  mirror(kube::nodes, cluster_.nodes);
+  mirror(kube::pods, cluster_.pods);
+  mirror(engine::namespaces, cluster_.namespaces);
+  mirror(engine::volumes, cluster_.volumes);
+  mirror(engine::claims, cluster_.claims);
+  mirror(engine::csi_nodes, cluster_.csi_nodes);
+  world.place_pods([this](const sim::Store&, const sim::Object& pod) { return place(pod); });
+}
+
+std::optional<std::string> StandInScheduler::place(const sim::Object& pod) {
+  for (const auto& catch_up : catch_ups_) catch_up();
+  const model::Pod& pending = *cluster_.pods.get(pod.key());
+  auto node = placement::best_node(cluster_, pending);
+  if (!node) on_no_room_(pod, [&] { return placement::why_unschedulable(cluster_, pending); });
+  return node;
+}
+
+}  // namespace refit::cli

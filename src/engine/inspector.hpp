@@ -1,0 +1,27 @@
+#pragma once
+
+#include "engine/fleet.hpp"
+
+namespace refit::engine {
+
+// Sees a cluster as an Engine does, through the same planner, and writes nothing. It has none of what an
+// Engine learns by acting, such as a refused eviction; a node's hold record has that.
+class Inspector {
+ public:
+  Inspector(kube::Transport& transport, kube::Clock& clock, model::Settings settings);
+
+  // Every kind has been listed.
+  [[nodiscard]] bool synced() const { return fleet_.synced(); }
+  // Plans the nodes that have changed since the last call. The result holds until the loop runs again.
+  [[nodiscard]] const Fleet& look();
+
+ private:
+  void plan(const std::string& name);
+
+  kube::Clock& clock_;
+  Marks marks_{[] {}};
+  Fleet fleet_;
+  planner::ByName<Instant> wake_times_;  // By node.
+};
+
+}  // namespace refit::engine
