@@ -232,7 +232,18 @@ void Fleet::rebuild(const std::string& skyhook) {
   survey_all();
 }
 
+// Before any other node, and the oldest first, as that is their order at the gate.
+void Fleet::mark_waiting_holds() {
+  std::vector<const model::NodeHold*> waiting;
+  for (const auto& [name, hold] : cluster.node_holds) {
+    if (!ledger.standing(hold->node).held) waiting.push_back(hold.get());
+  }
+  std::ranges::stable_sort(waiting, {}, &model::NodeHold::created);
+  for (const auto* hold : waiting) marks_.nodes.mark(hold->node);
+}
+
 void Fleet::survey_all() {
+  mark_waiting_holds();
   for (const auto& item : cluster.nodes) marks_.survey.mark(item.first);
   mark_rollouts();
 }
@@ -264,9 +275,7 @@ void Fleet::reconsider_misfits() {
 
 void Fleet::gate_changed() {
   reconsider_misfits();
-  for (const auto& [name, hold] : cluster.node_holds) {
-    if (waiting_for_fleet_.contains(hold->node)) marks_.nodes.mark(hold->node);
-  }
+  mark_waiting_holds();
   for (const auto& node : waiting_for_fleet_) marks_.nodes.mark(node);
   mark_rollouts();
   mark_policies();

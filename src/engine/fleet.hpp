@@ -74,6 +74,7 @@ class Fleet {
   void reopen_ledger();
   void rebuild(const std::string& skyhook);
   void survey_all();
+  void mark_waiting_holds();
   void mark_rollouts();
   void mark_policies();
   void gate_changed();

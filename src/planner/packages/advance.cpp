@@ -35,7 +35,8 @@ bool Work::busy_holder() const { return holder() && stance() == Stance::Working;
 
 bool Work::rebooting() const {
   return std::ranges::any_of(current_pods_, [](const auto& item) { return item.second->step->reboots; }) ||
-         (holder() && std::ranges::any_of(progress_.state, [](const auto& item) {
+         (holder() && pass_.stored.readiness != model::Readiness::Silent &&
+          std::ranges::any_of(progress_.state, [](const auto& item) {
             return item.second.stage == Stage::Interrupt && item.second.state == State::Complete;
           }));
 }
@@ -90,7 +91,7 @@ std::optional<Stance> Work::stance() const {
     if (halted()) return Stance::Paused;
     if (runnable().empty()) return Stance::Leaving;
     if (failed()) return Stance::Failed;
-    // During its own reboot the node is unfit too, so that lets go only of a node that is undisturbed.
+    if (rebooting()) return Stance::Working;
     return unfit() || untolerated_taint() != nullptr ? Stance::Paused : Stance::Working;
   }
   if (!needs_hold() || !can_start()) return std::nullopt;
@@ -108,9 +109,12 @@ std::optional<gate::Want> Work::want() {
   const auto pulling = pull_images();
   const auto standing = stance();
   if (!standing) return std::nullopt;
-  // A silent node never reports its step's end, and an admin who ignores it wants its share back.
-  const bool given_up_on =
-      standing == Stance::Abandoning && pass_.stored.readiness == model::Readiness::Silent;
+  // A silent node never reports its step's end. That is not waited for if the admin has given the node up,
+  // or if the step's pod is deleted and so cannot run again.
+  const auto deleted = [](const auto& item) { return item.second->terminating; };
+  const bool given_up_on = pass_.stored.readiness == model::Readiness::Silent &&
+                           (standing == Stance::Abandoning ||
+                            (standing != Stance::Leaving && std::ranges::all_of(pods_, deleted)));
   gate::Want want{.id = skyhook_.holder_id(),
                   .stance = *standing,
                   .busy = has_working_pod() && !given_up_on,

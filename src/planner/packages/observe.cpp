@@ -105,7 +105,8 @@ void Work::judge(const model::Pod& pod) {
   const auto stage = step.label->stage;
   const auto* entry = progress_.entry(*package);
   if (entry == nullptr || entry->stage != stage || !entry->unfinished()) return discard(pod);
-  if (!runs_as_ordered(step, order_for(*package, stage))) {
+  const bool past_recall = step.reboots && (step.succeeded() || is_working(pod, pass_.stored));
+  if (!past_recall && !runs_as_ordered(step, order_for(*package, stage))) {
     progress_.facts(*package).stuck_since.reset();
     return discard(pod);
   }
@@ -184,6 +185,8 @@ void Work::note_stuck(const model::Package& package, Trouble trouble) {
 
 void Work::discard(const model::Pod& pod) {
   const auto& step = *pod.step;
+  // A reboot that has been asked for cannot be called off, and its pod is what keeps the node held.
+  if (step.reboots && is_working(pod, pass_.stored) && holder()) return;
   const auto entry = step.label
                          ? progress_.state.find(model::entry_key(step.label->package, step.label->version))
                          : progress_.state.end();

@@ -43,7 +43,9 @@ std::optional<gate::Wait> Work::pull_images() {
   }
   // A kubelet that refuses the pod may have no room until the node is drained, so that is not waited for.
   if (pod->finished() || std::ranges::all_of(pod->step->containers, has_its_image)) return std::nullopt;
-  return pulling;
+  // Nor is one that never starts, as on a node with a broken pod network, which step pods do not need.
+  constexpr Duration pull_patience = 20min;
+  return pass_.reached(pod->created + pull_patience) ? std::nullopt : std::optional(pulling);
 }
 
 }  // namespace refit::packages

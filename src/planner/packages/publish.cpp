@@ -203,6 +203,7 @@ NodeReport Work::report(Status status) const {
     const bool stored = stored_state_ && stored_state_->contains(package.key());
     if (package.uninstall_enabled && (entry != nullptr || stored)) report.to_uninstall = true;
     if (entry == nullptr) continue;
+    if (!progress_.settled(package)) report.under_way.insert(name);
     if (stored && !write_fails && !stored_record_.packages.contains(package.key())) report.unrecorded = true;
     if (entry->state == model::State::Erroring) report.failing.insert(name);
     if (entry->state == model::State::InProgress && !model::is_interrupt(entry->stage)) {

@@ -89,7 +89,7 @@ class ConfigChanges {
 
     const bool failing = any_member([&](const NodeReport& report) { return report.failing.contains(name); });
     const bool in_use = any_member([&](const NodeReport& report) {
-      return report.status == model::Status::InProgress && report.unsettled.contains(name);
+      return report.status == model::Status::InProgress && report.under_way.contains(name);
     });
     if (live != rollout_.configs.end() && in_use && !failing) return false;
 

@@ -38,6 +38,7 @@ struct NodeReport {
   bool to_uninstall = false;  // It has a package that deleting the Skyhook would uninstall.
   bool unrecorded = false;    // The configuration that it has run is not yet stored on it.
   planner::Names unsettled;   // Packages.
+  planner::Names under_way;   // Those of them that have begun.
   planner::Names failing;
 
   std::string behind;  // The Skyhook that goes first here.
