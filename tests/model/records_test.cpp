@@ -1,0 +1,114 @@
+#include "../base/property.hpp"
+#include "model/hold.hpp"
+#include "model/names.hpp"
+#include "model/node_state.hpp"
+#include "model/package_record.hpp"
+#include "objects.hpp"
+
+namespace refit::model {
+namespace {
+
+using test::any_awkward_text;
+using test::any_below;
+
+bool any_flag() { return any_below(2) == 0; }
+Instant any_time() { return Instant(any_below(2'000'000'000) * 1s); }
+std::optional<Instant> maybe_time() { return any_flag() ? std::optional(any_time()) : std::nullopt; }
+StringMap any_map() { return any_flag() ? StringMap{} : StringMap{{any_awkward_text(), any_awkward_text()}}; }
+
+template <typename Enum>
+Enum any_case() {
+  return static_cast<Enum>(any_below(static_cast<int>(spellings<Enum>.size())));
+}
+
+TEST(Records, AHoldReadsBackAsItWasWritten) {
+  test::expect_always([] {
+    Hold hold{.since = any_time(),
+              .foreign_cordon = any_flag(),
+              .was_ready = any_flag(),
+              .uncounted = any_flag(),
+              .disturbed = any_flag(),
+              .undo = any_map(),
+              .boot_id = any_awkward_text(),
+              .daemon_sets = {any_awkward_text()},
+              .containers = any_map(),
+              .workloads = {{any_awkward_text(), any_below(3)}},
+              .finished = maybe_time(),
+              .released = maybe_time(),
+              .soak_until = maybe_time(),
+              .retry_at = maybe_time(),
+              .waiting_reason = any_awkward_text(),
+              .waiting_for = any_awkward_text()};
+    for (int count = any_below(3); count > 0; --count) {
+      hold.holders.push_back({.id = {any_awkward_text(), any_awkward_text(), any_awkward_text()},
+                              .mode = any_case<HoldMode>(),
+                              .since = any_time(),
+                              .evicting_since = maybe_time(),
+                              .disturbed = any_flag(),
+                              .done = any_flag()});
+    }
+    return Hold::of({{std::string(own::hold), hold.text()}}).value() == hold;
+  });
+}
+
+TEST(Records, AHoldOfAnotherVersionIsAnErrorAndNotAnEmptyOne) {
+  EXPECT_FALSE(Hold::of({}).value().has_value());
+  for (const auto* text : {"", "{", "{}", R"({"version":2})"}) {
+    EXPECT_FALSE(Hold::of({{std::string(own::hold), text}}).has_value()) << text;
+  }
+}
+
+TEST(Records, APackageRecordReadsBackAsItWasWritten) {
+  test::expect_always([] {
+    PackageRecord record{.started = any_flag(),
+                         .boot_id = any_awkward_text(),
+                         .expects_reboot = any_flag(),
+                         .reason = any_awkward_text(),
+                         .message = any_awkward_text()};
+    if (any_flag()) record.pick = Pick{any_time(), any_below(3)};
+    for (int count = any_below(3); count > 0; --count) {
+      record.packages[any_awkward_text()] = {.config = any_flag() ? std::optional(any_map()) : std::nullopt,
+                                             .changed_keys = {any_awkward_text()},
+                                             .owes_own_interrupt = any_flag(),
+                                             .owes_post_interrupt = any_flag(),
+                                             .interrupt_id = any_awkward_text(),
+                                             .interrupting = any_flag(),
+                                             .stuck_since = maybe_time()};
+    }
+    return PackageRecord::of({{own::package_record("demo"), record.text()}}, "demo") == record;
+  });
+}
+
+TEST(Records, ANodeStateReadsBackAsItWasWritten) {
+  test::expect_always([] {
+    NodeState state;
+    for (int count = any_below(4); count > 0; --count) {
+      state[any_awkward_text()] = {any_awkward_text(), any_awkward_text(), any_awkward_text(),
+                                   any_awkward_text(), any_case<Stage>(),  any_case<State>(),
+                                   any_below(3)};
+    }
+    return parse_node_state(to_text(node_state_to_json(state))).value() == state;
+  });
+}
+
+TEST(Records, ANodeStateIsWrittenInSkyhooksOrder) {
+  const NodeState state{{"bb|1", {"bb", "1", "", "", Stage::Apply, State::Erroring, 3}},
+                        {"aa|2", {"aa", "2", "i", "sha256:ab", Stage::PostInterrupt, State::Complete, 0}}};
+  EXPECT_EQ(
+      to_text(node_state_to_json(state)),
+      R"({"aa|2":{"name":"aa","version":"2","image":"i","containerSHA":"sha256:ab","stage":"post-interrupt","state":"complete"},)"
+      R"("bb|1":{"name":"bb","version":"1","image":"","stage":"apply","state":"erroring","restarts":3}})");
+}
+
+TEST(Records, ANodeStateWithAWrongTypeIsMalformedAndOneWithMoreMembersIsNot) {
+  for (const auto* text : {"null", "{}", R"({"k":{"stage":"apply","state":"complete","more":[]}})"}) {
+    EXPECT_TRUE(parse_node_state(text).has_value()) << text;
+  }
+  for (const auto* text : {"", "[]", R"({"k":1})", R"({"k":{"stage":"apply","name":1}})",
+                           R"({"k":{"stage":"apply","restarts":"1"}})"}) {
+    EXPECT_FALSE(parse_node_state(text).has_value()) << text;
+  }
+}
+
+}  // namespace
+}  // namespace refit::model

@@ -1,0 +1,82 @@
+#include "model/deployment_policy.hpp"
+#include "model/names.hpp"
+#include "model/package.hpp"
+#include "model/selector.hpp"
+#include "model/taint.hpp"
+#include "objects.hpp"
+
+namespace refit::model {
+namespace {
+
+TEST(Selectors, TheTextFormMatchesAsKubectlsDoes) {
+  const StringMap labels{{"pool", "gpu"}, {"example.com/empty", ""}};
+  for (const auto* text : {"", "pool", "pool=gpu", "pool == gpu", "zone!=a", "!zone",
+                           "pool in (cpu, gpu),zone notin (a)", "example.com/empty="}) {
+    EXPECT_TRUE(Selector::parse(text).value().matches(labels)) << text;
+  }
+  for (const auto* text :
+       {"zone", "!pool", "pool!=gpu", "pool=gpu,zone=a", "zone in (a)", "pool notin (gpu)"}) {
+    EXPECT_FALSE(Selector::parse(text).value().matches(labels)) << text;
+  }
+  for (const auto* text : {"=a", "a=b=c", "a in (b", "a b", "a=-", "Example.com/a"}) {
+    EXPECT_FALSE(Selector::parse(text).has_value()) << text;
+  }
+}
+
+TEST(Selectors, BothFormsGiveTheSameValueInAnyOrder) {
+  const auto object = object_of(
+      "matchLabels: {a: b}, matchExpressions: [{key: c, operator: NotIn, values: [e, d]}, {key: f, operator: "
+      "Exists}]");
+  EXPECT_TRUE(Selector::from_json(object).value() == Selector::parse("f,c notin (d,e),a=b").value());
+}
+
+TEST(Names, ASafeNameIsCutAndEndsInTheHashOfTheWhole) {
+  EXPECT_EQ(safe_name(63, {"demo", "tuning", "1.2.3", "apply", "node-a.example"}),
+            "demo-tuning-1-2-3-apply-node-a-example-cd5b1fd2");
+  EXPECT_EQ(safe_name(63, {"demo", "interrupt", "restartAllServices", "node-a.example"}),
+            "demo-interrupt-restartallservices-node-a-example-42eadd8b");
+  EXPECT_EQ(safe_name(63, {"simple-update-skyhook", "jackie-chan", "2024.7.7-test", "config", "kind-worker"}),
+            "simple-update-skyhook-jackie-chan-2024-7-7-test-config-4772103e");
+}
+
+TEST(Names, TheAutoTaintKeyIsValidForAnyTaintKey) {
+  for (std::size_t length = 1; length < 63; ++length) {
+    const auto key = skyhook_api.auto_taint(std::string(length, 'a') + ".com/not-ready");
+    EXPECT_TRUE(is_label_key(key)) << key;
+  }
+}
+
+TEST(Images, OnlyATagAfterTheLastSlashIsDropped) {
+  EXPECT_EQ(without_tag("aa:1"), "aa");
+  EXPECT_EQ(without_tag("registry.local:5000/aa"), "registry.local:5000/aa");
+  EXPECT_EQ(without_tag("registry.local:5000/team/aa:1"), "registry.local:5000/team/aa");
+}
+
+TEST(Globs, MatchTheWholeKey) {
+  for (const auto* pattern : {"a.conf", "*", "*.conf", "?.conf", "[a-c].*", "[^b].*", R"(a\.conf)"}) {
+    EXPECT_TRUE(glob_matches(pattern, "a.conf")) << pattern;
+  }
+  for (const auto* pattern : {"a", "*.CONF", "{a,b}.conf", "[a*", R"(*\)", R"(\*)", "[^a].*"}) {
+    EXPECT_FALSE(glob_matches(pattern, "a.conf")) << pattern;
+  }
+}
+
+TEST(Budgets, APercentageRoundsDownInIntegersToAtLeastOne) {
+  EXPECT_EQ(Budget{.percent = 29}.ceiling(100), 29);
+  EXPECT_EQ(Budget{.percent = 33}.ceiling(6), 1);
+  EXPECT_EQ(Budget{.percent = 1}.ceiling(6), 1);
+  EXPECT_EQ(Budget{.percent = 50}.ceiling(0), 0);
+  EXPECT_EQ(Budget{.count = 9}.ceiling(6), 9);
+}
+
+TEST(Taints, ATolerationMustAgreeInWhatItNames) {
+  const auto taint = Taint::parse("gpu=yes:NoSchedule").value();
+  EXPECT_TRUE(tolerated(taint, {{.op = "Exists"}}));
+  EXPECT_TRUE(tolerated(taint, {{.key = "gpu", .value = "yes"}}));
+  EXPECT_FALSE(tolerated(
+      taint, {{.key = "gpu"}, {.key = "cpu", .op = "Exists"}, {.op = "Exists", .effect = "NoExecute"}}));
+  EXPECT_FALSE(Taint::parse("gpu:NoSchedule-").has_value());
+}
+
+}  // namespace
+}  // namespace refit::model
