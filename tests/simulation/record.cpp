@@ -16,6 +16,7 @@ Record::Record(const Object& node) {
   open = takes_share && !record["released"];
   foreign_cordon = record["foreignCordon"].boolean();
   disturbed = record["disturbed"].boolean();
+  drain_timed_out = record["waitingReason"].text() == "DrainTimeout";
 }
 
 bool Record::lists(std::string_view uid) const { return std::ranges::count(holders, uid, &Holder::uid) > 0; }

@@ -27,6 +27,7 @@ struct Record {
   bool open = false;  // Not yet released.
   bool foreign_cordon = false;
   bool disturbed = false;
+  bool drain_timed_out = false;
 };
 
 }  // namespace refit::simulation

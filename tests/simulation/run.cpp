@@ -128,6 +128,7 @@ class Run {
     for (const Object& node : scene_.world.list(kube::nodes)) {
       if (node.cordoned() && checker_.is_admins_cordon(node.key())) scene_.world.uncordon(node.key());
       const Record record(node);
+      if (record.drain_timed_out) empty_by_hand(node.key());
       if (record.holders.empty() || scene_.world.now() < record.since + 30min) continue;
       ++draining;
       if (!record.disturbed && std::ranges::count(record.holders, "NodeHold", &Holder::kind) == 0)
@@ -137,6 +138,13 @@ class Run {
     if (draining < 2 || may_give_up > 0) return;
     for (const Object& budget : scene_.world.list(kube::disruption_budgets)) {
       scene_.remove(kube::disruption_budgets, budget.key());
+    }
+  }
+
+  // After a Skyhook's own drain timeout nothing more is evicted, by design.
+  void empty_by_hand(const std::string& node) {
+    for (const Object& pod : scene_.world.pods_on(node)) {
+      if (pod.controller()["kind"].text() == "ReplicaSet") scene_.remove(kube::pods, pod.key());
     }
   }
 

@@ -87,6 +87,7 @@ class Scene {
   Sickness sickness = Sickness::None;
   bool stormy = true;  // Faults are still being injected.
   std::string leader;
+  std::vector<Task> between_leaders;        // Run when one is deposed.
   std::shared_ptr<const Sending> arriving;  // Of the operator's write that the server is handling.
 
  private:

@@ -90,7 +90,7 @@ void offer_node_faults(Scene& scene) {
 }  // namespace
 
 void add_fleet(Scene& scene) {
-  const int nodes = scene.random.one_of({3, 3, 3, 4, 4, 5});
+  const int nodes = scene.random.one_of({3, 3, 3, 3, 3, 4, 4, 5});
   const int control_plane = scene.random.one_of({0, 0, 0, 1, 2, 3});
   for (int index = 0; index < nodes; ++index) {
     auto options = some_node_options(scene.random);

@@ -16,6 +16,8 @@ constexpr std::string_view answers_500 = "API answers 500";
 constexpr std::string_view killed = "operator is killed between two writes";
 constexpr std::string_view deposed = "operator is deposed, and its write is late";
 
+constexpr std::string_view cordon_words = R"("unschedulable":true)";
+
 // An API server gives a request up after a minute, so none is stored later than that.
 constexpr Duration longest_delay = 55s;
 
@@ -40,6 +42,7 @@ Operators::Operators(Scene& scene)
     scene.count(name, 0);
   flaky_ = {Instant::max(), scene.random.one_of({0, 0, 2, 8})};
   if (scene.random.chance(15)) lagging_ = {Instant::max(), scene.random.below(4)};
+  if (scene.random.chance(15)) last_words_ = cordon_words;
   offer_api_faults();
   offer_operator_faults();
 }
@@ -99,7 +102,7 @@ void Operators::offer_operator_faults() {
   });
   scene_.offer("operator is to be deposed", 5, [this] {
     last_words_ = scene_.random.one_of<std::string_view>(
-        {R"("unschedulable":true)", R"("unschedulable":true)", "/eviction", "initContainers", "/"});
+        {cordon_words, cordon_words, "/eviction", "initContainers", "/"});
     return fmt::format("at its next write with {}", last_words_);
   });
 }
@@ -137,6 +140,9 @@ sim::Fault Operators::on_request(const kube::Request& request) {
     fault = {.delay = scene_.random.between(5s, longest_delay)};
     clock.schedule(0ms, [this] {
       if (process_) replace_leader(deposed, scene_.random.between(2s, 10s));
+      // Or the next leader would mostly decide as this one did, and the late write would be harmless.
+      scene_.perform_some_act();
+      for (const auto& task : scene_.between_leaders) task();
     });
   }
   // The connection asks for the same instant next, so the write arrives straight after this.

@@ -14,6 +14,10 @@ class NodeHolds final : public Work {
     if (scene.sickness != Sickness::None && scene.random.chance(30)) ask_for("missing");
 
     scene.offer("admin makes a NodeHold", 4, [this] { return ask_for(scene_.some_node()); });
+    // It goes ahead of all other work, so the next leader spends the budget differently.
+    scene.between_leaders.emplace_back([this] {
+      if (scene_.stormy && scene_.random.chance(40)) ask_for(scene_.some_node());
+    });
     scene.offer("admin deletes a NodeHold", 2, [this] {
       const std::string name = scene_.some(node_holds).key();
       scene_.remove(node_holds, name);
