@@ -17,7 +17,7 @@ Counts = collections.Counter[str]
 
 PYTEST_LAYERS = {
     "tools": ["tests/tools"],
-    "integration": ["tests/integration"],
+    "integration": ["tests/operator", "tests/integration"],
     "e2e-short": ["tests/e2e", "-m", "short"],
     "e2e": ["tests/e2e"],
 }

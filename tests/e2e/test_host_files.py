@@ -13,7 +13,7 @@ def shell(cluster, line):
 
 
 def test_an_install_leaves_its_flags_its_history_and_its_steps_output(admin, cluster):
-    files = {"apply.sh": 'echo from the step; cat "$SKYHOOK_DIR/configmaps/note"', "note": "from the map\n"}
+    files = {"config.sh": 'echo from the step; cat "$SKYHOOK_DIR/configmaps/note"', "note": "from the map\n"}
 
     admin.apply(on_node3("traces", SCRIPTS, configMap=files, interrupt={"type": "noop"}))
     admin.wait_until_complete("traces")
