@@ -1,10 +1,11 @@
-"""Rolls the example packages out to a three-node sandbox, shows what changed, and tears it down."""
+"""Plans and rolls out the example packages on a three-node sandbox, shows what changed, and tears it down."""
 
 import argparse
 import contextlib
+import os
+import subprocess
 import tempfile
 import textwrap
-import time
 from pathlib import Path
 
 from tools.common import ToolError, run_main, wait_for
@@ -33,15 +34,18 @@ def is_finished(cluster: Cluster, history: History) -> bool:
     return False
 
 
-def roll_out(cluster: Cluster) -> History:
-    start = time.monotonic()
-
-    def narrate(node: str, text: str) -> None:
-        print(f"  {time.monotonic() - start:4.0f} s  {node}  {text}")
-
-    print("\nApplying the Skyhooks in examples/. Two of them interrupt nodes, with a budget of 1.")
-    with History(cluster.api, narrate) as history:
-        cluster.kubectl("apply", *(f"--filename={path}" for path in sorted(EXAMPLES.glob("*/skyhook.yaml"))))
+def roll_out(cluster: Cluster, plugin: Path) -> History:
+    files = [f"--filename={path}" for path in sorted(EXAMPLES.glob("*/skyhook.yaml"))]
+    print("\nThe change is the Skyhooks in examples/. Two of them interrupt nodes, with a budget of 1.")
+    show("$ kubectl refit plan -f ...", cluster.client(plugin, "plan", *files))
+    with History(cluster.api) as history:
+        show("$ kubectl apply -f ...", cluster.kubectl("apply", *files))
+        print("\n$ kubectl refit rollout status reboot")
+        # Its output is not captured, so that on a terminal it draws its board.
+        follow = [str(plugin), "rollout", "status", "reboot", "--timeout=15m"]
+        env = {**os.environ, "KUBECONFIG": str(cluster.kubeconfig), "no_proxy": "127.0.0.1"}
+        if subprocess.run(follow, env=env, check=False).returncode:
+            raise ToolError(f"the rollout did not finish\n{cluster.kubectl('describe', 'skyhooks')}")
         try:
             wait_for("the rollout to finish", lambda: is_finished(cluster, history), 900, every=0.5)
         except ToolError as error:
@@ -70,9 +74,10 @@ def main() -> None:
         tempfile.TemporaryDirectory(prefix="refit-demo-") as scratch,
         sandbox_with_refit(Path(scratch, "sandbox"), options.bin, 3, options.simulated) as cluster,
     ):
-        history = roll_out(cluster)
+        plugin = options.bin.resolve() / "kubectl-refit"
+        history = roll_out(cluster, plugin)
         show("$ kubectl get skyhooks", cluster.kubectl("get", "skyhooks"))
-        show("$ kubectl refit node status", cluster.client(options.bin / "kubectl-refit", "node", "status"))
+        show("$ kubectl refit node status", cluster.client(plugin, "node", "status"))
         if isinstance(cluster, RealCluster):
             show_hosts(cluster, history)
         else:

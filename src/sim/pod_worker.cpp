@@ -250,8 +250,9 @@ void PodWorker::publish() {
     for (const Container& container : containers_) {
       json::object entry = container.status();
       if (container.runs > 0) {
-        entry["containerID"] =
-            fmt::format("sim://{}-{}-{}", first_.uid(), container.spec["name"].text(), container.runs);
+        // With the world's start, so that the IDs in a copy of this world differ.
+        entry["containerID"] = fmt::format("sim://{}-{}-{}-{}", timing_.start.time_since_epoch().count(),
+                                           first_.uid(), container.spec["name"].text(), container.runs);
       }
       array_at(status, container.init ? "initContainerStatuses" : "containerStatuses")
           .push_back(std::move(entry));

@@ -99,6 +99,16 @@ class Rehearsal {
     return recorder_->last_progress() > start;
   }
 
+  // Weeks of renewed watches, or days of retried evictions, would cost seconds, so those are jumped over with
+  // the engine stopped. All that it forgets is the domain that it last worked in.
+  void go_to(Instant time, bool idle) {
+    const Duration gap = std::max<Duration>(time - world_.now(), 0s);
+    if (idle && gap <= std::chrono::weeks(1)) return world_.run_for(gap);
+    engine_.reset();
+    world_.clock().jump(gap);
+    start_engine();
+  }
+
   // Skips to each time that someone waits for, until the work goes on at one. Returns whether it did.
   bool wait_for_opening() {
     const Instant stalled = recorder_->last_progress();
@@ -112,10 +122,8 @@ class Rehearsal {
         forecast_.unfinished = std::move(affairs);
         return openings > 0 && run_while_there_is_progress();
       }
-      // Days of renewed watches and retried evictions would cost seconds, and an engine survives a restart.
-      engine_.reset();
-      world_.clock().jump(std::max<Duration>(*next - world_.now(), 0s));
-      start_engine();
+      const auto is_idle = [](const Affair& each) { return each.outlook == Outlook::Waiting; };
+      go_to(*next, openings == 0 && std::ranges::all_of(affairs, is_idle));
       world_.run_for(glance);
       if (recorder_->last_progress() > stalled) return true;
       affairs = unfinished_affairs();

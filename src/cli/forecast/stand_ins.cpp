@@ -12,6 +12,7 @@ namespace {
 constexpr std::string_view stuck_annotation = "sim.refit.dev/stuck";
 // A pod that has not become ready in this time is taken never to.
 constexpr Duration slowest_start = 5min;
+constexpr Duration slowest_boot = 15min;  // Beyond what a reboot is assumed to take.
 constexpr Duration for_ever = std::chrono::years(100);
 
 bool is_stuck(JsonView object, const model::Pod& pod, const model::Node& node, Instant now) {
@@ -30,6 +31,15 @@ bool has_rebooted(const model::Step& step, const model::Node& node) {
   return step.reboots && (!node.ready() || std::ranges::any_of(step.containers, [](const auto& container) {
            return container.restarts > 0 || container.exit;
          }));
+}
+
+// It went down under a Skyhook's hold, and not so long ago that it should be back.
+bool is_on_its_way_back(JsonView object, const model::Node& node, const Assumptions& assumptions) {
+  const auto hold = stored_hold(node);
+  if (node.ready() || !hold || !hold->was_ready || !hold->disturbed || hold->holders.empty()) return false;
+  const JsonView ready = model::find_condition(object["status"]["conditions"], "Ready");
+  return hold->holders.front().id.kind != model::NodeHold::kind &&
+         assumptions.now < model::time_of(ready["lastTransitionTime"]) + assumptions.reboot + slowest_boot;
 }
 
 sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names rebooted_pods) {
@@ -53,7 +63,10 @@ Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, cons
   for (json::value& object : objects) {
     const std::string kind = JsonView(object)["kind"].string();
     const std::string key = model::Identity::from_json(object).key();
-    if (kind == "Node") nodes.emplace(key, model::Node::from_json(object));
+    if (kind == "Node") {
+      const model::Node& node = nodes[key] = model::Node::from_json(object);
+      if (is_on_its_way_back(object, node, assumptions)) rebooting_nodes.insert(key);
+    }
     if (const auto node = nodes.find(JsonView(object)["spec"]["nodeName"].text());
         kind == "Pod" && node != nodes.end()) {
       const auto pod = model::Pod::from_json(object);
@@ -61,10 +74,7 @@ Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, cons
         object_at(object.get_object(), {"metadata", "annotations"})[stuck_annotation] =
             model::name_of(pod.phase);
       }
-      if (pod.step && has_rebooted(*pod.step, node->second)) {
-        rebooted_pods.insert(pod.uid);
-        if (!node->second.ready()) rebooting_nodes.insert(pod.node);
-      }
+      if (pod.step && has_rebooted(*pod.step, node->second)) rebooted_pods.insert(pod.uid);
     }
     const auto stored = world.api().import(std::move(object.get_object()));
     if (!stored) return invalid(R"({} "{}": {})", kind, key, stored.error().message);

@@ -121,24 +121,31 @@ class SkyhookExplainer {
     return {Outlook::Working, "AwaitingPod", report.trouble, "Wait for that pod to end, or delete it."};
   }
 
-  // The stages that have begun and not ended, as "driver:2.0 apply".
-  [[nodiscard]] std::vector<std::string> stages_under_way(const model::Node& node,
-                                                          bool only_interrupts) const {
-    std::vector<std::string> stages;
+  [[nodiscard]] const model::NodeState& entries_on(const model::Node& node) const {
+    static const model::NodeState none;
     const auto* state = rollout_.tally.rows().at(node.name).state;
-    if (state == nullptr) return stages;
-    for (const auto& [key, entry] : state->second.entries) {
-      if (!entry.unfinished() || (only_interrupts && !model::is_interrupt(entry.stage))) continue;
-      stages.push_back(fmt::format("{}:{} {}", entry.name, entry.version, model::name_of(entry.stage)));
+    return state != nullptr ? state->second.entries : none;
+  }
+
+  // As "driver:2.0 apply".
+  [[nodiscard]] std::vector<std::string> stages_under_way(const model::Node& node) const {
+    std::vector<std::string> stages;
+    for (const auto& [key, entry] : entries_on(node)) {
+      if (entry.unfinished())
+        stages.push_back(fmt::format("{}:{} {}", entry.name, entry.version, model::name_of(entry.stage)));
     }
     return stages;
   }
 
-  // A node that is down for the reboot it was given is not in trouble.
+  // A node that is down for the reboot it was given, or not yet Ready after it, is not in trouble.
   [[nodiscard]] bool is_interrupted(const model::Node& node, const NodeReport& report) const {
     const auto reason = report.wait->reason;
     return (reason == gate::Reason::NodeSilent || reason == gate::Reason::NodeNotReady) && report.holder &&
-           !stages_under_way(node, true).empty();
+           std::ranges::any_of(entries_on(node), [](const auto& item) {
+             const model::Entry& entry = item.second;
+             return model::is_interrupt(entry.stage) ||
+                    (entry.stage == model::Stage::PostInterrupt && entry.unfinished());
+           });
   }
 
   [[nodiscard]] Affair at_work(const model::Node& node, const NodeReport& report) const {
@@ -149,12 +156,11 @@ class SkyhookExplainer {
       return {Outlook::Blocked, std::string(packages::write_refused_reason), refused["message"].string(),
               "Clear what the server names. The write is tried again by itself."};
     }
-    const auto stages = stages_under_way(node, false);
     if (report.wait) {
-      return {Outlook::Working, "Interrupted",
-              fmt::format("running {}, and {}", join(stages, ", "), report.wait->cause),
+      return {Outlook::Working, "Interrupted", report.wait->cause + " since its interrupt",
               "Wait for the node to come back. If it does not, look at its console."};
     }
+    const auto stages = stages_under_way(node);
     if (stages.empty()) return {Outlook::Working, "Running", "the operator has yet to start the next step"};
     return {Outlook::Working, "Running", "running " + join(stages, ", ")};
   }

@@ -1,0 +1,84 @@
+#pragma once
+
+#include "cli/forecast/copy.hpp"
+#include "engine/engine.hpp"
+#include "engine/resources.hpp"
+#include "plugin_fixture.hpp"
+
+namespace refit::cli {
+
+// Adds Refit's own kinds, the nodes a, b and c in the zones of the same names, and an operator to start.
+class FleetPlugin : public Plugin {
+ public:
+  using Plugin::annotate;
+  using Plugin::world;
+
+  FleetPlugin() {
+    world.apply(own_definitions());
+    for (const char* name : {"a", "b", "c"}) add_machine(name, name);
+  }
+
+  void add_machine(const std::string& name, const std::string& zone) {
+    world.add_node(name, {.labels = {{"topology.kubernetes.io/zone", zone}}});
+    world.patch(kube::nodes, name, "status: {allocatable: {cpu: '4', memory: 8Gi, pods: '110'}}",
+                sim::Part::Status);
+  }
+
+  void operate(Duration duration) {
+    if (!engine_) engine_.emplace(world.connect("operator"), world.clock(), model::Settings());
+    world.run_for(duration);
+  }
+
+  void change_demo(std::string_view spec) {
+    world.patch(sim::skyhooks, "demo", fmt::format("spec: {{{}}}", spec));
+  }
+
+  static std::string own_object(std::string_view kind, std::string_view name, std::string_view spec) {
+    return fmt::format("{{apiVersion: refit.dev/v1alpha1, kind: {}, metadata: {{name: {}}}, spec: {{{}}}}}",
+                       kind, name, spec);
+  }
+  void set_policy(std::string_view spec) { world.apply(own_object("MaintenancePolicy", "fleet", spec)); }
+  void hold(std::string_view node) {
+    world.apply(own_object("NodeHold", "repair", fmt::format("nodeName: {}, reason: fan", node)));
+  }
+
+  // A running pod labelled app=<name>. Its controller, if it has one, is not in the cluster.
+  void add_pod(std::string_view name, std::string_view node, std::string_view owner_kind = "",
+               std::string_view spec = "") {
+    const auto owners =
+        owner_kind.empty()
+            ? ""
+            : fmt::format("{{apiVersion: apps/v1, kind: {}, name: {}, uid: u-{}, controller: true}}",
+                          owner_kind, name, name);
+    json::value pod = yaml(fmt::format(
+        R"({{apiVersion: v1, kind: Pod, metadata: {{name: {0}, labels: {{app: {0}}}, ownerReferences: [{1}]}},
+        spec: {{nodeName: {2}, containers: [{{name: app, image: app}}]}}}})",
+        name, owners, node));
+    apply_merge_patch(pod, yaml(fmt::format("spec: {{{}}}", spec)));
+    world.apply(to_text(pod));
+    world.run_for(5s);
+  }
+
+  static std::string budget(std::string_view name, std::string_view app, int min_available) {
+    return fmt::format(R"({{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {{name: {}}},
+        spec: {{minAvailable: {}, selector: {{matchLabels: {{app: {}}}}}}}}})",
+                       name, min_available, app);
+  }
+  // A pod "db" on the node, which its budget does not let go.
+  void add_guarded_pod(std::string_view node) {
+    add_pod("db", node, "StatefulSet");
+    world.apply(budget("db", "db", 1));
+  }
+
+  // Changes the fate of every container of a step pod, from now on.
+  void make_steps(std::function<void(sim::Fate&)> change) {
+    world.behave([change = std::move(change)](const sim::Launch& launch, sim::Fate& fate) {
+      if (launch.pod.ns() == "skyhook") change(fate);
+    });
+  }
+
+ private:
+  std::optional<engine::Engine> engine_;
+};
+
+}  // namespace refit::cli

@@ -1,0 +1,212 @@
+#include <filesystem>
+#include <fstream>
+
+#include "fleet_fixture.hpp"
+
+namespace refit::cli {
+namespace {
+
+class PlanCommand : public FleetPlugin {
+ protected:
+  PlanCommand() { change_demo("interruptionBudget: {count: 1}"); }
+  ~PlanCommand() override { std::filesystem::remove(path_); }
+
+  std::string saved(std::string_view text) {
+    std::ofstream(path_, std::ios::binary) << text;
+    return path_;
+  }
+
+  // The plan in JSON, which lasts until the next one.
+  JsonView plan(int code, const std::string& flags = "") {
+    const Ran ran = run("plan -o json" + flags);
+    EXPECT_EQ(ran.code, code) << ran.out << ran.err;
+    EXPECT_EQ(link.writes(), 0);
+    return plan_ = parse_json(ran.out).value_or(nullptr);
+  }
+
+  static std::string kernel(std::string_view spec) {
+    return fmt::format("{{apiVersion: {}, kind: Skyhook, metadata: {{name: demo}}, spec: {{{}}}}}",
+                       api.api_version(), spec);
+  }
+
+ private:
+  std::string path_ = fmt::format("{}/refit-plan-{}.yaml", testing::TempDir(), getpid());
+  json::value plan_;
+};
+
+TEST_F(PlanCommand, GivesTheSummaryThenTheStepsAndWaves) {
+  add_pod("web", "a", "ReplicaSet");
+  add_pod("bare", "c");
+  const Ran ran = run("plan --at 2026-01-01T10:00:00Z");
+  EXPECT_EQ(ran.code, 0);
+  EXPECT_EQ(ran.out, R"(Plan as of Thu 2026-01-01 10:00 UTC: all of it can finish.
+
+  Nodes        3 of 3; 3 cordoned, at most 1 at a time
+  Steps        18
+  Reboots      3
+  Waves        3
+  Pods moved   2, in 3 evictions
+  First start  at once
+  Last end     Thu 2026-01-01 10:13 UTC, about 14m after the first start
+
+Warnings
+  - 1 pod with no controller would be evicted and not come back: default/bare
+
+Steps
+  3 nodes  demo/driver:2.0 apply, config, interrupt, post-interrupt
+  3 nodes  demo/tuning:1.0 apply, config
+
+Waves
+  WAVE  START (UTC)           NODES  REBOOTS  EVICTIONS  ZONE  NAMES
+  ----  -----------           -----  -------  ---------  ----  -----
+  1     Thu 2026-01-01 10:00  1      1        1          a     a
+  2     Thu 2026-01-01 10:04  1      1        1          b     b
+  3     Thu 2026-01-01 10:09  1      1        1          c     c
+
+Assumes that every step succeeds in 30s, and that a reboot takes 3m.
+)");
+}
+
+TEST_F(PlanCommand, CopiesEveryKindThatTheEngineReads) {
+  plan(0);
+  operate(1s);
+  std::map<std::string, std::set<std::string>> listed;
+  for (const sim::Served& each : world.requests()) {
+    const std::string& path = each.request.path;
+    if (path.contains("limit=") && !path.contains("deployments"))
+      listed[each.client].insert(path.substr(0, path.find('?')));
+  }
+  EXPECT_GT(listed["plugin"].size(), 10U);
+  EXPECT_EQ(listed["plugin"], listed["operator"]);
+}
+
+TEST_F(PlanCommand, NamesABlockerAndSeesItClearedByAManifest) {
+  add_guarded_pod("a");
+  const JsonView blocked = plan(2);
+  EXPECT_EQ(blocked["summary"]["reboots"].integer(), 2);
+  EXPECT_THAT(blocked["blockers"].items().at(0)["cause"].string(),
+              HasSubstr("PodDisruptionBudget default/db"));
+  EXPECT_EQ(plan(0, " -f " + saved(budget("db", "db", 0)))["summary"]["reboots"].integer(), 3);
+}
+
+TEST_F(PlanCommand, WaitsForWindowsThatAreWeeksAway) {
+  set_policy("windows: [{days: [Sat], weeksOfMonth: [-1], start: '22:00', end: '22:02'}]");
+  const auto waves = plan(0)["waves"].items();
+  ASSERT_EQ(waves.size(), 3U);
+  EXPECT_THAT(waves[0]["start"].string(), HasSubstr("2026-01-31T22:00"));
+  EXPECT_THAT(waves[2]["start"].string(), HasSubstr("2026-03-28T22:00"));
+}
+
+TEST_F(PlanCommand, EndsWhereTheEngineWouldTryForEver) {
+  add_guarded_pod("a");
+  set_policy("drain: {timeout: 5m, onTimeout: GiveUp}, windows: [{start: '22:00', end: '23:00'}]");
+  EXPECT_EQ(plan(2)["summary"]["reboots"].integer(), 2);
+}
+
+TEST_F(PlanCommand, KeepsDownWhatIsDownAndUnreadyWhatIsUnready) {
+  world.behave([](const sim::Launch& launch, sim::Fate& fate) {
+    if (launch.node() == "b") fate.ready_after = 24h;
+  });
+  world.add_workload({.name = "web", .replicas = 2, .min_available = 1});
+  world.kubelets().power_off("c");
+  world.run_for(10min);
+  const auto blockers = plan(2)["blockers"].items();
+  ASSERT_EQ(blockers.size(), 3U);
+  EXPECT_EQ(blockers[0]["node"].string() + blockers[0]["reason"].string(), "cNodeSilent");
+  EXPECT_EQ(blockers[1]["reason"].text(), "PodDisruptionBudget");
+}
+
+TEST_F(PlanCommand, SaysWhereAPodGoesOrThatItHasNoRoom) {
+  const std::string big = "containers: [{name: app, image: app, resources: {requests: {cpu: '3'}}}]";
+  change_demo("nodeSelectors: {matchLabels: {kubernetes.io/hostname: a}}");
+  add_pod("db", "a", "StatefulSet", big);
+  add_pod("other", "b", "Job", big);
+  const auto move = [&] { return plan(0)["nodes"].items().at(0)["evictions"].items().at(0); };
+  EXPECT_EQ(move()["to"].text(), "c");
+  world.cordon("c");
+  EXPECT_THAT(move()["pendingFirst"].string(), HasSubstr("cpu"));
+  EXPECT_EQ(move()["to"].text(), "a");
+}
+
+TEST_F(PlanCommand, CountsOnlyWhatIsLeftOfARolloutUnderWay) {
+  world.add_daemon_set({.name = "cni"});
+  set_policy("release: {waitForDaemonSets: [default/cni]}");
+  // While a node drains, runs a step, is silent, and is back but not Ready.
+  for (const Duration more : {1s, 4s, 50s, 18s, 10s}) {
+    operate(more);
+    const int rebooted = world.reboots("a") + world.reboots("b") + world.reboots("c");
+    EXPECT_EQ(plan(0)["summary"]["reboots"].integer(), 3 - rebooted) << format_time(world.now());
+  }
+  operate(10min);
+  EXPECT_THAT(run("plan").out, HasSubstr("nothing to do"));
+}
+
+TEST_F(PlanCommand, DoesNotCountOnANodeThatIsLongOverdueFromItsReboot) {
+  operate(20s);
+  world.kubelets().power_off("a");
+  operate(1h);
+  EXPECT_EQ(plan(2)["blockers"].items().at(0)["node"].text(), "a");
+}
+
+TEST_F(PlanCommand, WarnsThatAFailingStepIsTakenToSucceed) {
+  make_steps([](sim::Fate& fate) { fate.exit_code = 3; });
+  operate(1min);
+  EXPECT_THAT(plan(0)["warnings"].strings(), testing::ElementsAre(HasSubstr("is failing now on a")));
+}
+
+TEST_F(PlanCommand, AppliesAManifestOverTheStoredObject) {
+  operate(10min);
+  const std::string driver =
+      "packages: {driver: {version: '2.1', image: example.com/driver}, tuning: {version: '1.0', image: "
+      "example.com/tuning}}";
+  const JsonView upgrade = plan(0, " -f " + saved(kernel(driver)));
+  EXPECT_EQ(upgrade["summary"]["reboots"].integer(), 0);
+  EXPECT_EQ(upgrade["summary"]["waves"].integer(), 1);
+  EXPECT_EQ(upgrade["nodes"].items().at(0)["steps"].items().at(0)["stage"].text(), "upgrade");
+}
+
+TEST_F(PlanCommand, RefusesAManifestThatTheClusterWould) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {own_object("MaintenancePolicy", "fleet", "maxUnavailible: 1"), "spec.maxUnavailible: unknown field"},
+      {own_object("MaintenancePolicy", "fleet", "maxUnavailable: few"), "spec.maxUnavailable"},
+      {own_object("MaintenancePolicies", "fleet", ""), "no such kind"},
+      {own_object("NodeHold", "repair", ""), "spec.nodeName is required"},
+      {kernel("packages: {driver: {version: 2.0, image: x}}"), "spec.packages.driver.version"},
+      {kernel("interruptionBudget: {count: '1'}"), "spec.interruptionBudget.count"},
+      {kernel("packages: {driver: {version: '2.0', image: x, dependsOn: {base: '1.0'}}}"), "base"},
+      {"# nothing", "holds no objects"},
+      {"- a list", "no kind"},
+      {"a: [", "line"}};
+  for (const auto& [text, complaint] : cases) {
+    const Ran ran = run("plan -f " + saved(text));
+    EXPECT_EQ(ran.code, 1) << text;
+    EXPECT_THAT(ran.err, HasSubstr("refit-plan-"));
+    EXPECT_THAT(ran.err, HasSubstr(complaint));
+  }
+}
+
+TEST_F(PlanCommand, ReadsASnapshotHoweverItWasSaved) {
+  add_guarded_pod("a");
+  world.run_for(1s);
+  std::string text = "\xEF\xBB\xBF# Saved on Windows.\n---\n";
+  for (const auto& resource : {kube::disruption_budgets, sim::skyhooks, kube::pods, kube::nodes}) {
+    for (const sim::Object& object : world.list(resource)) text += "---\n" + to_yaml(object.view().value());
+  }
+  const std::string flags = "plan -o wide --at 2026-01-01T10:00:00Z";
+  const Ran live = run(flags);
+  connected_with.reset();
+  const Ran copied = run(flags + " --snapshot " + saved(join(split(text, '\n'), "\r\n")));
+  EXPECT_EQ(copied.code, 2);
+  EXPECT_EQ(copied.out, live.out);
+  EXPECT_FALSE(connected_with);
+}
+
+TEST_F(PlanCommand, FoldsManyWavesUnlessItIsWide) {
+  change_demo("packages: {driver: null}");
+  for (int node = 0; node < 12; ++node) add_machine(fmt::format("n{:02}", node), "a");
+  EXPECT_THAT(run("plan").out, testing::ContainsRegex("\n  11-13 .* 3 .*n07, n08 and 1 more\n  14 "));
+  EXPECT_THAT(run("plan -o wide").out, testing::ContainsRegex("\n  12 .* n08\n"));
+}
+
+}  // namespace
+}  // namespace refit::cli

@@ -1,0 +1,78 @@
+#include <random>
+
+#include "cli/insight/board.hpp"
+#include "fleet_fixture.hpp"
+
+namespace refit::cli {
+namespace {
+
+TEST_F(FleetPlugin, RolloutStatusPrintsPlainLinesUntilTheLastNodeIsBack) {
+  change_demo("interruptionBudget: {count: 1}");
+  operate(0s);
+  const Ran ran = run("rollout status demo");
+  EXPECT_EQ(ran.code, 0);
+  EXPECT_THAT(ran.out,
+              testing::ContainsRegex("1 of 3 nodes done, 1 working, 1 waiting; about 2m[0-9]+s left"));
+  EXPECT_THAT(ran.out, testing::EndsWith("Skyhook/demo is complete\n"));
+  EXPECT_FALSE(ran.out.contains('\x1b') || ran.out.contains("blocked")) << ran.out;
+  EXPECT_EQ(world.reboots("c"), 1);
+  EXPECT_FALSE(world.node("c").cordoned());
+}
+
+TEST_F(FleetPlugin, RolloutStatusNamesABlockerOnceAndFailsAtItsTimeout) {
+  add_guarded_pod("a");
+  operate(0s);
+  const Ran ran = run("rollout status Skyhooks.skyhook.nvidia.com/demo --timeout 3m");
+  EXPECT_EQ(ran.code, 1);
+  EXPECT_THAT(ran.out, HasSubstr("blocked (PodDisruptionBudget): a: "));
+  EXPECT_EQ(ran.out.find("relax"), ran.out.rfind("relax"));
+  EXPECT_THAT(ran.err, HasSubstr("not complete after 3m"));
+}
+
+TEST_F(FleetPlugin, RolloutStatusFailsWithTheRolloutOrItsObject) {
+  make_steps([](sim::Fate& fate) { fate.exit_code = 3; });
+  operate(0s);
+  EXPECT_THAT(run("rollout status demo").err, HasSubstr("has failed on 3 nodes"));
+  EXPECT_THAT(run("rollout status other").err, HasSubstr("Skyhook/other not found"));
+  EXPECT_THAT(run("rollout status pod/demo").err, HasSubstr("the kinds are Skyhook, NodeHold"));
+  inject_at("watch=true", sim::Fault::refuse(403));
+  EXPECT_THAT(run("rollout status demo").err, HasSubstr("403"));
+}
+
+TEST_F(FleetPlugin, RolloutStatusGivesTheTerminalBackOnCtrlC) {
+  terminal = Screen{80, 24, true};
+  ctrl_c_after = 20s;
+  operate(0s);
+  const Ran ran = run("rollout status demo");
+  EXPECT_EQ(ran.code, 130);
+  EXPECT_THAT(ran.out, testing::StartsWith("\x1b[?1049h"));
+  EXPECT_THAT(ran.out, HasSubstr("\x1b[?1049lSkyhook/demo: 0 of 3 nodes done, 3 working\n"));
+}
+
+TEST(RolloutBoard, FitsEveryScreenAndNeverHidesAFailedNode) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 200; ++round) {
+    Board board{.work = {.id = {"Skyhook", "demo"}}};
+    const std::size_t nodes = 1 + random() % (round % 10 == 0 ? 2000 : 30);
+    const std::size_t zones = 1 + random() % 30;
+    for (std::size_t node = 0; node < nodes; ++node) {
+      const auto outlook = node == nodes / 2 ? Outlook::Failed : static_cast<Outlook>(random() % 5);
+      board.work.affairs.push_back(
+          {.outlook = outlook, .reason = "Reason", .cause = std::string(random() % 200, 'y') + "\n\x1b[2J"});
+      board.zones[fmt::format("zone-{}", node % zones)].push_back(outlook);
+    }
+    const Screen screen{1 + random() % 120, 1 + random() % 50, false};
+    const auto lines = render_board(board, screen, {});
+    ASSERT_LE(lines.size(), screen.rows);
+    bool in_grid = false;
+    for (const std::string& line : lines) {
+      ASSERT_TRUE(line.size() <= screen.columns && !line.contains('\x1b') && !line.contains('\n')) << line;
+      in_grid = in_grid || (line.contains('X') && !line.starts_with('[') && !line.contains("X failed") &&
+                            !line.starts_with("X "));
+    }
+    ASSERT_TRUE(in_grid || screen.columns < 30 || screen.rows < 8) << join(lines, "\n");
+  }
+}
+
+}  // namespace
+}  // namespace refit::cli

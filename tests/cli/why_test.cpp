@@ -1,0 +1,204 @@
+#include "fleet_fixture.hpp"
+
+namespace refit::cli {
+namespace {
+
+struct WhyCase {
+  std::string_view reason;
+  std::string_view cause;
+  void (*arrange)(FleetPlugin&);
+  Duration then = 30s;
+  std::string_view remedy;  // For a reason that is not the gate's.
+};
+
+void fail_step(sim::Fate& fate) {
+  fate.exit_code = 3;
+  fate.message = "no headers";
+}
+
+void annotate_demo(FleetPlugin& f, const std::string& key) { f.annotate("demo", key, "true", sim::skyhooks); }
+
+// Each asks about node a, the only one that the Skyhook selects unless the case says otherwise.
+// clang-format off
+const std::vector<WhyCase> why_cases{
+    {"NodeSilent", "kubelet is silent", [](FleetPlugin& f) { f.world.kubelets().power_off("a"); f.world.run_for(1min); }},
+    {"NodeNotReady", "not Ready", [](FleetPlugin& f) { f.world.kubelets().set_ready("a", false); }},
+    {"NodeDeleting", "being deleted", [](FleetPlugin& f) {
+       f.world.patch(kube::nodes, "a", "metadata: {finalizers: [example.com/keep]}");
+       f.world.remove(kube::nodes, "a"); }},
+    {"TurnTaken", "NodeHold/repair", [](FleetPlugin& f) { f.hold("a"); }},
+    {"UnreadableHold", "refit.dev/hold", [](FleetPlugin& f) { f.annotate("a", model::own::hold, "{"); }},
+    {"DrainGivenUp", "PodDisruptionBudget default/db", [](FleetPlugin& f) {
+       f.add_guarded_pod("a");
+       f.set_policy("drain: {timeout: 1m, onTimeout: GiveUp}"); }, 90s},
+    {"DoesNotFit", "default/big", [](FleetPlugin& f) {
+       f.add_pod("big", "a", "ReplicaSet", "containers: [{name: app, image: app, resources: {requests: {cpu: '5'}}}]");
+       f.set_policy("drain: {fitCheck: Require}"); }},
+    {"BudgetUsed", "fleet allows 1 unavailable, and 1 is (b)", [](FleetPlugin& f) { f.world.cordon("b"); f.set_policy("maxUnavailable: 1"); }},
+    {"OutsideWindow", "opens at 2026-01-03T22:00:00Z", [](FleetPlugin& f) { f.set_policy("windows: [{days: [Sat], start: '22:00', end: '23:00'}]"); }},
+    {"Blackout", "sales week", [](FleetPlugin& f) {
+       f.set_policy("blackouts: [{from: '2025-12-01T00:00:00Z', until: '2026-02-01T00:00:00Z', reason: sales week}]"); }},
+    {"OtherDomain", "now b", [](FleetPlugin& f) { f.hold("b"); f.set_policy("topology: {key: topology.kubernetes.io/zone}"); }},
+    {"ControlPlane", "node b is not Ready", [](FleetPlugin& f) {
+       for (const char* node : {"a", "b"}) f.world.patch(kube::nodes, node, "metadata: {labels: {node-role.kubernetes.io/control-plane: ''}}");
+       f.world.kubelets().set_ready("b", false); }},
+    {"InvalidPolicy", "spec.maxUnavailable", [](FleetPlugin& f) { f.set_policy("maxUnavailable: some"); }},
+    {"PullingImages", "being pulled", [](FleetPlugin& f) { f.set_policy(""); f.world.kubelets().power_off("a"); }, 10s},
+    {"AwaitingTurn", "Skyhook/demo has the turn", [](FleetPlugin& f) {
+       f.make_steps([](sim::Fate& fate) { fate.duration = 1h; });
+       f.operate(10s);
+       f.hold("a"); }},
+    {"ProtectedPods", "default/job", [](FleetPlugin& f) { f.add_pod("job", "a"); f.change_demo("podNonInterruptLabels: {matchLabels: {app: job}}"); }},
+    {"PodDisruptionBudget", "PodDisruptionBudget default/db", [](FleetPlugin& f) { f.add_guarded_pod("a"); }},
+    {"EvictionRefused", "more than one PodDisruptionBudget", [](FleetPlugin& f) { f.add_guarded_pod("a"); f.world.apply(f.budget("twin", "db", 0)); }},
+    {"UnmanagedPod", "default/bare", [](FleetPlugin& f) { f.add_pod("bare", "a"); f.change_demo("drainConfig: {force: false}"); }},
+    {"EmptyDirData", "default/cache", [](FleetPlugin& f) {
+       f.add_pod("cache", "a", "ReplicaSet", "volumes: [{name: data, emptyDir: {}}]");
+       f.change_demo("drainConfig: {deleteEmptyDirData: false}"); }},
+    {"PodsTerminating", "default/slow", [](FleetPlugin& f) {
+       f.world.behave([](const sim::Launch&, sim::Fate& fate) { fate.stops_after = 1h; });
+       f.add_pod("slow", "a", "", "terminationGracePeriodSeconds: 600"); }},
+    {"DrainOverdue", "PodDisruptionBudget default/db", [](FleetPlugin& f) { f.add_guarded_pod("a"); f.set_policy("drain: {timeout: 10s}"); }},
+    {"DrainTimeout", "default/db", [](FleetPlugin& f) { f.add_guarded_pod("a"); f.change_demo("drainConfig: {timeout: 10s}"); }},
+    {"AwaitingReady", "not Ready", [](FleetPlugin& f) {
+       f.world.remove(sim::skyhooks, "demo");
+       f.hold("a");
+       f.operate(10s);
+       f.world.kubelets().set_ready("a", false);
+       f.operate(1s);
+       f.world.remove(engine::node_holds, "repair"); }},
+    {"AwaitingDaemonSets", "kube-system/cni", [](FleetPlugin& f) { f.set_policy("release: {waitForDaemonSets: [kube-system/cni]}"); }, 5min},
+    {"DaemonSetsNotReady", "kube-system/cni", [](FleetPlugin& f) { f.set_policy("release: {waitForDaemonSets: [kube-system/cni]}"); }, 15min},
+    {"AwaitingWorkloads", "default/web", [](FleetPlugin& f) {
+       f.world.add_workload({.name = "web"});
+       f.world.run_for(5s);
+       f.world.behave([](const sim::Launch& launch, sim::Fate& fate) { if (launch.pod.ns() == "default") fate.ready_after = 1h; });
+       f.set_policy("release: {waitForWorkloads: true}"); }, 5min},
+    {"Soaking", "soaks until", [](FleetPlugin& f) { f.set_policy("release: {soak: 1h}"); }, 5min},
+
+    {"AwaitingBatch", "(b)", [](FleetPlugin& f) {
+       f.make_steps([](sim::Fate& fate) { fate.duration = 1h; });
+       f.change_demo("packages: {driver: null}, interruptionBudget: {count: 1}, nodeSelectors: {matchLabels: {kubernetes.io/hostname: b}}");
+       f.operate(10s);
+       f.change_demo("nodeSelectors: null"); }, 30s, "Wait for that batch"},
+    {"BatchesHalted", "1 is erroring", [](FleetPlugin& f) {
+       f.make_steps(fail_step);
+       f.change_demo("interruptionBudget: {count: 1}, nodeSelectors: {matchLabels: {kubernetes.io/hostname: b}}");
+       f.operate(30s);
+       f.change_demo("nodeSelectors: null"); }, 30s, "Mend the nodes"},
+    {"BehindSkyhook", "Skyhook/first", [](FleetPlugin& f) {
+       f.world.apply(R"({apiVersion: skyhook.nvidia.com/v1alpha1, kind: Skyhook, spec: {priority: 1, packages: {base: {version: "1.0", image: base}}},
+                         metadata: {name: first, annotations: {skyhook.nvidia.com/pause: "true"}}})"); }, 30s, "refit disable first"},
+    {"TaintNotTolerated", "gpu", [](FleetPlugin& f) { f.world.patch(kube::nodes, "a", "spec: {taints: [{key: gpu, effect: NoSchedule}]}"); }, 30s, "additionalTolerations"},
+    {"Paused", "paused", [](FleetPlugin& f) { annotate_demo(f, api.pause()); }, 30s, "refit resume demo"},
+    {"Disabled", "disabled", [](FleetPlugin& f) { annotate_demo(f, api.disable()); }, 30s, "refit enable demo"},
+    {"Ignored", "ignore=true", [](FleetPlugin& f) { f.world.patch(kube::nodes, "a", "metadata: {labels: {skyhook.nvidia.com/ignore: 'true'}}"); }, 30s, "node unignore a"},
+    {"NodeStateMalformed", "nodeState_demo", [](FleetPlugin& f) { f.annotate("a", api.node_state("demo"), "{"); }, 30s, "node reset a --skyhook demo"},
+    {"DeploymentPolicyNotFound", "\"slow\" not found", [](FleetPlugin& f) { f.change_demo("deploymentPolicy: slow"); }, 30s, "Create or correct"},
+    {"ImagePullFailed", "no such image", [](FleetPlugin& f) { f.set_policy(""); f.make_steps([](sim::Fate& fate) { fate.pull_error = "no such image"; }); }, 5s, "Correct the image"},
+    {"StepFailed", "no headers", [](FleetPlugin& f) { f.make_steps(fail_step); }, 30s, "package logs driver --skyhook demo --node a"},
+    {"Interrupted", "silent since its interrupt", [](FleetPlugin&) {}, 60s, "come back"},
+    {"Running", "driver:2.0 interrupt", [](FleetPlugin&) {}, 20s},
+    {"Held", "fan", [](FleetPlugin& f) { f.hold("a"); }, 30s, "kubectl delete nodehold repair"},
+};
+// clang-format on
+
+class WhyNames : public FleetPlugin, public testing::WithParamInterface<std::size_t> {};
+
+TEST_P(WhyNames, TheCauseAndWhatWouldClearIt) {
+  const WhyCase& wanted = why_cases[GetParam()];
+  change_demo("nodeSelectors: {matchLabels: {kubernetes.io/hostname: a}}");
+  wanted.arrange(*this);
+  operate(wanted.then);
+
+  const Ran ran = run("why a -o json");
+  const json::value answer = yaml(ran.out);
+  const auto work = JsonView(answer)["work"].items();
+  const auto found =
+      std::ranges::find(work, wanted.reason, [](JsonView each) { return each["reason"].text(); });
+  ASSERT_TRUE(found != work.end()) << ran.out << ran.err;
+  const auto at_gate = model::parse_enum<gate::Reason>(wanted.reason);
+  const std::string remedy(at_gate ? gate::remedy(*at_gate) : wanted.remedy);
+  EXPECT_THAT((*found)["cause"].string(), HasSubstr(std::string(wanted.cause)));
+  EXPECT_THAT((*found)["remedy"].string(), HasSubstr(remedy));
+  EXPECT_THAT(run("why a").out, HasSubstr(remedy));
+  EXPECT_EQ(link.writes(), 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, WhyNames, testing::Range(0UZ, why_cases.size()),
+                         [](const auto& each) { return std::string(why_cases[each.param].reason); });
+
+TEST(WhyCases, CoverEveryReasonOfTheGate) {
+  for (const auto reason : model::spellings<gate::Reason>) {
+    EXPECT_EQ(std::ranges::count(why_cases, reason, &WhyCase::reason), 1) << reason;
+  }
+}
+
+TEST_F(FleetPlugin, WhySaysWhoHoldsANodeAndSinceWhen) {
+  add_guarded_pod("a");
+  operate(10min);
+  EXPECT_THAT(
+      run("why a").out,
+      testing::StartsWith(
+          "Node a is Ready, cordoned, and held by Skyhook/demo since Thu 2026-01-01 00:00 UTC (10m ago).\n"));
+  EXPECT_EQ(run("why b").out, "Node b is Ready, and nothing holds it.\n\nSkyhook/demo: done\n");
+}
+
+TEST_F(FleetPlugin, WhyTakesTheOperatorsSettingsFromItsDeployment) {
+  world.apply(R"({apiVersion: apps/v1, kind: Deployment,
+      metadata: {name: refit, namespace: ops, labels: {app.kubernetes.io/part-of: refit, app.kubernetes.io/component: operator}},
+      spec: {template: {spec: {containers: [{env: [{name: RUNTIME_REQUIRED_TAINT, value: "new=yes:NoSchedule"}]}]}}}})");
+  world.patch(kube::nodes, "a", "spec: {taints: [{key: new, value: 'yes', effect: NoSchedule}]}");
+  EXPECT_THAT(run("why a").out, HasSubstr("TaintNotTolerated"));
+  change_demo("runtimeRequired: true");
+  const Ran ran = run("why a");
+  EXPECT_THAT(ran.out, Not(HasSubstr("TaintNotTolerated")));
+  EXPECT_THAT(ran.err, HasSubstr("ops/refit has no ready pod"));
+}
+
+TEST_F(FleetPlugin, WhyFailsForAnUnknownNodeOrARefusedRead) {
+  EXPECT_THAT(run("why z").err, HasSubstr(R"(node "z" not found)"));
+  inject_at("poddisruptionbudgets", sim::Fault::refuse(403));
+  const Ran ran = run("why a");
+  EXPECT_EQ(ran.code, 1);
+  EXPECT_THAT(ran.err, HasSubstr("poddisruptionbudgets"));
+}
+
+TEST_F(FleetPlugin, NodeHoldReturnsOnceTheNodeIsEmptyAndReleaseGivesItBack) {
+  world.remove(sim::skyhooks, "demo");
+  add_pod("web", "a", "ReplicaSet");
+  operate(1s);
+  EXPECT_EQ(run("node hold a --reason fan --dry-run").code, 0);
+  EXPECT_EQ(link.writes(), 0);
+
+  EXPECT_EQ(run("node hold a --reason fan").code, 0);
+  EXPECT_TRUE(world.node("a").cordoned());
+  EXPECT_TRUE(world.pods_on("a").empty());
+  EXPECT_THAT(run("node hold a --reason disk").err, HasSubstr(R"(already has a hold, for "fan")"));
+  EXPECT_EQ(run("rollout status nodehold/a").code, 0);
+
+  EXPECT_EQ(run("node release a").code, 0);
+  operate(5s);
+  EXPECT_FALSE(world.node("a").cordoned());
+  EXPECT_THAT(run("node hold z --reason fan").err, HasSubstr("not found"));
+}
+
+TEST_F(FleetPlugin, NodeHoldSaysWhatItWaitsForAndCanBeMadeUrgent) {
+  set_policy("maxUnavailable: 0");
+  operate(1s);
+  const Ran ran = run("node hold a --reason fan --timeout 5s");
+  EXPECT_EQ(ran.code, 1);
+  EXPECT_THAT(ran.out, HasSubstr("maxUnavailable 0"));
+  EXPECT_FALSE(world.node("a").cordoned());
+  EXPECT_EQ(run("node hold a --reason fan --urgent").code, 0);
+  EXPECT_TRUE(world.node("a").cordoned());
+}
+
+TEST_F(FleetPlugin, NodeReleaseLeavesAnothersHoldAndNamesIt) {
+  hold("a");
+  EXPECT_THAT(run("node release a").err, HasSubstr("kubectl delete nodehold repair"));
+  EXPECT_EQ(link.writes(), 0);
+}
+
+}  // namespace
+}  // namespace refit::cli
