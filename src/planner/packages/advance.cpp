@@ -41,14 +41,16 @@ bool Work::rebooting() const {
           }));
 }
 
-const model::Taint* Work::untolerated_taint() const {
+bool Work::tolerates(const model::Taint& taint) const {
   const auto& required = pass_.cluster.settings.runtime_required_taint;
+  return taint.key == model::unschedulable_taint || model::tolerated(taint, skyhook_.spec.tolerations) ||
+         (tolerates_runtime_taint && taint.same_as(required) && taint.value == required.value);
+}
+
+const model::Taint* Work::blocking_taint() const {
   for (const auto& taint : pass_.node.taints) {
-    if (taint.key == model::unschedulable_taint || model::tolerated(taint, skyhook_.spec.tolerations))
-      continue;
-    if ((taint.key == model::not_ready_taint || taint.key == model::unreachable_taint) && rebooting())
-      continue;
-    if (!tolerates_runtime_taint || !taint.same_as(required) || taint.value != required.value) return &taint;
+    const bool of_downtime = taint.key == model::not_ready_taint || taint.key == model::unreachable_taint;
+    if (!tolerates(taint) && !(of_downtime && rebooting())) return &taint;
   }
   return nullptr;
 }
@@ -73,8 +75,10 @@ Work::Packages Work::runnable() const {
 }
 
 bool Work::can_start() const {
-  return !leaving() && !halted() && !ignored() && behind.empty() && untolerated_taint() == nullptr &&
-         !unfit() && !runnable().empty();
+  return !leaving() && !halted() && !ignored() && behind.empty() && !unfit() &&
+         std::ranges::all_of(pass_.node.taints,
+                             [&](const model::Taint& taint) { return tolerates(taint); }) &&
+         !runnable().empty();
 }
 
 bool Work::needs_hold() const {
@@ -92,7 +96,7 @@ std::optional<Stance> Work::stance() const {
     if (runnable().empty()) return Stance::Leaving;
     if (failed()) return Stance::Failed;
     if (rebooting()) return Stance::Working;
-    return unfit() || untolerated_taint() != nullptr ? Stance::Paused : Stance::Working;
+    return unfit() || blocking_taint() != nullptr ? Stance::Paused : Stance::Working;
   }
   if (!needs_hold() || !can_start()) return std::nullopt;
   if (!admitted()) {

@@ -58,7 +58,7 @@ Status Work::status() const {
   if (complete()) return Status::Complete;
   if (!stored_state_) return Status::Unknown;
   if (!behind.empty()) return Status::Waiting;
-  if (ignored() || untolerated_taint() != nullptr || runnable().empty()) return Status::Blocked;
+  if (ignored() || blocking_taint() != nullptr || runnable().empty()) return Status::Blocked;
   if (failed()) return Status::Erroring;
   if (progress_.record.started || !current_pods_.empty()) return Status::InProgress;
   return rollout_.policy_problem.empty() ? Status::Waiting : Status::Unknown;
@@ -92,7 +92,7 @@ void Work::explain() {
 
   record.message = obstruction_;
   if (status() == Status::Blocked) {
-    const auto* taint = untolerated_taint();
+    const auto* taint = blocking_taint();
     record.message = ignored() ? fmt::format("the node has the label {}=true", api_.ignore())
                      : taint != nullptr
                          ? fmt::format("taint {} is not in additionalTolerations", taint->text())
@@ -182,7 +182,7 @@ NodeReport Work::report(Status status) const {
                     .holder = holder() && !complete() && !leaving(),
                     .given_up = visit_.given_up(),
                     .ignored = ignored(),
-                    .untolerated = untolerated_taint() != nullptr,
+                    .untolerated = blocking_taint() != nullptr,
                     .malformed = !stored_state_,
                     .behind = behind,
                     .boot_id = record.boot_id.empty() ? pass_.stored.boot_id : stored_record_.boot_id,

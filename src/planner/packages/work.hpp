@@ -57,8 +57,9 @@ class Work {
   [[nodiscard]] bool needs_hold() const;
   [[nodiscard]] Packages runnable() const;
   [[nodiscard]] bool rebooting() const;
-  // The taints of a node that is down are no obstacle while it is down for this Skyhook's reboot.
-  [[nodiscard]] const model::Taint* untolerated_taint() const;
+  [[nodiscard]] bool tolerates(const model::Taint& taint) const;
+  // The taints that its own reboot brings delay the next pod, but do not make the node blocked.
+  [[nodiscard]] const model::Taint* blocking_taint() const;
   [[nodiscard]] std::optional<gate::Wait> unfit() const;
   [[nodiscard]] std::optional<gate::Stance> stance() const;
   [[nodiscard]] std::optional<gate::Wait> own_limit() const;
