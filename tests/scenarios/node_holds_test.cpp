@@ -162,11 +162,11 @@ TEST_F(NodeHolds, ADeposedLeadersLateGrantIsWithdrawnBeforeAnythingIsEvicted) {
   node_hold("repair", "nodeName: b");
   world.run_for(1s);
   stop();
-  node_hold("fire", "nodeName: a, urgent: true");
+  world.cordon("a");
   restart();
   settle();
-  EXPECT_THAT(story("b"), Not(HasSubstr("evict")));
-  EXPECT_EQ(cordoned(), "a");
+  EXPECT_EQ(story("b"), "cordon uncordon");
+  EXPECT_THAT(events("GrantWithdrawn"), StartsWith("Warning NodeHold/repair: Node b"));
 }
 
 }  // namespace
