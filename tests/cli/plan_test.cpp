@@ -188,7 +188,8 @@ TEST_F(PlanCommand, RefusesAManifestThatTheClusterWould) {
 TEST_F(PlanCommand, ReadsASnapshotHoweverItWasSaved) {
   add_guarded_pod("a");
   world.run_for(1s);
-  std::string text = "\xEF\xBB\xBF# Saved on Windows.\n---\n";
+  std::string text =
+      "\xEF\xBB\xBF# Saved on Windows.\n---\n---\n{apiVersion: v1, kind: NODE, metadata: {name: d}}\n";
   for (const auto& resource : {kube::disruption_budgets, sim::skyhooks, kube::pods, kube::nodes}) {
     for (const sim::Object& object : world.list(resource)) text += "---\n" + to_yaml(object.view().value());
   }
@@ -198,6 +199,7 @@ TEST_F(PlanCommand, ReadsASnapshotHoweverItWasSaved) {
   const Ran copied = run(flags + " --snapshot " + saved(join(split(text, '\n'), "\r\n")));
   EXPECT_EQ(copied.code, 2);
   EXPECT_EQ(copied.out, live.out);
+  EXPECT_THAT(copied.err, HasSubstr("does not read: NODE (v1)"));
   EXPECT_FALSE(connected_with);
 }
 

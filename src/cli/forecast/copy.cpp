@@ -167,10 +167,15 @@ Result<ClusterCopy> copy_snapshot(Context& context, const std::vector<std::strin
   // In the order of a live copy. Of an object that is given twice, the later one counts.
   std::map<std::pair<const CopiedKind*, std::string>, json::value> sorted;
   planner::Names present;
+  planner::Names unread;
   for (Manifest& each : manifests) {
     const JsonView object(each.object);
     const auto* kind = std::ranges::find(copied_kinds, object["kind"].text(), &CopiedKind::name);
-    if (kind == copied_kinds.end() || kind->api_version() != object["apiVersion"].text()) continue;
+    if (kind == copied_kinds.end() || kind->api_version() != object["apiVersion"].text()) {
+      if (object["kind"].text() != "Deployment")
+        unread.insert(fmt::format("{} ({})", object["kind"].text(), object["apiVersion"].text()));
+      continue;
+    }
     const auto identity = model::Identity::from_json(object);
     if (kind->name == "ConfigMap" && identity.ns != copy.settings.ns) continue;
     slim(each.object.get_object(), *kind);
@@ -181,6 +186,8 @@ Result<ClusterCopy> copy_snapshot(Context& context, const std::vector<std::strin
     return invalid("{} has no Node; a snapshot is the output of kubectl get nodes,pods,... -A -o yaml",
                    join(paths, ", "));
   }
+  if (!unread.empty())
+    context.warn("the snapshot has kinds that a plan does not read: " + shorten(join(unread, ", "), 400));
   if (!present.contains("Pod")) context.warn("the snapshot has no Pod, so every drain looks free");
   for (auto& item : sorted) copy.objects.push_back(std::move(item.second));
   return copy;

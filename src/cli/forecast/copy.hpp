@@ -17,7 +17,7 @@ struct ClusterCopy {
 
 // Only lists.
 [[nodiscard]] Result<ClusterCopy> copy_live_cluster(Context& context);
-// From the output of `kubectl get -o yaml`. Kinds that the operator does not read are passed over.
+// From the output of `kubectl get -o yaml`. Kinds that the operator does not read earn a warning.
 [[nodiscard]] Result<ClusterCopy> copy_snapshot(Context& context, const std::vector<std::string>& paths);
 
 struct Manifest {
