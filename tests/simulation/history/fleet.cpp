@@ -82,7 +82,13 @@ void offer_node_faults(Scene& scene) {
     StringMap labels = scene.world.node(node).labels();
     std::erase_if(labels, [](const auto& item) { return item.first.starts_with("skyhook.nvidia.com/"); });
     scene.remove(kube::nodes, node);
-    scene.mend_later([&scene, node, labels] { scene.world.add_node(node, {.labels = labels}); }, 90s);
+    const auto come_back = [&scene, &kubelets, node, labels] {
+      scene.world.add_node(node, {.labels = labels});
+      // Booting starts the pods that are still bound to the name, which would otherwise never change again.
+      kubelets.power_off(node);
+      kubelets.power_on(node);
+    };
+    scene.mend_later(come_back, 90s);
     return true;
   });
 }
