@@ -7,6 +7,9 @@ JOBS ?= $(shell nproc)
 # Debian's own, which is the one that sees Debian's pytest.
 PYTHON ?= /usr/bin/python3
 
+SEEDS ?= 1000
+FIRST_SEED ?= 1
+
 PROGRAMS := --target refit-operator refit-agent kubectl-refit
 CONFIGURE := cmake -S . -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING
 RUN_TESTS := $(PYTHON) -m tools.run_tests --build
@@ -14,7 +17,7 @@ RUN_TESTS := $(PYTHON) -m tools.run_tests --build
 # apt takes one caller at a time, and Ninja already uses every core.
 .NOTPARALLEL:
 .PHONY: all help setup images demo sandbox sandbox-down test test-unit test-integration test-e2e lint format \
-	clean quick-programs quick-everything
+	simulate test-placement bench-placement clean quick-programs quick-everything
 
 all: $(BUILD)/build.ninja ## Build the three programs into build/bin
 	cmake --build $(BUILD) --parallel $(JOBS) $(PROGRAMS)
@@ -38,6 +41,7 @@ sandbox-down: ## End that cluster
 	$(PYTHON) -m tools.sandbox down
 
 test: setup-sandbox setup-test quick-everything ## Run the unit and integration tests, and a short one on real nodes
+	$(QUICK_BUILD)/tests/simulate --seeds 60 --jobs $(JOBS)
 	@$(RUN_TESTS) $(QUICK_BUILD) unit tools integration e2e-short
 
 test-unit: setup-sandbox quick-everything ## Run only the C++ tests
@@ -48,6 +52,18 @@ test-integration: setup-sandbox setup-test quick-programs ## Run only the tests 
 
 test-e2e: setup-sandbox setup-test all ## Run every test on real nodes, with the optimised programs
 	@$(RUN_TESTS) $(BUILD) e2e
+
+simulate: $(BUILD)/build.ninja ## Check the gate's promises under faults; SEEDS=N FIRST_SEED=K
+	cmake --build $(BUILD) --parallel $(JOBS) --target simulate
+	$(BUILD)/tests/simulate --seeds $(SEEDS) --first-seed $(FIRST_SEED) --jobs $(JOBS)
+
+test-placement: setup-sandbox setup-test $(QUICK_BUILD)/build.ninja ## Compare the placement filters with kube-scheduler
+	cmake --build $(QUICK_BUILD) --parallel $(JOBS) --target placement-judge
+	REFIT_BIN=$(QUICK_BUILD)/bin $(PYTHON) -m pytest -s tests/placement
+
+bench-placement: $(BUILD)/build.ninja ## Measure the fit check on 5,000 nodes
+	cmake --build $(BUILD) --parallel $(JOBS) --target placement-scale
+	$(BUILD)/bin/placement-scale
 
 lint: setup-lint $(QUICK_BUILD)/build.ninja ## Run the linters; ONLY=src/planner narrows clang-tidy
 	@cmake --build $(QUICK_BUILD) --target build.ninja >/dev/null

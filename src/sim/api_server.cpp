@@ -208,7 +208,7 @@ Answer<Object> ApiServer::replace(const Kind& kind, const Object& old, json::obj
 
 Answer<Object> ApiServer::remove(const Kind& kind, std::string_view key, const DeleteOptions& options,
                                  std::string_view writer) {
-  const Object old = TRY(existing(kind, key));
+  Object old = TRY(existing(kind, key));
   const auto require = [&](std::string_view what, std::string_view wanted, JsonView stored) -> Answer<> {
     if (wanted.empty() || wanted == stored.text()) return {};
     return conflict(kind, old.name(),

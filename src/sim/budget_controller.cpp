@@ -36,7 +36,8 @@ class BudgetController : public Controller {
       if (pod.ready() && !pod.terminating()) healthy += step;
       if (const JsonView owner = pod.controller()) {
         const std::pair id(owner["name"].string(), owner["uid"].string());
-        if ((by_owner[id] += step) == 0) by_owner.erase(id);
+        by_owner[id] += step;
+        if (by_owner[id] == 0) by_owner.erase(id);
       }
       return true;
     }

@@ -14,6 +14,7 @@ Subscription subscribe(std::vector<std::weak_ptr<Observer>>& observers, Observer
 void notify(std::vector<std::weak_ptr<Observer>>& observers, const Change& change) {
   std::erase_if(observers, [](const auto& observer) { return observer.expired(); });
   // By index, since an observer may subscribe another.
+  // NOLINTNEXTLINE(modernize-loop-convert)
   for (std::size_t index = 0, count = observers.size(); index < count; ++index) {
     if (const auto observer = observers[index].lock()) (*observer)(change);
   }

@@ -183,8 +183,8 @@ TEST_F(Logs, SayWhyThereAreNone) {
             "No pods found for skyhook \"demo\" in namespace \"x\"\n");
 }
 
-TEST_F(Logs, AFailedReadFailsTheCommandUnlessThePodHasGone) {
-  for (const auto& [status, code] : {std::pair(500, 1), std::pair(404, 0)}) {
+TEST_F(Logs, AFailedReadFailsTheCommandUnlessThePodHasGoneOrItsKubeletIsOutOfReach) {
+  for (const auto& [status, code] : {std::pair(403, 1), std::pair(500, 0), std::pair(404, 0)}) {
     inject_at("/log?", sim::Fault::refuse(status));
     const Ran ran = run("package logs tuning --skyhook demo");
     EXPECT_EQ(ran.code, code);

@@ -16,7 +16,7 @@ def count_of_writes(cluster):
 
 
 def forget_broken_evictions(cluster):
-    """An eviction whose client dies can use the budget and leave the pod. Kubernetes takes 2 minutes to see."""
+    """An eviction whose client dies can use the budget and leave the pod, for 2 minutes."""
     for name in cluster.api.get(WEB_BUDGET)["status"].get("disruptedPods", {}):
         pods = cluster.api.items(f"{PODS}?fieldSelector=metadata.name={name}")
         if pods and "deletionTimestamp" not in pods[0]["metadata"]:

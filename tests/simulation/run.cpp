@@ -111,7 +111,8 @@ class Run {
     while (clock.elapsed() < limit && events_ < most_events) {
       tend();
       const bool quiet = clock.elapsed() >= last_change_ + quiet_spell;
-      if (quiet && (left = unfinished()).empty()) return;
+      if (quiet) left = unfinished();
+      if (quiet && left.empty()) return;
       run_for(quiet ? 2min : 30s);
     }
     left = unfinished();

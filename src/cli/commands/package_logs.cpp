@@ -110,7 +110,9 @@ class LogPrinter {
   void report(const Source& source, const Error& error) {
     context_.tell(fmt::format("Error getting logs for {}/{}: {}", source.pod->name, source.container->name,
                               error.message));
-    if (error.kind != ErrorKind::NotFound) ++failures_;  // A pod goes as soon as its stage succeeds.
+    // A pod goes as soon as its stage succeeds, and a kubelet is out of reach while its node reboots.
+    // Scripts written for upstream's plugin expect neither to fail them.
+    if (error.kind != ErrorKind::NotFound && error.kind != ErrorKind::Unavailable) ++failures_;
   }
 
   Context& context_;

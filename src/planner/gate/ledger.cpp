@@ -93,7 +93,8 @@ void Ledger::count(const std::string& node, const Standing& standing, int sign) 
     if (standing.unavailable()) set_member(account.unavailable, node, sign);
     if (!standing.held) continue;
     account.held += sign;
-    if ((account.held_domains[domain] += sign) == 0) account.held_domains.erase(domain);
+    account.held_domains[domain] += sign;
+    if (account.held_domains[domain] == 0) account.held_domains.erase(domain);
     if (sign > 0) account.last_domain = domain;
   }
 }

@@ -1,6 +1,7 @@
 #include "planner/packages/node_work.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace refit::packages {
 
@@ -60,12 +61,12 @@ bool NodeWork::lets_later_ones_pass(const Work& work) const {
 
 void NodeWork::line_up() {
   bool runtime_work_follows = false;
-  for (auto work = works_.rbegin(); work != works_.rend(); ++work) {
-    const auto& skyhook = work->skyhook();
+  for (auto& work : works_ | std::views::reverse) {
+    const auto& skyhook = work.skyhook();
     // Or the ordinary Skyhook would wait for the taint to go, and the taint for the Skyhook behind it.
-    work->tolerates_runtime_taint = skyhook.spec.runtime_required || runtime_work_follows;
-    runtime_work_follows = runtime_work_follows || (skyhook.spec.runtime_required && work->selected() &&
-                                                    !skyhook.disabled() && !work->complete());
+    work.tolerates_runtime_taint = skyhook.spec.runtime_required || runtime_work_follows;
+    runtime_work_follows = runtime_work_follows || (skyhook.spec.runtime_required && work.selected() &&
+                                                    !skyhook.disabled() && !work.complete());
   }
   std::string first_unfinished;
   for (auto& work : works_) {

@@ -9,8 +9,8 @@ namespace {
 
 // How far down the line one pick looks for a node whose drain would go more easily.
 constexpr std::size_t most_deferred = 256;
-// How many nodes one pick may find not to fit, before it leaves the rest to the next.
-constexpr std::int64_t most_misfits = 16;
+// How many nodes one pick checks for fit. The rest are left to the next, as each check can take a while.
+constexpr std::int64_t most_fit_checks = 16;
 constexpr std::size_t most_queues = 20;
 constexpr std::size_t nodes_named_in_queue = 10;
 
@@ -77,7 +77,7 @@ std::vector<Picker::Cursor> Picker::cursors(std::size_t compartment, bool only_h
 std::int64_t Picker::pick(std::size_t compartment, std::int64_t room, bool only_held) {
   if (room <= 0) return 0;
   count_claims();
-  misfits_left_ = most_misfits;
+  fit_checks_left_ = most_fit_checks;
   const auto precedence = [&](const Cursor& cursor) {
     const auto& standing = cursor.lane->standing;
     const bool elsewhere = cursor.lane->needs_hold && !admission_.in_last_domain(standing);
@@ -118,9 +118,10 @@ Picker::Outlook Picker::outlook(const Lane& lane, const Candidate& candidate) {
   if (!lane.needs_hold || lane.standing.held) return Outlook::Good;
   if (const auto check = gate::fit_check_of(ledger_, lane.standing); check != model::FitCheck::Ignore) {
     const bool required = check == model::FitCheck::Require;
-    if (misfits_left_ == 0) {
-      decision_.cut_short = decision_.cut_short || required;
-      return required ? Outlook::Refused : Outlook::Deferred;
+    if (fit_checks_left_ == 0 && !rollout_.misfits.contains(candidate.node)) {
+      // While all have fitted, the rest are taken on trust, and checked when their holds are granted.
+      decision_.cut_short = decision_.cut_short || (required && !decision_.misfits.empty());
+      return !decision_.cut_short ? Outlook::Deferred : Outlook::Refused;
     }
     if (const auto* wait = misfit(candidate.node)) {
       if (required) note_misfit(lane, candidate.node, *wait);
@@ -134,9 +135,9 @@ Picker::Outlook Picker::outlook(const Lane& lane, const Candidate& candidate) {
 
 const gate::Wait* Picker::misfit(const std::string& node) {
   if (const auto known = rollout_.misfits.find(node); known != rollout_.misfits.end()) return &known->second;
+  --fit_checks_left_;
   auto wait = gate::lack_of_room(cluster_, ledger_, *cluster_.nodes.get(node), claimed_);
   if (!wait) return nullptr;
-  --misfits_left_;
   return &decision_.misfits.emplace(node, std::move(*wait)).first->second;
 }
 

@@ -48,7 +48,7 @@ class Picker {
   std::vector<std::int64_t> promised_;  // By compartment.
   planner::Names claimed_;
   bool claims_counted_ = false;
-  std::int64_t misfits_left_ = 0;
+  std::int64_t fit_checks_left_ = 0;
   Instant time_;
 };
 

@@ -30,8 +30,7 @@ std::optional<gate::Wait> Work::pull_images() {
   }
   if (!wanted) return std::nullopt;
 
-  const gate::Wait pulling{gate::Reason::PullingImages,
-                           "the packages' images are being pulled before the cordon"};
+  gate::Wait pulling{gate::Reason::PullingImages, "the packages' images are being pulled before the cordon"};
   if (pod == nullptr) {
     pass_.actions.emplace_back(std::move(*wanted));
     return pulling;

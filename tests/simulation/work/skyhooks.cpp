@@ -339,10 +339,11 @@ class Skyhooks final : public Work {
     offer(std::move(act), 2, [this, asks_for_reboot, edit = std::move(edit)](const Object& skyhook) {
       const auto packages = skyhook["spec"]["packages"].members();
       const auto& [name, package] = packages[scene_.random.below(packages.size())];
+      if (skyhook.terminating()) return false;
+      auto edited = edit(name, package);
+      if (edited.empty()) return false;
       json::object changes;
-      if (skyhook.terminating() ||
-          (object_at(changes, {"spec", "packages", name}) = edit(name, package)).empty())
-        return false;
+      object_at(changes, {"spec", "packages", name}) = std::move(edited);
       scene_.patch(skyhooks, skyhook.key(), changes);
       if (asks_for_reboot && name == "boot") ++requests_[skyhook.key()];
       return true;
