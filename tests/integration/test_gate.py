@@ -85,7 +85,7 @@ def test_a_node_whose_pods_fit_nowhere_is_not_cordoned_until_a_node_is_added(adm
     admin.set_policy(drain={"fitCheck": "Require"})
 
     admin.apply(rebooting("kernel", nodeSelectors=on_node("node2")))
-    admin.wait_for_condition("kernel", "WaitingForGate", f"default/{big}", "(?i)insufficient cpu")
+    admin.wait_for_condition("kernel", "WaitingForGate", f"default/{big}", "2 lack cpu")
 
     assert not admin.history.cordons
 
