@@ -1,7 +1,6 @@
 """What happened in a cluster, as its watches told it: the evidence for the demo's summary and the tests."""
 
 import collections
-from collections.abc import Callable
 from typing import Self
 
 from tools.common import Json
@@ -18,9 +17,9 @@ def is_ready(item: Json) -> bool:
 
 
 class History:
-    """A context manager. `narrate(node, text)` is called for each change to a node after the start."""
+    """A context manager."""
 
-    def __init__(self, api: Api, narrate: Callable[[str, str], None] = lambda node, text: None) -> None:
+    def __init__(self, api: Api) -> None:
         self.cordoned: set[str] = set()
         self.most_cordoned = 0
         # Cordoned or not Ready.
@@ -34,15 +33,12 @@ class History:
         self.interrupt_pods: collections.Counter[str] = collections.Counter()
         # Nodes that still had a pod of the workload when their interrupt pod was made.
         self.interrupted_undrained: set[str] = set()
-        self._node_statuses: dict[tuple[str, str], str] = {}
         self._seen_interrupts: set[str] = set()
         self._workload: dict[str, Json] = {}
-        self._narrate: Callable[[str, str], None] = lambda node, text: None
         self.fewest_ready = 0
         handlers = {NODES: self._on_node, PODS: self._on_pod, SKYHOOKS: self._on_skyhook}
         self._watches = [Watch(api, path, handle) for path, handle in handlers.items()]
         self.fewest_ready = self._ready_count()
-        self._narrate = narrate
 
     def __enter__(self) -> Self:
         return self
@@ -66,18 +62,13 @@ class History:
             self.cordons[name] += 1
             self.cordoned.add(name)
             self.most_cordoned = max(self.most_cordoned, len(self.cordoned))
-            self._narrate(name, "cordoned")
         if (boot_id := node["status"]["nodeInfo"]["bootID"]) not in self.boot_ids[name]:
             self.boot_ids[name].append(boot_id)
-            self._narrate(name, "rebooted")
         for key, status in node["metadata"]["labels"].items():
-            if key.startswith(_STATUS_PREFIX) and self._node_statuses.get((name, key)) != status:
-                self._node_statuses[name, key] = status
+            if key.startswith(_STATUS_PREFIX):
                 self.statuses.add(status)
-                self._narrate(name, f"{key.removeprefix(_STATUS_PREFIX)} is {status}")
         if not cordoned and name in self.cordoned:
             self.cordoned.remove(name)
-            self._narrate(name, "uncordoned")
 
     def _on_pod(self, kind: str, pod: Json) -> None:
         uid, labels, node = (
@@ -89,7 +80,6 @@ class History:
             self._workload[uid] = pod
             if kind == "DELETED":
                 del self._workload[uid]
-                self._narrate(node, f"pod {pod['metadata']['name']} has left")
             self.fewest_ready = min(self.fewest_ready, self._ready_count())
         elif _INTERRUPT_LABEL in labels and uid not in self._seen_interrupts:
             self._seen_interrupts.add(uid)
