@@ -1,6 +1,7 @@
 #include <random>
 
 #include "cli/insight/board.hpp"
+#include "cli/refusals.hpp"
 #include "fleet_fixture.hpp"
 
 namespace refit::cli {
@@ -37,6 +38,17 @@ TEST_F(FleetPlugin, RolloutStatusFailsWithTheRolloutOrItsObject) {
   EXPECT_THAT(run("rollout status pod/demo").err, HasSubstr("the kinds are Skyhook, NodeHold"));
   inject_at("watch=true", sim::Fault::refuse(403));
   EXPECT_THAT(run("rollout status demo").err, HasSubstr("403"));
+}
+
+TEST(Refusals, AreFinalUnlessTheServerHasJustComeBack) {
+  const Error denied{ErrorKind::Denied};
+  const Instant start;
+  Refusals refusals;
+  EXPECT_TRUE(refusals.final(denied, start));
+  EXPECT_FALSE(refusals.final(Error{ErrorKind::Unavailable}, start));
+  EXPECT_FALSE(refusals.final(denied, start + 30s));
+  EXPECT_TRUE(refusals.final(denied, start + 3min));
+  EXPECT_FALSE(refusals.final(std::nullopt, start + 3min));
 }
 
 TEST_F(FleetPlugin, RolloutStatusGivesTheTerminalBackOnCtrlC) {

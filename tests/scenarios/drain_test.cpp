@@ -189,6 +189,17 @@ TEST_F(Drain, AWorkloadNeverFallsBelowItsBudget) {
   EXPECT_EQ(reboots(), "1 1 1 1");
 }
 
+TEST_F(Drain, OfDrainsThatBlockEachOtherOneThatAPersonAwaitsIsNotTheOneToGiveUp) {
+  nodes("a b");
+  workload({.name = "web", .replicas = 4, .min_available = 3});
+  rebooting();
+  world.run_for(1min);
+  world.apply("{apiVersion: refit.dev/v1alpha1, kind: NodeHold, metadata: {name: fan}, spec: {nodeName: b}}");
+  world.run_for(10min);
+  EXPECT_THAT(events("DrainGivenUp"), HasSubstr("Node a: the drain was given up"));
+  EXPECT_EQ(reboots(), "0 1");
+}
+
 TEST_F(Drain, OfDrainsThatBlockEachOtherTheNewestGivesUp) {
   nodes("b");
   workload({.name = "web", .replicas = 4, .min_available = 3});

@@ -130,6 +130,16 @@ TEST_F(Holds, BudgetsOfSkyhooksThatDoNotWaitForEachOtherDoNotAddUp) {
   EXPECT_EQ(most_cordoned, 1);
 }
 
+TEST_F(Holds, ANodeDeselectedBeforeItsPodHasStartedIsReleased) {
+  nodes("a", {.labels = {{"pool", "gpu"}}});
+  rebooting("nodeSelectors: {matchLabels: {pool: gpu}}");
+  ASSERT_TRUE(world.run_until([&] { return !world.pods_on("a").empty(); }));
+  world.patch(kube::nodes, "a", "metadata: {labels: {pool: cpu}}");
+  settle();
+  EXPECT_EQ(cordoned(), "");
+  EXPECT_TRUE(world.pods_on("a").empty());
+}
+
 TEST_F(Holds, AFailedHolderKeepsTheCordonTheTurnAndItsShare) {
   nodes("a b");
   fail("demo-apply");

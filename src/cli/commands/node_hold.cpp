@@ -1,6 +1,7 @@
 // node hold and node release. The NodeHold that they make and delete has the node's name.
 
 #include "cli/commands.hpp"
+#include "cli/refusals.hpp"
 #include "cli/targets.hpp"
 #include "engine/resources.hpp"
 
@@ -48,10 +49,12 @@ Result<> await_hold(Context& context, Cluster& cluster, const model::NodeHold& a
                     std::optional<Duration> limit) {
   const Instant start = cluster.clock().now();
   std::string told;
+  Refusals refusals;
   for (;; cluster.sleep(hold_poll_interval)) {
     const auto read = read_own_hold(cluster, asked.node);
     // The API server may be on the node that is being drained.
-    if (!read && read.error().kind != ErrorKind::Unavailable) return std::unexpected(read.error());
+    if (refusals.final(read ? std::nullopt : std::optional(read.error()), cluster.clock().now()))
+      return std::unexpected(read.error());
     std::string news = read ? "" : read.error().message;
     if (read) {
       if (!*read || (*read)->uid != asked.uid)

@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/insight/board.hpp"
 #include "cli/insight/live_view.hpp"
+#include "cli/refusals.hpp"
 
 namespace refit::cli {
 namespace {
@@ -134,7 +135,7 @@ class Follower {
  private:
   [[nodiscard]] Result<Board> look(Instant now) {
     const auto trouble = view_.trouble();
-    if (trouble && trouble->kind == ErrorKind::Denied) return std::unexpected(*trouble);
+    if (refusals_.final(trouble, now)) return std::unexpected(*trouble);
     const engine::Fleet& fleet = view_.look();
     auto found = followed_.kind->survey(fleet, now, {.object = followed_.name});
     if (found.empty())
@@ -168,6 +169,7 @@ class Follower {
   Instant start_;
   Instant last_hope_ = start_;
   Pace pace_;
+  Refusals refusals_;
   bool seen_ = false;
 };
 

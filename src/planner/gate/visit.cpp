@@ -18,6 +18,13 @@ constexpr Duration conditions_delay = 2s;
 
 constexpr Duration fit_recheck = 10s;
 
+// Read from the record alone, so that all the nodes of a deadlock agree on which of them must yield.
+bool can_be_given_up(const model::Hold& hold) {
+  return !hold.disturbed && std::ranges::none_of(hold.holders, [](const Holder& holder) {
+    return holder.id.kind == model::NodeHold::kind;
+  });
+}
+
 // Records hold whole seconds, and a plan must not change just because it was stored.
 Instant whole_seconds(Instant time) { return std::chrono::floor<std::chrono::seconds>(time); }
 
@@ -298,8 +305,7 @@ bool Visit::should_give_up(const Holder& holder, Wait& wait) {
             fmt::format("the {} that MaintenancePolicy {} allows have passed, and {}",
                         format_duration(*policy->drain_timeout), policy->name, wait.cause)};
   }
-  const bool asked_by_hand = std::ranges::any_of(wants_, &Want::by_hand);
-  return give_up && !hold_->disturbed && !asked_by_hand && pass_.freshly_read();
+  return give_up && can_be_given_up(*hold_) && pass_.freshly_read();
 }
 
 bool Visit::is_newest_of_deadlocked_drains() const {
@@ -312,8 +318,7 @@ bool Visit::is_newest_of_deadlocked_drains() const {
     const auto& first = other->holders.front();
     if (!first.evicting_since || pass_.now < *first.evicting_since + deadlock_patience) continue;
     if (!starved_by_pending_pod(pass_.cluster, node)) continue;
-    const bool could_give_up = !other->disturbed && first.id.kind != model::NodeHold::kind;
-    if (could_give_up && std::tie(other->since, name) > std::tie(hold_->since, pass_.stored.name))
+    if (can_be_given_up(*other) && std::tie(other->since, name) > std::tie(hold_->since, pass_.stored.name))
       return false;
     has_company = true;
   }
