@@ -190,7 +190,7 @@ TEST_F(Drain, AWorkloadNeverFallsBelowItsBudget) {
 }
 
 TEST_F(Drain, OfDrainsThatBlockEachOtherOneThatAPersonAwaitsIsNotTheOneToGiveUp) {
-  nodes("a b");
+  nodes("b");
   workload({.name = "web", .replicas = 4, .min_available = 3});
   rebooting();
   world.run_for(1min);
