@@ -152,7 +152,7 @@ void Work::follow(const model::Pod& pod, const model::Package& package) {
   const bool failing = trouble || entry.state == model::State::Erroring;
   // Its node's ConfigMap goes when the node leaves, so a pod that has yet to mount it never would.
   const bool too_late =
-      leaving() && !model::is_interrupt(stage) && std::ranges::none_of(step.containers, has_its_image);
+      !selected() && !model::is_interrupt(stage) && std::ranges::none_of(step.containers, has_its_image);
   if (too_late || (superseded && stage == model::Stage::Uninstall) ||
       (failing &&
        (superseded || leaving() || ignored() || !has_same_inputs(step, order_for(package, stage))))) {
