@@ -7,6 +7,9 @@
 namespace refit::packages {
 namespace {
 
+// How long a kubelet may take to say that a pod has started.
+constexpr Duration status_lag = 30s;
+
 // Releases up to 0.7 could leave entries that are keyed by name alone and have no image.
 bool may_have_old_entries(std::string_view release) {
   return !Version::parse(release) || (!version_less(release, "0.5.0-0") && version_less(release, "0.8.0-0"));
@@ -151,8 +154,9 @@ void Work::follow(const model::Pod& pod, const model::Package& package) {
   const bool superseded = progress_.next_stage(package) != stage;
   const bool failing = trouble || entry.state == model::State::Erroring;
   // Its node's ConfigMap goes when the node leaves, so a pod that has yet to mount it never would.
-  const bool too_late =
-      !selected() && !model::is_interrupt(stage) && std::ranges::none_of(step.containers, has_its_image);
+  const bool too_late = !selected() && !model::is_interrupt(stage) &&
+                        std::ranges::none_of(step.containers, has_its_image) &&
+                        pass_.reached(pod.created + status_lag);
   if (too_late || (superseded && stage == model::Stage::Uninstall) ||
       (failing &&
        (superseded || leaving() || ignored() || !has_same_inputs(step, order_for(package, stage))))) {
