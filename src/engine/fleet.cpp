@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/sets.hpp"
 #include "engine/resources.hpp"
 
 namespace refit::engine {
@@ -15,14 +16,6 @@ const Object& either(const Object* before, const Object* after) {
 bool same_spec(const model::Meta* before, const model::Meta* after) {
   return before != nullptr && after != nullptr && before->uid == after->uid &&
          before->generation == after->generation;
-}
-
-void set_membership(planner::Names& names, const std::string& name, bool member) {
-  if (member) {
-    names.insert(name);
-  } else {
-    names.erase(name);
-  }
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "base/encoding.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "engine/resources.hpp"
 #include "kube/list.hpp"
 #include "model/node_state.hpp"
 #include "model/validation.hpp"
@@ -14,8 +15,8 @@ namespace {
 
 using model::skyhook_api;
 
-constexpr kube::Resource skyhooks{skyhook_api.group, skyhook_api.version, skyhook_api.plural};
-constexpr kube::Resource policies{skyhook_api.group, skyhook_api.version, model::deployment_policy_plural};
+using engine::deployment_policies;
+using engine::skyhooks;
 
 // The API server waits 10 s, and then could not say why.
 constexpr Duration review_time_limit = 9s;
@@ -103,7 +104,7 @@ class Review final : public kube::Call {
 
   void check_policy() {
     if (after_.spec.deployment_policy.empty()) return conclude({});
-    reading_ = transport_.send(kube::get(policies.path({}, after_.spec.deployment_policy)),
+    reading_ = transport_.send(kube::get(deployment_policies.path({}, after_.spec.deployment_policy)),
                                [this](const Result<kube::Response>& answer) {
                                  const auto policy = kube::body_of(answer);
                                  // Invalid: no object could have this name.
@@ -111,7 +112,7 @@ class Review final : public kube::Call {
                                      policy.error().kind == ErrorKind::Invalid) {
                                    return conclude(model::check_policy_exists(after_, policy.has_value()));
                                  }
-                                 cannot_read(policies.plural, policy.error());
+                                 cannot_read(deployment_policies.plural, policy.error());
                                });
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/sets.hpp"
 #include "planner/gate/drain.hpp"
 
 namespace refit::gate {
@@ -17,14 +18,6 @@ void add_hold(const planner::Cluster& cluster, const model::Node& node, Standing
   standing.held_by_skyhook =
       standing.held_by_skyhook || !hold || std::ranges::any_of((*hold)->holders, of_skyhook);
   standing.uncounted = standing.uncounted && hold && (*hold)->uncounted;
-}
-
-void set_member(planner::Names& names, const std::string& name, int sign) {
-  if (sign > 0) {
-    names.insert(name);
-  } else {
-    names.erase(name);
-  }
 }
 
 }  // namespace
@@ -84,13 +77,13 @@ void Ledger::strike(const std::string& node) {
 }
 
 void Ledger::count(const std::string& node, const Standing& standing, int sign) {
-  if (standing.held) set_member(held_, node, sign);
-  if (!standing.control_plane.empty()) set_member(control_plane_, node, sign);
+  if (standing.held) set_membership(held_, node, sign > 0);
+  if (!standing.control_plane.empty()) set_membership(control_plane_, node, sign > 0);
   if (standing.uncounted) return;
   for (const auto& [index, domain] : standing.governors) {
     auto& account = accounts_[index];
     account.selected += sign;
-    if (standing.unavailable()) set_member(account.unavailable, node, sign);
+    if (standing.unavailable()) set_membership(account.unavailable, node, sign > 0);
     if (!standing.held) continue;
     account.held += sign;
     account.held_domains[domain] += sign;

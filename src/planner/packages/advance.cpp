@@ -155,7 +155,8 @@ void Work::advance() {
   if (!admitted() || !can_start() || !skyhook_.has_finalizer()) return;
   const bool stages_under_way = advance_stages();
   if (!answer_.cleared) return;
-  const auto* package = carrier() != nullptr ? carrier() : gather_group();
+  const auto* package = carrier();
+  if (package == nullptr) package = gather_group();
   if (package != nullptr && !stages_under_way) advance_interrupt(*package);
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/sets.hpp"
+
 namespace refit::packages {
 namespace {
 
@@ -10,15 +12,6 @@ Candidate candidate_of(const std::string& node, const NodeReport& report) {
   static constexpr std::array order{InProgress, Waiting, Unknown, Blocked, Erroring};
   const auto rank = static_cast<int>(std::ranges::find(order, report.status) - order.begin());
   return {report.given_up, !report.started, rank, report.created, node};
-}
-
-template <typename Set, typename Item>
-void add_or_remove(Set& set, Item&& item, int sign) {
-  if (sign > 0) {
-    set.insert(std::forward<Item>(item));
-  } else {
-    set.erase(item);
-  }
 }
 
 }  // namespace
@@ -67,11 +60,11 @@ void Tally::count(const std::string& node, const NodeReport& report, int sign) {
   counts_.to_uninstall += one_if(report.to_uninstall);
   counts_.unrecorded += one_if(report.unrecorded);
   done_[report.compartment] += one_if(report.done);
-  if (report.holder) add_or_remove(holders_, node, sign);
-  if (report.on_offer) add_or_remove(on_offer_, node, sign);
+  if (report.holder) set_membership(holders_, node, sign > 0);
+  if (report.on_offer) set_membership(on_offer_, node, sign > 0);
   if (!report.can_start) return;
   const auto lane = lanes_.try_emplace({report.compartment, report.needs_hold, report.standing}).first;
-  add_or_remove(lane->second, candidate_of(node, report), sign);
+  set_membership(lane->second, candidate_of(node, report), sign > 0);
   if (lane->second.empty()) lanes_.erase(lane);
 }
 
