@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include "base/text.hpp"
+#include "kube/server_json.hpp"
 
 namespace refit::kube {
 namespace {
@@ -78,7 +79,7 @@ Request evict(std::string_view ns, std::string_view name, std::string_view uid,
 
 Result<json::value> body_of(const Result<Response>& answer) {
   if (!answer) return std::unexpected(answer.error());
-  auto body = parse_json(answer->body);
+  auto body = parse_server_json(answer->body);
   if (answer->ok()) {
     if (!body) return fail(ErrorKind::Unavailable, "the server's answer is {}", body.error().message);
     return body;

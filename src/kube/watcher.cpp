@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "kube/backoff.hpp"
 #include "kube/event_arena.hpp"
+#include "kube/server_json.hpp"
 #include "kube/shared_call.hpp"
 
 namespace refit::kube {
@@ -96,6 +97,8 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
     const auto self = shared_from_this();
     for (;;) {
       const std::size_t end = data.find('\n');
+      if (partial_line_.size() + std::min(end, data.size()) > max_event_bytes)
+        return reject_event("larger than the limit of 64 MiB");
       if (end == std::string_view::npos) break;
       if (partial_line_.empty()) {
         on_line(data.substr(0, end));
@@ -106,12 +109,12 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
       data.remove_prefix(end + 1);
     }
     partial_line_ += data;
-    if (partial_line_.size() > max_event_bytes) reject_event("larger than 64 MiB");
   }
 
   void on_line(std::string_view line) {
     if (trim(line).empty()) return;
-    const auto parsed = parse_in_arena(line);
+    auto parsed = parse_in_arena(line);
+    if (!parsed) parsed = parse_server_json(line);
     if (!parsed) return reject_event(parsed.error().message);
     const std::string_view type = JsonView(*parsed)["type"].text();
     const JsonView object = JsonView(*parsed)["object"];

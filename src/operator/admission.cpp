@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "engine/resources.hpp"
 #include "kube/list.hpp"
+#include "kube/server_json.hpp"
 #include "model/node_state.hpp"
 #include "model/validation.hpp"
 
@@ -20,6 +21,7 @@ using engine::skyhooks;
 
 // The API server waits 10 s, and then could not say why.
 constexpr Duration review_time_limit = 9s;
+constexpr std::size_t max_refusal_bytes = 4096;
 
 class Review final : public kube::Call {
  public:
@@ -146,9 +148,10 @@ class Review final : public kube::Call {
     response_["allowed"] = verdict.has_value();
     if (!verdict) {
       const int code = verdict.error().kind == ErrorKind::Invalid ? 403 : 503;
-      response_["status"] = json::object{{"code", code}, {"message", verdict.error().message}};
-      log::info("refused {} of {} {}: {}", request_["operation"].text(), request_["kind"]["kind"].text(),
-                request_["name"].text(), verdict.error().message);
+      const std::string message = shorten(verdict.error().message, max_refusal_bytes);
+      response_["status"] = json::object{{"code", code}, {"message", message}};
+      log::info("refused {} of {} {}: {}", shorten(request_["operation"].text(), 20),
+                shorten(request_["kind"]["kind"].text(), 63), shorten(request_["name"].text(), 253), message);
     }
     reading_.reset();
     deadline_.reset();
@@ -194,7 +197,7 @@ HttpHandler admission_webhooks(kube::Transport& transport, kube::Clock& clock) {
     const auto webhook = webhooks.find(request.path);
     if (webhook == webhooks.end()) return respond_now(respond, {404, "no webhook has this path\n"});
     if (request.method != "POST") return respond_now(respond, {405, "a webhook takes POST\n"});
-    auto body = parse_json(request.body);
+    auto body = kube::parse_server_json(request.body);
     if (!body || JsonView(*body)["request"]["uid"].text().empty()) {
       return respond_now(respond, {400, "the body is not an AdmissionReview with request.uid\n"});
     }

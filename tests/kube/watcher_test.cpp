@@ -126,6 +126,32 @@ TEST_F(ScriptedWatch, ListsAgainToGetPastAnEventThatDoesNotParse) {
   EXPECT_THAT(path(), HasSubstr("limit=500"));
 }
 
+TEST_F(ScriptedWatch, AnEventMayHaveSixtyFourMebibytesHoweverItArrives) {
+  constexpr std::size_t limit = 64 << 20;
+  const std::string event = event_line("ADDED", "a", 2);
+  const std::string too_large = std::string(limit + 2 - event.size(), ' ') + event;
+  transport.last().on_data(std::string_view(too_large).substr(1));
+  EXPECT_THAT(sink.take(), ElementsAre("changed a"));
+  for (const std::size_t split : {0UZ, limit}) {
+    transport.last().on_data(std::string_view(too_large).substr(0, split));
+    transport.last().on_data(std::string_view(too_large).substr(split));
+    pass(30s);
+    answer_list();
+    EXPECT_THAT(sink.take(), ElementsAre("failed", "begin", "end"));
+  }
+}
+
+TEST_F(ScriptedWatch, AnObjectWithOddManagedFieldsIsHeardLikeAnyOther) {
+  const std::string object =
+      fmt::format(R"({{"metadata":{{"managedFields":[{}"{}"{}],"name":"a","resourceVersion":"2"}}}})",
+                  std::string(5000, '['), "\xff", std::string(5000, ']'));
+  transport.last().on_data(R"({"type":"ADDED","object":)" + object + "}\n");
+  transport.answer(410);
+  pass(0ms);
+  transport.answer(200, R"({"metadata":{"resourceVersion":"2"},"items":[)" + object + "]}");
+  EXPECT_THAT(sink.take(), ElementsAre("changed a", "begin", "item a", "end"));
+}
+
 TEST_F(ScriptedWatch, AnAnswerThatIsNoListDoesNotEmptyTheCache) {
   transport.answer(410);
   pass(0ms);

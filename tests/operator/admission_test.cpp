@@ -140,6 +140,18 @@ TEST_F(Admission, RefusesWhatItCannotCheck) {
   EXPECT_THAT(verdict("skyhook", {}, "deploymentPolicy: demo"), HasSubstr("no answer in 9s"));
 }
 
+TEST_F(Admission, DeepManagedFieldsDoNotStopAReview) {
+  const std::string body =
+      fmt::format(R"({{"request":{{"uid":"7","object":{{"metadata":{{"managedFields":{}{}}}}}}}}})",
+                  std::string(5000, '['), std::string(5000, ']'));
+  EXPECT_THAT(call({"POST", "/validate-skyhook-nvidia-com-v1alpha1-skyhook", "", body}).body,
+              HasSubstr(R"("allowed":true)"));
+}
+
+TEST_F(Admission, ARefusalIsCutToFourKibibytes) {
+  EXPECT_EQ(verdict("skyhook", {}, "deploymentPolicy: " + std::string(10'000, 'x')).size(), 4096U);
+}
+
 TEST_F(Admission, RejectsWhatIsNotAReview) {
   const std::string path = "/mutate-skyhook-nvidia-com-v1alpha1-deploymentpolicy";
   EXPECT_EQ(call({"POST", "/other"}).status, 404);
