@@ -10,6 +10,7 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 
+#include <algorithm>
 #include <list>
 #include <optional>
 
@@ -27,12 +28,16 @@ using TlsStream = asio::ssl::stream<Tcp::socket>;
 
 constexpr std::size_t max_header_bytes = std::size_t{64} << 10;
 constexpr std::size_t max_body_bytes = std::size_t{8} << 20;  // A review holds two objects of up to 3 MiB.
+constexpr std::size_t max_held_bytes = 4 * max_body_bytes;    // The bodies of all unanswered requests.
 constexpr std::size_t max_connections = 256;
 // Longer than the API server's 90 s, so that it is the one to close an idle connection.
 constexpr Duration exchange_time_limit = 2min;
 
 // Dropping a Connection closes it.
-using Connection = std::unique_ptr<kube::Call>;
+struct Connection {
+  std::unique_ptr<kube::Call> session;
+  std::size_t held_bytes = 0;
+};
 
 // Pending operations keep a session alive after its Connection has closed it.
 template <typename Stream>
@@ -41,8 +46,9 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
   Session(kube::Loop& loop, Stream stream, const HttpHandler& handler)
       : loop_(loop), stream_(std::move(stream)), handler_(handler) {}
 
-  // `finished` must drop the Connection.
-  void start(std::function<void()> finished) {
+  // `finished` must drop the Connection. `holds` hears of the size of the request's body, and may drop it.
+  void start(std::function<void()> finished, std::function<void(std::size_t)> holds) {
+    holds_ = std::move(holds);
     finished_ = std::move(finished);
     if constexpr (std::is_same_v<Stream, TlsStream>) {
       deadline_ = loop_.after(10s, [this] { finish(); });
@@ -70,9 +76,15 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
   void read() {
     deadline_ = loop_.after(exchange_time_limit, [this] { finish(); });
     parser_.emplace();
+    parser_->eager(true);
     parser_->header_limit(max_header_bytes);
     parser_->body_limit(max_body_bytes);
-    http::async_read(
+    holds_(0);
+    read_more();
+  }
+
+  void read_more() {
+    http::async_read_some(
         stream_, buffer_, *parser_,
         [self = this->shared_from_this()](const error_code& error, std::size_t) { self->on_read(error); });
   }
@@ -80,7 +92,11 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
   void on_read(const error_code& error) {
     if (!finished_) return;
     if (error == http::error::body_limit) return write({413, "the body is larger than 8 MiB\n"}, false);
+    if (error == http::error::header_limit) return write({431, "the header is larger than 64 KiB\n"}, false);
     if (error) return finish();
+    holds_(parser_->get().body().size());
+    if (!finished_) return;
+    if (!parser_->is_done()) return read_more();
     auto message = parser_->release();
     const std::string_view target = message.target();
     const HttpRequest request{message.method_string(), std::string(target.substr(0, target.find('?'))),
@@ -110,7 +126,8 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
   Stream stream_;
   const HttpHandler& handler_;
   std::function<void()> finished_;  // Empty once closed, when the server may be gone.
-  boost::beast::flat_buffer buffer_;
+  std::function<void(std::size_t)> holds_;
+  boost::beast::flat_buffer buffer_{2 * max_header_bytes};  // The parser sets no limit to a chunk's header.
   std::optional<http::request_parser<http::string_body>> parser_;
   http::response<http::string_body> reply_;
   std::unique_ptr<kube::Call> handling_;
@@ -181,8 +198,20 @@ class BeastServer final : public HttpServer {
   void admit(Stream stream) {
     if (connections_.size() >= max_connections) connections_.pop_front();
     const auto session = std::make_shared<Session<Stream>>(loop_, std::move(stream), handler_);
-    const auto place = connections_.insert(connections_.end(), kube::handle_of(session));
-    session->start([this, place] { connections_.erase(place); });
+    const auto place = connections_.insert(connections_.end(), {kube::handle_of(session)});
+    session->start([this, place] { connections_.erase(place); },
+                   [this, place](std::size_t bytes) {
+                     place->held_bytes = bytes;
+                     shed_excess();
+                   });
+  }
+
+  // The largest goes, so large requests cannot shut out ordinary ones.
+  void shed_excess() {
+    std::size_t total = 0;
+    for (const Connection& connection : connections_) total += connection.held_bytes;
+    if (total > max_held_bytes)
+      connections_.erase(std::ranges::max_element(connections_, {}, &Connection::held_bytes));
   }
 
   kube::Loop& loop_;
