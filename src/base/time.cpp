@@ -3,28 +3,35 @@
 #include <absl/strings/str_replace.h>
 #include <absl/time/time.h>
 
+#include "base/text.hpp"
+
 namespace refit {
 
 std::string format_time(Instant time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixMillis(time.time_since_epoch().count()),
+  return absl::FormatTime("%E4Y-%m-%dT%H:%M:%SZ", absl::FromUnixMillis(time.time_since_epoch().count()),
                           absl::UTCTimeZone());
 }
 
 std::optional<Instant> parse_time(std::string_view text) {
   absl::Time time;
-  if (text.empty() || !absl::ParseTime(absl::RFC3339_full, {text.data(), text.size()}, &time, nullptr) ||
-      time == absl::InfiniteFuture() || time == absl::InfinitePast()) {
+  if (text.empty() || !absl::ParseTime(absl::RFC3339_full, {text.data(), text.size()}, &time, nullptr))
     return std::nullopt;
-  }
-  return Instant(Duration(absl::ToUnixMillis(time)));
+  // Abseil takes any year. RFC 3339's have four digits, and with those no sum of times and durations
+  // overflows.
+  constexpr Instant first = std::chrono::sys_days(std::chrono::year(0) / 1 / 1);
+  constexpr Instant end = std::chrono::sys_days(std::chrono::year(10'000) / 1 / 1);
+  const Instant instant(Duration(absl::ToUnixMillis(time)));
+  return first <= instant && instant < end ? std::optional(instant) : std::nullopt;
 }
 
 Result<Duration> parse_duration(std::string_view text) {
   absl::Duration parsed;
-  const std::string ascii = absl::StrReplaceAll({text.data(), text.size()}, {{"µs", "us"}});
+  // Go takes both the micro sign and the Greek letter.
+  const std::string ascii =
+      absl::StrReplaceAll({text.data(), text.size()}, {{"\u00b5s", "us"}, {"\u03bcs", "us"}});
   // Go's durations end at 292 years; Abseil's go on, and include "inf".
   if (!absl::ParseDuration(ascii, &parsed) || absl::AbsDuration(parsed) > absl::Nanoseconds(INT64_MAX)) {
-    return invalid(R"("{}" is not a duration; write it like 90s, 1m30s or 1.5h)", text);
+    return invalid(R"("{}" is not a duration; write it like 90s, 1m30s or 1.5h)", shorten(text, 40));
   }
   const Duration size(
       absl::ToInt64Milliseconds(absl::Ceil(absl::AbsDuration(parsed), absl::Milliseconds(1))));

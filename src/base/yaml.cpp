@@ -75,9 +75,15 @@ Result<json::value> plain_yaml_value(std::string_view text) {
   return yaml_float(digits).value_or(json::value(text));
 }
 
+Result<json::value> yaml_binary_value(std::string_view text) {
+  json::value bytes(TRY(base64_decode(text)));
+  if (parse_json(to_text(bytes))) return bytes;
+  return invalid("!!binary holds bytes that are not UTF-8, which JSON cannot carry; remove the tag");
+}
+
 Result<json::value> yaml_scalar_value(std::string_view text, std::string_view tag, bool plain) {
   if (tag.empty() && plain) return plain_yaml_value(text);
-  if (tag == "tag:yaml.org,2002:binary") return json::value(TRY(base64_decode(text)));
+  if (tag == "tag:yaml.org,2002:binary") return yaml_binary_value(text);
   const bool numeric = tag == YAML_INT_TAG || tag == YAML_FLOAT_TAG;
   if (!numeric && tag != YAML_BOOL_TAG && tag != YAML_NULL_TAG) return json::value(text);
   json::value value = TRY(plain_yaml_value(text));
@@ -116,7 +122,7 @@ class YamlReader {
   struct Node {
     json::value value;
     std::size_t weight = yaml_node_weight;
-    std::size_t height = 0;
+    std::size_t height = value.is_structured() ? 1 : 0;
 
     void count(const Node& child) {
       weight += child.weight;
@@ -146,17 +152,17 @@ class YamlReader {
     const auto too_deep = [&] {
       return fault(start, fmt::format("nested over {} levels deep", max_json_depth));
     };
-    if (depth > max_json_depth) return too_deep();
     if (event_.type == YAML_ALIAS_EVENT) {
       const std::string_view name = yaml_text(event_.data.alias.anchor);
       const auto found = anchors_.find(name);
       if (found == anchors_.end())
-        return fault(start, fmt::format("no anchor &{} ends before this alias", name));
+        return fault(start, fmt::format("no anchor &{} ends before this alias", shorten(name, 100)));
       if (depth + found->second.height > max_json_depth) return too_deep();
       return copy(found->second, start);
     }
     const bool scalar = event_.type == YAML_SCALAR_EVENT;
     const bool sequence = event_.type == YAML_SEQUENCE_START_EVENT;
+    if (!scalar && depth >= max_json_depth) return too_deep();
     const std::string anchor(yaml_text(scalar     ? event_.data.scalar.anchor
                                        : sequence ? event_.data.sequence_start.anchor
                                                   : event_.data.mapping_start.anchor));
@@ -259,7 +265,10 @@ Result<std::vector<json::value>> parse_yaml(std::string_view text) {
   if (text.empty()) return {};
   YamlReader reader(text);
   auto documents = reader.documents();
-  if (!reader.syntax_failed()) return documents;
+  // In JSON these are ordinary characters. YAML takes them for line breaks, and so changes the string.
+  const bool may_be_misread =
+      documents && (text.contains("\u0085") || text.contains("\u2028") || text.contains("\u2029"));
+  if (!reader.syntax_failed() && !may_be_misread) return documents;
   if (auto objects = parse_json_objects(text); objects && !objects->empty()) return *std::move(objects);
   return documents;
 }

@@ -29,7 +29,8 @@ Result<KubeconfigEntry> pick_entry(const Kubeconfig::Entries& entries, std::stri
   for (const auto& entry : entries) names.push_back(entry.first);
   return invalid(
       "{}: {} \"{}\" does not exist; {}", flag.empty() ? field_subject : fmt::format("--{}", sort), sort,
-      name, names.empty() ? "the kubeconfig has none" : "choose from " + shorten(join(names, ", "), 300));
+      shorten(name, 200),
+      names.empty() ? "the kubeconfig has none" : "choose from " + shorten(join(names, ", "), 300));
 }
 
 // Sets a field from a flag that was given, and removes the fields that would contradict it.

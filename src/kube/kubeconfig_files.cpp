@@ -94,7 +94,7 @@ Result<> merge_entries(Kubeconfig::Entries& merged, JsonView root, const std::st
     TRY(require_type("each of " + plural, item, json::kind::object));
     TRY(require_type("each name in " + plural, item["name"], json::kind::string));
     const std::string_view name = item["name"].text();
-    const std::string subject = fmt::format("{} \"{}\"", sort, name);
+    const std::string subject = fmt::format("{} \"{}\"", sort, shorten(name, 200));
     if (!seen.insert(name).second) return invalid("{} is defined twice; remove or rename one", subject);
     TRY(about(subject, require_type(sort, item[sort], json::kind::object)));
     TRY(about(subject, check_field_types(item[sort])));
@@ -112,7 +112,8 @@ Result<> merge_file(Kubeconfig& merged, const std::string& path, std::string_vie
   const JsonView root = documents.front();  // kubectl, too, reads only the first.
   TRY(require_type("the top level", root, json::kind::object));
   if (root["kind"] && root["kind"].text() != "Config") {
-    return invalid("kind is \"{}\", not Config; this is not a kubeconfig", root["kind"].scalar());
+    return invalid("kind is \"{}\", not Config; this is not a kubeconfig",
+                   shorten(root["kind"].scalar(), 80));
   }
   TRY(require_type("current-context", root["current-context"], json::kind::string));
   if (merged.current_context.empty()) merged.current_context = root["current-context"].text();

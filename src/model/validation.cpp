@@ -13,17 +13,21 @@ namespace {
 
 // "nodeState_" and the name must fit the 63 characters of an annotation key.
 constexpr std::size_t max_skyhook_name = 53;
+// Every pattern is tried on every key, on the operator's one thread.
+constexpr std::size_t max_config_patterns = 256;
+constexpr std::size_t max_config_pattern_bytes = 1024;
 
 Result<> check_package_identity(const Package& package) {
   static const RE2 name_pattern("[a-z][-a-z0-9]{0,41}[a-z]");
   if (!package.declared_name.empty() && package.declared_name != package.name) {
-    return invalid("name \"{}\" differs from the key. Do not explicitly set the name", package.declared_name);
+    return invalid("name \"{}\" differs from the key. Do not explicitly set the name",
+                   shorten(package.declared_name, 80));
   }
   if (!RE2::FullMatch(package.name, name_pattern)) {
     return invalid(
         "package name [{}] is not valid: use 2 to 43 lower-case letters, digits and hyphens, "
         "with a letter at each end",
-        package.name);
+        shorten(package.name, 80));
   }
   if (!Version::parse(package.version)) {
     return invalid("version string for {} is invalid: \"{}\" is not a semantic version such as 1.2.3",
@@ -52,9 +56,20 @@ Result<> check_package_config(const Package& package) {
                      shorten(key, 80));
     }
   }
+  return {};
+}
+
+Result<> check_config_interrupts(const Package& package) {
+  std::size_t patterns = 0;
   for (const auto& rule : package.config_interrupts) {
     const auto& pattern = rule.first;
     if (package.config_map.contains(pattern)) continue;
+    if (++patterns > max_config_patterns)
+      return invalid("configInterrupts: has over {} patterns: use fewer and wider ones", max_config_patterns);
+    if (pattern.size() > max_config_pattern_bytes || pattern.contains('\0')) {
+      return invalid("configInterrupts: \"{}\" is not a pattern: use at most {} bytes, with no NUL",
+                     shorten(pattern, 80), max_config_pattern_bytes);
+    }
     if (!pattern.contains('*')) {
       return invalid("configInterrupts: config interrupt for key that doesn't exist: add \"{}\" to configMap",
                      pattern);
@@ -89,6 +104,7 @@ Result<> check_package_resources(const PackageResources& resources) {
 Result<> check_package(const Package& package, const SkyhookSpec& spec) {
   TRY(check_package_identity(package));
   TRY(check_package_config(package));
+  TRY(check_config_interrupts(package));
   TRY(about("resources", check_package_resources(package.resources)));
   if (!package.graceful_shutdown.empty() &&
       TRY(about("gracefulShutdown", parse_duration(package.graceful_shutdown))) < Duration::zero()) {
@@ -98,10 +114,10 @@ Result<> check_package(const Package& package, const SkyhookSpec& spec) {
     return invalid("uninstall.apply requires uninstall.enabled to be true");
   }
   for (const auto& [name, version] : package.depends_on) {
-    if (version.empty()) return invalid("dependsOn: DependsOn version is empty for [{}]", name);
+    if (version.empty()) return invalid("dependsOn: DependsOn version is empty for [{}]", shorten(name, 80));
     if (spec.find(name, version) == nullptr) {
       return invalid("dependsOn: graph is not valid, missing: {} at version {}. Name a package of this spec",
-                     name, version);
+                     shorten(name, 80), shorten(version, 80));
     }
   }
   return {};
@@ -130,7 +146,7 @@ Result<> check_no_cycle(const SkyhookSpec& spec) {
   stuck.reserve(unmet.size());
   for (const auto& each : unmet) stuck.push_back(each.first);
   return invalid("spec.packages: graph is not valid: dependsOn forms a cycle, so {} could never start",
-                 join(stuck, ", "));
+                 shorten(join(stuck, ", "), 1000));
 }
 
 bool lowers_version(const Package& old, const Skyhook& after) {
@@ -217,7 +233,7 @@ Result<> check_policy_deletion(std::string_view policy, std::vector<std::string>
   std::ranges::sort(users);
   return invalid(
       "DeploymentPolicy \"{}\" is still referenced by {} Skyhook(s): [{}]. Change or delete them first",
-      policy, users.size(), join(users, " "));
+      policy, users.size(), shorten(join(users, " "), 1000));
 }
 
 }  // namespace refit::model

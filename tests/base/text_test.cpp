@@ -1,5 +1,7 @@
 #include "base/text.hpp"
 
+#include <filesystem>
+
 #include "base/encoding.hpp"
 #include "base/file.hpp"
 #include "property.hpp"
@@ -52,6 +54,12 @@ TEST(Encoding, Base64IsStandardAndPadded) {
 
 TEST(Encoding, Sha256MatchesTheStandardsExample) {
   EXPECT_EQ(sha256_hex("abc"), "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+}
+
+TEST(File, MayBeAsLargeAsItsLimit) {
+  const std::size_t size = std::filesystem::file_size(REFIT_SOURCE_DIR "/Makefile");
+  EXPECT_EQ(read_file(REFIT_SOURCE_DIR "/Makefile", size).value().size(), size);
+  EXPECT_FALSE(read_file(REFIT_SOURCE_DIR "/Makefile", size - 1));
 }
 
 TEST(File, ThatIsMissingEndlessOrADirectoryIsAnError) {

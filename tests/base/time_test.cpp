@@ -18,6 +18,13 @@ TEST(Time, MustBeWholeAndReal) {
   }
 }
 
+TEST(Time, HasAYearOfFourDigits) {
+  for (const char* text : {"0000-01-01T00:00:00Z", "0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z"})
+    EXPECT_EQ(format_time(parse_time(text).value()), text);
+  for (const char* text : {"-1-12-31T23:59:59Z", "9999-12-31T23:59:59-01:00", "9999999999-01-01T00:00:00Z"})
+    EXPECT_EQ(parse_time(text), std::nullopt) << text;
+}
+
 TEST(Time, KeepsTheEarliest) {
   std::optional<Instant> time;
   for (const auto seconds : {5s, 3s, 4s}) keep_earliest(time, Instant(seconds));
@@ -30,7 +37,9 @@ TEST(Duration, IsReadAsGoReadsIt) {
                                                             {"-2s", -2s},   {"1ns", 1ms},     {"-1ns", -1ms},
                                                             {".5s", 500ms}, {"1500µs", 2ms}};
   for (const auto& [text, expected] : cases) EXPECT_EQ(parse_duration(text), expected) << text;
-  for (const char* text : {"", "5", "2d", "1h 30m", "inf", "s", "3000000h"}) {
+  EXPECT_EQ(parse_duration("1000\u03bcs"), 1ms);
+  EXPECT_EQ(parse_duration("2562047h"), 2'562'047h);
+  for (const char* text : {"", "5", "2d", "1h 30m", "inf", "s", "2562048h"}) {
     EXPECT_THAT(error_of(parse_duration(text)), HasSubstr("is not a duration")) << text;
   }
 }

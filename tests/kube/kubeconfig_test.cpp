@@ -145,6 +145,18 @@ TEST_F(Kubeconfigs, FaultsNameTheFileTheEntryAndTheField) {
   }
 }
 
+TEST_F(Kubeconfigs, TheirSizeAndACredentialsAreLimited) {
+  const auto with_sizes = [&](std::size_t config_bytes, std::size_t token_bytes) {
+    folder.write("token", std::string(token_bytes, 't'));
+    std::string text = kubeconfig_with("server: 'https://a'", "tokenFile: token");
+    text.resize(config_bytes, ' ');
+    return complaint(load_connection({.kubeconfig = folder.write("config", text)}));
+  };
+  EXPECT_EQ(with_sizes(16 << 20, 4 << 20), "none");
+  EXPECT_THAT(with_sizes((16 << 20) + 1, 1), HasSubstr("config is larger than the limit of 16777216 bytes"));
+  EXPECT_THAT(with_sizes(1000, (4 << 20) + 1), HasSubstr("token is larger than the limit of 4194304 bytes"));
+}
+
 TEST_F(Kubeconfigs, AMissingNameSaysWhatNamedItAndListsTheChoices) {
   EXPECT_THAT(complaint(load("server: a", "", {.context = "z"})),
               HasSubstr("--context: context \"z\" does not exist; choose from x"));

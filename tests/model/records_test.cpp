@@ -91,6 +91,20 @@ TEST(Records, ANodeStateReadsBackAsItWasWritten) {
   });
 }
 
+TEST(Records, AreUnreadablePastTheDepthLimit) {
+  for (const std::size_t depth : {max_json_depth, max_json_depth + 1}) {
+    const auto record = [&](std::string_view known, std::size_t around) {
+      return fmt::format(R"({},"more":{}{}{})", known, std::string(depth - around, '['),
+                         std::string(depth - around, ']'), std::string(around, '}'));
+    };
+    const bool readable = depth == max_json_depth;
+    EXPECT_EQ(parse_node_state(record(R"({"a":{"stage":"apply")", 2)).has_value(), readable);
+    EXPECT_EQ(Hold::of({{std::string(own::hold), record(R"({"version":1)", 1)}}).has_value(), readable);
+    EXPECT_EQ(PackageRecord::of({{own::package_record("a"), record(R"({"started":true)", 1)}}, "a").started,
+              readable);
+  }
+}
+
 TEST(Records, ANodeStateIsWrittenInSkyhooksOrder) {
   const NodeState state{{"bb|1", {"bb", "1", "", "", Stage::Apply, State::Erroring, 3}},
                         {"aa|2", {"aa", "2", "i", "sha256:ab", Stage::PostInterrupt, State::Complete, 0}}};

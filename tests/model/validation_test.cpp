@@ -84,6 +84,31 @@ TEST(Validation, ASkyhooksNameMustFitInANodesAnnotationKeys) {
   EXPECT_THAT(skyhook_with("", std::string(54, 'x')).problem, HasSubstr("metadata.name"));
 }
 
+TEST(Validation, ConfigPatternsAreLimitedInNumberAndLength) {
+  const auto problem_with = [](std::size_t shortest, std::size_t longest) {
+    std::vector<std::string> rules;
+    for (std::size_t size = shortest; size <= longest; ++size)
+      rules.push_back(fmt::format("? '{}' : {{type: noop}}", std::string(size, '*')));
+    json::value object = object_of(fmt::format("spec: {{{}}}", package_with("configMap: {k: v}")));
+    object.at("spec").at("packages").at("aa").as_object()["configInterrupts"] = object_of(join(rules, ", "));
+    return Skyhook::from_json(object).problem;
+  };
+  EXPECT_EQ(problem_with(1, 256), "");
+  EXPECT_THAT(problem_with(1, 257), HasSubstr("configInterrupts: has over 256 patterns"));
+  EXPECT_EQ(problem_with(1024, 1024), "");
+  EXPECT_THAT(problem_with(1025, 1025), HasSubstr("use at most 1024 bytes"));
+}
+
+TEST(Validation, ALongValueDoesNotMakeALongRefusal) {
+  const std::string huge(900, 'x');
+  for (const std::string& spec :
+       {package_with("", huge), package_with("name: " + huge), package_with("gracefulShutdown: " + huge),
+        package_with(fmt::format("dependsOn: {{{0}: {0}}}", huge))}) {
+    EXPECT_THAT(skyhook_with(spec).problem.size(), testing::AllOf(testing::Gt(0U), testing::Lt(400U)))
+        << spec;
+  }
+}
+
 TEST(Validation, AnUpdateMayNotStrandAnInstalledPackage) {
   struct Update {
     std::string_view old_uninstall;
