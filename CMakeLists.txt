@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(refit VERSION 0.1.0 LANGUAGES CXX)
 
 option(REFIT_TESTS "Define the test programs" ON)
+option(REFIT_SANITIZE "Build with ASan and UBSan, and define the fuzzer; needs Clang" OFF)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -17,7 +18,15 @@ add_compile_options(-Wall -Wextra -Wshadow=local -Werror -Wno-missing-field-init
   # g++ 12 reports both wrongly inside std::string and std::optional at -O2 (GCC bugs 105329 and 80635).
   -Wno-restrict -Wno-maybe-uninitialized
   -fstack-protector-strong)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # libstdc++ 12's stable_sort calls a function that it has itself deprecated, which only Clang reports.
+  add_compile_options(-Wno-unknown-warning-option -Wno-deprecated-declarations)
+endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
+if(REFIT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -gline-tables-only)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 include(cmake/folders.cmake)
 find_package(PkgConfig REQUIRED)
@@ -26,6 +35,10 @@ find_package(Boost 1.81 REQUIRED COMPONENTS json)
 foreach(folder base model planner kube engine sim operator cli agent)
   add_subdirectory(src/${folder})
 endforeach()
+
+if(REFIT_SANITIZE)
+  include(cmake/sanitized.cmake)
+endif()
 
 if(REFIT_TESTS)
   enable_testing()

@@ -18,18 +18,17 @@ function(refit_folder name)
   target_link_libraries(refit_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
 endfunction()
 
-# refit_tests(NAME USES folder... [LIBRARIES library...])
+# refit_tests(NAME USES folder... [LIBRARIES library...] [SOURCES file...])
 #
-# Makes the GoogleTest program NAME_tests from the sources below tests/NAME.
+# Makes the GoogleTest program NAME_tests from SOURCES, or else from all the sources below tests/NAME.
 function(refit_tests name)
-  cmake_parse_arguments(arg "" "" "USES;LIBRARIES" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
-  if(NOT sources)
-    return()
+  cmake_parse_arguments(arg "" "" "USES;LIBRARIES;SOURCES" ${ARGN})
+  if(NOT arg_SOURCES)
+    file(GLOB_RECURSE arg_SOURCES CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
   endif()
   list(TRANSFORM arg_USES PREPEND refit_)
 
-  add_executable(${name}_tests ${sources})
+  add_executable(${name}_tests ${arg_SOURCES})
   set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   # Test code takes several times longer to optimise than to run.
   target_compile_options(${name}_tests PRIVATE -O0)

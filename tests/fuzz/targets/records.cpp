@@ -1,0 +1,69 @@
+// Parsers of what is stored in the cluster.
+
+#include "model/hold.hpp"
+#include "model/names.hpp"
+#include "model/node_state.hpp"
+#include "model/package_record.hpp"
+#include "model/schedule.hpp"
+#include "targets.hpp"
+
+namespace refit::fuzz {
+namespace {
+
+// A record that changed by being written and read would be patched for ever.
+template <typename Record, typename Read>
+void require_round_trip(std::string_view input, const Record& record, Read read) {
+  const std::string text = record.text();
+  const Record again = read(text);
+  require(again.text() == text);
+  const bool may_have_part_seconds = input.contains('.') || input.contains("\\u");
+  require(may_have_part_seconds || again == record);
+}
+
+}  // namespace
+
+bool node_state(std::string_view input) {
+  const auto state = model::parse_node_state(input);
+  if (!accepted(state)) return false;
+  require(model::parse_node_state(to_text(model::node_state_to_json(*state))) == *state);
+  return true;
+}
+
+bool hold(std::string_view input) {
+  const auto read = [](std::string_view text) {
+    return model::Hold::of({{std::string(model::own::hold), std::string(text)}});
+  };
+  const auto record = read(input);
+  if (!accepted(record)) return false;
+  // Taking a damaged record for none would free the node's share of the budget.
+  require(record->has_value());
+  require_round_trip(input, **record, [&](std::string_view text) { return read(text).value().value(); });
+  return true;
+}
+
+bool package_record(std::string_view input) {
+  const auto read = [](std::string_view text) {
+    return model::PackageRecord::of({{model::own::package_record("demo"), std::string(text)}}, "demo");
+  };
+  const auto record = read(input);
+  require_round_trip(input, record, read);
+  return record != model::PackageRecord{};
+}
+
+// A MaintenancePolicy's spec, with the time to ask about as `now`.
+bool schedule(std::string_view input) {
+  const json::value spec = parse_json(input).value_or(nullptr);
+  const auto now = parse_time(JsonView(spec)["now"].text());
+  const auto parsed = model::Schedule::from_json(spec);
+  if (!accepted(parsed) || !now) return false;
+  const model::Opening opening = parsed->at(*now);
+  require(opening.blackout == nullptr || !opening.open);
+  const Instant until = opening.changes.value_or(*now + std::chrono::days(365));
+  require(until > *now);
+  for (const Instant time : {*now + (until - *now) / 2, until - 1ms})
+    require(parsed->at(time).open == opening.open);
+  require(!opening.changes || parsed->at(until).open != opening.open);
+  return true;
+}
+
+}  // namespace refit::fuzz
