@@ -1,10 +1,12 @@
 #include "agent/files.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <random>
 
@@ -17,14 +19,35 @@ Result<> sync_parent(const Path& path) {
   return {};
 }
 
-// Has `make` create a neighbour of `path`, which then takes its place.
+// Has `make` create a neighbour of `path`, which then takes its place. The neighbour's name is fixed, so that
+// the next write clears away what a killed agent left. Only the holder of the directory's lock may use that
+// name. Any user can hold the lock, so nobody waits for it.
 Result<> replace_entry(const Path& path, const std::function<bool(const Path&)>& make) {
-  // Not built from the file's own name, which may be as long as a name can be.
-  const Path temporary = path.parent_path() / fmt::format(".refit-{:08x}", std::random_device()());
+  const Descriptor directory = TRY(open_file(path.parent_path(), O_RDONLY | O_DIRECTORY));
+  Path temporary = path.parent_path() / ".refit-partial";
+  if (flock(directory.get(), LOCK_EX | LOCK_NB) != 0 ||
+      (std::remove(temporary.c_str()) != 0 && errno != ENOENT)) {
+    temporary += fmt::format("-{:08x}", std::random_device()());
+  }
   if (make(temporary) && rename(temporary.c_str(), path.c_str()) == 0) return sync_parent(path);
   const auto failure = cannot("write", path);
-  unlink(temporary.c_str());
+  std::remove(temporary.c_str());
   return failure;
+}
+
+// Whether a directory has yet to be made at `path`.
+Result<bool> is_vacant(const Path& path) {
+  if (TRY(is_present(path))) return false;
+  std::error_code no_link;
+  const Path destination = std::filesystem::read_symlink(path, no_link);
+  if (no_link) return true;
+  return invalid("{} is a link to {}, which the node does not have; create that or remove the link",
+                 path.string(), destination.string());
+}
+
+std::string_view remedy_for(int code) {
+  if (code == ENOSPC || code == EDQUOT) return "; free some space on the node";
+  return code == EROFS ? "; mount it for writing on the node" : "";
 }
 
 }  // namespace
@@ -38,7 +61,7 @@ std::unexpected<Error> cannot(std::string_view action, const Path& path) {
   const ErrorKind kind = code == ENOENT   ? ErrorKind::NotFound
                          : code == EEXIST ? ErrorKind::Conflict
                                           : ErrorKind::Unavailable;
-  return fail(kind, "cannot {} {}: {}", action, path.string(), std::strerror(code));
+  return fail(kind, "cannot {} {}: {}{}", action, path.string(), std::strerror(code), remedy_for(code));
 }
 
 Result<Descriptor> open_file(const Path& path, int flags, mode_t mode) {
@@ -62,12 +85,29 @@ Result<bool> is_present(const Path& path) {
   return cannot("look for", path);
 }
 
+Result<Path> resolve_links(const Path& path) {
+  std::error_code error;
+  Path resolved = std::filesystem::canonical(path, error);
+  errno = error.value();
+  if (error) return cannot("find", path);
+  return resolved;
+}
+
 Result<> make_directories(const Path& path) {
-  if (TRY(is_present(path))) return {};
+  if (!TRY(is_vacant(path))) return {};
   TRY(make_directories(path.parent_path()));
   // Packages run side by side, so another agent may have been quicker.
   if (mkdir(path.c_str(), 0755) != 0 && errno != EEXIST) return cannot("create", path);
   return sync_parent(path);
+}
+
+Result<> make_directory(const Path& path, mode_t mode) {
+  if (!TRY(is_vacant(path))) return {};
+  TRY(make_directories(path.parent_path()));
+  const auto made = replace_entry(path, [&](const Path& temporary) {
+    return mkdir(temporary.c_str(), 0700) == 0 && chmod(temporary.c_str(), mode) == 0;
+  });
+  return TRY(is_present(path)) ? Result<>() : made;
 }
 
 Result<> write_file(const Path& path, std::string_view content) {
@@ -95,7 +135,8 @@ Result<> rename_file(const Path& from, const Path& to) {
 Result<> remove_tree(const Path& path) {
   std::error_code error;
   const auto removed = std::filesystem::remove_all(path, error);
-  if (error) return fail(ErrorKind::Unavailable, "cannot remove {}: {}", path.string(), error.message());
+  errno = error.value();
+  if (error) return cannot("remove", path);
   return removed > 0 ? sync_parent(path) : Result<>();
 }
 

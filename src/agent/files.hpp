@@ -32,7 +32,7 @@ class Descriptor {
   int number_ = -1;
 };
 
-// "cannot <action> <path>: <errno's text>"
+// "cannot <action> <path>: <errno's text>", with a remedy where one is known.
 [[nodiscard]] std::unexpected<Error> cannot(std::string_view action, const Path& path);
 
 // Steps inherit no descriptor that this opens. A missing file is NotFound, and a taken name a Conflict.
@@ -42,10 +42,13 @@ bool write_all(int descriptor, std::string_view bytes);
 
 // An error when it cannot tell: taking an unreadable flag for a missing one would repeat a reboot.
 [[nodiscard]] Result<bool> is_present(const Path& path);
+[[nodiscard]] Result<Path> resolve_links(const Path& path);
 
 // What follows has reached the disk on return, because a reboot may be the very next thing. A reader sees a
 // file's old content or its new, never a part.
 [[nodiscard]] Result<> make_directories(const Path& path);
+// It never exists with another mode. One that is there already is left as it is.
+[[nodiscard]] Result<> make_directory(const Path& path, mode_t mode);
 [[nodiscard]] Result<> write_file(const Path& path, std::string_view content);  // Makes its directories.
 [[nodiscard]] Result<> replace_file(const Path& path, mode_t mode, const std::function<bool(int)>& fill);
 [[nodiscard]] Result<> replace_with_link(const Path& path, const Path& destination);

@@ -24,19 +24,31 @@ Result<json::object> load_history(const Path& file) {
   return json::object{{"current-version", "unknown"}, {"history", json::array()}};
 }
 
+// As it was before the stage first wrote `entry`.
+Result<json::object> history_without(const Path& file, const HistoryEntry& entry) {
+  json::object history = TRY(load_history(file));
+  json::array& entries = history["history"].get_array();
+  const JsonView newest = entries.empty() ? JsonView() : entries.front();
+  if (newest["source"].text() != entry.source || newest["version"].text() != entry.version) return history;
+  entries.erase(entries.begin());
+  history["current-version"] = entries.empty() ? "unknown" : JsonView(entries.front())["version"].string();
+  return history;
+}
+
 }  // namespace
 
-Result<std::string> installed_version(const Path& file) {
-  const json::object history = TRY(load_history(file));
+Result<std::string> version_before(const Path& file, const HistoryEntry& entry) {
+  const json::object history = TRY(history_without(file, entry));
   return JsonView(history.at("current-version")).string();
 }
 
-Result<> record_version(const Path& file, std::string_view version) {
-  json::object history = TRY(load_history(file));
+Result<> record_version(const Path& file, const HistoryEntry& entry) {
+  json::object history = TRY(history_without(file, entry));
   const std::string now = absl::FormatTime("%Y-%m-%dT%H:%M:%E6S%Ez", absl::Now(), absl::UTCTimeZone());
-  history["current-version"] = version;
+  history["current-version"] = entry.version;
   json::array& entries = history["history"].get_array();
-  entries.insert(entries.begin(), json::object{{"version", version}, {"time", now}});
+  entries.insert(entries.begin(),
+                 json::object{{"version", entry.version}, {"time", now}, {"source", entry.source}});
   return write_file(file, to_text(history));
 }
 

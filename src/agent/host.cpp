@@ -11,10 +11,13 @@ namespace {
 
 constexpr const char* resolver_settings = "/etc/resolv.conf";
 
-// In place, because the file is often a link or a mount point that must stay one.
+// In place, because the file is often a link or a mount point that must stay one. It is cut to length last,
+// so that neither a kill nor a full disk leaves it empty.
 Result<> overwrite_resolver_settings(std::string_view content) {
-  const Descriptor file = TRY(open_file(resolver_settings, O_WRONLY | O_CREAT | O_TRUNC, 0644));
-  if (!write_all(file.get(), content)) return cannot("write", resolver_settings);
+  const Descriptor file = TRY(open_file(resolver_settings, O_WRONLY | O_CREAT, 0644));
+  if (!write_all(file.get(), content) || ftruncate(file.get(), std::ssize(content)) != 0) {
+    return cannot("write", resolver_settings);
+  }
   return {};
 }
 

@@ -21,6 +21,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr std::chrono::minutes reboot_patience(10);
+constexpr std::string_view not_attempted = "attempt 0";
 
 // "<package>/<version>"
 Result<Path> package_in(const std::string& resource_id) {
@@ -44,10 +45,10 @@ Result<> write_interrupt_flag(const Path& path) {
   return write_file(path, fmt::format("{}.{:06}", now / 1'000'000, now % 1'000'000));
 }
 
-std::unexpected<Error> interrupt_failure(const Words& words, const Outcome& outcome) {
-  say(fmt::format("INTERRUPT FAILED: {} {}", join(words, " "), outcome.code()));
-  return fail(ErrorKind::Unavailable, "interrupt {} {}{}", join(words, " "), outcome.summary,
-              outcome.last_lines);
+std::unexpected<Error> interrupt_failure(const Words& words, const Ending& ending) {
+  say(fmt::format("INTERRUPT FAILED: {} {}", join(words, " "), ending.code()));
+  return fail(ErrorKind::Unavailable, "interrupt {} {}{}", join(words, " "), ending.summary,
+              ending.last_lines);
 }
 
 class InterruptRun {
@@ -88,12 +89,12 @@ class InterruptRun {
     TRY(prepare(words));
     TRY(write_file(side, this_boot));
     TRY(write_interrupt_flag(flag));
-    const Outcome outcome = execute(words);
-    if (outcome.exit_code != 0 && !outcome.signal) {
+    const Ending ending = execute(words);
+    if (ending.exit_code != 0 && !ending.signal) {
       // A host that is already going down may refuse the command. To forget that boot would cost it a second
       // reboot.
       if (!asked && !stop_requested()) TRY(forget(flag, side));
-      return interrupt_failure(words, outcome);
+      return interrupt_failure(words, ending);
     }
     say("Waiting for the node to go down.");
     wait_to_be_killed(reboot_patience);
@@ -111,17 +112,25 @@ class InterruptRun {
       return {};
     }
     TRY(prepare(words));
-    // A restart that has ended the agent twice, as the container runtime's can, would do so for ever.
-    constexpr std::string_view second_attempt = "attempt 2";
-    const bool judge_by_unit = unfinished == second_attempt && words[1] == "restart";
-    const Words command = judge_by_unit ? Words{"systemctl", "is-active", words[2]} : words;
-    TRY(write_file(side, unfinished ? second_attempt : "attempt 1"));
+    // Until the last write before the command, the side file must not count an attempt.
+    if (!unfinished) TRY(write_file(side, not_attempted));
     TRY(write_interrupt_flag(flag));
-    const Outcome outcome = execute(command);
-    if (outcome.exit_code == 0) return remove_tree(side);
+    Words command = words;
+    if (!unfinished || unfinished == not_attempted || words[1] != "restart") {
+      TRY(write_file(side, "attempt 1"));
+    } else if (const std::string again = "attempt 2, " + last_start_of(words[2]);
+               unfinished->starts_with("attempt 2") && unfinished != again) {
+      // A restart that has ended the agent twice, as the container runtime's can, would do so for ever. The
+      // unit has started since the second attempt was noted, so that attempt did reach systemd.
+      command = {"systemctl", "is-active", words[2]};
+    } else {
+      TRY(write_file(side, again));
+    }
+    const Ending ending = execute(command);
+    if (ending.exit_code == 0) return remove_tree(side);
     // A command that was killed has given no result, and its attempt stays on record.
-    if (!outcome.signal) TRY(forget(flag, side));
-    return interrupt_failure(command, outcome);
+    if (!ending.signal) TRY(forget(flag, side));
+    return interrupt_failure(command, ending);
   }
 
   // Whatever could keep a command from starting comes before it is put on record.
@@ -131,12 +140,18 @@ class InterruptRun {
     return fail(ErrorKind::Unavailable, "stopped by SIGTERM before {}", join(words, " "));
   }
 
-  Outcome execute(Words words) {
+  Ending execute(Words words) {
     say("Running " + join(words, " "));
     const auto program = find_program(words.front(), settings_.environment);
-    if (!program) return Outcome::not_started(fmt::format("the host has no {} in PATH", words.front()));
+    if (!program) return Ending::not_started(fmt::format("the host has no {} in PATH", words.front()));
     words.front() = *program;
-    return run_command({std::move(words), settings_.environment, working_directory_}, *log_);
+    return run_logged({std::move(words), settings_.environment, working_directory_}, *log_);
+  }
+
+  // Changes whenever the unit starts.
+  std::string last_start_of(const std::string& unit) {
+    const Ending shown = execute({"systemctl", "show", "--property=InactiveExitTimestampMonotonic", unit});
+    return std::string(trim(shown.last_lines));
   }
 
   // The flag goes first: left alone, it would mean done.

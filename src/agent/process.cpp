@@ -2,17 +2,21 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <span>
+#include <thread>
 
 #include "agent/output.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 
 namespace refit::agent {
 namespace {
@@ -36,20 +40,23 @@ std::vector<char*> null_terminated(std::vector<std::string>& strings) {
 
 // In the child. Returns only if the program cannot be started, with the reason. The agent has one thread, so
 // it may allocate here.
-std::string become_program(Command command, const Pipe& out, const Pipe& err) {
-  if (dup2(out.writer.get(), STDOUT_FILENO) < 0 || dup2(err.writer.get(), STDERR_FILENO) < 0) {
+std::string become_program(Program program, const Pipe& out, const Pipe& err) {
+  if (program.deadline) setsid();
+  if (dup2(out.writer.get(), STDOUT_FILENO) < 0 ||
+      dup2((program.one_stream ? out : err).writer.get(), STDERR_FILENO) < 0) {
     return cannot("redirect", "its output").error().message;
   }
-  if (command.root != nullptr && (fchdir(command.root->get()) != 0 || chroot(".") != 0)) {
+  if (program.root != nullptr && (fchdir(program.root->get()) != 0 || chroot(".") != 0)) {
     return cannot("enter", "the container's root").error().message;
   }
-  if (chdir(command.working_directory.c_str()) != 0) {
-    return cannot("enter", command.working_directory).error().message;
+  if ((program.base != nullptr && fchdir(program.base->get()) != 0) ||
+      chdir(program.working_directory.c_str()) != 0) {
+    return cannot("enter", program.working_directory).error().message;
   }
   std::vector<std::string> variables;
-  for (const auto& [name, value] : command.environment)
+  for (const auto& [name, value] : program.environment)
     variables.push_back(fmt::format("{}={}", name, value));
-  const auto arguments = null_terminated(command.arguments);
+  const auto arguments = null_terminated(program.arguments);
   const auto environment = null_terminated(variables);
   execve(arguments.front(), arguments.data(), environment.data());
 
@@ -65,67 +72,145 @@ std::string_view read_some(int descriptor, std::span<char> buffer) {
   return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))};
 }
 
-OutputTail relay_output(const Descriptor& out, const Descriptor& err, RunLog& log) {
-  constexpr int closed = -1;  // poll() passes over it.
-  OutputTail tail;
-  std::array<char, 65536> buffer{};
-  std::array<pollfd, 2> streams{{{.fd = out.get(), .events = POLLIN}, {.fd = err.get(), .events = POLLIN}}};
-  while (streams[0].fd != closed || streams[1].fd != closed) {
-    if (poll(streams.data(), streams.size(), -1) < 0) continue;  // A signal.
-    for (pollfd& stream : streams) {
+Ending ending_of(int status, const OutputTail& tail) {
+  Ending ending{.last_lines = tail.lines()};
+  if (WIFSIGNALED(status)) {
+    ending.signal = WTERMSIG(status);
+    ending.summary = fmt::format("was killed by signal {} ({})", *ending.signal, strsignal(*ending.signal));
+  } else {
+    ending.exit_code = WEXITSTATUS(status);
+    ending.summary = fmt::format("exited {}", *ending.exit_code);
+  }
+  return ending;
+}
+
+// Follows a program from its start to its end.
+class Supervisor {
+ public:
+  Supervisor(const Program& program, pid_t child, const Pipe& out, const Pipe& err, const OutputSink& sink)
+      : program_(program),
+        child_(child),
+        sink_(sink),
+        streams_{{{.fd = out.reader.get(), .events = POLLIN}, {.fd = err.reader.get(), .events = POLLIN}}} {}
+
+  Ending wait() {
+    while (!is_over()) {
+      relay_output(100ms);  // SIGCHLD cuts it short.
+      reap();
+      if (program_.deadline) enforce(*program_.deadline);
+    }
+    relay_output(0ms);
+    Ending ending = ending_of(*status_, tail_);
+    ending.timed_out = last_signal_ != 0;
+    return ending;
+  }
+
+ private:
+  static constexpr int closed = -1;  // poll() passes over it.
+
+  void relay_output(Duration patience) {
+    if (poll(streams_.data(), streams_.size(), static_cast<int>(patience.count())) <= 0) return;
+    for (pollfd& stream : streams_) {
       if (stream.revents == 0) continue;
-      const std::string_view bytes = read_some(stream.fd, buffer);
-      write_all(stream.fd == out.get() ? STDOUT_FILENO : STDERR_FILENO, bytes);
-      log.append(bytes);
-      tail.append(bytes);
+      const std::string_view bytes = read_some(stream.fd, buffer_);
+      sink_(&stream == streams_.data() ? STDOUT_FILENO : STDERR_FILENO, bytes);
+      tail_.append(bytes);
       if (bytes.empty()) stream.fd = closed;
     }
   }
-  return tail;
-}
 
-Outcome outcome_of(int status, const OutputTail& tail) {
-  Outcome outcome{.last_lines = tail.lines()};
-  if (WIFSIGNALED(status)) {
-    outcome.signal = WTERMSIG(status);
-    outcome.summary =
-        fmt::format("was killed by signal {} ({})", *outcome.signal, strsignal(*outcome.signal));
-  } else {
-    outcome.exit_code = WEXITSTATUS(status);
-    outcome.summary = fmt::format("exited {}", *outcome.exit_code);
+  // Orphans too, since they become the agent's.
+  void reap() {
+    int status = 0;
+    for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+      if (ended != child_) continue;
+      status_ = status;
+      ended_at_ = Clock::now();
+    }
   }
-  return outcome;
-}
 
-Result<Outcome> start_and_wait(const Command& command, RunLog& log) {
+  void enforce(const Deadline& deadline) {
+    const auto now = Clock::now();
+    if (last_signal_ == 0 && !status_ && now >= deadline.terminate_at) {
+      kill(-child_, last_signal_ = SIGTERM);
+    } else if (last_signal_ == SIGTERM && now >= deadline.kill_at) {
+      kill(-child_, last_signal_ = SIGKILL);
+    }
+  }
+
+  bool is_over() {
+    if (!status_) return false;
+    if (last_signal_ == SIGTERM && kill(-child_, 0) == 0) return false;  // Part of its group lives on.
+    if (streams_[0].fd == closed && streams_[1].fd == closed) return true;
+    if (Clock::now() < ended_at_ + 2s) return false;
+    if (program_.deadline) return true;
+    if (!std::exchange(warned_, true)) {
+      warn(
+          fmt::format("{} has ended, but a process that it started still holds its output; waiting for "
+                      "that. Start daemons through systemd",
+                      program_.arguments.front()));
+    }
+    return false;
+  }
+
+  const Program& program_;
+  pid_t child_;
+  const OutputSink& sink_;
+  std::array<pollfd, 2> streams_;
+  std::array<char, 65536> buffer_{};  // What a pipe holds.
+  OutputTail tail_;
+  std::optional<int> status_;
+  Clock::time_point ended_at_;
+  int last_signal_ = 0;
+  bool warned_ = false;
+};
+
+Result<Ending> start_and_wait(const Program& program, const OutputSink& sink) {
   Pipe out = TRY(make_pipe());
   Pipe err = TRY(make_pipe());
   Pipe refusal = TRY(make_pipe());  // A successful exec closes it unwritten.
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t child = fork();
   if (child < 0) return cannot("create", "a process");
   if (child == 0) {
-    write_all(refusal.writer.get(), become_program(command, out, err));
+    write_all(refusal.writer.get(), become_program(program, out, err));
     _exit(EXIT_FAILURE);
   }
   for (Pipe* pipe : {&out, &err, &refusal}) pipe->writer = Descriptor();
 
-  const OutputTail tail = relay_output(out.reader, err.reader, log);
-  int status = 0;
-  invariant(TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child, "the agent can wait for its child");
   std::array<char, 1024> buffer{};
   const std::string_view why = read_some(refusal.reader.get(), buffer);
-  return why.empty() ? outcome_of(status, tail) : Outcome::not_started(why);
+  Ending ending = Supervisor(program, child, out, err, sink).wait();
+  return why.empty() ? std::move(ending) : Ending::not_started(why);
 }
 
 }  // namespace
 
-Outcome Outcome::not_started(std::string_view why) {
+Ending Ending::not_started(std::string_view why) {
   return {.summary = fmt::format("could not start: {}", why)};
 }
 
-Outcome run_command(const Command& command, RunLog& log) {
-  auto outcome = start_and_wait(command, log);
-  return outcome ? std::move(*outcome) : Outcome::not_started(outcome.error().message);
+Ending run_program(const Program& program, const OutputSink& sink) {
+  auto ending = start_and_wait(program, sink);
+  return ending ? std::move(*ending) : Ending::not_started(ending.error().message);
+}
+
+Ending run_logged(const Program& program, RunLog& log) {
+  return run_program(program, [&](int stream, std::string_view bytes) {
+    write_all(stream, bytes);
+    log.append(bytes);
+  });
+}
+
+bool descendants_remain() {
+  const auto any_alive = [] {
+    pid_t ended = 0;
+    while ((ended = waitpid(-1, nullptr, WNOHANG)) > 0) continue;
+    return ended == 0;
+  };
+  // One that has just closed its output may be about to end.
+  if (any_alive()) std::this_thread::sleep_for(200ms);
+  return any_alive();
 }
 
 std::optional<std::string> find_program(std::string_view name, const StringMap& environment) {

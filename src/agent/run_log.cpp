@@ -3,6 +3,7 @@
 #include <absl/time/clock.h>
 #include <fcntl.h>
 #include <re2/re2.h>
+#include <unistd.h>
 
 #include "agent/output.hpp"
 #include "agent/tree.hpp"
@@ -49,8 +50,24 @@ Result<RunLog> RunLog::create(const Settings& settings, const Path& name) {
 }
 
 void RunLog::append(std::string_view bytes) {
-  if (!file_ || write_all(file_.get(), bytes)) return;
-  warn(cannot("write the rest of", path_).error().message);
+  if (!file_) return;
+  if (size_ + bytes.size() > max_bytes) {
+    give_up(fmt::format("{} has reached its limit of {} MiB", path_.string(), max_bytes >> 20));
+  } else if (write_all(file_.get(), bytes)) {
+    size_ += bytes.size();
+  } else {
+    const Error error = cannot("write", path_).error();
+    // It may be this very log that has filled the disk, on which results have yet to be recorded.
+    const auto half = static_cast<off_t>(size_ / 2);
+    if (ftruncate(file_.get(), half) == 0) lseek(file_.get(), half, SEEK_SET);
+    give_up(error.message);
+  }
+}
+
+void RunLog::give_up(std::string_view why) {
+  const std::string note = fmt::format("the rest of the output is only in the pod's log: {}", why);
+  write_all(file_.get(), fmt::format("\n[{}]\n", note));
+  warn(note);
   file_ = Descriptor();
 }
 

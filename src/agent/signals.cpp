@@ -14,6 +14,7 @@ void catch_signals() {
   std::signal(SIGTERM, [](int) { sigterm_received = 1; });
   // Not SIG_IGN, which steps would inherit.
   std::signal(SIGPIPE, [](int) {});
+  std::signal(SIGCHLD, [](int) {});  // Ends a wait for output.
 }
 
 bool stop_requested() { return sigterm_received != 0; }

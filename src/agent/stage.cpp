@@ -10,8 +10,9 @@
 #include "agent/marker.hpp"
 #include "agent/output.hpp"
 #include "agent/signals.hpp"
-#include "agent/step_command.hpp"
+#include "agent/step_program.hpp"
 #include "agent/tree.hpp"
+#include "base/encoding.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
 
@@ -29,8 +30,18 @@ Result<Config> load_config(const Path& package) {
   return std::move(report.config);
 }
 
+// A link can lead from the package to any of the node's own files.
+Result<bool> is_part_of(const Path& package, const Path& path) {
+  const Path top = TRY(resolve_links(package));
+  const Path resolved = TRY(resolve_links(path));
+  return std::ranges::mismatch(top, resolved).in1 == top.end();
+}
+
 Result<> lay_root_dir(const Path& package) {
   if (!TRY(is_present(package / "root_dir"))) return {};
+  if (!TRY(is_part_of(package, package / "root_dir"))) {
+    return invalid("root_dir is a link that leads out of the package; make it a directory");
+  }
   const Directory tree = TRY(open_directory(package / "root_dir"));
   return about("root_dir", copy_tree(tree, "/"));
 }
@@ -46,7 +57,8 @@ Result<> require_config_files(const Config& config, const Path& package) {
 }
 
 // Many published packages ship their steps without the permission.
-Result<> make_executable(const Path& file) {
+Result<> make_executable(const Path& package, const Path& file) {
+  if (!TRY(is_part_of(package, file))) return {};
   constexpr mode_t for_all = S_IXUSR | S_IXGRP | S_IXOTH;
   struct stat status{};
   if (stat(file.c_str(), &status) != 0) return cannot("find", file);
@@ -64,6 +76,12 @@ Result<> refuse_after_sigterm(const Step& step) {
 // As the files that Skyhook's agent shares with this one spell it.
 std::string_view python_bool(bool value) { return value ? "True" : "False"; }
 
+Result<> write_step_flag(const Path& path, const Step& step) {
+  const std::string now = absl::FormatTime("%Y-%m-%dT%H:%M:%E6S", absl::Now(), absl::LocalTimeZone());
+  return write_file(path,
+                    fmt::format("last_run: {}\nstep_always_runs: {}", now, python_bool(step.always_runs)));
+}
+
 class ModeRun {
  public:
   ModeRun(Mode mode, const Config& config, const Host& host, const Settings& settings)
@@ -77,7 +95,7 @@ class ModeRun {
   Result<> run() {
     TRY(write_file(flags_ / "START", ""));
     if (mode_.stage == Stage::Upgrade) {
-      std::string previous = TRY(installed_version(history_));
+      std::string previous = TRY(version_before(history_, history_entry()));
       upgrade_ = Upgrade{std::move(previous), config_.version};
     }
     if (config_.steps(mode_).empty()) {
@@ -98,12 +116,26 @@ class ModeRun {
         continue;
       }
       TRY(refuse_after_sigterm(step));
-      TRY(run_step(step));
-      const std::string now = absl::FormatTime("%Y-%m-%dT%H:%M:%E6S", absl::Now(), absl::LocalTimeZone());
-      TRY(write_file(flag,
-                     fmt::format("last_run: {}\nstep_always_runs: {}", now, python_bool(step.always_runs))));
+      TRY(run_and_flag(step, flag));
     }
     return {};
+  }
+
+  // The flag of a step that must run only once is written beforehand, under another name. On a full disk
+  // the step would otherwise succeed, go unrecorded and run again at every retry.
+  Result<> run_and_flag(const Step& step, const Path& flag) const {
+    const Path prepared = flag.parent_path() / (".refit-" + sha256_hex(flag.string()).substr(0, 16));
+    if (runs_only_once(step)) {
+      TRY(about(fmt::format("step {} was not started", step.name), write_step_flag(prepared, step)));
+    }
+    if (auto ran = run_step(step); !ran) {
+      std::ignore = remove_tree(prepared);
+      return ran;
+    }
+    // Another package of the same name may have taken the prepared one.
+    if (runs_only_once(step) && rename_file(prepared, flag)) return {};
+    return about(fmt::format("step {} succeeded, but is not on record", step.name),
+                 write_step_flag(flag, step));
   }
 
   Result<> run_checks() const {
@@ -121,7 +153,8 @@ class ModeRun {
       if (!passed) failures.push_back(passed.error().message);
       results.push_back(fmt::format("{} {}", step.path, python_bool(!passed)));
     }
-    TRY(write_file(flags_ / "check_results", join(results, "\n")));
+    const auto written = write_file(flags_ / "check_results", join(results, "\n"));
+    if (!written) failures.push_back(written.error().message);
     if (!failures.empty()) return fail(ErrorKind::Unavailable, "{}", join(failures, "\n"));
     return write_file(all_checked, "");
   }
@@ -129,10 +162,11 @@ class ModeRun {
   Result<> record_stage() const {
     switch (mode_.stage) {
       case Stage::Apply:
-      case Stage::Upgrade: return record_version(history_, config_.version);
+      case Stage::Upgrade: return record_version(history_, history_entry());
       case Stage::Uninstall:
-        TRY(record_version(history_, "uninstalled"));
-        return remove_tree(flags_ / config_.name);
+        // First, because it frees space, and flags that outlive an uninstall skip the next install's steps.
+        TRY(remove_tree(flags_ / config_.name));
+        return record_version(history_, history_entry());
       case Stage::Config:
       case Stage::PostInterrupt: break;
     }
@@ -141,22 +175,27 @@ class ModeRun {
 
   Result<> run_step(const Step& step) const {
     const auto started = start_step(step);
-    const Outcome outcome = started ? *started : Outcome::not_started(started.error().message);
+    const Ending ending = started ? *started : Ending::not_started(started.error().message);
     // The arguments as written: those that were filled in may be secrets.
     const std::string call = fmt::format("{} {}", step.path, join(step.arguments, " "));
-    if (outcome.exit_code && std::ranges::count(step.success_codes, *outcome.exit_code) > 0) {
+    if (ending.exit_code && std::ranges::count(step.success_codes, *ending.exit_code) > 0) {
       say("SUCEEDED: " + call);  // Misspelt as by Skyhook's agent, for those who search logs for it.
       return {};
     }
-    say(fmt::format("FAILED: {} {}", call, outcome.code()));
-    return fail(ErrorKind::Unavailable, "step {} {}{}", step.name, outcome.summary, outcome.last_lines);
+    say(fmt::format("FAILED: {} {}", call, ending.code()));
+    return fail(ErrorKind::Unavailable, "step {} {}{}", step.name, ending.summary, ending.last_lines);
   }
 
-  Result<Outcome> start_step(const Step& step) const {
-    const Command command = TRY(command_for(step, host_, settings_.environment, upgrade_));
-    TRY(make_executable(host_.copy_directory / step.file()));
+  Result<Ending> start_step(const Step& step) const {
+    const Program program = TRY(program_for(step, host_, settings_.environment, upgrade_));
+    TRY(make_executable(host_.copy_directory, host_.copy_directory / step.file()));
     RunLog log = TRY(RunLog::create(settings_, below_package(step.path)));
-    return run_command(command, log);
+    return run_logged(program, log);
+  }
+
+  [[nodiscard]] HistoryEntry history_entry() const {
+    return {mode_.stage == Stage::Uninstall ? "uninstalled" : config_.version,
+            fmt::format("{} {}", name_of(Mode{mode_.stage}), printable(host_.copy_directory.string()))};
   }
 
   [[nodiscard]] bool runs_only_once(const Step& step) const {
@@ -186,7 +225,11 @@ Result<> run_mode(Mode mode, const Host& host, const Settings& settings) {
     TRY(lay_root_dir(host.copy_directory));
     TRY(require_config_files(config, host.copy_directory));
   }
-  return ModeRun(mode, config, host, settings).run();
+  auto result = ModeRun(mode, config, host, settings).run();
+  if (descendants_remain()) {
+    warn("a step left a process running, which will end with this container; start daemons through systemd");
+  }
+  return result;
 }
 
 }  // namespace refit::agent

@@ -46,10 +46,7 @@ Result<> copy_entry(const Directory& source, const std::string& name, const Path
   if (S_ISREG(status.st_mode)) {
     return replace_file(target, mode, [&](int file) { return copy_bytes(entry.get(), file); });
   }
-  if (!TRY(is_present(target))) {
-    TRY(make_directories(target));
-    if (chmod(target.c_str(), mode) != 0) return cannot("set the mode of", target);
-  }
+  TRY(make_directory(target, mode));
   return copy_tree({std::move(entry), path}, target);
 }
 

@@ -297,9 +297,7 @@ std::vector<Argv> Command::argvs() const {
   std::vector<Argv> all;
   if (!as<Preflight>() && binaries() && !binaries()->command.empty()) all.push_back(binaries()->command);
   if (const auto* apply = as<KubeadmUpgradeApply>()) {
-    // `plan` knows only these two of the flags.
-    const KubeadmFlags for_plan{.etcd_upgrade = apply->flags.etcd_upgrade,
-                                .ignore_preflight_errors = apply->flags.ignore_preflight_errors};
+    const KubeadmFlags for_plan{.ignore_preflight_errors = apply->flags.ignore_preflight_errors};
     all.push_back(with_flags({"kubeadm", "upgrade", "plan", apply->kubernetes_version}, for_plan));
     all.push_back(
         with_flags({"kubeadm", "upgrade", "apply", apply->kubernetes_version, "--yes"}, apply->flags));

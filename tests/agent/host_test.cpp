@@ -31,6 +31,17 @@ TEST_F(CommandLine, RefusesMistakesInOneLine) {
   }
 }
 
+TEST_F(CommandLine, TakesAConfigUpToItsLimit) {
+  one_step("config", "true");
+  std::string text = read(package("config.json"));
+  text.resize(1 << 20, ' ');
+  write(package("config.json"), text);
+  EXPECT_THAT(run("config"), Exits(0));
+  write(package("config.json"), text + " ");
+  EXPECT_THAT(run("config"), Exits(1));
+  EXPECT_THAT(termination_message(), HasSubstr("larger than the limit of 1048576 bytes"));
+}
+
 using HostFiles = OnANode;
 
 TEST_F(HostFiles, GetRootDirWithItsModesButKeepTheirDirectories) {

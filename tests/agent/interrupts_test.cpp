@@ -1,13 +1,8 @@
-#include <csignal>
-
 #include "base/encoding.hpp"
 #include "node.hpp"
 
 namespace refit::agent::test {
 namespace {
-
-constexpr int terminated = 128 + SIGTERM;
-constexpr int killed = 128 + SIGKILL;
 
 class Interrupts : public OnANode {
  protected:
@@ -15,18 +10,15 @@ class Interrupts : public OnANode {
     environment = {{"SKYHOOK_RESOURCE_ID", "fleet-uid-1_tuning_1.2"}, {"SKYHOOK_AGENT_WRITE_LOGS", "false"}};
   }
 
-  // A stand-in for one of the host's programs, which notes each call in the trace and then runs `body`.
-  void program(std::string_view name, std::string_view body = "") const {
-    const fs::path path = host("/usr/sbin") / name;
-    write(path, fmt::format("#!/bin/sh\necho {} \"$@\" >>/trace\n{}\n", name, body));
-    fs::permissions(path, fs::perms::owner_all);
-  }
-
   [[nodiscard]] Finished interrupt(std::string_view request) const {
     return agent({"interrupt", "/root", "/package", base64_encode(request)});
   }
   [[nodiscard]] Finished restart() const {
     return interrupt(R"({"type":"service_restart","services":["a","b"]})");
+  }
+  // Its units seem to start whenever one is told to restart.
+  void systemctl(std::string_view body = "") const {
+    program("systemctl", fmt::format("[ $1 != show ] || grep -c restart /trace || true\n{}", body));
   }
   [[nodiscard]] fs::path records() const {
     return state("interrupts/flags") / environment.at("SKYHOOK_RESOURCE_ID");
@@ -61,22 +53,53 @@ TEST_F(Interrupts, ResumeAtTheCommandThatFailed) {
 }
 
 TEST_F(Interrupts, JudgeARestartThatTwiceGaveNoResultByItsUnit) {
-  program("systemctl", R"([ "$*" != "restart a" ] || kill -KILL $PPID)");
+  systemctl(R"([ "$*" != "restart a" ] || kill -KILL $PPID)");
   EXPECT_THAT(restart(), Exits(killed));
-  program("systemctl", R"([ "$*" != "restart a" ] || kill -TERM $$)");
+  systemctl(R"([ "$*" != "restart a" ] || kill -TERM $$)");
   EXPECT_THAT(restart(), Exits(1));
   EXPECT_THAT(restart(), Exits(0));
-  EXPECT_EQ(trace(),
-            "systemctl daemon-reload\nsystemctl restart a\nsystemctl restart a\nsystemctl is-active a\n"
-            "systemctl restart b\n");
+  EXPECT_THAT(trace(),
+              MatchesRegex("systemctl daemon-reload\n(systemctl restart a\nsystemctl show [^ ]* a\n){2}"
+                           "systemctl is-active a\nsystemctl restart b\n"));
 }
 
 TEST_F(Interrupts, DoNotAcceptSuchARestartIfTheUnitIsDown) {
-  program("systemctl", R"(case $1 in restart) kill -KILL $PPID ;; is-active) exit 3 ;; esac)");
+  systemctl("case $1 in restart) kill -KILL $PPID ;; is-active) exit 3 ;; esac");
   EXPECT_THAT(restart(), Exits(killed));
   EXPECT_THAT(restart(), Exits(killed));
   EXPECT_THAT(restart(), Exits(1));
   EXPECT_THAT(names_in(records()), ElementsAre("service_restart_0.complete"));
+}
+
+TEST_F(Interrupts, LoseNoRestartWhereverTheAgentIsKilled) {
+  systemctl();
+  const StringMap expected = undisturbed([&] { ASSERT_THAT(restart(), Exits(0)); });
+  const auto finish = [&] {
+    ASSERT_THAT(restart(), Exits(0));
+    EXPECT_EQ(host_files(), expected);
+    EXPECT_THAT(trace(), MatchesRegex("(systemctl daemon-reload\n){1,2}(systemctl show [^\n]*\n)*"
+                                      "systemctl restart a\n.*systemctl restart b\n.*"));
+  };
+  kill_at_each_write([&] { std::ignore = restart(); }, finish);
+
+  // And a second time, after a first attempt that was noted but never reached systemd.
+  write(records() / "service_restart_1.pending", "attempt 1");
+  kill_at_each_write([&] { std::ignore = restart(); }, finish);
+}
+
+TEST_F(Interrupts, LoseNoRestartToADiskWithRoomForHalfTheirRecords) {
+  mount_disk(state(""), "12k");
+  write(records() / "service_restart_0.complete", "");
+  write(state("other"), std::string(8192, 'x'));
+  systemctl();
+  for (int retry = 0; retry < 3; ++retry) {
+    EXPECT_THAT(restart(), Exits(1));
+    EXPECT_THAT(termination_message(), HasSubstr("No space left on device; free some space"));
+  }
+  fs::remove(state("other"));
+  write(records() / "service_restart_2.complete", "");
+  EXPECT_THAT(restart(), Exits(0));
+  EXPECT_EQ(trace(), "systemctl restart a\n");
 }
 
 TEST_F(Interrupts, StartNoFurtherCommandAfterSigterm) {
@@ -143,6 +166,27 @@ TEST_F(Reboot, SucceedsOnlyInTheNextBootAndHappensOnce) {
 TEST_F(Reboot, IsOnRecordBeforeItIsAskedFor) {
   EXPECT_THAT(reboot("ls /etc/skyhook/interrupts/flags/* >/trace; kill -KILL $PPID"), Exits(killed));
   EXPECT_EQ(trace(), "node_restart_0.boot\nnode_restart_0.complete\n");
+}
+
+TEST_F(Reboot, IsNeitherLostNorRepeatedWhereverTheAgentIsKilled) {
+  const auto finish = [&] {
+    if (trace().empty()) {
+      ASSERT_THAT(reboot(), Exits(terminated));
+    }
+    boot("second-boot", 7);
+    ASSERT_THAT(reboot(), Exits(0));
+    EXPECT_EQ(trace(), "reboot\n");
+    EXPECT_THAT(names_in(records()), ElementsAre("node_restart_0.boot", "node_restart_0.complete"));
+  };
+  kill_at_each_write([&] { std::ignore = reboot(); }, finish);
+  kill_at_each_write([&] { std::ignore = reboot("echo -n >/trace; exit 1"); }, finish);
+}
+
+TEST_F(Reboot, IsNotAskedForIfItCannotBePutOnRecord) {
+  program("reboot");
+  lend(host("/"), host("/"));
+  EXPECT_THAT(interrupt(R"({"type":"node_restart"})"), Exits(1));
+  EXPECT_THAT(termination_message(), StartsWith("cannot create /etc/skyhook: Read-only file system"));
 }
 
 TEST_F(Reboot, WaitsForTheShutdownOnceTheCommandHasReturned) {

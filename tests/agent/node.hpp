@@ -45,7 +45,25 @@ class OnANode : public testing::Test {
   // A package whose stage has one step, work.sh, and a check that passes.
   void one_step(const std::string& stage, std::string_view body, const json::object& changes = {}) const;
   void boot(std::string_view id, int init_start) const;
+  // A stand-in for one of the host's programs, by default in /usr/sbin. It notes each call in the trace and
+  // then runs `body`.
+  void program(const fs::path& path, std::string_view body = "") const;
 
+  static void mount_disk(const fs::path& directory, const std::string& size);
+  // Makes `source` appear at `target`, read-only.
+  static void lend(const fs::path& source, const fs::path& target);
+
+  // The mode and content of each, with times blanked. Logs and the trace are left out.
+  [[nodiscard]] StringMap host_files() const;
+  // The host's files after `work`, which is then undone.
+  [[nodiscard]] StringMap undisturbed(const std::function<void()>& work) const;
+  // Calls `victim` and then `after`, each time on the host as it is now. The first agent that `victim` runs
+  // is killed at its first write, then at its second, and so on until it has none left.
+  void kill_at_each_write(const std::function<void()>& victim, const std::function<void()>& after);
+
+  [[nodiscard]] Finished isolated(const std::function<int()>& work) const {
+    return run_isolated(root_, work);
+  }
   [[nodiscard]] Finished agent(std::vector<std::string> arguments) const;
   [[nodiscard]] Finished run(const std::string& mode) const { return agent({mode, "/root", "/package"}); }
   [[nodiscard]] std::string termination_message() const { return read(container("/dev/termination-log")); }
@@ -55,7 +73,12 @@ class OnANode : public testing::Test {
   StringMap environment;
 
  private:
+  void copy_tree(const std::string& from, const std::string& to) const;
+
   fs::path root_;
+  int sweeps_ = 0;
+  mutable int fatal_write_ = 0;
+  mutable bool past_last_write_ = false;
 };
 
 MATCHER_P(Exits, code, "") {

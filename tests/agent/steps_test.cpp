@@ -107,11 +107,6 @@ TEST_F(Steps, KeepTheirFlagsInPlaceWhateverTheirPathAndArguments) {
   EXPECT_TRUE(fs::exists(state("flags/demo/1.0.0/sub/a.sh_Wyc/Pz8nXV9bMF0=")));
 }
 
-TEST_F(Steps, LastUntilTheirOutputIsClosed) {
-  one_step("apply", "(sleep 0.2; echo late) &");
-  EXPECT_THAT(run("apply").out, HasSubstr("late\nSUCEEDED"));
-}
-
 TEST_F(Steps, FinishAfterSigtermButNoOtherStarts) {
   script("a.sh", "kill -TERM $PPID; echo a >>/trace");
   script("b.sh", "kill -TERM $PPID; echo b >>/trace");

@@ -15,7 +15,7 @@ struct Upgrade {
 };
 
 // The program, arguments, variables and place of a step. `environment` is the agent's own.
-[[nodiscard]] Result<Command> command_for(const Step& step, const Host& host, const StringMap& environment,
+[[nodiscard]] Result<Program> program_for(const Step& step, const Host& host, const StringMap& environment,
                                           const std::optional<Upgrade>& upgrade);
 
 }  // namespace refit::agent

@@ -1,4 +1,4 @@
-#include "agent/step_command.hpp"
+#include "agent/step_program.hpp"
 
 namespace refit::agent {
 namespace {
@@ -14,29 +14,29 @@ Result<std::string> resolve_argument(std::string_view argument, const StringMap&
 
 }  // namespace
 
-Result<Command> command_for(const Step& step, const Host& host, const StringMap& environment,
+Result<Program> program_for(const Step& step, const Host& host, const StringMap& environment,
                             const std::optional<Upgrade>& upgrade) {
   const Path package =
       step.on_host ? host.copy_directory : host.root_mount / host.copy_directory.relative_path();
-  Command command{.arguments = {(package / step.file()).string()},
+  Program program{.arguments = {(package / step.file()).string()},
                   .environment = environment,
                   .working_directory = package,
                   .root = step.on_host ? nullptr : &host.container_root};
   for (const std::string& argument : step.arguments) {
-    command.arguments.push_back(TRY(resolve_argument(argument, environment)));
+    program.arguments.push_back(TRY(resolve_argument(argument, environment)));
   }
-  for (const auto& [name, value] : step.environment) command.environment[name] = value;
+  for (const auto& [name, value] : step.environment) program.environment[name] = value;
   if (upgrade) {
-    command.environment["PREVIOUS_VERSION"] = upgrade->previous_version;
-    command.environment["CURRENT_VERSION"] = upgrade->current_version;
+    program.environment["PREVIOUS_VERSION"] = upgrade->previous_version;
+    program.environment["CURRENT_VERSION"] = upgrade->current_version;
     if (step.takes_versions) {
-      command.arguments.insert(command.arguments.end(),
+      program.arguments.insert(program.arguments.end(),
                                {upgrade->previous_version, upgrade->current_version});
     }
   }
-  command.environment["SKYHOOK_DIR"] = package.string();
-  command.environment["STEP_ROOT"] = (package / "skyhook_dir").string();
-  return command;
+  program.environment["SKYHOOK_DIR"] = package.string();
+  program.environment["STEP_ROOT"] = (package / "skyhook_dir").string();
+  return program;
 }
 
 }  // namespace refit::agent
