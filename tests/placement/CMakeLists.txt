@@ -1,5 +1,5 @@
-# The programs of `make test-placement` and `make bench-placement`. No other target needs them.
-foreach(program judge scale)
-  add_executable(placement-${program} EXCLUDE_FROM_ALL ${CMAKE_CURRENT_LIST_DIR}/${program}.cpp)
-  target_link_libraries(placement-${program} PRIVATE refit_planner refit_shared_libraries)
-endforeach()
+# The program of `make test-placement`. No other target needs it.
+add_executable(placement-judge EXCLUDE_FROM_ALL judge.cpp)
+target_link_libraries(placement-judge PRIVATE refit_planner refit_shared_libraries)
+
+add_subdirectory(../bench ${PROJECT_BINARY_DIR}/tests/bench)

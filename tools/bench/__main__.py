@@ -1,0 +1,158 @@
+"""Measures Refit, in turn with a baseline and with any other operator of Skyhooks."""
+
+import argparse
+import collections
+import dataclasses
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from tools.bench import downtime, engine, idle, plan, report, rollout
+from tools.bench.contender import Contender, in_turn
+from tools.bench.fleet import fleet_of
+from tools.common import REPOSITORY, Json, ToolError, run_main
+from tools.images import VERSION, pack_all
+from tools.sandbox.install import CRDS, NAMESPACE
+from tools.sandbox.real.cluster import RealCluster
+from tools.sandbox.real.requirements import why_no_real_nodes
+
+_REPLAY = Contender("replay", [sys.executable, "-m", "tools.bench.replay"], CRDS)
+
+
+def _existing(text: str) -> Path:
+    if not Path(text).exists():
+        raise argparse.ArgumentTypeError(f"{text} does not exist")
+    return Path(text).resolve()
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text} is not a number from 1 up")
+    return int(text)
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[\w. -]+", text) or text in ("Refit", _REPLAY.name):
+        raise argparse.ArgumentTypeError(f"{text!r} is taken, or has more than letters, digits and '. -'")
+    return text
+
+
+def _refit(options: argparse.Namespace) -> Contender:
+    return Contender("Refit", [options.bin / "refit-operator"], CRDS, f"refit.local/refit-agent:{VERSION}")
+
+
+def _others(options: argparse.Namespace) -> list[Contender]:
+    if bool(options.other) != bool(options.other_crds):
+        raise ToolError("--other and --other-crds go together")
+    return [Contender(options.other_name, [options.other], options.other_crds)] if options.other else []
+
+
+def _rollout(options: argparse.Namespace) -> None:
+    contenders = [_refit(options), *([] if options.no_replay else [_REPLAY]), *_others(options)]
+    outcomes: dict[str, list[rollout.Outcome]] = collections.defaultdict(list)
+    with fleet_of(options.nodes) as fleet:
+        fleet.add_pods(options.pods)
+        for contender in in_turn(contenders, options.runs):
+            if outcomes:
+                fleet.start_afresh()
+            outcome = rollout.measure(contender, fleet, options.limit)
+            outcomes[contender.name].append(outcome)
+            print(report.one_line(contender.name, outcome.figures), outcome.writes, sep="\n  ")
+    print(report.table({name: [each.figures for each in runs] for name, runs in outcomes.items()}))
+    if options.plot:
+        report.plot(outcomes, options.plot)
+        print(f"The plot is {options.plot}")
+
+
+def _idle(options: argparse.Namespace) -> None:
+    with fleet_of(options.nodes) as fleet:
+        cpu, writes = idle.measure(_refit(options), fleet, options.seconds, options.limit)
+    print(f"In {options.seconds} s of heartbeats: {cpu:.2f} s of CPU, and the writes {writes}")
+    if any(not kind.endswith(" leases") for kind in writes):
+        raise ToolError("an idle operator should write only its Lease")
+
+
+def _engine(options: argparse.Namespace) -> None:
+    runs = collections.defaultdict(list)
+    for nodes, figures in engine.measure(options.bin, (options.nodes, options.nodes // 10), options.runs):
+        runs[f"{nodes} nodes"].append(figures)
+        print(report.one_line(f"{nodes} nodes", figures))
+    print(report.table(runs))
+
+
+def _plan(options: argparse.Namespace) -> None:
+    runs = collections.defaultdict(list)
+    with fleet_of(options.nodes) as fleet:
+        fleet.add_pods(options.pods, options.evicted_pods)
+        for _ in range(options.runs):
+            for name, command in plan.commands(fleet, options.bin).items():
+                runs[name].append(plan.measure(fleet, command))
+                print(report.one_line(name, runs[name][-1]))
+    print(report.table(runs))
+
+
+def _downtime(options: argparse.Namespace) -> None:
+    runs = collections.defaultdict(list)
+    others = _others(options)
+    if bool(others) != bool(options.other_agent):
+        raise ToolError("--other and --other-agent go together")
+    with tempfile.TemporaryDirectory(prefix="refit-bench-") as scratch:
+        if reason := why_no_real_nodes(Path(scratch)):
+            raise ToolError(reason)
+        with RealCluster(Path(scratch, "sandbox"), 2) as cluster:
+            cluster.kubectl("create", "namespace", NAMESPACE)
+            pack_all(cluster.images, options.bin)
+            others = [
+                dataclasses.replace(
+                    each, agent_image=downtime.import_image(options.other_agent, cluster.images)
+                )
+                for each in others
+            ]
+            for serial, contender in enumerate(in_turn([_refit(options), *others], options.runs)):
+                runs[contender.name].append(downtime.measure(contender, cluster, serial, options.limit))
+                print(report.one_line(contender.name, runs[contender.name][-1]))
+    print(report.table(runs))
+
+
+_OPTIONS: dict[str, Json] = {
+    "--bin": {"type": _existing, "default": str(REPOSITORY / "build/bin"), "help": "Refit's programs"},
+    "--runs": {"type": _count, "default": 3, "help": "of each contender"},
+    "--limit": {"type": _count, "default": 1800, "help": "seconds after which a run is given up"},
+    "--nodes": {"type": _count, "default": 100, "help": "simulated nodes"},
+    "--pods": {"type": int, "default": 0, "help": "DaemonSets' pods on each node"},
+    "--evicted-pods": {"type": int, "default": 0, "help": "ReplicaSets' pods on each node"},
+    "--seconds": {"type": _count, "default": 60, "help": "how long to watch"},
+    "--no-replay": {"action": "store_true", "help": "leave the baseline out"},
+    "--plot": {"type": Path, "help": "an SVG file to write"},
+    "--other": {"type": _existing, "help": "another operator's program"},
+    "--other-crds": {"type": _existing, "help": "a file or folder with its CustomResourceDefinitions"},
+    "--other-name": {"type": _name, "default": "other", "help": "what to call it"},
+    "--other-agent": {"type": _existing, "help": "an OCI image layout that holds its agent"},
+}
+_OTHER = "--other --other-crds --other-name"
+_COMMANDS = (
+    ("rollout", _rollout, rollout, f"--runs --limit --nodes --pods --no-replay --plot {_OTHER}"),
+    ("idle", _idle, idle, "--limit --nodes --seconds"),
+    ("engine", _engine, engine, "--runs --nodes"),
+    ("plan", _plan, plan, "--runs --nodes --pods --evicted-pods"),
+    ("downtime", _downtime, downtime, f"--runs --limit {_OTHER} --other-agent"),
+)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python3 -m tools.bench", description=__doc__)
+    commands = parser.add_subparsers(required=True, metavar="BENCHMARK")
+    for name, function, module, flags in _COMMANDS:
+        command = commands.add_parser(
+            name, help=module.__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+        )
+        command.set_defaults(run=function)
+        for flag in ("--bin", *flags.split()):
+            command.add_argument(flag, **_OPTIONS[flag])
+    options = parser.parse_args()
+    options.run(options)
+
+
+if __name__ == "__main__":
+    run_main("bench", main)

@@ -1,0 +1,171 @@
+"""How long a real node is cordoned, and who it is waiting for."""
+
+import contextlib
+import copy
+import json
+import shutil
+import time
+from datetime import datetime
+from pathlib import Path
+
+from tools.bench.contender import Contender, running
+from tools.bench.fleet import remove_skyhooks
+from tools.bench.rollout import skyhook
+from tools.common import Json, ToolError, wait_for, write
+from tools.oci import Layout
+from tools.sandbox.api import NODES, PODS, SKYHOOKS, Api, Watch
+from tools.sandbox.install import NAMESPACE
+from tools.sandbox.real.cluster import RealCluster
+
+# Not the control plane, whose reboot would stop the clock's source.
+_NODE = "node2"
+_ON_NODE = {"matchLabels": {"kubernetes.io/hostname": _NODE}}
+_RESTART = {"type": "service", "services": ["systemd-journald"]}
+
+Figures = dict[str, float]
+
+
+def import_image(source: Path, target: Layout) -> str:
+    """Copies the first image of an OCI layout, and returns its new reference."""
+    if not (source / "index.json").is_file():
+        raise ToolError(f"{source} is not an OCI image layout: it has no index.json")
+    reference = "example.test/other-agent:1.0.0"
+    shutil.copytree(source / "blobs", target.folder / "blobs", dirs_exist_ok=True)
+    image = json.loads((source / "index.json").read_text())["manifests"][0]
+    index = json.loads((target.folder / "index.json").read_text())
+    index["manifests"].append({**image, "annotations": {"org.opencontainers.image.ref.name": reference}})
+    write(target.folder / "index.json", index)
+    return reference
+
+
+def _seconds_run(container: Json) -> float:
+    """A kubelet gives whole seconds, so this is right only on average."""
+    runs = [container.get(key, {}).get("terminated", {}) for key in ("lastState", "state")]
+    return sum(
+        (datetime.fromisoformat(run["finishedAt"]) - datetime.fromisoformat(run["startedAt"])).total_seconds()
+        for run in runs
+        if run.get("startedAt")
+    )
+
+
+def _is_up_to_kubelet(pod: Json) -> bool:
+    """The pod has been asked to stop, or is a step that has yet to end."""
+    if "deletionTimestamp" in pod["metadata"]:
+        return bool(pod["metadata"]["deletionGracePeriodSeconds"])
+    last = pod["status"].get("initContainerStatuses", [{}])[-1]
+    ended = last.get("state", {}).get("terminated", {}).get("exitCode") == 0
+    return pod["metadata"]["namespace"] == NAMESPACE and not ended
+
+
+class _Stopwatch:
+    """Follows one cordon. The operator is charged for all the time in which it has asked for nothing."""
+
+    def __init__(self) -> None:
+        self.cordoned: float | None = None
+        self.uncordoned: float | None = None
+        self._changes: list[tuple[float, str, bool]] = []  # When, which pod, and whether it is awaited.
+        self._steps: dict[str, float] = {}
+
+    def on_node(self, _: str, node: Json) -> None:
+        if node["metadata"]["name"] != _NODE:
+            return
+        if node["spec"].get("unschedulable"):
+            self.cordoned = self.cordoned or time.monotonic()
+        elif self.cordoned:
+            self.uncordoned = self.uncordoned or time.monotonic()
+
+    def on_pod(self, kind: str, pod: Json) -> None:
+        if pod["spec"].get("nodeName") != _NODE:
+            return
+        uid = pod["metadata"]["uid"]
+        self._changes.append((time.monotonic(), uid, kind != "DELETED" and _is_up_to_kubelet(pod)))
+        seconds = sum(map(_seconds_run, pod["status"].get("initContainerStatuses", [])))
+        self._steps[uid] = max(seconds, self._steps.get(uid, 0))
+
+    def figures(self) -> Figures:
+        assert self.cordoned and self.uncordoned
+        operator, since, awaited = 0.0, self.cordoned, set[str]()
+        for when, uid, is_awaited in [*self._changes, (self.uncordoned, "", False)]:
+            until = min(max(when, since), self.uncordoned)
+            operator += 0 if awaited else until - since
+            since = until
+            awaited = awaited | {uid} if is_awaited else awaited - {uid}
+        total, steps = self.uncordoned - self.cordoned, sum(self._steps.values())
+        return {
+            "cordon to uncordon (s)": total,
+            "operator (s)": operator,
+            "kubelet (s)": total - operator - steps,
+            "steps (s)": steps,
+        }
+
+
+def _time_change(cluster: RealCluster, manifest: Json, limit: float) -> Figures:
+    _give_the_node_a_pod(cluster)
+    stopwatch = _Stopwatch()
+    with (
+        contextlib.closing(Watch(cluster.api, NODES, stopwatch.on_node)),
+        contextlib.closing(Watch(cluster.api, PODS, stopwatch.on_pod)),
+    ):
+        cluster.kubectl("apply", "--filename=-", stdin=json.dumps(manifest))
+        wait_for(f"{_NODE} to be cordoned and uncordoned", lambda: stopwatch.uncordoned, limit)
+        wait_for("the Skyhook to complete", lambda: _is_complete(cluster.api, manifest), limit)
+    return stopwatch.figures()
+
+
+def _is_complete(api: Api, manifest: Json) -> bool:
+    status = api.get(f"{SKYHOOKS}/{manifest['metadata']['name']}").get("status", {})
+    return status.get("status") == "complete" and not api.items(f"/api/v1/namespaces/{NAMESPACE}/pods")
+
+
+def _give_the_node_a_pod(cluster: RealCluster) -> None:
+    """Something to drain. Its replacement waits for the node, so the next drain finds it too."""
+    selector = {"app": "resident"}
+    spec = {
+        "nodeSelector": _ON_NODE["matchLabels"],
+        "containers": [{"name": "main", "image": "registry.k8s.io/pause:3.10"}],
+    }
+    deployment = {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": "resident"},
+        "spec": {
+            "selector": {"matchLabels": selector},
+            "template": {"metadata": {"labels": selector}, "spec": spec},
+        },
+    }
+    cluster.kubectl("apply", "--filename=-", stdin=json.dumps(deployment))
+    cluster.kubectl("rollout", "status", "deployment/resident", "--timeout=180s")
+
+
+def _example(name: str, example: str, **fields: object) -> Json:
+    package: Json = {"image": f"refit.local/examples/{example}", "version": "1.0.0", **fields}
+    return skyhook(name, {example: package}, nodeSelectors=_ON_NODE)
+
+
+def measure(contender: Contender, cluster: RealCluster, serial: int, limit: float) -> Figures:
+    """A host remembers what it has run, so each call needs another `serial`."""
+    reboot = _example(
+        f"reboot{serial}",
+        "reboot",
+        interrupt={"type": "reboot"},
+        configMap={"environment": f"RUN={serial}\n"},
+    )
+    installed = _example(
+        f"settings{serial}",
+        "service-settings",
+        interrupt=_RESTART,
+        configInterrupts={"journald.conf": _RESTART},
+        configMap={"journald.conf": "[Journal]\nRateLimitBurst=50000\n"},
+    )
+    changed = copy.deepcopy(installed)
+    changed["spec"]["packages"]["service-settings"]["configMap"]["journald.conf"] += "Compress=no\n"
+
+    with running(contender, cluster, cluster.kubeconfig):
+        _time_change(cluster, installed, limit)
+        cases = {"One line": _time_change(cluster, changed, limit)}
+        reboots = cluster.reboots(_NODE)
+        cases["Reboot"] = _time_change(cluster, reboot, limit)
+        if (count := cluster.reboots(_NODE) - reboots) != 1:
+            raise ToolError(f"{_NODE} rebooted {count} times, not once")
+    remove_skyhooks(cluster.api)
+    return {f"{case}: {name}": value for case, figures in cases.items() for name, value in figures.items()}
