@@ -8,7 +8,9 @@ namespace refit::kube {
 namespace {
 
 constexpr int max_retries = 10;
-constexpr Duration max_retry_pause = 60s;
+constexpr Duration forbidden_pause = 1s;
+// Longer than a caller's longest backoff, so that it covers the first request to find the server back.
+constexpr Duration outage_memory = 1min;
 
 bool may_repeat(const Request& request, int status) {
   const std::string_view path = std::string_view(request.path).substr(0, request.path.find('?'));
@@ -16,28 +18,29 @@ bool may_repeat(const Request& request, int status) {
   return status >= 500 && request.method == Method::Get;
 }
 
-struct Attempts : std::enable_shared_from_this<Attempts> {
-  Attempts(Transport& sender, Clock& timers) : inner(sender), clock(timers) {}
+}  // namespace
+
+struct RetryingTransport::Attempts : std::enable_shared_from_this<Attempts> {
+  explicit Attempts(RetryingTransport& transport) : owner(transport) {}
 
   void attempt() {
     ResponseHandler answered = [this](Result<Response> answer) { on_answer(std::move(answer)); };
     const auto forward = [this](std::string_view data) { shared_from_this()->on_data(data); };
-    call = on_data ? inner.stream(request, forward, std::move(answered))
-                   : inner.send(request, std::move(answered));
+    call = on_data ? owner.inner_.stream(request, forward, std::move(answered))
+                   : owner.inner_.send(request, std::move(answered));
   }
 
   void on_answer(Result<Response> answer) {
     const auto self = shared_from_this();
-    if (!answer || !answer->retry_after || !may_repeat(request, answer->status) || ++retries > max_retries) {
-      return done(std::move(answer));
-    }
-    call = clock.after(std::min(*answer->retry_after, max_retry_pause), [this] { attempt(); });
+    if (!answer) owner.note_outage();
+    const auto pause = answer ? owner.pause_after(request, *answer) : std::nullopt;
+    if (!pause || ++retries > max_retries) return done(std::move(answer));
+    call = owner.clock_.after(std::min(*pause, owner.longest_pause_), [this] { attempt(); });
   }
 
   void cancel() { call.reset(); }
 
-  Transport& inner;
-  Clock& clock;
+  RetryingTransport& owner;
   Request request;
   std::move_only_function<void(std::string_view)> on_data;  // Empty for send().
   ResponseHandler done;
@@ -45,7 +48,14 @@ struct Attempts : std::enable_shared_from_this<Attempts> {
   std::unique_ptr<Call> call;
 };
 
-}  // namespace
+std::optional<Duration> RetryingTransport::pause_after(const Request& request, const Response& answer) const {
+  if (answer.status == 403 && recent_outage_) return forbidden_pause;
+  return may_repeat(request, answer.status) ? answer.retry_after : std::nullopt;
+}
+
+void RetryingTransport::note_outage() {
+  recent_outage_ = clock_.after(outage_memory, [this] { recent_outage_.reset(); });
+}
 
 std::unique_ptr<Call> RetryingTransport::send(Request request, ResponseHandler done) {
   return stream(std::move(request), nullptr, std::move(done));
@@ -54,7 +64,7 @@ std::unique_ptr<Call> RetryingTransport::send(Request request, ResponseHandler d
 std::unique_ptr<Call> RetryingTransport::stream(Request request,
                                                 std::move_only_function<void(std::string_view)> on_data,
                                                 ResponseHandler done) {
-  auto attempts = std::make_shared<Attempts>(inner_, clock_);
+  auto attempts = std::make_shared<Attempts>(*this);
   attempts->request = std::move(request);
   attempts->on_data = std::move(on_data);
   attempts->done = std::move(done);

@@ -17,6 +17,8 @@ constexpr std::string_view program = "refit-operator";
 // After a stop signal, the API server goes on calling the webhooks until it learns that this pod is leaving.
 constexpr Duration webhook_linger = 2s;
 constexpr Duration stop_time_limit = 6s;
+// A leader that waited as long as the server asks could lose the Lease.
+constexpr Duration longest_lease_pause = 500ms;
 
 class Operator {
  public:
@@ -24,14 +26,15 @@ class Operator {
       : options_(options),
         http_(kube::make_http_transport(loop_, connection, program)),
         transport_(*http_, loop_),
-        lease_transport_(kube::make_http_transport(loop_, connection, program)) {}
+        lease_http_(kube::make_http_transport(loop_, connection, program)),
+        lease_transport_(*lease_http_, loop_, longest_lease_pause) {}
 
   Result<> run() {
     signal_ = loop_.on_stop_signal([this] { shut_down(); });
     TRY(about("METRICS_PORT", serve_metrics()));
     if (options_.webhooks) TRY(about("WEBHOOK_PORT", serve_webhooks()));
     TRY(about("PROBE_PORT", serve_probes()));
-    leadership_.emplace(*lease_transport_, loop_, options_,
+    leadership_.emplace(lease_transport_, loop_, options_,
                         kube::Election::Handlers{[this] { start_leading(); },
                                                  [this](std::string_view why) { abdicate(why); }});
     loop_.run();
@@ -128,7 +131,8 @@ class Operator {
   std::unique_ptr<kube::Call> signal_;
   std::unique_ptr<kube::Transport> http_;
   kube::RetryingTransport transport_;
-  std::unique_ptr<kube::Transport> lease_transport_;
+  std::unique_ptr<kube::Transport> lease_http_;
+  kube::RetryingTransport lease_transport_;
 
   std::unique_ptr<HttpServer> probes_;
   std::unique_ptr<HttpServer> metrics_;

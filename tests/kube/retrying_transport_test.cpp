@@ -42,5 +42,40 @@ TEST(Retries, DoNotRepeatAWriteThatMayHaveLanded) {
   EXPECT_EQ(tries_of(merge_patch("/a", {}), {504, "", 3s}), 1U);
 }
 
+TEST(Retries, BelieveA403FromAServerThatWasNeverAway) { EXPECT_EQ(tries_of(get("/a"), {403}), 1U); }
+
+class AfterAnOutage : public testing::Test {
+ protected:
+  AfterAnOutage() {
+    const auto lost = transport.send(get("/a"), [](const Result<Response>&) {});
+    server.last().done(fail(ErrorKind::Unavailable, "connection refused"));
+  }
+
+  // What the caller hears of a write that is forbidden so many times, and then allowed.
+  int status_after(int refusals) {
+    int status = 0;
+    const auto call =
+        transport.send(merge_patch("/a", {}), [&](const Result<Response>& last) { status = last->status; });
+    while (status == 0) {
+      server.answer(refusals-- > 0 ? 403 : 200);
+      clock.run_until(clock.elapsed() + 1s);
+    }
+    return status;
+  }
+
+  sim::VirtualClock clock;
+  ScriptedTransport server;
+  RetryingTransport transport{server, clock};
+};
+
+TEST_F(AfterAnOutage, AServerThatHasYetToReadItsRolesIsWaitedFor) { EXPECT_EQ(status_after(10), 200); }
+
+TEST_F(AfterAnOutage, A403ThatLastsIsReported) { EXPECT_EQ(status_after(11), 403); }
+
+TEST_F(AfterAnOutage, A403IsBelievedAgainAMinuteLater) {
+  clock.run_until(clock.elapsed() + 61s);
+  EXPECT_EQ(status_after(1), 403);
+}
+
 }  // namespace
 }  // namespace refit::kube
