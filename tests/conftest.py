@@ -5,7 +5,7 @@ import pytest
 
 from tools.common import REPOSITORY
 
-pytest.register_assert_rewrite("tests.harness")
+pytest.register_assert_rewrite("tests.harness", "tests.faults")
 
 
 @pytest.fixture(scope="session")

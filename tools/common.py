@@ -1,6 +1,7 @@
 """Running programs, writing files and waiting: what every tool does."""
 
 import json
+import os
 import shlex
 import signal
 import subprocess
@@ -8,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 # The search path of nodes and images.
@@ -53,6 +54,31 @@ def spawn(
             pass_fds=pass_fds,
             start_new_session=True,
         )
+
+
+class Server:
+    """A context manager for a spawned program, which can be killed and started again."""
+
+    def __init__(self, command: Iterable[object], log: Path) -> None:
+        self.command = list(command)
+        self.log = log
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    def environment(self) -> Mapping[str, str]:
+        return os.environ
+
+    def start(self) -> None:
+        self.process = spawn(self.command, self.log, self.environment())
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
 
 
 def write(path: Path, content: str | Json, mode: int = 0o644) -> None:

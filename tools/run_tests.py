@@ -17,7 +17,9 @@ Counts = collections.Counter[str]
 
 PYTEST_LAYERS = {
     "tools": ["tests/tools"],
-    "integration": ["tests/operator", "tests/integration"],
+    "integration": ["tests/operator", "tests/integration"]
+    + (["tests/conformance"] if (REPOSITORY / "tests/conformance").is_dir() else []),
+    "faults": ["tests/faults"],
     "e2e-short": ["tests/e2e", "-m", "short"],
     "e2e": ["tests/e2e"],
 }

@@ -3,24 +3,16 @@ import signal
 
 import pytest
 
-from tests.harness.admin import ALL_NODES, WEB_BUDGET
+from tests.harness.admin import ALL_NODES
 from tests.harness.manifests import ONE_AT_A_TIME, REBOOT, package, skyhook
+from tests.harness.simulated import forget_broken_evictions
 from tools.common import wait_for
-from tools.sandbox.api import PODS
 
 
 def count_of_writes(cluster):
     """Without events and status, which a new operator may write again without having moved anything on."""
     kinds = [write["objectRef"]["resource"] for write in cluster.operator_writes()]
     return sum(kind in ("nodes", "pods", "configmaps") for kind in kinds)
-
-
-def forget_broken_evictions(cluster):
-    """An eviction whose client dies can use the budget and leave the pod, for 2 minutes."""
-    for name in cluster.api.get(WEB_BUDGET)["status"].get("disruptedPods", {}):
-        pods = cluster.api.items(f"{PODS}?fieldSelector=metadata.name={name}")
-        if pods and "deletionTimestamp" not in pods[0]["metadata"]:
-            cluster.api.patch(f"{WEB_BUDGET}/status", {"status": {"disruptedPods": {name: None}}})
 
 
 def kill_until_complete(admin, operator, name, seed):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from tests.harness.manifests import REBOOT, maintenance_policy, node_hold, on_node, package, skyhook
-from tests.integration.conftest import empty
+from tests.harness.simulated import empty
 from tools.common import ToolError, wait_for, write
 from tools.sandbox.api import NODE_HOLDS, NODES, PODS, POLICIES, SKYHOOKS, Watch
 from tools.sandbox.history import is_ready

@@ -4,9 +4,8 @@ import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
 
-from tools.common import REPOSITORY, ToolError, spawn, wait_for
+from tools.common import REPOSITORY, Server, ToolError, wait_for
 from tools.images import pack_all
 from tools.sandbox.cluster import Cluster
 from tools.sandbox.real.cluster import RealCluster
@@ -61,12 +60,11 @@ def _operator_kubeconfig(cluster: SimulatedCluster) -> Path:
     return path
 
 
-class LocalOperator:
-    """refit-operator as a process of this machine. A context manager; it can be killed and started again."""
+class LocalOperator(Server):
+    """refit-operator as a process of this machine."""
 
-    def __init__(self, cluster: SimulatedCluster, binaries: Path) -> None:
-        self.program = binaries.resolve() / "refit-operator"
-        self.log = cluster.folder / "operator.log"
+    def __init__(self, cluster: SimulatedCluster, binaries: Path, name: str = "operator") -> None:
+        super().__init__([binaries.resolve() / "refit-operator"], cluster.folder / f"{name}.log")
         self.settings = {
             "KUBECONFIG": str(_operator_kubeconfig(cluster)),
             "NAMESPACE": NAMESPACE,
@@ -76,20 +74,9 @@ class LocalOperator:
             "PROBE_PORT": f"127.0.0.1:{free_port()}",
         }
 
-    def __enter__(self) -> Self:
-        self.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.kill()
-
-    def start(self) -> None:
+    def environment(self) -> dict[str, str]:
         # None of the caller's variables, since the operator's settings have names as common as NAMESPACE.
-        self.process = spawn([self.program], self.log, {"PATH": os.environ["PATH"], **self.settings})
-
-    def kill(self) -> None:
-        self.process.kill()
-        self.process.wait()
+        return {"PATH": os.environ["PATH"], **self.settings}
 
 
 @contextlib.contextmanager

@@ -4,6 +4,7 @@ import base64
 import os
 import re
 import secrets
+import signal
 import socket
 import ssl
 import sys
@@ -15,7 +16,7 @@ from tools.sandbox.api import Api
 from tools.sandbox.cluster import Cluster
 from tools.sandbox.real import filesystem, kubeadm, network
 from tools.sandbox.real.cgroups import Cgroup
-from tools.sandbox.real.confinement import in_node
+from tools.sandbox.real.confinement import in_node, init_of
 from tools.sandbox.real.registry import sandbox_images
 from tools.sandbox.real.system_images import pack_system_images
 
@@ -38,6 +39,14 @@ class RealCluster(Cluster):
     def reboots(self, node: str) -> int:
         record = self.folder / node / "reboots"
         return len(record.read_text().splitlines()) if record.exists() else 0
+
+    def cut_power(self, node: str) -> None:
+        """Ends all the node's processes at once. What they wrote stays, synced or not."""
+        os.kill(init_of(self._group, node), signal.SIGKILL)
+
+    def power_on(self, node: str) -> None:
+        """Waits for the node to be off, and starts it."""
+        (self.folder / node / filesystem.POWER_BUTTON).write_bytes(b"")
 
     def _start(self) -> None:
         self._make_disks()

@@ -16,10 +16,15 @@ CONFINE = [
 ]
 
 
+def init_of(sandbox: Cgroup, node: str) -> int:
+    """The node's PID 1, by the number that it has on this machine."""
+    pids = sandbox.child(f"{node}/init.scope").pids()
+    if not pids:
+        raise ToolError(f"the sandbox has no running node {node!r}")
+    return int(pids[0])
+
+
 def in_node(sandbox: Cgroup, node: str) -> list[str]:
     """Runs the words after it inside the node."""
-    group = sandbox.child(node)
-    init = group.child("init.scope").pids()
-    if not init:
-        raise ToolError(f"the sandbox has no running node {node!r}")
-    return [*group.command_prefix(), "nsenter", "--target", init[0], "--all", *CONFINE, "HOME=/root"]
+    enter = ["nsenter", f"--target={init_of(sandbox, node)}", "--all"]
+    return [*sandbox.child(node).command_prefix(), *enter, *CONFINE, "HOME=/root"]

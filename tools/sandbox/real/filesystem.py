@@ -10,6 +10,9 @@ from tools.sandbox.real.confinement import NODE_PATH
 from tools.sandbox.real.network import HUB_ADDRESS, REGISTRY_PORT, Node
 from tools.sandbox.real.system_images import PAUSE_IMAGE
 
+# A named pipe in each node's folder. The hub listens at it while the node is off.
+POWER_BUTTON = "power-button"
+
 CONTAINERD_CONFIG = f"""\
 version = 2
 [plugins."io.containerd.grpc.v1.cri"]

@@ -16,6 +16,7 @@ from tools.common import STANDARD_PATH, ToolError, run, wait_for
 from tools.sandbox.real import network
 from tools.sandbox.real.cgroups import Cgroup
 from tools.sandbox.real.confinement import CONFINE
+from tools.sandbox.real.filesystem import POWER_BUTTON
 from tools.sandbox.real.registry import sandbox_images, serve_registry
 from tools.sandbox.real.relay import relay
 
@@ -48,11 +49,14 @@ def _boot(node: network.Node, folder: Path, group: Cgroup, programs: str) -> int
 
 
 def _supervise(node: network.Node, folder: Path, group: Cgroup, programs: str) -> None:
-    # In a PID namespace, the kernel turns reboot(2) into the death of PID 1 by SIGHUP.
-    while (status := _boot(node, folder, group, programs)) == -signal.SIGHUP:
-        with (folder / "reboots").open("a") as record:
-            record.write("reboot\n")
-    print(f"{node.name} is off: its init ended with status {status}", flush=True)
+    os.mkfifo(folder / POWER_BUTTON)
+    while True:
+        # In a PID namespace, the kernel turns reboot(2) into the death of PID 1 by SIGHUP.
+        while (status := _boot(node, folder, group, programs)) == -signal.SIGHUP:
+            with (folder / "reboots").open("a") as record:
+                record.write("reboot\n")
+        print(f"{node.name} is off: its init ended with status {status}", flush=True)
+        (folder / POWER_BUTTON).read_bytes()
 
 
 def main(folder: str, programs: str, node_count: str, api_listener: str) -> None:

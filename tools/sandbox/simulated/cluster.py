@@ -5,27 +5,23 @@ import json
 import secrets
 import socket
 import ssl
-import subprocess
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tools.common import Json, ToolError, run, spawn, tail, wait_for, write
+from tools.common import Json, Server, ToolError, run, tail, wait_for, write
 from tools.sandbox.api import NODES, UNREACHABLE, Api, ApiError
 from tools.sandbox.cluster import Cluster
 from tools.sandbox.simulated.kubelets import Kubelets
 from tools.sandbox.simulated.nodes import CONTROL_PLANE_LABEL, node_manifest
 
+_WRITES = ("create", "update", "patch", "delete")
 _AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
     "omitStages": ["RequestReceived", "ResponseStarted"],
     "rules": [
-        {
-            "level": "Metadata",
-            "userGroups": ["system:serviceaccounts"],
-            "verbs": ["create", "update", "patch", "delete"],
-        },
+        {"level": "Metadata", "userGroups": ["system:serviceaccounts"], "verbs": [*_WRITES, "list", "watch"]},
         {"level": "None"},
     ],
 }
@@ -40,12 +36,24 @@ class SimulatedCluster(Cluster):
     """node1 has the control plane's label. The operator alone has a service account, and is audited."""
 
     kubelets: Kubelets
+    etcd: Server
+    api_server: Server
 
-    def __init__(self, folder: Path, node_count: int, crds: Path, programs: Path | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        node_count: int,
+        crds: Path,
+        programs: Path | None = None,
+        api_server_flags: Iterable[str] = (),
+    ) -> None:
         super().__init__(folder, programs)
+        self.port = free_port()
+        self.etcd_port = free_port()
+        self.accounts_key = self.folder / "accounts.key"
+        self._api_server_flags = api_server_flags
         self._node_count = node_count
         self._crds = crds
-        self._port = free_port()
         self._token = secrets.token_hex(16)
         self._audited: list[Json] = []
         self._audited_bytes = 0
@@ -68,7 +76,10 @@ class SimulatedCluster(Cluster):
         return len(self.kubelets.reboots[node])
 
     def operator_writes(self) -> list[Json]:
-        """The API server's audit records of them, oldest first."""
+        return [request for request in self.operator_requests() if request["verb"] in _WRITES]
+
+    def operator_requests(self) -> list[Json]:
+        """The API server's audit records of its writes, lists and ended watches, oldest first."""
         with (self.folder / "audit.log").open("rb") as log:
             log.seek(self._audited_bytes)
             for line in log.read().split(b"\n")[:-1]:  # The last may be half written.
@@ -78,7 +89,7 @@ class SimulatedCluster(Cluster):
 
     def write_kubeconfig(self, path: Path, token: str) -> None:
         server = {
-            "server": f"https://127.0.0.1:{self._port}",
+            "server": f"https://127.0.0.1:{self.port}",
             "certificate-authority": f"{self.folder}/certificates/apiserver.crt",
         }
         kubeconfig = {
@@ -105,29 +116,18 @@ class SimulatedCluster(Cluster):
         self._teardown.callback(self.kubelets.close)
         self.add_first_nodes(self._node_count)
 
-    def _spawn(self, program: str, *arguments: str) -> "subprocess.Popen[bytes]":
-        process = spawn([self.programs / program, *arguments], self.folder / f"{program}.log")
-        self._teardown.callback(process.wait)
-        self._teardown.callback(process.kill)
-        return process
+    def _spawn(self, program: str, *arguments: str) -> Server:
+        server = Server([self.programs / program, *arguments], self.folder / f"{program}.log")
+        return self._teardown.enter_context(server)
 
     def _write_credentials(self) -> None:
-        run(
-            "openssl",
-            "ecparam",
-            "-name",
-            "prime256v1",
-            "-genkey",
-            "-noout",
-            "-out",
-            self.folder / "accounts.key",
-        )
+        run("openssl", "genrsa", "-out", self.accounts_key, 2048)
         write(self.folder / "tokens.csv", f"{self._token},admin,admin,system:masters\n")
         self.write_kubeconfig(self.kubeconfig, self._token)
 
     def _start_etcd(self) -> str:
-        url = f"http://127.0.0.1:{free_port()}"
-        self._spawn(
+        url = f"http://127.0.0.1:{self.etcd_port}"
+        self.etcd = self._spawn(
             "etcd",
             f"--data-dir={self.folder}/etcd",
             f"--listen-client-urls={url}",
@@ -140,33 +140,34 @@ class SimulatedCluster(Cluster):
 
     def _start_api_server(self, etcd_url: str) -> None:
         write(self.folder / "audit.json", _AUDIT_POLICY)
-        process = self._spawn(
+        self.api_server = self._spawn(
             "kube-apiserver",
             f"--etcd-servers={etcd_url}",
             f"--cert-dir={self.folder}/certificates",
-            f"--secure-port={self._port}",
+            f"--secure-port={self.port}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
             f"--token-auth-file={self.folder}/tokens.csv",
             "--authorization-mode=RBAC",
             "--allow-privileged",
-            f"--service-account-key-file={self.folder}/accounts.key",
-            f"--service-account-signing-key-file={self.folder}/accounts.key",
+            f"--service-account-key-file={self.accounts_key}",
+            f"--service-account-signing-key-file={self.accounts_key}",
             "--service-account-issuer=https://kubernetes.default.svc",
             "--service-cluster-ip-range=10.96.0.0/16",
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             f"--audit-policy-file={self.folder}/audit.json",
             f"--audit-log-path={self.folder}/audit.log",
             "--audit-log-maxsize=4000",
+            *self._api_server_flags,
         )
 
         def connect() -> Api | None:
-            if process.poll() is not None:
-                raise ToolError(f"kube-apiserver ended:\n{tail(self.folder / 'kube-apiserver.log')}")
+            if self.api_server.process.poll() is not None:
+                raise ToolError(f"kube-apiserver ended:\n{tail(self.api_server.log)}")
             with contextlib.suppress(ApiError, *UNREACHABLE):
                 tls = ssl.create_default_context(cafile=self.folder / "certificates/apiserver.crt")
-                api = Api(self._port, tls, self._token)
+                api = Api(self.port, tls, self._token)
                 api.get("/api/v1/namespaces/default")  # The last thing that it makes at start-up.
                 return api
             return None

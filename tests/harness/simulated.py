@@ -1,0 +1,62 @@
+"""A real control plane that serves many tests, and what each test gets afresh."""
+
+import contextlib
+import re
+
+from tests.harness.admin import WEB_BUDGET
+from tools.common import tail, wait_for
+from tools.sandbox.api import NODE_HOLDS, NODES, PODS, POLICIES, SKYHOOKS
+from tools.sandbox.install import CRDS, NAMESPACE, start_workload
+from tools.sandbox.simulated.cluster import SimulatedCluster
+
+
+@contextlib.contextmanager
+def shared_control_plane(parent, *api_server_flags):
+    with SimulatedCluster(parent / "sandbox", 0, CRDS, api_server_flags=api_server_flags) as cluster:
+        cluster.kubectl("create", "namespace", NAMESPACE)
+        yield cluster
+
+
+def empty(cluster):
+    api = cluster.api
+    for skyhook in api.items(SKYHOOKS):
+        api.patch(f"{SKYHOOKS}/{skyhook['metadata']['name']}", {"metadata": {"finalizers": None}})
+    for path in (
+        SKYHOOKS,
+        POLICIES,
+        NODE_HOLDS,
+        "/apis/apps/v1/namespaces/default/deployments",
+        "/apis/policy/v1/namespaces/default/poddisruptionbudgets",
+        f"/api/v1/namespaces/{NAMESPACE}/configmaps",
+        f"/api/v1/namespaces/{NAMESPACE}/pods",
+        "/api/v1/namespaces/default/events",
+    ):
+        api.delete(path)
+    wait_for("the pods to go", lambda: not api.items(PODS))
+    api.delete(NODES)
+
+
+@contextlib.contextmanager
+def three_nodes(cluster):
+    cluster.add_first_nodes(3)
+    start_workload(cluster)
+    yield cluster
+    cluster.kubelets.shutdown_seconds = 0
+    empty(cluster)
+    cluster.kubelets.reboots.clear()
+
+
+def forget_broken_evictions(cluster):
+    """An eviction whose client dies can use the budget and leave the pod, for 2 minutes."""
+    for name in cluster.api.get(WEB_BUDGET)["status"].get("disruptedPods", {}):
+        pods = cluster.api.items(f"{PODS}?fieldSelector=metadata.name={name}")
+        if pods and "deletionTimestamp" not in pods[0]["metadata"]:
+            cluster.api.patch(f"{WEB_BUDGET}/status", {"status": {"disruptedPods": {name: None}}})
+
+
+def assert_running(operator):
+    assert operator.process.poll() is None, f"the operator ended:\n{tail(operator.log)}"
+
+
+def assert_never_forbidden(log):
+    assert not re.findall(r".* is forbidden: User .*", log), "the chart's roles lack a right"
