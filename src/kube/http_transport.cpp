@@ -263,7 +263,12 @@ class Channel {
 
   void on_transfer_end(Exchange& exchange, CURLcode code) {
     Transfer& transfer = *exchange.transfer;
-    if (code != CURLE_OK) return finish(exchange, std::unexpected(explain(transfer, code)));
+    if (code != CURLE_OK) {
+      // A server that refuses a write before it has read it resets the stream, and libcurl then drops what
+      // it has not yet handed on. If the status got through, it is the answer all the same.
+      if (transfer.status() / 100 != 4) return finish(exchange, std::unexpected(explain(transfer, code)));
+      if (transfer.received.empty()) transfer.received = "its reason was cut off";
+    }
     ++heard_;
     Response response{transfer.status(), std::move(transfer.received)};
     if (response.status == 401 && credentials_.rejected(transfer.credential) &&
@@ -286,6 +291,7 @@ class Channel {
     switch (code) {
       case CURLE_ABORTED_BY_CALLBACK:
         return error(ErrorKind::Unavailable, "the connection closed before a reply");
+      case CURLE_PARTIAL_FILE: return error(ErrorKind::Unavailable, "the reply was cut off");
       case CURLE_WRITE_ERROR: return error(ErrorKind::Unavailable, "the reply is larger than 1 GiB");
       case CURLE_PEER_FAILED_VERIFICATION:
       case CURLE_SSL_CACERT_BADFILE:

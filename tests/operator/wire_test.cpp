@@ -1,6 +1,10 @@
 // The HTTP client against the HTTP server, over TLS on loopback.
 
 #include <gmock/gmock.h>
+#include <netinet/in.h>
+#include <unistd.h>
+
+#include <thread>
 
 #include "../kube/scratch_folder.hpp"
 #include "base/file.hpp"
@@ -54,6 +58,29 @@ class Wire : public testing::Test {
     return outcome;
   }
 
+  // The outcome of a write to a server that promises a body after this status, and hangs up instead.
+  std::string exchange_cut_off_after(int status) {
+    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    auto* generic = reinterpret_cast<sockaddr*>(&address);
+    socklen_t size = sizeof address;
+    const int listener = socket(AF_INET, SOCK_STREAM, 0);
+    EXPECT_TRUE(bind(listener, generic, size) == 0 && ::listen(listener, 1) == 0 &&
+                getsockname(listener, generic, &size) == 0);
+    const std::jthread peer([&] {
+      const int client = accept(listener, nullptr, nullptr);
+      dprintf(client, "HTTP/1.1 %d\r\nContent-Length: 100\r\n\r\n", status);
+      shutdown(client, SHUT_WR);
+      for (char byte = 0; read(client, &byte, 1) > 0;) {
+      }
+      close(client);
+      close(listener);
+    });
+    connection.server = fmt::format("http://127.0.0.1:{}", ntohs(address.sin_port));
+    std::string outcome = exchange(kube::create("/", {}));
+    transport.reset();
+    return outcome;
+  }
+
   // The script runs in the scratch folder, and `print STATUS` prints a credential.
   void use_plugin(std::string_view script) {
     constexpr std::string_view prologue =
@@ -74,6 +101,11 @@ class Wire : public testing::Test {
                               .tls_server_name = "api.test"};
   std::unique_ptr<kube::Transport> transport;
 };
+
+TEST_F(Wire, ARefusalStandsWithoutItsBodyButASuccessDoesNot) {
+  EXPECT_EQ(exchange_cut_off_after(403), "403");
+  EXPECT_THAT(exchange_cut_off_after(200), HasSubstr("the reply was cut off"));
+}
 
 TEST_F(Wire, CarriesMethodPathAndBodyUnchanged) {
   const std::string body(3 << 20, 'x');
