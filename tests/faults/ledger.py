@@ -1,4 +1,4 @@
-"""The history of nodes and pods, read from etcd itself. A watch through the API server has gaps after a fault."""
+"""The history of nodes and pods, read from etcd itself, since a fault leaves gaps in a watch."""
 
 import base64
 import contextlib

@@ -1,4 +1,4 @@
-"""The rollout that each fault strikes: a reboot of three nodes, which only the gate keeps to one at a time."""
+"""The rollout that each fault strikes: a reboot of three nodes, which the gate alone keeps apart."""
 
 import contextlib
 
@@ -55,8 +55,4 @@ class Rollout:
         assert not verdict.broken
         assert verdict.cordons == verdict.interrupts == verdict.boots == self._admin.reboots() == ONCE_EACH
         assert verdict.evictions
-        assert self._warnings() <= {"ControlPlaneAtRisk", "PodDisruptionBudget"}
-
-    def _warnings(self):
-        query = "fieldSelector=type=Warning,source=skyhook-controller"
-        return {event["reason"] for event in self._admin.cluster.api.items(f"/api/v1/events?{query}")}
+        assert "erroring" not in self._admin.history.statuses

@@ -3,12 +3,12 @@ import re
 import pytest
 
 from tests.harness.simulated import assert_running, forget_broken_evictions
-from tools.sandbox.api import NODES
+from tools.sandbox.api import SKYHOOKS
 
 
 def start_again(admin, server):
     server.start()
-    admin.wait("the API server to serve", lambda: admin.cluster.api.items(NODES))
+    admin.wait("the API server to serve", lambda: admin.cluster.api.get(SKYHOOKS))
 
 
 def test_the_operator_outlasts_api_servers_that_are_killed(admin, cluster, operators, rollout):
