@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from tools.common import REPOSITORY, ToolError, run_main
-from tools.oci import Layout
+from tools.oci import Layout, Root
 
 VERSION = "v" + re.findall(r"project\(refit VERSION (\S+)", (REPOSITORY / "CMakeLists.txt").read_text())[0]
 EXAMPLES = REPOSITORY / "examples"
@@ -31,15 +31,19 @@ def pack_agent(layout: Layout, binaries: Path) -> str:
     return reference
 
 
+def add_copying_programs(root: Root) -> None:
+    # Not Debian's BusyBox: its cp will not overwrite the links that a ConfigMap volume is made of.
+    for program in ("/bin/sh", "/bin/mkdir", "/bin/cp"):
+        root.add_program(Path(program), program)
+
+
 def pack_package(layout: Layout, folder: Path, reference: str) -> str:
     """Packs a package folder unchanged, with the three programs that copy it to the host."""
     if not (folder / "config.json").is_file():
         raise ToolError(f"{folder} is not a package: it has no config.json")
     with layout.build(reference) as root:
         root.add_folder(folder, "/skyhook-package")
-        # Not Debian's BusyBox: its cp will not overwrite the links that a ConfigMap volume is made of.
-        for program in ("/bin/sh", "/bin/mkdir", "/bin/cp"):
-            root.add_program(Path(program), program)
+        add_copying_programs(root)
     return reference
 
 

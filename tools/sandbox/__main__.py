@@ -27,7 +27,11 @@ def up(options: argparse.Namespace) -> None:
     folder: Path = options.folder
     if folder.exists():
         raise ToolError(f"{folder} exists; `make sandbox-down` ends the sandbox there")
-    keeper.keep(sandbox_with_refit(folder, options.bin, options.nodes, options.simulated))
+    keeper.keep(
+        sandbox_with_refit(
+            folder, options.bin, options.nodes, options.simulated, options.control_planes, options.old
+        )
+    )
     search_path = shlex.quote(f"{options.bin.resolve()}:{kubernetes_programs()}")
     print(f"""
 The sandbox is up. Try:
@@ -69,6 +73,12 @@ def main() -> None:
     command = commands.add_parser("up", help="start the sandbox and leave it running")
     command.add_argument("--bin", type=Path, required=True, help="the folder of Refit's programs")
     command.add_argument("--nodes", type=int, default=3, help="how many (default: 3)")
+    command.add_argument(
+        "--control-planes", type=int, default=1, help="how many of them are the control plane (default: 1)"
+    )
+    command.add_argument(
+        "--old", action="store_true", help="start at the older Kubernetes, to try an upgrade"
+    )
     command.add_argument(
         "--simulated", action="store_true", help="simulate kubelets even where real ones can run"
     )

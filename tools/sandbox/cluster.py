@@ -11,12 +11,21 @@ from tools.common import REPOSITORY, ToolError, run
 from tools.sandbox.api import Api
 
 
+def _programs(variable: str, name: str) -> Path:
+    folder = Path(os.environ.get(variable) or REPOSITORY / ".tools" / name / "bin").resolve()
+    if not (folder / "kube-apiserver").exists():
+        raise ToolError(f"{folder} has no kube-apiserver; run `make setup`, or set {variable}")
+    return folder
+
+
 def kubernetes_programs() -> Path:
     """The folder of Kubernetes, etcd and Helm. Their versions are the cluster's."""
-    folder = Path(os.environ.get("K8S_BIN") or REPOSITORY / ".tools/kubernetes/bin").resolve()
-    if not (folder / "kube-apiserver").exists():
-        raise ToolError(f"{folder} has no kube-apiserver; run `make setup`, or set K8S_BIN")
-    return folder
+    return _programs("K8S_BIN", "kubernetes")
+
+
+def old_kubernetes_programs() -> Path:
+    """The folder of the Kubernetes that an upgrade starts from."""
+    return _programs("OLD_K8S_BIN", "old_kubernetes")
 
 
 class Cluster(abc.ABC):

@@ -8,10 +8,9 @@ if [[ $$ != 1 ]]; then
 fi
 
 mount -t overlay node -o lowerdir=../base,upperdir=upper,workdir=work root
-mount -t overlay node -o lowerdir=/usr,upperdir=usr-upper,workdir=usr-work root/usr
+mount -t overlay node -o lowerdir=../base/usr:/usr,upperdir=usr-upper,workdir=usr-work root/usr
 # containerd's snapshots cannot live on an overlay.
 mount --bind containerd root/var/lib/containerd
-mount --bind -o ro "$K8S_BIN" root/opt/kubernetes
 cd root
 
 for folder in dev run tmp; do mount -t tmpfs -o mode=755 tmpfs $folder; done

@@ -3,7 +3,6 @@
 import base64
 import os
 import re
-import secrets
 import signal
 import socket
 import ssl
@@ -13,21 +12,36 @@ from pathlib import Path
 
 from tools.common import ToolError, run, spawn, tail, wait_for, write
 from tools.sandbox.api import Api
-from tools.sandbox.cluster import Cluster
-from tools.sandbox.real import filesystem, kubeadm, network
+from tools.sandbox.cluster import Cluster, old_kubernetes_programs
+from tools.sandbox.real import filesystem, network, system_images
 from tools.sandbox.real.cgroups import Cgroup
 from tools.sandbox.real.confinement import in_node, init_of
+from tools.sandbox.real.kubeadm import Kubeadm
 from tools.sandbox.real.registry import sandbox_images
-from tools.sandbox.real.system_images import pack_system_images
 
 
 class RealCluster(Cluster):
-    """node1 is the control plane. The API server is on loopback; nothing else can be reached from outside."""
+    """The API server is on loopback; nothing else can be reached from outside.
 
-    def __init__(self, folder: Path, node_count: int, programs: Path | None = None) -> None:
-        super().__init__(folder, programs)
+    The first `control_planes` nodes are the control plane. An `old` cluster starts at the older Kubernetes.
+    Its registry has all that an upgrade to `newest_version` needs, `binaries_image` included.
+    """
+
+    def __init__(self, folder: Path, node_count: int, control_planes: int = 1, old: bool = False) -> None:
+        super().__init__(folder)
         if not 1 <= node_count <= network.MAX_NODES:
             raise ToolError(f"a sandbox has 1 to {network.MAX_NODES} real nodes, not {node_count}")
+        if not 1 <= control_planes <= node_count:
+            raise ToolError(f"1 to {node_count} of the nodes can be the control plane, not {control_planes}")
+        self.newest_version = system_images.kubernetes_version(self.programs)
+        self.binaries_image = system_images.binaries_image(self.programs)
+        self._old = old
+        self._first_programs = old_kubernetes_programs() if old else self.programs
+        self._kubeadm = Kubeadm(
+            system_images.kubernetes_version(self._first_programs),
+            system_images.etcd_version(self.programs),
+            control_planes,
+        )
         self.images = sandbox_images(self.folder)
         self._nodes = network.first_nodes(node_count)
         self._group = Cgroup.below_caller()
@@ -50,21 +64,27 @@ class RealCluster(Cluster):
 
     def _start(self) -> None:
         self._make_disks()
-        pack_system_images(self.images, self.programs)
+        self._pack_images()
         port = self._start_hub()
-        self._run_kubeadm(network.CONTROL_PLANE)
+        for node in self._nodes[: self._kubeadm.control_planes]:  # etcd takes one new member at a time.
+            self._run_kubeadm(node)
         self._connect(port)
         with ThreadPoolExecutor(4) as pool:
-            list(pool.map(self._run_kubeadm, self._nodes[1:]))
+            list(pool.map(self._run_kubeadm, self._nodes[self._kubeadm.control_planes :]))
         self.kubectl("wait", "--for=condition=Ready", "node", "--all", "--timeout=180s")
         self.kubectl("rollout", "status", "--namespace=kube-system", "daemonset/kube-proxy", "--timeout=180s")
 
     def _make_disks(self) -> None:
-        token = f"{secrets.token_hex(3)}.{secrets.token_hex(8)}"
-        filesystem.make_base(self.folder / "base", self._nodes)
+        filesystem.make_base(self.folder / "base", self._nodes, self._first_programs)
         for node in self._nodes:
             filesystem.make_node(self.folder / node.name, node)
-            kubeadm.configure(self.folder / node.name / "upper", node, token, self.programs)
+            self._kubeadm.configure(self.folder / node.name / "upper", node)
+
+    def _pack_images(self) -> None:
+        system_images.pack_system_images(self.images, self.programs)
+        if self._old:
+            system_images.pack_components(self.images, self._first_programs)
+            system_images.pack_binaries(self.images, self.programs)
 
     def _start_hub(self) -> int:
         """Returns the port on loopback that leads to the API server."""
@@ -73,7 +93,7 @@ class RealCluster(Cluster):
         self._group.create()
         with socket.create_server(("127.0.0.1", 0)) as listener:
             namespaces = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-            arguments = [self.folder, self.programs, len(self._nodes), listener.fileno()]
+            arguments = [self.folder, len(self._nodes), self._kubeadm.control_planes, listener.fileno()]
             hub = spawn(
                 [
                     *self._group.command_prefix(),
@@ -99,11 +119,10 @@ class RealCluster(Cluster):
         except ToolError as error:
             raise ToolError(f"{error}:\n{tail(self.folder / 'hub.log')}") from None
         self.on_node(node.name, "systemctl", "start", "containerd")  # Returns once it is ready.
-        verb = "init" if node == network.CONTROL_PLANE else "join"
-        self.on_node(node.name, "kubeadm", verb, f"--config={kubeadm.CONFIG}")
+        self.on_node(node.name, *self._kubeadm.command(node))
 
     def _connect(self, port: int) -> None:
-        kubeconfig = self.on_node(network.CONTROL_PLANE.name, "cat", "/etc/kubernetes/admin.conf")
+        kubeconfig = self.on_node(network.FOUNDER.name, "cat", "/etc/kubernetes/admin.conf")
         write(self.kubeconfig, re.sub(r"server: \S+", f"server: https://127.0.0.1:{port}", kubeconfig), 0o600)
         pem = {
             key: base64.b64decode(data).decode() for key, data in re.findall(r"(\S+)-data: (\S+)", kubeconfig)

@@ -3,8 +3,6 @@
 from tools.common import STANDARD_PATH, ToolError
 from tools.sandbox.real.cgroups import Cgroup
 
-NODE_PATH = f"/opt/kubernetes:{STANDARD_PATH}"
-
 # No namespace contains these.
 _DROPPED_CAPABILITIES = (
     "-sys_module,-sys_time,-sys_rawio,-sys_pacct,-syslog,"
@@ -12,7 +10,7 @@ _DROPPED_CAPABILITIES = (
 )
 CONFINE = [
     *("setpriv", "--bounding-set", _DROPPED_CAPABILITIES),
-    *("env", "-i", "container=refit-sandbox", f"PATH={NODE_PATH}"),
+    *("env", "-i", "container=refit-sandbox", f"PATH={STANDARD_PATH}"),
 ]
 
 

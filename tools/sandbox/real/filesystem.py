@@ -2,13 +2,13 @@
 
 import json
 import os
+import shutil
 import uuid
 from pathlib import Path
 
-from tools.common import Json, run, write
-from tools.sandbox.real.confinement import NODE_PATH
+from tools.common import STANDARD_PATH, Json, run, write
 from tools.sandbox.real.network import HUB_ADDRESS, REGISTRY_PORT, Node
-from tools.sandbox.real.system_images import PAUSE_IMAGE
+from tools.sandbox.real.system_images import NODE_PROGRAMS, PAUSE_IMAGE
 
 # A named pipe in each node's folder. The hub listens at it while the node is off.
 POWER_BUTTON = "power-button"
@@ -35,7 +35,7 @@ Delegate=yes
 KillMode=process
 Restart=always
 RestartSec=1
-Environment=PATH={NODE_PATH}
+Environment=PATH={STANDARD_PATH}
 ExecStart=/usr/bin/containerd
 """
 
@@ -46,9 +46,9 @@ ConditionPathExists=/var/lib/kubelet/config.yaml
 [Service]
 Restart=always
 RestartSec=1
-Environment=PATH={NODE_PATH}
+Environment=PATH={STANDARD_PATH}
 EnvironmentFile=/var/lib/kubelet/kubeadm-flags.env
-ExecStart=/opt/kubernetes/kubelet $KUBELET_KUBEADM_ARGS --config=/var/lib/kubelet/config.yaml \\
+ExecStart=/usr/bin/kubelet $KUBELET_KUBEADM_ARGS --config=/var/lib/kubelet/config.yaml \\
   --kubeconfig=/etc/kubernetes/kubelet.conf --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf
 """
 
@@ -56,13 +56,16 @@ ExecStart=/opt/kubernetes/kubelet $KUBELET_KUBEADM_ARGS --config=/var/lib/kubele
 def _container_defaults() -> Json:
     spec: Json = json.loads(run("ctr", "oci", "spec"))
     del spec["process"]["rlimits"]  # The machine may not allow raising them.
-    spec["hooks"] = {"createContainer": [{"path": "/etc/containerd/guard", "env": [f"PATH={NODE_PATH}"]}]}
+    spec["hooks"] = {"createContainer": [{"path": "/etc/containerd/guard", "env": [f"PATH={STANDARD_PATH}"]}]}
     return spec
 
 
-def make_base(base: Path, nodes: list[Node]) -> None:
-    for folder in ("dev", "etc", "mnt", "opt/kubernetes", "proc", "root", "run", "sys", "tmp", "usr"):
+def make_base(base: Path, nodes: list[Node], programs: Path) -> None:
+    for folder in ("dev", "etc", "mnt", "opt", "proc", "root", "run", "sys", "tmp", "usr/bin"):
         (base / folder).mkdir(parents=True)
+    # Where Kubernetes' own packages put them. A node that replaces one changes only its own overlay.
+    for program in NODE_PROGRAMS:
+        shutil.copy(programs / program, base / "usr/bin")
     for folder in ("lib/containerd", "log/journal", "tmp"):
         (base / "var" / folder).mkdir(parents=True)
     for folder in ("bin", "sbin", "lib", "lib64"):

@@ -1,4 +1,4 @@
-"""PID 1 of the whole sandbox: its switch, router and registry, and the nodes' power supply.
+"""PID 1 of the whole sandbox: its switch, router, load balancer and registry, and the nodes' power supply.
 
 When the hub dies, the kernel ends every process of every node.
 """
@@ -21,7 +21,7 @@ from tools.sandbox.real.registry import sandbox_images, serve_registry
 from tools.sandbox.real.relay import relay
 
 
-def _boot(node: network.Node, folder: Path, group: Cgroup, programs: str) -> int:
+def _boot(node: network.Node, folder: Path, group: Cgroup) -> int:
     """Runs the node until its PID 1 ends, and returns how that ended."""
     group.remove()
     group.create()
@@ -30,12 +30,7 @@ def _boot(node: network.Node, folder: Path, group: Cgroup, programs: str) -> int
     process = subprocess.Popen(
         [*namespaces, *group.command_prefix(), "unshare", "--cgroup", "bash", script, *CONFINE],
         cwd=folder,
-        env={
-            "PATH": STANDARD_PATH,
-            "K8S_BIN": programs,
-            "ADDRESS": node.address,
-            "GATEWAY": network.HUB_ADDRESS,
-        },
+        env={"PATH": STANDARD_PATH, "ADDRESS": node.address, "GATEWAY": network.HUB_ADDRESS},
     )
     wait_for(
         "a network namespace", lambda: not os.path.samefile(f"/proc/{process.pid}/ns/net", "/proc/1/ns/net")
@@ -48,18 +43,18 @@ def _boot(node: network.Node, folder: Path, group: Cgroup, programs: str) -> int
     return status
 
 
-def _supervise(node: network.Node, folder: Path, group: Cgroup, programs: str) -> None:
+def _supervise(node: network.Node, folder: Path, group: Cgroup) -> None:
     os.mkfifo(folder / POWER_BUTTON)
     while True:
         # In a PID namespace, the kernel turns reboot(2) into the death of PID 1 by SIGHUP.
-        while (status := _boot(node, folder, group, programs)) == -signal.SIGHUP:
+        while (status := _boot(node, folder, group)) == -signal.SIGHUP:
             with (folder / "reboots").open("a") as record:
                 record.write("reboot\n")
         print(f"{node.name} is off: its init ended with status {status}", flush=True)
         (folder / POWER_BUTTON).read_bytes()
 
 
-def main(folder: str, programs: str, node_count: str, api_listener: str) -> None:
+def main(folder: str, node_count: str, control_planes: str, api_listener: str) -> None:
     sandbox = Path(folder)
     group = Cgroup.of_sandbox(sandbox)
     if os.getpid() != 1 or not group:
@@ -71,12 +66,13 @@ def main(folder: str, programs: str, node_count: str, api_listener: str) -> None
     Path("/proc/sys/net/ipv4/ip_forward").write_text("1")
     for node in network.first_nodes(int(node_count)):
         run("ip", "route", "add", node.pod_subnet, "via", node.address)
-        arguments = (node, sandbox / node.name, group.child(node.name), programs)
+        arguments = (node, sandbox / node.name, group.child(node.name))
         threading.Thread(target=_supervise, args=arguments, daemon=True).start()
-    api_server = (network.CONTROL_PLANE.address, network.API_PORT)
-    threading.Thread(
-        target=relay, args=(socket.socket(fileno=int(api_listener)), api_server), daemon=True
-    ).start()
+    api_servers = [(node.address, network.API_PORT) for node in network.first_nodes(int(control_planes))]
+    from_machine = socket.socket(fileno=int(api_listener))
+    from_nodes = socket.create_server((network.HUB_ADDRESS, network.API_PORT))
+    for listener in (from_machine, from_nodes):
+        threading.Thread(target=relay, args=(listener, api_servers), daemon=True).start()
     serve_registry(sandbox_images(sandbox), (network.HUB_ADDRESS, network.REGISTRY_PORT))
 
 

@@ -30,7 +30,8 @@ class Node:
         return f"10.244.{self.number}.0/24"
 
 
-CONTROL_PLANE = Node(1)
+# The control-plane node that makes the cluster.
+FOUNDER = Node(1)
 
 
 def first_nodes(count: int) -> list[Node]:

@@ -1,19 +1,28 @@
-"""Carries connections from the machine's loopback to an address inside the sandbox."""
+"""Carries connections to the first of the sandbox's API servers that takes them."""
 
 import contextlib
 import socket
 import threading
 
+Address = tuple[str, int]
 
-def relay(listener: socket.socket, target: tuple[str, int]) -> None:
-    """A socket stays in the network namespace that made it, so `listener` is the only way in."""
+
+def relay(listener: socket.socket, targets: list[Address]) -> None:
+    """A socket stays in the network namespace that made it, so one from the machine is the only way in."""
     while True:
         client, _ = listener.accept()
-        threading.Thread(target=_connect, args=(client, target), daemon=True).start()
+        threading.Thread(target=_connect, args=(client, targets), daemon=True).start()
 
 
-def _connect(client: socket.socket, target: tuple[str, int]) -> None:
-    with client, contextlib.suppress(OSError), socket.create_connection(target, timeout=2) as server:
+def _first_to_answer(targets: list[Address]) -> socket.socket:
+    for target in targets:
+        with contextlib.suppress(OSError):
+            return socket.create_connection(target, timeout=2)
+    raise ConnectionRefusedError
+
+
+def _connect(client: socket.socket, targets: list[Address]) -> None:
+    with client, contextlib.suppress(OSError), _first_to_answer(targets) as server:
         server.settimeout(None)
         for end in (client, server):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
