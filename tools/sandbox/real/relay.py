@@ -1,8 +1,12 @@
-"""Carries connections to the first of the sandbox's API servers that takes them."""
+"""Carries connections to the first of the sandbox's API servers that is ready."""
 
 import contextlib
+import http.client
 import socket
+import ssl
 import threading
+
+from tools.sandbox.api import UNREACHABLE
 
 Address = tuple[str, int]
 
@@ -14,15 +18,26 @@ def relay(listener: socket.socket, targets: list[Address]) -> None:
         threading.Thread(target=_connect, args=(client, targets), daemon=True).start()
 
 
-def _first_to_answer(targets: list[Address]) -> socket.socket:
-    for target in targets:
-        with contextlib.suppress(OSError):
-            return socket.create_connection(target, timeout=2)
-    raise ConnectionRefusedError
+def _is_ready(target: Address) -> bool:
+    # As with a kubelet's probe, nothing is sent that needs the server to be known.
+    tls = ssl._create_unverified_context()
+    probe = http.client.HTTPSConnection(*target, context=tls, timeout=2)
+    with contextlib.closing(probe), contextlib.suppress(*UNREACHABLE):
+        probe.request("GET", "/readyz")
+        return probe.getresponse().status == 200
+    return False
+
+
+def _choose(targets: list[Address]) -> Address:
+    return next(filter(_is_ready, targets), targets[0]) if len(targets) > 1 else targets[0]
 
 
 def _connect(client: socket.socket, targets: list[Address]) -> None:
-    with client, contextlib.suppress(OSError), _first_to_answer(targets) as server:
+    with (
+        client,
+        contextlib.suppress(OSError),
+        socket.create_connection(_choose(targets), timeout=2) as server,
+    ):
         server.settimeout(None)
         for end in (client, server):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
