@@ -3,11 +3,12 @@
 import argparse
 import os
 import re
+import subprocess
 import sys
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
-from tools.common import REPOSITORY, run_main, spawn, tail
+from tools.common import REPOSITORY, run_main, tail
 
 SEEDS = REPOSITORY / "tests/fuzz/seeds"
 
@@ -16,7 +17,6 @@ def fuzz(program: Path, target: str, seconds: int, folder: Path) -> bool:
     """Prints one row, and with a finding the end of the log, which names the input's file."""
     corpus, log = folder / target, folder / f"{target}.log"
     corpus.mkdir(parents=True, exist_ok=True)
-    log.unlink(missing_ok=True)
     flags = {
         "max_total_time": seconds,
         "max_len": 4096,
@@ -25,7 +25,8 @@ def fuzz(program: Path, target: str, seconds: int, folder: Path) -> bool:
         "artifact_prefix": f"{folder}/{target}-",
     }
     command = [program, *(f"-{flag}={value}" for flag, value in flags.items()), corpus, SEEDS / target]
-    process = spawn(command, log, {**os.environ, "REFIT_FUZZ_TARGET": target})
+    with log.open("wb") as output:
+        process = subprocess.Popen(command, stderr=output, env={**os.environ, "REFIT_FUZZ_TARGET": target})
     _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
         print(f"{target:15} FAILED, see {log}\n{tail(log, 60)}", flush=True)
