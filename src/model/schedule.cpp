@@ -91,6 +91,20 @@ void add_spans(const Window& window, const absl::TimeZone& zone, absl::CivilDay 
   }
 }
 
+// Otherwise every edge of a schedule that never closes would be held against a year of spans.
+std::vector<Span> joined(std::vector<Span> spans) {
+  std::ranges::sort(spans, {}, &Span::from);
+  std::vector<Span> result;
+  for (const Span& span : spans) {
+    if (!result.empty() && span.from <= result.back().until) {
+      result.back().until = std::max(result.back().until, span.until);
+    } else {
+      result.push_back(span);
+    }
+  }
+  return result;
+}
+
 // Every opening that touches the days from the one before `now` to `days` after it.
 std::vector<Span> spans_near(const std::vector<Window>& windows, Instant now, int days) {
   if (windows.empty()) return {{Instant::min(), Instant::max()}};
@@ -103,7 +117,7 @@ std::vector<Span> spans_near(const std::vector<Window>& windows, Instant now, in
       if (starts_on(window, day)) add_spans(window, zone, day, spans);
     }
   }
-  return spans;
+  return joined(std::move(spans));
 }
 
 }  // namespace

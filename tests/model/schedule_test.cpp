@@ -27,6 +27,15 @@ TEST(Windows, OneThatCrossesMidnightBelongsToTheDayOfItsStart) {
   EXPECT_EQ(flips(spec, "2026-01-04T03:59"), "close 01-04T04:00 open 01-10T22:00");
 }
 
+TEST(Windows, TheMostThatAPolicyCanHaveMayOverlapAndNeverClose) {
+  std::vector<std::string> windows;
+  for (int index = 0; index < 64; ++index) {
+    const auto time = [](int minute) { return fmt::format("'{:02}:{:02}'", minute / 60 % 24, minute % 60); };
+    windows.push_back(fmt::format("{{start: {}, end: {}}}", time(index * 23), time(index * 23 + 30)));
+  }
+  EXPECT_EQ(flips(fmt::format("windows: [{}]", join(windows, ", ")), "2026-01-01T00:00"), "");
+}
+
 TEST(Windows, EqualTimesMeanAWholeDayAndNeighboursJoin) {
   EXPECT_EQ(flips("windows: [{days: [Sat, Sun], start: '00:00', end: '00:00'}]", "2026-01-01T00:00"),
             "open 01-03T00:00 close 01-05T00:00");

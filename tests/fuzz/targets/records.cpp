@@ -5,6 +5,7 @@
 #include "model/node_state.hpp"
 #include "model/package_record.hpp"
 #include "model/schedule.hpp"
+#include "model/step.hpp"
 #include "targets.hpp"
 
 namespace refit::fuzz {
@@ -48,6 +49,13 @@ bool package_record(std::string_view input) {
   const auto record = read(input);
   require_round_trip(input, record, read);
   return record != model::PackageRecord{};
+}
+
+// Any pod can carry this annotation.
+bool step_label(std::string_view input) {
+  const auto label = model::StepLabel::parse(input);
+  require(!label || model::StepLabel::parse(label->text()).value().text() == label->text());
+  return label.has_value();
 }
 
 // A MaintenancePolicy's spec, with the time to ask about as `now`.
