@@ -26,6 +26,8 @@ bool node_state(std::string_view input);
 bool hold(std::string_view input);
 bool package_record(std::string_view input);
 bool step_label(std::string_view input);
+bool command_request(std::string_view input);
+bool command_result(std::string_view input);
 bool schedule(std::string_view input);
 
 bool yaml(std::string_view input);

@@ -1,5 +1,3 @@
 # The program of `make test-placement`. No other target needs it.
 add_executable(placement-judge EXCLUDE_FROM_ALL judge.cpp)
 target_link_libraries(placement-judge PRIVATE refit_planner refit_shared_libraries)
-
-add_subdirectory(../bench ${PROJECT_BINARY_DIR}/tests/bench)

@@ -1,5 +1,8 @@
 // Parsers of what is stored in the cluster.
 
+#include "base/encoding.hpp"
+#include "base/host_command.hpp"
+#include "base/text.hpp"
 #include "model/hold.hpp"
 #include "model/names.hpp"
 #include "model/node_state.hpp"
@@ -56,6 +59,31 @@ bool step_label(std::string_view input) {
   const auto label = model::StepLabel::parse(input);
   require(!label || model::StepLabel::parse(label->text()).value().text() == label->text());
   return label.has_value();
+}
+
+bool command_request(std::string_view input) {
+  const auto request = host::CommandRequest::decode(base64_encode(input));
+  if (!accepted(request)) return false;
+  require(host::CommandRequest::decode(request->encode()) == *request);
+  // A NUL would end an argument early, and so run another command than the one asked for.
+  for (const host::Argv& argv : request->command.argvs())
+    require(!argv.empty() && !argv.front().empty() && !join(argv, "").contains('\0'));
+  return true;
+}
+
+// The input is also taken as what a command printed.
+bool command_result(std::string_view input) {
+  auto result = host::CommandResult::parse(input);
+  if (!accepted(result)) return false;
+  result->output += input;
+  const std::string text = result->text();
+  require(text.size() <= host::CommandResult::max_text_bytes);
+  const auto again = host::CommandResult::parse(text).value();
+  require(again.outcome == result->outcome && again.exit_code == result->exit_code);
+  require(again.nothing_to_do == result->nothing_to_do);
+  const std::string shown = again.output + again.message + join(again.argv, " ");
+  require(printable(shown) == shown);
+  return true;
 }
 
 // A MaintenancePolicy's spec, with the time to ask about as `now`.

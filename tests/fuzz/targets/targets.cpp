@@ -15,6 +15,8 @@ const std::map<std::string_view, Target>& targets() {
                                                       {"hold", hold},
                                                       {"package-record", package_record},
                                                       {"step-label", step_label},
+                                                      {"command-request", command_request},
+                                                      {"command-result", command_result},
                                                       {"schedule", schedule},
                                                       {"yaml", yaml},
                                                       {"kubeconfig", kubeconfig},
