@@ -1,5 +1,7 @@
 #include "engine/cache.hpp"
 
+#include <algorithm>
+
 #include "base/log.hpp"
 
 namespace refit::engine {
@@ -45,12 +47,11 @@ std::string Cache::uid_of(const std::string& key) const {
 
 void Cache::list_item(JsonView object) {
   const auto identity = model::Identity::from_json(object);
-  auto key = identity.key();
-  auto known = find(key);
+  auto known = find(identity.key());
   // An unchanged object is shared with the store, so that listing again costs little memory.
   const bool same =
       known && known->resource_version == identity.resource_version && known->uid == identity.uid;
-  listing_[std::move(key)] = same ? std::move(known) : decode(object);
+  listing_.push_back(same ? std::move(known) : decode(object));
 }
 
 void Cache::list_end(std::string_view resource_version) {
@@ -64,10 +65,14 @@ void Cache::list_end(std::string_view resource_version) {
   for (const auto& [uid, version] : was_gone) {
     if (is_ahead(version)) gone_.emplace(uid, version);
   }
-  for (const auto& key : keys()) {
-    if (!listing.contains(key) && !is_ahead(find(key)->resource_version)) store(key, nullptr);
+  const auto place = [](const Held& object) { return std::tie(object->ns, object->name); };
+  std::ranges::stable_sort(listing, {}, place);
+  for (const auto& object : all()) {
+    if (!std::ranges::binary_search(listing, place(object), {}, place) && !is_ahead(object->resource_version))
+      store(object->key(), nullptr);
   }
-  for (auto& [key, object] : listing) {
+  for (auto& object : listing) {
+    const auto key = object->key();
     const auto known = find(key);
     if (!rewound && was_gone.contains(object->uid)) {
       gone_.emplace(object->uid, object->resource_version);

@@ -31,7 +31,7 @@ class Cache : public kube::WatchSink {
 
   [[nodiscard]] virtual Held decode(JsonView object) const = 0;
   [[nodiscard]] virtual Held find(const std::string& key) const = 0;
-  [[nodiscard]] virtual std::vector<std::string> keys() const = 0;
+  [[nodiscard]] virtual std::vector<Held> all() const = 0;
   // Null removes it.
   virtual void store(const std::string& key, Held object) = 0;
 
@@ -49,7 +49,7 @@ class Cache : public kube::WatchSink {
   std::function<void()> on_listed_;
   bool listed_ = false;
   std::string watched_version_;
-  planner::ByName<Held> listing_;
+  std::vector<Held> listing_;
   planner::ByName<std::string>
       gone_;  // The last version, by UID, of objects whose end the watch has yet to tell.
   std::unique_ptr<kube::Call> watch_;
@@ -74,11 +74,11 @@ class CacheOf final : public Cache {
     return found == store_.end() ? nullptr : found->second;
   }
 
-  [[nodiscard]] std::vector<std::string> keys() const override {
-    std::vector<std::string> all;
-    all.reserve(store_.size());
-    for (const auto& item : store_) all.push_back(item.first);
-    return all;
+  [[nodiscard]] std::vector<Held> all() const override {
+    std::vector<Held> objects;
+    objects.reserve(store_.size());
+    for (const auto& item : store_) objects.push_back(item.second);
+    return objects;
   }
 
   void store(const std::string& key, Held object) override {

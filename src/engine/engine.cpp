@@ -10,10 +10,11 @@ namespace refit::engine {
 namespace {
 
 // Leases and webhooks share the loop, so it is given back after this many passes.
-constexpr int passes_per_turn = 100;
+constexpr int passes_per_turn = 16;
 // A node is planned only when its requests can leave at once, so that what they rest on is fresh.
 constexpr std::size_t room_for_news = 32;
 constexpr std::size_t room_for_backlog = 8;
+constexpr std::int64_t members_a_millisecond_of_rest = 3;
 
 }  // namespace
 
@@ -52,8 +53,9 @@ class Engine::Loop {
       nodes_.survey(marks_.survey.take());
     } else if (!marks_.nodes.empty() && executor_.in_flight() < room_for_news) {
       nodes_.drive(marks_.nodes.take());
-    } else if (!marks_.rollouts.empty()) {
+    } else if (!marks_.rollouts.empty() && !rollouts_rest_) {
       rollouts_.drive(marks_.rollouts.take());
+      if (marks_.rollouts.empty()) rest_rollouts();
     } else if (!marks_.holds.empty()) {
       report_hold(marks_.holds.take());
     } else if (!marks_.policies.empty()) {
@@ -64,6 +66,19 @@ class Engine::Loop {
       return false;
     }
     return true;
+  }
+
+  // Each member's every step marks all rollouts, and a pass over a rollout walks its members. A rest that
+  // grows with their number keeps the cost of that from growing with its square.
+  void rest_rollouts() {
+    std::int64_t members = 0;
+    for (const auto& item : fleet_.rollouts) members += std::ssize(item.second.skyhook->status.batches.members);
+    const Duration rest(members / members_a_millisecond_of_rest);
+    if (rest == 0ms) return;
+    rollouts_rest_ = clock_.after(rest, [this] {
+      wake();
+      rollouts_rest_.reset();
+    });
   }
 
   void report_hold(const std::string& name) {
@@ -89,6 +104,7 @@ class Engine::Loop {
 
   kube::Clock& clock_;
   std::unique_ptr<kube::Call> turn_;
+  std::unique_ptr<kube::Call> rollouts_rest_;
   Marks marks_;
   Fleet fleet_;
   Executor executor_;

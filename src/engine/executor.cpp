@@ -5,6 +5,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "engine/resources.hpp"
+#include "kube/event_arena.hpp"
 
 namespace refit::engine {
 namespace {
@@ -88,7 +89,7 @@ void Executor::write(kube::Request request, const kube::Resource& resource, mode
   send(std::move(request), [this, deletes, resource, target = std::move(target),
                             done = std::move(done)](const Result<kube::Response>& answer) {
     auto& cache = fleet_.cache(resource);
-    const auto body = kube::body_of(answer);
+    const auto body = kube::body_in_arena(resource, answer);
     if (deletes && (body ? is_gone(*body) : body.error().kind == ErrorKind::NotFound)) {
       cache.forget(target.key(), target.uid);
       return done({});
@@ -112,7 +113,7 @@ void Executor::read(const kube::Resource& resource, model::Identity target, Done
   target.uid = fleet_.cache(resource).uid_of(target.key());
   send(std::move(request), [this, resource, target = std::move(target),
                             done = std::move(done)](const Result<kube::Response>& answer) {
-    const auto body = kube::body_of(answer);
+    const auto body = kube::body_in_arena(resource, answer);
     if (body) {
       fleet_.cache(resource).accept(*body);
     } else if (body.error().kind == ErrorKind::NotFound) {

@@ -95,7 +95,7 @@ void Fleet::node_changed(const model::Node* before, const model::Node* after) {
 void Fleet::pod_changed(const model::Pod* before, const model::Pod* after) {
   reconsider_misfits();
   for (const auto* pod : {before, after}) {
-    const auto* node = pod == nullptr ? nullptr : cluster.nodes.get(pod->node);
+    const auto* node = pod == nullptr ? nullptr : cluster.nodes.get(*pod->node);
     if (node == nullptr) continue;
     if (pod->step || ledger.standing(node->name).held) marks_.nodes.mark(node->name);
     // Whether policies count such a node depends on its pods.

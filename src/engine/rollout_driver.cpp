@@ -31,8 +31,10 @@ void RolloutDriver::drive(const std::string& name) {
   note_misfits(name, state, plan);
   fleet_.file_queues(name, std::move(plan.queues));
 
-  if (plan.status_patch && state.status.over(now)) {
+  const bool writes_status = plan.status_patch && state.status.over(now);
+  if (writes_status || (plan.status_checked && !plan.status_patch))
     state.memory.status_due = now + status_interval(*rollout);
+  if (writes_status) {
     write_status(name, state, plan, rollout->tally.on_offer());
   } else {
     if (plan.status_patch) keep_earliest(plan.wake_at, state.status.retry_at());

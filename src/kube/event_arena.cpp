@@ -4,6 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "kube/bulk.hpp"
+
 namespace refit::kube {
 namespace {
 
@@ -44,6 +46,13 @@ class EventArena final : public json::memory_resource {
 Result<json::value> parse_in_arena(std::string_view text) {
   thread_local EventArena arena;
   return arena.parse(text);
+}
+
+Result<json::value> body_in_arena(const Resource& resource, const Result<Response>& answer) {
+  if (answer && answer->ok()) {
+    if (auto body = parse_in_arena(without_bulk(resource, answer->body)); body && body->is_object()) return body;
+  }
+  return body_of(answer);
 }
 
 }  // namespace refit::kube

@@ -1,5 +1,6 @@
 #include "kube/list.hpp"
 
+#include "kube/bulk.hpp"
 #include "kube/shared_call.hpp"
 
 namespace refit::kube {
@@ -15,15 +16,16 @@ struct PagedList : std::enable_shared_from_this<PagedList> {
     const std::string position = token.empty() ? "" : "&continue=" + url_escape(token);
     Request request = get(query.path(fmt::format("limit={}{}", page_size, position)));
     request.timeout = page_timeout;
-    call = transport.send(std::move(request), [this](const Result<Response>& answer) { on_page(answer); });
+    call = transport.send(std::move(request), [this](Result<Response> answer) { on_page(std::move(answer)); });
   }
 
-  void on_page(const Result<Response>& answer) {
+  void on_page(Result<Response> answer) {
     const auto self = shared_from_this();
     if (answer && answer->status == 410) {
       return done(fail(ErrorKind::Conflict, "the list of {} expired before its last page; try again",
                        query.resource.plural));
     }
+    if (answer) answer->body = without_bulk(query.resource, answer->body);
     const auto body = body_of(answer);
     if (!body) return done(std::unexpected(body.error()));
     const JsonView page = *body;

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "kube/backoff.hpp"
+#include "kube/bulk.hpp"
 #include "kube/event_arena.hpp"
 #include "kube/server_json.hpp"
 #include "kube/shared_call.hpp"
@@ -113,7 +114,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
 
   void on_line(std::string_view line) {
     if (trim(line).empty()) return;
-    auto parsed = parse_in_arena(line);
+    auto parsed = parse_in_arena(without_bulk(query_.resource, line));
     if (!parsed) parsed = parse_server_json(line);
     if (!parsed) return reject_event(parsed.error().message);
     const std::string_view type = JsonView(*parsed)["type"].text();

@@ -33,7 +33,10 @@ Result<Entry> parse_entry(JsonView value) {
 }  // namespace
 
 std::string entry_key(std::string_view package, std::string_view version) {
-  return fmt::format("{}|{}", package, version);
+  std::string key(package);
+  key += entry_key_separator;
+  key += version;
+  return key;
 }
 
 Result<NodeState> parse_node_state(std::string_view text) {

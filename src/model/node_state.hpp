@@ -28,6 +28,7 @@ struct Entry {
 // The node annotation that is the truth about progress, by entry_key().
 using NodeState = std::map<std::string, Entry, std::less<>>;
 
+inline constexpr char entry_key_separator = '|';
 [[nodiscard]] std::string entry_key(std::string_view package, std::string_view version);
 
 [[nodiscard]] Result<NodeState> parse_node_state(std::string_view text);

@@ -20,9 +20,9 @@ inline constexpr auto spellings<Phase> = spelled("Pending", "Running", "Succeede
 
 // A large cluster has 150,000 of these, so what replicas have in common is shared.
 struct Pod : Identity {
-  std::string node;
+  Shared<std::string> node;
   Shared<StringMap> labels;
-  Controller controller;
+  Shared<Controller> controller;
   Shared<std::vector<Toleration>> tolerations;
   Shared<Needs> needs;
   Shared<NodeRules> node_rules;
@@ -41,7 +41,7 @@ struct Pod : Identity {
 
   [[nodiscard]] bool finished() const { return phase == Phase::Succeeded || phase == Phase::Failed; }
   [[nodiscard]] bool ready() const { return ready_since.has_value(); }
-  [[nodiscard]] bool of_daemon_set() const { return controller.kind == "DaemonSet"; }
+  [[nodiscard]] bool of_daemon_set() const { return controller->kind == "DaemonSet"; }
 };
 
 }  // namespace refit::model

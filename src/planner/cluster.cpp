@@ -28,18 +28,18 @@ void Cluster::reindex(const model::Pod* before, const model::Pod* after) {
   const auto serves = [](const model::Pod& pod) { return pod.ready() && !pod.terminating; };
   if (before != nullptr) {
     census_.count(*before, -1);
-    auto& list = pods_by_node_.at(before->node);
+    auto& list = pods_by_node_.at(*before->node);
     std::erase(list, before);
-    if (list.empty()) pods_by_node_.erase(before->node);
-    if (serves(*before) && --ready_pods_[before->controller.uid] == 0)
-      ready_pods_.erase(before->controller.uid);
+    if (list.empty()) pods_by_node_.erase(*before->node);
+    if (serves(*before) && --ready_pods_[before->controller->uid] == 0)
+      ready_pods_.erase(before->controller->uid);
   }
   if (after != nullptr) {
     census_.count(*after, 1);
-    auto& list = pods_by_node_[after->node];
+    auto& list = pods_by_node_[*after->node];
     const auto by_name = [](const model::Pod* pod) { return std::tie(pod->ns, pod->name); };
     list.insert(std::ranges::upper_bound(list, by_name(after), {}, by_name), after);
-    if (serves(*after)) ++ready_pods_[after->controller.uid];
+    if (serves(*after)) ++ready_pods_[after->controller->uid];
   }
 }
 

@@ -21,7 +21,7 @@ std::string managed_fields(int groups) {
       fmt::format(R"({{"manager":"kube-controller-manager","operation":"Update","apiVersion":"v1",)"
                   R"("time":"2025-12-01T00:00:00Z","fieldsType":"FieldsV1","fieldsV1":{{"f:spec":{{{}}}}}}})",
                   repeated(groups / 2, group));
-  return fmt::format(R"("managedFields":[{0},{0}],)", manager);
+  return fmt::format(R"("selfLink":"","managedFields":[{0},{0}],)", manager);
 }
 
 struct Insertion {
@@ -50,7 +50,7 @@ std::vector<Insertion> insertions() {
           {"/pods", R"("containers":[{)", container},
           {"/pods", R"("conditions":[)", conditions + ","},
           {"/nodes", R"("metadata":{)", managed_fields(50)},
-          {"/nodes", R"("status":{)", fmt::format(R"("images":[{}],)", images)},
+          {"/nodes", R"("status":{)", fmt::format(R"("daemonEndpoints":{{}},"images":[{}],)", images)},
           {"/nodes", R"("conditions":[)", conditions + ","},
           {"/apps/", R"("metadata":{)", managed_fields(60)},
           {"/persistentvolume", R"("metadata":{)", managed_fields(12)}};

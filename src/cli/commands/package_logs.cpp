@@ -98,7 +98,7 @@ class LogPrinter {
     if (previous != nullptr && previous->pod != source.pod) context_.say("\n---");
     if (source.has_siblings) context_.say("=== Container: {} ===", source.container->name);
     context_.say("==> Pod: {}, Container: {}{}, Node: {} <==", source.pod->name, source.container->name,
-                 state_in_brackets(*source.container), source.pod->node);
+                 state_in_brackets(*source.container), *source.pod->node);
   }
 
   void show(const Source& source, std::string_view text) {
@@ -147,7 +147,7 @@ Result<std::vector<model::Pod>> matching_pods(Context& context, const std::vecto
     model::Pod pod = model::Pod::from_json(object);
     if (!pod.step || !pod.step->label || pod.step->label->package != context.argument(0)) continue;
     if (given.has("stage") && model::name_of(pod.step->label->stage) != given.value("stage")) continue;
-    if (given.has("node") && !std::ranges::binary_search(nodes, pod.node, {}, &model::Node::name)) continue;
+    if (given.has("node") && !std::ranges::binary_search(nodes, *pod.node, {}, &model::Node::name)) continue;
     pods.push_back(std::move(pod));
   }
   std::ranges::stable_sort(pods, std::ranges::greater(), &model::Pod::created);

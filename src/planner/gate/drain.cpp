@@ -24,8 +24,8 @@ bool blocks_every_eviction(Reason reason) {
 }  // namespace
 
 bool is_step_pod(const planner::Cluster& cluster, const Pod& pod) {
-  return pod.step && pod.ns == cluster.settings.ns && pod.controller.kind == model::skyhook_api.kind &&
-         pod.controller.name == pod.step->skyhook;
+  return pod.step && pod.ns == cluster.settings.ns && pod.controller->kind == model::skyhook_api.kind &&
+         pod.controller->name == pod.step->skyhook;
 }
 
 bool is_operator_pod(const planner::Cluster& cluster, const Pod& pod) {
@@ -33,7 +33,7 @@ bool is_operator_pod(const planner::Cluster& cluster, const Pod& pod) {
   if (pod.ns != settings.ns || settings.own_pod_name.empty()) return false;
   const auto* self = cluster.pods.get(settings.ns + "/" + settings.own_pod_name);
   return self == &pod ||
-         (self != nullptr && !self->controller.uid.empty() && self->controller == pod.controller);
+         (self != nullptr && !self->controller->uid.empty() && self->controller == pod.controller);
 }
 
 std::vector<const model::DisruptionBudget*> budgets_over(const planner::Cluster& cluster, const Pod& pod) {
@@ -78,7 +78,7 @@ Drain::Drain(planner::NodePass& pass, const model::DrainOptions& options,
 
 Obstacle Drain::obstacle(const Pod& pod) const {
   if (pod.terminating) return {pod.key(), Reason::PodsTerminating, "it is stopping"};
-  if (!options_.force && pod.controller.uid.empty())
+  if (!options_.force && pod.controller->uid.empty())
     return {pod.key(), Reason::UnmanagedPod, "it has no controller"};
   if (!options_.delete_empty_dir_data && pod.has_empty_dir) {
     return {pod.key(), Reason::EmptyDirData, "it has an emptyDir volume"};

@@ -17,7 +17,7 @@ planner::Names awaited_daemon_sets(const Policies& policies, const model::Hold& 
 
 Pods daemon_pods(const planner::NodePass& pass, const model::DaemonSet& set) {
   Pods pods = pass.pods();
-  std::erase_if(pods, [&](const model::Pod* pod) { return pod->controller.uid != set.uid; });
+  std::erase_if(pods, [&](const model::Pod* pod) { return pod->controller->uid != set.uid; });
   return pods;
 }
 
@@ -72,7 +72,7 @@ void note_workloads(const planner::NodePass& pass, const Policies& policies, con
                     model::Hold& hold) {
   if (!waits_for_workloads(policies)) return;
   for (const auto* pod : to_move) {
-    const auto& owner = pod->controller;
+    const auto& owner = *pod->controller;
     if (owner.kind != "ReplicaSet" && owner.kind != "StatefulSet") continue;
     hold.workloads.emplace(owner.uid, pass.cluster.ready_pods_of(owner.uid));
   }

@@ -289,7 +289,7 @@ void Work::advance_interrupt(const Package& package) {
     if (!gate::is_step_pod(pass_.cluster, *pod) || step->only_pulls) continue;
     alone = false;
     may_begin = may_begin && step->succeeded() && step->label && step->label->stage != stage;
-    if (pod->controller.uid == skyhook_.uid) continue;
+    if (pod->controller->uid == skyhook_.uid) continue;
     if (is_working(*pod, pass_.stored) || failed()) {
       obstruction_ = fmt::format("the interrupt waits for pod {} to end", pod->key());
     } else if (!pod->terminating) {

@@ -88,7 +88,7 @@ void NodeWork::sweep_strays() {
     if (!pod->step || pod->ns != pass_.cluster.settings.ns || pod->terminating) continue;
     if (gate::is_step_pod(pass_.cluster, *pod)) {
       const auto* owner = pass_.cluster.skyhooks.get(pod->step->skyhook);
-      if ((owner != nullptr && owner->uid == pod->controller.uid) || is_working(*pod, pass_.stored)) continue;
+      if ((owner != nullptr && owner->uid == pod->controller->uid) || is_working(*pod, pass_.stored)) continue;
     }
     pass_.actions.emplace_back(planner::DeletePod{*pod});
   }
@@ -102,7 +102,7 @@ void NodeWork::add_wants(std::vector<gate::Want>& wants) {
   for (const auto& id : visit_.holders()) {
     if (id.kind != model::skyhook_api.kind || std::ranges::count(wants, id, &gate::Want::id) > 0) continue;
     const bool busy = std::ranges::any_of(pass_.pods(), [&](const model::Pod* pod) {
-      return gate::is_step_pod(pass_.cluster, *pod) && pod->controller.uid == id.uid && !pod->finished() &&
+      return gate::is_step_pod(pass_.cluster, *pod) && pod->controller->uid == id.uid && !pod->finished() &&
              !pod->step->succeeded();
     });
     wants.push_back({.id = id, .stance = gate::Stance::Leaving, .busy = busy});

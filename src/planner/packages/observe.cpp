@@ -30,7 +30,7 @@ Work::Work(planner::NodePass& pass, gate::Visit& visit, const gate::Ledger& ledg
       progress_(skyhook_, rollout.configs, stored_state_.value_or(model::NodeState{}), stored_record_),
       was_complete_(complete()) {
   for (const auto* pod : pass.pods()) {
-    if (!gate::is_step_pod(pass.cluster, *pod) || pod->controller.uid != skyhook_.uid) continue;
+    if (!gate::is_step_pod(pass.cluster, *pod) || pod->controller->uid != skyhook_.uid) continue;
     if (pod->step->only_pulls) {
       pull_pods_.push_back(pod);
     } else {

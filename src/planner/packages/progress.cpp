@@ -14,6 +14,22 @@ using model::PackageFacts;
 using model::Stage;
 using model::State;
 
+namespace {
+
+// A pass looks entries up hundreds of times, so the key is not spelled out for it.
+template <typename ByEntryKey>
+auto* find_for(ByEntryKey& items, const Package& package) {
+  const auto& [name, version] = std::tie(package.name, package.version);
+  auto item = items.lower_bound(name);
+  for (; item != items.end() && item->first.starts_with(name); ++item) {
+    const std::string_view rest = std::string_view(item->first).substr(name.size());
+    if (rest.starts_with(model::entry_key_separator) && rest.substr(1) == version) return &item->second;
+  }
+  return decltype(&item->second){};
+}
+
+}  // namespace
+
 LiveConfigs configs_of_spec(const model::SkyhookSpec& spec) {
   LiveConfigs configs;
   for (const auto& [name, package] : spec.packages)
@@ -36,7 +52,7 @@ Progress::Progress(const model::Skyhook& skyhook, const LiveConfigs& configs, mo
   for (const auto& [name, package] : skyhook.spec.packages) {
     const auto* current = entry(package);
     if (current == nullptr) continue;
-    if (!record.packages.contains(package.key()))
+    if (find_for(record.packages, package) == nullptr)
       record.packages[package.key()] = assumed_facts(package, *current);
     // An entry can also be moved by hand, or by upstream during a spell without Refit.
     auto& known = facts(package);
@@ -70,18 +86,25 @@ PackageFacts Progress::assumed_facts(const Package& package, const Entry& curren
 }
 
 const Entry* Progress::entry(const Package& package) const {
-  const auto found = state.find(package.key());
-  return found == state.end() ? nullptr : &found->second;
+  return find_for(state, package);
 }
 
 Entry* Progress::entry(const Package& package) {
   return const_cast<Entry*>(std::as_const(*this).entry(package));
 }
 
-PackageFacts& Progress::facts(const Package& package) { return record.packages.at(package.key()); }
+const PackageFacts& Progress::facts(const Package& package) const {
+  const auto* known = find_for(record.packages, package);
+  invariant(known != nullptr, "every entry has its facts");
+  return *known;
+}
+
+PackageFacts& Progress::facts(const Package& package) {
+  return const_cast<PackageFacts&>(std::as_const(*this).facts(package));
+}
 
 std::set<std::string> Progress::config_due(const Package& package) const {
-  const auto& ran = record.packages.at(package.key()).config;
+  const auto& ran = facts(package).config;
   const auto live = configs_->find(package.name);
   if (!ran || live == configs_->end() || *ran == live->second) return {};
   return differing_keys(*ran, live->second);
@@ -135,7 +158,7 @@ std::optional<Stage> Progress::next_install_stage(const Package& package) const 
   if (stage == Stage::Interrupt) return Stage::PostInterrupt;
   if (stage == Stage::PostInterrupt) return std::nullopt;
   if (interrupt_owed(package)) return Stage::Interrupt;
-  if (record.packages.at(package.key()).owes_post_interrupt) return Stage::PostInterrupt;
+  if (facts(package).owes_post_interrupt) return Stage::PostInterrupt;
   return std::nullopt;
 }
 
@@ -167,7 +190,7 @@ std::optional<model::Interrupt> Progress::interrupt_owed(const Package& package)
       upgrade_due(package)) {
     model::merge_interrupt(owed, package.interrupt);
   } else {
-    const auto& known = record.packages.at(package.key());
+    const auto& known = facts(package);
     auto keys = config_due(package);
     const bool past_it = current->stage == Stage::PostInterrupt ||
                          (current->stage == Stage::Interrupt && current->state == State::Complete);
@@ -190,7 +213,7 @@ bool Progress::disruptive(const Package& package) const {
   const auto stage = next_stage(package);
   if (!stage) return false;
   if (*stage == Stage::PostInterrupt || model::is_interrupt(*stage) || interrupt_owed(package)) return true;
-  return *stage == Stage::Config && record.packages.at(package.key()).owes_post_interrupt;
+  return *stage == Stage::Config && facts(package).owes_post_interrupt;
 }
 
 void Progress::begin(const Package& package, Stage stage) {

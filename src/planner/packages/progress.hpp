@@ -32,6 +32,7 @@ class Progress {
   [[nodiscard]] const model::Entry* entry(const model::Package& package) const;
   [[nodiscard]] model::Entry* entry(const model::Package& package);
   // The package must have an entry.
+  [[nodiscard]] const model::PackageFacts& facts(const model::Package& package) const;
   [[nodiscard]] model::PackageFacts& facts(const model::Package& package);
 
   [[nodiscard]] bool installed(const model::Package& package) const;

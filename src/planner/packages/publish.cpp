@@ -37,12 +37,13 @@ Filing Work::publish() {
   }
 
   auto& record = progress_.record;
-  const bool finishes_now = complete() && record.started;
-  if (complete() || !admitted()) {
+  const bool is_complete = complete();
+  const bool finishes_now = is_complete && record.started;
+  if (is_complete || !admitted()) {
     record.started = false;
     record.pick.reset();
   }
-  if (complete()) record.expects_reboot = false;
+  if (is_complete) record.expects_reboot = false;
   if (finishes_now) tell_node("State", fmt::format("{} [{}] complete.", api_.kind, skyhook_.name));
   explain();
   if (stored_state_) store_progress();
@@ -126,8 +127,9 @@ void Work::store_status(Status status) {
     return entry != nullptr &&
            (entry->state == model::State::Erroring || entry->state == model::State::Unknown);
   });
-  node.set_condition({api_.node_condition(name, not_ready_type), !complete(),
-                      complete() ? "Complete" : "Incomplete", fmt::format("{} {} Ready", api_.kind, name)});
+  const bool is_complete = complete();
+  node.set_condition({api_.node_condition(name, not_ready_type), !is_complete,
+                      is_complete ? "Complete" : "Incomplete", fmt::format("{} {} Ready", api_.kind, name)});
   node.set_condition({api_.node_condition(name, erroring_type), erroring,
                       erroring ? "Package(s) Erroring or Unknown" : "Not Erroring",
                       fmt::format("Package Erroring or Unknown for {}", name)});
@@ -160,6 +162,7 @@ void Work::clean_up() {
 
 NodeReport Work::report(Status status) const {
   const auto& record = progress_.record;
+  const bool is_complete = complete();
   const auto refusal = holder() || !needs_hold() ? std::nullopt : visit_.refusal();
   const auto labelled =
       model::parse_enum<Status>(model::value_of(pass_.stored.labels, api_.node_status(skyhook_.name)));
@@ -171,15 +174,15 @@ NodeReport Work::report(Status status) const {
                     .compartment = *compartment_,
                     .created = pass_.stored.created,
                     .standing = ledger_.standing(pass_.stored.name),
-                    .done = complete() && was_complete_,
+                    .done = is_complete && was_complete_,
                     .failed = failed(),
                     .can_start = can_start() && !refusal,
-                    .sidelined = !complete() && (ignored() || !stored_state_ || runnable().empty()),
+                    .sidelined = !is_complete && (ignored() || !stored_state_ || runnable().empty()),
                     .started = record.started || stored_record_.started || !current_pods_.empty(),
-                    .numbered = complete() || !stored_state_ || write_fails ||
+                    .numbered = is_complete || !stored_state_ || write_fails ||
                                 (record.pick && record.pick == stored_record_.pick),
                     .needs_hold = needs_hold(),
-                    .holder = holder() && !complete() && !leaving(),
+                    .holder = holder() && !is_complete && !leaving(),
                     .given_up = visit_.given_up(),
                     .ignored = ignored(),
                     .untolerated = blocking_taint() != nullptr,
@@ -191,7 +194,7 @@ NodeReport Work::report(Status status) const {
                     .wait = answer_.wait,
                     .obstacles = answer_.obstacles};
   report.on_offer = report.can_start && report.needs_hold && visit_.open() && !admitted();
-  if (!report.wait && !complete() && !halted() && behind.empty()) report.wait = refusal ? refusal : unfit();
+  if (!report.wait && !is_complete && !halted() && behind.empty()) report.wait = refusal ? refusal : unfit();
   if (write_fails && !is_fault(record.reason)) {
     report.trouble_reason = write_refused_reason;
     report.trouble = pass_.memory.write_error;
@@ -199,12 +202,14 @@ NodeReport Work::report(Status status) const {
 
   for (const auto& [name, package] : skyhook_.spec.packages) {
     const auto* entry = progress_.entry(package);
-    if (!progress_.settled(package)) report.unsettled.insert(name);
-    const bool stored = stored_state_ && stored_state_->contains(package.key());
+    const auto key = package.key();
+    const bool settled = progress_.settled(package);
+    if (!settled) report.unsettled.insert(name);
+    const bool stored = stored_state_ && stored_state_->contains(key);
     if (package.uninstall_enabled && (entry != nullptr || stored)) report.to_uninstall = true;
     if (entry == nullptr) continue;
-    if (!progress_.settled(package)) report.under_way.insert(name);
-    if (stored && !write_fails && !stored_record_.packages.contains(package.key())) report.unrecorded = true;
+    if (!settled) report.under_way.insert(name);
+    if (stored && !write_fails && !stored_record_.packages.contains(key)) report.unrecorded = true;
     if (entry->state == model::State::Erroring) report.failing.insert(name);
     if (entry->state == model::State::InProgress && !model::is_interrupt(entry->stage)) {
       report.applying = name + ":" + package.version;

@@ -118,10 +118,10 @@ class ConfigChanges {
   std::vector<planner::Action>& actions_;
 };
 
-void add_status_events(const Rollout& rollout, JsonView status, RolloutPlan& plan) {
+void add_status_events(const Rollout& rollout, JsonView changes, RolloutPlan& plan) {
   const auto& skyhook = *rollout.skyhook;
   const auto before = skyhook.status["status"].text();
-  if (const auto after = status["status"].text(); before != after) {
+  if (const auto after = changes["status"].text(); !after.empty()) {
     plan.events.push_back({skyhook.holder_id(), false, "State",
                            fmt::format("{} transitioned [{}] -> [{}]", skyhook.api->kind, before, after)});
   }
@@ -182,13 +182,13 @@ RolloutPlan plan_rollout(const planner::Cluster& cluster, const gate::Ledger& le
     keep_earliest(plan.wake_at, memory.status_due);
     return plan;
   }
-  const json::value status = render_status(all, rollout, decision, updates, memory.write_error, now);
-  auto changes = make_merge_patch(skyhook.status.stored.as_object(), status.as_object());
-  if (changes.empty()) return plan;
+  plan.status_checked = true;
+  json::value changes = status_changes(all, rollout, decision, updates, memory.write_error, now);
+  if (changes.get_object().empty()) return plan;
+  add_status_events(rollout, changes, plan);
   plan.object_patch.reset();
   plan.status_patch = conditional(skyhook, {{"status", std::move(changes)}});
   plan.picked = std::move(decision.picked);
-  add_status_events(rollout, status, plan);
   return plan;
 }
 

@@ -11,6 +11,10 @@ namespace {
 // Leaves room within 1 MB for the conditions and the batch members.
 constexpr std::size_t max_object_bytes = 850'000;
 
+constexpr std::string_view state_map = "nodeState";
+constexpr std::string_view status_map = "nodeStatus";
+constexpr std::string_view boot_id_map = "nodeBootIds";
+
 void replace_member(json::object& status, std::string_view key, json::value value) {
   status.erase(key);
   model::put(status, key, std::move(value));
@@ -24,18 +28,22 @@ class Mirror {
     while (cuts_ < most_cuts && bytes() > room) ++cuts_;
   }
 
-  void write(json::object& status) const {
-    json::object states;
-    json::object statuses;
-    json::object boot_ids;
-    for (const auto& [name, row] : rollout_.tally.rows()) {
-      if (has_state(row)) states[name] = model::node_state_to_json(row.state->second.entries);
-      if (has_status(name, row)) statuses[name] = model::name_of(row.report.status);
-      if (has_boot_id(row)) boot_ids[name] = row.report.boot_id;
-    }
-    replace_member(status, "nodeState", std::move(states));
-    replace_member(status, "nodeStatus", std::move(statuses));
-    replace_member(status, "nodeBootIds", std::move(boot_ids));
+  // They are most of a large status, so they are compared with the stored ones in place.
+  void add_changes(json::object& patch) const {
+    std::map<const void*, json::value> states;
+    add_changes(patch, state_map, [&](std::string_view /*node*/, const Tally::Row& row) -> json::value* {
+      if (!has_state(row)) return nullptr;
+      auto& state = states[row.state];
+      if (state.is_null()) state = model::node_state_to_json(row.state->second.entries);
+      return &state;
+    });
+    json::value text;
+    add_changes(patch, status_map, [&](std::string_view node, const Tally::Row& row) {
+      return has_status(node, row) ? &(text = model::name_of(row.report.status)) : nullptr;
+    });
+    add_changes(patch, boot_id_map, [&](std::string_view /*node*/, const Tally::Row& row) {
+      return has_boot_id(row) ? &(text = row.report.boot_id) : nullptr;
+    });
   }
 
   [[nodiscard]] std::string truncation() const {
@@ -51,6 +59,33 @@ class Mirror {
 
  private:
   static constexpr std::size_t most_cuts = 5;
+
+  // `wanted` gives what the map should have for a node, or null.
+  template <typename Wanted>
+  void add_changes(json::object& patch, std::string_view map, Wanted wanted) const {
+    const auto stored = rollout_.skyhook->status[map];
+    const auto& rows = rollout_.tally.rows();
+    json::object changes;
+    std::size_t kept = 0;
+    for (const auto& [node, row] : rows) {
+      const json::value* value = wanted(node, row);
+      if (value == nullptr) continue;
+      const auto old = stored[node];
+      kept += old ? 1 : 0;
+      if (old.value() == *value) continue;
+      changes[node] = old && value->is_object() ? make_merge_patch(old.object(), value->get_object()) : *value;
+    }
+    if (kept == 0 && changes.empty()) {
+      if (stored) patch[map] = nullptr;
+      return;
+    }
+    for (const auto& member : stored.object()) {
+      if (kept == stored.object().size()) break;
+      const auto row = rows.find(std::string_view(member.key()));
+      if (row == rows.end() || wanted(row->first, row->second) == nullptr) changes[member.key()] = nullptr;
+    }
+    model::put(patch, map, std::move(changes));
+  }
 
   [[nodiscard]] bool has_state(const Tally::Row& row) const {
     return row.state != nullptr && (cuts_ < 1 || !row.report.done) && (cuts_ < 3 || row.report.failed) &&
@@ -113,6 +148,28 @@ void write_batches(const Rollout& rollout, const model::Batches& batches, bool r
   status["compartmentStatuses"] = std::move(compartments);
 }
 
+void write_progress(const Rollout& rollout, const Situation& situation,
+                    const model::ConfigUpdates& config_updates, json::object& status) {
+  using enum model::Status;
+  const auto& skyhook = *rollout.skyhook;
+  const auto& census = situation.census;
+  status["nodesInProgress"] = std::ssize(census.with(InProgress)) + std::ssize(census.with(Erroring));
+  status["completeNodes"] =
+      fmt::format("{}/{}", census.with(Complete).size(), rollout.compartments.selected());
+  if (situation.status == Complete) status["observedGeneration"] = skyhook.generation;
+  json::object updates;
+  for (const auto& [package, keys] : config_updates) updates[package] = json::array(keys.begin(), keys.end());
+  replace_member(status, "configUpdates", std::move(updates));
+  // Without its policy nothing is decided, so what was decided stays, and a new version is still news later.
+  if (!rollout.policy_problem.empty() && skyhook.status["compartmentStatuses"]) return;
+
+  status["packageList"] = package_list(skyhook.spec);
+  if (!rollout.policy_problem.empty()) return;
+  const bool completes =
+      situation.status == Complete && skyhook.status["status"].text() != model::name_of(Complete);
+  write_batches(rollout, situation.decision.batches, completes && rollout.resets_batches(), status);
+}
+
 bool is_behind_whole_skyhook(const Rollouts& all, const Rollout& rollout) {
   for (const auto* earlier : all.in_order()) {
     if (earlier == &rollout) break;
@@ -166,37 +223,27 @@ std::string package_list(const model::SkyhookSpec& spec) {
   return join(items, ",");
 }
 
-json::object render_status(const Rollouts& all, const Rollout& rollout, const BatchDecision& decision,
-                           const model::ConfigUpdates& config_updates, const std::string& write_error,
-                           Instant now) {
-  using enum model::Status;
+json::object status_changes(const Rollouts& all, const Rollout& rollout, const BatchDecision& decision,
+                            const model::ConfigUpdates& config_updates, const std::string& write_error,
+                            Instant now) {
   const auto& skyhook = *rollout.skyhook;
   const Census census(rollout.tally);
   const Mirror mirror(rollout);
-  const auto current = roll_up(all, rollout, census);
+  const Situation situation{census, decision, roll_up(all, rollout, census), write_error, mirror.truncation()};
 
-  auto status = skyhook.status.stored.as_object();
-  status["status"] = model::name_of(current);
-  status["conditions"] =
-      render_conditions(rollout, {census, decision, current, write_error, mirror.truncation()}, now);
-  if (!skyhook.problem.empty()) return status;
+  json::object before;
+  for (const auto& [key, value] : skyhook.status.stored.as_object()) {
+    if (key != state_map && key != status_map && key != boot_id_map) before[key] = value;
+  }
+  auto after = before;
+  after["status"] = model::name_of(situation.status);
+  after["conditions"] = render_conditions(rollout, situation, now);
+  if (!skyhook.problem.empty()) return make_merge_patch(before, after);
 
-  mirror.write(status);
-  status["nodesInProgress"] = std::ssize(census.with(InProgress)) + std::ssize(census.with(Erroring));
-  status["completeNodes"] =
-      fmt::format("{}/{}", census.with(Complete).size(), rollout.compartments.selected());
-  if (current == Complete) status["observedGeneration"] = skyhook.generation;
-  json::object updates;
-  for (const auto& [package, keys] : config_updates) updates[package] = json::array(keys.begin(), keys.end());
-  replace_member(status, "configUpdates", std::move(updates));
-  // Without its policy nothing is decided, so what was decided stays, and a new version is still news later.
-  if (!rollout.policy_problem.empty() && skyhook.status["compartmentStatuses"]) return status;
-
-  status["packageList"] = package_list(skyhook.spec);
-  if (!rollout.policy_problem.empty()) return status;
-  const bool completes = current == Complete && skyhook.status["status"].text() != model::name_of(Complete);
-  write_batches(rollout, decision.batches, completes && rollout.resets_batches(), status);
-  return status;
+  write_progress(rollout, situation, config_updates, after);
+  auto changes = make_merge_patch(before, after);
+  mirror.add_changes(changes);
+  return changes;
 }
 
 }  // namespace refit::packages

@@ -21,8 +21,8 @@ struct CompartmentFigures {
 [[nodiscard]] std::vector<CompartmentFigures> compartment_figures(const Rollout& rollout);
 [[nodiscard]] std::string package_list(const model::SkyhookSpec& spec);
 
-// The whole status. This is the one place that walks all of a rollout's nodes.
-[[nodiscard]] json::object render_status(const Rollouts& all, const Rollout& rollout,
+// The merge patch that brings the stored status up to date. This is the one place that walks all of a rollout's nodes.
+[[nodiscard]] json::object status_changes(const Rollouts& all, const Rollout& rollout,
                                          const BatchDecision& decision,
                                          const model::ConfigUpdates& config_updates,
                                          const std::string& write_error, Instant now);

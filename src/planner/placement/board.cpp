@@ -33,6 +33,15 @@ Load& Board::own_load(const Site& site) {
 }
 
 const Site* Board::site(std::string_view node) const {
+  // The index costs about as much as one search for every few sites.
+  if (++searches_ == sites_.size() / 4 + 1) {
+    by_name_.reserve(sites_.size());
+    for (const auto& each : sites_) by_name_.emplace(each.node->name, &each);
+  }
+  if (!by_name_.empty()) {
+    const auto found = by_name_.find(node);
+    return found != by_name_.end() ? found->second : nullptr;
+  }
   const auto found = std::ranges::lower_bound(
       sites_, node, {}, [](const Site& each) -> std::string_view { return each.node->name; });
   return found != sites_.end() && found->node->name == node ? &*found : nullptr;
@@ -40,7 +49,7 @@ const Site* Board::site(std::string_view node) const {
 
 const Site* Board::site_of(const model::Pod& pod) const {
   const auto moved = moved_.find(&pod);
-  return moved != moved_.end() ? moved->second : site(pod.node);
+  return moved != moved_.end() ? moved->second : site(*pod.node);
 }
 
 const Domains& Board::domains(std::string_view label) const {

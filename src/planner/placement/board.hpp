@@ -70,7 +70,10 @@ class Board {
   std::vector<Site> sites_;
   std::map<std::size_t, Load> changed_loads_;
   std::unordered_map<const model::Pod*, const Site*> moved_;
+  // Both are filled when they are first needed.
   mutable planner::ByName<Domains> domains_;
+  mutable std::unordered_map<std::string_view, const Site*> by_name_;
+  mutable std::size_t searches_ = 0;
 };
 
 // A number for each domain of any topology keys, such as how many pods of some kind are there.

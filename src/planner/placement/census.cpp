@@ -35,10 +35,10 @@ void Load::count(const model::Pod& pod, int sign) {
 
 void Census::count(const model::Pod& pod, int sign) {
   if (pod.finished()) return;
-  if (!pod.node.empty()) {
-    auto& load = loads[pod.node];
+  if (!pod.node->empty()) {
+    auto& load = loads[*pod.node];
     load.count(pod, sign);
-    if (load.requested.pods == 0) loads.erase(pod.node);
+    if (load.requested.pods == 0) loads.erase(*pod.node);
   }
   count_in(by_labels, pod.ns, &*pod.labels, pod, sign);
 

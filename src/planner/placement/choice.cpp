@@ -10,6 +10,7 @@ namespace {
 
 std::vector<Test> tests_for(const Board& board, const Pods& pods) {
   std::vector<Test> tests;
+  tests.reserve(filters.size());
   for (const auto* pod : pods) {
     for (const auto& filter : filters) {
       if (auto test = filter.prepare(board, *pod)) tests.push_back(std::move(test));

@@ -11,9 +11,7 @@ namespace {
 using model::Pod;
 using Finding = std::optional<Objection>;
 
-bool tolerates_no_schedule(const Pod& pod, std::string_view key) {
-  return model::tolerated({std::string(key), "", "NoSchedule"}, pod.tolerations);
-}
+model::Taint no_schedule(std::string_view key) { return {std::string(key), "", "NoSchedule"}; }
 
 // The only nodes that can match, if every term names some, as those of a DaemonSet's pod do.
 std::optional<std::vector<std::string_view>> named_nodes(const std::vector<model::NodeTerm>& terms) {
@@ -58,17 +56,21 @@ bool has_slots(const Board& board, const Site& site, std::string_view driver, co
 }  // namespace
 
 Test usable(const Board& /*board*/, const Pod& pod) {
-  return
-      [despite_cordon = tolerates_no_schedule(pod, model::unschedulable_taint),
-       despite_not_ready = tolerates_no_schedule(pod, model::not_ready_taint),
-       despite_silence = tolerates_no_schedule(pod, model::unreachable_taint)](const Site& site) -> Finding {
-        const auto& node = *site.node;
-        const bool despite = node.readiness == model::Readiness::Silent ? despite_silence : despite_not_ready;
-        if (!node.ready() && (site.barred || !despite)) return Objection{"is not Ready", "are not Ready"};
-        if (site.barred) return Objection{"is held for maintenance", "are held for maintenance"};
-        if (node.unschedulable && !despite_cordon) return Objection{"is cordoned", "are cordoned"};
-        return std::nullopt;
-      };
+  static const auto cordon = no_schedule(model::unschedulable_taint);
+  static const auto not_ready = no_schedule(model::not_ready_taint);
+  static const auto silence = no_schedule(model::unreachable_taint);
+  return [&pod](const Site& site) -> Finding {
+    const auto& node = *site.node;
+    const auto& unready = node.readiness == model::Readiness::Silent ? silence : not_ready;
+    if (!node.ready() && (site.barred || !model::tolerated(unready, pod.tolerations))) {
+      return Objection{"is not Ready", "are not Ready"};
+    }
+    if (site.barred) return Objection{"is held for maintenance", "are held for maintenance"};
+    if (node.unschedulable && !model::tolerated(cordon, pod.tolerations)) {
+      return Objection{"is cordoned", "are cordoned"};
+    }
+    return std::nullopt;
+  };
 }
 
 Test taints(const Board& /*board*/, const Pod& pod) {

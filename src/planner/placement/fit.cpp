@@ -12,10 +12,16 @@ namespace {
 
 using model::Pod;
 
+// A pod gets the best of this many nodes that would take it, as the scheduler too scores only a sample.
+constexpr std::size_t sample_size = 32;
+constexpr std::size_t rivals_sample_total = 64 * sample_size;
+// A pod that finds no node has visited them all. This keeps a great backlog from holding up the loop.
+constexpr std::size_t most_fruitless_visits = 1'000'000;
+
 // Whether its controller has yet to make a pod in its place. Most do so as soon as one begins to terminate.
 bool will_be_replaced(const Pod& pod) {
-  if (pod.controller.uid.empty() || pod.finished() || pod.mirror) return false;
-  return !pod.terminating || pod.controller.kind == "StatefulSet";
+  if (pod.controller->uid.empty() || pod.finished() || pod.mirror) return false;
+  return !pod.terminating || pod.controller->kind == "StatefulSet";
 }
 
 // Takes the pods off their nodes, and adds to `queue` those that will need another.
@@ -34,26 +40,42 @@ void sort_by_urgency(Pods& pods) {
   });
 }
 
-// Places the pods that only take up room. There can be thousands, so each gets the best of a few nodes, as
-// the scheduler too scores a sample, and the twins of one that found no node are not tried.
-void place_rivals(Board& board, Pods rivals) {
-  using Likeness = std::tuple<std::string_view, std::array<const void*, 5>, std::vector<std::string>>;
+// Gives the pod the best of the sample, and moves the sample on. Null if no node would take it.
+const Site* place(Board& board, const Pod& pod, Sample& sample) {
+  const auto sites = survivors(board, {&pod}, sample);
+  if (sites.empty()) return nullptr;
+  const auto* best = best_of(board, {&pod}, sites);
+  board.move(pod, best);
+  // A search that went all the way round stays where it began.
+  if (sites.size() == sample.size) sample.start = sites.back()->index + 1;
+  return best;
+}
+
+using Likeness = std::tuple<std::string_view, std::array<const void*, 5>, std::vector<std::string>>;
+
+// Equal for pods that the filters cannot tell apart. Each pod of a Job can have labels of its own, so those
+// count only where some rule looks at them.
+Likeness likeness_of(const Board& board, const Pod& pod) {
+  const auto& rules = *pod.peer_rules;
+  const bool labels_matter =
+      !rules.affinity.empty() || !rules.required_spread.empty() || pod_anti_affinity(board, pod);
+  return {pod.ns,
+          {labels_matter ? &*pod.labels : nullptr, &*pod.tolerations, &*pod.needs, &*pod.node_rules, &rules},
+          pod.claims};
+}
+
+// Places the pods that only take up room, and returns whether it tried them all. There can be thousands, so
+// the more there are the smaller the sample, and the twins of one that found no node are not tried.
+bool place_rivals(Board& board, Pods rivals) {
   std::set<Likeness> hopeless;
-  Sample sample{.size = 32};
+  Sample sample{.size = std::clamp<std::size_t>(rivals_sample_total / (rivals.size() + 1), 1, sample_size)};
   sort_by_urgency(rivals);
   for (const auto* pod : rivals) {
-    Likeness likeness{pod->ns,
-                      {&*pod->labels, &*pod->tolerations, &*pod->needs, &*pod->node_rules, &*pod->peer_rules},
-                      pod->claims};
-    if (hopeless.contains(likeness)) continue;
-    const auto sites = survivors(board, {pod}, sample);
-    if (sites.empty()) {
-      hopeless.insert(std::move(likeness));
-      continue;
-    }
-    board.move(*pod, best_of(board, {pod}, sites));
-    sample.start = sites.back()->index + 1;
+    if (!hopeless.empty() && hopeless.contains(likeness_of(board, *pod))) continue;
+    if (hopeless.size() * board.sites().size() > most_fruitless_visits) return false;
+    if (place(board, *pod, sample) == nullptr) hopeless.insert(likeness_of(board, *pod));
   }
+  return true;
 }
 
 std::optional<std::string> why_unknown(const Board& board, const Pod& pod) {
@@ -76,18 +98,14 @@ bool is_pinned(const Board& board, const Pod& pod, std::string_view node) {
   });
 }
 
-const Site* best_site(const Board& board, const Pod& pod) {
-  return best_of(board, {&pod}, survivors(board, {&pod}));
-}
-
 // Returns the pods that found no node. The scheduler tries a pod again when others have been bound, which
 // may have brought the peer that it wants, or evened its spread.
 Pods place_in_turn(Board& board, Pods waiting, const std::function<void(const Pod&, const Site&)>& placed) {
+  Sample sample{.size = sample_size};
   for (std::size_t before = 0; before != waiting.size();) {
     before = waiting.size();
     for (const auto* pod : std::exchange(waiting, {})) {
-      if (const auto* site = best_site(board, *pod)) {
-        board.move(*pod, site);
+      if (const auto* site = place(board, *pod, sample)) {
         placed(*pod, *site);
       } else {
         waiting.push_back(pod);
@@ -119,7 +137,7 @@ Fit check_fit(const planner::Cluster& cluster, const Unusable& unusable, std::st
   for (const auto* pod : cluster.pods_on("")) {
     if (!pod->finished() && !pod->terminating && !pod->needs->gated) rivals.push_back(pod);
   }
-  place_rivals(board, std::move(rivals));
+  const bool all_rivals_tried = place_rivals(board, std::move(rivals));
 
   Fit fit;
   Pods waiting;
@@ -138,7 +156,7 @@ Fit check_fit(const planner::Cluster& cluster, const Unusable& unusable, std::st
   for (const auto* pod : misfits) {
     if (!why_unknown(board, *pod)) fit.misfits.push_back({pod->key(), explain(board, *pod)});
   }
-  if (!fit.unknown.empty()) fit.verdict = Verdict::Unknown;
+  if (!fit.unknown.empty() || !all_rivals_tried) fit.verdict = Verdict::Unknown;
   if (!fit.misfits.empty()) fit.verdict = Verdict::DoesNotFit;
   return fit;
 }
@@ -147,7 +165,7 @@ std::optional<std::string> best_node(const planner::Cluster& cluster, const Pod&
                                      const Unusable& unusable) {
   Board board(cluster, unusable);
   lift_stored_copy(board, pod);
-  const auto* site = best_site(board, pod);
+  const auto* site = best_of(board, {&pod}, survivors(board, {&pod}));
   return site != nullptr ? std::optional(site->node->name) : std::nullopt;
 }
 

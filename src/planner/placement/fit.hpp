@@ -34,7 +34,8 @@ struct Fit {
     bool operator==(const Problem&) const = default;
   };
 
-  Verdict verdict = Verdict::Fits;  // DoesNotFit if there are misfits, or else Unknown if any pod is.
+  // DoesNotFit if there are misfits, or else Unknown if any pod is, or if too many others await a node.
+  Verdict verdict = Verdict::Fits;
   std::vector<Move> moves;
   std::vector<Problem> misfits;     // "0/5 nodes: 3 lack cpu, 2 have untolerated taint x"
   std::vector<Problem> unknown;     // "it uses the scheduler volcano"

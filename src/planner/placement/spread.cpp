@@ -36,7 +36,7 @@ void count_pods(const Board& board, const model::Pod& pod, const std::function<b
   if (selector.empty()) return;  // The scheduler counts no pod for it, though it selects them all.
   board.each_selected(pod.ns, selector, [&](const model::Pod& other, const Site& site) {
     // One that the board has moved stands for its replacement.
-    const bool going = other.terminating && other.node == site.node->name;
+    const bool going = other.terminating && *other.node == site.node->name;
     if (!going && included(site)) ++spread.pods[spread.domains->of(site)];
   });
 }
@@ -50,7 +50,7 @@ std::int64_t least_pods(const Board& board, const std::function<bool(const Site&
     if (!spread.domains->cover(site) || seen[spread.domains->of(site)] || !included(site)) continue;
     seen[spread.domains->of(site)] = true;
     least = domains++ == 0 ? spread.pods_at(site) : std::min(least, spread.pods_at(site));
-    if (least == 0) break;
+    if (least == 0 || domains == std::ssize(seen)) break;
   }
   return domains < spread.constraint->min_domains ? 0 : least;
 }
