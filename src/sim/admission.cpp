@@ -34,13 +34,15 @@ bool is_file_name(std::string_view text) {
 
 class Validator {
  public:
-  Validator(const Kind& kind, const json::object& content, const Object& old)
-      : kind_(kind), content_(content), old_(old), metadata_(member("metadata")) {}
+  Validator(const Kind& kind, const Object& object, const Object& old)
+      : kind_(kind), object_(object), old_(old), metadata_(object.metadata()) {}
 
   [[nodiscard]] Answer<> run() const {
     if (!old_) TRY(check_name());
-    TRY(check_labels());
-    TRY(check_annotations());
+    if (!object_.has_same("metadata", old_)) {
+      TRY(check_labels());
+      TRY(check_annotations());
+    }
     if (kind_.is(kube::pods)) return check_pod();
     if (kind_.is(kube::nodes)) return check_taints();
     if (kind_.is(kube::config_maps)) return check_config_map();
@@ -48,11 +50,6 @@ class Validator {
   }
 
  private:
-  [[nodiscard]] JsonView member(std::string_view name) const {
-    const json::value* value = content_.if_contains(name);
-    return value != nullptr ? JsonView(*value) : JsonView();
-  }
-
   [[nodiscard]] Answer<> require(bool holds, std::string_view field, std::string_view value,
                                  std::string_view rule) const {
     if (holds) return {};
@@ -97,7 +94,7 @@ class Validator {
   [[nodiscard]] Answer<> check_unique_names(std::initializer_list<std::string_view> lists,
                                             std::set<std::string_view>& seen) const {
     for (const auto list : lists) {
-      for (const JsonView item : member("spec")[list].array()) {
+      for (const JsonView item : object_["spec"][list].array()) {
         const auto name = item["name"].text();
         TRY(require(is_dns_label(name) && seen.insert(name).second, "spec." + std::string(list), name,
                     "a name must be a unique lowercase RFC 1123 label"));
@@ -107,9 +104,8 @@ class Validator {
   }
 
   [[nodiscard]] Answer<> check_pod() const {
-    const JsonView spec = member("spec");
-    if (old_)
-      return require(spec.value() == old_["spec"].value(), "spec", "", "pod updates may not change it");
+    const JsonView spec = object_["spec"];
+    if (old_) return require(object_.has_same("spec", old_), "spec", "", "pod updates may not change it");
     TRY(require(!spec["containers"].array().empty(), "spec.containers", "", "Required value"));
     std::set<std::string_view> containers;
     std::set<std::string_view> volumes;
@@ -129,7 +125,7 @@ class Validator {
 
   [[nodiscard]] Answer<> check_taints() const {
     std::set<std::pair<std::string_view, std::string_view>> seen;
-    for (const JsonView taint : member("spec")["taints"].array()) {
+    for (const JsonView taint : object_["spec"]["taints"].array()) {
       const auto key = taint["key"].text();
       TRY(require(seen.emplace(key, taint["effect"].text()).second, "spec.taints", key,
                   "taints must be unique by key and effect pair"));
@@ -139,7 +135,7 @@ class Validator {
 
   [[nodiscard]] Answer<> check_config_map() const {
     std::size_t bytes = 0;
-    for (const auto& [key, value] : member("data").members()) {
+    for (const auto& [key, value] : object_["data"].members()) {
       bytes += value.text().size();
       TRY(require(is_file_name(key), "data", key, "a key must consist of letters, digits, '-', '_' or '.'"));
     }
@@ -147,7 +143,7 @@ class Validator {
   }
 
   const Kind& kind_;
-  const json::object& content_;
+  const Object& object_;
   const Object& old_;
   JsonView metadata_;
 };
@@ -185,8 +181,8 @@ void normalise(const Kind& kind, json::object& content) {
   if (kind.schema.is_object()) conform_to_schema(content, kind.schema);
 }
 
-Answer<> validate(const Kind& kind, const json::object& content, const Object& old) {
-  return Validator(kind, content, old).run();
+Answer<> validate(const Kind& kind, const Object& object, const Object& old) {
+  return Validator(kind, object, old).run();
 }
 
 }  // namespace refit::sim

@@ -10,9 +10,10 @@ namespace refit::sim {
 void admit_pod(json::object& pod);
 
 // Drops what the server would not store: empty maps and lists, and fields that a custom kind's schema lacks.
+// `content` may hold just some of an object's members.
 void normalise(const Kind& kind, json::object& content);
 
 // Checks names, labels, annotations and sizes. What is unchanged from `old` has passed before.
-[[nodiscard]] Answer<> validate(const Kind& kind, const json::object& content, const Object& old);
+[[nodiscard]] Answer<> validate(const Kind& kind, const Object& object, const Object& old);
 
 }  // namespace refit::sim

@@ -20,28 +20,33 @@ void copy_member(json::object& to, const json::object& from, std::string_view me
   }
 }
 
-// Discards what a write to `part` may not change.
-void keep_to_part(const Kind& kind, const Object& old, json::object& content, Part part) {
-  if (part == Part::Main) {
-    if (kind.has_status) copy_member(content, old.content(), "status");
-  } else {
-    copy_member(content, old.content(), "spec");
-    // The status endpoints of nodes and pods also take labels and annotations.
-    if (!kind.group.empty()) copy_member(content, old.content(), "metadata");
+// Those of `content`, and `more`.
+Members members_of(const json::object& content, Members more) {
+  for (const auto& member : content) {
+    if (std::ranges::count(more, std::string_view(member.key())) == 0) more.emplace_back(member.key());
   }
-  json::object& metadata = object_at(content, {"metadata"});
-  for (const char* member : {"namespace", "uid", "resourceVersion", "generation", "creationTimestamp",
-                             "deletionTimestamp", "deletionGracePeriodSeconds"}) {
-    copy_member(metadata, old.metadata().object(), member);
-  }
-  copy_member(content, old.content(), "apiVersion");
-  copy_member(content, old.content(), "kind");
+  return more;
 }
 
-Answer<> check_finalizers(const Kind& kind, const Object& old, const json::object& content) {
+// Discards what a write to `part` may not change.
+void keep_to_part(const Kind& kind, const Object& old, Members& members, json::object& content, Part part) {
+  std::erase_if(members, [&](std::string_view member) {
+    if (member == "apiVersion" || member == "kind") return true;
+    if (part == Part::Main) return kind.has_status && member == "status";
+    // The status endpoints of nodes and pods also take labels and annotations.
+    return member != "status" && (member != "metadata" || !kind.group.empty());
+  });
+  json::object& metadata = object_at(content, {"metadata"});
+  for (const char* member : {"namespace", "uid", "generation", "creationTimestamp", "deletionTimestamp",
+                             "deletionGracePeriodSeconds"}) {
+    copy_member(metadata, old.metadata().object(), member);
+  }
+}
+
+Answer<> check_finalizers(const Kind& kind, const Object& old, const Object& next) {
   if (!old.terminating()) return {};
   const json::array& before = old.metadata()["finalizers"].array();
-  for (const json::value& finalizer : metadata_in(content)["finalizers"].array()) {
+  for (const json::value& finalizer : next.metadata()["finalizers"].array()) {
     if (std::ranges::find(before, finalizer) == before.end()) {
       return invalid_field(kind, old.name(), "metadata.finalizers",
                            "Forbidden: no new finalizers can be added if the object is being deleted");
@@ -77,10 +82,11 @@ std::int64_t grace_period(const Kind& kind, const Object& object, const DeleteOp
   return options.grace_seconds.value_or(object["spec"]["terminationGracePeriodSeconds"].integer(30));
 }
 
-void raise_generation(const Kind& kind, const Object& old, json::object& content) {
-  if (kind.has_generation()) {
-    object_at(content, {"metadata"})["generation"] = old.metadata()["generation"].integer() + 1;
-  }
+Object with_next_generation(const Kind& kind, const Object& object) {
+  if (!kind.has_generation()) return object;
+  json::object content = object.copy_of({"metadata"});
+  object_at(content, {"metadata"})["generation"] = object.metadata()["generation"].integer() + 1;
+  return object.with({"metadata"}, std::move(content));
 }
 
 }  // namespace
@@ -118,25 +124,23 @@ Answer<Object> ApiServer::create(const Kind& kind, json::object content, std::st
 
   if (kind.is(kube::pods)) admit_pod(content);
   normalise(kind, content);
-  TRY(validate(kind, content, Object()));
-  const JsonView stamped = metadata_in(content);
-  if (store_.get(kind.resource(), object_key(stamped["namespace"].text(), stamped["name"].text()))) {
-    return already_exists(kind, stamped["name"].text());
-  }
-  return store_.put(kind, std::move(content), writer);
+  const Object object(std::move(content));
+  TRY(validate(kind, object, Object()));
+  if (store_.get(kind.resource(), object.key())) return already_exists(kind, object.name());
+  return store_.put(kind, object, writer);
 }
 
 Answer<Object> ApiServer::import(json::object content) {
-  const Object given(content);
+  if (metadata_in(content)["uid"].text().empty()) object_at(content, {"metadata"})["uid"] = next_uid();
+  const Object given(std::move(content));
   const Kind* kind = store_.find_kind(given["apiVersion"].text(), given["kind"].text());
   if (kind == nullptr) {
     return bad_request(fmt::format(R"(no matches for kind "{}" in version "{}")", given["kind"].text(),
                                    given["apiVersion"].text()));
   }
-  TRY(validate(*kind, content, Object()));
+  TRY(validate(*kind, given, Object()));
   if (store_.get(kind->resource(), given.key())) return already_exists(*kind, given.name());
-  if (given.uid().empty()) object_at(content, {"metadata"})["uid"] = next_uid();
-  return store_.put(*kind, std::move(content), "import");
+  return store_.put(*kind, given, "import");
 }
 
 Answer<Object> ApiServer::update(const Kind& kind, json::object content, Part part, std::string_view writer) {
@@ -151,31 +155,32 @@ Answer<Object> ApiServer::update(const Kind& kind, json::object content, Part pa
     return invalid_field(kind, old.name(), "metadata.resourceVersion",
                          "Invalid value: 0: must be specified for an update");
   }
-  return replace(kind, old, std::move(content), part, writer);
+  Members members = members_of(content, old.members());
+  return replace(kind, old, std::move(members), std::move(content), part, writer);
 }
 
 Answer<Object> ApiServer::patch(const Kind& kind, std::string_view key, const json::value& patch,
                                 PatchType type, Part part, std::string_view writer) {
   const Object old = TRY(existing(kind, key));
   if (!patch.is_object()) return bad_request("a patch must be a JSON object");
-  json::value patched = old.view().value();
+  Members members = members_of(patch.get_object(), {"metadata"});
+  json::value patched = old.copy_of(members);
   if (type == PatchType::Strategic) {
     apply_strategic_patch(patched, patch);
   } else {
     apply_merge_patch(patched, patch);
   }
-  return replace(kind, old, std::move(patched.get_object()), part, writer);
+  return replace(kind, old, std::move(members), std::move(patched.get_object()), part, writer);
 }
 
-Answer<Object> ApiServer::replace(const Kind& kind, const Object& old, json::object content, Part part,
-                                  std::string_view writer) {
+Answer<Object> ApiServer::replace(const Kind& kind, const Object& old, Members members, json::object content,
+                                  Part part, std::string_view writer) {
   const JsonView given = metadata_in(content);
   if (given["name"].text() != old.name()) {
     return bad_request(fmt::format("the name of the object ({}) does not match the name on the URL ({})",
                                    given["name"].text(), old.name()));
   }
-  if (const auto version = given["resourceVersion"].text();
-      !version.empty() && version != old.metadata()["resourceVersion"].text()) {
+  if (const auto version = given["resourceVersion"].text(); !version.empty() && version != old.version()) {
     return conflict(
         kind, old.name(),
         "the object has been modified; please apply your changes to the latest version and try again");
@@ -187,36 +192,35 @@ Answer<Object> ApiServer::replace(const Kind& kind, const Object& old, json::obj
                          fmt::format(R"(Invalid value: "{}": field is immutable)", uid));
   }
 
-  keep_to_part(kind, old, content, part);
+  keep_to_part(kind, old, members, content, part);
   normalise(kind, content);
-  TRY(validate(kind, content, old));
-  TRY(check_finalizers(kind, old, content));
-  if (content == old.content()) return old;
+  Object next = old.with(members, std::move(content));
+  TRY(validate(kind, next, old));
+  TRY(check_finalizers(kind, old, next));
+  if (next.is_unchanged_from(old)) return old;
 
-  const json::value* spec = content.if_contains("spec");
-  if ((spec != nullptr ? JsonView(*spec) : JsonView()).value() != old["spec"].value()) {
-    raise_generation(kind, old, content);
-  }
+  if (!next.has_same("spec", old)) next = with_next_generation(kind, next);
   if (old.terminating() && old.metadata()["deletionGracePeriodSeconds"].integer() == 0 &&
-      metadata_in(content)["finalizers"].array().empty()) {
+      next.metadata()["finalizers"].array().empty()) {
     // The reply keeps the old resource version, as the real server's does.
     store_.erase(kind, old, writer);
-    return Object(std::move(content));
+    return next;
   }
-  return store_.put(kind, std::move(content), writer);
+  return store_.put(kind, next, writer);
 }
 
 Answer<Object> ApiServer::remove(const Kind& kind, std::string_view key, const DeleteOptions& options,
                                  std::string_view writer) {
   Object old = TRY(existing(kind, key));
-  const auto require = [&](std::string_view what, std::string_view wanted, JsonView stored) -> Answer<> {
-    if (wanted.empty() || wanted == stored.text()) return {};
+  const auto require = [&](std::string_view what, std::string_view wanted,
+                           std::string_view stored) -> Answer<> {
+    if (wanted.empty() || wanted == stored) return {};
     return conflict(kind, old.name(),
                     fmt::format("the {0} in the precondition ({1}) does not match the {0} in record ({2})",
-                                what, wanted, stored.text()));
+                                what, wanted, stored));
   };
-  TRY(require("UID", options.uid, old.metadata()["uid"]));
-  TRY(require("ResourceVersion", options.resource_version, old.metadata()["resourceVersion"]));
+  TRY(require("UID", options.uid, old.uid()));
+  TRY(require("ResourceVersion", options.resource_version, old.version()));
 
   const std::int64_t grace = grace_period(kind, old, options);
   if (grace == 0 && old.metadata()["finalizers"].array().empty()) {
@@ -226,22 +230,40 @@ Answer<Object> ApiServer::remove(const Kind& kind, std::string_view key, const D
   // A second deletion can only shorten the grace period.
   if (old.terminating() && grace >= old.metadata()["deletionGracePeriodSeconds"].integer()) return old;
 
-  json::object content = old.content();
+  json::object content = old.copy_of({"metadata"});
   object_at(content, {"metadata"})["deletionTimestamp"] = format_time(clock_.now() + grace * 1s);
   object_at(content, {"metadata"})["deletionGracePeriodSeconds"] = grace;
-  if (!old.terminating()) raise_generation(kind, old, content);
-  return store_.put(kind, std::move(content), writer);
+  const Object next = old.with({"metadata"}, std::move(content));
+  return store_.put(kind, old.terminating() ? next : with_next_generation(kind, next), writer);
 }
 
 void ApiServer::edit(const kube::Resource& resource, std::string_view key, std::string_view writer,
                      const std::function<void(json::object&)>& change) {
+  edit(resource, key, store_.get(resource, key).members(), writer, change);
+}
+
+void ApiServer::edit(const kube::Resource& resource, std::string_view key, const Members& members,
+                     std::string_view writer, const std::function<void(json::object&)>& change) {
   const Object old = store_.get(resource, key);
   if (!old) return;
   const Kind& kind = store_.kind(resource);
-  json::object content = old.content();
+  json::object content = old.copy_of(members);
   change(content);
   normalise(kind, content);
-  if (content != old.content()) store_.put(kind, std::move(content), writer);
+  put_if_changed(kind, old, old.with(members, std::move(content)), writer);
+}
+
+void ApiServer::set_status(const kube::Resource& resource, std::string_view key, json::object status,
+                           std::string_view writer) {
+  const Object old = store_.get(resource, key);
+  json::object content;
+  content["status"] = std::move(status);
+  if (old) put_if_changed(store_.kind(resource), old, old.with({"status"}, std::move(content)), writer);
+}
+
+void ApiServer::put_if_changed(const Kind& kind, const Object& old, const Object& next,
+                               std::string_view writer) {
+  if (!next.is_unchanged_from(old)) store_.put(kind, next, writer);
 }
 
 void ApiServer::compact() {

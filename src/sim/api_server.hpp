@@ -54,9 +54,14 @@ class ApiServer {
 
   // Stores an object copied from a cluster as it is, with its UID, times and status.
   Answer<Object> import(json::object content);
-  // For the simulated parts of Kubernetes itself: changes any part of an object, unchecked, if it exists.
+  // For the simulated parts of Kubernetes itself: changes any member of an object, unchecked, if it exists.
   void edit(const kube::Resource& resource, std::string_view key, std::string_view writer,
             const std::function<void(json::object&)>& change);
+  // The same, but quicker: `change` sees only these members, and only they are changed.
+  void edit(const kube::Resource& resource, std::string_view key, const Members& members,
+            std::string_view writer, const std::function<void(json::object&)>& change);
+  void set_status(const kube::Resource& resource, std::string_view key, json::object status,
+                  std::string_view writer);
 
   // Any request but a watch.
   [[nodiscard]] kube::Response serve(const kube::Request& request, std::string_view client);
@@ -77,8 +82,10 @@ class ApiServer {
   };
 
   Answer<Object> existing(const Kind& kind, std::string_view key) const;
-  Answer<Object> replace(const Kind& kind, const Object& old, json::object content, Part part,
-                         std::string_view writer);
+  // `content` has the new metadata, and the new values of the other `members`.
+  Answer<Object> replace(const Kind& kind, const Object& old, Members members, json::object content,
+                         Part part, std::string_view writer);
+  void put_if_changed(const Kind& kind, const Object& old, const Object& next, std::string_view writer);
   Answer<kube::Response> dispatch(const kube::Request& request, std::string_view client);
   Answer<kube::Response> serve_list(const Route& route);
   [[nodiscard]] std::string next_uid();

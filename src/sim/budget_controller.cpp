@@ -23,51 +23,54 @@ class BudgetController : public Controller {
   static constexpr std::string_view writer = "disruption-controller";
 
   // Running counts of a budget's pods.
-  struct Members {
-    std::optional<model::Selector> selector;
+  struct Tally {
     std::int64_t total = 0;
     std::int64_t healthy = 0;
     std::map<std::pair<std::string, std::string>, std::int64_t> by_owner;  // Its name and UID.
+  };
 
-    // Adds or takes away one version of a pod, and says whether that is a member.
-    bool count(const Object& pod, int step) {
-      if (!pod || !selector || !selector->matches(pod.labels())) return false;
-      total += step;
-      if (pod.ready() && !pod.terminating()) healthy += step;
+  static bool is_healthy(const Object& pod) { return pod.ready() && !pod.terminating(); }
+
+  // Adds or takes away one version of a pod.
+  void count(const Object& pod, int step) {
+    for (const std::string& key : store().budgets_of(pod)) {
+      Tally& tally = tallies_[std::string(pod.ns())][key];
+      tally.total += step;
+      if (is_healthy(pod)) tally.healthy += step;
       if (const JsonView owner = pod.controller()) {
         const std::pair id(owner["name"].string(), owner["uid"].string());
-        by_owner[id] += step;
-        if (by_owner[id] == 0) by_owner.erase(id);
+        tally.by_owner[id] += step;
+        if (tally.by_owner[id] == 0) tally.by_owner.erase(id);
       }
-      return true;
+      mark(key);
     }
-  };
+  }
 
   void on_budget(const Change& change) {
     const Object& budget = change.object();
-    auto& budgets = by_namespace_[std::string(budget.ns())];
-    if (!change.after) {
-      budgets.erase(budget.key());
-      return;
-    }
-    if (!change.before || change.before["spec"].value() != budget["spec"].value()) {
-      Members& members = budgets[budget.key()] = {.selector = selector_of_budget(budget)};
-      for (const Object& pod : store().list(kube::pods, budget.ns())) members.count(pod, 1);
+    if (change.before["spec"]["selector"].value() != change.after["spec"]["selector"].value()) {
+      to_recount_.emplace(budget.ns());
     }
     if (change.writer != writer) mark(budget.key());
   }
 
   void on_pod(const Change& change) {
-    const auto budgets = by_namespace_.find(change.object().ns());
-    if (budgets == by_namespace_.end()) return;
-    for (auto& [key, members] : budgets->second) {
-      const bool was_member = members.count(change.before, -1);
-      if (members.count(change.after, 1) || was_member) mark(key);
+    const auto& [before, after] = std::tie(change.before, change.after);
+    if (before.has_same("metadata", after) && is_healthy(before) == is_healthy(after)) return;
+    count(before, -1);
+    count(after, 1);
+  }
+
+  // Once for all the budgets that come together, as when a cluster is copied in.
+  void recount() {
+    for (const std::string& ns : std::exchange(to_recount_, {})) {
+      tallies_.erase(ns);
+      for (const Object& pod : store().list(kube::pods, ns)) count(pod, 1);
     }
   }
 
   // What the pods' ReplicaSets and StatefulSets want. A pod of any other controller stands for itself.
-  [[nodiscard]] std::int64_t wanted_pods(std::string_view ns, const Members& members) const {
+  [[nodiscard]] std::int64_t wanted_pods(std::string_view ns, const Tally& members) const {
     std::int64_t total = 0;
     for (const auto& [owner, pods] : members.by_owner) {
       Object set = store().get(replica_sets, object_key(ns, owner.first));
@@ -78,9 +81,10 @@ class BudgetController : public Controller {
   }
 
   void sync(const std::string& key) override {
+    recount();
     const Object budget = store().get(kube::disruption_budgets, key);
     if (!budget) return;
-    const Members& members = by_namespace_.find(budget.ns())->second.at(key);
+    const Tally& members = tallies_[std::string(budget.ns())][key];
     const JsonView minimum = budget["spec"]["minAvailable"];
     const JsonView maximum = budget["spec"]["maxUnavailable"];
     const std::int64_t expected =
@@ -88,27 +92,21 @@ class BudgetController : public Controller {
     const std::int64_t desired =
         maximum ? std::max<std::int64_t>(0, expected - scaled(maximum, expected)) : scaled(minimum, expected);
     const std::int64_t healthy = members.healthy;
-    api().edit(kube::disruption_budgets, key, writer, [&](json::object& content) {
-      content["status"] = json::object{
-          {"observedGeneration", budget.metadata()["generation"].integer()},
-          {"expectedPods", expected},
-          {"desiredHealthy", desired},
-          {"currentHealthy", healthy},
-          {"disruptionsAllowed", expected > 0 ? std::max<std::int64_t>(0, healthy - desired) : 0}};
-    });
+    api().set_status(
+        kube::disruption_budgets, key,
+        {{"observedGeneration", budget.metadata()["generation"].integer()},
+         {"expectedPods", expected},
+         {"desiredHealthy", desired},
+         {"currentHealthy", healthy},
+         {"disruptionsAllowed", expected > 0 ? std::max<std::int64_t>(0, healthy - desired) : 0}},
+        writer);
   }
 
-  std::map<std::string, std::map<std::string, Members>, std::less<>> by_namespace_;
+  std::map<std::string, std::map<std::string, Tally>> tallies_;  // By namespace and key.
+  std::set<std::string> to_recount_;                             // Namespaces.
 };
 
 }  // namespace
-
-std::optional<model::Selector> selector_of_budget(const Object& budget) {
-  const JsonView given = budget["spec"]["selector"];
-  auto selector = model::Selector::from_json(given);
-  if (!given || !selector) return std::nullopt;
-  return std::move(*selector);
-}
 
 std::unique_ptr<Controller> make_budget_controller(ApiServer& api, const Timing& timing) {
   return std::make_unique<BudgetController>(api, timing);

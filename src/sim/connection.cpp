@@ -73,11 +73,11 @@ void Connection::arrive(const ExchangePtr& exchange, kube::Request request, Faul
   const auto lost = fail(ErrorKind::Unavailable, "the connection was reset");
   if (fault.lose_request) return reply(exchange, lost);
 
-  const bool streams = exchange->on_data && !fault.answer && !fault.lose_reply;
-  if (const auto route = streams ? parse_route(api_.store(), request.path) : no_such_route();
-      route && route->is_watch()) {
-    api_.log({api_.clock().now(), client_, std::move(request), 200});
-    return start_watch(exchange, *route);
+  if (exchange->on_data && !fault.answer && !fault.lose_reply) {
+    if (const auto route = parse_route(api_.store(), request.path); route && route->is_watch()) {
+      api_.log({api_.clock().now(), client_, std::move(request), 200});
+      return start_watch(exchange, *route);
+    }
   }
 
   kube::Response response = fault.answer ? std::move(*fault.answer) : api_.serve(request, client_);
@@ -112,7 +112,7 @@ void Connection::start_watch(const ExchangePtr& exchange, const Route& route) {
   if (exchange->over) return;
   Store& store = api_.store();
   if (const std::uint64_t version = route.number("resourceVersion"); version == 0) {
-    for (const Object& object : route.select(store)) send_event(exchange, "ADDED", object.text());
+    for (const Object& object : route.select(store)) send_event(exchange, "ADDED", object);
   } else if (const auto missed = store.changes_since(*route.kind, version)) {
     for (const Change& change : *missed) report(exchange, route, change);
   } else {
@@ -127,9 +127,9 @@ void Connection::start_watch(const ExchangePtr& exchange, const Route& route) {
   exchange->server_deadline =
       api_.clock().after(seconds > 0 ? Duration(seconds * 1000) : 30min, [this, exchange, route] {
         if (route.parameter("allowWatchBookmarks") == "true") {
-          send_event(exchange, "BOOKMARK",
-                     fmt::format(R"({{"kind":"{}","apiVersion":"{}","metadata":{{"resourceVersion":"{}"}}}})",
-                                 route.kind->name, route.kind->api_version(), api_.store().version()));
+          const Object bookmark(
+              json::object{{"kind", route.kind->name}, {"apiVersion", route.kind->api_version()}});
+          send_event(exchange, "BOOKMARK", bookmark.at_version(api_.store().version()));
         }
         end_watch(exchange, std::nullopt);
       });
@@ -142,24 +142,22 @@ void Connection::report(const ExchangePtr& exchange, const Route& route, const C
   const bool is_selected = route.selects(change.after);
   if (dead_ || (!was_selected && !is_selected)) return;
   const Duration lag = watch_lag_ ? watch_lag_(change) : Duration();
-  if (is_selected) return send_event(exchange, was_selected ? "MODIFIED" : "ADDED", change.after.text(), lag);
+  if (is_selected) return send_event(exchange, was_selected ? "MODIFIED" : "ADDED", change.after, lag);
 
   // The last state that the watch selected, under the version that took it away.
-  json::value last = change.before.view().value();
-  object_at(last.get_object(), {"metadata"})["resourceVersion"] = std::to_string(change.version);
-  send_event(exchange, "DELETED", to_text(last), lag);
+  send_event(exchange, "DELETED", change.before.at_version(change.version), lag);
 }
 
-void Connection::send_event(const ExchangePtr& exchange, std::string_view type, std::string_view object,
-                            Duration lag) {
-  std::string line = fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", type, object);
-  api_.clock().schedule(delivery_delay(*exchange, lag), [this, exchange, line = std::move(line)] {
-    if (!exchange->over && !dead_) exchange->on_data(line);
+void Connection::send_event(const ExchangePtr& exchange, std::string_view type, Object object, Duration lag) {
+  api_.clock().schedule(delivery_delay(*exchange, lag), [this, exchange, type, object = std::move(object)] {
+    if (exchange->over || dead_) return;
+    exchange->on_data(
+        object.text_within(std::string(R"({"type":")").append(type).append(R"(","object":)"), "}\n"));
   });
 }
 
 void Connection::end_watch(const ExchangePtr& exchange, const std::optional<Refusal>& error) {
-  if (error) send_event(exchange, "ERROR", to_text(error->status()));
+  if (error) send_event(exchange, "ERROR", Object(error->status()));
   reply(exchange, kube::Response{.status = 200});
   exchange->watch.reset();
   exchange->server_deadline.reset();

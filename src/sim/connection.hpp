@@ -63,8 +63,8 @@ class Connection : public kube::Transport {
   void report(const ExchangePtr& exchange, const Route& route, const Change& change);
   void end_watches(const std::optional<Refusal>& error);
   void end_watch(const ExchangePtr& exchange, const std::optional<Refusal>& error);
-  void send_event(const ExchangePtr& exchange, std::string_view type, std::string_view object,
-                  Duration lag = {});
+  // `type` is a literal.
+  void send_event(const ExchangePtr& exchange, std::string_view type, Object object, Duration lag = {});
   void reply(const ExchangePtr& exchange, Result<kube::Response> answer);
   void finish(Exchange& exchange, Result<kube::Response> answer) const;
   [[nodiscard]] Duration delivery_delay(Exchange& exchange, Duration lag) const;

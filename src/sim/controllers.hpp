@@ -8,7 +8,6 @@
 #include <string>
 #include <vector>
 
-#include "model/selector.hpp"
 #include "sim/api_server.hpp"
 #include "sim/timing.hpp"
 
@@ -65,8 +64,5 @@ inline constexpr std::string_view predecessor_annotation = "sim.refit.dev/predec
 // Deletes an object once all its owners have been deleted. An owner that never existed here keeps it, so
 // that part of a cluster can be copied in.
 [[nodiscard]] std::unique_ptr<Controller> make_garbage_collector(ApiServer& api, const Timing& timing);
-
-// Empty for a PodDisruptionBudget that selects nothing.
-[[nodiscard]] std::optional<model::Selector> selector_of_budget(const Object& budget);
 
 }  // namespace refit::sim

@@ -1,6 +1,4 @@
-#include "model/selector.hpp"
 #include "sim/api_server.hpp"
-#include "sim/controllers.hpp"
 
 namespace refit::sim {
 namespace {
@@ -18,11 +16,7 @@ std::unexpected<Refusal> budget_refuses(std::string_view cause, std::optional<in
 Answer<Object> budget_to_charge(const Store& store, const Object& pod) {
   if (pod.phase() == "Pending" || pod.finished() || pod.terminating()) return Object();
 
-  std::vector<Object> budgets = store.list(kube::disruption_budgets, pod.ns());
-  std::erase_if(budgets, [&](const Object& each) {
-    const auto selector = selector_of_budget(each);
-    return !selector || !selector->matches(pod.labels());
-  });
+  const std::vector<std::string> budgets = store.budgets_of(pod);
   if (budgets.empty()) return Object();
   if (budgets.size() > 1) {
     return std::unexpected(Refusal{
@@ -30,7 +24,7 @@ Answer<Object> budget_to_charge(const Store& store, const Object& pod) {
         "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support."});
   }
 
-  const Object& budget = budgets.front();
+  Object budget = store.get(kube::disruption_budgets, budgets.front());
   const JsonView status = budget["status"];
   const auto healthy = status["currentHealthy"].integer();
   const auto desired = status["desiredHealthy"].integer();
@@ -56,7 +50,7 @@ Answer<> ApiServer::evict(std::string_view pod_key, const DeleteOptions& options
   const Object pod = TRY(existing(pods, pod_key));
   // The real server, too, asks the budget before it looks at the preconditions.
   if (const Object budget = TRY(budget_to_charge(store_, pod))) {
-    edit(kube::disruption_budgets, budget.key(), writer, [&](json::object& content) {
+    edit(kube::disruption_budgets, budget.key(), {"status"}, writer, [&](json::object& content) {
       object_at(content, {"status"})["disruptionsAllowed"] =
           budget["status"]["disruptionsAllowed"].integer() - 1;
     });

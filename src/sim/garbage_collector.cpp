@@ -14,6 +14,7 @@ class GarbageCollector : public Controller {
         deleted_.emplace(change.before.uid());
         mark(std::string(change.before.uid()));
       }
+      if (change.before.has_same("metadata", change.after)) return;
       // A dependent can arrive after its owner has gone.
       for (const JsonView owner : change.after.metadata()["ownerReferences"].array()) {
         if (is_deleted(owner) && !change.after.terminating()) mark(owner["uid"].string());

@@ -14,7 +14,10 @@ Kubelets::Machine* Kubelets::find(std::string_view node) {
 
 void Kubelets::on_node(const Change& change) {
   const std::string& name = change.object().key();
-  if (!change.after) machines_.erase(name);
+  if (!change.after) {
+    machines_.erase(name);
+    departed_.insert(name);
+  }
   if (change.before) return;
 
   Machine& machine = machines_[name];
@@ -23,6 +26,9 @@ void Kubelets::on_node(const Change& change) {
   if (!ready)
     machine.next_report = api_.clock().after(timing_.kubelet, [this, name] { report(name, "True"); });
   for (const auto& [key, pod] : api_.store().pods_on(name)) adopt(machine, pod);
+  // What ran on the old machine must be started on this one, whatever its status says.
+  if (departed_.erase(name) == 0 || !machine.up) return;
+  for (auto& [key, worker] : machine.pods) worker.resume();
 }
 
 void Kubelets::on_pod(const Change& change) {
@@ -67,14 +73,15 @@ void Kubelets::report(std::string_view node, std::string_view ready) {
   const std::string now = format_time(api_.clock().now());
   const bool silent = ready == "Unknown";
   const Object stored = api_.store().get(kube::nodes, node);
-  api_.edit(kube::nodes, node, silent ? "node-controller" : "kubelet", [&](json::object& content) {
-    set_condition(content, "Ready", ready, now,
-                  silent ? "NodeStatusUnknown" : (ready == "True" ? "KubeletReady" : "KubeletNotReady"));
-    if (!silent && (machine.boot > 0 || !stored["status"]["nodeInfo"]["bootID"])) {
-      object_at(content, {"status", "nodeInfo"})["bootID"] =
-          fmt::format("boot-{}-{}", machine.boot, stored.uid());
-    }
-  });
+  api_.edit(
+      kube::nodes, node, {"status"}, silent ? "node-controller" : "kubelet", [&](json::object& content) {
+        set_condition(content, "Ready", ready, now,
+                      silent ? "NodeStatusUnknown" : (ready == "True" ? "KubeletReady" : "KubeletNotReady"));
+        if (!silent && (machine.boot > 0 || !stored["status"]["nodeInfo"]["bootID"])) {
+          object_at(content, {"status", "nodeInfo"})["bootID"] =
+              fmt::format("boot-{}-{}", machine.boot, stored.uid());
+        }
+      });
 }
 
 void Kubelets::reboot(std::string_view node) {

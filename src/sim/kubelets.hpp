@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -55,6 +56,7 @@ class Kubelets : private PodWorker::Host {
   Timing timing_;
   Behaviour behaviour_;
   std::map<std::string, Machine, std::less<>> machines_;
+  std::set<std::string> departed_;  // The names of deleted Nodes.
   std::map<std::string, int, std::less<>> reboots_;
   std::vector<Launch> launches_;
   std::vector<Subscription> subscriptions_;

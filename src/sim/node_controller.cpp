@@ -32,7 +32,7 @@ class NodeController : public Controller {
  public:
   NodeController(ApiServer& api, const Timing& timing) : Controller(api, timing) {
     watch(kube::nodes, [this](const Change& change) {
-      if (!change.before || change.before["spec"].value() != change.after["spec"].value() ||
+      if (!change.before || !change.before.has_same("spec", change.after) ||
           change.before.condition("Ready").value() != change.after.condition("Ready").value()) {
         mark(change.object().key());
       }
@@ -75,14 +75,14 @@ class NodeController : public Controller {
       set(unreachable_taint, effect, ready == "Unknown");
     }
     if (taints == node["spec"]["taints"].array()) return;
-    api().edit(kube::nodes, node.key(), writer,
+    api().edit(kube::nodes, node.key(), {"spec"}, writer,
                [&](json::object& content) { object_at(content, {"spec"})["taints"] = std::move(taints); });
   }
 
   void mark_pods_unready(const std::string& node) {
     for (const auto& [key, pod] : Store::Objects(store().pods_on(node))) {
       if (!pod.ready()) continue;
-      api().edit(kube::pods, key, writer, [&](json::object& content) {
+      api().edit(kube::pods, key, {"status"}, writer, [&](json::object& content) {
         set_condition(content, "Ready", "False", format_time(api().clock().now()));
       });
     }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/json.hpp"
 
@@ -11,51 +14,92 @@ namespace refit::sim {
 // "namespace/name", or the bare name of a cluster-scoped object.
 [[nodiscard]] std::string object_key(std::string_view ns, std::string_view name);
 
+// The names of some of an object's top-level members, such as "metadata" and "status".
+using Members = std::vector<std::string>;
+
 // One version of a stored object: immutable, and cheap to copy. An absent one is false and reads as empty.
 // Views into it last as long as any copy does.
+//
+// Versions share the top-level members that are equal, and their text, so a write costs only what it changes.
+// To that end the resource version is kept beside the metadata, as in etcd: text() and view() have it, and
+// metadata() does not.
 class Object {
  public:
   Object();
   explicit Object(json::object content);
 
-  explicit operator bool() const { return !key().empty(); }
-  [[nodiscard]] JsonView view() const { return data_->value; }
-  [[nodiscard]] JsonView operator[](std::string_view member) const { return view()[member]; }
-  [[nodiscard]] const json::object& content() const { return data_->value.get_object(); }
-  // Serialised once, however many watches and replies carry it.
-  [[nodiscard]] const std::string& text() const;
+  // The named members, to be changed and given to with().
+  [[nodiscard]] json::object copy_of(const Members& members) const;
+  // Has the named members as `content` has them, or lacks them if that does.
+  [[nodiscard]] Object with(const Members& members, json::object content) const;
+  [[nodiscard]] Object at_version(std::uint64_t version) const;
+  // Quick if it is so and one came from the other. Two absent members are equal.
+  [[nodiscard]] bool has_same(std::string_view member, const Object& other) const;
+  // For an object that came from `earlier`.
+  [[nodiscard]] bool is_unchanged_from(const Object& earlier) const;
+  [[nodiscard]] Members members() const;
 
-  [[nodiscard]] const std::string& key() const { return data_->key; }
-  [[nodiscard]] std::string_view name() const { return metadata()["name"].text(); }
-  [[nodiscard]] std::string_view ns() const { return metadata()["namespace"].text(); }
-  [[nodiscard]] std::string_view uid() const { return metadata()["uid"].text(); }
-  [[nodiscard]] JsonView metadata() const { return view()["metadata"]; }
+  explicit operator bool() const { return !key().empty(); }
+  [[nodiscard]] JsonView operator[](std::string_view member) const;
+  // The first call copies the whole object.
+  [[nodiscard]] JsonView view() const;
+  [[nodiscard]] std::string text() const;
+  // The same, between two other texts.
+  [[nodiscard]] std::string text_within(std::string_view before, std::string_view after) const;
+
+  [[nodiscard]] const std::string& key() const { return header().key; }
+  [[nodiscard]] std::string_view name() const { return header().name; }
+  [[nodiscard]] std::string_view ns() const { return header().ns; }
+  [[nodiscard]] std::string_view uid() const { return header().uid; }
+  [[nodiscard]] const std::string& version() const { return data_->version; }
+  [[nodiscard]] JsonView metadata() const { return header().value; }
   [[nodiscard]] const StringMap& labels() const;
   [[nodiscard]] std::string label(std::string_view key) const { return metadata()["labels"][key].string(); }
   [[nodiscard]] std::string annotation(std::string_view key) const {
     return metadata()["annotations"][key].string();
   }
-  [[nodiscard]] bool terminating() const { return static_cast<bool>(metadata()["deletionTimestamp"]); }
+  [[nodiscard]] bool terminating() const { return header().terminating; }
   // The owner reference that is marked as the controller.
-  [[nodiscard]] JsonView controller() const;
+  [[nodiscard]] JsonView controller() const { return header().controller; }
   [[nodiscard]] JsonView condition(std::string_view type) const;
   [[nodiscard]] bool ready() const { return condition("Ready")["status"].text() == "True"; }
 
   // For nodes.
-  [[nodiscard]] bool cordoned() const { return view()["spec"]["unschedulable"].boolean(); }
+  [[nodiscard]] bool cordoned() const { return (*this)["spec"]["unschedulable"].boolean(); }
 
   // For pods.
-  [[nodiscard]] std::string_view node_name() const { return view()["spec"]["nodeName"].text(); }
-  [[nodiscard]] std::string_view phase() const { return view()["status"]["phase"].text(); }
+  [[nodiscard]] std::string_view node_name() const { return data_->node_name; }
+  [[nodiscard]] std::string_view phase() const { return (*this)["status"]["phase"].text(); }
   [[nodiscard]] bool finished() const { return phase() == "Succeeded" || phase() == "Failed"; }
 
  private:
-  struct Data {
+  struct Member {
+    std::string member_name;
     json::value value;
-    std::string key;
     mutable std::string text;
+  };
+  struct Header : Member {
+    explicit Header(json::object metadata);
+
+    std::string key;
+    std::string_view name;
+    std::string_view ns;
+    std::string_view uid;
+    JsonView controller;
+    bool terminating = false;
     mutable std::optional<StringMap> labels;
   };
+  struct Data {
+    std::shared_ptr<const Header> header;
+    std::vector<std::shared_ptr<const Member>> others;
+    std::string version;
+    std::string_view node_name;
+    mutable json::value whole;
+  };
+
+  [[nodiscard]] const Header& header() const { return *data_->header; }
+  [[nodiscard]] std::shared_ptr<Data> fork() const;
+
   std::shared_ptr<const Data> data_;
 };
 

@@ -23,12 +23,14 @@ void PodWorker::Container::enter(std::string_view kind, json::object details) {
 }
 
 json::object PodWorker::Container::status() const {
-  json::object status{{"name", spec["name"].text()},
-                      {"image", spec["image"].text()},
-                      {"imageID", ""},
-                      {"ready", ready},
-                      {"started", running()},
-                      {"restartCount", std::max(0, runs - 1)}};
+  json::object status(9);
+  status["name"] = spec["name"].text();
+  status["image"] = spec["image"].text();
+  status["imageID"] = "";
+  if (!id.empty()) status["containerID"] = id;
+  status["ready"] = ready;
+  status["started"] = running();
+  status["restartCount"] = std::max(0, runs - 1);
   status["state"] = state;
   status["lastState"] = JsonView(last_state).object();
   return status;
@@ -97,6 +99,9 @@ void PodWorker::start(Container& container) {
   if (!fate.pull_error.empty()) return fail_pull(container, fate.pull_error);
 
   ++container.runs;
+  // With the world's start, so that the IDs in a copy of this world differ.
+  container.id = fmt::format("sim://{}-{}-{}-{}", timing_.start.time_since_epoch().count(), first_.uid(),
+                             container.spec["name"].text(), container.runs);
   container.stops_after = fate.stops_after;
   container.enter("running", {{"startedAt", format_time(now)}});
   const auto await_exit = [this, &container, fate](Duration already) {
@@ -190,7 +195,7 @@ void PodWorker::stop() {
     }
     // A pod reaches a final phase before it goes.
     stopped_ = true;
-    if (!pod_.finished()) publish();
+    if (!pod_.finished()) publish_now();
     timer_ = soon([&api = api_, pod = pod_] {
       std::ignore = api.remove(api.store().kind(kube::pods), pod.key(), {.grace_seconds = 0}, "kubelet");
     });
@@ -200,11 +205,12 @@ void PodWorker::stop() {
 void PodWorker::halt() {
   up_ = false;
   cancel_timers();
+  next_report_.reset();
   if (!timing_.reports_shutdown || std::ranges::none_of(containers_, &Container::running)) return;
   for (Container& container : containers_) {
     if (container.running()) terminate(container, killed_by_sigterm, "Error");
   }
-  publish();
+  publish_now();
 }
 
 void PodWorker::resume() {
@@ -238,29 +244,31 @@ std::string_view PodWorker::phase() const {
 }
 
 void PodWorker::publish() {
+  if (timing_.pod_report == Duration::zero()) return publish_now();
+  if (!next_report_) next_report_ = api_.clock().after(timing_.pod_report, [this] { publish_now(); });
+}
+
+void PodWorker::publish_now() {
+  next_report_.reset();
   const std::string now = format_time(api_.clock().now());
-  api_.edit(kube::pods, first_.key(), "kubelet", [&](json::object& pod) {
-    json::object& status = object_at(pod, {"status"});
-    status["phase"] = phase();
-    status.emplace("startTime", now);
-    status.erase("initContainerStatuses");
-    status.erase("containerStatuses");
-    bool initialized = true;
-    bool ready = true;
-    for (const Container& container : containers_) {
-      json::object entry = container.status();
-      if (container.runs > 0) {
-        // With the world's start, so that the IDs in a copy of this world differ.
-        entry["containerID"] = fmt::format("sim://{}-{}-{}-{}", timing_.start.time_since_epoch().count(),
-                                           first_.uid(), container.spec["name"].text(), container.runs);
-      }
-      array_at(status, container.init ? "initContainerStatuses" : "containerStatuses")
-          .push_back(std::move(entry));
-      (container.init ? initialized : ready) &= container.ready;
-    }
-    set_condition(pod, "Initialized", initialized ? "True" : "False", now);
-    set_condition(pod, "Ready", ready ? "True" : "False", now);
-  });
+  json::object pod;
+  json::object& status = object_at(pod, {"status"});
+  for (const auto& member : pod_["status"].object()) {
+    if (member.key() != "initContainerStatuses" && member.key() != "containerStatuses")
+      status.emplace(member.key(), member.value());
+  }
+  status["phase"] = phase();
+  status.emplace("startTime", now);
+  bool initialized = true;
+  bool ready = true;
+  for (const Container& container : containers_) {
+    array_at(status, container.init ? "initContainerStatuses" : "containerStatuses")
+        .push_back(container.status());
+    (container.init ? initialized : ready) &= container.ready;
+  }
+  set_condition(pod, "Initialized", initialized ? "True" : "False", now);
+  set_condition(pod, "Ready", ready ? "True" : "False", now);
+  api_.set_status(kube::pods, first_.key(), std::move(status), "kubelet");
 }
 
 }  // namespace refit::sim

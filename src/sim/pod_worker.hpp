@@ -39,6 +39,7 @@ class PodWorker {
     int runs = 0;
     int failures = 0;  // In a row; sets the back-off.
     Duration stops_after = 1s;
+    std::string id;  // Of its last run.
     json::value state;
     json::value last_state;
     std::unique_ptr<kube::Call> timer;
@@ -60,6 +61,7 @@ class PodWorker {
   void stop();
   void cancel_timers();
   void publish();
+  void publish_now();
   [[nodiscard]] std::string_view phase() const;
   [[nodiscard]] bool config_maps_exist() const;
   [[nodiscard]] std::unique_ptr<kube::Call> soon(VirtualClock::Callback work) const;
@@ -73,6 +75,7 @@ class PodWorker {
   bool up_;
   bool stopped_ = false;
   std::unique_ptr<kube::Call> timer_;
+  std::unique_ptr<kube::Call> next_report_;
   Subscription awaited_volumes_;
 };
 

@@ -25,7 +25,7 @@ Answer<std::vector<Route::FieldTerm>> parse_fields(std::string_view text) {
   for (const auto term : split(text, ',')) {
     const auto sign = term.find_first_of("!=");
     const auto value = term.rfind('=');
-    if (value == term.npos) return bad_request(fmt::format("invalid selector: '{}'", text));
+    if (value == term.npos || sign == 0) return bad_request(fmt::format("invalid selector: '{}'", text));
     const auto path = split(term.substr(0, sign), '.');
     terms.push_back({{path.begin(), path.end()}, std::string(term.substr(value + 1)), term[sign] == '='});
   }
@@ -63,8 +63,8 @@ std::uint64_t Route::number(std::string_view key) const { return to_number(param
 bool Route::selects(const Object& object) const {
   if (!object || (!ns.empty() && object.ns() != ns)) return false;
   const auto holds = [&](const FieldTerm& term) {
-    JsonView field = object.view();
-    for (const auto& member : term.path) field = field[member];
+    JsonView field = object[term.path.front()];
+    for (const auto& member : std::span(term.path).subspan(1)) field = field[member];
     return (field.text() == term.value) == term.equal;
   };
   return std::ranges::all_of(fields, holds) && (labels.empty() || labels.matches(object.labels()));
@@ -74,12 +74,13 @@ std::vector<Object> Route::select(const Store& store) const {
   const auto by_node = std::ranges::find_if(fields, [](const FieldTerm& term) {
     return term.equal && !term.value.empty() && term.path.back() == "nodeName";
   });
-  const bool indexed = kind->is(kube::pods) && by_node != fields.end();
   std::vector<Object> selected;
-  for (const auto& [stored_key, object] :
-       indexed ? store.pods_on(by_node->value) : store.all(kind->resource())) {
-    if (selects(object)) selected.push_back(object);
+  if (kind->is(kube::pods) && by_node != fields.end()) {
+    for (const auto& [stored_key, pod] : store.pods_on(by_node->value)) selected.push_back(pod);
+  } else {
+    selected = store.list(kind->resource(), ns);
   }
+  std::erase_if(selected, [this](const Object& object) { return !selects(object); });
   return selected;
 }
 

@@ -23,7 +23,8 @@ class Scheduler : public Controller {
     });
     watch(kube::nodes, [this](const Change& change) {
       const auto& [before, after] = std::tie(change.before, change.after);
-      if (before["spec"].value() != after["spec"].value() || before.ready() != after.ready() ||
+      if (unplaced_.empty()) return;
+      if (!before.has_same("spec", after) || before.ready() != after.ready() ||
           before.metadata()["labels"].value() != after.metadata()["labels"].value() ||
           before.annotation(model::own::hold).empty() != after.annotation(model::own::hold).empty() ||
           before["status"]["allocatable"].value() != after["status"]["allocatable"].value()) {
@@ -44,7 +45,7 @@ class Scheduler : public Controller {
     if (!pod["spec"]["schedulingGates"].array().empty()) return;
     const std::optional<std::string> node = placement_(store(), pod);
     if (!node) unplaced_.insert(key);
-    api().edit(kube::pods, key, "scheduler", [&](json::object& content) {
+    api().edit(kube::pods, key, {"spec", "status"}, "scheduler", [&](json::object& content) {
       if (node) object_at(content, {"spec"})["nodeName"] = *node;
       set_condition(content, "PodScheduled", node ? "True" : "False", format_time(api().clock().now()),
                     node ? "" : "Unschedulable");

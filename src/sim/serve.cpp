@@ -126,8 +126,7 @@ Answer<kube::Response> ApiServer::serve_list(const Route& route) {
   if (end < size) body += fmt::format(R"(,"continue":"{}-{}")", id, end);
   body += R"(},"items":[)";
   for (std::size_t index = begin; index < end; ++index) {
-    if (index > begin) body += ',';
-    body += listing.objects[index].text();
+    body += listing.objects[index].text_within(index > begin ? "," : "", "");
   }
   body += "]}";
   if (token.empty() && end == size) listings_.erase(id);

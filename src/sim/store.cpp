@@ -94,18 +94,19 @@ const Store::Objects& Store::pods_on(std::string_view node) const {
 std::vector<Dependent> Store::dependents(std::string_view owner_uid) const {
   std::vector<Dependent> dependents;
   if (const auto found = by_owner_.find(owner_uid); found != by_owner_.end()) {
-    for (const auto& [uid, dependent] : found->second) dependents.push_back(dependent);
+    for (const auto& [uid, each] : found->second) {
+      dependents.push_back({each.kind, get(each.kind->resource(), each.object.key())});
+    }
   }
   return dependents;
 }
 
-Object Store::put(const Kind& kind, json::object content, std::string_view writer) {
-  object_at(content, {"metadata"})["resourceVersion"] = std::to_string(++version_);
-  Object object(std::move(content));
+Object Store::put(const Kind& kind, const Object& object, std::string_view writer) {
+  Object stored = object.at_version(++version_);
   Collection& home = collection(kind.resource());
-  Object before = std::exchange(home.objects[object.key()], object);
-  publish(home, {&home.kind, std::move(before), object, version_, std::string(writer)});
-  return object;
+  Object before = std::exchange(home.objects[stored.key()], stored);
+  publish(home, {&home.kind, std::move(before), stored, version_, std::string(writer)});
+  return stored;
 }
 
 void Store::erase(const Kind& kind, const Object& object, std::string_view writer) {
@@ -115,7 +116,7 @@ void Store::erase(const Kind& kind, const Object& object, std::string_view write
   publish(home, std::move(change));
 }
 
-void Store::index(const Change& change) {
+void Store::index_owners(const Change& change) {
   const std::string uid(change.object().uid());
   for (const JsonView owner : change.before.metadata()["ownerReferences"].array()) {
     unindex(by_owner_, owner["uid"].text(), uid);
@@ -123,6 +124,11 @@ void Store::index(const Change& change) {
   for (const JsonView owner : change.after.metadata()["ownerReferences"].array()) {
     by_owner_[owner["uid"].string()][uid] = {change.kind, change.after};
   }
+}
+
+void Store::index(const Change& change) {
+  if (!change.before.has_same("metadata", change.after)) index_owners(change);
+  if (change.kind->is(kube::disruption_budgets)) budgets_.replace(change.before, change.after);
   if (!change.kind->is(kube::pods)) return;
   if (change.before.node_name() != change.after.node_name()) {
     unindex(pods_by_node_, change.before.node_name(), change.before.key());

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "sim/budget_index.hpp"
 #include "sim/kind.hpp"
 #include "sim/object.hpp"
 
@@ -50,9 +51,13 @@ class Store {
   [[nodiscard]] std::vector<Object> list(const kube::Resource& resource, std::string_view ns) const;
   [[nodiscard]] const Objects& pods_on(std::string_view node) const;
   [[nodiscard]] std::vector<Dependent> dependents(std::string_view owner_uid) const;
+  // The keys of the PodDisruptionBudgets that select the pod.
+  [[nodiscard]] std::vector<std::string> budgets_of(const Object& pod) const {
+    return budgets_.selecting(pod);
+  }
 
   // Stores the object under a new resource version.
-  Object put(const Kind& kind, json::object content, std::string_view writer);
+  Object put(const Kind& kind, const Object& object, std::string_view writer);
   void erase(const Kind& kind, const Object& object, std::string_view writer);
 
   [[nodiscard]] std::uint64_t version() const { return version_; }
@@ -79,12 +84,15 @@ class Store {
 
   [[nodiscard]] Collection* find(const kube::Resource& resource) const;
   [[nodiscard]] Collection& collection(const kube::Resource& resource) const;
+  void index_owners(const Change& change);
   void index(const Change& change);
   void publish(Collection& collection, Change change);
 
   std::vector<std::unique_ptr<Collection>> collections_;
   std::map<std::string, Objects, std::less<>> pods_by_node_;
-  std::map<std::string, std::map<std::string, Dependent, std::less<>>, std::less<>> by_owner_;  // Both UIDs.
+  // By the UIDs of both. Only the kinds and keys are up to date.
+  std::map<std::string, std::map<std::string, Dependent, std::less<>>, std::less<>> by_owner_;
+  BudgetIndex budgets_;
   Observers observers_;
   std::uint64_t version_ = 1;
   std::size_t history_per_kind_ = 10'000;

@@ -55,7 +55,7 @@ class ReplicaSetController : public Controller {
   };
 
   void count(const Object& pod, int step) {
-    if (!is_active(pod) || pod.controller()["kind"].text() != "ReplicaSet") return;
+    if (pod.controller()["kind"].text() != "ReplicaSet" || !is_active(pod)) return;
     Tally& tally = tallies_[pod.controller()["uid"].string()];
     tally.active += step;
     if (pod.ready()) tally.ready += step;
@@ -80,12 +80,12 @@ class ReplicaSetController : public Controller {
     for (std::int64_t made = tally.active; made < wanted; ++made) {
       create_owned_pod(api(), set, set["spec"]["template"]["spec"].object(), writer);
     }
-    api().edit(replica_sets, key, writer, [&](json::object& content) {
-      content["status"] = json::object{{"replicas", tally.active},
-                                       {"readyReplicas", tally.ready},
-                                       {"availableReplicas", tally.ready},
-                                       {"observedGeneration", set.metadata()["generation"].integer()}};
-    });
+    api().set_status(replica_sets, key,
+                     {{"replicas", tally.active},
+                      {"readyReplicas", tally.ready},
+                      {"availableReplicas", tally.ready},
+                      {"observedGeneration", set.metadata()["generation"].integer()}},
+                     writer);
   }
 
   std::map<std::string, Tally> tallies_;  // By the set's UID.
@@ -102,7 +102,7 @@ class DaemonSetController : public Controller {
       if (change.after && !store().all(daemon_sets).empty()) mark(change.after.key());
     });
     watch(kube::pods, [this](const Change& change) {
-      if (!is_active(change.after) && controller_key(change.object(), "DaemonSet")) {
+      if (controller_key(change.object(), "DaemonSet") && !is_active(change.after)) {
         mark(std::string(change.object().node_name()));
       }
     });

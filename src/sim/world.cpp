@@ -109,7 +109,8 @@ void World::apply_document(json::value document) {
   json::object& content = document.get_object();
   if (kind->namespaced) object_at(content, {"metadata"}).emplace("namespace", "default");
 
-  Object stored = get(kind->resource(), Object(content).key());
+  Object stored = get(kind->resource(),
+                      object_key(view["metadata"]["namespace"].text(), view["metadata"]["name"].text()));
   if (stored) {
     // Removes what the last one had and this one lacks, and sets all that this one has.
     const json::object removals = make_merge_patch(last_applied_[std::string(stored.uid())], content);

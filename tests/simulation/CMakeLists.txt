@@ -5,3 +5,8 @@ add_executable(simulate ${sources})
 set_target_properties(simulate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_include_directories(simulate PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(simulate PRIVATE refit_engine refit_sim refit_shared_libraries)
+# A quarter of a seed's time would go to glibc's allocator. The sanitizers bring their own.
+if(NOT REFIT_SANITIZE)
+  find_package(mimalloc REQUIRED)
+  target_link_libraries(simulate PRIVATE mimalloc)
+endif()

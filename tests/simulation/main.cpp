@@ -1,5 +1,6 @@
 #include <getopt.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -8,16 +9,15 @@
 #include <cstdio>
 #include <thread>
 
+#include "base/text.hpp"
 #include "run.hpp"
+#include "totals.hpp"
 
 namespace refit::simulation {
 namespace {
 
-using Seed = std::uint64_t;
-
-// With this many seeds, a fault that never fired is a fault of the simulation's.
-constexpr Seed seeds_to_fire_everything = 1000;
-constexpr std::size_t seeds_named = 8;
+// A new process is slow until it has its memory.
+constexpr Seed most_seeds_in_a_process = 50;
 
 struct Options {
   Seed seeds = 1000;
@@ -49,115 +49,78 @@ std::optional<Options> parse_options(int count, char** arguments) {
   return options;
 }
 
-class Totals {
- public:
-  // One line of a worker's.
-  void add(JsonView report) {
-    ++seeds_;
-    simulated_ += Duration(report["simulated"].integer());
-    for (const auto& [name, amount] : report["counters"].members()) {
-      auto& counter = counters_[std::string(name)];
-      counter.times += amount.integer();
-      counter.seeds += amount.integer() > 0 ? 1 : 0;
-    }
-    for (const auto& rule : report["broken"].strings()) failures_[rule].push_back(report["seed"].integer());
-    failed_ += report["broken"].array().empty() ? 0 : 1;
-  }
-
-  // Returns whether all is well.
-  [[nodiscard]] bool print(std::chrono::duration<double> took) const {
-    bool all_fired = true;
-    fmt::print("\n{:46} {:>10} {:>9}\n", "", "times", "in seeds");
-    for (const auto& [name, counter] : counters_) {
-      const bool missing = counter.times == 0 && seeds_ >= seeds_to_fire_everything;
-      all_fired = all_fired && !missing;
-      fmt::print("{:46} {:10} {:9}{}\n", name, counter.times, counter.seeds,
-                 missing ? "  NEVER HAPPENED" : "");
-    }
-    for (auto [rule, seeds] : failures_) {
-      std::ranges::sort(seeds);
-      fmt::print("\n{}\n  {} seeds:", rule, seeds.size());
-      seeds.resize(std::min(seeds.size(), seeds_named));
-      for (const Seed seed : seeds) fmt::print(" {}", seed);
-      fmt::print("\n  replay: simulate --seeds 1 --first-seed {} --trace\n", seeds.front());
-    }
-    fmt::print("\n{} seeds, {} failed; {} simulated in {:.1f} s; {:.1f} seeds a second\n", seeds_, failed_,
-               format_duration(simulated_), took.count(), static_cast<double>(seeds_) / took.count());
-    return all_fired && failed_ == 0;
-  }
-
-  [[nodiscard]] std::optional<Seed> first_failure() const {
-    std::optional<Seed> first;
-    for (const auto& [rule, seeds] : failures_)
-      first = std::min(first.value_or(~Seed()), std::ranges::min(seeds));
-    return first;
-  }
-
- private:
-  struct Counter {
-    std::int64_t times = 0;
-    std::int64_t seeds = 0;
-  };
-
-  Seed seeds_ = 0;
-  Seed failed_ = 0;
-  Duration simulated_{};
-  std::map<std::string, Counter> counters_;
-  std::map<std::string, std::vector<Seed>> failures_;
+// Seeds from `first` to before `end`, and the file that has a line on each that is done.
+struct Batch {
+  Seed first = 0;
+  Seed end = 0;
+  int reports = -1;
 };
 
-json::object report_on(Seed seed, const Outcome& outcome) {
-  json::object report{{"seed", seed}, {"simulated", outcome.simulated.count()}};
-  for (const auto& [name, amount] : outcome.counters) object_at(report, {"counters"})[name] = amount;
-  for (const auto& [promise, rule, detail] : outcome.violations) {
-    fmt::print("seed {} breaks promise {}: {}: {}\n", seed, promise, rule, detail);
-    sim::array_at(report, "broken").emplace_back(fmt::format("promise {}: {}", promise, rule));
-  }
-  return report;
-}
-
 // In a process of its own, so that an engine that aborts costs one seed and names it.
-pid_t start_seed(Seed seed, bool tracing, int reports) {
+pid_t start_batch(const Batch& batch, bool tracing) {
   std::fflush(stdout);
   const pid_t child = fork();
   invariant(child >= 0, "cannot start a process");
   if (child > 0) return child;
-  if (tracing) setlinebuf(stdout);
-  const std::string line = to_text(report_on(seed, run_seed(seed, tracing)));
-  invariant(write(reports, line.data(), line.size()) == std::ssize(line), "cannot report on a seed");
+  setlinebuf(stdout);
+  for (Seed seed = batch.first; seed < batch.end; ++seed) {
+    const std::string line = to_text(report_on(seed, run_seed(seed, tracing))) + '\n';
+    invariant(write(batch.reports, line.data(), line.size()) == std::ssize(line), "cannot report on a seed");
+  }
   std::exit(0);
 }
 
+// Gives the first seed that is still to be run.
+Seed collect(const Batch& batch, int status, Totals& totals) {
+  std::string text(lseek(batch.reports, 0, SEEK_END), '\0');
+  invariant(pread(batch.reports, text.data(), text.size(), 0) == std::ssize(text), "cannot read the reports");
+  close(batch.reports);
+  std::vector<json::value> reports;
+  for (const auto line : split(text, '\n')) {
+    if (!line.empty()) reports.push_back(parse_json(line).value());
+  }
+  if (status != 0) {
+    // A failure on the way out, such as a leak, is laid on the last seed.
+    reports.resize(std::min<std::size_t>(reports.size(), batch.end - batch.first - 1));
+    reports.emplace_back(
+        report_on(batch.first + reports.size(),
+                  {.violations = {{8, "the process crashed", fmt::format("status {}", status)}}}));
+  }
+  for (const json::value& report : reports) totals.add(report);
+  return batch.first + reports.size();
+}
+
 void run_seeds(const Options& options, Totals& totals) {
-  struct Running {
-    Seed seed;
-    int reports;
+  std::map<pid_t, Batch> running;
+  const auto start = [&](Seed first, Seed end) {
+    const Batch batch{first, end, memfd_create("reports", 0)};
+    running.emplace(start_batch(batch, options.trace), batch);
   };
-  std::map<pid_t, Running> running;
-  for (Seed next = 0; next < options.seeds || !running.empty();) {
-    if (next < options.seeds && running.size() < options.jobs) {
-      const Running job{options.first_seed + next++, memfd_create("report", 0)};
-      running.emplace(start_seed(job.seed, options.trace, job.reports), job);
+  const Seed end = options.first_seed + options.seeds;
+  for (Seed next = options.first_seed; next < end || !running.empty();) {
+    if (next < end && running.size() < options.jobs) {
+      const Seed size = std::clamp<Seed>((end - next) / options.jobs, 1, most_seeds_in_a_process);
+      start(next, next + size);
+      next += size;
       continue;
     }
     int status = 0;
-    const auto [seed, reports] = running.extract(wait(&status)).mapped();
-    std::string line(lseek(reports, 0, SEEK_END), '\0');
-    if (status == 0 && pread(reports, line.data(), line.size(), 0) == std::ssize(line)) {
-      totals.add(parse_json(line).value());
-    } else {
-      totals.add(json::value(
-          report_on(seed, {.violations = {{8, "the process crashed", fmt::format("status {}", status)}}})));
-    }
-    close(reports);
+    const Batch batch = running.extract(wait(&status)).mapped();
+    if (const Seed rest = collect(batch, status, totals); rest < batch.end) start(rest, batch.end);
   }
 }
 
+Duration cpu_time_of_batches() {
+  rusage usage{};
+  getrusage(RUSAGE_CHILDREN, &usage);
+  return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1s +
+         (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1000 * 1ms;
+}
+
 int simulate(const Options& options) {
-  const auto start = std::chrono::steady_clock::now();
   Totals totals;
   run_seeds(options, totals);
-  const auto took = std::chrono::steady_clock::now() - start;
+  const Duration cpu_time = cpu_time_of_batches();
   if (const auto seed = totals.first_failure(); seed && !options.trace) {
     fmt::print("\nThe trace of seed {}:\n", *seed);
     Totals replayed;
@@ -165,7 +128,7 @@ int simulate(const Options& options) {
     if (!replayed.first_failure())
       fmt::print("The seed passed when replayed, so runs are not deterministic.\n");
   }
-  return totals.print(took) ? 0 : 1;
+  return totals.print(cpu_time) ? 0 : 1;
 }
 
 }  // namespace

@@ -92,7 +92,7 @@ class Run {
       if (clock.elapsed() >= limit || events_ >= most_events) return;
       run_for(last_change_ + quiet_spell - clock.elapsed());
     }
-    scene_.count("quiet spells checked for reasons");
+    scene_.witness("quiet spells checked for reasons");
     for (const auto& [kind, work] : works_) work->check_reasons();
   }
 

@@ -7,13 +7,18 @@ namespace refit::simulation {
 namespace {
 
 sim::Timing some_timing(Random& random) {
-  return {.reboot = random.one_of<Duration>({15s, 30s, 60s}), .reports_shutdown = random.chance(30)};
+  return {.pod_report = random.chance(90) ? 1s : 0s,
+          .reboot = random.one_of<Duration>({15s, 30s, 60s}),
+          .reports_shutdown = random.chance(30)};
 }
 
 }  // namespace
 
 Scene::Scene(std::uint64_t seed, bool tracing) : tracing(tracing), random(seed), world(some_timing(random)) {
-  world.observe([this](const sim::Change& change) { past.note(change); });
+  world.api().stop_logging();
+  world.observe([this](const sim::Change& change) {
+    if (!change.kind->is(kube::events)) past.note(change);
+  });
 }
 
 void Scene::offer(std::string name, int weight, Act act) {
@@ -60,7 +65,10 @@ Object Scene::some(const kube::Resource& resource) {
 
 void Scene::patch(const kube::Resource& resource, std::string_view key, const json::value& changes,
                   sim::Part part) {
-  if (world.get(resource, key)) world.patch(resource, key, to_text(changes), part);
+  if (!world.get(resource, key)) return;
+  const auto patched = world.api().patch(world.api().store().kind(resource), key, changes,
+                                         sim::PatchType::Merge, part, "admin");
+  if (!patched) invariant(false, patched.error().message);
 }
 
 void Scene::remove(const kube::Resource& resource, std::string_view key) {
@@ -92,8 +100,10 @@ void Scene::define(const kube::Resource& resource, std::string_view kind) {
                 .custom = true});
 }
 
-void Scene::count(std::string_view name, std::int64_t amount) {
-  outcome.counters[std::string(name)] += amount;
+void Scene::count(std::string_view name, std::int64_t amount) { outcome.faults[std::string(name)] += amount; }
+
+void Scene::witness(std::string_view name, std::int64_t amount) {
+  outcome.deeds[std::string(name)] += amount;
 }
 
 void Scene::tell(std::string_view text) {

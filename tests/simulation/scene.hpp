@@ -24,6 +24,10 @@ inline constexpr std::string_view ignore_label = "skyhook.nvidia.com/ignore";
 inline constexpr std::string_view sick_node = "sick";
 enum class Sickness { None, Dead, Ignored, Tainted, Malformed };
 
+// The deeds whose share of the seeds is reported.
+inline constexpr std::string_view evictions = "pods evicted";
+inline constexpr std::string_view reboots = "reboots for a package";
+
 struct Violation {
   int promise = 0;
   std::string rule;  // The same words for every seed, so that failures can be grouped.
@@ -31,7 +35,10 @@ struct Violation {
 };
 
 struct Outcome {
-  std::map<std::string, std::int64_t, std::less<>> counters;
+  using Counts = std::map<std::string, std::int64_t, std::less<>>;
+
+  Counts faults;                      // What was done to the operator.
+  Counts deeds;                       // What it did, which shows that the checker had something to judge.
   std::vector<Violation> violations;  // The first of each rule.
   Duration simulated{};
 };
@@ -75,7 +82,9 @@ class Scene {
     return past.since(resource, key, arriving->heard(resource));
   }
 
+  // A fault, and a deed. Each is first named with 0, so that one that never comes is noticed.
   void count(std::string_view name, std::int64_t amount = 1);
+  void witness(std::string_view name, std::int64_t amount = 1);
   void tell(std::string_view text);
   void violate(int promise, std::string rule, std::string detail);
 

@@ -3,9 +3,10 @@
 namespace refit::simulation {
 
 Checker::Checker(Scene& scene, Works& works) : scene_(scene), works_(works) {
-  for (const auto* name :
-       {"holds granted", "holds joined", "late grants stored", "pods evicted", "uses of a hold"})
-    scene.count(name, 0);
+  for (const auto* name : {"holds granted", "holds joined", "late grants stored", "late grants used",
+                           "late grants withdrawn", "uses of a hold"})
+    scene.witness(name, 0);
+  scene.witness(evictions, 0);
   scene.world.observe([this](const sim::Change& change) { on_change(change); });
 }
 
@@ -44,7 +45,9 @@ void Checker::on_node(const sim::Change& change) {
   if (change.before.cordoned() && !change.after.cordoned()) check_uncordon(change, before);
   note_cordon(change, after);
   if (!after.open) facts.cordon_replaced = false;
-  if (!after.takes_share) facts.grant.reset();
+  if (after.takes_share) return;
+  if (facts.grant && facts.grant->unproven) scene_.witness("late grants withdrawn");
+  facts.grant.reset();
 }
 
 void Checker::note_cordon(const sim::Change& change, const Record& after) {

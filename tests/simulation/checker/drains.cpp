@@ -33,7 +33,7 @@ Past::States until(Past::States states, Version sent) {
 void Checker::check_eviction(const Object& pod) {
   const std::string node(pod.node_name());
   const auto detail = fmt::format("{} on {}", pod.key(), node);
-  scene_.count("pods evicted");
+  scene_.witness(evictions);
   const auto states = until(scene_.believable(kube::nodes, node), scene_.arriving->version);
   std::vector<Terms> terms;
   for (const auto& state : states) {
@@ -71,7 +71,7 @@ Version Checker::check_fresh_read(const Use& use, const std::map<std::string, Se
 
 void Checker::check_use(const Use& use) {
   const Sending& sending = *scene_.arriving;
-  scene_.count("uses of a hold");
+  scene_.witness("uses of a hold");
   const Version node_seen = std::max(sending.heard(kube::nodes), check_fresh_read(use, sending.node_reads));
   const auto states = until(scene_.past.since(kube::nodes, use.node, node_seen), sending.version);
   auto held = std::ranges::find_if(states, [&](const Past::State& state) {

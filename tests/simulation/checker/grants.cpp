@@ -129,8 +129,8 @@ void Checker::check_grant(const sim::Change& change, const Record& before, const
                     .node = change.before,
                     .skips_policies = work_of(holder).terms(holder).skips_policies,
                     .unproven = !joins && change.writer != scene_.leader};
-  scene_.count(joins ? "holds joined" : "holds granted");
-  if (grant.unproven) scene_.count("late grants stored");
+  scene_.witness(joins ? "holds joined" : "holds granted");
+  if (grant.unproven) scene_.witness("late grants stored");
 
   // A grant counts from when it is sent. Of two by one operator, the later must have counted the earlier.
   const Admission admission(*this, grant, [&](const Grant& other) {
@@ -156,6 +156,7 @@ void Checker::check_grant(const sim::Change& change, const Record& before, const
 void Checker::check_late_grant(const std::string& node) {
   auto& grant = nodes_[node].grant;
   if (!grant || !std::exchange(grant->unproven, false)) return;
+  scene_.witness("late grants used");
   const Admission admission(*this, *grant, [&](const Grant& other) {
     return !other.unproven && !other.skips_policies && !out_of_service(other.node) &&
            other.sending->time < scene_.arriving->time;

@@ -57,9 +57,8 @@ void offer_admin_acts(Scene& scene) {
 
 void offer_node_faults(Scene& scene) {
   auto& kubelets = scene.world.kubelets();
-  scene.offer("node joins", 1, [&]() -> std::string {
-    if (scene.past.keys(kube::nodes).size() >= 6) return "";
-    const auto name = fmt::format("new{}", scene.past.keys(kube::nodes).size());
+  scene.offer("node joins", 1, [&] {
+    auto name = fmt::format("new{}", scene.past.keys(kube::nodes).size());
     scene.world.add_node(name, some_node_options(scene.random));
     return name;
   });
@@ -82,13 +81,7 @@ void offer_node_faults(Scene& scene) {
     StringMap labels = scene.world.node(node).labels();
     std::erase_if(labels, [](const auto& item) { return item.first.starts_with("skyhook.nvidia.com/"); });
     scene.remove(kube::nodes, node);
-    const auto come_back = [&scene, &kubelets, node, labels] {
-      scene.world.add_node(node, {.labels = labels});
-      // Booting starts the pods that are still bound to the name, which would otherwise never change again.
-      kubelets.power_off(node);
-      kubelets.power_on(node);
-    };
-    scene.mend_later(come_back, 90s);
+    scene.mend_later([&scene, node, labels] { scene.world.add_node(node, {.labels = labels}); }, 90s);
     return true;
   });
 }
@@ -96,7 +89,9 @@ void offer_node_faults(Scene& scene) {
 }  // namespace
 
 void add_fleet(Scene& scene) {
-  const int nodes = scene.random.one_of({3, 3, 3, 3, 3, 4, 4, 5});
+  // Most faults need only two nodes to meet, and a small fleet is quick.
+  const int nodes =
+      scene.random.chance(2) ? scene.random.between(5, 9) : scene.random.one_of({2, 2, 3, 3, 3, 4});
   const int control_plane = scene.random.one_of({0, 0, 0, 1, 2, 3});
   for (int index = 0; index < nodes; ++index) {
     auto options = some_node_options(scene.random);

@@ -13,6 +13,8 @@ constexpr std::string_view slow_request = "API delays a request";
 constexpr std::string_view answers_409 = "API answers 409";
 constexpr std::string_view answers_429 = "API answers 429";
 constexpr std::string_view answers_500 = "API answers 500";
+constexpr std::string_view unanswered = "API is away for a request";
+constexpr std::string_view late_event = "API delays a watch event";
 constexpr std::string_view killed = "operator is killed between two writes";
 constexpr std::string_view deposed = "operator is deposed, and its write is late";
 
@@ -20,6 +22,8 @@ constexpr std::string_view cordon_words = R"("unschedulable":true)";
 
 // An API server gives a request up after a minute, so none is stored later than that.
 constexpr Duration longest_delay = 55s;
+
+std::string_view object_in(std::string_view path) { return path.substr(0, path.rfind("/status")); }
 
 }  // namespace
 
@@ -37,12 +41,12 @@ struct Operators::Process {
 
 Operators::Operators(Scene& scene)
     : scene_(scene), latency_(scene.random.one_of<Duration>({2ms, 2ms, 20ms, 150ms})) {
-  for (const auto name :
-       {lost_request, lost_reply, slow_request, answers_409, answers_429, answers_500, killed, deposed})
+  for (const auto name : {lost_request, lost_reply, slow_request, answers_409, answers_429, answers_500,
+                          unanswered, late_event, killed, deposed})
     scene.count(name, 0);
   flaky_ = {Instant::max(), scene.random.one_of({0, 0, 2, 8})};
   if (scene.random.chance(15)) lagging_ = {Instant::max(), scene.random.below(4)};
-  if (scene.random.chance(15)) last_words_ = cordon_words;
+  if (scene.random.chance(25)) last_words_ = cordon_words;
   offer_api_faults();
   offer_operator_faults();
 }
@@ -110,12 +114,17 @@ void Operators::offer_operator_faults() {
 Duration Operators::watch_lag(const sim::Change& change) {
   if (!during(lagging_)) return {};
   const int kind = change.kind->is(kube::nodes) ? 1 : change.kind->is(kube::pods) ? 2 : 3;
-  return lagging_.strength == 0 || lagging_.strength == kind ? scene_.random.between(0s, 15s) : 0s;
+  if (lagging_.strength != 0 && lagging_.strength != kind) return {};
+  scene_.count(late_event);
+  return scene_.random.between(0s, 15s);
 }
 
 sim::Fault Operators::some_fault(const kube::Request& request) {
   auto& random = scene_.random;
-  if (during(away_)) return random.chance(50) ? sim::Fault{.lose_request = true} : sim::Fault::refuse(503);
+  if (during(away_)) {
+    scene_.count(unanswered);
+    return random.chance(50) ? sim::Fault{.lose_request = true} : sim::Fault::refuse(503);
+  }
   if (!during(flaky_) || !random.chance(flaky_.strength)) return {};
   const auto name = random.one_of({lost_request, lost_reply, lost_reply, slow_request, slow_request,
                                    answers_409, answers_429, answers_500});
@@ -129,21 +138,41 @@ sim::Fault Operators::some_fault(const kube::Request& request) {
   return sim::Fault::refuse(name == answers_409 ? 409 : 500);
 }
 
+void Operators::land(LateWrite& write) {
+  if (std::exchange(write.landed, true)) return;
+  scene_.arriving = write.sending;
+  std::ignore = scene_.world.api().serve(write.request, write.sending->client);
+}
+
+// Left to chance, the next leader would mostly change the node first, and the late write would be refused.
+void Operators::depose(const kube::Request& last_write) {
+  auto& clock = scene_.world.clock();
+  LateWrite& write = late_writes_.emplace_back(
+      LateWrite{last_write, process_->tap.sending_of(last_write), scene_.random.chance(85)});
+  clock.schedule(scene_.random.between(5s, longest_delay), [this, &write] { land(write); });
+  clock.schedule(0ms, [this] {
+    if (process_) replace_leader(deposed, scene_.random.between(2s, 10s));
+    // Or the next leader would mostly decide as this one did, and the late write would be harmless.
+    scene_.perform_some_act();
+    for (const auto& task : scene_.between_leaders) task();
+  });
+}
+
 sim::Fault Operators::on_request(const kube::Request& request) {
   sim::Fault fault = some_fault(request);
   if (request.method == kube::Method::Get) return fault;
 
   auto& clock = scene_.world.clock();
+  for (LateWrite& write : late_writes_) {
+    if (write.overtakes && write.sending->client != scene_.leader &&
+        object_in(write.request.path) == object_in(request.path))
+      clock.schedule(0ms, [this, &write] { land(write); });
+  }
   if (scene_.stormy && !last_words_.empty() &&
       (request.path.contains(last_words_) || request.body.contains(last_words_))) {
     last_words_ = {};
-    fault = {.delay = scene_.random.between(5s, longest_delay)};
-    clock.schedule(0ms, [this] {
-      if (process_) replace_leader(deposed, scene_.random.between(2s, 10s));
-      // Or the next leader would mostly decide as this one did, and the late write would be harmless.
-      scene_.perform_some_act();
-      for (const auto& task : scene_.between_leaders) task();
-    });
+    depose(request);
+    return {.lose_request = true};
   }
   // The connection asks for the same instant next, so the write arrives straight after this.
   clock.schedule(latency_ + fault.delay, [this, &clock, sending = process_->tap.sending_of(request)] {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 
 #include "scene.hpp"
@@ -23,6 +24,14 @@ class Operators {
     int strength = 0;
   };
 
+  // A deposed leader's last write, on its way.
+  struct LateWrite {
+    kube::Request request;
+    std::shared_ptr<const Sending> sending;
+    bool overtakes = false;  // It lands just ahead of the next write to its object, if that comes first.
+    bool landed = false;
+  };
+
   void offer_api_faults();
   void offer_operator_faults();
   void offer_spell(std::string name, int weight, Spell& spell, Duration longest,
@@ -31,6 +40,8 @@ class Operators {
 
   sim::Fault on_request(const kube::Request& request);
   sim::Fault some_fault(const kube::Request& request);
+  void depose(const kube::Request& last_write);
+  void land(LateWrite& write);
   Duration watch_lag(const sim::Change& change);
   void replace_leader(std::string_view fault, Duration gap);
 
@@ -43,6 +54,7 @@ class Operators {
   Spell away_;
   // The leader is deposed as it sends the next write with this in its path or body.
   std::string_view last_words_;
+  std::deque<LateWrite> late_writes_;
 };
 
 }  // namespace refit::simulation

@@ -45,7 +45,11 @@ class ContainerFaults {
 
   void operator()(const sim::Launch& launch, sim::Fate& fate) {
     if (launch.pod.ns() == operator_namespace) {
-      if (launch.init) spoil_step(launch, fate);
+      if (!launch.init) return;
+      // Copying a package and checking a step are quick. A reboot can come before the kubelet's next report.
+      const bool quick = launch.name().ends_with("init") || launch.name().ends_with("check");
+      fate.duration = quick ? 50ms : scene_.random.between(100ms, 1200ms);
+      spoil_step(launch, fate);
     } else if (scene_.stormy && scene_.random.chance(pod_percent_)) {
       const bool stopping = scene_.random.chance(70);
       (stopping ? fate.stops_after : fate.ready_after) = scene_.random.between(5s, 150s);

@@ -99,7 +99,7 @@ json::value some_deployment_policy(Random& random) {
 class Skyhooks final : public Work {
  public:
   explicit Skyhooks(Scene& scene) : scene_(scene) {
-    scene.count("reboots for a package", 0);
+    scene.witness(reboots, 0);
     scene.create(deployment_policies, {{"name", "waves"}}, some_deployment_policy(scene.random));
     create(skyhook_names[0]);
     if (scene.random.chance(35)) create(skyhook_names[1]);
@@ -180,7 +180,7 @@ class Skyhooks final : public Work {
     if (fate.reboot_key.empty() || !fate.duration || fate.exit_code != 0) return;
     host.owes_reboot = false;
     if (!host.flags.insert(fate.reboot_key).second) return;
-    scene_.count("reboots for a package");
+    scene_.witness(reboots);
     const auto detail = fmt::format("{} for {}", launch.node(), skyhook);
     if (!std::exchange(host.changed, false))
       scene_.violate(5, "a node rebooted again with no step in between", detail);
