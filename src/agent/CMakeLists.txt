@@ -1,8 +1,9 @@
 refit_folder(agent USES base)
 set_source_files_properties(static_fmt.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(refit_shared_libraries INTERFACE OpenSSL::SSL)
 
 # The agent is static because it lives on in the host's root, where it can rely on no library.
-pkg_check_modules(agent_libraries REQUIRED absl_strings absl_time libcrypto re2 yaml-0.1)
+pkg_check_modules(agent_libraries REQUIRED absl_strings absl_time libssl libcrypto re2 yaml-0.1)
 find_library(BOOST_JSON_ARCHIVE libboost_json.a REQUIRED)
 
 add_executable(refit-agent main.cpp)

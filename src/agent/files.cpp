@@ -127,6 +127,13 @@ Result<> replace_with_link(const Path& path, const Path& destination) {
       path, [&](const Path& temporary) { return symlink(destination.c_str(), temporary.c_str()) == 0; });
 }
 
+Result<> replace_with_hard_link(const Path& path, const Path& existing) {
+  // Renaming one name of a file to another does nothing, and would leave both.
+  if (std::error_code missing; std::filesystem::equivalent(path, existing, missing)) return {};
+  return replace_entry(path,
+                       [&](const Path& temporary) { return link(existing.c_str(), temporary.c_str()) == 0; });
+}
+
 Result<> rename_file(const Path& from, const Path& to) {
   if (rename(from.c_str(), to.c_str()) != 0) return cannot("rename", from);
   return sync_parent(to);

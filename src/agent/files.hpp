@@ -52,6 +52,7 @@ bool write_all(int descriptor, std::string_view bytes);
 [[nodiscard]] Result<> write_file(const Path& path, std::string_view content);  // Makes its directories.
 [[nodiscard]] Result<> replace_file(const Path& path, mode_t mode, const std::function<bool(int)>& fill);
 [[nodiscard]] Result<> replace_with_link(const Path& path, const Path& destination);
+[[nodiscard]] Result<> replace_with_hard_link(const Path& path, const Path& existing);
 [[nodiscard]] Result<> rename_file(const Path& from, const Path& to);
 [[nodiscard]] Result<> remove_tree(const Path& path);  // A file or a directory. It need not exist.
 

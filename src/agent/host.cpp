@@ -39,6 +39,12 @@ Result<> fill_copy_directory(const Path& directory, const Result<Directory>& pac
 
 }  // namespace
 
+Result<> enter_root(const Path& root_mount) {
+  if (chroot(root_mount.c_str()) != 0 || chdir("/") != 0)
+    return cannot("enter the host's root at", root_mount);
+  return {};
+}
+
 Result<Host> enter_host(const Invocation& invocation, const Settings& settings) {
   Descriptor container_root = TRY(open_file("/", O_RDONLY | O_DIRECTORY));
   const auto package = open_directory(settings.data_directory);
@@ -46,9 +52,7 @@ Result<Host> enter_host(const Invocation& invocation, const Settings& settings) 
   std::string resolver;
   if (settings.copy_resolv) resolver = TRY(about("COPY_RESOLV", read_file(resolver_settings, 1 << 20)));
 
-  if (chroot(invocation.root_mount.c_str()) != 0 || chdir("/") != 0) {
-    return cannot("enter the host's root at", invocation.root_mount);
-  }
+  TRY(enter_root(invocation.root_mount));
 
   if (settings.copy_resolv) TRY(about("COPY_RESOLV", overwrite_resolver_settings(resolver)));
   const bool needs_package = std::holds_alternative<Mode>(invocation.task);

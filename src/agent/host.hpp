@@ -14,7 +14,9 @@ struct Host {
   Path copy_directory;
 };
 
-// Changes this process's root. It brings along what the host is to get from the container: the resolver's
+// Changes this process's root.
+[[nodiscard]] Result<> enter_root(const Path& root_mount);
+// The same for a package. It brings along what the host is to get from the container: the resolver's
 // settings if they are asked for, and the package if the host has no copy.
 [[nodiscard]] Result<Host> enter_host(const Invocation& invocation, const Settings& settings);
 

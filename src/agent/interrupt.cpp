@@ -70,7 +70,7 @@ class InterruptRun {
   Result<> reboot() {
     const Words words{"reboot"};
     const Boot boot = TRY(present_boot());
-    const std::string this_boot = fmt::format("{} {}", boot.id, boot.init_start);
+    const std::string this_boot = boot.text();
     const Path flag = record(0, "complete");
     const Path side = record(0, "boot");
     const Path skyhook_side = record(0, "pending");  // Left by Skyhook's agent, from v7 on.

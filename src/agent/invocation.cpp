@@ -48,7 +48,7 @@ Result<Invocation> parse_invocation(std::span<const std::string_view> arguments)
   const std::string_view verb = arguments.front();
   const auto mode = parse_mode(verb);
   if (!mode && verb != "interrupt") {
-    return invalid(R"(unknown mode "{}"; use interrupt, or {})", verb, known_modes);
+    return invalid(R"(unknown mode "{}"; use command, interrupt, or {})", verb, known_modes);
   }
   const std::size_t paths = arguments.size() - std::min<std::size_t>(arguments.size(), mode ? 1 : 2);
   if (paths != 1 && paths != 2) return invalid("{}", usage);

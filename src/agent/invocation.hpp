@@ -28,7 +28,8 @@ struct Invocation {
 };
 
 inline constexpr std::string_view usage =
-    "usage: refit-agent MODE [ROOT_MOUNT] COPY_DIR | interrupt [ROOT_MOUNT] COPY_DIR DATA | --version";
+    "usage: refit-agent MODE [ROOT_MOUNT] COPY_DIR | interrupt [ROOT_MOUNT] COPY_DIR DATA | command "
+    "ROOT_MOUNT REQUEST | --version";
 
 [[nodiscard]] Result<Invocation> parse_invocation(std::span<const std::string_view> arguments);
 

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "agent/commands/serve.hpp"
 #include "agent/interrupt.hpp"
 #include "agent/output.hpp"
 #include "agent/signals.hpp"
@@ -34,7 +35,13 @@ int main(int argc, char** argv) {
   using namespace refit::agent;
   catch_signals();
   const TerminationLog termination_log;
-  const auto result = run_agent(std::vector<std::string_view>(argv + 1, argv + argc));
+  const std::vector<std::string_view> arguments(argv + 1, argv + argc);
+  if (!arguments.empty() && arguments.front() == "command") {
+    const auto answer = serve_command(std::span(arguments).subspan(1));
+    termination_log.write_verbatim(answer.text());
+    return answer.outcome == refit::host::Outcome::Succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+  }
+  const auto result = run_agent(arguments);
   if (result) return EXIT_SUCCESS;
   termination_log.write(result.error().message);
   write_all(STDERR_FILENO, refit::printable(result.error().message) + "\n");

@@ -45,7 +45,11 @@ std::string OutputTail::lines() const {
 TerminationLog::TerminationLog() : file_(open("/dev/termination-log", O_WRONLY | O_TRUNC | O_CLOEXEC)) {}
 
 void TerminationLog::write(std::string_view message) const {
-  if (file_) write_all(file_.get(), shorten(printable(message), max_bytes));
+  write_verbatim(shorten(printable(message), max_bytes));
+}
+
+void TerminationLog::write_verbatim(std::string_view text) const {
+  if (file_) write_all(file_.get(), text);
 }
 
 }  // namespace refit::agent

@@ -34,6 +34,7 @@ class TerminationLog {
   // Opens the container's file, which is out of reach from the host's root. Outside a pod there is none.
   TerminationLog();
   void write(std::string_view message) const;
+  void write_verbatim(std::string_view text) const;
 
  private:
   Descriptor file_;

@@ -198,7 +198,7 @@ Ending run_program(const Program& program, const OutputSink& sink) {
 Ending run_logged(const Program& program, RunLog& log) {
   return run_program(program, [&](int stream, std::string_view bytes) {
     write_all(stream, bytes);
-    log.append(bytes);
+    if (const auto logged = log.append(bytes); !logged) warn(logged.error().message);
   });
 }
 

@@ -49,26 +49,40 @@ Result<RunLog> RunLog::create(const Settings& settings, const Path& name) {
   return log;
 }
 
-void RunLog::append(std::string_view bytes) {
-  if (!file_) return;
-  if (size_ + bytes.size() > max_bytes) {
-    give_up(fmt::format("{} has reached its limit of {} MiB", path_.string(), max_bytes >> 20));
-  } else if (write_all(file_.get(), bytes)) {
-    size_ += bytes.size();
-  } else {
-    const Error error = cannot("write", path_).error();
-    // It may be this very log that has filled the disk, on which results have yet to be recorded.
-    const auto half = static_cast<off_t>(size_ / 2);
-    if (ftruncate(file_.get(), half) == 0) lseek(file_.get(), half, SEEK_SET);
-    give_up(error.message);
-  }
+Result<RunLog> RunLog::overwrite(const Path& path, std::size_t limit) {
+  RunLog log;
+  log.file_ = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0600));
+  log.path_ = path;
+  log.limit_ = limit;
+  return log;
 }
 
-void RunLog::give_up(std::string_view why) {
-  const std::string note = fmt::format("the rest of the output is only in the pod's log: {}", why);
-  write_all(file_.get(), fmt::format("\n[{}]\n", note));
-  warn(note);
+Result<> RunLog::append(std::string_view bytes) {
+  if (!file_) return {};
+  if (size_ + bytes.size() > limit_) {
+    return give_up(fmt::format("{} has reached its limit of {} MiB", path_.string(), limit_ >> 20));
+  }
+  if (write_all(file_.get(), bytes)) {
+    size_ += bytes.size();
+    return {};
+  }
+  const Error error = cannot("write", path_).error();
+  // It may be this very log that has filled the disk, on which results have yet to be recorded.
+  const auto half = static_cast<off_t>(size_ / 2);
+  if (ftruncate(file_.get(), half) == 0) lseek(file_.get(), half, SEEK_SET);
+  return give_up(error.message);
+}
+
+void RunLog::sync() const {
+  if (file_) fsync(file_.get());
+}
+
+std::unexpected<Error> RunLog::give_up(std::string_view why) {
+  const auto failure =
+      fail(ErrorKind::Unavailable, "the rest of the output is only in the pod's log: {}", why);
+  write_all(file_.get(), fmt::format("\n[{}]\n", failure.error().message));
   file_ = Descriptor();
+  return failure;
 }
 
 }  // namespace refit::agent

@@ -34,7 +34,7 @@ Result<Settings> read_settings(StringMap environment) {
   settings.ignore_step_flags = lower_case(text("OVERLAY_ALWAYS_RUN_STEP", "false")) == "true";
   settings.write_logs = lower_case(text("SKYHOOK_AGENT_WRITE_LOGS", "true")) == "true";
   settings.environment = std::move(environment);
-  settings.environment.try_emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+  settings.environment.try_emplace("PATH", default_path);
   return settings;
 }
 

@@ -7,6 +7,9 @@
 
 namespace refit::agent {
 
+inline constexpr std::string_view default_path =
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
 // What the agent's environment asks of it.
 struct Settings {
   StringMap environment;  // The whole of it, which steps inherit.

@@ -22,6 +22,12 @@ bool copy_bytes(int from, int to) {
   return count == 0;
 }
 
+Result<Descriptor> open_in(const Directory& directory, const std::string& name) {
+  Descriptor entry(openat(directory.descriptor.get(), name.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!entry) return cannot("open", directory.path / name);
+  return entry;
+}
+
 Result<> copy_link(const Directory& source, const std::string& name, const Path& target) {
   std::array<char, PATH_MAX> destination{};
   if (readlinkat(source.descriptor.get(), name.c_str(), destination.data(), destination.size() - 1) < 0) {
@@ -40,12 +46,9 @@ Result<> copy_entry(const Directory& source, const std::string& name, const Path
   if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) {
     return invalid("{} is not a file, a directory or a link; have a step create it", path.string());
   }
-  Descriptor entry(openat(source.descriptor.get(), name.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!entry) return cannot("open", path);
   const mode_t mode = status.st_mode & ALLPERMS;
-  if (S_ISREG(status.st_mode)) {
-    return replace_file(target, mode, [&](int file) { return copy_bytes(entry.get(), file); });
-  }
+  if (S_ISREG(status.st_mode)) return copy_file(source, name, target, mode);
+  Descriptor entry = TRY(open_in(source, name));
   TRY(make_directory(target, mode));
   return copy_tree({std::move(entry), path}, target);
 }
@@ -70,6 +73,11 @@ Result<std::vector<std::string>> list_names(const Directory& directory) {
   std::free(static_cast<void*>(entries));
   std::ranges::sort(names);
   return names;
+}
+
+Result<> copy_file(const Directory& source, const std::string& name, const Path& target, mode_t mode) {
+  const Descriptor original = TRY(open_in(source, name));
+  return replace_file(target, mode, [&](int copy) { return copy_bytes(original.get(), copy); });
 }
 
 Result<> copy_tree(const Directory& source, const Path& target) {

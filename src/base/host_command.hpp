@@ -221,7 +221,7 @@ struct CommandResult {
   static constexpr std::size_t max_text_bytes = 4095;
 
   Outcome outcome = Outcome::Succeeded;
-  Argv argv;                              // The program that failed, or else the last that did the work.
+  Argv argv;                              // The last program that ran to do the work.
   std::optional<std::int64_t> exit_code;  // That program's; 128 + N after signal N.
   std::optional<Instant> start_time;
   std::optional<Instant> completion_time;

@@ -1,5 +1,6 @@
 #include "isolation.hpp"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <net/if.h>
@@ -14,6 +15,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstring>
 #include <set>
 
 #include "agent/files.hpp"
@@ -68,7 +70,10 @@ bool bring_up_loopback() {
   const Descriptor any(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   ifreq request{.ifr_ifrn = {"lo"}};
   request.ifr_flags = IFF_UP;
-  return ioctl(any.get(), SIOCSIFFLAGS, &request) == 0;
+  ifreq alias{.ifr_ifrn = {"lo:1"}};
+  const sockaddr_in address{.sin_family = AF_INET, .sin_addr = {inet_addr("192.0.2.1")}};
+  std::memcpy(&alias.ifr_addr, &address, sizeof address);
+  return ioctl(any.get(), SIOCSIFFLAGS, &request) == 0 && ioctl(any.get(), SIOCSIFADDR, &alias) == 0;
 }
 
 bool is_write(const __ptrace_syscall_info& call) {
@@ -123,25 +128,29 @@ int execute(std::vector<std::string> arguments, const StringMap& environment) {
 
 int in_child(const std::function<int()>& work) { return code_of(next_status(start_child(work))); }
 
-int killed_at_write(int count, const std::function<int()>& work) {
+int signalled_at_write(int count, int signal, const std::function<int()>& work) {
   const pid_t child = start_child([&] {
     require(ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0, "ptrace");
     return work();
   });
   next_status(child);  // It stops at its exec.
   require(ptrace(PTRACE_SETOPTIONS, child, nullptr, PTRACE_O_TRACESYSGOOD) == 0, "ptrace");
-  for (long signal = 0;;) {
-    ptrace(PTRACE_SYSCALL, child, nullptr, signal);
+  for (long delivered = 0;;) {
+    ptrace(PTRACE_SYSCALL, child, nullptr, delivered);
     const int status = next_status(child);
-    if (!WIFSTOPPED(status)) return code_of(status);
-    signal = WSTOPSIG(status) == (SIGTRAP | 0x80) ? 0 : WSTOPSIG(status);
+    if (!WIFSTOPPED(status)) return count <= 0 ? killed : code_of(status);
+    delivered = WSTOPSIG(status) == (SIGTRAP | 0x80) ? 0 : WSTOPSIG(status);
     __ptrace_syscall_info call{};
-    if (signal != 0 || ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof call, &call) < 0) continue;
-    if (!is_write(call) || --count > 0) continue;
-    kill(child, SIGKILL);
-    next_status(child);
-    return call.entry.nr == SYS_exit_group ? killed_at_exit : killed;
+    if (delivered != 0 || ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof call, &call) < 0) continue;
+    if (is_write(call) && --count == 0) kill(child, signal);
   }
+}
+
+Background::Background(const std::function<int()>& work) : child_(start_child(work)) {}
+
+Background::~Background() {
+  kill(child_, SIGKILL);
+  next_status(child_);
 }
 
 }  // namespace refit::agent::test

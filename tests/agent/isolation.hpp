@@ -19,7 +19,8 @@ struct Finished {
 inline constexpr int terminated = 128 + SIGTERM;
 inline constexpr int killed = 128 + SIGKILL;
 
-// Gives the test program mounts of its own and a network with nothing but loopback. False if it cannot.
+// Gives the test program mounts of its own and a network with nothing but loopback, which also has the
+// address 192.0.2.1 since kubeadm wants a global one. False if it cannot.
 [[nodiscard]] bool enter_private_namespaces();
 
 // Runs `work` in a process that has `root` as its only file system, the test program's private network, new
@@ -35,10 +36,21 @@ inline constexpr int killed = 128 + SIGKILL;
 // Work for run_isolated, which runs `work` in a child and gives its code.
 [[nodiscard]] int in_child(const std::function<int()>& work);
 
-// The same, but the program that `work` becomes gets SIGKILL just before its `count`th write. A write is a
-// system call that changes a file system, starts a process, or exits. Only the count that finds it at its
-// exit gives `killed_at_exit`.
-[[nodiscard]] int killed_at_write(int count, const std::function<int()>& work);
-inline constexpr int killed_at_exit = 200;
+// The same, but the program that `work` becomes gets `signal` just before its `count`th write. A write is a
+// system call that changes a file system, starts a process, or exits. The code is `killed` if the signal was
+// sent at all.
+[[nodiscard]] int signalled_at_write(int count, int signal, const std::function<int()>& work);
+
+// A child that does `work` until it is destroyed.
+class Background {
+ public:
+  explicit Background(const std::function<int()>& work);
+  Background(const Background&) = delete;
+  Background& operator=(const Background&) = delete;
+  ~Background();
+
+ private:
+  pid_t child_;
+};
 
 }  // namespace refit::agent::test

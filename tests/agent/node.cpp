@@ -48,6 +48,7 @@ void OnANode::mount_disk(const fs::path& directory, const std::string& size) {
 }
 
 void OnANode::lend(const fs::path& source, const fs::path& target) {
+  if (fs::is_directory(source)) fs::create_directories(target);
   if (!fs::exists(target)) write(target, "");
   ASSERT_EQ(mount(source.c_str(), target.c_str(), nullptr, MS_BIND, nullptr), 0);
   ASSERT_EQ(mount(nullptr, target.c_str(), nullptr, MS_BIND | MS_REMOUNT | MS_RDONLY, nullptr), 0);
@@ -98,7 +99,7 @@ Finished OnANode::agent(std::vector<std::string> arguments) const {
   const auto become_agent = [&] { return execute(arguments, environment); };
   const int count = std::exchange(fatal_write_, 0);
   if (count == 0) return isolated(become_agent);
-  Finished finished = isolated([&] { return killed_at_write(count, become_agent); });
+  Finished finished = isolated([&] { return signalled_at_write(count, fatal_signal_, become_agent); });
   past_last_write_ = finished.code != killed;
   return finished;
 }
@@ -132,7 +133,9 @@ StringMap OnANode::undisturbed(const std::function<void()>& work) const {
   return files;
 }
 
-void OnANode::kill_at_each_write(const std::function<void()>& victim, const std::function<void()>& after) {
+void OnANode::kill_at_each_write(const std::function<void()>& victim, const std::function<void()>& after,
+                                 int signal) {
+  fatal_signal_ = signal;
   copy_tree("/root", "/pristine");
   past_last_write_ = false;
   int count = 0;

@@ -59,7 +59,8 @@ class OnANode : public testing::Test {
   [[nodiscard]] StringMap undisturbed(const std::function<void()>& work) const;
   // Calls `victim` and then `after`, each time on the host as it is now. The first agent that `victim` runs
   // is killed at its first write, then at its second, and so on until it has none left.
-  void kill_at_each_write(const std::function<void()>& victim, const std::function<void()>& after);
+  void kill_at_each_write(const std::function<void()>& victim, const std::function<void()>& after,
+                          int signal = SIGKILL);
 
   [[nodiscard]] Finished isolated(const std::function<int()>& work) const {
     return run_isolated(root_, work);
@@ -77,6 +78,7 @@ class OnANode : public testing::Test {
 
   fs::path root_;
   int sweeps_ = 0;
+  int fatal_signal_ = SIGKILL;
   mutable int fatal_write_ = 0;
   mutable bool past_last_write_ = false;
 };

@@ -1,0 +1,74 @@
+#include "agent/commands/binaries.hpp"
+
+#include <re2/re2.h>
+#include <unistd.h>
+
+#include "base/text.hpp"
+
+namespace refit::agent {
+namespace {
+
+host::Argv version_query(const std::string& name) {
+  if (name == "kubeadm") return {name, "version", "-o", "short"};  // "v1.34.3"
+  if (name == "kubectl") return {name, "version", "--client"};     // "Client Version: v1.34.3\nKustomize..."
+  return {name, "--version"};                                      // "Kubernetes v1.34.3"
+}
+
+Result<> expect_version(Attempt& attempt, const std::string& name, const std::string& version,
+                        const Directory* directory = nullptr) {
+  static const RE2 first_version(R"((v\d+\.\d+\.\d+\S*))");
+  const std::string answer = TRY(attempt.ask(version_query(name), directory));
+  std::string reported = "no version";
+  RE2::PartialMatch(answer, first_version, &reported);
+  if (version.empty() || reported == version) return {};
+  return invalid("{} reports {}, not {}", name, reported, version);
+}
+
+Result<> install_from_image(Attempt& attempt, const std::string& name, const std::string& version) {
+  // Also keeps a second attempt from taking the new program for the old one.
+  if (expect_version(attempt, name, version)) {
+    attempt.note(fmt::format("{} is at {} already", name, version));
+    return {};
+  }
+  const Path place = TRY(place_of(attempt, name));
+  if (TRY(is_present(place))) TRY(replace_with_hard_link(place.string() + ".refit-previous", place));
+  TRY(copy_file(*attempt.image(), name, place, 0755));
+  attempt.note(fmt::format("installed {} {} as {}", name, version, place.string()));
+  return {};
+}
+
+}  // namespace
+
+Result<Path> place_of(const Attempt& attempt, const std::string& name) {
+  const auto found = attempt.locate(name);
+  // Workers often have no kubectl.
+  if (!found && name == "kubectl") return TRY(attempt.locate("kubelet")).replace_filename(name);
+  return found ? resolve_links(*found) : found;
+}
+
+Result<> check_in_image(Attempt& attempt, const std::string& name, const std::string& version) {
+  const host::Binaries& binaries = *attempt.request().command.binaries();
+  const auto check = [&]() -> Result<> {
+    if (!attempt.image()) return std::unexpected(attempt.image().error());
+    if (faccessat(attempt.image()->descriptor.get(), name.c_str(), X_OK, 0) != 0) return cannot("run", name);
+    return expect_version(attempt, name, version, &*attempt.image());
+  };
+  return about(fmt::format("binaries.image {}, in {}", binaries.image, binaries.path), check());
+}
+
+Result<> install(Attempt& attempt, const host::Installation& installation,
+                 const std::vector<std::string>& names) {
+  const auto& [version, binaries] = installation;
+  if (binaries.image.empty()) {
+    TRY(attempt.run(binaries.command, {{"REFIT_COMPONENTS", join(names, " ")}, {"REFIT_VERSION", version}}));
+  } else {
+    for (const std::string& name : names) TRY(check_in_image(attempt, name, version));
+    for (const std::string& name : names) TRY(install_from_image(attempt, name, version));
+  }
+  for (const std::string& name : names) {
+    TRY(about("after the installation", expect_version(attempt, name, version)));
+  }
+  return {};
+}
+
+}  // namespace refit::agent

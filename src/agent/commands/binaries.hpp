@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/commands/attempt.hpp"
+
+// kubeadm, kubelet and kubectl.
+namespace refit::agent {
+
+// The file that installing the program replaces: the one in PATH, with links followed.
+[[nodiscard]] Result<Path> place_of(const Attempt& attempt, const std::string& name);
+// That the image's program runs on this node and, unless `version` is empty, reports it.
+[[nodiscard]] Result<> check_in_image(Attempt& attempt, const std::string& name, const std::string& version);
+// Succeeds only if the programs in PATH then report the version.
+[[nodiscard]] Result<> install(Attempt& attempt, const host::Installation& installation,
+                               const std::vector<std::string>& names);
+
+}  // namespace refit::agent

@@ -1,0 +1,137 @@
+#include "agent/commands/serve.hpp"
+
+#include <unistd.h>
+
+#include "agent/commands/binaries.hpp"
+#include "agent/commands/certificates.hpp"
+#include "agent/commands/control_plane.hpp"
+#include "agent/commands/journal.hpp"
+#include "agent/commands/preflight.hpp"
+#include "agent/commands/reboot.hpp"
+#include "agent/commands/upgrade.hpp"
+#include "agent/host.hpp"
+#include "agent/signals.hpp"
+
+namespace refit::agent {
+namespace {
+
+using host::CommandResult;
+
+// What each kind of command does.
+struct Performer {
+  Attempt& attempt;
+  const Journal& journal;
+
+  Result<> operator()(const host::Preflight& command) const { return run_preflight(attempt, command); }
+  Result<> operator()(const host::UpgradeKubeadm& command) const {
+    return install(attempt, command.installation, {"kubeadm"});
+  }
+  Result<> operator()(const host::KubeadmUpgradeApply& command) const {
+    return apply_upgrade(attempt, command);
+  }
+  Result<> operator()(const host::KubeadmUpgradeNode& command) const {
+    return upgrade_node(attempt, command);
+  }
+  Result<> operator()(const host::UpgradeKubeletAndKubectl& command) const {
+    return upgrade_kubelet(attempt, command.installation);
+  }
+  Result<> operator()(const host::KubeadmRenewCertificates& command) const {
+    return renew_certificates(attempt, command.renewal);
+  }
+  Result<> operator()(const host::RestartControlPlane&) const { return restart_control_plane(attempt); }
+  Result<> operator()(const host::WaitControlPlane& command) const {
+    return wait_for_control_plane(attempt, command.kubernetes_version);
+  }
+  Result<> operator()(const host::Exec& command) const { return attempt.run(command.command, command.env); }
+  Result<> operator()(const host::Reboot&) const { return reboot_once(attempt, journal.boot_note()); }
+  Result<> operator()(const host::Wait&) const { return refuse(); }
+  Result<> operator()(const host::Pass&) const { return refuse(); }
+  Result<> operator()(const host::Fail&) const { return refuse(); }
+
+  [[nodiscard]] Result<> refuse() const {
+    return invalid("{} is not a command for a node", attempt.request().command.key());
+  }
+};
+
+StringMap host_environment() {
+  StringMap environment = own_environment();
+  environment.try_emplace("PATH", default_path);
+  environment["HOME"] = "/root";
+  return environment;
+}
+
+CommandResult not_started() {
+  return {.outcome = host::Outcome::NotStarted, .message = "the pod was stopped before the command began"};
+}
+
+CommandResult rehearse(const host::CommandRequest& request, const Result<Directory>& image) {
+  Attempt attempt(request, host_environment(), image, write_all);
+  const auto* preflight = request.command.as<host::Preflight>();
+  CommandResult result = attempt.finish(preflight ? run_preflight(attempt, *preflight) : Result<>());
+  if (const auto argvs = request.command.argvs(); !argvs.empty()) result.argv = argvs.back();
+  return result;
+}
+
+CommandResult replay(const host::CommandRequest& request, const Journal& journal,
+                     const Journal::Entry& entry) {
+  const std::string output = journal.output();
+  write_all(STDOUT_FILENO, output);
+  if (entry.result) return *entry.result;
+  CommandResult result{
+      .outcome = host::Outcome::Interrupted,
+      .start_time = entry.start_time,
+      .output = output,
+      .message = "the attempt began but left no result: its pod was killed, or the node went down"};
+  if (const auto* exec = request.command.as<host::Exec>()) result.argv = exec->command;
+  return result;
+}
+
+Result<CommandResult> perform(const host::CommandRequest& request, const Result<Directory>& image,
+                              Journal& journal) {
+  Attempt attempt(request, host_environment(), image, [&](int stream, std::string_view bytes) {
+    write_all(stream, bytes);
+    journal.append(bytes);
+  });
+  TRY(journal.begin(*attempt.result().start_time));
+  // After the write, which can take long on a busy disk. From here on the command runs to its end.
+  if (stop_requested()) {
+    TRY(journal.withdraw());
+    return not_started();
+  }
+  CommandResult result = attempt.finish(std::visit(Performer{attempt, journal}, request.command.action));
+  if (const auto kept = journal.finish(result); !kept) {
+    result.message += fmt::format("{}the result is not in the journal: {}",
+                                  result.message.empty() ? "" : "\n", kept.error().message);
+  }
+  return result;
+}
+
+Result<CommandResult> answer(std::span<const std::string_view> arguments) {
+  if (arguments.size() != 2) return invalid("{}", usage);
+  const Path root_mount = TRY(absolute_path("the root mount", arguments[0]));
+  const auto request = TRY(about("the request", host::CommandRequest::decode(arguments[1])));
+  const auto image = open_directory(host::binaries_mount);
+  TRY(enter_root(root_mount));
+  if (request.dry_run) return rehearse(request, image);
+
+  auto opened = Journal::open(request);
+  if (!opened && stop_requested()) return not_started();
+  Journal journal = TRY(std::move(opened));
+  auto entry = TRY(journal.read());
+  // A reboot ends the agent that asks for it. So it is judged by the boot, and else may be asked for again.
+  if (entry && request.command.as<host::Reboot>() &&
+      (!entry->result || TRY(has_rebooted(journal.boot_note())))) {
+    entry.reset();
+  }
+  return entry ? replay(request, journal, *entry) : perform(request, image, journal);
+}
+
+}  // namespace
+
+CommandResult serve_command(std::span<const std::string_view> arguments) {
+  auto result = answer(arguments);
+  if (result) return *std::move(result);
+  return {.outcome = host::Outcome::ExecutionError, .message = result.error().message};
+}
+
+}  // namespace refit::agent
