@@ -1,6 +1,5 @@
 refit_folder(agent USES base)
 set_source_files_properties(static_fmt.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(refit_shared_libraries INTERFACE OpenSSL::SSL)
 
 # The agent is static because it lives on in the host's root, where it can rely on no library.
 pkg_check_modules(agent_libraries REQUIRED absl_strings absl_time libssl libcrypto re2 yaml-0.1)

@@ -13,4 +13,4 @@ set_source_files_properties(log.cpp PROPERTIES
 
 add_library(refit_shared_libraries INTERFACE)
 target_link_libraries(refit_shared_libraries INTERFACE
-  refit_base Boost::json absl::strings absl::time OpenSSL::Crypto spdlog::spdlog PkgConfig::yaml PkgConfig::re2)
+  refit_base Boost::json absl::strings absl::time OpenSSL::SSL spdlog::spdlog PkgConfig::yaml PkgConfig::re2)

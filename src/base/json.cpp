@@ -38,7 +38,9 @@ json::array to_json(const std::vector<std::string>& strings) {
 json::object& object_at(json::object& root, std::initializer_list<std::string_view> path) {
   json::object* object = &root;
   for (const auto key : path) {
-    json::value& member = (*object)[key];
+    // Boost's operator[] may move all the members even if it finds the key, and callers keep references.
+    json::value* found = object->if_contains(key);
+    json::value& member = found != nullptr ? *found : (*object)[key];
     object = member.is_object() ? &member.get_object() : &member.emplace_object();
   }
   return *object;

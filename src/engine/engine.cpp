@@ -72,7 +72,8 @@ class Engine::Loop {
   // grows with their number keeps the cost of that from growing with its square.
   void rest_rollouts() {
     std::int64_t members = 0;
-    for (const auto& item : fleet_.rollouts) members += std::ssize(item.second.skyhook->status.batches.members);
+    for (const auto& item : fleet_.rollouts)
+      members += std::ssize(item.second.skyhook->status.batches.members);
     const Duration rest(members / members_a_millisecond_of_rest);
     if (rest == 0ms) return;
     rollouts_rest_ = clock_.after(rest, [this] {

@@ -50,7 +50,8 @@ Result<json::value> parse_in_arena(std::string_view text) {
 
 Result<json::value> body_in_arena(const Resource& resource, const Result<Response>& answer) {
   if (answer && answer->ok()) {
-    if (auto body = parse_in_arena(without_bulk(resource, answer->body)); body && body->is_object()) return body;
+    if (auto body = parse_in_arena(without_bulk(resource, answer->body)); body && body->is_object())
+      return body;
   }
   return body_of(answer);
 }

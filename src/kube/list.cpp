@@ -16,7 +16,8 @@ struct PagedList : std::enable_shared_from_this<PagedList> {
     const std::string position = token.empty() ? "" : "&continue=" + url_escape(token);
     Request request = get(query.path(fmt::format("limit={}{}", page_size, position)));
     request.timeout = page_timeout;
-    call = transport.send(std::move(request), [this](Result<Response> answer) { on_page(std::move(answer)); });
+    call =
+        transport.send(std::move(request), [this](Result<Response> answer) { on_page(std::move(answer)); });
   }
 
   void on_page(Result<Response> answer) {

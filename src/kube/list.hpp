@@ -21,8 +21,8 @@ struct Query {
 };
 
 // Reads one current snapshot, page by page. A view lasts only for its call; items of built-in kinds have no
-// `kind` or `apiVersion`, and none has its bulk (bulk.hpp). `done` gets the snapshot's resourceVersion. A kind whose definition is absent is
-// NotFound, and a snapshot that expired between pages is a Conflict.
+// `kind` or `apiVersion`, and none has its bulk (bulk.hpp). `done` gets the snapshot's resourceVersion. A
+// kind whose definition is absent is NotFound, and a snapshot that expired between pages is a Conflict.
 [[nodiscard]] std::unique_ptr<Call> list(Transport& transport, Query query,
                                          std::move_only_function<void(JsonView)> on_item,
                                          std::move_only_function<void(Result<std::string>)> done);

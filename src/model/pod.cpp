@@ -11,7 +11,8 @@ Pod Pod::from_json(JsonView object) {
   Pod pod{Identity::from_json(object)};
   pod.node = intern_decoded({spec["nodeName"]}, [&] { return spec["nodeName"].string(); });
   pod.labels = intern_decoded({metadata["labels"]}, [&] { return metadata["labels"].string_map(); });
-  pod.controller = intern_decoded({metadata["ownerReferences"]}, [&] { return Controller::from_json(object); });
+  pod.controller =
+      intern_decoded({metadata["ownerReferences"]}, [&] { return Controller::from_json(object); });
   pod.tolerations =
       intern_decoded({spec["tolerations"]}, [&] { return tolerations_from_json(spec["tolerations"]); });
   pod.needs = Needs::from_json(spec);

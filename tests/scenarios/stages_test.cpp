@@ -202,7 +202,7 @@ TEST_F(Interrupts, ASecondOneInTheSameGenerationHasANewId) {
 }
 
 TEST(Reboots, AHealthyOneNeverShowsAsErroring) {
-  for (const sim::Timing timing :
+  for (const sim::Timing& timing :
        {sim::Timing{}, {.reports_shutdown = true}, {.reboot = 10s}, {.reboot = 20min}}) {
     Cluster cluster(timing);
     cluster.nodes("a");

@@ -1,6 +1,7 @@
 #include <getopt.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,6 +19,8 @@ namespace {
 
 // A new process is slow until it has its memory.
 constexpr Seed most_seeds_in_a_process = 50;
+// A loop without end must cost one seed, and name it. The timer's signal ends the process.
+constexpr itimerval most_cpu_for_a_seed{.it_value = {.tv_sec = 60}};
 
 struct Options {
   Seed seeds = 1000;
@@ -64,6 +67,7 @@ pid_t start_batch(const Batch& batch, bool tracing) {
   if (child > 0) return child;
   setlinebuf(stdout);
   for (Seed seed = batch.first; seed < batch.end; ++seed) {
+    setitimer(ITIMER_VIRTUAL, &most_cpu_for_a_seed, nullptr);
     const std::string line = to_text(report_on(seed, run_seed(seed, tracing))) + '\n';
     invariant(write(batch.reports, line.data(), line.size()) == std::ssize(line), "cannot report on a seed");
   }

@@ -85,9 +85,7 @@ PackageFacts Progress::assumed_facts(const Package& package, const Entry& curren
   return assumed;
 }
 
-const Entry* Progress::entry(const Package& package) const {
-  return find_for(state, package);
-}
+const Entry* Progress::entry(const Package& package) const { return find_for(state, package); }
 
 Entry* Progress::entry(const Package& package) {
   return const_cast<Entry*>(std::as_const(*this).entry(package));

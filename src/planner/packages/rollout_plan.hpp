@@ -24,7 +24,7 @@ struct RolloutPlan {
   std::vector<std::string> picked;
   std::vector<gate::Queue> queues;      // Nodes that would be picked now, but for the gate.
   planner::ByName<gate::Wait> misfits;  // To add to the rollout's.
-  bool status_checked = false;          // It was compared with every node's report, whether or not it changes.
+  bool status_checked = false;  // It was compared with every node's report, whether or not it changes.
   std::optional<Instant> wake_at;
 };
 

@@ -73,7 +73,8 @@ class Mirror {
       const auto old = stored[node];
       kept += old ? 1 : 0;
       if (old.value() == *value) continue;
-      changes[node] = old && value->is_object() ? make_merge_patch(old.object(), value->get_object()) : *value;
+      changes[node] =
+          old && value->is_object() ? make_merge_patch(old.object(), value->get_object()) : *value;
     }
     if (kept == 0 && changes.empty()) {
       if (stored) patch[map] = nullptr;
@@ -229,7 +230,8 @@ json::object status_changes(const Rollouts& all, const Rollout& rollout, const B
   const auto& skyhook = *rollout.skyhook;
   const Census census(rollout.tally);
   const Mirror mirror(rollout);
-  const Situation situation{census, decision, roll_up(all, rollout, census), write_error, mirror.truncation()};
+  const Situation situation{census, decision, roll_up(all, rollout, census), write_error,
+                            mirror.truncation()};
 
   json::object before;
   for (const auto& [key, value] : skyhook.status.stored.as_object()) {

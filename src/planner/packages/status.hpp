@@ -21,10 +21,11 @@ struct CompartmentFigures {
 [[nodiscard]] std::vector<CompartmentFigures> compartment_figures(const Rollout& rollout);
 [[nodiscard]] std::string package_list(const model::SkyhookSpec& spec);
 
-// The merge patch that brings the stored status up to date. This is the one place that walks all of a rollout's nodes.
+// The merge patch that brings the stored status up to date. This is the one place that walks all of a
+// rollout's nodes.
 [[nodiscard]] json::object status_changes(const Rollouts& all, const Rollout& rollout,
-                                         const BatchDecision& decision,
-                                         const model::ConfigUpdates& config_updates,
-                                         const std::string& write_error, Instant now);
+                                          const BatchDecision& decision,
+                                          const model::ConfigUpdates& config_updates,
+                                          const std::string& write_error, Instant now);
 
 }  // namespace refit::packages
