@@ -17,8 +17,7 @@ Counts = collections.Counter[str]
 
 PYTEST_LAYERS = {
     "tools": ["tests/tools"],
-    "integration": ["tests/operator", "tests/integration"]
-    + (["tests/conformance"] if (REPOSITORY / "tests/conformance").is_dir() else []),
+    "integration": ["tests/operator", "tests/integration", "tests/conformance"],
     "faults": ["tests/faults"],
     "e2e-short": ["tests/e2e", "-m", "short"],
     "e2e": ["tests/e2e"],

@@ -29,7 +29,7 @@ struct Invocation {
 
 inline constexpr std::string_view usage =
     "usage: refit-agent MODE [ROOT_MOUNT] COPY_DIR | interrupt [ROOT_MOUNT] COPY_DIR DATA | command "
-    "ROOT_MOUNT REQUEST | --version";
+    "ROOT_MOUNT REQUEST | copy TARGET [SOURCE] | --version";
 
 [[nodiscard]] Result<Invocation> parse_invocation(std::span<const std::string_view> arguments);
 

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "agent/commands/binaries.hpp"
 #include "agent/commands/serve.hpp"
 #include "agent/interrupt.hpp"
 #include "agent/output.hpp"
@@ -18,6 +19,7 @@ Result<> run_agent(std::span<const std::string_view> arguments) {
     say(arguments[0] == "--version" ? release_version() : usage);
     return {};
   }
+  if (!arguments.empty() && arguments[0] == "copy") return copy_programs(arguments.subspan(1));
   const Invocation invocation = TRY(parse_invocation(arguments));
   const Settings settings = TRY(read_settings(own_environment()));
   say(fmt::format("refit-agent: {}\nmode: {}\nroot mount: {}\ncopy directory: {}\n{}", release_version(),

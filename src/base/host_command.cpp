@@ -342,7 +342,9 @@ Result<CommandRequest> CommandRequest::decode(std::string_view argument) {
 
 std::string_view name_of(Outcome outcome) { return outcome_names.at(std::to_underlying(outcome)); }
 
-std::string CommandResult::text() const {
+std::string CommandResult::text() const { return to_text(to_json()); }
+
+json::object CommandResult::to_json() const {
   const auto time = [](std::optional<Instant> instant) { return instant ? format_time(*instant) : ""; };
   json::object value = without_blanks({{"outcome", name_of(outcome)},
                                        {"argv", beginning_of(argv, 512)},
@@ -353,15 +355,18 @@ std::string CommandResult::text() const {
   if (nothing_to_do) value["nothingToDo"] = true;
   for (std::string kept = end_of(printable(output), max_output_bytes);;) {
     value["output"] = kept;
-    std::string text = to_text(value);
-    if (text.size() <= max_text_bytes) return text;
+    const std::string text = to_text(value);
+    if (text.size() <= max_text_bytes) return value;
     kept = end_of(kept, kept.size() - std::min(kept.size(), (text.size() - max_text_bytes + 1) / 2));
   }
 }
 
 Result<CommandResult> CommandResult::parse(std::string_view text) {
   const json::value document = TRY(parse_json(text));
-  const JsonView value(document);
+  return from_json(document);
+}
+
+Result<CommandResult> CommandResult::from_json(JsonView value) {
   const auto* name = std::ranges::find(outcome_names, value["outcome"].text());
   if (name == outcome_names.end()) return invalid("outcome must be one of {}", join(outcome_names, ", "));
   return CommandResult{.outcome = static_cast<Outcome>(name - outcome_names.begin()),

@@ -17,6 +17,8 @@ using Argv = std::vector<std::string>;
 
 // Where the agent's container must find kubeadm, kubelet and kubectl if a command takes them from an image.
 inline constexpr std::string_view binaries_mount = "/refit-binaries";
+// What the agent calls the copy of itself that it leaves there, to be run in that image.
+inline constexpr std::string_view agent_copy = "refit-agent";
 // From the SIGTERM that a timeout sends to its SIGKILL.
 inline constexpr std::chrono::seconds kill_delay(30);
 
@@ -232,7 +234,9 @@ struct CommandResult {
 
   // JSON of at most `max_text_bytes`, in which every string is printable. What is too long is cut.
   [[nodiscard]] std::string text() const;
+  [[nodiscard]] json::object to_json() const;
   [[nodiscard]] static Result<CommandResult> parse(std::string_view text);
+  [[nodiscard]] static Result<CommandResult> from_json(JsonView value);
   bool operator==(const CommandResult&) const = default;
 };
 

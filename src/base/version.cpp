@@ -64,6 +64,13 @@ std::optional<Version> Version::parse(std::string_view text) {
   return version;
 }
 
+std::array<std::int64_t, 3> Version::numbers() const {
+  const auto number = [&](std::size_t index) {
+    return std::strtoll(numbers_.at(index).c_str(), nullptr, 10);
+  };
+  return {number(0), number(1), number(2)};
+}
+
 std::weak_ordering Version::operator<=>(const Version& other) const {
   if (const auto order = compare_identifiers(numbers_, other.numbers_); std::is_neq(order)) return order;
   if (prerelease_.empty() || other.prerelease_.empty())

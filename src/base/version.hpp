@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <compare>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +14,10 @@ namespace refit {
 class Version {
  public:
   [[nodiscard]] static std::optional<Version> parse(std::string_view text);
+
+  // Major, minor and patch. One that is too large reads as the largest.
+  [[nodiscard]] std::array<std::int64_t, 3> numbers() const;
+  [[nodiscard]] bool is_prerelease() const { return !prerelease_.empty(); }
 
   // SemVer precedence, so different spellings can be equivalent.
   [[nodiscard]] std::weak_ordering operator<=>(const Version& other) const;

@@ -1,6 +1,7 @@
 #include "engine/engine.hpp"
 
 #include "engine/node_driver.hpp"
+#include "engine/operation_driver.hpp"
 #include "engine/resources.hpp"
 #include "engine/rollout_driver.hpp"
 #include "engine/status_driver.hpp"
@@ -27,6 +28,7 @@ class Engine::Loop {
         executor_(transport, clock, fleet_, [this] { wake(); }),
         nodes_(clock, fleet_, marks_, executor_),
         rollouts_(clock, fleet_, marks_, executor_),
+        operations_(clock, fleet_, marks_, executor_),
         holds_(clock, executor_, node_holds, marks_.holds, 0s),
         policies_(clock, executor_, maintenance_policies, marks_.policies, 1s) {
     fleet_.start(transport);
@@ -56,6 +58,8 @@ class Engine::Loop {
     } else if (!marks_.rollouts.empty() && !rollouts_rest_) {
       rollouts_.drive(marks_.rollouts.take());
       if (marks_.rollouts.empty()) rest_rollouts();
+    } else if (!marks_.operations.empty()) {
+      operations_.drive(marks_.operations.take());
     } else if (!marks_.holds.empty()) {
       report_hold(marks_.holds.take());
     } else if (!marks_.policies.empty()) {
@@ -111,6 +115,7 @@ class Engine::Loop {
   Executor executor_;
   NodeDriver nodes_;
   RolloutDriver rollouts_;
+  OperationDriver operations_;
   StatusDriver holds_;
   StatusDriver policies_;
 };

@@ -31,7 +31,7 @@ json::object event_manifest(const planner::Event& event, Instant now) {
   const auto& api = model::skyhook_api;
   const auto api_version = kind == "Node"     ? "v1"
                            : kind == api.kind ? api.api_version()
-                                              : fmt::format("{}/{}", model::own::group, model::own::version);
+                                              : std::string(model::own::api_version);
   return {{"apiVersion", "v1"},
           {"kind", "Event"},
           {"metadata", json::object{{"generateName", name + "-"}}},
@@ -170,10 +170,35 @@ void Executor::perform(const planner::Action& action, Done done) {
                  [&](const planner::DeleteConfigMap& deletion) {
                    remove(kube::config_maps, deletion.config_map, {});
                  },
+                 [&](const planner::CreateObject& create) {
+                   const auto resource = own_resource(create.plural);
+                   write(kube::create(resource.collection_path(), create.manifest), resource, {create.name},
+                         std::move(done));
+                 },
+                 [&](const planner::PatchObject& change) { patch_object(change, std::move(done)); },
+                 [&](const planner::DeleteObject& deletion) {
+                   const auto resource = own_resource(deletion.plural);
+                   const auto& object = deletion.object;
+                   write(kube::remove_if_unchanged(resource.path("", object.name), object.uid,
+                                                   object.resource_version),
+                         resource, object, std::move(done));
+                 },
                  [](const planner::EvictPod&) { invariant(false, "the node driver evicts"); },
                  [](const planner::ReadAgain&) { invariant(false, "the node driver reads again"); },
              },
              action);
+}
+
+void Executor::patch_object(const planner::PatchObject& change, Done done) {
+  const auto resource = own_resource(change.plural);
+  auto patch = change.patch;
+  object_at(patch, {"metadata"})["resourceVersion"] = change.object.resource_version;
+  write(kube::merge_patch(resource.path("", change.object.name, change.to_status ? "status" : ""), patch),
+        resource, change.object,
+        [this, events = change.events, done = std::move(done)](const Result<>& outcome) {
+          if (outcome) std::ranges::for_each(events, [this](const auto& event) { announce(event); });
+          done(outcome);
+        });
 }
 
 void Executor::announce(const planner::Event& event) {

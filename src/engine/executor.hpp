@@ -36,6 +36,7 @@ class Executor {
     kube::ResponseHandler done;
   };
 
+  void patch_object(const planner::PatchObject& change, Done done);
   void pump();
   void launch(Waiting waiting);
   void read_until_answered(const kube::Resource& resource, model::Identity target, Duration delay,

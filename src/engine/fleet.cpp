@@ -18,6 +18,14 @@ bool same_spec(const model::Meta* before, const model::Meta* after) {
          before->generation == after->generation;
 }
 
+// Returns whether that is a change.
+bool replace_wait(planner::ByName<gate::Wait>& waits, const std::string& node,
+                  const std::optional<gate::Wait>& wait) {
+  const auto had = waits.extract(node);
+  if (wait) waits.emplace(node, *wait);
+  return had ? wait != had.mapped() : wait.has_value();
+}
+
 }  // namespace
 
 template <typename Object>
@@ -47,6 +55,11 @@ Fleet::Fleet(model::Settings settings, kube::Clock& clock, Marks& marks) : clock
   watch({deployment_policies}, cluster.deployment_policies, &Fleet::deployment_policy_changed);
   watch({maintenance_policies}, cluster.maintenance_policies, &Fleet::maintenance_policy_changed);
   watch({node_holds}, cluster.node_holds, &Fleet::node_hold_changed);
+  watch({operation_objects}, cluster.operations, &Fleet::operation_changed);
+  watch({task_groups}, cluster.task_groups, &Fleet::task_group_changed);
+  watch({runtime_tasks}, cluster.tasks, &Fleet::task_changed);
+  // After the other ConfigMaps, as cache() finds the first of a kind.
+  watch(kubeadm_config_query(), cluster.kubeadm_config, &Fleet::kubeadm_config_changed);
 }
 
 void Fleet::start(kube::Transport& transport) {
@@ -69,7 +82,10 @@ void Fleet::begin_if_listed() {
 void Fleet::node_changed(const model::Node* before, const model::Node* after) {
   const auto& name = either(before, after).name;
   const bool replaced = before != nullptr && (after == nullptr || after->uid != before->uid);
-  if (before == nullptr || after == nullptr || after->differs_from(*before)) reconsider_misfits();
+  if (before == nullptr || after == nullptr || after->differs_from(*before)) {
+    reconsider_misfits();
+    mark_operations();
+  }
   const bool grant_settled = grants_.erase(name) > 0;  // Its patch was stored, or can no longer be.
   if (replaced) strike(name);
   if (replaced || (before != nullptr && !after->unschedulable && before->unschedulable)) on_node_reset(name);
@@ -97,7 +113,9 @@ void Fleet::pod_changed(const model::Pod* before, const model::Pod* after) {
   for (const auto* pod : {before, after}) {
     const auto* node = pod == nullptr ? nullptr : cluster.nodes.get(*pod->node);
     if (node == nullptr) continue;
-    if (pod->step || ledger.standing(node->name).held) marks_.nodes.mark(node->name);
+    const bool awaited_by_task = pod->mirror && !cluster.tasks_on(node->name).empty();
+    if (pod->step || pod->command || awaited_by_task || ledger.standing(node->name).held)
+      marks_.nodes.mark(node->name);
     // Whether policies count such a node depends on its pods.
     if (node->has_taint(cluster.settings.runtime_required_taint)) enter(*node);
   }
@@ -177,6 +195,65 @@ void Fleet::node_hold_changed(const model::NodeHold* before, const model::NodeHo
   marks_.holds.mark(hold.name);
 }
 
+void Fleet::operation_changed(const model::Operation* before, const model::Operation* after) {
+  marks_.operations.mark(either(before, after).name);
+  mark_operations();  // Another may have been waiting for this one.
+  if (same_spec(before, after) && before->annotations == after->annotations &&
+      before->deleting == after->deleting && before->run.error_reason == after->run.error_reason) {
+    return;
+  }
+  for (const auto& [name, group] : cluster.task_groups) {
+    if (group->owner.name == either(before, after).name) mark_nodes_of(cluster.tasks_of(group->uid).all);
+  }
+}
+
+void Fleet::task_group_changed(const model::RuntimeTaskGroup* before, const model::RuntimeTaskGroup* after) {
+  const bool same = same_spec(before, after) && before->owner == after->owner &&
+                    before->deleting == after->deleting && before->run.start_time == after->run.start_time;
+  for (const auto* group : {before, after}) {
+    if (group == nullptr) continue;
+    marks_.operations.mark(group->owner.name);
+    const auto& tasks = cluster.tasks_of(group->uid);
+    if (!same || before->run != after->run) mark_nodes_of(same ? tasks.active : tasks.all);
+  }
+}
+
+void Fleet::task_changed(const model::RuntimeTask* before, const model::RuntimeTask* after) {
+  const auto standing = [](const model::RuntimeTask* task) {
+    return task == nullptr ? std::tuple(false, false, false)
+                           : std::tuple(task->active(), task->failed(), task->status.start_time.has_value());
+  };
+  for (const auto* task : {before, after}) {
+    if (task == nullptr) continue;
+    marks_.nodes.mark(task->node);
+    if (const auto* group = cluster.owner_of(*task)) marks_.operations.mark(group->owner.name);
+    if (standing(before) == standing(after)) continue;
+    // Whether a task may start depends on the others of its group.
+    for (const auto& [name, other] : cluster.tasks_of(task->owner.uid).active) {
+      if (!other->status.start_time) marks_.nodes.mark(other->node);
+    }
+  }
+}
+
+void Fleet::kubeadm_config_changed(const model::KubeadmConfig* /*before*/,
+                                   const model::KubeadmConfig* /*after*/) {
+  mark_operations();
+}
+
+void Fleet::mark_nodes_of(const planner::ByName<const model::RuntimeTask*>& tasks) {
+  for (const auto& [name, task] : tasks) marks_.nodes.mark(task->node);
+}
+
+// The oldest first, as it has first call on the gate.
+void Fleet::mark_operations() {
+  std::vector<const model::Operation*> unfinished;
+  for (const auto& [name, operation] : cluster.operations) {
+    if (!operation->run.completion_time) unfinished.push_back(operation.get());
+  }
+  std::ranges::stable_sort(unfinished, {}, &model::Operation::created);
+  for (const auto* operation : unfinished) marks_.operations.mark(operation->name);
+}
+
 void Fleet::enter(const model::Node& node) {
   const auto grant = grants_.find(node.name);
   if (ledger.enter(cluster, node, grant == grants_.end() ? nullptr : &grant->second)) {
@@ -197,6 +274,7 @@ void Fleet::strike(const std::string& node) {
   waiting_for_fleet_.erase(node);
   waiting_for_workloads_.erase(node);
   node_waits_.erase(node);
+  refusals.erase(node);
   for (auto& [name, rollout] : rollouts) {
     if (rollout.strike(cluster, node)) survey_all();
   }
@@ -239,6 +317,7 @@ void Fleet::survey_all() {
   mark_waiting_holds();
   for (const auto& item : cluster.nodes) marks_.survey.mark(item.first);
   mark_rollouts();
+  mark_operations();
 }
 
 // The oldest first, as it has first call on the gate.
@@ -271,6 +350,7 @@ void Fleet::gate_changed() {
   mark_waiting_holds();
   for (const auto& node : waiting_for_fleet_) marks_.nodes.mark(node);
   mark_rollouts();
+  mark_operations();
   mark_policies();
 }
 
@@ -288,9 +368,8 @@ void Fleet::file(const model::Node& node, planner::NodePlan& plan) {
   }
   set_membership(waiting_for_fleet_, node.name, plan.waits_for_fleet);
   set_membership(waiting_for_workloads_, node.name, plan.waits_for_workloads);
-  const auto had = node_waits_.extract(node.name);
-  if (plan.wait) node_waits_.emplace(node.name, *plan.wait);
-  if (had ? plan.wait != had.mapped() : plan.wait.has_value()) mark_policies();
+  if (replace_wait(node_waits_, node.name, plan.wait)) mark_policies();
+  if (replace_wait(refusals, node.name, plan.refusal)) mark_operations();
 }
 
 void Fleet::file_queues(const std::string& rollout, std::vector<gate::Queue> queues) {

@@ -22,6 +22,7 @@ class Fleet {
   gate::Ledger ledger;
   packages::Rollouts rollouts;
   holds::Answers hold_answers;
+  planner::ByName<gate::Wait> refusals;  // By node: what the gate would tell a new holder.
   gate::Timings timings;
 
   // Hears of a budget that has come to allow an eviction.
@@ -68,6 +69,10 @@ class Fleet {
   void maintenance_policy_changed(const model::MaintenancePolicy* before,
                                   const model::MaintenancePolicy* after);
   void node_hold_changed(const model::NodeHold* before, const model::NodeHold* after);
+  void operation_changed(const model::Operation* before, const model::Operation* after);
+  void task_group_changed(const model::RuntimeTaskGroup* before, const model::RuntimeTaskGroup* after);
+  void task_changed(const model::RuntimeTask* before, const model::RuntimeTask* after);
+  void kubeadm_config_changed(const model::KubeadmConfig* before, const model::KubeadmConfig* after);
 
   void enter(const model::Node& node);
   void strike(const std::string& node);
@@ -76,6 +81,8 @@ class Fleet {
   void survey_all();
   void mark_waiting_holds();
   void mark_rollouts();
+  void mark_operations();
+  void mark_nodes_of(const planner::ByName<const model::RuntimeTask*>& tasks);
   void mark_policies();
   void gate_changed();
   void reconsider_misfits();

@@ -40,6 +40,7 @@ struct Marks {
       : survey(on_marked),
         nodes(on_marked),
         rollouts(on_marked),
+        operations(on_marked),
         backlog(on_marked),
         holds(on_marked),
         policies(on_marked) {}
@@ -48,6 +49,7 @@ struct Marks {
       survey;  // Nodes whose reports are needed before anything is decided. Their plans are not carried out.
   WorkQueue nodes;
   WorkQueue rollouts;
+  WorkQueue operations;
   WorkQueue backlog;  // Nodes where a survey found something to do. They yield to nodes with news.
   WorkQueue holds;
   WorkQueue policies;

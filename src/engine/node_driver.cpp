@@ -9,8 +9,10 @@ namespace refit::engine {
 namespace {
 
 constexpr Duration longest_eviction_backoff = 30s;
-// An API server gives a request up after a minute. After twice that, an unanswered one will not be stored.
-constexpr Duration request_afterlife = 2min;
+// An API server gives a request up after this long.
+constexpr Duration longest_request = 1min;
+// A grant that is counted for too long costs little, so there is a margin.
+constexpr Duration request_afterlife = 2 * longest_request;
 
 planner::Eviction judge_eviction(const Result<kube::Response>& answer, int earlier_tries, Instant now) {
   const auto body = kube::body_of(answer);
@@ -36,13 +38,16 @@ planner::Eviction judge_eviction(const Result<kube::Response>& answer, int earli
 }  // namespace
 
 NodeDriver::NodeDriver(kube::Clock& clock, Fleet& fleet, Marks& marks, Executor& executor)
-    : clock_(clock), fleet_(fleet), marks_(marks), executor_(executor) {
+    : clock_(clock), fleet_(fleet), marks_(marks), executor_(executor), started_(clock.now()) {
   fleet.on_budget_opened = [this] { retry_refused_evictions(); };
   fleet.on_unexpected_grant = [this](const std::string& name) {
     states_[name].memory.grant = planner::Grant::Unexpected;
   };
   fleet.on_node_reset = [this](const std::string& name) {
-    if (const auto found = states_.find(name); found != states_.end()) found->second.memory = {};
+    if (const auto found = states_.find(name); found != states_.end()) {
+      auto& memory = found->second.memory;
+      memory = {.creations_settle = memory.creations_settle};
+    }
     marks_.nodes.mark(name);
   };
 }
@@ -53,6 +58,7 @@ planner::NodePlan NodeDriver::plan(const model::Node& node, State& state) {
   std::erase_if(memory.evictions, [&](const auto& item) {
     return std::ranges::count(pods, item.first, &model::Pod::uid) == 0;
   });
+  memory.creations_settle = std::max(memory.creations_settle, started_ + longest_request);
   memory.write_error = state.patches.error().empty() ? state.actions.error() : state.patches.error();
   auto result =
       planner::plan_node(fleet_.cluster, fleet_.ledger, fleet_.rollouts, node, memory, clock_.now());
@@ -151,7 +157,12 @@ void NodeDriver::act(const std::string& name, State& state, const std::vector<pl
     } else if (const auto* eviction = std::get_if<planner::EvictPod>(&action)) {
       evict(name, *eviction, done);
     } else {
-      executor_.perform(action, done);
+      const bool creates = std::holds_alternative<planner::CreatePod>(action);
+      executor_.perform(action, [this, &state, creates, done](const Result<>& outcome) {
+        if (creates && !outcome && outcome.error().kind == ErrorKind::Unavailable)
+          state.memory.creations_settle = clock_.now() + longest_request;
+        done(outcome);
+      });
     }
   }
 }

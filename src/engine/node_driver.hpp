@@ -39,6 +39,7 @@ class NodeDriver {
   Fleet& fleet_;
   Marks& marks_;
   Executor& executor_;
+  Instant started_;
   planner::ByName<State> states_;
 };
 

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "kube/resource.hpp"
+#include "kube/list.hpp"
 #include "model/maintenance_policy.hpp"
 #include "model/names.hpp"
 #include "model/node_hold.hpp"
+#include "model/runtime_task.hpp"
 
 namespace refit::engine {
 
@@ -18,8 +19,22 @@ inline constexpr kube::Resource skyhooks{model::skyhook_api.group, model::skyhoo
                                          model::skyhook_api.plural};
 inline constexpr kube::Resource deployment_policies{skyhooks.group, skyhooks.version,
                                                     model::deployment_policy_plural};
-inline constexpr kube::Resource maintenance_policies{model::own::group, model::own::version,
-                                                     model::MaintenancePolicy::plural};
-inline constexpr kube::Resource node_holds{model::own::group, model::own::version, model::NodeHold::plural};
+
+[[nodiscard]] constexpr kube::Resource own_resource(std::string_view plural) {
+  return {model::own::group, model::own::version, plural};
+}
+
+inline constexpr auto maintenance_policies = own_resource(model::MaintenancePolicy::plural);
+inline constexpr auto node_holds = own_resource(model::NodeHold::plural);
+inline constexpr auto operation_objects = own_resource(model::Operation::plural);
+inline constexpr auto task_groups = own_resource(model::RuntimeTaskGroup::plural);
+inline constexpr auto runtime_tasks = own_resource(model::RuntimeTask::plural);
+
+// The one ConfigMap that is read outside the operator's namespace.
+[[nodiscard]] inline kube::Query kubeadm_config_query() {
+  return {.resource = kube::config_maps,
+          .ns = std::string(model::KubeadmConfig::home),
+          .field_selector = fmt::format("metadata.name={}", model::KubeadmConfig::config_map)};
+}
 
 }  // namespace refit::engine

@@ -43,6 +43,8 @@ inline constexpr Resource leases{"coordination.k8s.io", "v1", "leases"};
                              std::optional<std::int64_t> grace_seconds = {});
 [[nodiscard]] Request evict(std::string_view ns, std::string_view name, std::string_view uid,
                             std::optional<std::int64_t> grace_seconds = {});
+[[nodiscard]] Request remove_if_unchanged(std::string path, std::string_view uid,
+                                          std::string_view resource_version);
 
 // The object in a 2xx answer. Any other answer becomes an Error with the server's message: 404 is NotFound,
 // 409 Conflict, 401 and 403 Denied, 429 and 5xx Unavailable, the rest Invalid.

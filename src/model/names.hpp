@@ -67,6 +67,7 @@ inline constexpr std::string_view default_compartment = "__default__";
 namespace own {
 inline constexpr std::string_view group = "refit.dev";
 inline constexpr std::string_view version = "v1alpha1";
+inline constexpr std::string_view api_version = "refit.dev/v1alpha1";
 inline constexpr std::string_view prefix = "refit.dev/";
 inline constexpr std::string_view hold = "refit.dev/hold";
 inline constexpr std::string_view wait_for_daemon_sets = "refit.dev/wait-for-daemonsets";
@@ -74,6 +75,12 @@ inline constexpr std::string_view pull = "refit.dev/pull";  // Labels a pod that
 // On a step pod: digests of what Refit asked for, and of the further inputs that a retry should see anew.
 inline constexpr std::string_view step_digest = "refit.dev/step";
 inline constexpr std::string_view inputs_digest = "refit.dev/inputs";
+// Labels on all that an Operation makes, and the annotation on its pods.
+inline constexpr std::string_view operation = "refit.dev/operation";
+inline constexpr std::string_view task_group = "refit.dev/group";
+inline constexpr std::string_view command = "refit.dev/command";
+// While it is "true" on an Operation, the pods of successful commands stay too.
+inline constexpr std::string_view keep_pods = "refit.dev/keep-pods";
 
 [[nodiscard]] std::string package_record(std::string_view name);
 }  // namespace own

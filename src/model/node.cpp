@@ -13,6 +13,7 @@ Node Node::from_json(JsonView object) {
   for (const auto& taint : object["spec"]["taints"].array()) node.taints.push_back(Taint::from_json(taint));
   node.allocatable = Resources::from_json(object["status"]["allocatable"]);
   node.boot_id = object["status"]["nodeInfo"]["bootID"].string();
+  node.kubelet_version = object["status"]["nodeInfo"]["kubeletVersion"].string();
   for (const JsonView condition : object["status"]["conditions"].array()) {
     const auto type = condition["type"].text();
     const auto status = condition["status"].text();
@@ -33,7 +34,8 @@ bool Node::has_taint(const Taint& taint) const {
 bool Node::differs_from(const Node& other) const {
   const auto parts = [](const Node& node) {
     return std::tie(node.uid, node.deleting, node.unschedulable, node.readiness, node.boot_id,
-                    node.annotations, node.labels, node.taints, node.conditions, node.allocatable);
+                    node.kubelet_version, node.annotations, node.labels, node.taints, node.conditions,
+                    node.allocatable);
   };
   return parts(*this) != parts(other);
 }

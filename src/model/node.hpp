@@ -19,6 +19,7 @@ struct Node : Meta {
   std::vector<Taint> taints;
   Readiness readiness = Readiness::Silent;
   std::string boot_id;
+  std::string kubelet_version;
   std::vector<Condition> conditions;  // Only those that the operator writes.
   Resources allocatable;
 

@@ -4,6 +4,15 @@
 #include "model/intern.hpp"
 
 namespace refit::model {
+namespace {
+
+std::string tag_of(std::string_view image) {
+  image = image.substr(0, image.find('@'));
+  const auto colon = image.find(':', image.rfind('/') + 1);
+  return std::string(colon == std::string_view::npos ? "" : image.substr(colon + 1));
+}
+
+}  // namespace
 
 Pod Pod::from_json(JsonView object) {
   const auto metadata = object["metadata"];
@@ -42,6 +51,12 @@ Pod Pod::from_json(JsonView object) {
     pod.containers = short_digest(ids);
   }
   if (auto step = Step::from_json(object)) pod.step = std::make_shared<const Step>(std::move(*step));
+  if (auto run = CommandPod::from_json(object))
+    pod.command = std::make_shared<const CommandPod>(std::move(*run));
+  if (const auto& all = spec["containers"].array(); pod.mirror && !all.empty()) {
+    const json::value tag(tag_of(JsonView(all.front())["image"].text()));
+    pod.image_tag = intern_decoded({tag}, [&] { return JsonView(tag).string(); });
+  }
   return pod;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/command_pod.hpp"
 #include "model/enums.hpp"
 #include "model/meta.hpp"
 #include "model/scheduling.hpp"
@@ -30,12 +31,14 @@ struct Pod : Identity {
   std::vector<std::string> claims;  // The keys of its PersistentVolumeClaims.
   Instant created;
   std::optional<Instant> ready_since;
-  std::string containers;  // On a DaemonSet's pod: a digest of its container IDs.
+  std::string containers;         // On a DaemonSet's pod: a digest of its container IDs.
+  Shared<std::string> image_tag;  // On a mirror pod: its first container's.
   Phase phase = Phase::Pending;
   bool terminating = false;
   bool mirror = false;
   bool has_empty_dir = false;
-  std::shared_ptr<const Step> step;  // Set if it is labelled as a step pod, which anyone can do.
+  std::shared_ptr<const Step> step;           // Set if it is labelled as a step pod, which anyone can do.
+  std::shared_ptr<const CommandPod> command;  // Likewise, for a command of an Operation.
 
   [[nodiscard]] static Pod from_json(JsonView object);
 

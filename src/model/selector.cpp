@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "base/text.hpp"
+#include "model/sparse.hpp"
 
 namespace refit::model {
 namespace {
@@ -53,17 +54,14 @@ bool is_label_key(std::string_view key) {
 }
 
 Result<Requirement> Requirement::from_json(JsonView expression) {
-  static const std::map<std::string_view, Operator> operators{
-      {"In", Operator::In}, {"NotIn", Operator::NotIn}, {"Exists", Operator::Exists},
-      {"Gt", Operator::Gt}, {"Lt", Operator::Lt},       {"DoesNotExist", Operator::DoesNotExist}};
   const auto key = expression["key"].text();
   const auto name = expression["operator"].text();
-  const auto found = operators.find(name);
-  if (found == operators.end()) {
+  const auto found = parse_enum<Operator>(name);
+  if (!found) {
     return invalid("key \"{}\": operator \"{}\" is not In, NotIn, Exists or DoesNotExist", shorten(key, 80),
                    shorten(name, 40));
   }
-  Requirement requirement{std::string(key), found->second, expression["values"].strings()};
+  Requirement requirement{std::string(key), *found, expression["values"].strings()};
   const bool takes_values = requirement.op != Operator::Exists && requirement.op != Operator::DoesNotExist;
   if (takes_values == requirement.values.empty()) {
     return invalid("key \"{}\": operator {} {}", shorten(key, 80), name,
@@ -94,6 +92,18 @@ Result<Selector> Selector::from_json(JsonView selector) {
     all.push_back(TRY(Requirement::from_json(expression)));
   }
   return checked_selector(std::move(all));
+}
+
+json::object Selector::to_json() const {
+  json::array expressions;
+  for (const auto& [key, op, values] : requirements) {
+    json::object expression{{"key", key}, {"operator", name_of(op)}};
+    put(expression, "values", refit::to_json(values));
+    expressions.push_back(std::move(expression));
+  }
+  json::object selector;
+  put(selector, "matchExpressions", std::move(expressions));
+  return selector;
 }
 
 Result<Selector> Selector::parse(std::string_view text) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "model/enums.hpp"
 
 namespace refit::model {
 
@@ -23,6 +24,10 @@ struct Requirement {
   auto operator<=>(const Requirement&) const = default;
 };
 
+template <>
+inline constexpr auto spellings<Requirement::Operator> =
+    spelled("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt");
+
 // A label selector. With no requirements it matches everything.
 struct Selector {
   std::vector<Requirement> requirements;  // Sorted, so that equal selectors compare equal.
@@ -31,6 +36,8 @@ struct Selector {
   [[nodiscard]] static Result<Selector> from_json(JsonView selector);
   // The text form: "a=b,c!=d,e,!f,g in (h,i)".
   [[nodiscard]] static Result<Selector> parse(std::string_view text);
+
+  [[nodiscard]] json::object to_json() const;
 
   [[nodiscard]] bool empty() const { return requirements.empty(); }
   [[nodiscard]] bool matches(const StringMap& labels) const;

@@ -15,20 +15,6 @@ std::optional<Exit> exit_from_json(JsonView state) {
   return Exit{ended["exitCode"].integer(), ended["reason"].string(), ended["message"].string()};
 }
 
-StepContainer container_from_json(JsonView spec, JsonView statuses) {
-  StepContainer container{spec["name"].string(), spec["image"].string()};
-  for (const JsonView status : statuses.array()) {
-    if (status["name"].text() != container.name) continue;
-    container.running = static_cast<bool>(status["state"]["running"]);
-    container.exit = exit_from_json(status["state"]);
-    container.last_exit = exit_from_json(status["lastState"]);
-    container.waiting_reason = status["state"]["waiting"]["reason"].string();
-    container.waiting_message = status["state"]["waiting"]["message"].string();
-    container.restarts = status["restartCount"].integer();
-  }
-  return container;
-}
-
 void read_agent_container(JsonView agent, Step& step) {
   static const auto reboot = interrupt_payload({InterruptType::Reboot});
   const auto& args = agent["args"].array();
@@ -52,12 +38,32 @@ std::optional<Step> pull_from_json(JsonView pod) {
   Step step{.skyhook = owner.string(), .only_pulls = true};
   for (const JsonView container : pod["spec"]["containers"].array()) {
     if (!container["name"].text().starts_with("pull-")) continue;
-    step.containers.push_back(container_from_json(container, pod["status"]["containerStatuses"]));
+    step.containers.push_back(StepContainer::from_json(container, pod["status"]["containerStatuses"]));
   }
   return step;
 }
 
 }  // namespace
+
+StepContainer StepContainer::from_json(JsonView spec, JsonView statuses) {
+  StepContainer container{spec["name"].string(), spec["image"].string()};
+  for (const JsonView status : statuses.array()) {
+    if (status["name"].text() != container.name) continue;
+    container.running = static_cast<bool>(status["state"]["running"]);
+    container.exit = exit_from_json(status["state"]);
+    container.last_exit = exit_from_json(status["lastState"]);
+    container.waiting_reason = status["state"]["waiting"]["reason"].string();
+    container.waiting_message = status["state"]["waiting"]["message"].string();
+    container.restarts = status["restartCount"].integer();
+  }
+  return container;
+}
+
+std::string failure_of_pod(JsonView status) {
+  if (status["phase"].text() != "Failed") return {};
+  const auto reason = status["reason"] ? status["reason"].string() : "Failed";
+  return status["message"] ? reason + ": " + status["message"].string() : reason;
+}
 
 std::optional<StepLabel> StepLabel::parse(std::string_view text) {
   const auto document = parse_json(text).value_or(nullptr);
@@ -93,13 +99,10 @@ std::optional<Step> Step::from_json(JsonView pod) {
     // A webhook may have injected containers of its own, before or after the agent's.
     const auto name = container["name"].text();
     if (!step.label || !(name == "interrupt" || name.starts_with(step.label->package + "-"))) continue;
-    step.containers.push_back(container_from_json(container, status["initContainerStatuses"]));
+    step.containers.push_back(StepContainer::from_json(container, status["initContainerStatuses"]));
     if (name == "interrupt" || name.ends_with("check")) read_agent_container(container, step);
   }
-  if (status["phase"].text() == "Failed") {
-    step.failure = status["reason"] ? status["reason"].string() : "Failed";
-    if (status["message"]) step.failure += ": " + status["message"].string();
-  }
+  step.failure = failure_of_pod(status);
   return step;
 }
 

@@ -40,7 +40,12 @@ struct StepContainer {
   std::string waiting_reason;
   std::string waiting_message;
   std::int64_t restarts = 0;
+
+  [[nodiscard]] static StepContainer from_json(JsonView spec, JsonView statuses);
 };
+
+// The kubelet's reason and text if the pod's status has the phase Failed, and else empty.
+[[nodiscard]] std::string failure_of_pod(JsonView status);
 
 // What a package's pod is for and how far it has come. Its init containers do all the work.
 struct Step {

@@ -3,11 +3,41 @@
 #include <algorithm>
 
 namespace refit::planner {
+namespace {
+
+template <typename Value>
+const Value& found_or_empty(const ByName<Value>& index, std::string_view key) {
+  static const Value empty;
+  const auto found = index.find(key);
+  return found == index.end() ? empty : found->second;
+}
+
+template <typename Owner>
+const Owner* live_owner(const Store<Owner>& store, const model::Controller& reference) {
+  const auto* owner = store.get(reference.name);
+  return owner != nullptr && owner->uid == reference.uid && !owner->deleting ? owner : nullptr;
+}
+
+}  // namespace
 
 const std::vector<const model::Pod*>& Cluster::pods_on(std::string_view node) const {
-  static const std::vector<const model::Pod*> none;
-  const auto found = pods_by_node_.find(node);
-  return found == pods_by_node_.end() ? none : found->second;
+  return found_or_empty(pods_by_node_, node);
+}
+
+const std::vector<const model::RuntimeTask*>& Cluster::tasks_on(std::string_view node) const {
+  return found_or_empty(tasks_by_node_, node);
+}
+
+const GroupTasks& Cluster::tasks_of(std::string_view group_uid) const {
+  return found_or_empty(tasks_by_group_, group_uid);
+}
+
+const model::RuntimeTaskGroup* Cluster::owner_of(const model::RuntimeTask& task) const {
+  return live_owner(task_groups, task.owner);
+}
+
+const model::Operation* Cluster::owner_of(const model::RuntimeTaskGroup& group) const {
+  return live_owner(operations, group.owner);
 }
 
 std::int64_t Cluster::ready_pods_of(std::string_view controller_uid) const {
@@ -40,6 +70,27 @@ void Cluster::reindex(const model::Pod* before, const model::Pod* after) {
     const auto by_name = [](const model::Pod* pod) { return std::tie(pod->ns, pod->name); };
     list.insert(std::ranges::upper_bound(list, by_name(after), {}, by_name), after);
     if (serves(*after)) ++ready_pods_[after->controller->uid];
+  }
+}
+
+void Cluster::reindex(const model::RuntimeTask* before, const model::RuntimeTask* after) {
+  if (before != nullptr) {
+    auto& list = tasks_by_node_.at(before->node);
+    std::erase(list, before);
+    if (list.empty()) tasks_by_node_.erase(before->node);
+    auto& group = tasks_by_group_.at(before->owner.uid);
+    group.all.erase(before->name);
+    group.active.erase(before->name);
+    group.failed -= before->failed() ? 1 : 0;
+    if (group.all.empty()) tasks_by_group_.erase(before->owner.uid);
+  }
+  if (after != nullptr) {
+    auto& list = tasks_by_node_[after->node];
+    list.insert(std::ranges::upper_bound(list, after->name, {}, &model::RuntimeTask::name), after);
+    auto& group = tasks_by_group_[after->owner.uid];
+    group.all.emplace(after->name, after);
+    if (after->active()) group.active.emplace(after->name, after);
+    group.failed += after->failed() ? 1 : 0;
   }
 }
 

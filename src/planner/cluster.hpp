@@ -15,6 +15,7 @@
 #include "model/node.hpp"
 #include "model/node_hold.hpp"
 #include "model/pod.hpp"
+#include "model/runtime_task.hpp"
 #include "model/settings.hpp"
 #include "model/skyhook.hpp"
 #include "model/storage.hpp"
@@ -45,6 +46,13 @@ struct Store : ByName<std::shared_ptr<const Object>> {
   }
 };
 
+// The tasks of one RuntimeTaskGroup, by name.
+struct GroupTasks {
+  ByName<const model::RuntimeTask*> all;
+  ByName<const model::RuntimeTask*> active;
+  std::int64_t failed = 0;
+};
+
 // What is known of the cluster. The engine keeps it; the planner only reads.
 class Cluster {
  public:
@@ -60,6 +68,10 @@ class Cluster {
   Store<model::DeploymentPolicy> deployment_policies;
   Store<model::MaintenancePolicy> maintenance_policies;
   Store<model::NodeHold> node_holds;
+  Store<model::Operation> operations;
+  Store<model::RuntimeTaskGroup> task_groups;
+  Store<model::RuntimeTask> tasks;
+  Store<model::KubeadmConfig> kubeadm_config;
   Store<model::Namespace> namespaces;
   Store<model::PersistentVolume> volumes;
   Store<model::PersistentVolumeClaim> claims;
@@ -70,6 +82,12 @@ class Cluster {
   // How many of a controller's pods are ready and not terminating.
   [[nodiscard]] std::int64_t ready_pods_of(std::string_view controller_uid) const;
   [[nodiscard]] const model::Workload* workload(std::string_view uid) const;
+  // In order of name.
+  [[nodiscard]] const std::vector<const model::RuntimeTask*>& tasks_on(std::string_view node) const;
+  [[nodiscard]] const GroupTasks& tasks_of(std::string_view group_uid) const;
+  // Null if it is gone, or is being deleted.
+  [[nodiscard]] const model::RuntimeTaskGroup* owner_of(const model::RuntimeTask& task) const;
+  [[nodiscard]] const model::Operation* owner_of(const model::RuntimeTaskGroup& group) const;
   // A ConfigMap in the operator's namespace.
   [[nodiscard]] const model::ConfigMap* config_map(std::string_view name) const;
   [[nodiscard]] const placement::Census& census() const { return census_; }
@@ -92,11 +110,14 @@ class Cluster {
   // Keep the indexes in step with the stores. Either side may be null.
   void reindex(const model::Pod* before, const model::Pod* after);
   void reindex(const model::Workload* before, const model::Workload* after);
+  void reindex(const model::RuntimeTask* before, const model::RuntimeTask* after);
 
  private:
   ByName<std::vector<const model::Pod*>> pods_by_node_;
   ByName<std::int64_t> ready_pods_;
   ByName<const model::Workload*> workloads_by_uid_;
+  ByName<std::vector<const model::RuntimeTask*>> tasks_by_node_;
+  ByName<GroupTasks> tasks_by_group_;
   placement::Census census_;
 };
 

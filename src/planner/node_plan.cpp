@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/sparse.hpp"
+#include "planner/operations/node_tasks.hpp"
 #include "planner/packages/node_work.hpp"
 
 namespace refit::planner {
@@ -80,13 +81,16 @@ NodePlan plan_node(const Cluster& cluster, const gate::Ledger& ledger, const pac
   NodePass pass{cluster, node, memory, now};
   gate::Visit visit(pass, ledger);
   packages::NodeWork package_work(pass, visit, ledger, rollouts);
+  operations::NodeTasks tasks(pass, visit);
 
   std::vector<gate::Want> wants;
   holds::add_wants(pass, wants);
   package_work.add_wants(wants);
+  tasks.add_wants(wants);
   visit.decide(std::move(wants));
 
-  NodePlan plan{.wait = visit.wait(), .filings = package_work.advance()};
+  NodePlan plan{.wait = visit.wait(), .refusal = visit.refusal(), .filings = package_work.advance()};
+  tasks.advance();
   auto hold_answers = holds::advance(pass, visit);
   visit.close();
 

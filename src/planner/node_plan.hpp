@@ -25,6 +25,7 @@ struct NodePlan {
   bool waits_for_workloads = false;
 
   std::optional<gate::Wait> wait;
+  std::optional<gate::Wait> refusal;  // What a new holder would be told.
   std::vector<packages::Filing> filings;
   holds::Answers hold_answers;  // Empty while there is an intent to store first.
 };

@@ -43,15 +43,40 @@ struct DeleteConfigMap {
 // Reads the node and its pods from the server, and plans again.
 struct ReadAgain {};
 
-using Action =
-    std::variant<CreatePod, AnnotatePod, DeletePod, EvictPod, PutConfigMap, DeleteConfigMap, ReadAgain>;
-
 struct Event {
   model::HolderId subject;  // A Node, or an object that works on nodes.
   bool warning = false;
   std::string reason;
   std::string message;
 };
+
+// The next three are for Refit's own cluster-scoped kinds. Only the version that was planned from is changed.
+struct CreateObject {
+  std::string_view plural;
+  std::string name;
+  json::object manifest;
+};
+
+struct PatchObject {
+  std::string_view plural;
+  model::Identity object;
+  json::object patch;
+  bool to_status = false;
+  std::vector<Event> events;  // Sent once it is stored.
+};
+
+struct DeleteObject {
+  std::string_view plural;
+  model::Identity object;
+};
+
+template <typename Kind>
+[[nodiscard]] PatchObject status_patch(const Kind& object, json::object changes) {
+  return {Kind::plural, object, {{"status", std::move(changes)}}, true};
+}
+
+using Action = std::variant<CreatePod, AnnotatePod, DeletePod, EvictPod, PutConfigMap, DeleteConfigMap,
+                            ReadAgain, CreateObject, PatchObject, DeleteObject>;
 
 // The last answer to an eviction.
 struct Eviction {
@@ -76,6 +101,8 @@ struct NodeMemory {
   bool just_read = false;      // The node and its pods were read for this very pass.
   bool read_since_cordon = false;
   Grant grant = Grant::Unchecked;
+  // Until then a pod may still turn up that an unanswered request, or an earlier leader, asked for.
+  Instant creations_settle;
 };
 
 // One look at one node: what it starts from, and the plan that it builds up.

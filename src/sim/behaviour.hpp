@@ -29,19 +29,21 @@ struct Fate {
   std::string pull_error;            // If set, the image cannot be pulled and nothing runs.
   std::optional<Duration> duration;  // Empty: it runs until it is stopped.
   int exit_code = 0;
-  std::string message;        // The termination message.
-  Duration ready_after = 1s;  // For a regular container.
-  Duration stops_after = 1s;  // From the pod's deletion, within its grace period.
+  std::string message;            // The termination message.
+  Duration ready_after = 1s;      // For a regular container.
+  Duration stops_after = 1s;      // From the pod's deletion, within its grace period.
+  bool ignores_deletion = false;  // It runs to its end all the same.
   // If set, a container that would exit 0 reboots its node instead: once per key, as a flag on the host
   // sees to. It succeeds only when it runs again in a later boot.
   std::string reboot_key;
 };
 
-// An init container succeeds after a second, and a regular one keeps running. The agent, given a
-// node_restart interrupt, reboots once per resource ID.
+// An init container or an Operation's command succeeds after a second, and any other keeps running. The
+// agent, given a node_restart interrupt, reboots once per resource ID.
 [[nodiscard]] Fate usual_fate(const Launch& launch);
 
-// Changes the usual fate. It may read the world, but not write to it.
+// Changes the usual fate. It may read the world, but not write to it. It is not asked about a command that
+// the host's journal already knows, since that does not run again.
 using Behaviour = std::function<void(const Launch&, Fate&)>;
 
 }  // namespace refit::sim

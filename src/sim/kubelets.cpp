@@ -50,13 +50,20 @@ void Kubelets::adopt(Machine& machine, const Object& pod) {
 }
 
 Fate Kubelets::launch(const Launch& launch) {
+  Machine& machine = *find(launch.node());
+  const auto request = CommandAgent::request_of(launch);
+  if (const auto replayed = request ? machine.agent.replay(launch, *request) : std::nullopt) {
+    launches_.push_back(launch);
+    return *replayed;
+  }
   Fate fate = usual_fate(launch);
+  if (request) fate.duration = 1s;
   if (behaviour_) behaviour_(launch, fate);
   if (!fate.pull_error.empty()) return fate;
   launches_.push_back(launch);
+  if (request) machine.agent.run(api_, launch, *request, fate);
   if (fate.reboot_key.empty() || !fate.duration) return fate;
 
-  Machine& machine = *find(launch.node());
   const auto flag = machine.reboot_flags.find(fate.reboot_key);
   if (fate.exit_code != 0 || (flag != machine.reboot_flags.end() && flag->second != machine.boot))
     return fate;
@@ -97,6 +104,7 @@ void Kubelets::power_off(std::string_view node) {
   machine->next_power_change.reset();
   if (!std::exchange(machine->up, false)) return;
   ++reboots_[std::string(node)];
+  machine->agent.lose_power(api_.clock().now());
   for (auto& [key, worker] : machine->pods) worker.halt();
   machine->next_report =
       api_.clock().after(timing_.silence, [this, name = std::string(node)] { report(name, "Unknown"); });

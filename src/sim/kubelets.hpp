@@ -8,6 +8,7 @@
 
 #include "sim/api_server.hpp"
 #include "sim/behaviour.hpp"
+#include "sim/command_agent.hpp"
 #include "sim/pod_worker.hpp"
 #include "sim/timing.hpp"
 
@@ -41,6 +42,7 @@ class Kubelets : private PodWorker::Host {
     int boot = 0;
     std::map<std::string, int> reboot_flags;  // The boot in which each was set.
     std::map<std::string, PodWorker> pods;    // By key.
+    CommandAgent agent;
     std::unique_ptr<kube::Call> next_report;
     std::unique_ptr<kube::Call> next_power_change;
   };

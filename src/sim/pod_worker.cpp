@@ -59,7 +59,8 @@ std::unique_ptr<kube::Call> PodWorker::soon(VirtualClock::Callback work) const {
 void PodWorker::update(const Object& pod) {
   const bool newly_deleted = pod.terminating() && !pod_.terminating();
   pod_ = pod;
-  if (newly_deleted && up_) stop();
+  const auto carries_on = [](const Container& each) { return each.running() && each.ignores_deletion; };
+  if (newly_deleted && up_ && std::ranges::none_of(containers_, carries_on)) stop();
 }
 
 bool PodWorker::config_maps_exist() const {
@@ -103,6 +104,7 @@ void PodWorker::start(Container& container) {
   container.id = fmt::format("sim://{}-{}-{}-{}", timing_.start.time_since_epoch().count(), first_.uid(),
                              container.spec["name"].text(), container.runs);
   container.stops_after = fate.stops_after;
+  container.ignores_deletion = fate.ignores_deletion;
   container.enter("running", {{"startedAt", format_time(now)}});
   const auto await_exit = [this, &container, fate](Duration already) {
     if (!fate.duration) return;
@@ -162,6 +164,7 @@ void PodWorker::exit(Container& container, int code, std::string_view message) {
     });
   }
   publish();
+  if (pod_.terminating()) stop();
 }
 
 void PodWorker::back_off(Container& container, std::string_view reason, const std::string& message) {

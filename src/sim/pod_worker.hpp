@@ -35,6 +35,7 @@ class PodWorker {
     bool init = false;
     bool ready = false;
     bool done = false;  // It will not run again in this boot.
+    bool ignores_deletion = false;
     int attempts = 0;
     int runs = 0;
     int failures = 0;  // In a row; sets the back-off.

@@ -14,17 +14,22 @@ T or_abort(std::expected<T, E> result) {
 }
 
 // Without schemas, until their definitions are applied.
-std::vector<Kind> package_kinds(const model::Api& api) {
-  const auto custom = [&](std::string_view plural, std::string_view name, bool has_status) {
-    return Kind{.group = std::string(api.group),
-                .version = std::string(api.version),
-                .plural = std::string(plural),
+std::vector<Kind> custom_kinds() {
+  const auto custom = [](const kube::Resource& resource, std::string_view name, bool has_status = true) {
+    return Kind{.group = std::string(resource.group),
+                .version = std::string(resource.version),
+                .plural = std::string(resource.plural),
                 .name = std::string(name),
                 .has_status = has_status,
                 .custom = true};
   };
-  return {custom(api.plural, api.kind, true),
-          custom(model::deployment_policy_plural, "DeploymentPolicy", false)};
+  return {custom(skyhooks, model::skyhook_api.kind),
+          custom(deployment_policies, "DeploymentPolicy", false),
+          custom(maintenance_policies, "MaintenancePolicy"),
+          custom(node_holds, "NodeHold"),
+          custom(operations, "Operation"),
+          custom(task_groups, "RuntimeTaskGroup"),
+          custom(runtime_tasks, "RuntimeTask")};
 }
 
 json::object workload_object(const Workload& workload) {
@@ -47,7 +52,7 @@ json::object workload_object(const Workload& workload) {
 
 World::World(const Timing& timing, NewPods new_pods)
     : clock_(timing.start), api_(clock_), placement_(place_on_emptiest_node), kubelets_(api_, timing) {
-  for (Kind& kind : package_kinds(model::skyhook_api)) api_.store().define(std::move(kind));
+  for (Kind& kind : custom_kinds()) api_.store().define(std::move(kind));
   const auto run = [&](auto... make) { (controllers_.push_back(make(api_, timing)), ...); };
   run(make_node_controller);
   if (new_pods == NewPods::FromTemplates) {

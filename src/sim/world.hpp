@@ -20,6 +20,12 @@ inline constexpr kube::Resource skyhooks{model::skyhook_api.group, model::skyhoo
                                          model::skyhook_api.plural};
 inline constexpr kube::Resource deployment_policies{skyhooks.group, skyhooks.version,
                                                     model::deployment_policy_plural};
+inline constexpr kube::Resource maintenance_policies{model::own::group, model::own::version,
+                                                     "maintenancepolicies"};
+inline constexpr kube::Resource node_holds{model::own::group, model::own::version, "nodeholds"};
+inline constexpr kube::Resource operations{model::own::group, model::own::version, "operations"};
+inline constexpr kube::Resource task_groups{model::own::group, model::own::version, "runtimetaskgroups"};
+inline constexpr kube::Resource runtime_tasks{model::own::group, model::own::version, "runtimetasks"};
 
 struct NodeOptions {
   StringMap labels;

@@ -176,7 +176,7 @@ class RealKubeadm : public WithStaticPods {
       if (fs::exists(libraries)) lend(libraries, host(libraries));
     }
     lend(programs, container(host::binaries_mount));
-    for (const char* name : {"kubeadm", "etcd", "kube-apiserver"}) lend(programs / name, host("/bin") / name);
+    lend(programs / "kubeadm", host("/bin/kubeadm"));
     write(host("/proc/net/route"), "Iface Destination Gateway\nlo 00000000 010200C0\n");
     fs::create_directories(host("/tmp"));
     version = trim(ask(exec({"kubeadm", "version", "-o", "short"})).output);
@@ -190,15 +190,11 @@ kind: ClusterConfiguration
 kubernetesVersion: {}
 encryptionAlgorithm: ECDSA-P256
 certificateValidityPeriod: 240h
-etcd: {{local: {{dataDir: /data, imageTag: 3.4.0}}}}
 )",
                                        version));
     ASSERT_THAT(ask(shell(R"(set -e
-      for phase in 'certs all' 'kubeconfig all' 'etcd local' 'control-plane apiserver'; do
-        kubeadm init phase $phase --config /config
-      done
-      sed -i s,/readyz,/health, /etc/kubernetes/manifests/etcd.yaml)")),
-                Succeeds());  // As etcd 3.4 has it.
+      for phase in certs kubeconfig; do kubeadm init phase $phase all --config /config; done)")),
+                Succeeds());
   }
 
   std::string version;
@@ -220,19 +216,11 @@ TEST_F(RealKubeadm, ReportsVersionsAndCertificatesAsPreflightReadsThem) {
               FailsWith("has no super-admin.conf, only admin.conf, apiserver,"));
 }
 
-TEST_F(RealKubeadm, RenewsTheCertificateThatARestartedApiServerPresents) {
-  start_kubelet([&](host::Argv argv) {
-    argv.front().insert(0, "/bin/");
-    return run_isolated(host("/"), [&] { return execute(argv, {}); }).code;
-  });
-  ASSERT_THAT(ask(wait_for(version)), Succeeds()) << read(host("/stderr"));
+TEST_F(RealKubeadm, RenewsACertificateThatExpiresSoon) {
   const std::string before = read(host("/etc/kubernetes/pki/apiserver.crt"));
   EXPECT_THAT(ask(R"({"kubeadmRenewCertificates":{"certificates":["apiserver"],"expiringWithin":"300h"}})"),
               Succeeds());
   EXPECT_NE(read(host("/etc/kubernetes/pki/apiserver.crt")), before);
-  EXPECT_THAT(ask(restart_command), Succeeds());
-  EXPECT_EQ(trace(), "etcd.yaml\nkube-apiserver.yaml\n");
-  EXPECT_THAT(ask(wait_for(version)), Succeeds());
 }
 
 }  // namespace

@@ -29,7 +29,8 @@ PATHS = {
 }
 READ = (
     "nodes,pods,poddisruptionbudgets,daemonsets,replicasets,statefulsets,deployments,configmaps,namespaces,"
-    "persistentvolumes,persistentvolumeclaims,csinodes,skyhooks,deploymentpolicies,maintenancepolicies,nodeholds"
+    "persistentvolumes,persistentvolumeclaims,csinodes,skyhooks,deploymentpolicies,maintenancepolicies,nodeholds,"
+    "operations,runtimetaskgroups,runtimetasks"
 )
 INTERRUPTS = (None, None, REBOOT, REBOOT, {"type": "service", "services": ["sshd"]}, {"type": "noop"})
 # By seed. None is a cluster in which everything can finish.

@@ -1,6 +1,7 @@
 #include "scenario.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -20,8 +21,8 @@ void append(std::string& list, Text item, Text separator = " ") {
 
 std::vector<sim::Kind> defined_kinds() {
   std::vector<sim::Kind> kinds;
-  for (const Text file : {"skyhooks", "deploymentpolicies", "maintenancepolicies", "nodeholds"}) {
-    const auto text = read_file(fmt::format("{}/deploy/crds/{}.yaml", REFIT_SOURCE_DIR, file), 1U << 20U);
+  for (const auto& file : std::filesystem::directory_iterator(REFIT_SOURCE_DIR "/deploy/crds")) {
+    const auto text = read_file(file.path(), 1U << 20U);
     kinds.push_back(sim::kind_defined_by(parse_yaml(text.value()).value().front()));
   }
   return kinds;

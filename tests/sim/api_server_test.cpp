@@ -37,8 +37,7 @@ spec:
 TEST_F(Api, RefusesAPatchFromAnOldVersion) {
   world.add_node("a");
   json::value patch = yaml("spec: {unschedulable: true}");
-  object_at(patch.get_object(), {"metadata"})["resourceVersion"] =
-      world.node("a").metadata()["resourceVersion"].text();
+  object_at(patch.get_object(), {"metadata"})["resourceVersion"] = world.node("a").version();
   ASSERT_EQ(label("a", "{k: v}").status, 200);
 
   EXPECT_EQ(call(kube::merge_patch(kube::nodes.path("", "a"), patch)).body["reason"].text(), "Conflict");
@@ -48,7 +47,7 @@ TEST_F(Api, RefusesAPatchFromAnOldVersion) {
 TEST_F(Api, KeepsTheVersionWhenAWriteChangesNothing) {
   world.add_node("a", {.labels = {{"k", "v"}}});
   const Object before = world.node("a");
-  EXPECT_EQ(label("a", "{k: v}").body.text(), before.text());
+  EXPECT_EQ(label("a", "{k: v}").body.view().value(), before.view().value());
 }
 
 TEST_F(Api, NodeStatusTakesLabelsAndMergesConditionsButIgnoresSpec) {

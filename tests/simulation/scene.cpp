@@ -89,17 +89,6 @@ void Scene::label(std::string_view node, std::string_view key, const json::value
   patch(kube::nodes, node, changes);
 }
 
-void Scene::define(const kube::Resource& resource, std::string_view kind) {
-  sim::Store& store = world.api().store();
-  if (store.find_kind(resource) != nullptr) return;
-  store.define({.group = std::string(resource.group),
-                .version = std::string(resource.version),
-                .plural = std::string(resource.plural),
-                .name = std::string(kind),
-                .has_status = true,
-                .custom = true});
-}
-
 void Scene::count(std::string_view name, std::int64_t amount) { outcome.faults[std::string(name)] += amount; }
 
 void Scene::witness(std::string_view name, std::int64_t amount) {

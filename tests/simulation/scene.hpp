@@ -12,7 +12,8 @@
 
 namespace refit::simulation {
 
-inline constexpr kube::Resource maintenance_policies{"refit.dev", "v1alpha1", "maintenancepolicies"};
+using sim::maintenance_policies;
+
 inline constexpr std::string_view operator_namespace = "skyhook";
 inline constexpr std::string_view zone_label = "zone";
 inline constexpr std::string_view pool_label = "pool";
@@ -71,8 +72,6 @@ class Scene {
   void remove(const kube::Resource& resource, std::string_view key);
   void create(const kube::Resource& resource, json::object metadata, json::value spec);
   void label(std::string_view node, std::string_view key, const json::value& value);
-  // One of Refit's own, if the world lacks it.
-  void define(const kube::Resource& resource, std::string_view kind);
 
   [[nodiscard]] const sim::Store::Objects& all(const kube::Resource& resource) {
     return world.api().store().all(resource);

@@ -41,6 +41,9 @@ void add_node_facts(const Object& node, Facts& facts) {
 void add_custom_facts(const Object& object, Facts& facts) {
   facts["spec"] = without_quotes(to_text(object["spec"].value()));
   facts["status"] = object["status"]["status"].text();
+  for (const auto* field :
+       {"phase", "completedCommands", "attempt", "attemptStartTime", "errorMessage", "waitingFor"})
+    facts[field] = object["status"][field].scalar();
   for (const auto& [key, value] : object.metadata()["annotations"].members())
     facts[std::string(key)] = value.text();
   for (const auto& member : object["status"]["nodePriority"].members())

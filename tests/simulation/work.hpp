@@ -39,6 +39,10 @@ class Work {
   // Promise 4: why the holder cannot have let go of a node that is being uncordoned, or nothing.
   [[nodiscard]] virtual std::string reason_to_stay(const Holder& holder, const Object& node,
                                                    bool has_used_hold) const = 0;
+  // Promise 4: whether the cordon is to stay, as the admin's, now that this holder has left the record.
+  [[nodiscard]] virtual bool hands_over(const Holder& /*holder*/, const Object& /*node*/) const {
+    return false;
+  }
   // Promise 5. It hears of every container that starts.
   virtual void check_launch(const sim::Launch& /*launch*/, const sim::Fate& /*fate*/) {}
   // Promise 7, once nothing has moved for a while.

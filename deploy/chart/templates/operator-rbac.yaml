@@ -16,8 +16,11 @@ rules:
 # Some clusters ask for this before they accept an owner reference with blockOwnerDeletion.
 - {apiGroups: [skyhook.nvidia.com], resources: [skyhooks/finalizers], verbs: [update]}
 - {apiGroups: [skyhook.nvidia.com], resources: [deploymentpolicies], verbs: [get, list, watch]}
-- {apiGroups: [refit.dev], resources: [maintenancepolicies, nodeholds], verbs: [get, list, watch]}
-- {apiGroups: [refit.dev], resources: [maintenancepolicies/status, nodeholds/status], verbs: [patch]}
+- {apiGroups: [refit.dev], resources: [maintenancepolicies, nodeholds, operations], verbs: [get, list, watch]}
+- {apiGroups: [refit.dev], resources: [runtimetaskgroups, runtimetasks], verbs: [get, list, watch, create, patch, delete]}
+- apiGroups: [refit.dev]
+  resources: [maintenancepolicies/status, nodeholds/status, operations/status, runtimetaskgroups/status, runtimetasks/status]
+  verbs: [patch]
 - {apiGroups: [""], resources: [events], verbs: [create]}
 # Recording progress, cordoning and draining.
 - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
@@ -66,3 +69,21 @@ rules:
 {{- end }}
 ---
 {{ include "refit.binding" (list . "Role" "operator" .Release.Namespace $account) }}
+---
+# The version of a kubeadm cluster, for the checks before an upgrade.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  namespace: kube-system
+  {{- include "refit.clusterMetadata" (list . "kubeadm-config") | nindent 2 }}
+rules:
+- {apiGroups: [""], resources: [configmaps], resourceNames: [kubeadm-config], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  namespace: kube-system
+  {{- include "refit.clusterMetadata" (list . "kubeadm-config") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ include "refit.fullname" . }}-kubeadm-config}
+subjects:
+- {kind: ServiceAccount, namespace: {{ quote .Release.Namespace }}, name: {{ quote $account }}}

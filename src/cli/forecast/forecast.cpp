@@ -9,7 +9,7 @@
 #include "engine/engine.hpp"
 #include "engine/inspector.hpp"
 #include "engine/resources.hpp"
-#include "planner/packages/step_health.hpp"
+#include "planner/step_trouble.hpp"
 
 namespace refit::cli {
 namespace {
@@ -71,7 +71,7 @@ class Rehearsal {
   void warn_of_present_failures() {
     std::vector<Affair> affairs = unfinished_affairs();
     std::erase_if(affairs,
-                  [](const Affair& each) { return !model::parse_enum<packages::Fault>(each.reason); });
+                  [](const Affair& each) { return !model::parse_enum<planner::Fault>(each.reason); });
     for (const AffairGroup& group : group_affairs(affairs)) {
       forecast_.warnings.push_back(
           fmt::format("{} is failing now on {}, and the plan takes the next try to succeed: {}",

@@ -4,7 +4,7 @@
 #include "cli/insight/affair.hpp"
 #include "planner/gate/room.hpp"
 #include "planner/packages/batches.hpp"
-#include "planner/packages/step_health.hpp"
+#include "planner/step_trouble.hpp"
 
 namespace refit::cli {
 namespace {
@@ -39,7 +39,7 @@ class SkyhookExplainer {
     if (rollout_.cleaning) return {Outlook::Done, "Leaving", "the Skyhook is being deleted"};
     if (report.done) return after_last_step(node, report);
     if (auto stopped = stopped_by_admin(node, report)) return *stopped;
-    if (const auto fault = model::parse_enum<packages::Fault>(report.trouble_reason))
+    if (const auto fault = model::parse_enum<planner::Fault>(report.trouble_reason))
       return failure(*fault, node, report);
     if (rollout_.stopped(report.compartment)) return unpicked(node, report);
     if (report.wait && !is_interrupted(node, report)) {
@@ -94,12 +94,12 @@ class SkyhookExplainer {
                   "Run: kubectl refit node unignore " + node.name};
   }
 
-  [[nodiscard]] Affair failure(packages::Fault fault, const model::Node& node,
+  [[nodiscard]] Affair failure(planner::Fault fault, const model::Node& node,
                                const NodeReport& report) const {
     std::string remedy = "Clear what keeps the pod from starting. It is tried again by itself.";
-    if (fault == packages::Fault::ImagePullFailed) {
+    if (fault == planner::Fault::ImagePullFailed) {
       remedy = "Correct the image or the pull secret. The pull is tried again by itself.";
-    } else if (fault == packages::Fault::StepFailed && !report.failing.empty()) {
+    } else if (fault == planner::Fault::StepFailed && !report.failing.empty()) {
       remedy = fmt::format(
           "Correct the package or the node; the step is tried again by itself. Its output: "
           "kubectl refit package logs {} --skyhook {} --node {}",

@@ -93,7 +93,9 @@ std::optional<Wait> Admission::ask_domain(const Governor& governor) const {
   const auto& policy = *account.policy;
   if (policy.topology_key.empty()) return std::nullopt;
   auto domains = claims_[governor.account].domains;
-  for (const auto& held : account.held_domains) domains.insert(held.first);
+  for (const auto& [domain, nodes] : account.held_domains) {
+    if (nodes > 1 || domain != claims_[governor.account].domain_taken_back) domains.insert(domain);
+  }
   if (domains.contains(governor.domain) || std::ssize(domains) < policy.max_domains) return std::nullopt;
   std::vector<std::string> names;
   for (const auto& domain : domains) names.push_back(domain.empty() ? "(no label)" : domain);
@@ -124,6 +126,15 @@ void Admission::claim(const Standing& standing) {
     claims_[account].nodes += standing.unavailable() ? 0 : 1;
     claims_[account].domains.insert(domain);
   }
+}
+
+Standing Admission::take_back(Standing standing) {
+  if (!std::exchange(standing.held, false)) return standing;
+  for (const auto& [account, domain] : standing.governors) {
+    claims_[account].nodes -= standing.out_of_service ? 0 : 1;
+    claims_[account].domain_taken_back = domain;
+  }
+  return standing;
 }
 
 bool Admission::exceeds_policies(const Standing& standing, bool cost_a_share) const {

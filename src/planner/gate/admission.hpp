@@ -8,6 +8,12 @@
 
 namespace refit::gate {
 
+// How far down the line one pick looks for a node whose drain would go more easily.
+inline constexpr std::size_t most_deferred = 256;
+// How many nodes one pick checks for fit. The rest are left to the next, as each check can take a while.
+inline constexpr std::int64_t most_fit_checks = 16;
+inline constexpr std::size_t nodes_named_in_queue = 10;
+
 // Nodes that wait for one and the same thing.
 struct Queue {
   Wait wait;
@@ -28,6 +34,9 @@ class Admission {
   // The rule that even an urgent request obeys.
   [[nodiscard]] std::optional<Wait> ask_control_plane(const Standing& standing) const;
   void claim(const Standing& standing);
+  // For a node that is held only by a grant that was sent and not stored: stops counting it, and gives the
+  // standing with which to ask for it anew.
+  [[nodiscard]] Standing take_back(Standing standing);
 
   // For a node that is held: whether that is more than the rules allow.
   [[nodiscard]] bool exceeds_policies(const Standing& standing, bool cost_a_share) const;
@@ -40,6 +49,7 @@ class Admission {
   struct Claims {
     std::int64_t nodes = 0;
     planner::Names domains;
+    std::optional<std::string> domain_taken_back;
     mutable std::optional<model::Opening> opening;
   };
 

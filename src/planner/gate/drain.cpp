@@ -21,11 +21,19 @@ bool blocks_every_eviction(Reason reason) {
   return reason == Reason::ProtectedPods || reason == Reason::UnmanagedPod || reason == Reason::EmptyDirData;
 }
 
+bool is_refits_work(const planner::Cluster& cluster, const Pod& pod) {
+  return is_step_pod(cluster, pod) || is_command_pod(cluster, pod);
+}
+
 }  // namespace
 
 bool is_step_pod(const planner::Cluster& cluster, const Pod& pod) {
   return pod.step && pod.ns == cluster.settings.ns && pod.controller->kind == model::skyhook_api.kind &&
          pod.controller->name == pod.step->skyhook;
+}
+
+bool is_command_pod(const planner::Cluster& cluster, const Pod& pod) {
+  return pod.command && pod.ns == cluster.settings.ns;
 }
 
 bool is_operator_pod(const planner::Cluster& cluster, const Pod& pod) {
@@ -47,7 +55,7 @@ Pods pods_to_move(const planner::Cluster& cluster, const model::Node& node,
   Pods pods;
   for (const auto* pod : cluster.pods_on(node.name)) {
     if (pod->finished() || pod->mirror || (pod->of_daemon_set() && options.ignore_daemon_sets)) continue;
-    if (is_step_pod(cluster, *pod) || stays_through_cordon(*pod, cordoned)) continue;
+    if (is_refits_work(cluster, *pod) || stays_through_cordon(*pod, cordoned)) continue;
     if (!pod->terminating && is_operator_pod(cluster, *pod) &&
         !placement::best_node(cluster, *pod, {node.name}))
       continue;
@@ -65,7 +73,8 @@ Drain::Drain(planner::NodePass& pass, const model::DrainOptions& options,
     const auto protects = [&](const auto* selector) {
       return !selector->empty() && selector->matches(pod->labels);
     };
-    if (!pod->finished() && !is_step_pod(pass.cluster, *pod) && std::ranges::any_of(protections, protects)) {
+    if (!pod->finished() && !is_refits_work(pass.cluster, *pod) &&
+        std::ranges::any_of(protections, protects)) {
       obstacles_.push_back({pod->key(), Reason::ProtectedPods, "it must not be interrupted"});
     }
   }

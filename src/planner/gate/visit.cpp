@@ -50,6 +50,21 @@ std::vector<HolderId> Visit::holders() const {
 
 bool Visit::holds(const HolderId& id) const { return std::ranges::count(holders(), id) > 0; }
 
+bool Visit::lists(const HolderId& id) const {
+  return hold_ && std::ranges::count(hold_->holders, id, &Holder::id) > 0;
+}
+
+bool Visit::lists_any(std::string_view kind) const {
+  return hold_ &&
+         std::ranges::any_of(hold_->holders, [&](const Holder& each) { return each.id.kind == kind; });
+}
+
+const std::string& Visit::recorded_cause(const Wait& wait) const {
+  const bool is_recorded =
+      wait.reason == Reason::PodsTerminating && hold_ && hold_->waiting_reason == model::name_of(wait.reason);
+  return is_recorded ? hold_->waiting_for : wait.cause;
+}
+
 const Want* Visit::want_of(const HolderId& id) const {
   const auto found = std::ranges::find(wants_, id, &Want::id);
   return found == wants_.end() ? nullptr : &*found;
@@ -69,7 +84,8 @@ void Visit::decide(std::vector<Want> wants) {
   wants_ = std::move(wants);
   if (hold_) let_holders_go();
   if (granted_in_error()) {
-    warn(turn()->id, "GrantWithdrawn", "its hold was over the budget, and is withdrawn until there is room");
+    warn(hold_->holders.front().id, "GrantWithdrawn",
+         "its hold was over the budget, and is withdrawn until there is room");
     lift_cordon();
     hold_.reset();
     return;
@@ -92,15 +108,18 @@ void Visit::decide(std::vector<Want> wants) {
   clear_node(first, *want_of(first.id));
 }
 
-// A Lease cannot fence, so two leaders can each have given out the last share.
+// A Lease cannot fence, so two leaders can each have given out the last share. It is judged even if its
+// holder has gone, or other work would join it at no cost.
 bool Visit::granted_in_error() const {
   const auto grant = pass_.memory.grant;
-  const auto ids = holders();
-  if (grant == planner::Grant::Checked || ids.empty() || !pass_.stored.annotations.contains(model::own::hold))
+  if (grant == planner::Grant::Checked || !open() || hold_->holders.empty() ||
+      !pass_.stored.annotations.contains(model::own::hold)) {
     return false;
+  }
   // A grant on an empty node begins its first step in the same patch, but that step has no pod yet.
   const auto runs_step = [&](const model::Pod* pod) {
-    return is_step_pod(pass_.cluster, *pod) && !pod->step->only_pulls && !pod->step->succeeded();
+    return is_command_pod(pass_.cluster, *pod) ||
+           (is_step_pod(pass_.cluster, *pod) && !pod->step->only_pulls && !pod->step->succeeded());
   };
   if (hold_->disturbed &&
       (grant != planner::Grant::Unexpected || std::ranges::any_of(pass_.pods(), runs_step)))
@@ -108,10 +127,12 @@ bool Visit::granted_in_error() const {
 
   const Admission admission(pass_.cluster, ledger_, pass_.now);
   const auto& standing = ledger_.standing(pass_.stored.name);
-  const auto& want = *want_of(ids.front());
+  const auto ids = holders();
+  const auto* want = ids.empty() ? nullptr : want_of(ids.front());
+  const bool over_limit = want != nullptr ? want->over_limit : std::ranges::any_of(wants_, &Want::over_limit);
   const bool cost_a_share = hold_->was_ready && !hold_->foreign_cordon;
-  return want.over_limit || admission.shares_control_plane(standing) ||
-         (!want.urgent && admission.exceeds_policies(standing, cost_a_share));
+  return over_limit || admission.shares_control_plane(standing) ||
+         ((want == nullptr || !want->urgent) && admission.exceeds_policies(standing, cost_a_share));
 }
 
 void Visit::let_holders_go() {
@@ -163,8 +184,10 @@ std::optional<Wait> Visit::refusal() const {
 }
 
 void Visit::admit(const Want& want) {
-  const Admission admission(pass_.cluster, ledger_, pass_.now);
-  const auto& standing = ledger_.standing(pass_.stored.name);
+  Admission admission(pass_.cluster, ledger_, pass_.now);
+  auto standing = ledger_.standing(pass_.stored.name);
+  // A grant that failed still counts, as it may yet be stored, but the fleet may have changed since.
+  if (!hold_ || hold_->retry_at) standing = admission.take_back(std::move(standing));
   auto wait = want.by_hand ? unreadable_ : refusal();
   if (!wait) wait = want.urgent ? admission.ask_control_plane(standing) : admission.ask(standing);
   if (!wait) wait = want.own_limit;
@@ -327,7 +350,13 @@ bool Visit::is_newest_of_deadlocked_drains() const {
 
 void Visit::give_up(const HolderId& id, const Wait& wait) {
   lift_cordon();
-  const auto retry_at = std::chrono::ceil<std::chrono::seconds>(pass_.now + (pass_.now - hold_->since));
+  Duration delay = pass_.now - hold_->since;
+  // Drains that block each other time out together, and would for ever be tried again together.
+  if (starved_by_pending_pod(pass_.cluster, pass_.stored)) {
+    const auto luck = std::hash<std::string>()(pass_.stored.name + format_time(hold_->since));
+    delay += delay * static_cast<int>(luck % 100) / 50;
+  }
+  const auto retry_at = std::chrono::ceil<std::chrono::seconds>(pass_.now + delay);
   hold_ = model::Hold{.since = hold_->since, .retry_at = retry_at};
   answers_.clear();
   note_wait(id, Wait{Reason::DrainGivenUp,

@@ -55,6 +55,9 @@ class Visit {
   // The holders that are not done, in turn order.
   [[nodiscard]] std::vector<model::HolderId> holders() const;
   [[nodiscard]] bool holds(const model::HolderId& id) const;
+  // Also true of a holder that is done, and only awaits the release.
+  [[nodiscard]] bool lists(const model::HolderId& id) const;
+  [[nodiscard]] bool lists_any(std::string_view kind) const;
   // Whether the node is cordoned for the gate, so that further work here would move no pod again.
   [[nodiscard]] bool open() const { return hold_ && !hold_->released && !hold_->retry_at; }
   // Whether its last drain was given up.
@@ -65,6 +68,8 @@ class Visit {
   [[nodiscard]] Answer answer(const model::HolderId& id) const;
   // What the first in line waits for, if anything.
   [[nodiscard]] std::optional<Wait> wait() const;
+  // The wait's cause in the record's words, if it has any. They change less often.
+  [[nodiscard]] const std::string& recorded_cause(const Wait& wait) const;
   // Why an object that is no holder should pick other nodes first, if there is a reason.
   [[nodiscard]] std::optional<Wait> refusal() const;
   // A cleared holder says so before each step that needs the hold.

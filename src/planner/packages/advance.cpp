@@ -121,7 +121,7 @@ std::optional<gate::Want> Work::want() {
                             (standing != Stance::Leaving && std::ranges::all_of(pods_, deleted)));
   gate::Want want{.id = skyhook_.holder_id(),
                   .stance = *standing,
-                  .busy = has_working_pod() && !given_up_on,
+                  .busy = (has_working_pod() && !given_up_on) || awaits_lost_interrupt_,
                   .retrying = !failing_disruptive_pods().empty() && !given_up_on,
                   .options = skyhook_.spec.drain};
   want.over_limit =
@@ -136,12 +136,14 @@ std::optional<gate::Want> Work::want() {
 }
 
 std::optional<gate::Wait> Work::own_limit() const {
-  if (ledger_.standing(pass_.stored.name).held_by_skyhook) return std::nullopt;
-  return rollout_.budget_wait(ledger_, *compartment_, 0);
+  if (visit_.lists_any(api_.kind)) return std::nullopt;
+  const bool counted_for_failed_grant = ledger_.standing(pass_.stored.name).held_by_skyhook;
+  return rollout_.budget_wait(ledger_, *compartment_, counted_for_failed_grant ? -1 : 0);
 }
 
 void Work::advance() {
   answer_ = visit_.answer(skyhook_.holder_id());
+  if (awaits_lost_interrupt_) return;
   stop_uncleared_failures();
   if (!stored_state_ || !skyhook_.problem.empty()) return;
 
@@ -179,7 +181,8 @@ gate::Pods Work::failing_disruptive_pods() const {
     if (pod->finished() || pod->step->succeeded()) continue;
     const auto current = current_pods_.find(name);
     if (current == current_pods_.end() || current->second != pod) {
-      if (!is_working(*pod, pass_.stored)) failing.push_back(pod);  // What it needs can no longer be told.
+      if (!planner::is_working(*pod, pass_.stored))
+        failing.push_back(pod);  // What it needs can no longer be told.
       continue;
     }
     const auto& package = skyhook_.spec.packages.at(name);
@@ -196,8 +199,9 @@ bool Work::advance_stages() {
   const bool hold_still =
       (interrupting != nullptr && progress_.entry(*interrupting)->state != State::Erroring) ||
       std::ranges::any_of(pass_.pods(), [&](const model::Pod* pod) {
+        if (gate::is_command_pod(pass_.cluster, *pod)) return pod->command->reboots() && !pod->finished();
         return gate::is_step_pod(pass_.cluster, *pod) && pod->step->label &&
-               model::is_interrupt(pod->step->label->stage) && is_working(*pod, pass_.stored);
+               model::is_interrupt(pod->step->label->stage) && planner::is_working(*pod, pass_.stored);
       });
   bool under_way = false;
   for (const auto* package : runnable()) {
@@ -286,11 +290,15 @@ void Work::advance_interrupt(const Package& package) {
   bool may_begin = true;
   for (const auto* pod : pass_.pods()) {
     const auto& step = pod->step;
+    if (gate::is_command_pod(pass_.cluster, *pod) && !pod->finished()) {
+      alone = may_begin = false;
+      obstruction_ = fmt::format("the interrupt waits for pod {} to end", pod->key());
+    }
     if (!gate::is_step_pod(pass_.cluster, *pod) || step->only_pulls) continue;
     alone = false;
     may_begin = may_begin && step->succeeded() && step->label && step->label->stage != stage;
     if (pod->controller->uid == skyhook_.uid) continue;
-    if (is_working(*pod, pass_.stored) || failed()) {
+    if (planner::is_working(*pod, pass_.stored) || failed()) {
       obstruction_ = fmt::format("the interrupt waits for pod {} to end", pod->key());
     } else if (!pod->terminating) {
       // It would never end by itself, and would run again after a reboot. Its Skyhook makes another later.
@@ -325,7 +333,7 @@ void Work::begin(const Package& package, Stage stage) {
 
 void Work::create_pod(const Package& package, Stage stage) {
   if (!pass_.memory.write_error.empty())
-    note_stuck(package, {Fault::PodCannotStart, pass_.memory.write_error});
+    note_stuck(package, {planner::Fault::PodCannotStart, pass_.memory.write_error});
   const auto order = order_for(package, stage);
   if (!model::is_interrupt(stage)) {
     if (auto metadata =

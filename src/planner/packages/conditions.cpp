@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "base/text.hpp"
-#include "planner/packages/step_health.hpp"
+#include "planner/step_trouble.hpp"
 
 namespace refit::packages {
 namespace {
@@ -255,11 +255,12 @@ class ConditionList {
   }
 
   void add_troubles() {
-    const auto pull = model::name_of(Fault::ImagePullFailed);
+    const auto pull = model::name_of(planner::Fault::ImagePullFailed);
     add_if(pull, pull, troubles_with(pull));
-    const auto failed = troubles_with(model::name_of(Fault::StepFailed));
-    const auto unstarted = troubles_with(model::name_of(Fault::PodCannotStart));
-    add_if("PackageFailed", model::name_of(failed.empty() ? Fault::PodCannotStart : Fault::StepFailed),
+    const auto failed = troubles_with(model::name_of(planner::Fault::StepFailed));
+    const auto unstarted = troubles_with(model::name_of(planner::Fault::PodCannotStart));
+    add_if("PackageFailed",
+           model::name_of(failed.empty() ? planner::Fault::PodCannotStart : planner::Fault::StepFailed),
            failed + (failed.empty() || unstarted.empty() ? "" : "; ") + unstarted);
     add_if(write_refused_reason, write_refused_reason,
            situation_.write_error.empty() ? troubles_with(write_refused_reason) : situation_.write_error);

@@ -88,7 +88,7 @@ void NodeWork::sweep_strays() {
     if (!pod->step || pod->ns != pass_.cluster.settings.ns || pod->terminating) continue;
     if (gate::is_step_pod(pass_.cluster, *pod)) {
       const auto* owner = pass_.cluster.skyhooks.get(pod->step->skyhook);
-      if ((owner != nullptr && owner->uid == pod->controller->uid) || is_working(*pod, pass_.stored))
+      if ((owner != nullptr && owner->uid == pod->controller->uid) || planner::is_working(*pod, pass_.stored))
         continue;
     }
     pass_.actions.emplace_back(planner::DeletePod{*pod});

@@ -39,11 +39,28 @@ Work::Work(planner::NodePass& pass, gate::Visit& visit, const gate::Ledger& ledg
   }
   // Results can be neither stored in a malformed state nor judged by an invalid spec. The pods keep them.
   if (!stored_state_ || !skyhook_.problem.empty()) return;
+  awaits_lost_interrupt_ = forsakes_unseen_interrupt();
+  if (awaits_lost_interrupt_) return;
   if (!leaving()) {
     migrate();
     notice_reboot();
   }
   for (const auto& [package, pod] : pods_) judge(*pod);
+}
+
+// Whether an interrupt is no longer wanted whose pod may still be on its way. If the work went on, that pod
+// could reboot the node under another step, or after the release.
+bool Work::forsakes_unseen_interrupt() {
+  const auto is_ordered = [&](const auto& item) {
+    const auto entry = stored_state_->find(item.first);
+    return item.second.interrupting && (entry == stored_state_->end() || entry->second.unfinished());
+  };
+  const auto interrupts = [](const auto& item) {
+    return item.second->step->label && model::is_interrupt(item.second->step->label->stage);
+  };
+  return holder() && std::ranges::any_of(stored_record_.packages, is_ordered) &&
+         std::ranges::none_of(pods_, interrupts) && (leaving() || ignored() || carrier() == nullptr) &&
+         !pass_.reached(pass_.memory.creations_settle);
 }
 
 bool Work::complete() const {
@@ -108,7 +125,7 @@ void Work::judge(const model::Pod& pod) {
   const auto stage = step.label->stage;
   const auto* entry = progress_.entry(*package);
   if (entry == nullptr || entry->stage != stage || !entry->unfinished()) return discard(pod);
-  const bool past_recall = step.reboots && (step.succeeded() || is_working(pod, pass_.stored));
+  const bool past_recall = step.reboots && (step.succeeded() || planner::is_working(pod, pass_.stored));
   if (!past_recall && !runs_as_ordered(step, order_for(*package, stage))) {
     progress_.facts(*package).stuck_since.reset();
     return discard(pod);
@@ -123,7 +140,7 @@ void Work::judge_unspecified(const model::Pod& pod) {
   const auto key = model::entry_key(label.package, label.version);
   if (label.stage != model::Stage::Uninstall || !progress_.state.contains(key)) return discard(pod);
   if (pod.step->succeeded()) return progress_.remove(key);
-  if (!is_working(pod, pass_.stored)) discard(pod);
+  if (!planner::is_working(pod, pass_.stored)) discard(pod);
 }
 
 // Upstream creates a pod before it stores the entry, and keeps no record of an interrupt's ID.
@@ -149,13 +166,13 @@ void Work::follow(const model::Pod& pod, const model::Package& package) {
   const auto stage = step.label->stage;
   auto& entry = *progress_.entry(package);
   auto& facts = progress_.facts(package);
-  auto trouble = trouble_of(pod, pass_.stored);
+  auto trouble = planner::trouble_of(pod, pass_.stored);
 
   const bool superseded = progress_.next_stage(package) != stage;
   const bool failing = trouble || entry.state == model::State::Erroring;
   // Its node's ConfigMap goes when the node leaves, so a pod that has yet to mount it never would.
   const bool too_late = !selected() && !model::is_interrupt(stage) &&
-                        std::ranges::none_of(step.containers, has_its_image) &&
+                        std::ranges::none_of(step.containers, planner::has_its_image) &&
                         pass_.reached(pod.created + status_lag);
   if (too_late || (superseded && stage == model::Stage::Uninstall) ||
       (failing &&
@@ -172,7 +189,8 @@ void Work::follow(const model::Pod& pod, const model::Package& package) {
       pass_.actions.emplace_back(planner::DeletePod{pod, 0});
     }
   }
-  if (trouble && trouble->fault != Fault::StepFailed) return note_stuck(package, std::move(*trouble));
+  if (trouble && trouble->fault != planner::Fault::StepFailed)
+    return note_stuck(package, std::move(*trouble));
   if (trouble || step.reboots || std::ranges::any_of(step.containers, &model::StepContainer::running)) {
     facts.stuck_since.reset();
   }
@@ -183,17 +201,18 @@ void Work::follow(const model::Pod& pod, const model::Package& package) {
   }
 }
 
-void Work::note_stuck(const model::Package& package, Trouble trouble) {
+void Work::note_stuck(const model::Package& package, planner::Trouble trouble) {
   auto& since = progress_.facts(package).stuck_since;
   if (!since) since = std::chrono::floor<std::chrono::seconds>(pass_.now);
-  if (pass_.reached(*since + start_patience)) progress_.entry(package)->state = model::State::Erroring;
+  if (pass_.reached(*since + planner::start_patience))
+    progress_.entry(package)->state = model::State::Erroring;
   troubles_.emplace(package.name, std::move(trouble));
 }
 
 void Work::discard(const model::Pod& pod) {
   const auto& step = *pod.step;
   // A reboot that has been asked for cannot be called off, and its pod is what keeps the node held.
-  if (step.reboots && is_working(pod, pass_.stored) && holder()) return;
+  if (step.reboots && planner::is_working(pod, pass_.stored) && holder()) return;
   const auto entry = step.label
                          ? progress_.state.find(model::entry_key(step.label->package, step.label->version))
                          : progress_.state.end();
@@ -202,7 +221,8 @@ void Work::discard(const model::Pod& pod) {
   if (step.succeeded() && !awaited) {
     // Only the pause container is left, so there is nothing to wait for.
     pass_.actions.emplace_back(planner::DeletePod{pod, 0});
-  } else if (skyhook_.paused() && !leaving() && !ignored() && (!holder() || is_working(pod, pass_.stored))) {
+  } else if (skyhook_.paused() && !leaving() && !ignored() &&
+             (!holder() || planner::is_working(pod, pass_.stored))) {
     return;
   } else if (step.label && !step.label->invalid) {
     auto label = *step.label;

@@ -7,12 +7,7 @@
 namespace refit::packages {
 namespace {
 
-// How far down the line one pick looks for a node whose drain would go more easily.
-constexpr std::size_t most_deferred = 256;
-// How many nodes one pick checks for fit. The rest are left to the next, as each check can take a while.
-constexpr std::int64_t most_fit_checks = 16;
 constexpr std::size_t most_queues = 20;
-constexpr std::size_t nodes_named_in_queue = 10;
 
 }  // namespace
 
@@ -77,7 +72,7 @@ std::vector<Picker::Cursor> Picker::cursors(std::size_t compartment, bool only_h
 std::int64_t Picker::pick(std::size_t compartment, std::int64_t room, bool only_held) {
   if (room <= 0) return 0;
   count_claims();
-  fit_checks_left_ = most_fit_checks;
+  fit_checks_left_ = gate::most_fit_checks;
   const auto precedence = [&](const Cursor& cursor) {
     const auto& standing = cursor.lane->standing;
     const bool elsewhere = cursor.lane->needs_hold && !admission_.in_last_domain(standing);
@@ -86,7 +81,7 @@ std::int64_t Picker::pick(std::size_t compartment, std::int64_t room, bool only_
   auto lanes = cursors(compartment, only_held);
   std::vector<std::pair<const Lane*, const Candidate*>> deferred;
   std::int64_t taken = 0;
-  while (taken < room && deferred.size() < most_deferred + static_cast<std::size_t>(room)) {
+  while (taken < room && deferred.size() < gate::most_deferred + static_cast<std::size_t>(room)) {
     std::erase_if(lanes, [](const Cursor& cursor) { return cursor.next == cursor.candidates->end(); });
     if (lanes.empty()) break;
     auto& cursor = *std::ranges::min_element(
@@ -168,7 +163,7 @@ void Picker::note_queue(const Cursor& cursor, gate::Wait wait) {
     if (Lane{report->compartment, report->needs_hold, report->standing} == *cursor.lane) --queue.nodes;
   }
   for (auto next = cursor.next;
-       next != cursor.candidates->end() && queue.first_nodes.size() < nodes_named_in_queue; ++next) {
+       next != cursor.candidates->end() && queue.first_nodes.size() < gate::nodes_named_in_queue; ++next) {
     if (!decision_.batches.members.contains(next->node)) queue.first_nodes.push_back(next->node);
   }
   decision_.queues.push_back(std::move(queue));

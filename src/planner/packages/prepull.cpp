@@ -35,13 +35,14 @@ std::optional<gate::Wait> Work::pull_images() {
     pass_.actions.emplace_back(std::move(*wanted));
     return pulling;
   }
-  pull_trouble_ = pull_trouble_of(*pod->step);
+  pull_trouble_ = planner::pull_trouble_of(*pod->step);
   if (pull_trouble_) {
-    pull_failed_ = pass_.reached(pod->created + start_patience);
+    pull_failed_ = pass_.reached(pod->created + planner::start_patience);
     return gate::Wait{gate::Reason::PullingImages, pull_trouble_->text};
   }
   // A kubelet that refuses the pod may have no room until the node is drained, so that is not waited for.
-  if (pod->finished() || std::ranges::all_of(pod->step->containers, has_its_image)) return std::nullopt;
+  if (pod->finished() || std::ranges::all_of(pod->step->containers, planner::has_its_image))
+    return std::nullopt;
   // Nor is one that never starts, as on a node with a broken pod network, which step pods do not need.
   constexpr Duration pull_patience = 20min;
   return pass_.reached(pod->created + pull_patience) ? std::nullopt : std::optional(pulling);

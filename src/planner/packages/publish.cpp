@@ -11,16 +11,28 @@ constexpr std::string_view not_ready_type = "NotReady";
 constexpr std::string_view erroring_type = "Erroring";
 constexpr std::string_view blocked_reason = "Blocked";
 
-bool is_fault(std::string_view reason) { return model::parse_enum<Fault>(reason).has_value(); }
+bool is_fault(std::string_view reason) { return model::parse_enum<planner::Fault>(reason).has_value(); }
 
 }  // namespace
 
 bool Work::has_working_pod() const {
-  return std::ranges::any_of(pods_, [&](const auto& item) { return is_working(*item.second, pass_.stored); });
+  return std::ranges::any_of(
+      pods_, [&](const auto& item) { return planner::is_working(*item.second, pass_.stored); });
 }
 
 Filing Work::publish() {
   Filing filing{skyhook_.name};
+  if (awaits_lost_interrupt_) {
+    progress_.state = *stored_state_;
+    progress_.record = stored_record_;
+    progress_.record.reason = obstructed_reason;
+    progress_.record.message =
+        "an interrupt's pod was asked for and has not appeared; it may for up to a minute";
+    store_progress();
+    filing.residue = leaving();
+    if (selected()) filing.report = report(Status::InProgress);
+    return filing;
+  }
   const bool valid = skyhook_.problem.empty();
   if (valid ? leaving() : rollout_.cleaning) {
     const auto before = pass_.node;
@@ -65,7 +77,7 @@ Status Work::status() const {
   return rollout_.policy_problem.empty() ? Status::Waiting : Status::Unknown;
 }
 
-void Work::note_trouble(const std::string& subject, const Trouble& trouble) {
+void Work::note_trouble(const std::string& subject, const planner::Trouble& trouble) {
   auto& record = progress_.record;
   const auto reason = model::name_of(trouble.fault);
   const bool same_trouble = record.reason == reason && record.message.starts_with(subject);

@@ -7,7 +7,7 @@
 #include "planner/gate/visit.hpp"
 #include "planner/packages/manifests.hpp"
 #include "planner/packages/rollout.hpp"
-#include "planner/packages/step_health.hpp"
+#include "planner/step_trouble.hpp"
 
 namespace refit::packages {
 
@@ -38,13 +38,14 @@ class Work {
   using Packages = std::vector<const model::Package*>;
 
   // observe.cpp
+  [[nodiscard]] bool forsakes_unseen_interrupt();
   void migrate();
   void notice_reboot();
   void judge(const model::Pod& pod);
   void judge_unspecified(const model::Pod& pod);
   void adopt(const model::Step& step, const model::Package& package);
   void follow(const model::Pod& pod, const model::Package& package);
-  void note_stuck(const model::Package& package, Trouble trouble);
+  void note_stuck(const model::Package& package, planner::Trouble trouble);
   void discard(const model::Pod& pod);
 
   // advance.cpp
@@ -85,7 +86,7 @@ class Work {
   [[nodiscard]] bool has_working_pod() const;
   [[nodiscard]] NodeReport report(model::Status status) const;
   void explain();
-  void note_trouble(const std::string& subject, const Trouble& trouble);
+  void note_trouble(const std::string& subject, const planner::Trouble& trouble);
   void store_progress();
   void store_status(model::Status status);
   void clean_up();
@@ -101,12 +102,13 @@ class Work {
   model::PackageRecord stored_record_;
   Progress progress_;
   bool was_complete_;
+  bool awaits_lost_interrupt_ = false;  // Meanwhile nothing begins, and no progress is stored.
 
   std::multimap<std::string, const model::Pod*, std::less<>> pods_;  // All that it owns here, by package.
   planner::ByName<const model::Pod*> current_pods_;                  // Those whose result would count.
-  planner::ByName<Trouble> troubles_;
+  planner::ByName<planner::Trouble> troubles_;
   std::vector<const model::Pod*> pull_pods_;
-  std::optional<Trouble> pull_trouble_;
+  std::optional<planner::Trouble> pull_trouble_;
   bool pull_failed_ = false;
   std::string obstruction_;  // What its next pod waits for, apart from the gate.
   gate::Answer answer_;

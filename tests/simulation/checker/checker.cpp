@@ -52,15 +52,19 @@ void Checker::on_node(const sim::Change& change) {
 
 void Checker::note_cordon(const sim::Change& change, const Record& after) {
   Owner& owner = nodes_[change.after.key()].cordon;
-  const bool was_recorded = Record(change.before).open;
+  const Record before(change.before);
+  const bool handed_over =
+      (before.open && change.before.label(ignore_label) == "true") ||
+      std::ranges::any_of(before.holders, [&](const Holder& holder) {
+        return !after.lists(holder.uid) && work_of(holder).hands_over(holder, change.after);
+      });
   if (!change.after.cordoned()) {
     owner = Owner::Nobody;
   } else if (!change.before.cordoned()) {
     owner = Owner::Refit;
     if (!after.open) scene_.violate(1, "a node was cordoned without a hold", change.after.key());
-  } else if (was_recorded && change.before.label(ignore_label) == "true" &&
-             (after.foreign_cordon || !after.open)) {
-    owner = Owner::Admin;  // It was handed over.
+  } else if (handed_over && (after.foreign_cordon || !after.open)) {
+    owner = Owner::Admin;
   }
 }
 

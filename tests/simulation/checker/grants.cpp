@@ -157,6 +157,12 @@ void Checker::check_late_grant(const std::string& node) {
   auto& grant = nodes_[node].grant;
   if (!grant || !std::exchange(grant->unproven, false)) return;
   scene_.witness("late grants used");
+  // A node that has been relabelled since may have left the policy whose budget it would exceed.
+  const auto is_placed_alike = [&](const Object& each) {
+    return std::ranges::all_of(std::array{zone_label, pool_label},
+                               [&](auto key) { return each.label(key) == grant->node.label(key); });
+  };
+  if (!always(scene_.past.since(kube::nodes, node, grant->sending->version), is_placed_alike)) return;
   const Admission admission(*this, *grant, [&](const Grant& other) {
     return !other.unproven && !other.skips_policies && !out_of_service(other.node) &&
            other.sending->time < scene_.arriving->time;

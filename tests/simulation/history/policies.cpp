@@ -56,7 +56,6 @@ void set_max_unavailable(Scene& scene, const std::string& name, int count) {
 }  // namespace
 
 void add_policies(Scene& scene) {
-  scene.define(maintenance_policies, "MaintenancePolicy");
   if (scene.random.chance(70)) apply_policy(scene, "fleet");
   if (scene.random.chance(10)) apply_policy(scene, "extra");
 

@@ -39,12 +39,14 @@ class ContainerFaults {
       : scene_(scene),
         step_percent_(scene.random.one_of({0, 0, 2, 6})),
         pod_percent_(scene.random.one_of({0, 20, 50})) {
-    for (const auto name : {fails, keeps_failing, hangs, cannot_pull, stops_slowly, starts_slowly})
+    for (const auto name : {fails, keeps_failing, hangs, cannot_pull, stops_slowly, starts_slowly,
+                            command_fails, command_hangs, agent_dies})
       scene.count(name, 0);
   }
 
   void operator()(const sim::Launch& launch, sim::Fate& fate) {
     if (launch.pod.ns() == operator_namespace) {
+      if (launch.name() == "command") return spoil_command(launch, fate);
       if (!launch.init) return;
       // Copying a package and checking a step are quick. A reboot can come before the kubelet's next report.
       const bool quick = launch.name().ends_with("init") || launch.name().ends_with("check");
@@ -64,6 +66,22 @@ class ContainerFaults {
   static constexpr std::string_view cannot_pull = "step's image cannot be pulled";
   static constexpr std::string_view stops_slowly = "pod is slow to stop";
   static constexpr std::string_view starts_slowly = "pod is slow to start";
+  static constexpr std::string_view command_fails = "command fails";
+  static constexpr std::string_view command_hangs = "command hangs";
+  static constexpr std::string_view agent_dies = "agent is killed during a command";
+
+  void spoil_command(const sim::Launch& launch, sim::Fate& fate) {
+    fate.duration = scene_.random.one_of<Duration>({100ms, 900ms, 20s});
+    if (!scene_.stormy || !scene_.random.chance(3 * step_percent_)) return;
+    const auto fault = scene_.random.one_of({command_fails, command_hangs, agent_dies});
+    scene_.count(fault);
+    scene_.tell(fmt::format("** {}: {}", fault, launch.pod.name()));
+    if (fault == command_hangs) {
+      fate.duration.reset();
+    } else {
+      fate.exit_code = fault == agent_dies ? 137 : 1;
+    }
+  }
 
   void spoil_step(const sim::Launch& launch, sim::Fate& fate) {
     const auto step = fmt::format("{} on {}", launch.name(), launch.node());

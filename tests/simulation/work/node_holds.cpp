@@ -3,12 +3,11 @@
 namespace refit::simulation {
 namespace {
 
-constexpr kube::Resource node_holds{"refit.dev", "v1alpha1", "nodeholds"};
+using sim::node_holds;
 
 class NodeHolds final : public Work {
  public:
   explicit NodeHolds(Scene& scene) : scene_(scene) {
-    scene.define(node_holds, "NodeHold");
     if (scene.random.chance(15)) ask_for(scene.some_node());
     // It can never be granted, and must hold nothing else up.
     if (scene.sickness != Sickness::None && scene.random.chance(30)) ask_for("missing");

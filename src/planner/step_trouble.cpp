@@ -1,27 +1,15 @@
-#include "planner/packages/step_health.hpp"
+#include "planner/step_trouble.hpp"
 
 #include <algorithm>
 
 #include "base/text.hpp"
 
-namespace refit::packages {
+namespace refit::planner {
 namespace {
 
 // A shutdown may kill the container a few times over. More than this is a loop, such as running out of
 // memory.
 constexpr std::int64_t most_kills_by_reboot = 4;
-constexpr std::int64_t least_signal_exit = 128;
-
-// The first line says what failed and the last ones why, so it is the middle that goes.
-std::string abridged(std::string_view message) {
-  constexpr std::size_t head_bytes = 200;
-  constexpr std::size_t tail_bytes = 600;
-  message = trim(message);
-  if (message.size() <= head_bytes + tail_bytes) return printable(message);
-  auto tail = message.substr(message.size() - tail_bytes);
-  if (const auto line = tail.find('\n'); line != std::string_view::npos) tail.remove_prefix(line + 1);
-  return printable(shorten(split(message, '\n').front(), head_bytes) + "\n...\n" + std::string(tail));
-}
 
 std::optional<Trouble> failure_of(const model::StepContainer& container, bool reboots) {
   const bool backing_off = container.waiting_reason == "CrashLoopBackOff";
@@ -36,6 +24,18 @@ std::optional<Trouble> failure_of(const model::StepContainer& container, bool re
                        exit->reason == "OOMKilled" ? " (out of memory)" : "", text.empty() ? "" : ": ", text);
   }
   return Trouble{Fault::StepFailed, std::move(text), container.restarts};
+}
+
+}  // namespace
+
+std::string abridged(std::string_view message) {
+  constexpr std::size_t head_bytes = 200;
+  constexpr std::size_t tail_bytes = 600;
+  message = trim(message);
+  if (message.size() <= head_bytes + tail_bytes) return printable(message);
+  auto tail = message.substr(message.size() - tail_bytes);
+  if (const auto line = tail.find('\n'); line != std::string_view::npos) tail.remove_prefix(line + 1);
+  return printable(shorten(split(message, '\n').front(), head_bytes) + "\n...\n" + std::string(tail));
 }
 
 std::optional<Trouble> obstacle_of(const model::StepContainer& container) {
@@ -55,8 +55,6 @@ std::optional<Trouble> obstacle_of(const model::StepContainer& container) {
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 std::optional<Trouble> trouble_of(const model::Pod& pod, const model::Node& node) {
   const auto& step = *pod.step;
@@ -91,4 +89,4 @@ bool is_working(const model::Pod& pod, const model::Node& node) {
          (pod.terminating || !trouble_of(pod, node));
 }
 
-}  // namespace refit::packages
+}  // namespace refit::planner

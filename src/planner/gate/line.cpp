@@ -1,0 +1,70 @@
+#include "planner/gate/line.hpp"
+
+#include <algorithm>
+
+#include "planner/gate/room.hpp"
+
+namespace refit::gate {
+
+void Line::claim(const std::string& node) {
+  claimed_.insert(node);
+  admission_.claim(ledger_.standing(node));
+}
+
+// Nodes of one standing get one answer, so a closed gate is asked once for each.
+bool Line::must_wait(const model::Node& node) {
+  const auto& standing = ledger_.standing(node.name);
+  auto queue = std::ranges::find(choice_.queues, standing, &Queue::standing);
+  if (queue == choice_.queues.end()) {
+    auto wait = admission_.ask(standing);
+    if (!wait) return false;
+    queue = choice_.queues.insert(queue, {std::move(*wait), standing});
+  }
+  if (++queue->nodes <= nodes_named_in_queue) queue->first_nodes.push_back(node.name);
+  return true;
+}
+
+Line::Prospect Line::prospect_of_drain(const model::Node& node) {
+  const auto& standing = ledger_.standing(node.name);
+  if (standing.held) return Prospect::Good;
+  if (const auto check = fit_check_of(ledger_, standing); check != model::FitCheck::Ignore) {
+    const bool required = check == model::FitCheck::Require;
+    if (fit_checks_++ >= most_fit_checks) {
+      // While all have fitted, the rest are taken on trust, and checked when their holds are granted.
+      choice_.cut_short = required && !choice_.misfits.empty();
+      return choice_.cut_short ? Prospect::Refused : Prospect::Deferred;
+    }
+    if (auto wait = lack_of_room(cluster_, ledger_, node, claimed_)) {
+      if (required) choice_.misfits.emplace(node.name, std::move(*wait));
+      return required ? Prospect::Refused : Prospect::Deferred;
+    }
+  }
+  return better_left_for_last(cluster_, node) ? Prospect::Deferred : Prospect::Good;
+}
+
+Choice Line::choose(std::vector<const model::Node*> candidates, std::int64_t room, bool drains) {
+  std::ranges::stable_partition(candidates, [&](const model::Node* node) {
+    return admission_.in_last_domain(ledger_.standing(node->name));
+  });
+  std::ranges::stable_partition(candidates,
+                                [&](const model::Node* node) { return ledger_.standing(node->name).held; });
+  const auto has_room = [&] { return std::ssize(choice_.picked) < room; };
+  const auto take = [&](const model::Node& node) {
+    choice_.picked.push_back(node.name);
+    claim(node.name);
+  };
+  std::vector<const model::Node*> deferred;
+  for (const auto* node : candidates) {
+    if (!has_room() || choice_.cut_short || deferred.size() >= most_deferred + room) break;
+    if (must_wait(*node)) continue;
+    const auto prospect = drains ? prospect_of_drain(*node) : Prospect::Good;
+    if (prospect == Prospect::Good) take(*node);
+    if (prospect == Prospect::Deferred) deferred.push_back(node);
+  }
+  for (const auto* node : deferred) {
+    if (has_room() && !must_wait(*node)) take(*node);
+  }
+  return std::move(choice_);
+}
+
+}  // namespace refit::gate

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "planner/plan.hpp"
+
+// What a command's pod shows of the attempt that it was made for.
+namespace refit::operations {
+
+// Both are empty while the command simply runs.
+struct Delay {
+  std::string reason;
+  std::string text;
+};
+
+// The pod has ended with no answer. Another is safe to make, as the host's journal knows what became of the
+// attempt.
+struct AskAgain {};
+
+using Verdict = std::variant<Delay, AskAgain, host::CommandResult>;
+
+[[nodiscard]] Verdict judge_pod(planner::NodePass& pass, const model::RuntimeTask& task,
+                                const model::Pod& pod);
+
+}  // namespace refit::operations

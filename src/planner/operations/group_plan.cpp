@@ -1,0 +1,229 @@
+#include "planner/operations/group_plan.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.hpp"
+#include "planner/operations/objects.hpp"
+#include "planner/operations/task_work.hpp"
+#include "planner/operations/workflow.hpp"
+
+namespace refit::operations {
+namespace {
+
+using model::RunPhase;
+
+constexpr std::size_t nodes_explained = 10;
+// Keeps one pass short, whatever maxParallel is.
+constexpr std::int64_t most_tasks_at_once = 64;
+
+// "a: why; b: why; and 3 more", from lines that begin with their nodes.
+std::string some_lines(std::vector<std::string> lines) {
+  if (lines.size() > nodes_explained) {
+    lines[nodes_explained] = fmt::format("and {} more", lines.size() - nodes_explained);
+    lines.resize(nodes_explained + 1);
+  }
+  return join(lines, "; ");
+}
+
+std::string faults_of(const std::vector<Match>& matches) {
+  std::vector<std::string> lines;
+  lines.reserve(matches.size());
+  for (const auto& [node, task, fault] : matches)
+    lines.push_back(fmt::format("node {}: {}", node, fault.empty() ? task->status.error_message : fault));
+  return some_lines(std::move(lines));
+}
+
+class GroupPlanner {
+ public:
+  GroupPlanner(const Outset& outset, const model::Operation& operation, const model::RuntimeTaskGroup& group)
+      : outset_(outset),
+        cluster_(outset.cluster),
+        operation_(operation),
+        group_(group),
+        takes_holds_(takes_holds(operation, group.spec)),
+        matching_(
+            match_nodes(group, operation.control_plane, cluster_.tasks_of(group.uid).all, cluster_.nodes)) {}
+
+  [[nodiscard]] GroupPlan plan(bool picks) && {
+    close_tasks_of_departed_nodes();
+    const bool halted = has(Class::Invalid) || (has(Class::Failed) && !group_.spec.continue_on_failure);
+    if (picks && !halted) pick();
+    report(halted);
+    return std::move(plan_);
+  }
+
+ private:
+  [[nodiscard]] bool has(Class kind) const { return matching_.count(kind) > 0; }
+
+  // No pass over a node will come to them.
+  void close_tasks_of_departed_nodes() {
+    for (const auto kind : {Class::Departed, Class::Failed}) {
+      for (const auto& [node, task, fault] : matching_.of(kind)) {
+        if (task == nullptr || task->departed() || (kind == Class::Failed && fault.empty())) continue;
+        auto status = task->status;
+        status.phase = RunPhase::Deleted;
+        status.waiting_reason = status.waiting_for = "";
+        plan_.actions.emplace_back(task_status_patch(*task, status));
+      }
+    }
+  }
+
+  void pick() {
+    auto room = std::min(group_.spec.most_active - matching_.active(), most_tasks_at_once);
+    std::vector<const model::Node*> candidates;
+    for (const auto& match : matching_.of(Class::ToCreate)) {
+      const auto& node = *cluster_.nodes.get(match.node);
+      const bool is_formality = needs_nothing(cluster_, operation_, group_.spec, node);
+      if (auto wait = is_formality ? std::nullopt : refusal_of_member(outset_, takes_holds_, node)) {
+        refused_.emplace(node.name, std::move(*wait));
+      } else if (takes_holds_ && !is_formality) {
+        candidates.push_back(&node);
+      } else if (room > 0) {
+        plan_.actions.emplace_back(render_task(group_, node.name));
+        --room;
+      }
+    }
+    if (room <= 0 || candidates.empty()) return;
+    gate::Line line(cluster_, outset_.ledger, outset_.now);
+    for (const auto& match : matching_.of(Class::Pending)) line.claim(match.node);
+    plan_.choice =
+        line.choose(std::move(candidates), room, group_.spec.disruption == model::Disruption::Drain);
+    for (const auto& node : plan_.choice.picked) plan_.actions.emplace_back(render_task(group_, node));
+    refused_.insert(plan_.choice.misfits.begin(), plan_.choice.misfits.end());
+  }
+
+  void report(bool halted) {
+    auto& report = plan_.report;
+    report.run = {RunPhase::Running, group_.run.start_time};
+    const auto done = matching_.count(Class::Completed) + matching_.count(Class::Departed);
+    report.message = fmt::format("{} of {} nodes are done", done, group_.members.size());
+    plan_.counts = {{"members", to_json(group_.members)},
+                    {"nodes", group_.members.size()},
+                    {"runningNodes", matching_.count(Class::Running)},
+                    {"succeededNodes", matching_.count(Class::Completed)},
+                    {"failedNodes", matching_.count(Class::Failed)},
+                    {"invalidNodes", matching_.count(Class::Invalid)},
+                    {"departedNodes", matching_.count(Class::Departed)}};
+    note_late_joiners();
+    const bool more_to_do = has(Class::ToCreate) || matching_.active() > 0;
+    if (has(Class::Invalid)) {
+      report.fail(std::string(model::invalid_state_reason),
+                  faults_of(matching_.of(Class::Invalid)) + ". Delete the tasks that do not belong.");
+    } else if (halted || (has(Class::Failed) && !more_to_do)) {
+      report.fail("FailedNodes", faults_of(matching_.of(Class::Failed)));
+    } else if (!more_to_do) {
+      report.run.phase = RunPhase::Succeeded;
+      report.run.completion_time = outset_.now;
+    } else {
+      explain_waits();
+    }
+  }
+
+  void explain_waits() {
+    auto& report = plan_.report;
+    std::vector<std::string> lines;
+    std::int64_t paused = 0;
+    for (const auto kind : {Class::Running, Class::Pending}) {
+      for (const auto& [node, task, fault] : matching_.of(kind)) {
+        paused += task->status.phase == RunPhase::Paused ? 1 : 0;
+        if (task->status.waiting_reason.empty()) continue;
+        if (lines.empty()) report.reason = task->status.waiting_reason;
+        lines.push_back(fmt::format("node {}: {}", node, task->status.waiting_for));
+      }
+    }
+    if (!lines.empty()) report.message += "; " + some_lines(std::move(lines));
+    if (operation_.paused || (paused > 0 && paused == matching_.active()))
+      report.run.phase = RunPhase::Paused;
+    note_queues();
+    note_refusals();
+  }
+
+  void note_queues() {
+    const auto& queues = plan_.choice.queues;
+    if (queues.empty()) return;
+    std::vector<std::string> lines;
+    lines.reserve(queues.size());
+    for (const auto& [wait, standing, first_nodes, nodes] : queues) {
+      const auto others = nodes - first_nodes.size();
+      lines.push_back(fmt::format("{}{}: {}", join(first_nodes, ", "),
+                                  others > 0 ? fmt::format(" and {} more", others) : "", wait.cause));
+    }
+    add_wait("WaitingForGate", queues.front().wait.reason, std::move(lines));
+  }
+
+  void note_refusals() {
+    if (refused_.empty()) return;
+    std::vector<std::string> lines;
+    for (const auto& [node, wait] : refused_) lines.push_back(fmt::format("node {}: {}", node, wait.cause));
+    add_wait("NodesPassedOver", refused_.begin()->second.reason, std::move(lines));
+  }
+
+  void add_wait(std::string type, gate::Reason reason, std::vector<std::string> lines) {
+    auto& report = plan_.report;
+    const auto& added = report.conditions.emplace_back(
+        model::Condition{std::move(type), true, std::string(model::name_of(reason)),
+                         fmt::format("{}. {}", some_lines(std::move(lines)), gate::remedy(reason))});
+    if (!report.reason.empty() || matching_.active() > 0 || !plan_.actions.empty()) return;
+    report.reason = added.reason;
+    report.message += "; " + added.message;
+  }
+
+  void note_late_joiners() {
+    std::vector<std::string> names;
+    for (const auto& [name, node] : cluster_.nodes) {
+      if (model::value_of(group_.members, name) == node->uid || !in_scope(operation_, group_.spec, *node))
+        continue;
+      if (group_.spec.filter == model::NodeFilter::All || node->created > group_.run.start_time)
+        names.push_back(name);
+    }
+    if (names.empty()) return;
+    plan_.report.conditions.push_back({std::string(joined_late_condition), true, "LeftAlone",
+                                       fmt::format("group {} had started without {}", group_.entry,
+                                                   planner::some_of(names, nodes_explained))});
+  }
+
+  const Outset& outset_;
+  const planner::Cluster& cluster_;
+  const model::Operation& operation_;
+  const model::RuntimeTaskGroup& group_;
+  bool takes_holds_;
+  Matching matching_;
+  planner::ByName<gate::Wait> refused_;
+  GroupPlan plan_;
+};
+
+}  // namespace
+
+void Report::fail(std::string error_reason, std::string error_message) {
+  run.phase = RunPhase::Failed;
+  reason = run.error_reason = std::move(error_reason);
+  message = run.error_message = std::move(error_message);
+}
+
+json::object Report::to_json(const model::Meta& object, JsonView stored, json::object counts,
+                             Instant now) const {
+  auto status = run.to_json(object.generation);
+  for (auto& member : counts) status[member.key()] = std::move(member.value());
+  std::vector<model::Condition> all{{"Ready", run.phase == RunPhase::Succeeded,
+                                     reason.empty() ? std::string(model::name_of(run.phase)) : reason,
+                                     message}};
+  all.insert(all.end(), conditions.begin(), conditions.end());
+  status["conditions"] = model::conditions_to_json(all, stored["conditions"], object.generation, now);
+  return status;
+}
+
+std::optional<gate::Wait> refusal_of_member(const Outset& outset, bool takes_holds, const model::Node& node) {
+  if (auto unfit = gate::unfit_for_work(node, true); unfit || !takes_holds) return unfit;
+  for (const auto* known : {&outset.refusals, &outset.misfits}) {
+    if (const auto found = known->find(node.name); found != known->end()) return found->second;
+  }
+  return std::nullopt;
+}
+
+GroupPlan plan_group(const Outset& outset, const model::Operation& operation,
+                     const model::RuntimeTaskGroup& group, bool picks) {
+  return GroupPlanner(outset, operation, group).plan(picks);
+}
+
+}  // namespace refit::operations

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "planner/gate/line.hpp"
+#include "planner/operations/matching.hpp"
+#include "planner/plan.hpp"
+
+namespace refit::operations {
+
+// What a pass over an Operation reads.
+struct Outset {
+  const planner::Cluster& cluster;
+  const gate::Ledger& ledger;
+  const planner::ByName<gate::Wait>& refusals;  // The nodes that the gate would refuse a new holder.
+  const planner::ByName<gate::Wait>& misfits;   // Those whose pods were lately found to fit nowhere else.
+  Instant now;
+};
+
+// How a group, or an Operation, stands.
+struct Report {
+  model::RunStatus run;
+  std::string reason;  // For its Ready condition.
+  std::string message;
+  std::vector<model::Condition> conditions;  // The others, each only while it is true.
+
+  void fail(std::string error_reason, std::string error_message);
+  // `counts` are the members that only its kind has.
+  [[nodiscard]] json::object to_json(const model::Meta& object, JsonView stored, json::object counts,
+                                     Instant now) const;
+};
+
+inline constexpr std::string_view joined_late_condition = "NodesJoinedLate";
+
+struct GroupPlan {
+  Report report;
+  json::object counts;
+  std::vector<planner::Action> actions;
+  gate::Choice choice;
+};
+
+// For a group that has started. With `picks` off, no task is created.
+[[nodiscard]] GroupPlan plan_group(const Outset& outset, const model::Operation& operation,
+                                   const model::RuntimeTaskGroup& group, bool picks);
+
+// Why the group would pass over this member now, if there is a reason.
+[[nodiscard]] std::optional<gate::Wait> refusal_of_member(const Outset& outset, bool takes_holds,
+                                                          const model::Node& node);
+
+}  // namespace refit::operations

@@ -1,0 +1,90 @@
+#include "planner/operations/node_tasks.hpp"
+
+#include <algorithm>
+
+namespace refit::operations {
+
+NodeTasks::NodeTasks(planner::NodePass& pass, gate::Visit& visit) : pass_(pass), visit_(visit) {
+  for (const auto* task : pass.cluster.tasks_on(pass.stored.name)) {
+    const auto* group = pass.cluster.owner_of(*task);
+    const auto* operation = group == nullptr ? nullptr : pass.cluster.owner_of(*group);
+    if (operation == nullptr || task->deleting || task->node_uid != pass.stored.uid) continue;
+    live_.push_back({*operation, *group, *task});
+  }
+  // The oldest first, as that is their order at the gate.
+  std::vector<const Lineage*> runnable;
+  for (const auto& lineage : live_) {
+    if (may_run(lineage)) runnable.push_back(&lineage);
+  }
+  std::ranges::stable_sort(runnable, {}, [](const Lineage* each) { return each->operation.created; });
+  for (const auto* lineage : runnable) works_.emplace_back(pass, visit, *lineage);
+}
+
+bool NodeTasks::may_run(const Lineage& lineage) const {
+  const auto& task = lineage.task;
+  const auto& group = lineage.group;
+  if (task.status.completion_time || task.departed() || task.commands.empty() ||
+      task.commands != group.spec.commands || model::value_of(group.members, task.node) != task.node_uid) {
+    return false;
+  }
+  const auto is_sibling = [&](const Lineage& other) { return &other.group == &group; };
+  return task.status.start_time || std::ranges::count_if(live_, is_sibling) == 1;
+}
+
+// The last command's pod is kept until the gate has let go, so that this can be told without the task.
+bool NodeTasks::ran_to_its_end(const std::string& operation_uid) const {
+  const model::Pod* newest = nullptr;
+  const auto order = [](const model::Pod* pod) {
+    return std::tie(pod->created, pod->command->command, pod->command->attempt, pod->command->ask);
+  };
+  for (const auto* pod : pass_.pods()) {
+    if (!gate::is_command_pod(pass_.cluster, *pod) || pod->command->operation_uid != operation_uid) continue;
+    if (newest == nullptr || order(pod) > order(newest)) newest = pod;
+  }
+  return newest != nullptr && newest->command->last && newest->command->succeeded();
+}
+
+void NodeTasks::add_wants(std::vector<gate::Want>& wants) const {
+  const auto is_new = [&](const model::HolderId& id) {
+    return !std::ranges::count(wants, id, &gate::Want::id);
+  };
+  for (const auto& work : works_) {
+    if (auto want = work.want(); want && is_new(want->id)) wants.push_back(std::move(*want));
+  }
+  // A holder whose task is gone. If that stopped part-way, only an admin can say that the node is fit for
+  // use.
+  for (const auto& id : visit_.holders()) {
+    if (id.kind != model::Operation::kind || !is_new(id)) continue;
+    wants.push_back({.id = id,
+                     .stance = ran_to_its_end(id.uid) ? gate::Stance::Leaving : gate::Stance::Abandoning,
+                     .busy = has_command_under_way(pass_, id.uid)});
+  }
+}
+
+bool NodeTasks::is_spent(const model::Pod& pod) const {
+  const auto& run = *pod.command;
+  const auto owner =
+      std::ranges::find(live_, run.task_uid, [](const Lineage& each) { return each.task.uid; });
+  // What runs is let finish, and what has yet to start must not.
+  if (owner == live_.end()) return pod.finished() || !(run.containers.back().running || run.result);
+
+  const auto& status = owner->task.status;
+  if (status.attempt_began && run.command == status.command && run.attempt == status.attempt) return false;
+  if (!pod.finished() && !run.result) return true;
+  const auto result = std::ranges::find_if(status.results, [&](const model::TaskResult& each) {
+    return each.command == run.command && each.attempt == run.attempt;
+  });
+  const bool has_failed =
+      result != status.results.end() && result->result.outcome != host::Outcome::Succeeded;
+  return !has_failed && model::value_of(owner->operation.annotations, model::own::keep_pods) != "true";
+}
+
+void NodeTasks::advance() {
+  for (auto& work : works_) work.advance();
+  for (const auto* pod : pass_.pods()) {
+    if (gate::is_command_pod(pass_.cluster, *pod) && !pod->terminating && is_spent(*pod))
+      pass_.actions.emplace_back(planner::DeletePod{*pod});
+  }
+}
+
+}  // namespace refit::operations

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "planner/operations/task_work.hpp"
+
+namespace refit::operations {
+
+// Operations' part in a pass over one node.
+class NodeTasks {
+ public:
+  NodeTasks(planner::NodePass& pass, gate::Visit& visit);
+
+  void add_wants(std::vector<gate::Want>& wants) const;
+  // After the gate has decided.
+  void advance();
+
+ private:
+  [[nodiscard]] bool may_run(const Lineage& lineage) const;
+  [[nodiscard]] bool ran_to_its_end(const std::string& operation_uid) const;
+  [[nodiscard]] bool is_spent(const model::Pod& pod) const;
+
+  planner::NodePass& pass_;
+  gate::Visit& visit_;
+  std::vector<Lineage> live_;
+  std::vector<TaskWork> works_;  // Of those that are unfinished.
+};
+
+}  // namespace refit::operations

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "planner/plan.hpp"
+
+// The objects that an Operation makes. Their names follow from what they are for, so a repeated create is
+// refused.
+namespace refit::operations {
+
+[[nodiscard]] planner::CreateObject render_group(const model::Operation& operation,
+                                                 const model::PlannedGroup& entry);
+[[nodiscard]] planner::CreateObject render_task(const model::RuntimeTaskGroup& group,
+                                                const std::string& node);
+// For the task's attempt in hand.
+[[nodiscard]] planner::CreatePod render_command_pod(const planner::NodePass& pass,
+                                                    const model::Operation& operation,
+                                                    const model::RuntimeTask& task, std::int64_t ask);
+
+[[nodiscard]] planner::PatchObject task_status_patch(const model::RuntimeTask& task,
+                                                     const model::TaskStatus& status);
+
+}  // namespace refit::operations

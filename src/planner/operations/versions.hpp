@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "planner/cluster.hpp"
+
+// Which versions of Kubernetes a cluster runs, and what that allows.
+namespace refit::operations {
+
+struct Refusal {
+  std::string reason;
+  std::string message;
+};
+
+// Why a built-in plan must not start, if there is a reason.
+[[nodiscard]] std::optional<Refusal> refusal_of(const planner::Cluster& cluster,
+                                                const model::Operation& operation);
+
+[[nodiscard]] bool is_at_target(const planner::Cluster& cluster, const model::Node& node,
+                                std::string_view version);
+
+// Each says what is still amiss, or nothing. An empty version accepts any.
+[[nodiscard]] std::string kubelet_shortfall(const model::Node& node, std::string_view version);
+[[nodiscard]] std::string mirror_pods_shortfall(const planner::Cluster& cluster, const model::Node& node,
+                                                std::string_view version);
+
+}  // namespace refit::operations

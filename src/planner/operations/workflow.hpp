@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "planner/cluster.hpp"
+
+// What an Operation is to do, and where.
+namespace refit::operations {
+
+// In the order in which they run.
+[[nodiscard]] std::vector<model::PlannedGroup> workflow_of(const model::Operation& operation);
+
+// UIDs by name.
+[[nodiscard]] StringMap control_plane_of(const planner::Cluster& cluster);
+// Whether the group is for nodes like this one, its Head or Tail filter apart.
+[[nodiscard]] bool in_scope(const model::Operation& operation, const model::GroupSpec& spec,
+                            const model::Node& node);
+// Those that the group would have if it started now.
+[[nodiscard]] StringMap members_for(const planner::Cluster& cluster, const model::Operation& operation,
+                                    const model::GroupSpec& spec);
+
+[[nodiscard]] bool takes_holds(const model::Operation& operation, const model::GroupSpec& spec);
+// Whether a built-in plan's group would change nothing on the node.
+[[nodiscard]] bool needs_nothing(const planner::Cluster& cluster, const model::Operation& operation,
+                                 const model::GroupSpec& spec, const model::Node& node);
+
+// The built-in Operation that this one must wait for, if any.
+[[nodiscard]] const model::Operation* built_in_ahead_of(const planner::Cluster& cluster,
+                                                        const model::Operation& operation);
+
+}  // namespace refit::operations
