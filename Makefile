@@ -1,14 +1,18 @@
 # The front door: each target is a line or two that calls CMake or a script in tools/.
 
-# What ships is built with -O2. The demo, the sandbox and `make test` use -O0, which compiles in far less time.
+# What ships is built with -O2, and so is the simulation. The demo, the sandbox and the rest of `make test` use
+# -O0, which compiles in far less time.
 BUILD ?= build
 QUICK_BUILD ?= $(BUILD)/quick
+SANITIZED_BUILD ?= $(BUILD)/sanitized
 JOBS ?= $(shell nproc)
 # Debian's own, which is the one that sees Debian's pytest.
 PYTHON ?= /usr/bin/python3
 
 SEEDS ?= 1000
 FIRST_SEED ?= 1
+FUZZ_SECONDS ?= 300
+BENCH ?= rollout
 
 PROGRAMS := --target refit-operator refit-agent kubectl-refit
 CONFIGURE := cmake -S . -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING
@@ -17,7 +21,7 @@ RUN_TESTS := $(PYTHON) -m tools.run_tests --build
 # apt takes one caller at a time, and Ninja already uses every core.
 .NOTPARALLEL:
 .PHONY: all help setup images demo sandbox sandbox-down test test-unit test-integration test-e2e lint format \
-	simulate test-placement bench-placement clean quick-programs quick-everything
+	simulate test-faults test-sanitize fuzz test-placement bench clean quick-programs quick-everything
 
 all: $(BUILD)/build.ninja ## Build the three programs into build/bin
 	cmake --build $(BUILD) --parallel $(JOBS) $(PROGRAMS)
@@ -40,18 +44,29 @@ sandbox: setup-sandbox quick-programs ## Start a cluster with Refit installed, a
 sandbox-down: ## End that cluster
 	$(PYTHON) -m tools.sandbox down
 
-test: setup-sandbox setup-test quick-everything ## Run the unit and integration tests, and a short one on real nodes
-	$(QUICK_BUILD)/tests/simulate --seeds 60 --jobs $(JOBS)
+test: setup-sandbox setup-test simulate quick-everything ## Run 1,000 seeds, the unit and integration tests, and short ones on real nodes
 	@$(RUN_TESTS) $(QUICK_BUILD) unit tools integration e2e-short
 
 test-unit: setup-sandbox quick-everything ## Run only the C++ tests
 	@$(RUN_TESTS) $(QUICK_BUILD) unit
 
-test-integration: setup-sandbox setup-test quick-programs ## Run only the tests against a real control plane
+test-integration: setup-sandbox setup-test quick-everything ## Run only the tests against a real control plane
 	@$(RUN_TESTS) $(QUICK_BUILD) integration
 
-test-e2e: setup-sandbox setup-test all ## Run every test on real nodes, with the optimised programs
-	@$(RUN_TESTS) $(BUILD) e2e
+test-e2e: setup-sandbox setup-test setup-upgrade all ## Run every test on real nodes, kubeadm upgrades included
+	@$(RUN_TESTS) $(BUILD) e2e upgrade
+
+test-faults: setup-sandbox setup-test all ## Kill, restart and silence real parts during rollouts
+	@$(RUN_TESTS) $(BUILD) faults
+
+test-sanitize: setup-sandbox $(SANITIZED_BUILD)/build.ninja ## Run the C++ tests and 100 seeds under ASan and UBSan
+	cmake --build $(SANITIZED_BUILD) --parallel $(JOBS) --target all simulate
+	$(SANITIZED_BUILD)/tests/simulate --seeds 100 --first-seed $(FIRST_SEED) --jobs $(JOBS)
+	@$(RUN_TESTS) $(SANITIZED_BUILD) unit
+
+fuzz: $(SANITIZED_BUILD)/build.ninja ## Fuzz each parser for FUZZ_SECONDS; ONLY=TARGET narrows it
+	cmake --build $(SANITIZED_BUILD) --parallel $(JOBS) --target fuzzer
+	$(PYTHON) -m tools.fuzz --build $(SANITIZED_BUILD) --seconds $(FUZZ_SECONDS) --jobs $(JOBS) $(ONLY)
 
 simulate: $(BUILD)/build.ninja ## Check the gate's promises under faults; SEEDS=N FIRST_SEED=K
 	cmake --build $(BUILD) --parallel $(JOBS) --target simulate
@@ -61,9 +76,9 @@ test-placement: setup-sandbox setup-test $(QUICK_BUILD)/build.ninja ## Compare t
 	cmake --build $(QUICK_BUILD) --parallel $(JOBS) --target placement-judge
 	REFIT_BIN=$(QUICK_BUILD)/bin $(PYTHON) -m pytest -s tests/placement
 
-bench-placement: $(BUILD)/build.ninja ## Measure the fit check on 5,000 nodes
-	cmake --build $(BUILD) --parallel $(JOBS) --target placement-scale
-	$(BUILD)/bin/placement-scale
+bench: setup-sandbox setup-bench all ## Measure; BENCH="rollout --nodes 100" says what
+	cmake --build $(BUILD) --parallel $(JOBS) --target bench-record bench-play
+	$(PYTHON) -m tools.bench $(BENCH) --bin $(BUILD)/bin
 
 lint: setup-lint $(QUICK_BUILD)/build.ninja ## Run the linters; ONLY=src/planner narrows clang-tidy
 	@cmake --build $(QUICK_BUILD) --target build.ninja >/dev/null
@@ -73,7 +88,7 @@ format: setup-lint ## Format the C++ and Python sources
 	@tools/lint --format
 
 clean: ## Remove the build folders
-	rm -rf $(QUICK_BUILD) $(BUILD)
+	rm -rf $(QUICK_BUILD) $(SANITIZED_BUILD) $(BUILD)
 
 setup-%:
 	@tools/setup $*
@@ -89,3 +104,6 @@ $(BUILD)/build.ninja: | setup-build
 
 $(QUICK_BUILD)/build.ninja: | setup-build
 	$(CONFIGURE) -B $(QUICK_BUILD) -DCMAKE_BUILD_TYPE=None
+
+$(SANITIZED_BUILD)/build.ninja: | setup-build setup-sanitize
+	$(CONFIGURE) -B $(SANITIZED_BUILD) -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_COMPILER=clang++-19 -DREFIT_SANITIZE=ON

@@ -21,6 +21,7 @@ PYTEST_LAYERS = {
     "faults": ["tests/faults"],
     "e2e-short": ["tests/e2e", "-m", "short"],
     "e2e": ["tests/e2e"],
+    "upgrade": ["tests/upgrade"],
 }
 
 

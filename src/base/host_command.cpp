@@ -262,6 +262,10 @@ Result<Command> Command::from_json(JsonView value) {
   });
   if (found.size() != 1) return invalid("must have exactly one of {}", join(keys, ", "));
   Command command{TRY(std::move(found.front()))};
+  for (const Argv& argv : command.argvs()) {
+    if (join(argv, "").contains('\0'))
+      return invalid("{}: no program can be given a NUL character", command.key());
+  }
   if (value["timeoutSeconds"]) command.timeout_seconds = TRY(read_number(value, "timeoutSeconds", 1));
   return command;
 }

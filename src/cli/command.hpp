@@ -34,12 +34,14 @@ struct Command {
   std::vector<Flag> flags;
   Result<> (*run)(Context&) = nullptr;  // Null for a group of commands.
   std::string_view alias;               // Another spelling of the last word.
+  bool takes_program = false;           // What follows "--" is a command line of its own.
 };
 
 // What was typed.
 struct Invocation {
   const Command* command = nullptr;
   std::vector<std::string> arguments;
+  std::vector<std::string> program;
   std::map<std::string_view, std::vector<std::string>> flags;  // Only those given, and switches that are on.
 
   [[nodiscard]] bool has(std::string_view flag) const { return flags.contains(flag); }

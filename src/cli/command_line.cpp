@@ -138,8 +138,8 @@ Result<Invocation> parse_command_line(std::span<const std::string> words) {
   Located located = locate_command(respell({words.begin(), end_of_flags}));
   Invocation invocation{.command = located.command};
   TRY(Parser(*located.command).parse(std::move(located.rest), invocation));
-  if (end_of_flags != words.end())
-    invocation.arguments.insert(invocation.arguments.end(), end_of_flags + 1, words.end());
+  auto& rest = located.command->takes_program ? invocation.program : invocation.arguments;
+  if (end_of_flags != words.end()) rest.insert(rest.end(), end_of_flags + 1, words.end());
   TRY(check_against_table(invocation));
   return invocation;
 }

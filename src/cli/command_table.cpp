@@ -8,6 +8,7 @@ std::vector<Command> make_commands() {
   const Flag confirm{"confirm", "", "Do not ask before writing", 'y'};
   const Flag skyhook{.name = "skyhook", .value = "NAME", .help = "The Skyhook", .required = true};
   const Flag nodes{"node", "PATTERN", "Only these nodes; may be repeated"};
+  const Flag one_node{"node", "NAME", "Only this node"};
   const Flag timeout{"timeout", "DURATION", "Fail after waiting this long; no limit if not given"};
   const std::vector<std::string_view> rerun_stages{"apply", "config", "interrupt", "post-interrupt"};
   const std::vector<std::string_view> all_stages{
@@ -27,6 +28,26 @@ std::vector<Command> make_commands() {
       {"rollout", "", "Follow work across the fleet"},
       {"rollout status", "[KIND/]NAME", "Follow a Skyhook, or other work, to its end", 1, 1, {timeout},
        run_rollout_status},
+
+      {"run", "[PATTERN...] -- COMMAND...", "Run a command as root on hosts, and print their answers", 0, any_number,
+       {{"selector", "SELECTOR", "Only nodes with these labels", 'l'},
+        {"all", "", "Every node"},
+        {.name = "disruption", .value = "MODE", .help = "Take each node out of service first (None)",
+         .choices = {"None", "Cordon", "Drain"}},
+        {"parallel", "NODES", "How many at once (10, or 1 with a disruption)"},
+        {"timeout", "DURATION", "End the command on a node after this long (15m)"},
+        {"keep", "", "Do not delete the Operation afterwards"},
+        confirm},
+       run_on_hosts, "", true},
+      {"operation", "", "Follow and steer an Operation"},
+      {"operation status", "NAME", "Show each group and task, and what it waits for", 1, 1, {}, run_operation_status},
+      {"operation approve", "NAME", "Let the tasks that await approval run their next command", 1, 1,
+       {one_node, {"all-commands", "", "And all their later commands"}}, run_operation_approve},
+      {"operation retry", "NAME", "Run failed commands again", 1, 1, {one_node}, run_operation_retry},
+      {"operation skip", "NAME", "Go on past a node's failed command", 1, 1,
+       {{.name = "node", .value = "NAME", .help = "The node", .required = true}}, run_operation_skip},
+      {"operation logs", "NAME", "Print the output of each command", 1, 1,
+       {one_node, {"follow", "", "Keep printing until the Operation ends or fails", 'f'}}, run_operation_logs},
 
       {"node", "", "Look at nodes, hold them, reset them or set them aside"},
       {"node hold", "NODE", "Take a node out of service, within the fleet's budgets", 1, 1,

@@ -29,6 +29,12 @@ Result<> run_rollout_status(Context& context);
 Result<> run_update_state(Context& context);
 Result<> run_version(Context& context);
 Result<> run_why(Context& context);
+Result<> run_on_hosts(Context& context);
+Result<> run_operation_approve(Context& context);
+Result<> run_operation_logs(Context& context);
+Result<> run_operation_retry(Context& context);
+Result<> run_operation_skip(Context& context);
+Result<> run_operation_status(Context& context);
 
 // What the completion scripts, and kubectl, ask for: the candidates for the last of the words.
 [[nodiscard]] std::string complete(std::span<const std::string> words);

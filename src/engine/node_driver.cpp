@@ -79,10 +79,7 @@ void NodeDriver::drive(const std::string& name) {
   auto& state = states_[name];
   if (state.in_flight > 0) return;  // It is marked again when they are done.
   const auto* node = fleet_.cluster.nodes.get(name);
-  if (node == nullptr) {
-    states_.erase(name);
-    return;
-  }
+  if (node == nullptr) return see_off(name, state);
   auto next = plan(*node, state);
   state.memory.just_read = false;
   if (!next.patch || !fleet_.ledger.standing(name).held) state.memory.grant = planner::Grant::Checked;
@@ -105,6 +102,17 @@ void NodeDriver::drive(const std::string& name) {
   }
   if (had_error && state.patches.error().empty() && state.actions.error().empty()) marks_.nodes.mark(name);
   state.alarm.set(clock_, next.wake_at, marks_.nodes, name);
+}
+
+void NodeDriver::see_off(const std::string& name, State& state) {
+  const auto actions = planner::plan_departure(fleet_.cluster, name);
+  if (actions.empty()) {
+    states_.erase(name);
+  } else if (state.actions.over(clock_.now())) {
+    act(name, state, actions);
+  } else {
+    state.alarm.set(clock_, state.actions.retry_at(), marks_.nodes, name);
+  }
 }
 
 void NodeDriver::patch(State& state, planner::NodePlan& plan) {

@@ -28,6 +28,7 @@ class NodeDriver {
   };
 
   [[nodiscard]] planner::NodePlan plan(const model::Node& node, State& state);
+  void see_off(const std::string& name, State& state);
   void patch(State& state, planner::NodePlan& plan);
   void act(const std::string& name, State& state, const std::vector<planner::Action>& actions);
   void evict(const std::string& name, const planner::EvictPod& eviction, Executor::Done done);

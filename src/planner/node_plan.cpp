@@ -107,4 +107,13 @@ NodePlan plan_node(const Cluster& cluster, const gate::Ledger& ledger, const pac
   return plan;
 }
 
+std::vector<Action> plan_departure(const Cluster& cluster, std::string_view node) {
+  std::vector<Action> actions;
+  for (const auto* pod : cluster.pods_on(node)) {
+    const bool is_own = gate::is_step_pod(cluster, *pod) || gate::is_command_pod(cluster, *pod);
+    if (is_own && !pod->terminating && !pod->finished()) actions.emplace_back(DeletePod{*pod});
+  }
+  return actions;
+}
+
 }  // namespace refit::planner

@@ -36,4 +36,8 @@ struct NodePlan {
                                  const packages::Rollouts& rollouts, const model::Node& node,
                                  const NodeMemory& memory, Instant now);
 
+// For a node that has been deleted. A new machine that took its name would run the pods that are still bound
+// to it, with no hold.
+[[nodiscard]] std::vector<Action> plan_departure(const Cluster& cluster, std::string_view node);
+
 }  // namespace refit::planner

@@ -1,11 +1,14 @@
 #include "sim/api_server.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "sim/admission.hpp"
 
 namespace refit::sim {
 namespace {
+
+constexpr std::string_view uid_prefix = "00000000-0000-4000-8000-";
 
 JsonView metadata_in(const json::object& content) {
   const json::value* metadata = content.if_contains("metadata");
@@ -95,7 +98,7 @@ ApiServer::ApiServer(VirtualClock& clock) : clock_(clock) {
   for (Kind& kind : built_in_kinds()) store_.define(std::move(kind));
 }
 
-std::string ApiServer::next_uid() { return fmt::format("00000000-0000-4000-8000-{:012x}", ++serial_); }
+std::string ApiServer::next_uid() { return fmt::format("{}{:012x}", uid_prefix, ++serial_); }
 
 Answer<Object> ApiServer::existing(const Kind& kind, std::string_view key) const {
   Object object = store_.get(kind.resource(), key);
@@ -133,6 +136,12 @@ Answer<Object> ApiServer::create(const Kind& kind, json::object content, std::st
 Answer<Object> ApiServer::import(json::object content) {
   if (metadata_in(content)["uid"].text().empty()) object_at(content, {"metadata"})["uid"] = next_uid();
   const Object given(std::move(content));
+  // A copy of another simulated cluster must not give its UIDs out again.
+  if (given.uid().starts_with(uid_prefix)) {
+    decltype(serial_) taken = 0;
+    std::from_chars(given.uid().begin() + uid_prefix.size(), given.uid().end(), taken, 16);
+    serial_ = std::max(serial_, taken);
+  }
   const Kind* kind = store_.find_kind(given["apiVersion"].text(), given["kind"].text());
   if (kind == nullptr) {
     return bad_request(fmt::format(R"(no matches for kind "{}" in version "{}")", given["kind"].text(),

@@ -51,6 +51,7 @@ TEST_F(Commands, ThatAreMalformedNameTheFieldAndTouchNothing) {
       {R"({"reboot":{},"pass":{}})", "exactly one of"},
       {R"({"exec":{"command":[]}})", "exec.command: "},
       {R"({"exec":{"command":["a\u0000"]}})", "NUL"},
+      {R"({"kubeadmUpgradeNode":{"skipPhases":["a\u0000"]}})", "NUL"},
       {R"({"exec":{"command":["a"],"env":{"A=":""}}})", "exec.env: "},
       {R"({"reboot":{},"timeoutSeconds":0})", "timeoutSeconds: "},
       {R"({"kubeadmUpgradeApply":{"kubernetesVersion":"--force"}})",

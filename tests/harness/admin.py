@@ -113,6 +113,7 @@ class Admin:
     def diagnosis(self):
         sections = {
             "Skyhooks": lambda: self.cluster.kubectl("describe", "skyhooks"),
+            "Operations": lambda: self.cluster.kubectl("get", "operations,runtimetasks", "--output=wide"),
             "nodes": lambda: self.cluster.kubectl("get", "nodes"),
             "pods": lambda: self.cluster.kubectl("get", "pods", "--all-namespaces", "--output=wide"),
             "kubectl refit node status": lambda: self.refit("node", "status", "--namespace", NAMESPACE),

@@ -24,7 +24,7 @@ def real_cluster(parent, binaries, node_count=3, **options):
 
 
 @contextlib.contextmanager
-def admin_of(cluster, binaries):
+def admin_of(cluster, binaries, patience=420):
     """Its history begins once the operator and the workload are up."""
 
     def operator_log():
@@ -35,4 +35,4 @@ def admin_of(cluster, binaries):
     wait_for_operator(cluster)
     start_workload(cluster)
     with History(cluster.api) as history:
-        yield Admin(cluster, history, binaries, patience=420, operator_log=operator_log)
+        yield Admin(cluster, history, binaries, patience, operator_log=operator_log)

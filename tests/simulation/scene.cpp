@@ -89,6 +89,13 @@ void Scene::label(std::string_view node, std::string_view key, const json::value
   patch(kube::nodes, node, changes);
 }
 
+bool Scene::is_inherited(const Object& pod) const {
+  const auto states = past.since(kube::pods, pod.key(), 0);
+  const auto made = std::ranges::find(states, pod.uid(), [](const auto& each) { return each.object.uid(); });
+  const auto is_there = [](const Object& /*node*/) { return true; };
+  return !always(past.since(kube::nodes, pod.node_name(), made->version), is_there);
+}
+
 void Scene::count(std::string_view name, std::int64_t amount) { outcome.faults[std::string(name)] += amount; }
 
 void Scene::witness(std::string_view name, std::int64_t amount) {

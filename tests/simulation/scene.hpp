@@ -76,6 +76,9 @@ class Scene {
   [[nodiscard]] const sim::Store::Objects& all(const kube::Resource& resource) {
     return world.api().store().all(resource);
   }
+  // Whether the pod was made for an earlier node of the same name. The operator deletes such a pod as soon as
+  // it can, which may be too late.
+  [[nodiscard]] bool is_inherited(const Object& pod) const;
   // The states of an object that the sender of the arriving write may have taken for the present one.
   [[nodiscard]] Past::States believable(const kube::Resource& resource, std::string_view key) const {
     return past.since(resource, key, arriving->heard(resource));

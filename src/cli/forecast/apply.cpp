@@ -67,6 +67,7 @@ Result<Warnings> admit(const sim::World& world, const sim::Kind& kind, const sim
   std::string problem;
   if (kind.is(engine::deployment_policies)) problem = model::DeploymentPolicy::from_json(object).problem;
   if (kind.is(engine::maintenance_policies)) problem = model::MaintenancePolicy::from_json(object).problem;
+  if (kind.is(engine::operation_objects)) problem = model::Operation::from_json(object).problem;
   if (!problem.empty()) return invalid("{}", problem);
   return {};
 }

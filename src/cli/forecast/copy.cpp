@@ -39,7 +39,10 @@ constexpr std::array copied_kinds{CopiedKind{kube::nodes, "Node"},
                                   CopiedKind{engine::skyhooks, model::skyhook_api.kind},
                                   CopiedKind{engine::deployment_policies, "DeploymentPolicy"},
                                   CopiedKind{engine::maintenance_policies, model::MaintenancePolicy::kind},
-                                  CopiedKind{engine::node_holds, model::NodeHold::kind}};
+                                  CopiedKind{engine::node_holds, model::NodeHold::kind},
+                                  CopiedKind{engine::operation_objects, model::Operation::kind},
+                                  CopiedKind{engine::task_groups, model::RuntimeTaskGroup::kind},
+                                  CopiedKind{engine::runtime_tasks, model::RuntimeTask::kind}};
 
 void slim_pod_spec(json::object& spec, bool runs_a_step) {
   for (const char* list : {"initContainers", "containers"}) {
@@ -69,7 +72,9 @@ void slim(json::object& object, const CopiedKind& kind) {
   metadata.erase("managedFields");
   if (kind.name == "Node") object_at(object, {"status"}).erase("images");
   if (kind.name == "Pod") {
-    const bool runs_a_step = object_at(metadata, {"labels"}).contains(model::skyhook_api.owner_name());
+    const json::object& labels = object_at(metadata, {"labels"});
+    const bool runs_a_step =
+        labels.contains(model::skyhook_api.owner_name()) || labels.contains(model::own::operation);
     slim_pod_spec(object_at(object, {"spec"}), runs_a_step);
   }
   if (kind.resource.group == "apps") {
@@ -148,6 +153,11 @@ Result<ClusterCopy> copy_live_cluster(Context& context) {
     std::ranges::move(TRY(about(fmt::format("listing {}", kind.resource.plural), std::move(listed))),
                       std::back_inserter(copy.objects));
   }
+  if (copy.settings.ns == model::KubeadmConfig::home) return copy;
+  const auto slim_config = [](json::object& object) { slim(object, {kube::config_maps, "ConfigMap"}); };
+  std::ranges::move(
+      TRY(about("reading kubeadm-config", cluster->list(engine::kubeadm_config_query(), slim_config))),
+      std::back_inserter(copy.objects));
   return copy;
 }
 
@@ -177,7 +187,9 @@ Result<ClusterCopy> copy_snapshot(Context& context, const std::vector<std::strin
       continue;
     }
     const auto identity = model::Identity::from_json(object);
-    if (kind->name == "ConfigMap" && identity.ns != copy.settings.ns) continue;
+    const bool is_kubeadms =
+        identity.ns == model::KubeadmConfig::home && identity.name == model::KubeadmConfig::config_map;
+    if (kind->name == "ConfigMap" && identity.ns != copy.settings.ns && !is_kubeadms) continue;
     slim(each.object.get_object(), *kind);
     sorted[{kind, identity.key()}] = std::move(each.object);
     present.emplace(kind->name);

@@ -22,6 +22,12 @@ struct PodMove {
   std::string no_room;   // Why that found none at first, if so.
 };
 
+struct CommandRun {
+  std::string operation;
+  std::string group;
+  std::string command;
+};
+
 // One unbroken stretch of work on one node.
 struct Stint {
   std::string node;
@@ -31,6 +37,7 @@ struct Stint {
   std::size_t wave = 0;        // One more than the last wave of which a stint had ended at the start.
   bool held = false;
   std::vector<model::StepLabel> steps;
+  std::vector<CommandRun> commands;
   int reboots = 0;
   std::vector<PodMove> moves;
 };

@@ -76,6 +76,7 @@ void Recorder::on_node(const sim::Object& node) {
 
 void Recorder::on_pod(const sim::Change& change) {
   const sim::Object& pod = change.object();
+  if (pod.labels().contains(model::own::operation)) return on_command(change);
   if (const auto step = model::Step::from_json(pod.view())) {
     const auto before = model::Step::from_json(change.before.view());
     const sim::Object node = world_.node(pod.node_name());
@@ -93,6 +94,19 @@ void Recorder::on_pod(const sim::Change& change) {
       (!change.after || pod.terminating())) {
     on_eviction(pod);
   }
+}
+
+void Recorder::on_command(const sim::Change& change) {
+  const sim::Object& pod = change.object();
+  const sim::Object node = world_.node(pod.node_name());
+  if (!node || pod.phase() != "Succeeded" || change.before.phase() == "Succeeded") return;
+  const std::size_t index = open(node).index;
+  stints_[index].commands.push_back({std::string(pod.label(model::own::operation)),
+                                     std::string(pod.label(model::own::task_group)),
+                                     model::CommandLabel::parse(pod.annotation(model::own::command)).action});
+  given_up_.erase(node.key());
+  progress(node.name());
+  on_node(node);  // Without a hold, the stint ends with the command.
 }
 
 void Recorder::on_eviction(const sim::Object& pod) {
@@ -118,7 +132,8 @@ void Recorder::finish(Forecast& forecast) {
   for (const auto& item : open_) count_reboots(item.second);
   // A hold in which nothing was done is news only if it is new, and stays.
   std::erase_if(stints_, [&](const Stint& stint) {
-    return stint.steps.empty() && stint.moves.empty() && (stint.end || !stint.held || stint.start == start_);
+    return stint.steps.empty() && stint.commands.empty() && stint.moves.empty() &&
+           (stint.end || !stint.held || stint.start == start_);
   });
   number_waves(stints_);
   forecast.stints = std::move(stints_);

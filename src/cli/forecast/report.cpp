@@ -32,7 +32,7 @@ struct Totals {
     nodes.insert(stint.node);
     if (stint.held) held.insert(stint.node);
     if (!stint.zone.empty()) zones.insert(stint.zone);
-    steps += stint.steps.size();
+    steps += stint.steps.size() + stint.commands.size();
     reboots += static_cast<std::size_t>(stint.reboots);
     evictions += stint.moves.size();
     for (const PodMove& move : stint.moves) pods.insert(move.pod);
@@ -63,14 +63,16 @@ std::vector<std::string> listed(const planner::Names& names) { return {names.beg
 // "kernel/driver:2.0 apply, config, interrupt", for each package in the order of their first steps.
 std::vector<std::string> steps_by_package(const std::vector<const Stint*>& stints) {
   std::vector<std::string> lines;
+  const auto add = [&](const std::string& lead, std::string_view step) {
+    const auto line =
+        std::ranges::find_if(lines, [&](const std::string& each) { return each.starts_with(lead); });
+    (line != lines.end() ? line->append(", ") : lines.emplace_back(lead)).append(step);
+  };
   for (const Stint* stint : stints) {
-    for (const model::StepLabel& step : stint->steps) {
-      const auto package = fmt::format("{}/{}:{} ", step.skyhook, step.package, step.version);
-      const auto line =
-          std::ranges::find_if(lines, [&](const std::string& each) { return each.starts_with(package); });
-      (line != lines.end() ? line->append(", ") : lines.emplace_back(package))
-          .append(model::name_of(step.stage));
-    }
+    for (const model::StepLabel& step : stint->steps)
+      add(fmt::format("{}/{}:{} ", step.skyhook, step.package, step.version), model::name_of(step.stage));
+    for (const CommandRun& run : stint->commands)
+      add(fmt::format("{}/{} ", run.operation, run.group), run.command);
   }
   return lines;
 }
@@ -277,6 +279,12 @@ json::object node_forecast_json(const std::string& name, const std::vector<const
                                    {"package", step.package},
                                    {"version", step.version},
                                    {"stage", model::name_of(step.stage)}});
+    }
+    for (const CommandRun& run : stint->commands) {
+      steps.push_back(json::object{{"wave", stint->wave},
+                                   {"operation", run.operation},
+                                   {"group", run.group},
+                                   {"command", run.command}});
     }
     for (const PodMove& move : stint->moves) {
       json::object eviction{{"wave", stint->wave}, {"pod", move.pod}, {"replaced", move.replaced}};

@@ -16,7 +16,8 @@ constexpr Duration slowest_boot = 15min;  // Beyond what a reboot is assumed to 
 constexpr Duration for_ever = std::chrono::years(100);
 
 bool is_stuck(JsonView object, const model::Pod& pod, const model::Node& node, Instant now) {
-  if (pod.ready() || pod.finished() || pod.terminating || pod.step || !node.ready()) return false;
+  if (pod.ready() || pod.finished() || pod.terminating || pod.step || pod.command || !node.ready())
+    return false;
   const auto fails = [](JsonView status) {
     const auto reason = status["state"]["waiting"]["reason"].text();
     return reason.contains("BackOff") || reason.contains("Err");
@@ -48,6 +49,9 @@ sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names r
     if (stuck == "Pending") fate.pull_error = "it does not start in the cluster either";
     if (!stuck.empty()) fate.ready_after = for_ever;
     if (rebooted_pods.contains(launch.pod.uid())) fate.reboot_key.clear();
+    if (const auto request = sim::CommandAgent::request_of(launch);
+        request && !request->command.as<host::Reboot>())
+      fate.duration = std::min<Duration>(assumptions.step, request->command.timeout());
     if (!launch.init || launch.pod.label(model::skyhook_api.owner_name()).empty() || !fate.reboot_key.empty())
       return;
     fate.duration = assumptions.step / std::ssize(launch.pod["spec"]["initContainers"].array());
@@ -75,6 +79,8 @@ Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, cons
             model::name_of(pod.phase);
       }
       if (pod.step && has_rebooted(*pod.step, node->second)) rebooted_pods.insert(pod.uid);
+      // The copy's kubelet cannot take over a running command, so it starts it again.
+      if (pod.command && !pod.finished()) object.get_object()["status"] = {{"phase", "Pending"}};
     }
     const auto stored = world.api().import(std::move(object.get_object()));
     if (!stored) return invalid(R"({} "{}": {})", kind, key, stored.error().message);

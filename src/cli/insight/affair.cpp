@@ -49,7 +49,8 @@ json::object Affair::to_json() const {
 std::span<const WorkKind> work_kinds() {
   static constexpr std::array kinds{
       WorkKind{model::skyhook_api.kind, model::skyhook_api.plural, survey_skyhooks},
-      WorkKind{model::NodeHold::kind, model::NodeHold::plural, survey_node_holds}};
+      WorkKind{model::NodeHold::kind, model::NodeHold::plural, survey_node_holds},
+      WorkKind{model::Operation::kind, model::Operation::plural, survey_operations}};
   return kinds;
 }
 

@@ -66,6 +66,8 @@ struct WorkKind {
 [[nodiscard]] std::vector<Undertaking> survey_node_holds(const engine::Fleet& fleet, Instant now,
                                                          const Scope& scope);
 
+[[nodiscard]] std::vector<Undertaking> survey_operations(const engine::Fleet& fleet, Instant now,
+                                                         const Scope& scope);
 // Of every object of every kind.
 [[nodiscard]] std::vector<Affair> all_affairs(const engine::Fleet& fleet, Instant now,
                                               const Scope& scope = {});

@@ -157,6 +157,9 @@ void Checker::check_late_grant(const std::string& node) {
   auto& grant = nodes_[node].grant;
   if (!grant || !std::exchange(grant->unproven, false)) return;
   scene_.witness("late grants used");
+  // Other work may join an urgent hold at no cost, whichever of them was stored first.
+  for (const Holder& holder : Record(scene_.world.node(node)).holders)
+    grant->skips_policies |= work_of(holder).terms(holder).skips_policies;
   // A node that has been relabelled since may have left the policy whose budget it would exceed.
   const auto is_placed_alike = [&](const Object& each) {
     return std::ranges::all_of(std::array{zone_label, pool_label},

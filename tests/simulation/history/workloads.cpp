@@ -72,7 +72,7 @@ class ContainerFaults {
 
   void spoil_command(const sim::Launch& launch, sim::Fate& fate) {
     fate.duration = scene_.random.one_of<Duration>({100ms, 900ms, 20s});
-    if (!scene_.stormy || !scene_.random.chance(3 * step_percent_)) return;
+    if (!scene_.stormy || !scene_.random.chance(5 + 4 * step_percent_)) return;
     const auto fault = scene_.random.one_of({command_fails, command_hangs, agent_dies});
     scene_.count(fault);
     scene_.tell(fmt::format("** {}: {}", fault, launch.pod.name()));

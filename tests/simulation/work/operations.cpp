@@ -33,6 +33,8 @@ class Operations final : public Work {
     const int weight = scene.random.chance(35) ? 1 : 0;
     scene.witness("Operations made", 0);
     if (weight > 0) make();
+    for (int visits = 4 * weight; visits > 0; --visits)
+      scene.world.clock().schedule(scene.random.between(3s, 3min), [this] { attend(); });
     scene.world.observe([this](const sim::Change& change) { on_change(change); });
 
     scene.offer("admin makes an Operation", 2 * weight, [this] { return plans_.size() < 3 ? make() : ""; });
@@ -74,7 +76,7 @@ class Operations final : public Work {
 
   void check_launch(const sim::Launch& launch, const sim::Fate& fate) override {
     const auto request = sim::CommandAgent::request_of(launch);
-    if (!request || !fate.pull_error.empty()) return;
+    if (!request || !fate.pull_error.empty() || scene_.is_inherited(launch.pod)) return;
     scene_.witness(commands_run);
     const Object& pod = launch.pod;
     const auto detail = fmt::format("{} on {}", pod.name(), launch.node());

@@ -171,6 +171,7 @@ class Skyhooks final : public Work {
 
   void check_launch(const sim::Launch& launch, const sim::Fate& fate) override {
     if (launch.pod.ns() != operator_namespace || !fate.pull_error.empty()) return;
+    if (scene_.is_inherited(launch.pod)) return;
     const std::string skyhook = launch.pod.controller()["name"].string();
     Host& host = hosts_[{std::string(scene_.world.node(launch.node()).uid()), skyhook}];
     if (launch.name() == "boot-config" || launch.name() == "boot-uninstall") host.changed = true;

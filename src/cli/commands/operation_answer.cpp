@@ -1,0 +1,74 @@
+// The commands that answer a task which waits for a person.
+#include "cli/commands.hpp"
+#include "cli/operation_view.hpp"
+#include "engine/resources.hpp"
+#include "planner/operations/task_work.hpp"
+
+namespace refit::cli {
+namespace {
+
+// The change to a task's spec, or an empty one for a task that does not wait for this.
+using Answerer = std::function<Result<json::object>(const model::RuntimeTask&)>;
+
+Result<> answer_tasks(Context& context, std::string_view deed, std::string_view awaited,
+                      const Answerer& answer) {
+  Cluster* cluster = TRY(context.cluster());
+  const auto view = TRY(OperationView::read(*cluster, context.argument(0)));
+  const auto tasks = TRY(view.tasks_on(context.given().value("node")));
+  int answered = 0;
+  for (const auto* task : tasks) {
+    if (task->command_in_hand() == nullptr) continue;
+    auto spec = TRY(answer(*task));
+    if (spec.empty()) continue;
+    ++answered;
+    const auto subject = fmt::format("command {} ({}) on node {}", task->status.command,
+                                     task->command_in_hand()->key(), task->node);
+    if (context.dry_run()) {
+      context.say("[dry-run] Would have {} {}", lower_case(deed), subject);
+      continue;
+    }
+    // The answer is for the task as it was read, and not for whatever it has come to since.
+    const json::object patch{{"metadata", json::object{{"resourceVersion", task->resource_version}}},
+                             {"spec", std::move(spec)}};
+    TRY(about(subject, cluster->call(kube::merge_patch(engine::runtime_tasks.path("", task->name), patch))));
+    context.say("{} {}", deed, subject);
+  }
+  if (answered > 0) return {};
+  return invalid(R"(no such task of Operation "{0}" {1}; see: kubectl refit operation status {0})",
+                 view.operation.name, awaited);
+}
+
+json::object recovery(const model::RuntimeTask& task, model::RecoveryMode mode) {
+  return task.failed() ? json::object{{"recoveryMode", model::name_of(mode)}} : json::object();
+}
+
+}  // namespace
+
+Result<> run_operation_approve(Context& context) {
+  const bool to_the_end = context.given().has("all-commands");
+  return answer_tasks(context, to_the_end ? "Approved all from" : "Approved", "awaits approval",
+                      [&](const model::RuntimeTask& task) -> Result<json::object> {
+                        if (task.status.waiting_reason != operations::approval_reason) return json::object();
+                        const std::int64_t last =
+                            to_the_end ? std::ssize(task.commands) : task.status.command;
+                        return json::object{{"approvedCommand", std::max(last, task.approved_command)}};
+                      });
+}
+
+Result<> run_operation_retry(Context& context) {
+  return answer_tasks(context, "Asked to retry", "has failed", [](const model::RuntimeTask& task) {
+    return Result<json::object>(recovery(task, model::RecoveryMode::Retry));
+  });
+}
+
+Result<> run_operation_skip(Context& context) {
+  return answer_tasks(context, "Asked to skip", "has failed",
+                      [](const model::RuntimeTask& task) -> Result<json::object> {
+                        if (!task.failed() || task.may_skip())
+                          return recovery(task, model::RecoveryMode::Skip);
+                        return invalid("{} cannot be skipped; mend node {} and retry it",
+                                       task.command_in_hand()->key(), task.node);
+                      });
+}
+
+}  // namespace refit::cli

@@ -1,0 +1,132 @@
+#include "fleet_fixture.hpp"
+#include "sim/command_agent.hpp"
+
+namespace refit::cli {
+namespace {
+
+class OperationCommands : public FleetPlugin {
+ protected:
+  OperationCommands() {
+    world.remove(sim::skyhooks, "demo");
+    world.behave([this](const sim::Launch& launch, sim::Fate& fate) {
+      const auto request = sim::CommandAgent::request_of(launch);
+      if (const auto* exec = request ? request->command.as<host::Exec>() : nullptr) argv = exec->command;
+      fate.message = fmt::format("I am {}\n", launch.node());
+      if (launch.node() == failing) fate.exit_code = 3;
+    });
+  }
+
+  static std::string job(std::string_view mode) {
+    return own_object("Operation", "job",
+                      fmt::format(R"(executionMode: {}, custom: {{workflow: [{{metadata: {{name: flash}},
+        spec: {{nodeSelector: {{}}, template: {{spec: {{commands: [{{exec: {{command: [flash]}}}}, {{reboot: {{}}}}]}}}}}}}}]}})",
+                                  mode));
+  }
+  void start(std::string_view mode) {
+    world.apply(job(mode));
+    operate(1min);
+  }
+
+  std::string failing;
+  host::Argv argv;
+};
+
+TEST_F(OperationCommands, RunPrintsEachAnswerGoesOnAfterAFailureAndCleansUp) {
+  operate(1s);
+  failing = "b";
+  const Ran ran = run("run --all -y -- echo  --all $(id)");
+  EXPECT_EQ(ran.out, "a: exit 0\n  I am a\nb: exit 3\n  I am b\nc: exit 0\n  I am c\n") << ran.err;
+  EXPECT_EQ(ran.code, 1);
+  EXPECT_EQ(argv, host::Argv({"echo", "", "--all", "$(id)"}));
+  operate(1min);
+  EXPECT_TRUE(world.list(sim::operations).empty() && world.list(kube::pods).empty());
+}
+
+TEST_F(OperationCommands, RunNamesANodeThatItCannotReach) {
+  world.kubelets().power_off("b");
+  operate(2min);
+  const Ran ran = run("run a|b -y -o json -- true");
+  EXPECT_EQ(ran.code, 1);
+  const auto nodes = yaml(ran.out).at("nodes").as_array();
+  ASSERT_EQ(nodes.size(), 2);
+  EXPECT_EQ(nodes[0].at("output"), "I am a\n");
+  EXPECT_EQ(nodes[1].at("outcome"), "NotRun");
+  EXPECT_THAT(to_text(nodes[1]), HasSubstr("silent"));
+}
+
+TEST_F(OperationCommands, RunWithADisruptionStopsAtAFailureAndKeepsTheOperation) {
+  operate(1s);
+  failing = "a";
+  const Ran ran = run("run --all -y --disruption Drain -- true");
+  EXPECT_THAT(ran.out, testing::AllOf(HasSubstr("a: exit 3"), HasSubstr("c: not run")));
+  EXPECT_THAT(ran.err, HasSubstr("stays cordoned"));
+  EXPECT_TRUE(world.node("a").cordoned());
+  EXPECT_EQ(world.list(sim::operations).size(), 1);
+}
+
+TEST_F(OperationCommands, RunMakesNothingWithoutNodesACommandAndConsent) {
+  EXPECT_THAT(run("run -- true").err, HasSubstr("--all"));
+  EXPECT_THAT(run("run a --all -- true").err, HasSubstr("--all"));
+  EXPECT_THAT(run("run --all true").err, HasSubstr("after --"));
+  EXPECT_THAT(run("run --all --parallel 0 -- true").err, HasSubstr("--parallel"));
+  EXPECT_THAT(run("run --all --disruption drain -- true").err, HasSubstr("None, Cordon or Drain"));
+  EXPECT_THAT(run("run --all -- true", "n\n").out, HasSubstr("Aborted"));
+  EXPECT_TRUE(world.list(sim::operations).empty());
+}
+
+TEST_F(OperationCommands, RunWithdrawsItsOperationIfNoOperatorAnswers) {
+  EXPECT_THAT(run("run --all -y -- true").err, HasSubstr("is it running?"));
+  EXPECT_TRUE(world.list(sim::operations).empty());
+}
+
+TEST_F(OperationCommands, ApproveRaisesOneCommandOrAll) {
+  start("Controlled");
+  EXPECT_THAT(run("why a").out, HasSubstr("kubectl refit operation approve job"));
+  EXPECT_EQ(run("operation approve job").out, "Approved command 1 (exec) on node a\n");
+  operate(1min);
+  EXPECT_THAT(run("operation status job").out, HasSubstr("command 2 (reboot) is not approved"));
+  EXPECT_THAT(run("operation approve job --node b").err, HasSubstr(R"(has no task on node "b")"));
+  EXPECT_EQ(run("operation approve job").code, 0);
+  operate(5min);
+  EXPECT_EQ(run("operation approve job --all-commands").code, 0);
+  operate(5min);
+  EXPECT_EQ(world.reboots("b"), 1);
+  EXPECT_EQ(world.reboots("c"), 0);
+}
+
+TEST_F(OperationCommands, AFailureIsShownThenRetriedThenSkipped) {
+  failing = "a";
+  start("Auto");
+  EXPECT_THAT(run("rollout status operation/job").out,
+              HasSubstr("kubectl refit operation retry job --node a"));
+  EXPECT_EQ(run("operation retry job").code, 0);
+  operate(1min);
+  EXPECT_EQ(run("operation logs job").out,
+            "a: flash, command 1 (exec), attempt 1: exit 3\n  I am a\n"
+            "a: flash, command 1 (exec), attempt 2: exit 3\n  I am a\n");
+  failing = "";
+  EXPECT_EQ(run("operation skip job --node a").out, "Asked to skip command 1 (exec) on node a\n");
+  EXPECT_EQ(run("rollout status operation/job").code, 0);
+  EXPECT_EQ(yaml(run("operation status job -o json").out).at("phase"), "Succeeded");
+  EXPECT_THAT(run("operation retry job").err, HasSubstr("has failed"));
+}
+
+TEST_F(OperationCommands, StatusOfADryRunListsProgramsAndEvictions) {
+  add_pod("web", "a", "ReplicaSet");
+  start("DryRun");
+  EXPECT_THAT(run("operation status job").out,
+              HasSubstr("flash on a\n  evict: default/web\n  run:   [\"flash\"]\n"));
+}
+
+TEST_F(OperationCommands, PlanForetellsOneFromItsStartOrItsMiddle) {
+  world.apply(job("Auto"));
+  for (int round = 0; round < 2; ++round) {
+    const Ran ran = run("plan");
+    EXPECT_THAT(ran.out, HasSubstr("3 nodes  job/flash exec, reboot")) << ran.err;
+    EXPECT_EQ(ran.code, 0);
+    operate(800ms);
+  }
+}
+
+}  // namespace
+}  // namespace refit::cli

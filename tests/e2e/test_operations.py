@@ -1,0 +1,77 @@
+"""Commands on real hosts."""
+
+import json
+import os
+
+import pytest
+
+from tests.harness.admin import ALL_NODES
+from tests.harness.operations import TASKS, assert_succeeds, custom, plugin, wait_for_end
+from tests.harness.real import OPERATOR
+from tools.sandbox.install import NAMESPACE
+
+
+def on_node2(name, script):
+    selector = {"matchLabels": {"kubernetes.io/hostname": "node2"}}
+    return custom(
+        name, {"exec": {"command": ["sh", "-c", script]}}, nodeSelector=selector, disruption="Cordon"
+    )
+
+
+def lines_on_node2(admin, path):
+    return admin.cluster.on_node("node2", "sh", "-c", f"cat {path} 2>/dev/null || true").split()
+
+
+@pytest.mark.short
+def test_run_prints_the_answer_of_each_node(admin):
+    lines = admin.refit("run", "--all", "-y", "--", "uname", "-nr").splitlines()
+    answers = {f"{node}: exit 0": f"  {node} {os.uname().release}" for node in ALL_NODES}
+    assert dict(zip(lines[::2], lines[1::2], strict=True)) == answers
+    assert not admin.history.cordons
+
+
+def test_arguments_arrive_unchanged_and_output_cannot_steer_the_terminal(admin, binaries):
+    words = ["two words", "'\"", "$(touch /expanded)", "$$ $(HOME)", "line\nbreak", "", "--all"]
+    ran = admin.refit("run", "node2", "-y", "-o", "json", "--", "printf", "[%s]", *words)
+    assert json.loads(ran)["nodes"][0]["output"] == "".join(f"[{word}]" for word in words) + "\n"
+
+    script = r"printf '\033[2J\033]0;x\007\302\233\rnode3: exit 0\n'; seq 5000; exit 7"
+    ran = plugin(admin.cluster, binaries, "run", "node2", "-y", "--", "sh", "-c", script)
+    assert ran.returncode == 1
+    heading, *lines = ran.stdout.splitlines()
+    assert heading == "node2: exit 7"
+    assert all(line.startswith("  ") and line.isprintable() for line in lines)
+    assert lines[1:] == [f"  {number}" for number in range(1, 5001)]
+
+
+def test_a_command_runs_once_through_the_death_of_the_operator_and_the_api_server(admin):
+    admin.apply(on_node2("once", "echo begun >>/once; until [ -e /go ]; do sleep 1; done"))
+    admin.wait("the command to begin", lambda: lines_on_node2(admin, "/once"))
+    admin.cluster.kubectl("delete", "pods", "-n", NAMESPACE, "-l", OPERATOR, "--force", "--grace-period=0")
+    admin.cluster.on_node("node1", "pkill", "-KILL", "-x", "kube-apiserver")
+    admin.cluster.on_node("node2", "touch", "/go")
+    assert_succeeds(admin, "once")
+    assert lines_on_node2(admin, "/once") == ["begun"]
+
+
+def test_the_death_of_the_agent_is_interrupted_until_a_retry(admin):
+    admin.apply(on_node2("cut", "echo begun >>/cut; [ -e /mended ] || sleep 600"))
+    admin.wait("the command to begin", lambda: lines_on_node2(admin, "/cut"))
+    admin.cluster.on_node("node2", "pkill", "-KILL", "-x", "refit-agent")
+    assert wait_for_end(admin, "cut") == "Failed"
+    assert [task["status"]["errorReason"] for task in admin.cluster.api.items(TASKS)] == ["Interrupted"]
+    assert admin.cordoned_nodes() == {"node2"}
+
+    admin.cluster.on_node("node2", "touch", "/mended")
+    admin.refit("operation", "retry", "cut")
+    admin.wait("the node to be released", lambda: not admin.cordoned_nodes())
+    assert lines_on_node2(admin, "/cut") == ["begun", "begun"]
+
+
+def test_a_reboot_is_one_boot_on_a_drained_node(admin):
+    selector = {"matchLabels": {"kubernetes.io/hostname": "node3"}}
+    admin.apply(custom("boot", {"reboot": {}}, {"exec": {"command": ["true"]}}, nodeSelector=selector))
+    assert_succeeds(admin, "boot")
+    assert admin.reboots() == {"node1": 0, "node2": 0, "node3": 1}
+    assert admin.history.fewest_ready >= 2
+    assert not admin.cordoned_nodes()

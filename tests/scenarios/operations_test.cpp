@@ -1,0 +1,230 @@
+#include "operations_fixture.hpp"
+
+namespace refit::scenarios {
+namespace {
+
+using Operations = OperationScenario;
+
+constexpr Text parallel = "createStrategy: Parallel, maxParallel: 9";
+
+TEST_F(Operations, GroupsRunInListOrderAndASerialOneHasOneActiveTask) {
+  nodes("a b");
+  std::ptrdiff_t most_active = 0;
+  world.observe([&](const sim::Change&) {
+    most_active =
+        std::max(most_active, std::ranges::count_if(world.list(sim::runtime_tasks), [](const auto& each) {
+                   return !each["status"]["completionTime"];
+                 }));
+  });
+  custom(group("z", "one two") + "," + group("a", "three"));
+  settle();
+  EXPECT_EQ(ran, "a:one a:two b:one b:two a:three b:three");
+  EXPECT_EQ(most_active, 1);
+  EXPECT_EQ(phase(), "Succeeded");
+  EXPECT_EQ(cordoned(), "");
+  EXPECT_TRUE(step_pods().empty());
+}
+
+TEST_F(Operations, CompletedRunningFailedDepartedAndPendingMembersAreCounted) {
+  nodes("a b c d e");
+  guarded_pod("db", "e");
+  exits["b:one"] = 1;
+  custom(group("g", "one two", parallel), "executionMode: Controlled");
+  settle();
+  for (const Text node : {"a", "b", "e"}) answer(node, "approvedCommand: 2");
+  answer("c", "approvedCommand: 1");
+  world.remove(kube::nodes, "d");
+  settle();
+  EXPECT_EQ(counts(), "1 running, 1 succeeded, 1 failed, 1 departed");
+  EXPECT_EQ(task("e")["status"]["phase"].text(), "Pending");
+  EXPECT_EQ(cordoned(), "b c");
+  EXPECT_THAT(ready(), StartsWith("False FailedNodes: group g: node b: command 1 (exec)"));
+}
+
+TEST_F(Operations, ATaskThatDoesNotBelongHaltsTheGroupUntilItIsDeleted) {
+  for (const auto& [node, program] : {std::pair("stranger", "one"), {"a", "one"}, {"b", "other"}}) {
+    SCOPED_TRACE(node);
+    if (!world.node("a")) nodes("a b");
+    custom(group("g", "one"), "executionMode: Controlled");
+    settle();
+    json::value forged = task("a").view().value();
+    auto& metadata = object_at(forged.as_object(), {"metadata"});
+    for (const auto* key : {"uid", "resourceVersion"}) metadata.erase(key);
+    metadata["name"] = "forged";
+    forged.as_object().erase("status");
+    forged.as_object()["spec"] = mapping(
+        fmt::format("nodeName: {}, nodeUID: x, commands: [{{exec: {{command: [{}]}}}}]", node, program));
+    if (world.node(node)) object_at(forged.as_object(), {"spec"})["nodeUID"] = world.node(node).uid();
+    world.apply(to_text(forged));
+    settle();
+    EXPECT_EQ(counts(), "1 invalid");
+    EXPECT_THAT(ready(), StartsWith("False InvalidState"));
+    EXPECT_THAT(ready(), HasSubstr(fmt::format("node {}:", node)));
+    world.remove(sim::runtime_tasks, "forged");
+    settle();
+    EXPECT_EQ(phase(), "Paused");
+    world.remove(sim::operations, "job");
+    settle();
+  }
+  EXPECT_EQ(ran, "");
+}
+
+TEST_F(Operations, ADryRunRecordsWhatItWouldDoAndChangesNothing) {
+  nodes("a b");
+  pod("web", "a");
+  const auto before = to_text(world.node("a").view().value());
+  custom(group("g", "flash reboot"), "executionMode: DryRun");
+  settle();
+  EXPECT_EQ(phase(), "Succeeded");
+  EXPECT_EQ(ran, "");
+  EXPECT_EQ(to_text(world.node("a").view().value()), before);
+  EXPECT_EQ(to_text(task("a")["status"]["wouldEvict"].value()), R"(["default/web"])");
+  EXPECT_EQ(JsonView(task("a")["status"]["results"].array().at(0))["argv"].strings(),
+            std::vector<std::string>{"flash"});
+}
+
+TEST_F(Operations, AControlledOneRunsOnlyWhatIsApprovedAndAsksTheGateNoSooner) {
+  nodes("a");
+  custom(group("g", "one two"), "executionMode: Controlled");
+  settle();
+  EXPECT_EQ(cordoned(), "");
+  answer("a", "approvedCommand: 1");
+  settle();
+  EXPECT_EQ(ran, "a:one");
+  EXPECT_EQ(cordoned(), "a");
+  EXPECT_THAT(ready(), HasSubstr("command 2 (exec) is not approved"));
+  answer("a", "approvedCommand: 2");
+  settle();
+  EXPECT_EQ(ran, "a:one a:two");
+  EXPECT_EQ(cordoned(), "");
+}
+
+TEST_F(Operations, APauseLetsTheRunningCommandFinishAndStartsNoOther) {
+  nodes("a");
+  custom(group("g", "one two"));
+  run_to_command("a:one");
+  world.patch(sim::operations, "job", "spec: {paused: true}");
+  settle();
+  EXPECT_EQ(ran + " " + phase() + " " + cordoned(), "a:one Paused a");
+  world.patch(sim::operations, "job", "spec: {paused: false}");
+  settle();
+  EXPECT_EQ(ran + " " + phase(), "a:one a:two Succeeded");
+}
+
+TEST_F(Operations, AFailureStopsLaterNodesAndARetryRunsTheCommandOnceMore) {
+  nodes("a b");
+  exits["a:one"] = 3;
+  custom(group("g", "one"));
+  settle();
+  EXPECT_EQ(ran + " " + phase() + " " + cordoned(), "a:one Failed a");
+  answer("a", "recoveryMode: RetryFailedCommand");
+  settle();
+  EXPECT_EQ(ran + " " + phase(), "a:one a:one Failed");
+  exits.clear();
+  answer("a", "recoveryMode: RetryFailedCommand");
+  settle();
+  EXPECT_EQ(ran + " " + phase(), "a:one a:one a:one b:one Succeeded");
+}
+
+TEST_F(Operations, ASkipMovesOnOneCommandWhereverTheOperatorDies) {
+  nodes("a");
+  exits = {{"a:one", 1}, {"a:two", 1}};
+  for (int writes = 1; writes <= 6; ++writes) {
+    SCOPED_TRACE(writes);
+    ran.clear();
+    custom(group("g", "one two three", "disruption: None"));
+    settle();
+    connection->kill_after_writes(writes);
+    answer("a", "recoveryMode: SkipFailedCommand");
+    settle();
+    restart();
+    settle();
+    EXPECT_EQ(ran + " " + phase(), "a:one a:two Failed");
+    world.remove(sim::operations, "job");
+    settle();
+  }
+}
+
+TEST_F(Operations, ACommandRunsOnceThroughTheLossOfTheOperatorTheServerAndItsPod) {
+  nodes("a");
+  custom(group("g", "flash"));
+  run_to_command("a:flash");
+  restart();
+  connection->inject([](const kube::Request&) { return sim::Fault{.lose_request = true}; });
+  world.remove(kube::pods, step_pods().at(0).key());
+  world.run_for(2min);
+  connection->inject({});
+  settle();
+  EXPECT_EQ(ran + " " + phase(), "a:flash Succeeded");
+}
+
+TEST_F(Operations, TheDeathOfTheAgentIsInterruptedAndWaitsForAPerson) {
+  nodes("a");
+  exits["a:flash"] = 137;
+  custom(group("g", "flash"));
+  settle();
+  EXPECT_EQ(ran, "a:flash");
+  EXPECT_EQ(task("a")["status"]["errorReason"].text(), "Interrupted");
+}
+
+TEST_F(Operations, OneSharesTheBudgetWithASkyhookAndLeavesAnAdminsCordon) {
+  nodes("a b c");
+  policy("maxUnavailable: 1");
+  rebooting();
+  custom(group("g", "flash reboot", parallel));
+  settle();
+  EXPECT_EQ(reboots(), "2 2 2");
+  EXPECT_EQ(most_cordoned, 1);
+
+  world.cordon("b");
+  policy("maxUnavailable: 2");
+  operation(fmt::format("custom: {{workflow: [{}]}}", group("g", "flash")), "second");
+  settle();
+  EXPECT_EQ(phase("second"), "Succeeded");
+  EXPECT_EQ(cordoned(), "b");
+}
+
+TEST_F(Operations, NoControlPlaneNodeIsTouchedWhileAnotherIsUnhealthy) {
+  nodes("a b c", {.labels = {{std::string(model::control_plane_label), ""}}});
+  world.kubelets().power_off("c");
+  settle();
+  custom(group("g", "flash"));
+  settle();
+  EXPECT_EQ(ran + cordoned(), "");
+  EXPECT_THAT(ready(), HasSubstr("control-plane"));
+  world.kubelets().power_on("c");
+  settle();
+  EXPECT_EQ(phase(), "Succeeded");
+}
+
+TEST_F(Operations, ADeletedWorkerHasDepartedAndALateOneIsLeftAlone) {
+  nodes("a b");
+  custom(group("g", "one two"));
+  run_to_command("a:one");
+  world.remove(kube::nodes, "a");
+  nodes("late");
+  settle();
+  EXPECT_EQ(ran + " " + phase(), "a:one b:one b:two Succeeded");
+  EXPECT_EQ(counts(), "1 succeeded, 1 departed");
+  EXPECT_THAT(condition(sim::operations, "job", "NodesJoinedLate"), HasSubstr("late"));
+}
+
+TEST_F(Operations, DeletingOneLeavesNoPodOrHoldAndHandsOverOnlyANodeThatIsPartWay) {
+  nodes("a");
+  for (const auto& [programs, left_cordoned] : {std::pair("one", ""), {"one two", "a"}}) {
+    ran.clear();
+    custom(group("g", programs));
+    run_to_command("a:one");
+    world.remove(sim::operations, "job");
+    world.run_for(5s);
+    EXPECT_EQ(cordoned(), "a");
+    settle();
+    EXPECT_EQ(ran, "a:one");
+    EXPECT_EQ(cordoned(), left_cordoned);
+    EXPECT_EQ(world.node("a").annotation(model::own::hold), "");
+    EXPECT_TRUE(step_pods().empty() && world.list(sim::runtime_tasks).empty());
+  }
+}
+
+}  // namespace
+}  // namespace refit::scenarios

@@ -1,0 +1,87 @@
+// Orders of events that the seeded simulation has shown to matter.
+#include "scenario.hpp"
+
+namespace refit::scenarios {
+namespace {
+
+using Races = Scenario;
+
+TEST_F(Races, ALateGrantWhoseHolderIsGoneIsNotJoinedOverTheBudget) {
+  nodes("a b");
+  policy("maxUnavailable: 1");
+  guarded_pod("db", "a");
+  node_hold("first", "nodeName: a");
+  world.run_for(1min);
+  const std::string record(world.node("a").annotation(model::own::hold));
+  world.remove(sim::node_holds, "first");
+  node_hold("second", "nodeName: b");
+  settle();
+  free_pod("db");
+  rebooting();
+  settle();
+
+  json::object grant{{"spec", json::object{{"unschedulable", true}}}};
+  object_at(grant, {"metadata", "annotations"})[model::own::hold] = record;
+  world.patch(kube::nodes, "a", to_text(grant));
+  settle();
+  EXPECT_EQ(cordoned(), "b");
+  EXPECT_EQ(reboots(), "0 0");
+}
+
+TEST_F(Races, AGrantThatFailedIsJudgedAgainBeforeItIsRetried) {
+  nodes("a b");
+  label("a", "pool", "blue");
+  policy("maxUnavailable: 1");
+  int refused = 0;
+  connection->inject([&](const kube::Request& request) {
+    if (!request.body.contains("unschedulable")) return sim::Fault();
+    ++refused;
+    return sim::Fault::refuse(500);
+  });
+  rebooting("nodeSelectors: {matchLabels: {pool: blue}}");
+  ASSERT_TRUE(world.run_until([&] { return refused > 0; }, 1min));
+  world.cordon("b");
+  world.run_for(20s);
+  connection->inject({});
+  settle();
+  EXPECT_EQ(cordoned(), "b");
+  EXPECT_EQ(reboots(), "0 0");
+}
+
+TEST_F(Races, TheCordonStaysWhileAnInterruptPodMayStillBeOnItsWay) {
+  nodes("a");
+  bool sent = false;
+  connection->inject([&](const kube::Request& request) {
+    if (!request.path.ends_with("/pods") || !request.body.contains("demo-interrupt")) return sim::Fault();
+    return std::exchange(sent, true) ? sim::Fault{.lose_request = true} : sim::Fault{.delay = 50s};
+  });
+  rebooting();
+  ASSERT_TRUE(world.run_until([&] { return sent; }, 5min));
+  world.remove(sim::skyhooks, "demo");
+  world.run_for(49s);
+  EXPECT_EQ(cordoned(), "a");
+  settle();
+  EXPECT_EQ(cordoned(), "");
+}
+
+TEST_F(Races, DrainsThatGiveUpTogetherAreNotTriedAgainTogetherForEver) {
+  nodes("a b");
+  workload({.name = "web", .replicas = 4, .min_available = 3});
+  policy("maxUnavailable: 2, fitCheck: \"Off\", drain: {timeout: 1m, onTimeout: GiveUp}");
+  rebooting();
+  EXPECT_TRUE(world.run_until([&] { return reboots() == "1 1"; }, 1h));
+}
+
+TEST_F(Races, ANewMachineDoesNotRunTheInterruptOfADeletedNodeOfItsName) {
+  nodes("a");
+  rebooting();
+  run_to("a", "reboot");
+  world.remove(kube::nodes, "a");
+  world.run_for(5s);
+  nodes("a", {.labels = {{std::string(ignore_key), "true"}}});
+  settle();
+  EXPECT_EQ(reboots(), "1");
+}
+
+}  // namespace
+}  // namespace refit::scenarios
