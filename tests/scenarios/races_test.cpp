@@ -28,6 +28,41 @@ TEST_F(Races, ALateGrantWhoseHolderIsGoneIsNotJoinedOverTheBudget) {
   EXPECT_EQ(reboots(), "0 0");
 }
 
+TEST_F(Races, ALateGrantIsWithdrawnThoughAStepThatNeedsNoHoldRunsThere) {
+  nodes("a b");
+  policy("maxUnavailable: 1");
+  node_hold("first", "nodeName: a");
+  settle();
+  const std::string record(world.node("a").annotation(model::own::hold));
+  world.remove(sim::node_holds, "first");
+  node_hold("second", "nodeName: b");
+  slow("plain-apply", 1h);
+  skyhook("packages: {plain: {}}");
+  settle();
+
+  json::object grant{{"spec", json::object{{"unschedulable", true}}}};
+  object_at(grant, {"metadata", "annotations"})[model::own::hold] = record;
+  world.patch(kube::nodes, "a", to_text(grant));
+  settle();
+  EXPECT_THAT(events("GrantWithdrawn"), HasSubstr("Node a"));
+}
+
+TEST_F(Races, ANodeThatRecoveredUnderAHoldIsAwaitedAfterALaterReboot) {
+  nodes("a");
+  world.kubelets().set_ready("a", false);
+  node_hold("repair", "nodeName: a");
+  settle();
+  world.kubelets().set_ready("a", true);
+  rebooting();
+  settle();
+  slow("demo-post-interrupt", 10s);
+  world.remove(sim::node_holds, "repair");
+  run_to("a", "demo:post-interrupt");
+  world.kubelets().set_ready("a", false);
+  settle();
+  EXPECT_EQ(cordoned(), "a");
+}
+
 TEST_F(Races, AGrantThatFailedIsJudgedAgainBeforeItIsRetried) {
   nodes("a b");
   label("a", "pool", "blue");

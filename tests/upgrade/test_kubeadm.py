@@ -9,6 +9,7 @@ from tools.sandbox.history import is_ready
 from tools.sandbox.real import kubeadm
 
 STATIC_PODS = "/api/v1/namespaces/kube-system/pods?labelSelector=tier=control-plane"
+WITHOUT_COREDNS = ("CoreDNSUnsupportedPlugins", "CoreDNSMigration")
 LEASES = "/apis/coordination.k8s.io/v1/leases"
 
 
@@ -54,7 +55,8 @@ def test_an_upgrade_brings_every_component_to_the_target_in_plan_order(admin, cl
         "kubernetesVersion": target,
         "binaries": {"image": cluster.binaries_image, "path": "/bin"},
         "patches": kubeadm.PATCHES,
-        "ignorePreflightErrors": kubeadm.IGNORED_PREFLIGHT_ERRORS,
+        "ignorePreflightErrors": [*kubeadm.IGNORED_PREFLIGHT_ERRORS, *WITHOUT_COREDNS],
+        "skipPhases": ["addon/coredns"],
     }
     admin.apply(operation("upgrade", upgrade=upgrade, waitForDaemonSets=["kube-system/kube-proxy"]))
     assert_succeeds(admin, "upgrade")

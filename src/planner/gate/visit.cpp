@@ -116,10 +116,16 @@ bool Visit::granted_in_error() const {
       !pass_.stored.annotations.contains(model::own::hold)) {
     return false;
   }
-  // A grant on an empty node begins its first step in the same patch, but that step has no pod yet.
+  // A grant on an empty node begins its first step in the same patch, but that step has no pod yet. Pods that
+  // need no hold may be running there, and prove nothing.
   const auto runs_step = [&](const model::Pod* pod) {
-    return is_command_pod(pass_.cluster, *pod) ||
-           (is_step_pod(pass_.cluster, *pod) && !pod->step->only_pulls && !pod->step->succeeded());
+    if (is_command_pod(pass_.cluster, *pod)) {
+      const auto uid_of = [](const Holder& each) { return each.id.uid; };
+      return pod->created >= hold_->since &&
+             std::ranges::count(hold_->holders, pod->command->operation_uid, uid_of) > 0;
+    }
+    return is_step_pod(pass_.cluster, *pod) && pod->step->label &&
+           model::is_interrupt(pod->step->label->stage) && !pod->step->succeeded();
   };
   if (hold_->disturbed &&
       (grant != planner::Grant::Unexpected || std::ranges::any_of(pass_.pods(), runs_step)))
@@ -430,6 +436,8 @@ std::optional<Wait> Visit::wait() const {
 void Visit::disturb(const HolderId& id) {
   invariant(turn() != nullptr && turn()->id == id, "only the holder with the turn disturbs a node");
   if (!turn()->disturbed) note_daemon_pods(pass_, policies_, *hold_);
+  // A node that has recovered since the hold began must come back from this too.
+  if (pass_.stored.ready()) hold_->was_ready = true;
   turn()->disturbed = true;
   hold_->disturbed = true;
 }

@@ -39,10 +39,11 @@ class Checker::Admission {
       if (name == grant.node.key()) continue;
       const auto states = past_.since(kube::nodes, name, grant.sending->heard(kube::nodes));
       const auto facts = checker.nodes_.find(name);
-      const bool known =
-          facts != checker.nodes_.end() && facts->second.grant && must_know(*facts->second.grant);
-      others_.push_back(
-          {states, known || always(states, [](const Object& node) { return Record(node).takes_share; })});
+      const bool granted = facts != checker.nodes_.end() && facts->second.grant;
+      const bool known = granted && must_know(*facts->second.grant);
+      others_.push_back({states,
+                         known || always(states, [](const Object& node) { return Record(node).takes_share; }),
+                         granted && facts->second.grant->unproven});
     }
   }
 
@@ -60,7 +61,7 @@ class Checker::Admission {
       return "exceeded maxUnavailable";
     if (refused_by_policy([&](JsonView spec) { return domains_are_used(spec); }))
       return "exceeded maxDomains";
-    for (const auto& [states, held] : others_) {
+    for (const auto& [states, held, unproven] : others_) {
       if (!in_control_plane(grant_.node) || !always(states, in_control_plane)) continue;
       if (held) return "took a second control-plane node";
       if (always(states, [](const Object& node) { return !node.ready(); }))
@@ -73,6 +74,7 @@ class Checker::Admission {
   struct Other {
     Past::States states;
     bool held = false;
+    bool unproven = false;
   };
 
   [[nodiscard]] bool refused_by_policy(const std::function<bool(JsonView)>& refuses) const {
@@ -91,7 +93,7 @@ class Checker::Admission {
     const auto governed = [&](const Object& node) { return selects(spec["nodeSelector"], node); };
     std::int64_t selected = 1;
     std::int64_t unavailable = 0;
-    for (const auto& [states, held] : others_) {
+    for (const auto& [states, held, unproven] : others_) {
       if (ever(states, governed)) ++selected;
       if (always(states, governed) && (held || always(states, out_of_service))) ++unavailable;
     }
@@ -107,11 +109,12 @@ class Checker::Admission {
       };
     };
     std::set<std::string> domains;
-    for (const auto& [states, held] : others_) {
+    for (const auto& [states, held, unproven] : others_) {
       const bool perhaps_held = ever(states, [](const Object& node) { return Record(node).takes_share; });
       if (perhaps_held && ever(states, in(grant_.node.label(key)))) return false;
       const std::string domain = states.back().object.label(key);
-      if (held && always(states, in(domain))) domains.insert(domain);
+      // A late grant claims no domain from the present leader; it is judged when it is used.
+      if (held && !unproven && always(states, in(domain))) domains.insert(domain);
     }
     return std::ssize(domains) >= spec["topology"]["maxDomains"].integer(1);
   }
