@@ -1,5 +1,9 @@
 #include "engine/operation_driver.hpp"
 
+#include <algorithm>
+
+#include "engine/resources.hpp"
+
 namespace refit::engine {
 namespace {
 
@@ -54,15 +58,29 @@ void OperationDriver::carry_out(const std::string& name, State& state,
     return state.writes.note({}, clock_.now());
   }
   state.outcome = {};
-  state.in_flight = plan.actions.size();
-  for (const auto& action : plan.actions) {
-    executor_.perform(action, [this, name, &state](const Result<>& outcome) {
-      if (!outcome) state.outcome = outcome;
-      if (--state.in_flight > 0) return;
-      state.writes.note(state.outcome, clock_.now());
-      marks_.operations.mark(name);
-    });
-  }
+  const auto done = [this, name, &state](const Result<>& outcome) {
+    if (!outcome) state.outcome = outcome;
+    if (--state.in_flight > 0) return;
+    state.writes.note(state.outcome, clock_.now());
+    marks_.operations.mark(name);
+  };
+  const auto perform = [this, &state, done, actions = plan.actions] {
+    state.in_flight += actions.size();
+    for (const auto& action : actions) executor_.perform(action, done);
+  };
+  const auto creates = [](const auto& action) {
+    return std::holds_alternative<planner::CreateObject>(action);
+  };
+  if (std::ranges::none_of(plan.actions, creates)) return perform();
+
+  // A deleted Operation's tasks can be seen to go before it is. Made again, they would repeat their commands.
+  state.in_flight = 1;
+  const std::string uid = fleet_.cluster.operations.get(name)->uid;
+  executor_.read(operation_objects, {name}, [this, name, uid, perform, done](const Result<>& outcome) {
+    const auto* operation = fleet_.cluster.operations.get(name);
+    if (outcome && operation != nullptr && operation->uid == uid && !operation->deleting) perform();
+    done(outcome);
+  });
 }
 
 }  // namespace refit::engine

@@ -100,8 +100,8 @@ void PodWorker::start(Container& container) {
   if (!fate.pull_error.empty()) return fail_pull(container, fate.pull_error);
 
   ++container.runs;
-  // With the world's start, so that the IDs in a copy of this world differ.
-  container.id = fmt::format("sim://{}-{}-{}-{}", timing_.start.time_since_epoch().count(), first_.uid(),
+  // With the time, so that the IDs differ on a new machine and in a copy of this world.
+  container.id = fmt::format("sim://{}-{}-{}-{}", now.time_since_epoch().count(), first_.uid(),
                              container.spec["name"].text(), container.runs);
   container.stops_after = fate.stops_after;
   container.ignores_deletion = fate.ignores_deletion;

@@ -209,6 +209,22 @@ TEST_F(Operations, ADeletedWorkerHasDepartedAndALateOneIsLeftAlone) {
   EXPECT_THAT(condition(sim::operations, "job", "NodesJoinedLate"), HasSubstr("late"));
 }
 
+TEST_F(Operations, TasksThatAreSeenToGoBeforeTheirOperationAreNotMadeAgain) {
+  nodes("a b");
+  custom(group("g", "flash", "disruption: None"));
+  run_to_command("b:flash");
+  connection->lag_watches([](const sim::Change& change) {
+    return change.kind->is(sim::operations) || change.kind->is(sim::task_groups) ? 1min : 0min;
+  });
+  int made = 0;
+  world.observe([&](const sim::Change& change) {
+    made += change.kind->is(sim::runtime_tasks) && !change.before ? 1 : 0;
+  });
+  world.remove(sim::operations, "job");
+  settle();
+  EXPECT_EQ(made, 0);
+}
+
 TEST_F(Operations, DeletingOneLeavesNoPodOrHoldAndHandsOverOnlyANodeThatIsPartWay) {
   nodes("a");
   for (const auto& [programs, left_cordoned] : {std::pair("one", ""), {"one two", "a"}}) {

@@ -63,6 +63,41 @@ TEST_F(Races, ANodeThatRecoveredUnderAHoldIsAwaitedAfterALaterReboot) {
   EXPECT_EQ(cordoned(), "a");
 }
 
+TEST_F(Races, ACordonThatIsHandedOverAndTakenBackWaitsForAReadyNode) {
+  nodes("a");
+  slow("demo-apply", 1min);
+  rebooting();
+  run_to("a", "demo:apply");
+  node_hold("repair", "nodeName: a");
+  label("a", ignore_key, "true");
+  settle();
+  world.kubelets().set_ready("a", false);
+  world.uncordon("a");
+  settle();
+  world.remove(sim::node_holds, "repair");
+  settle();
+  EXPECT_EQ(cordoned(), "a");
+}
+
+TEST_F(Races, ANodeThatFailedUnderAnEndedHoldGetsAnotherTryAfterAReset) {
+  nodes("a b");
+  policy("maxUnavailable: 2");
+  deployment_policy(
+      "default: {budget: {count: 1}, strategy: {fixed: {initialBatch: 1, failureThreshold: 1}}}");
+  fail("demo-apply", "a");
+  rebooting("deploymentPolicy: steps");
+  settle();
+  label("a", ignore_key, "true");
+  settle();
+  mend();
+  world.uncordon("a");
+  label("a", ignore_key, std::nullopt);
+  settle();
+  world.patch(sim::skyhooks, "demo", "status: {compartmentStatuses: null}", sim::Part::Status);
+  settle();
+  EXPECT_EQ(reboots(), "1 1");
+}
+
 TEST_F(Races, AGrantThatFailedIsJudgedAgainBeforeItIsRetried) {
   nodes("a b");
   label("a", "pool", "blue");

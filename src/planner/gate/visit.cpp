@@ -165,12 +165,14 @@ void Visit::let_holders_go() {
 
 void Visit::hand_cordon_to_admin(const Holder& holder) {
   hold_->foreign_cordon = true;
+  warn(holder.id, "CordonLeft",
+       "it was told to leave the node part-way, which stays cordoned until you uncordon it");
+  // Under another holder the cordon can become Refit's again.
+  if (!holders().empty()) return;
   // The node stays out of service, so there is nothing for the release checks to protect.
   hold_->was_ready = false;
   hold_->disturbed = false;
   hold_->workloads.clear();
-  warn(holder.id, "CordonLeft",
-       "it was told to leave the node part-way, which stays cordoned until you uncordon it");
 }
 
 std::optional<Wait> Visit::refusal() const {

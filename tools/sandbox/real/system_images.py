@@ -61,6 +61,8 @@ def pack_components(layout: Layout, programs: Path) -> None:
             root.add_program(programs / name, f"/usr/local/bin/{name}")
             if name == "kube-proxy":
                 root.add_program(_installed("nft"), "/usr/sbin/nft")
+                # Without it nft lists "6" for "tcp", and a restarted kube-proxy deletes its own rules.
+                root.add_file(Path("/etc/protocols"), "/etc/protocols")
 
 
 def binaries_image(programs: Path) -> str:
