@@ -14,6 +14,7 @@ using model::Strategy;
 struct Members {
   std::int64_t active = 0;
   std::int64_t failed = 0;
+  std::int64_t dormant = 0;  // Of the failed.
   std::int64_t left = 0;
   bool awaiting_retirement = false;
 };
@@ -46,7 +47,9 @@ std::vector<Members> retire_members(const Rollout& rollout, model::Batches& batc
       count.awaiting_retirement = !all_numbered;
       return all_numbered;
     }
-    if (!report->sidelined) (report->failed ? count.failed : count.active) += 1;
+    if (report->sidelined) return false;
+    (report->failed ? count.failed : count.active) += 1;
+    count.dormant += report->dormant ? 1 : 0;
     return false;
   }));
   return counts;
@@ -85,6 +88,10 @@ class CompartmentBatches {
         done_(rollout.tally.done_in(index)) {}
 
   void judge_if_over(BatchState& state) {
+    // After a reset, an old failure would halt the compartment again before its node could try.
+    const auto untried = std::clamp(members_.failed - state.failed_nodes, std::int64_t{0}, members_.dormant);
+    members_.failed -= untried;
+    members_.active += untried;
     state.completed_nodes = std::min(state.completed_nodes, done_);
     state.failed_nodes = std::min(state.failed_nodes, members_.failed);
     const bool ended = members_.left > 0 || members_.failed > state.failed_nodes;

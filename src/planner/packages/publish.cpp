@@ -65,6 +65,16 @@ Filing Work::publish() {
   return filing;
 }
 
+// Whether a failure goes on, and is not just on record.
+bool Work::is_failing() const {
+  return answer_.timed_out || pull_failed_ ||
+         std::ranges::any_of(skyhook_.spec.packages, [&](const auto& item) {
+           const auto* entry = progress_.entry(item.second);
+           return entry != nullptr && entry->state == model::State::Erroring &&
+                  (current_pods_.contains(item.first) || progress_.facts(item.second).stuck_since);
+         });
+}
+
 Status Work::status() const {
   if (skyhook_.paused()) return Status::Paused;
   if (skyhook_.disabled() && !rollout_.finished) return Status::Disabled;
@@ -179,9 +189,6 @@ NodeReport Work::report(Status status) const {
   const auto labelled =
       model::parse_enum<Status>(model::value_of(pass_.stored.labels, api_.node_status(skyhook_.name)));
   const bool write_fails = !pass_.memory.write_error.empty();
-  // It failed under a hold that has ended. Counted as failed, it would halt its next batch before it could
-  // try.
-  const bool awaits_retry = needs_hold() && !holder() && current_pods_.empty() && !pull_failed_;
   NodeReport report{// Bad news is reported at once, and good news when it is stored.
                     .status = status == Status::Complete && !was_complete_ ? Status::InProgress
                               : status == Status::Complete ? labelled.value_or(Status::Unknown)
@@ -190,7 +197,8 @@ NodeReport Work::report(Status status) const {
                     .created = pass_.stored.created,
                     .standing = ledger_.standing(pass_.stored.name),
                     .done = is_complete && was_complete_,
-                    .failed = failed() && !awaits_retry,
+                    .failed = failed(),
+                    .dormant = failed() && !is_failing(),
                     .can_start = can_start() && !refusal,
                     .sidelined = !is_complete && (ignored() || !stored_state_ || runnable().empty()),
                     .started = record.started || stored_record_.started || !current_pods_.empty(),

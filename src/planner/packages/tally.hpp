@@ -23,6 +23,7 @@ struct NodeReport {
 
   bool done = false;       // Complete, and stored as such.
   bool failed = false;     // A step or the drain has failed.
+  bool dormant = false;    // But the step has no pod, and has yet to be tried again.
   bool can_start = false;  // It has work, and nothing about the node itself is in the way.
   bool sidelined = false;  // Only an admin can get it going again, so it fills no slot.
   bool started = false;

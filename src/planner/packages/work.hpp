@@ -52,6 +52,7 @@ class Work {
   [[nodiscard]] bool halted() const;
   [[nodiscard]] bool admitted() const;
   [[nodiscard]] bool failed() const;
+  [[nodiscard]] bool is_failing() const;
   [[nodiscard]] bool ignored() const;
   [[nodiscard]] bool leaving() const { return !selected() || rollout_.cleaning; }
   [[nodiscard]] bool can_start() const;
