@@ -24,7 +24,12 @@ def fuzz(program: Path, target: str, seconds: int, folder: Path) -> bool:
         "print_final_stats": 1,
         "artifact_prefix": f"{folder}/{target}-",
     }
-    command = [program, *(f"-{flag}={value}" for flag, value in flags.items()), corpus, SEEDS / target]
+    command: list[str | Path] = [
+        program,
+        *(f"-{flag}={value}" for flag, value in flags.items()),
+        corpus,
+        SEEDS / target,
+    ]
     with log.open("wb") as output:
         process = subprocess.Popen(command, stderr=output, env={**os.environ, "REFIT_FUZZ_TARGET": target})
     _, process.returncode, usage = os.wait4(process.pid, 0)

@@ -39,13 +39,13 @@ Result<std::int64_t> read_number(JsonView owner, std::string_view field, std::in
 
 Result<std::string> read_kubernetes_version(JsonView owner) {
   static const RE2 exact(R"(v\d+\.\d+\.\d+([-+][-+.0-9A-Za-z]+)?)");
-  const std::string version = owner["kubernetesVersion"].string();
+  std::string version = owner["kubernetesVersion"].string();
   if (RE2::FullMatch(version, exact)) return version;
   return invalid(R"(kubernetesVersion: "{}" is not an exact version such as v1.34.3)", shorten(version, 40));
 }
 
 Result<Argv> read_argv(JsonView owner) {
-  const Argv argv = owner["command"].strings();
+  Argv argv = owner["command"].strings();
   if (argv.empty() || argv.front().empty()) return invalid("command: must list a program and its arguments");
   if (join(argv, "").contains('\0')) return invalid("command: no program can be given a NUL character");
   return argv;
