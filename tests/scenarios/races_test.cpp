@@ -98,6 +98,19 @@ TEST_F(Races, ANodeThatFailedUnderAnEndedHoldGetsAnotherTryAfterAReset) {
   EXPECT_EQ(reboots(), "1 1");
 }
 
+TEST_F(Races, OtherWorkDoesNotFollowAnUrgentHoldIntoADomainTooMany) {
+  nodes("a", {.labels = {{"zone", "west"}}});
+  nodes("b c", {.labels = {{"zone", "east"}}});
+  policy("topology: {key: zone}");
+  node_hold("first", "nodeName: a");
+  settle();
+  node_hold("urgent", "nodeName: b, urgent: true");
+  settle();
+  node_hold("third", "nodeName: c");
+  settle();
+  EXPECT_EQ(cordoned(), "a b");
+}
+
 TEST_F(Races, AGrantThatFailedIsJudgedAgainBeforeItIsRetried) {
   nodes("a b");
   label("a", "pool", "blue");

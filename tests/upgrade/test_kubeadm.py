@@ -31,6 +31,11 @@ def kubelet_versions(cluster):
     return {node["status"]["nodeInfo"]["kubeletVersion"] for node in cluster.api.items(NODES)}
 
 
+def workload_uids(cluster):
+    pods = cluster.api.items("/api/v1/namespaces/default/pods?labelSelector=app=web")
+    return {pod["metadata"]["uid"] for pod in pods}
+
+
 def control_plane_nodes(cluster):
     return sorted({pod["spec"]["nodeName"] for pod in cluster.api.items(STATIC_PODS)})
 
@@ -43,7 +48,6 @@ def served_certificate(cluster, node):
 
 def assert_nothing_is_left(admin):
     assert admin.history.most_out == 1
-    assert admin.history.fewest_ready >= 2
     assert not admin.cordoned_nodes()
     assert all(is_ready(each) for path in (NODES, STATIC_PODS) for each in admin.cluster.api.items(path))
 
@@ -70,6 +74,7 @@ def test_an_upgrade_brings_every_component_to_the_target_in_plan_order(admin, cl
         for task in cluster.api.items(TASKS)
     )
     assert [group for _, group in groups_by_start] == sorted(group for _, group in groups_by_start)
+    assert admin.history.fewest_ready >= 2
     assert_nothing_is_left(admin)
 
 
@@ -83,6 +88,7 @@ def test_a_renewal_changes_the_served_certificate_and_every_component_reconnects
         }
 
     before = {node: served_certificate(cluster, node) for node in control_plane_nodes(cluster)}
+    workload = workload_uids(cluster)
     admin.apply(operation("renew", renewCertificates={}))
     assert_succeeds(admin, "renew")
     assert all(served_certificate(cluster, node) != certificate for node, certificate in before.items())
@@ -91,4 +97,5 @@ def test_a_renewal_changes_the_served_certificate_and_every_component_reconnects
     earlier = renewals()
     assert {"kube-scheduler", "kube-controller-manager", "node1"} <= earlier.keys()
     admin.wait("every Lease to be renewed", lambda: not earlier.items() & renewals().items())
+    assert workload_uids(cluster) == workload
     assert_nothing_is_left(admin)

@@ -96,7 +96,9 @@ std::optional<Wait> Admission::ask_domain(const Governor& governor) const {
   for (const auto& [domain, nodes] : account.held_domains) {
     if (nodes > 1 || domain != claims_[governor.account].domain_taken_back) domains.insert(domain);
   }
-  if (domains.contains(governor.domain) || std::ssize(domains) < policy.max_domains) return std::nullopt;
+  // An urgent hold can have opened a domain too many. Other work does not follow it there.
+  if (std::ssize(domains) + (domains.contains(governor.domain) ? 0 : 1) <= policy.max_domains)
+    return std::nullopt;
   std::vector<std::string> names;
   for (const auto& domain : domains) names.push_back(domain.empty() ? "(no label)" : domain);
   return Wait{Reason::OtherDomain,
