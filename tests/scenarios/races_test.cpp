@@ -6,29 +6,7 @@ namespace {
 
 using Races = Scenario;
 
-TEST_F(Races, ALateGrantWhoseHolderIsGoneIsNotJoinedOverTheBudget) {
-  nodes("a b");
-  policy("maxUnavailable: 1");
-  guarded_pod("db", "a");
-  node_hold("first", "nodeName: a");
-  world.run_for(1min);
-  const std::string record(world.node("a").annotation(model::own::hold));
-  world.remove(sim::node_holds, "first");
-  node_hold("second", "nodeName: b");
-  settle();
-  free_pod("db");
-  rebooting();
-  settle();
-
-  json::object grant{{"spec", json::object{{"unschedulable", true}}}};
-  object_at(grant, {"metadata", "annotations"})[model::own::hold] = record;
-  world.patch(kube::nodes, "a", to_text(grant));
-  settle();
-  EXPECT_EQ(cordoned(), "b");
-  EXPECT_EQ(reboots(), "0 0");
-}
-
-TEST_F(Races, ALateGrantIsWithdrawnThoughAStepThatNeedsNoHoldRunsThere) {
+TEST_F(Races, ALateGrantIsWithdrawnThoughItsHolderIsGoneAndAStepThatNeedsNoHoldRunsThere) {
   nodes("a b");
   policy("maxUnavailable: 1");
   node_hold("first", "nodeName: a");
@@ -69,9 +47,9 @@ TEST_F(Races, ACordonThatIsHandedOverAndTakenBackWaitsForAReadyNode) {
   rebooting();
   run_to("a", "demo:apply");
   node_hold("repair", "nodeName: a");
+  world.kubelets().set_ready("a", false);
   label("a", ignore_key, "true");
   settle();
-  world.kubelets().set_ready("a", false);
   world.uncordon("a");
   settle();
   world.remove(sim::node_holds, "repair");
@@ -80,7 +58,7 @@ TEST_F(Races, ACordonThatIsHandedOverAndTakenBackWaitsForAReadyNode) {
 }
 
 TEST_F(Races, ANodeThatFailedUnderAnEndedHoldGetsAnotherTryAfterAReset) {
-  nodes("a b");
+  nodes("a b c d");
   policy("maxUnavailable: 2");
   deployment_policy(
       "default: {budget: {count: 1}, strategy: {fixed: {initialBatch: 1, failureThreshold: 1}}}");
@@ -95,7 +73,7 @@ TEST_F(Races, ANodeThatFailedUnderAnEndedHoldGetsAnotherTryAfterAReset) {
   settle();
   world.patch(sim::skyhooks, "demo", "status: {compartmentStatuses: null}", sim::Part::Status);
   settle();
-  EXPECT_EQ(reboots(), "1 1");
+  EXPECT_EQ(reboots(), "1 1 1 1");
 }
 
 TEST_F(Races, OtherWorkDoesNotFollowAnUrgentHoldIntoADomainTooMany) {
@@ -113,7 +91,6 @@ TEST_F(Races, OtherWorkDoesNotFollowAnUrgentHoldIntoADomainTooMany) {
 
 TEST_F(Races, AGrantThatFailedIsJudgedAgainBeforeItIsRetried) {
   nodes("a b");
-  label("a", "pool", "blue");
   policy("maxUnavailable: 1");
   int refused = 0;
   connection->inject([&](const kube::Request& request) {
@@ -121,14 +98,13 @@ TEST_F(Races, AGrantThatFailedIsJudgedAgainBeforeItIsRetried) {
     ++refused;
     return sim::Fault::refuse(500);
   });
-  rebooting("nodeSelectors: {matchLabels: {pool: blue}}");
+  node_hold("repair", "nodeName: a");
   ASSERT_TRUE(world.run_until([&] { return refused > 0; }, 1min));
   world.cordon("b");
   world.run_for(20s);
   connection->inject({});
   settle();
   EXPECT_EQ(cordoned(), "b");
-  EXPECT_EQ(reboots(), "0 0");
 }
 
 TEST_F(Races, TheCordonStaysWhileAnInterruptPodMayStillBeOnItsWay) {
@@ -161,7 +137,8 @@ TEST_F(Races, ANewMachineDoesNotRunTheInterruptOfADeletedNodeOfItsName) {
   run_to("a", "reboot");
   world.remove(kube::nodes, "a");
   world.run_for(5s);
-  nodes("a", {.labels = {{std::string(ignore_key), "true"}}});
+  stop();
+  nodes("a");
   settle();
   EXPECT_EQ(reboots(), "1");
 }
