@@ -89,6 +89,24 @@ TEST_F(Races, OtherWorkDoesNotFollowAnUrgentHoldIntoADomainTooMany) {
   EXPECT_EQ(cordoned(), "a b");
 }
 
+TEST_F(Races, AnUninstallThatLostItsConfigMapBeforeItStartedDoesNotKeepTheNode) {
+  nodes("a");
+  skyhook("packages: {demo: {configMap: {a: b}, interrupt: {type: reboot}, uninstall: {enabled: true}}}");
+  settle();
+  bool sent = false;
+  connection->inject([&](const kube::Request& request) {
+    if (!request.path.ends_with("/pods") || !request.body.contains("demo-uninstall")) return sim::Fault();
+    sent = true;
+    return sim::Fault{.delay = 20s};
+  });
+  edit("packages: {demo: {uninstall: {apply: true}}}");
+  ASSERT_TRUE(world.run_until([&] { return sent; }, 5min));
+  edit("packages: {demo: {version: 2.0.0}}");
+  world.run_for(10min);
+  EXPECT_TRUE(step_pods().empty());
+  EXPECT_EQ(cordoned(), "");
+}
+
 TEST_F(Races, AGrantThatFailedIsJudgedAgainBeforeItIsRetried) {
   nodes("a b");
   policy("maxUnavailable: 1");

@@ -140,7 +140,12 @@ void Work::judge_unspecified(const model::Pod& pod) {
   const auto key = model::entry_key(label.package, label.version);
   if (label.stage != model::Stage::Uninstall || !progress_.state.contains(key)) return discard(pod);
   if (pod.step->succeeded()) return progress_.remove(key);
-  if (!planner::is_working(pod, pass_.stored)) discard(pod);
+  // Its ConfigMap goes with the package, and a pod that had not mounted it by then never starts.
+  const bool has_started = std::ranges::any_of(
+      pod.step->containers, [](const auto& each) { return each.running || each.exit || each.last_exit; });
+  if (!planner::is_working(pod, pass_.stored) ||
+      (!has_started && pass_.reached(pod.created + planner::start_patience)))
+    discard(pod);
 }
 
 // Upstream creates a pod before it stores the entry, and keeps no record of an interrupt's ID.
