@@ -160,6 +160,8 @@ void Checker::check_late_grant(const std::string& node) {
   auto& grant = nodes_[node].grant;
   if (!grant || !std::exchange(grant->unproven, false)) return;
   scene_.witness("late grants used");
+  // A later leader that finds it marked as disturbed cannot tell it from work that is under way.
+  if (Record(scene_.past.since(kube::nodes, node, scene_.arriving->started).front().object).disturbed) return;
   // Other work may join an urgent hold at no cost, whichever of them was stored first.
   for (const Holder& holder : Record(scene_.world.node(node)).holders)
     grant->skips_policies |= work_of(holder).terms(holder).skips_policies;
