@@ -209,6 +209,21 @@ TEST_F(Operations, ADeletedWorkerHasDepartedAndALateOneIsLeftAlone) {
   EXPECT_THAT(condition(sim::operations, "job", "NodesJoinedLate"), HasSubstr("late"));
 }
 
+TEST_F(Operations, AGroupEndsOnlyOnceTheTaskOfADepartedNodeSaysSo) {
+  nodes("a");
+  custom(group("g", "flash"));
+  run_to_command("a:flash");
+  connection->inject([](const kube::Request& request) {
+    return request.path.contains("/runtimetasks/") ? sim::Fault::refuse(422) : sim::Fault();
+  });
+  world.remove(kube::nodes, "a");
+  world.run_for(1min);
+  connection->inject({});
+  settle();
+  EXPECT_EQ(task("a")["status"]["phase"].text(), "Deleted");
+  EXPECT_EQ(phase(), "Succeeded");
+}
+
 TEST_F(Operations, TasksThatAreSeenToGoBeforeTheirOperationAreNotMadeAgain) {
   nodes("a b");
   custom(group("g", "flash", "disruption: None"));

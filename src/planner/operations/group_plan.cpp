@@ -112,7 +112,7 @@ class GroupPlanner {
                   faults_of(matching_.of(Class::Invalid)) + ". Delete the tasks that do not belong.");
     } else if (halted || (has(Class::Failed) && !more_to_do)) {
       report.fail("FailedNodes", faults_of(matching_.of(Class::Failed)));
-    } else if (!more_to_do) {
+    } else if (!more_to_do && plan_.actions.empty()) {  // Nothing closes a task once its group has ended.
       report.run.phase = RunPhase::Succeeded;
       report.run.completion_time = outset_.now;
     } else {
