@@ -130,6 +130,7 @@ void Fleet::config_map_changed(const model::ConfigMap* before, const model::Conf
     if (rollout == nullptr) continue;
     if (rollout->note_config_map(cluster, map->name)) survey_all();
     if (map->node.empty() || !rollout->unwanted_config_maps.empty()) marks_.rollouts.mark(map->skyhook);
+    if (after == nullptr && !map->node.empty()) marks_.nodes.mark(map->node);
   }
 }
 

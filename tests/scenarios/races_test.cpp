@@ -107,6 +107,15 @@ TEST_F(Races, AnUninstallThatLostItsConfigMapBeforeItStartedDoesNotKeepTheNode) 
   EXPECT_EQ(cordoned(), "");
 }
 
+TEST_F(Races, ANodesConfigMapThatGoesBeforeItsPodStartsIsMadeAgain) {
+  nodes("a");
+  rebooting();
+  run_to("a", "demo:apply");
+  for (const auto& map : world.list(kube::config_maps)) world.remove(kube::config_maps, map.key());
+  settle();
+  EXPECT_EQ(status()["status"].text(), "complete");
+}
+
 TEST_F(Races, AGrantThatFailedIsJudgedAgainBeforeItIsRetried) {
   nodes("a b");
   policy("maxUnavailable: 1");

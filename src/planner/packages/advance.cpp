@@ -153,6 +153,7 @@ void Work::advance() {
       member != members.end() && !complete() && !leaving()) {
     if (!record.pick || record.pick->time != member->second.time) record.pick = member->second;
   }
+  restore_node_config_map();
   // Without its finalizer, nothing would be uninstalled or cleaned up if the Skyhook went now.
   if (!admitted() || !can_start() || !skyhook_.has_finalizer()) return;
   const bool stages_under_way = advance_stages();
@@ -329,6 +330,16 @@ void Work::begin(const Package& package, Stage stage) {
     progress_.record.expects_reboot = pass_.cluster.settings.reapply_on_reboot &&
                                       merged_interrupt(package).type == model::InterruptType::Reboot;
   }
+}
+
+// A pod that has yet to mount it would wait for ever.
+void Work::restore_node_config_map() {
+  if (current_pods_.empty() || !selected() || skyhook_.deleting ||
+      pass_.cluster.config_map(node_config_map_name(skyhook_, pass_.stored.name)) != nullptr) {
+    return;
+  }
+  pass_.actions.emplace_back(
+      *render_node_config_map(pass_.cluster, skyhook_, pass_.stored, rollout_.packages_json));
 }
 
 void Work::create_pod(const Package& package, Stage stage) {

@@ -74,6 +74,7 @@ class Work {
   void advance_interrupt(const model::Package& package);
   [[nodiscard]] const model::Package* gather_group();
   void begin(const model::Package& package, model::Stage stage);
+  void restore_node_config_map();
   void create_pod(const model::Package& package, model::Stage stage);
   void tell_node(std::string reason, std::string message);
 
