@@ -135,15 +135,21 @@ void NodeDriver::patch(State& state, planner::NodePlan& plan) {
                     state.patches.note(outcome, clock_.now());
                     if (outcome) {
                       for (const auto& event : events) executor_.announce(event);
-                    } else if (outcome.error().kind == ErrorKind::Unavailable || state.grant_expiry) {
-                      state.grant_expiry = clock_.after(request_afterlife, [this, &state, name] {
-                        if (state.in_flight == 0) fleet_.withdraw_grant(name);
-                      });
                     } else {
-                      fleet_.withdraw_grant(name);
+                      note_failed_patch(name, state, outcome.error());
                     }
                     finish_request(name);
                   });
+}
+
+// A refusal settles only its own request. An earlier try that went unanswered may still be stored.
+void NodeDriver::note_failed_patch(const std::string& name, State& state, const Error& error) {
+  const auto now = clock_.now();
+  if (error.kind == ErrorKind::Unavailable) state.patches_settle = now + request_afterlife;
+  if (now >= state.patches_settle) return fleet_.withdraw_grant(name);
+  state.grant_expiry = clock_.after(state.patches_settle - now, [this, &state, name] {
+    if (state.in_flight == 0) fleet_.withdraw_grant(name);
+  });
 }
 
 void NodeDriver::act(const std::string& name, State& state, const std::vector<planner::Action>& actions) {

@@ -25,10 +25,12 @@ class NodeDriver {
     Backoff actions;
     Alarm alarm;
     std::unique_ptr<kube::Call> grant_expiry;
+    Instant patches_settle;  // No patch that failed can be stored after this.
   };
 
   [[nodiscard]] planner::NodePlan plan(const model::Node& node, State& state);
   void see_off(const std::string& name, State& state);
+  void note_failed_patch(const std::string& name, State& state, const Error& error);
   void patch(State& state, planner::NodePlan& plan);
   void act(const std::string& name, State& state, const std::vector<planner::Action>& actions);
   void evict(const std::string& name, const planner::EvictPod& eviction, Executor::Done done);

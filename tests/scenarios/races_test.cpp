@@ -116,6 +116,23 @@ TEST_F(Races, ANodesConfigMapThatGoesBeforeItsPodStartsIsMadeAgain) {
   EXPECT_EQ(status()["status"].text(), "complete");
 }
 
+TEST_F(Races, AGrantThatMayYetLandKeepsItsShareThoughItsRetryIsRefused) {
+  nodes("a b");
+  policy("maxUnavailable: 1");
+  int tries = 0;
+  connection->inject([&](const kube::Request& request) {
+    if (!request.path.contains("/nodes/a") || !request.body.contains("unschedulable")) return sim::Fault();
+    return ++tries == 1 ? sim::Fault{.delay = 55s} : sim::Fault::refuse(403);
+  });
+  node_hold("first", "nodeName: a");
+  world.run_for(40s);
+  world.remove(sim::node_holds, "first");
+  node_hold("second", "nodeName: b");
+  world.run_for(16s);
+  EXPECT_GT(tries, 1);
+  EXPECT_EQ(most_cordoned, 1);
+}
+
 TEST_F(Races, AGrantThatFailedIsJudgedAgainBeforeItIsRetried) {
   nodes("a b");
   policy("maxUnavailable: 1");
