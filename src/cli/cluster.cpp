@@ -5,13 +5,6 @@ namespace {
 
 constexpr std::size_t max_in_flight = 16;
 
-json::value without_bulk(JsonView item) {
-  json::value copy = item.value();
-  if (item["metadata"]["managedFields"]) object_at(copy.get_object(), {"metadata"}).erase("managedFields");
-  if (item["status"]["images"]) object_at(copy.get_object(), {"status"}).erase("images");
-  return copy;
-}
-
 }  // namespace
 
 std::unique_ptr<kube::Call> Cluster::send(kube::Request request, kube::ResponseHandler done) {
@@ -99,7 +92,7 @@ Result<std::vector<json::value>> Cluster::list(kube::Query query,
   const auto call = kube::list(
       *this, std::move(query),
       [&](JsonView item) {
-        items.push_back(without_bulk(item));
+        items.push_back(item.value());
         if (edit) edit(items.back().as_object());
       },
       [&](Result<std::string> version) {

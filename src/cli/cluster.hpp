@@ -53,7 +53,7 @@ class Cluster : public kube::Transport {
   // All at once, with each body handed to `receive` as it comes.
   [[nodiscard]] std::vector<Result<>> stream_all(std::vector<kube::Request> requests,
                                                  const Receiver& receive);
-  // Items come without their managed fields, or a node's list of images. `edit` sees each as it arrives.
+  // `edit` sees each item as it arrives.
   [[nodiscard]] Result<std::vector<json::value>> list(kube::Query query,
                                                       const std::function<void(json::object&)>& edit = {});
 

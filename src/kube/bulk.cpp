@@ -24,28 +24,31 @@ std::size_t end_of_array(std::string_view text, std::size_t at) {
 
 // No string can hold an `opening`, as its quotes would be escaped there, and in these kinds no key that a
 // user chooses has an array for its value.
-std::string with_arrays_emptied(std::string_view text, std::string_view opening) {
-  std::string kept;
-  while (const void* found = memmem(text.data(), text.size(), opening.data(), opening.size())) {
-    const std::size_t first_item = static_cast<const char*>(found) - text.data() + opening.size();
-    const std::size_t end = end_of_array(text, first_item);
+void empty_arrays(std::string& text, std::string_view opening) {
+  auto kept = text.begin();
+  std::string_view rest = text;
+  const auto keep = [&](std::string_view part) {
+    std::memmove(&*kept, part.data(), part.size());
+    kept += std::ssize(part);
+  };
+  while (const void* found = memmem(rest.data(), rest.size(), opening.data(), opening.size())) {
+    const std::size_t first_item = static_cast<const char*>(found) - rest.data() + opening.size();
+    const std::size_t end = end_of_array(rest, first_item);
     if (end == nowhere) break;
-    kept += text.substr(0, first_item);
-    text.remove_prefix(end);
+    keep(rest.substr(0, first_item));
+    rest.remove_prefix(end);
   }
-  kept += text;
-  return kept;
+  keep(rest);
+  text.erase(kept, text.end());
 }
 
 }  // namespace
 
-std::string without_bulk(const Resource& resource, std::string_view text) {
-  const bool of_nodes = resource.plural == nodes.plural;
-  if (text.empty() || !resource.group.empty() || (!of_nodes && resource.plural != pods.plural)) {
-    return std::string(text);
-  }
-  auto kept = with_arrays_emptied(text, R"(,"managedFields":[)");
-  return of_nodes ? with_arrays_emptied(kept, R"(,"images":[)") : std::move(kept);
+std::string without_bulk(const Resource& resource, std::string text) {
+  if (text.empty() || !is_of_nodes_or_pods(resource)) return text;
+  empty_arrays(text, R"(,"managedFields":[)");
+  if (resource.plural == nodes.plural) empty_arrays(text, R"(,"images":[)");
+  return text;
 }
 
 }  // namespace refit::kube

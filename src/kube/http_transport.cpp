@@ -361,14 +361,16 @@ class Channel {
 };
 
 // On a connection that is busy with writes, the server sends a watch's events so slowly that they arrive
-// over a second late, and it then closes the watch. So streams have a connection to themselves.
+// over a second late, and it then closes the watch. So streams have a connection to themselves. The busy ones
+// have another, because libcurl visits every stream of a connection whenever one of them has news.
 class HttpTransport final : public Transport {
  public:
   HttpTransport(Loop& loop, Connection connection, std::string_view program)
       : connection_(std::move(connection)),
         credentials_(loop, connection_.identity),
         requests_(loop, connection_, credentials_, program),
-        streams_(loop, connection_, credentials_, program) {}
+        streams_(loop, connection_, credentials_, program),
+        busy_streams_(loop, connection_, credentials_, program) {}
 
   std::unique_ptr<Call> send(Request request, ResponseHandler done) override {
     request.timeout = connection_.request_timeout.value_or(request.timeout);
@@ -377,7 +379,8 @@ class HttpTransport final : public Transport {
 
   std::unique_ptr<Call> stream(Request request, std::move_only_function<void(std::string_view)> on_data,
                                ResponseHandler done) override {
-    return streams_.open(std::move(request), std::move(on_data), std::move(done));
+    Channel& channel = request.busy ? busy_streams_ : streams_;
+    return channel.open(std::move(request), std::move(on_data), std::move(done));
   }
 
  private:
@@ -385,6 +388,7 @@ class HttpTransport final : public Transport {
   Credentials credentials_;
   Channel requests_;
   Channel streams_;
+  Channel busy_streams_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@
 
 namespace refit::kube {
 
-// The real API server, over two HTTP/2 connections: one for streams, one for the rest. The transport must
+// The real API server, over three HTTP/2 connections: two for streams, one for the rest. The transport must
 // outlive its calls.
 //
 // A 401 reloads the credential and, if that can change it, sends the request once more; no write is

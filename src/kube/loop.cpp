@@ -9,6 +9,7 @@
 
 #include <csignal>
 #include <optional>
+#include <thread>
 
 #include "kube/shared_call.hpp"
 
@@ -70,9 +71,15 @@ std::unique_ptr<Call> Loop::after(Duration delay, std::move_only_function<void()
   return handle_of(std::move(shot));
 }
 
-void Loop::run() {
+void Loop::run(Duration pace) {
+  constexpr int wakes_in_a_burst = 64;
   const auto keep_running = asio::make_work_guard(*context_);
-  context_->run();
+  std::chrono::steady_clock::time_point due;
+  while (context_->run_one() > 0) {
+    context_->poll();
+    due = std::max(due + pace, std::chrono::steady_clock::now() - wakes_in_a_burst * pace);
+    std::this_thread::sleep_until(due);
+  }
   context_->restart();
 }
 

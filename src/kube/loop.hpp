@@ -23,7 +23,10 @@ class Loop final : public Clock {
   [[nodiscard]] std::unique_ptr<Call> after(Duration delay, std::move_only_function<void()> done) override;
 
   // Runs callbacks until stop(). It may be called again afterwards.
-  void run();
+  //
+  // To wake, with cold caches, for one small reply costs more than to handle it. So a loop that keeps being
+  // woken then wakes only once every `pace`, and takes all that has come. A short burst is not delayed.
+  void run(Duration pace = 0ms);
   void stop();
 
   // Calls `done` on the first SIGINT or SIGTERM. Once the handle is dropped, they end the process again.

@@ -26,6 +26,7 @@ struct Request {
   std::string body;
   std::string_view content_type = content_type::json;
   Duration timeout = 30s;  // For the whole exchange; 0 is no limit.
+  bool busy = false;       // A stream that is seldom quiet.
 };
 
 struct Response {

@@ -84,6 +84,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
         query_.path(fmt::format("watch=true&allowWatchBookmarks=true&resourceVersion={}&timeoutSeconds={}",
                                 url_escape(version_), limit.count())));
     request.timeout = 0s;
+    request.busy = is_of_nodes_or_pods(query_.resource);
     opened_at_ = clock_.now();
     progressed_ = false;
     partial_line_.clear();
@@ -114,7 +115,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
 
   void on_line(std::string_view line) {
     if (trim(line).empty()) return;
-    auto parsed = parse_in_arena(without_bulk(query_.resource, line));
+    auto parsed = parse_in_arena(without_bulk(query_.resource, std::string(line)));
     if (!parsed) parsed = parse_server_json(line);
     if (!parsed) return reject_event(parsed.error().message);
     const std::string_view type = JsonView(*parsed)["type"].text();

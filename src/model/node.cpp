@@ -24,6 +24,7 @@ Node Node::from_json(JsonView object) {
       node.conditions.push_back(Condition::from_json(condition));
     }
   }
+  node.conditions.shrink_to_fit();
   return node;
 }
 

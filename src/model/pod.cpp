@@ -35,15 +35,17 @@ Pod Pod::from_json(JsonView object) {
   pod.phase = parse_enum<Phase>(object["status"]["phase"].text()).value_or(Phase::Pending);
   pod.terminating = static_cast<bool>(metadata["deletionTimestamp"]);
   pod.mirror = static_cast<bool>(metadata["annotations"]["kubernetes.io/config.mirror"]);
+  std::vector<std::string> claims;
   for (const JsonView volume : spec["volumes"].array()) {
     if (volume["emptyDir"]) {
       pod.has_empty_dir = true;
     } else if (const auto claim = volume["persistentVolumeClaim"]) {
-      pod.claims.push_back(fmt::format("{}/{}", pod.ns, claim["claimName"].text()));
+      claims.push_back(fmt::format("{}/{}", pod.ns, claim["claimName"].text()));
     } else if (volume["ephemeral"]) {
-      pod.claims.push_back(fmt::format("{}-{}", pod.key(), volume["name"].text()));
+      claims.push_back(fmt::format("{}-{}", pod.key(), volume["name"].text()));
     }
   }
+  if (!claims.empty()) pod.claims = std::move(claims);
   if (pod.of_daemon_set()) {
     std::string ids;
     for (const JsonView status : object["status"]["containerStatuses"].array())

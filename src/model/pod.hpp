@@ -28,11 +28,11 @@ struct Pod : Identity {
   Shared<Needs> needs;
   Shared<NodeRules> node_rules;
   Shared<PeerRules> peer_rules;
-  std::vector<std::string> claims;  // The keys of its PersistentVolumeClaims.
+  Shared<std::vector<std::string>> claims;  // The keys of its PersistentVolumeClaims.
   Instant created;
   std::optional<Instant> ready_since;
-  std::string containers;         // On a DaemonSet's pod: a digest of its container IDs.
-  Shared<std::string> image_tag;  // On a mirror pod: its first container's.
+  Shared<std::string> containers;  // On a DaemonSet's pod: a digest of its container IDs.
+  Shared<std::string> image_tag;   // On a mirror pod: its first container's.
   Phase phase = Phase::Pending;
   bool terminating = false;
   bool mirror = false;

@@ -77,7 +77,7 @@ Shared<Needs> Needs::from_json(JsonView pod_spec) {
   needs.ephemeral_volumes = std::ranges::any_of(
       pod_spec["volumes"].array(), [](JsonView volume) { return static_cast<bool>(volume["ephemeral"]); });
   needs.gated = !pod_spec["schedulingGates"].array().empty();
-  return intern(key_of(needs), [&] { return std::move(needs); });
+  return Shared<Needs>::interned(key_of(needs), [&] { return std::move(needs); });
 }
 
 Shared<NodeRules> NodeRules::from_json(JsonView pod_spec) {

@@ -54,6 +54,8 @@ def _rollout(options: argparse.Namespace) -> None:
     with fleet_of(options.nodes) as fleet:
         fleet.add_pods(options.pods)
         for contender in in_turn(contenders, options.runs):
+            if contender in _others(options) and len(outcomes.get(contender.name, [])) == options.other_runs:
+                continue
             if outcomes:
                 fleet.start_afresh()
             outcome = rollout.measure(contender, fleet, options.limit)
@@ -128,11 +130,12 @@ _OPTIONS: dict[str, Json] = {
     "--other": {"type": _existing, "help": "another operator's program"},
     "--other-crds": {"type": _existing, "help": "a file or folder with its CustomResourceDefinitions"},
     "--other-name": {"type": _name, "default": "other", "help": "what to call it"},
+    "--other-runs": {"type": _count, "help": "fewer runs for it, if it is slow"},
     "--other-agent": {"type": _existing, "help": "an OCI image layout that holds its agent"},
 }
 _OTHER = "--other --other-crds --other-name"
 _COMMANDS = (
-    ("rollout", _rollout, rollout, f"--runs --limit --nodes --pods --no-replay --plot {_OTHER}"),
+    ("rollout", _rollout, rollout, f"--runs --limit --nodes --pods --no-replay --plot {_OTHER} --other-runs"),
     ("idle", _idle, idle, "--limit --nodes --seconds"),
     ("engine", _engine, engine, "--runs --nodes"),
     ("plan", _plan, plan, "--runs --nodes --pods --evicted-pods"),

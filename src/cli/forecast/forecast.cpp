@@ -29,8 +29,9 @@ class Rehearsal {
  public:
   Rehearsal(model::Settings settings, const Assumptions& assumptions)
       : settings_(std::move(settings)),
-        world_({.start = assumptions.now, .reschedule = 10s, .reboot = assumptions.reboot},
-               sim::NewPods::AsSuccessors),
+        world_(
+            {.start = assumptions.now, .reschedule = 10s, .pod_report = 500ms, .reboot = assumptions.reboot},
+            sim::NewPods::AsSuccessors),
         scheduler_(world_, [this](const auto& pod, const auto& why) { recorder_->note_no_room(pod, why); }),
         forecast_{assumptions} {
     world_.api().stop_logging();

@@ -54,7 +54,10 @@ sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names r
       fate.duration = std::min<Duration>(assumptions.step, request->command.timeout());
     if (!launch.init || launch.pod.label(model::skyhook_api.owner_name()).empty() || !fate.reboot_key.empty())
       return;
-    fate.duration = assumptions.step / std::ssize(launch.pod["spec"]["initContainers"].array());
+    // With all the time in one container, the kubelet reports less often, and the plan is made sooner.
+    const bool is_last =
+        launch.name() == JsonView(launch.pod["spec"]["initContainers"].array().back())["name"].text();
+    fate.duration = is_last ? assumptions.step : 0s;
   };
 }
 

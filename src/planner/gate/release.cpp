@@ -47,7 +47,7 @@ std::string daemon_set_fault(planner::NodePass& pass, const model::Hold& hold, c
   if (!pod.ready() || !pass.reached(*pod.ready_since + set->min_ready)) {
     return fmt::format("has pod {}, which is not ready", pod.name);
   }
-  if (pass.stored.boot_id != hold.boot_id && model::value_of(hold.containers, set->uid) == pod.containers) {
+  if (pass.stored.boot_id != hold.boot_id && model::value_of(hold.containers, set->uid) == *pod.containers) {
     return fmt::format("has pod {}, which has not started since the reboot", pod.name);
   }
   return {};
@@ -64,7 +64,7 @@ void note_daemon_pods(const planner::NodePass& pass, const Policies& policies, m
   for (const auto& name : awaited_daemon_sets(policies, hold)) {
     const auto* set = pass.cluster.daemon_sets.get(name);
     if (set == nullptr) continue;
-    for (const auto* pod : daemon_pods(pass, *set)) hold.containers[set->uid] = pod->containers;
+    for (const auto* pod : daemon_pods(pass, *set)) hold.containers[set->uid] = *pod->containers;
   }
 }
 

@@ -30,7 +30,7 @@ void Load::count(const model::Pod& pod, int sign) {
   if (requests.cpu == 0) pods_without_cpu += sign;
   if (requests.memory == 0) pods_without_memory += sign;
   if (!pod.needs->host_ports.empty()) count_in(with_host_ports, pod, sign);
-  if (!pod.claims.empty()) count_in(with_claims, pod, sign);
+  if (!pod.claims->empty()) count_in(with_claims, pod, sign);
 }
 
 void Census::count(const model::Pod& pod, int sign) {

@@ -45,7 +45,7 @@ bool has_slots(const Board& board, const Site& site, std::string_view driver, co
   if (!limit) return true;
   // Most nodes are so far from their limit that their claims need not be looked up.
   auto at_most = std::ssize(wanted);
-  for (const auto* pod : site.load->with_claims) at_most += std::ssize(pod->claims);
+  for (const auto* pod : site.load->with_claims) at_most += std::ssize(*pod->claims);
   if (at_most <= *limit) return true;
   auto handles = attached_volumes(board, site, driver);
   const auto before = std::ssize(handles);

@@ -61,7 +61,7 @@ Likeness likeness_of(const Board& board, const Pod& pod) {
       !rules.affinity.empty() || !rules.required_spread.empty() || pod_anti_affinity(board, pod);
   return {pod.ns,
           {labels_matter ? &*pod.labels : nullptr, &*pod.tolerations, &*pod.needs, &*pod.node_rules, &rules},
-          pod.claims};
+          *pod.claims};
 }
 
 // Places the pods that only take up room, and returns whether it tried them all. There can be thousands, so
