@@ -60,7 +60,9 @@ spec:
                   message: only Auto and Controlled can be swapped; create another Operation
               paused: {description: "Running commands finish, and nothing new starts.", type: boolean, default: false}
               waitForDaemonSets:
-                description: A node stays cordoned until each of these, as NAMESPACE/NAME, has a ready pod on it.
+                description: >-
+                  A node stays cordoned until each of these has a ready pod on it. An entry is a DaemonSet's
+                  NAMESPACE/NAME, or the name of a DaemonSetRollout.
                 type: array
                 maxItems: 64
                 x-kubernetes-list-type: set

@@ -55,13 +55,14 @@ class Cache : public kube::WatchSink {
   std::unique_ptr<kube::Call> watch_;
 };
 
-template <typename Object>
+template <typename AnyStore>
 class CacheOf final : public Cache {
  public:
+  using Object = typename AnyStore::Object;
   // Called when the store has changed. Either side may be null.
   using Listener = std::function<void(const Object* before, const Object* after)>;
 
-  CacheOf(kube::Query query, planner::Store<Object>& store, Listener listener)
+  CacheOf(kube::Query query, AnyStore& store, Listener listener)
       : Cache(std::move(query)), store_(store), listener_(std::move(listener)) {}
 
  private:
@@ -69,26 +70,22 @@ class CacheOf final : public Cache {
     return std::make_shared<const Object>(Object::from_json(object));
   }
 
-  [[nodiscard]] Held find(const std::string& key) const override {
-    const auto found = store_.find(key);
-    return found == store_.end() ? nullptr : found->second;
-  }
+  [[nodiscard]] Held find(const std::string& key) const override { return store_.held(key); }
 
   [[nodiscard]] std::vector<Held> all() const override {
     std::vector<Held> objects;
     objects.reserve(store_.size());
-    for (const auto& item : store_) objects.push_back(item.second);
+    store_.for_each([&](const auto& object) { objects.push_back(object); });
     return objects;
   }
 
   void store(const std::string& key, Held object) override {
     const auto after = std::static_pointer_cast<const Object>(std::move(object));
-    const auto before = std::exchange(store_[key], after);
-    if (!after) store_.erase(key);
+    const auto before = store_.replace(key, after);
     listener_(before.get(), after.get());
   }
 
-  planner::Store<Object>& store_;
+  AnyStore& store_;
   Listener listener_;
 };
 

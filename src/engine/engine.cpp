@@ -1,7 +1,7 @@
 #include "engine/engine.hpp"
 
 #include "engine/node_driver.hpp"
-#include "engine/operation_driver.hpp"
+#include "engine/object_driver.hpp"
 #include "engine/resources.hpp"
 #include "engine/rollout_driver.hpp"
 #include "engine/status_driver.hpp"
@@ -10,7 +10,8 @@
 namespace refit::engine {
 namespace {
 
-// Leases and webhooks share the loop, so it is given back after this many passes.
+// Leases and webhooks share the loop, so it is given back after this many passes over nodes. A pass over an
+// object that picks nodes may check the fit of as many, and is a turn by itself.
 constexpr int passes_per_turn = 16;
 // A node is planned only when its requests can leave at once, so that what they rest on is fresh.
 constexpr std::size_t room_for_news = 32;
@@ -28,7 +29,9 @@ class Engine::Loop {
         executor_(transport, clock, fleet_, [this] { wake(); }),
         nodes_(clock, fleet_, marks_, executor_),
         rollouts_(clock, fleet_, marks_, executor_),
-        operations_(clock, fleet_, marks_, executor_),
+        operations_(clock, fleet_, executor_, marks_.operations, operation_kind(fleet_)),
+        daemon_rollouts_(clock, fleet_, executor_, marks_.daemon_rollouts,
+                         daemon_rollout_kind(fleet_, marks_)),
         holds_(clock, executor_, node_holds, marks_.holds, 0s),
         policies_(clock, executor_, maintenance_policies, marks_.policies, 1s) {
     fleet_.start(transport);
@@ -42,10 +45,10 @@ class Engine::Loop {
   }
 
   void take_turn() {
-    int passes = 0;
-    while (passes < passes_per_turn && pass()) ++passes;
+    passes_left_ = passes_per_turn;
+    while (passes_left_ > 0 && pass()) --passes_left_;
     turn_.reset();
-    if (passes == passes_per_turn) wake();
+    if (passes_left_ <= 0) wake();
   }
 
   // Returns whether there was anything to do.
@@ -58,8 +61,13 @@ class Engine::Loop {
     } else if (!marks_.rollouts.empty() && !rollouts_rest_) {
       rollouts_.drive(marks_.rollouts.take());
       if (marks_.rollouts.empty()) rest_rollouts();
+      passes_left_ = 0;
     } else if (!marks_.operations.empty()) {
       operations_.drive(marks_.operations.take());
+      passes_left_ = 0;
+    } else if (!marks_.daemon_rollouts.empty()) {
+      daemon_rollouts_.drive(marks_.daemon_rollouts.take());
+      passes_left_ = 0;
     } else if (!marks_.holds.empty()) {
       report_hold(marks_.holds.take());
     } else if (!marks_.policies.empty()) {
@@ -109,13 +117,15 @@ class Engine::Loop {
 
   kube::Clock& clock_;
   std::unique_ptr<kube::Call> turn_;
+  int passes_left_ = 0;
   std::unique_ptr<kube::Call> rollouts_rest_;
   Marks marks_;
   Fleet fleet_;
   Executor executor_;
   NodeDriver nodes_;
   RolloutDriver rollouts_;
-  OperationDriver operations_;
+  ObjectDriver operations_;
+  ObjectDriver daemon_rollouts_;
   StatusDriver holds_;
   StatusDriver policies_;
 };

@@ -19,19 +19,20 @@ bool same_spec(const model::Meta* before, const model::Meta* after) {
 }
 
 // Returns whether that is a change.
-bool replace_wait(planner::ByName<gate::Wait>& waits, const std::string& node,
-                  const std::optional<gate::Wait>& wait) {
-  const auto had = waits.extract(node);
-  if (wait) waits.emplace(node, *wait);
-  return had ? wait != had.mapped() : wait.has_value();
+template <typename Value>
+bool replace_entry(planner::ByName<Value>& entries, const std::string& node,
+                   const std::optional<Value>& value) {
+  const auto had = entries.extract(node);
+  if (value) entries.emplace(node, *value);
+  return had ? value != had.mapped() : value.has_value();
 }
 
 }  // namespace
 
-template <typename Object>
-void Fleet::watch(kube::Query query, planner::Store<Object>& store,
+template <typename AnyStore, typename Object>
+void Fleet::watch(kube::Query query, AnyStore& store,
                   void (Fleet::*on_change)(const Object*, const Object*)) {
-  caches_.push_back(std::make_unique<CacheOf<Object>>(
+  caches_.push_back(std::make_unique<CacheOf<AnyStore>>(
       std::move(query), store, [this, on_change](const Object* before, const Object* after) {
         if constexpr (requires { cluster.reindex(before, after); }) cluster.reindex(before, after);
         if (synced_) (this->*on_change)(before, after);
@@ -45,6 +46,8 @@ Fleet::Fleet(model::Settings settings, kube::Clock& clock, Marks& marks) : clock
   watch({kube::config_maps, cluster.settings.ns}, cluster.config_maps, &Fleet::config_map_changed);
   watch({kube::disruption_budgets}, cluster.disruption_budgets, &Fleet::budget_changed);
   watch({daemon_sets}, cluster.daemon_sets, &Fleet::daemon_set_changed);
+  watch(daemon_set_revisions_query(), cluster.revisions, &Fleet::revision_changed);
+  watch({device_claims}, cluster.device_claims, &Fleet::device_claim_changed);
   watch({replica_sets}, cluster.replica_sets, &Fleet::workload_changed);
   watch({stateful_sets}, cluster.stateful_sets, &Fleet::workload_changed);
   watch({namespaces}, cluster.namespaces, &Fleet::room_changed<model::Namespace>);
@@ -58,6 +61,7 @@ Fleet::Fleet(model::Settings settings, kube::Clock& clock, Marks& marks) : clock
   watch({operation_objects}, cluster.operations, &Fleet::operation_changed);
   watch({task_groups}, cluster.task_groups, &Fleet::task_group_changed);
   watch({runtime_tasks}, cluster.tasks, &Fleet::task_changed);
+  watch({daemon_set_rollouts}, cluster.daemon_set_rollouts, &Fleet::daemon_rollout_changed);
   // After the other ConfigMaps, as cache() finds the first of a kind.
   watch(kubeadm_config_query(), cluster.kubeadm_config, &Fleet::kubeadm_config_changed);
 }
@@ -76,6 +80,7 @@ void Fleet::begin_if_listed() {
   synced_ = true;
   reopen_ledger();
   for (const auto& item : cluster.skyhooks) rebuild(item.first);
+  resolve_daemon_rollouts();
   for (const auto& [name, hold] : cluster.node_holds) node_hold_changed(nullptr, hold.get());
 }
 
@@ -114,7 +119,9 @@ void Fleet::pod_changed(const model::Pod* before, const model::Pod* after) {
     const auto* node = pod == nullptr ? nullptr : cluster.nodes.get(*pod->node);
     if (node == nullptr) continue;
     const bool awaited_by_task = pod->mirror && !cluster.tasks_on(node->name).empty();
-    if (pod->step || pod->command || awaited_by_task || ledger.standing(node->name).held)
+    const bool in_rollout = std::ranges::any_of(
+        daemon_rollouts, [&](const auto& item) { return item.second.has_daemon_set(pod->controller->uid); });
+    if (pod->step || pod->command || awaited_by_task || in_rollout || ledger.standing(node->name).held)
       marks_.nodes.mark(node->name);
     // Whether policies count such a node depends on its pods.
     if (node->has_taint(cluster.settings.runtime_required_taint)) enter(*node);
@@ -139,6 +146,44 @@ void Fleet::budget_changed(const model::DisruptionBudget* before, const model::D
 }
 
 void Fleet::daemon_set_changed(const model::DaemonSet* /*before*/, const model::DaemonSet* /*after*/) {
+  resolve_daemon_rollouts();
+}
+
+void Fleet::revision_changed(const model::ControllerRevision* /*before*/,
+                             const model::ControllerRevision* /*after*/) {
+  resolve_daemon_rollouts();
+}
+
+void Fleet::device_claim_changed(const model::ResourceClaim* /*before*/,
+                                 const model::ResourceClaim* /*after*/) {
+  for (const auto& [name, rollout] : daemon_rollouts) {
+    for (const auto* nodes : {&rollout.under_way(), &rollout.failed()}) {
+      for (const auto& node : *nodes) marks_.nodes.mark(node);
+    }
+  }
+}
+
+void Fleet::daemon_rollout_changed(const model::DaemonSetRollout* before,
+                                   const model::DaemonSetRollout* after) {
+  if (before != nullptr && (after == nullptr || after->uid != before->uid)) {
+    daemon_rollouts.erase(before->name);
+    marks_.daemon_rollouts.mark(before->name);
+    survey_all();
+  }
+  resolve_daemon_rollouts();
+}
+
+void Fleet::resolve_daemon_rollouts() {
+  bool changed = false;
+  for (const auto& [name, object] : cluster.daemon_set_rollouts) {
+    const auto [entry, is_new] = daemon_rollouts.try_emplace(name);
+    changed = entry->second.resolve(cluster, object) || changed;
+    if (!is_new) continue;
+    for (const auto& [node_name, node] : cluster.nodes) entry->second.enter(*node, grant_on(node_name));
+  }
+  if (changed) survey_all();
+  mark_daemon_rollouts();
+  // Release checks name DaemonSets and rollouts too.
   for (const auto& node : waiting_for_fleet_) {
     if (ledger.standing(node).held) marks_.nodes.mark(node);
   }
@@ -255,11 +300,22 @@ void Fleet::mark_operations() {
   for (const auto* operation : unfinished) marks_.operations.mark(operation->name);
 }
 
+void Fleet::mark_daemon_rollouts() {
+  for (const auto& item : daemon_rollouts) marks_.daemon_rollouts.mark(item.first);
+}
+
+const model::Node* Fleet::grant_on(const std::string& node) const {
+  const auto grant = grants_.find(node);
+  return grant == grants_.end() ? nullptr : &grant->second;
+}
+
 void Fleet::enter(const model::Node& node) {
-  const auto grant = grants_.find(node.name);
-  if (ledger.enter(cluster, node, grant == grants_.end() ? nullptr : &grant->second)) {
+  if (ledger.enter(cluster, node, grant_on(node.name))) {
     marks_.nodes.mark(node.name);
     gate_changed();
+  }
+  for (auto& [name, rollout] : daemon_rollouts) {
+    if (rollout.enter(node, grant_on(node.name))) marks_.daemon_rollouts.mark(name);
   }
   for (auto& [name, rollout] : rollouts) {
     const auto selected = rollout.compartments.selected();
@@ -276,6 +332,7 @@ void Fleet::strike(const std::string& node) {
   waiting_for_workloads_.erase(node);
   node_waits_.erase(node);
   refusals.erase(node);
+  for (auto& item : daemon_rollouts) item.second.strike(node);
   for (auto& [name, rollout] : rollouts) {
     if (rollout.strike(cluster, node)) survey_all();
   }
@@ -284,10 +341,7 @@ void Fleet::strike(const std::string& node) {
 
 void Fleet::reopen_ledger() {
   ledger.open(cluster.maintenance_policies);
-  for (const auto& [name, node] : cluster.nodes) {
-    const auto grant = grants_.find(name);
-    ledger.enter(cluster, *node, grant == grants_.end() ? nullptr : &grant->second);
-  }
+  for (const auto& [name, node] : cluster.nodes) ledger.enter(cluster, *node, grant_on(name));
   for (auto& item : rollouts) item.second.misfits.clear();
   rollout_queues_.clear();  // They refer to the old accounts.
   survey_all();
@@ -319,6 +373,7 @@ void Fleet::survey_all() {
   for (const auto& item : cluster.nodes) marks_.survey.mark(item.first);
   mark_rollouts();
   mark_operations();
+  mark_daemon_rollouts();
 }
 
 // The oldest first, as it has first call on the gate.
@@ -352,6 +407,7 @@ void Fleet::gate_changed() {
   for (const auto& node : waiting_for_fleet_) marks_.nodes.mark(node);
   mark_rollouts();
   mark_operations();
+  mark_daemon_rollouts();
   mark_policies();
 }
 
@@ -363,14 +419,19 @@ void Fleet::file(const model::Node& node, planner::NodePlan& plan) {
   }
   // All of them, since one's picks are claims that the others must count.
   if (changed) mark_rollouts();
+  for (auto& [name, report] : plan.upgrades) {
+    if (replace_entry(daemon_rollouts.at(name).reports, node.name, report)) marks_.daemon_rollouts.mark(name);
+  }
   for (auto& [name, answer] : plan.hold_answers) {
     const auto [known, is_new] = hold_answers.try_emplace(name);
     if (std::exchange(known->second, answer) != answer || is_new) marks_.holds.mark(name);
   }
   set_membership(waiting_for_fleet_, node.name, plan.waits_for_fleet);
   set_membership(waiting_for_workloads_, node.name, plan.waits_for_workloads);
-  if (replace_wait(node_waits_, node.name, plan.wait)) mark_policies();
-  if (replace_wait(refusals, node.name, plan.refusal)) mark_operations();
+  if (replace_entry(node_waits_, node.name, plan.wait)) mark_policies();
+  if (!replace_entry(refusals, node.name, plan.refusal)) return;
+  mark_operations();
+  mark_daemon_rollouts();
 }
 
 void Fleet::file_queues(const std::string& rollout, std::vector<gate::Queue> queues) {

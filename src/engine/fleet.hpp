@@ -21,6 +21,7 @@ class Fleet {
   planner::Cluster cluster;
   gate::Ledger ledger;
   packages::Rollouts rollouts;
+  daemonsets::Rollouts daemon_rollouts;
   holds::Answers hold_answers;
   planner::ByName<gate::Wait> refusals;  // By node: what the gate would tell a new holder.
   gate::Timings timings;
@@ -49,9 +50,8 @@ class Fleet {
   [[nodiscard]] std::vector<gate::Queue> queues() const;
 
  private:
-  template <typename Object>
-  void watch(kube::Query query, planner::Store<Object>& store,
-             void (Fleet::*on_change)(const Object*, const Object*));
+  template <typename AnyStore, typename Object>
+  void watch(kube::Query query, AnyStore& store, void (Fleet::*on_change)(const Object*, const Object*));
   void begin_if_listed();
 
   template <typename Object>
@@ -63,6 +63,9 @@ class Fleet {
   void config_map_changed(const model::ConfigMap* before, const model::ConfigMap* after);
   void budget_changed(const model::DisruptionBudget* before, const model::DisruptionBudget* after);
   void daemon_set_changed(const model::DaemonSet* before, const model::DaemonSet* after);
+  void revision_changed(const model::ControllerRevision* before, const model::ControllerRevision* after);
+  void device_claim_changed(const model::ResourceClaim* before, const model::ResourceClaim* after);
+  void daemon_rollout_changed(const model::DaemonSetRollout* before, const model::DaemonSetRollout* after);
   void workload_changed(const model::Workload* before, const model::Workload* after);
   void skyhook_changed(const model::Skyhook* before, const model::Skyhook* after);
   void deployment_policy_changed(const model::DeploymentPolicy* before, const model::DeploymentPolicy* after);
@@ -78,10 +81,13 @@ class Fleet {
   void strike(const std::string& node);
   void reopen_ledger();
   void rebuild(const std::string& skyhook);
+  void resolve_daemon_rollouts();
+  [[nodiscard]] const model::Node* grant_on(const std::string& node) const;
   void survey_all();
   void mark_waiting_holds();
   void mark_rollouts();
   void mark_operations();
+  void mark_daemon_rollouts();
   void mark_nodes_of(const planner::ByName<const model::RuntimeTask*>& tasks);
   void mark_policies();
   void gate_changed();

@@ -28,8 +28,8 @@ void Inspector::plan(const std::string& name) {
   if (node == nullptr) return;
   // Whether a stored grant stands is for the operator to judge.
   const planner::NodeMemory memory{.grant = planner::Grant::Checked};
-  auto found =
-      planner::plan_node(fleet_.cluster, fleet_.ledger, fleet_.rollouts, *node, memory, clock_.now());
+  auto found = planner::plan_node(fleet_.cluster, fleet_.ledger, fleet_.rollouts, fleet_.daemon_rollouts,
+                                  *node, memory, clock_.now());
   if (found.wake_at) wake_times_.emplace(name, *found.wake_at);
   fleet_.file(*node, found);
 }

@@ -41,6 +41,7 @@ struct Marks {
         nodes(on_marked),
         rollouts(on_marked),
         operations(on_marked),
+        daemon_rollouts(on_marked),
         backlog(on_marked),
         holds(on_marked),
         policies(on_marked) {}
@@ -50,6 +51,7 @@ struct Marks {
   WorkQueue nodes;
   WorkQueue rollouts;
   WorkQueue operations;
+  WorkQueue daemon_rollouts;
   WorkQueue backlog;  // Nodes where a survey found something to do. They yield to nodes with news.
   WorkQueue holds;
   WorkQueue policies;

@@ -60,8 +60,8 @@ planner::NodePlan NodeDriver::plan(const model::Node& node, State& state) {
   });
   memory.creations_settle = std::max(memory.creations_settle, started_ + longest_request);
   memory.write_error = state.patches.error().empty() ? state.actions.error() : state.patches.error();
-  auto result =
-      planner::plan_node(fleet_.cluster, fleet_.ledger, fleet_.rollouts, node, memory, clock_.now());
+  auto result = planner::plan_node(fleet_.cluster, fleet_.ledger, fleet_.rollouts, fleet_.daemon_rollouts,
+                                   node, memory, clock_.now());
   fleet_.file(node, result);
   return result;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "kube/list.hpp"
+#include "model/daemon_set.hpp"
+#include "model/daemon_set_rollout.hpp"
 #include "model/maintenance_policy.hpp"
 #include "model/names.hpp"
 #include "model/node_hold.hpp"
@@ -13,6 +15,8 @@ inline constexpr kube::Resource volumes{"", "v1", "persistentvolumes"};
 inline constexpr kube::Resource claims{"", "v1", "persistentvolumeclaims"};
 inline constexpr kube::Resource csi_nodes{"storage.k8s.io", "v1", "csinodes"};
 inline constexpr kube::Resource daemon_sets{"apps", "v1", "daemonsets"};
+inline constexpr kube::Resource revisions{"apps", "v1", "controllerrevisions"};
+inline constexpr kube::Resource device_claims{"resource.k8s.io", "v1", "resourceclaims"};
 inline constexpr kube::Resource replica_sets{"apps", "v1", "replicasets"};
 inline constexpr kube::Resource stateful_sets{"apps", "v1", "statefulsets"};
 inline constexpr kube::Resource skyhooks{model::skyhook_api.group, model::skyhook_api.version,
@@ -29,6 +33,12 @@ inline constexpr auto node_holds = own_resource(model::NodeHold::plural);
 inline constexpr auto operation_objects = own_resource(model::Operation::plural);
 inline constexpr auto task_groups = own_resource(model::RuntimeTaskGroup::plural);
 inline constexpr auto runtime_tasks = own_resource(model::RuntimeTask::plural);
+inline constexpr auto daemon_set_rollouts = own_resource(model::DaemonSetRollout::plural);
+
+// Those of StatefulSets lack the label.
+[[nodiscard]] inline kube::Query daemon_set_revisions_query() {
+  return {.resource = revisions, .label_selector = std::string(model::revision_hash_label)};
+}
 
 // The one ConfigMap that is read outside the operator's namespace.
 [[nodiscard]] inline kube::Query kubeadm_config_query() {

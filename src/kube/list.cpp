@@ -6,7 +6,8 @@
 namespace refit::kube {
 namespace {
 
-constexpr int page_size = 500;
+// A page is in memory as text and as a document, for every kind at once.
+constexpr int page_size = 100;
 constexpr Duration page_timeout = 70s;  // The server gives up after 60 s, and then says why.
 
 struct PagedList : std::enable_shared_from_this<PagedList> {

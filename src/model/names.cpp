@@ -22,11 +22,16 @@ std::string Api::auto_taint(std::string_view taint_key) const {
   return key(name);
 }
 
+std::string own::upgrade(std::string_view rollout) { return std::string(upgrade_prefix).append(rollout); }
+
+std::string own::request(std::string_view rollout) { return std::string(request_prefix).append(rollout); }
+
 std::string own::package_record(std::string_view name) { return fmt::format("{}packages_{}", prefix, name); }
 
 bool is_operator_key(std::string_view key) {
   static const auto upstream_prefix = skyhook_api.prefix();
   return key.starts_with(upstream_prefix) || key.starts_with(own::prefix) ||
+         key.starts_with(own::upgrade_prefix) || key.starts_with(own::request_prefix) ||
          std::ranges::find(autoscaler_annotations, key) != autoscaler_annotations.end();
 }
 

@@ -81,7 +81,12 @@ inline constexpr std::string_view task_group = "refit.dev/group";
 inline constexpr std::string_view command = "refit.dev/command";
 // While it is "true" on an Operation, the pods of successful commands stay too.
 inline constexpr std::string_view keep_pods = "refit.dev/keep-pods";
+// Before a DaemonSetRollout's name: a node's state and record, and an admin's request to restart there.
+inline constexpr std::string_view upgrade_prefix = "rollout.refit.dev/";
+inline constexpr std::string_view request_prefix = "request.refit.dev/";
 
+[[nodiscard]] std::string upgrade(std::string_view rollout);
+[[nodiscard]] std::string request(std::string_view rollout);
 [[nodiscard]] std::string package_record(std::string_view name);
 }  // namespace own
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/hold.hpp"
+#include "model/intern.hpp"
 #include "model/names.hpp"
 
 namespace refit::model {
@@ -14,6 +15,8 @@ Node Node::from_json(JsonView object) {
   node.allocatable = Resources::from_json(object["status"]["allocatable"]);
   node.boot_id = object["status"]["nodeInfo"]["bootID"].string();
   node.kubelet_version = object["status"]["nodeInfo"]["kubeletVersion"].string();
+  std::vector<Condition> own;
+  std::string key;
   for (const JsonView condition : object["status"]["conditions"].array()) {
     const auto type = condition["type"].text();
     const auto status = condition["status"].text();
@@ -21,10 +24,11 @@ Node Node::from_json(JsonView object) {
       node.readiness = status == "True" ? Readiness::Ready : Readiness::NotReady;
     } else if (is_operator_key(type) || type == maintenance_condition || type == draining_condition ||
                type == drained_condition) {
-      node.conditions.push_back(Condition::from_json(condition));
+      own.push_back(Condition::from_json(condition));
+      for (const char* member : {"type", "status", "reason", "message"}) append_key(key, condition[member]);
     }
   }
-  node.conditions.shrink_to_fit();
+  if (!own.empty()) node.conditions = decltype(conditions)::interned(key, [&] { return std::move(own); });
   return node;
 }
 
@@ -41,17 +45,19 @@ bool Node::differs_from(const Node& other) const {
   return parts(*this) != parts(other);
 }
 
-void Node::set_condition(Condition condition) {
-  const auto found = std::ranges::find(conditions, condition.type, &Condition::type);
-  if (found == conditions.end()) {
-    conditions.push_back(std::move(condition));
-  } else {
-    *found = std::move(condition);
-  }
+void Node::set_condition(const Condition& condition) {
+  if (std::ranges::count(conditions, condition) > 0) return;
+  auto changed = *conditions;
+  const auto found = std::ranges::find(changed, condition.type, &Condition::type);
+  (found == changed.end() ? changed.emplace_back() : *found) = condition;
+  conditions = std::move(changed);
 }
 
 void Node::remove_condition(std::string_view type) {
-  std::erase_if(conditions, [&](const Condition& each) { return each.type == type; });
+  if (std::ranges::count(conditions, type, &Condition::type) == 0) return;
+  auto changed = *conditions;
+  std::erase_if(changed, [&](const Condition& each) { return each.type == type; });
+  conditions = std::move(changed);
 }
 
 }  // namespace refit::model

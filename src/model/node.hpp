@@ -6,6 +6,7 @@
 
 #include "model/meta.hpp"
 #include "model/resources.hpp"
+#include "model/shared.hpp"
 #include "model/taint.hpp"
 
 namespace refit::model {
@@ -20,7 +21,7 @@ struct Node : Meta {
   Readiness readiness = Readiness::Silent;
   std::string boot_id;
   std::string kubelet_version;
-  std::vector<Condition> conditions;  // Only those that the operator writes.
+  Shared<std::vector<Condition>> conditions;  // Only those that the operator writes.
   Resources allocatable;
 
   [[nodiscard]] static Node from_json(JsonView object);
@@ -31,7 +32,7 @@ struct Node : Meta {
   // False for a mere heartbeat.
   [[nodiscard]] bool differs_from(const Node& other) const;
 
-  void set_condition(Condition condition);
+  void set_condition(const Condition& condition);
   void remove_condition(std::string_view type);
 };
 

@@ -2,19 +2,12 @@
 
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "model/choice.hpp"
 #include "model/names.hpp"
 #include "model/sparse.hpp"
 
 namespace refit::model {
 namespace {
-
-// A misspelt word must never read as the default.
-template <typename Enum>
-Result<Enum> choice_in(JsonView owner, std::string_view field, Enum otherwise) {
-  if (!owner[field]) return otherwise;
-  if (const auto chosen = parse_enum<Enum>(owner[field].text())) return *chosen;
-  return invalid("{}: must be one of {}", field, join(spellings<Enum>, ", "));
-}
 
 Result<Upgrade> upgrade_from_json(JsonView value) {
   auto installation = TRY(host::installation_from_json(value));

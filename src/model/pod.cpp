@@ -1,5 +1,8 @@
 #include "model/pod.hpp"
 
+#include <algorithm>
+
+#include "base/text.hpp"
 #include "model/config_map.hpp"
 #include "model/intern.hpp"
 
@@ -10,6 +13,41 @@ std::string tag_of(std::string_view image) {
   image = image.substr(0, image.find('@'));
   const auto colon = image.find(':', image.rfind('/') + 1);
   return std::string(colon == std::string_view::npos ? "" : image.substr(colon + 1));
+}
+
+std::vector<std::string> device_claims_of(JsonView pod, const std::string& ns) {
+  std::vector<std::string> keys;
+  const auto add = [&](JsonView holder) {
+    if (const auto name = holder["resourceClaimName"]) keys.push_back(fmt::format("{}/{}", ns, name.text()));
+  };
+  const auto& made = pod["status"]["resourceClaimStatuses"].array();
+  std::ranges::for_each(made, add);
+  add(pod["status"]["extendedResourceClaimStatus"]);
+  for (const JsonView claim : pod["spec"]["resourceClaims"].array()) {
+    add(claim);
+    const auto name_of = [](JsonView each) { return each["name"].text(); };
+    if (claim["resourceClaimTemplateName"] && std::ranges::count(made, name_of(claim), name_of) == 0)
+      keys.emplace_back();
+  }
+  return keys;
+}
+
+DaemonState daemon_state_of(JsonView status) {
+  DaemonState state;
+  std::string ids;
+  for (const JsonView container : status["containerStatuses"].array()) ids += container["containerID"].text();
+  state.containers = short_digest(ids);
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const JsonView container : status[list].array()) {
+      if (container["ready"].boolean()) continue;
+      state.restarts = std::max(state.restarts, container["restartCount"].integer());
+      const auto waiting = container["state"]["waiting"];
+      if (!state.trouble.empty() || waiting["reason"].text() == "PodInitializing") continue;
+      state.trouble = waiting["reason"].text();
+      if (waiting["message"]) state.trouble += ": " + shorten(waiting["message"].text(), 300);
+    }
+  }
+  return state;
 }
 
 }  // namespace
@@ -46,12 +84,8 @@ Pod Pod::from_json(JsonView object) {
     }
   }
   if (!claims.empty()) pod.claims = std::move(claims);
-  if (pod.of_daemon_set()) {
-    std::string ids;
-    for (const JsonView status : object["status"]["containerStatuses"].array())
-      ids += status["containerID"].text();
-    pod.containers = short_digest(ids);
-  }
+  if (auto keys = device_claims_of(object, pod.ns); !keys.empty()) pod.device_claims = std::move(keys);
+  if (pod.of_daemon_set()) pod.daemon = daemon_state_of(object["status"]);
   if (auto step = Step::from_json(object)) pod.step = std::make_shared<const Step>(std::move(*step));
   if (auto run = CommandPod::from_json(object))
     pod.command = std::make_shared<const CommandPod>(std::move(*run));

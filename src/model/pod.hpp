@@ -19,6 +19,13 @@ enum class Phase : std::uint8_t { Pending, Running, Succeeded, Failed, Unknown }
 template <>
 inline constexpr auto spellings<Phase> = spelled("Pending", "Running", "Succeeded", "Failed", "Unknown");
 
+// What only a DaemonSet's pod is asked.
+struct DaemonState {
+  std::string containers;     // A digest of its container IDs.
+  std::string trouble;        // Why a container that is not ready is waiting, if the kubelet says.
+  std::int64_t restarts = 0;  // The most of any container that is not ready.
+};
+
 // A large cluster has 150,000 of these, so what replicas have in common is shared.
 struct Pod : Identity {
   Shared<std::string> node;
@@ -28,11 +35,12 @@ struct Pod : Identity {
   Shared<Needs> needs;
   Shared<NodeRules> node_rules;
   Shared<PeerRules> peer_rules;
-  Shared<std::vector<std::string>> claims;  // The keys of its PersistentVolumeClaims.
+  Shared<std::vector<std::string>> claims;         // The keys of its PersistentVolumeClaims.
+  Shared<std::vector<std::string>> device_claims;  // Of its ResourceClaims. "" is one that has no name yet.
   Instant created;
   std::optional<Instant> ready_since;
-  Shared<std::string> containers;  // On a DaemonSet's pod: a digest of its container IDs.
-  Shared<std::string> image_tag;   // On a mirror pod: its first container's.
+  Shared<DaemonState> daemon;
+  Shared<std::string> image_tag;  // On a mirror pod: its first container's.
   Phase phase = Phase::Pending;
   bool terminating = false;
   bool mirror = false;

@@ -1,50 +1,30 @@
 #pragma once
 
-#include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "model/config_map.hpp"
+#include "model/daemon_set.hpp"
+#include "model/daemon_set_rollout.hpp"
 #include "model/disruption_budget.hpp"
 #include "model/maintenance_policy.hpp"
 #include "model/namespace.hpp"
 #include "model/node.hpp"
 #include "model/node_hold.hpp"
 #include "model/pod.hpp"
+#include "model/resource_claim.hpp"
 #include "model/runtime_task.hpp"
 #include "model/settings.hpp"
 #include "model/skyhook.hpp"
 #include "model/storage.hpp"
 #include "model/workloads.hpp"
 #include "planner/placement/census.hpp"
+#include "planner/store.hpp"
 
 namespace refit::planner {
-
-using Names = std::set<std::string, std::less<>>;
-
-template <typename Value>
-using ByName = std::map<std::string, Value, std::less<>>;
-
-// The objects of one kind, by Identity::key().
-template <typename Object>
-struct Store : ByName<std::shared_ptr<const Object>> {
-  [[nodiscard]] const Object* get(std::string_view key) const {
-    const auto found = this->find(key);
-    return found == this->end() ? nullptr : found->second.get();
-  }
-
-  [[nodiscard]] std::vector<const Object*> in_namespace(const std::string& ns) const {
-    std::vector<const Object*> objects;
-    for (auto item = this->lower_bound(ns + "/"); item != this->end() && item->second->ns == ns; ++item) {
-      objects.push_back(item->second.get());
-    }
-    return objects;
-  }
-};
 
 // The tasks of one RuntimeTaskGroup, by name.
 struct GroupTasks {
@@ -58,10 +38,11 @@ class Cluster {
  public:
   model::Settings settings;
   Store<model::Node> nodes;
-  Store<model::Pod> pods;
+  LargeStore<model::Pod> pods;
   Store<model::ConfigMap> config_maps;
   Store<model::DisruptionBudget> disruption_budgets;
   Store<model::DaemonSet> daemon_sets;
+  Store<model::ControllerRevision> revisions;
   Store<model::Workload> replica_sets;
   Store<model::Workload> stateful_sets;
   Store<model::Skyhook> skyhooks;
@@ -71,10 +52,12 @@ class Cluster {
   Store<model::Operation> operations;
   Store<model::RuntimeTaskGroup> task_groups;
   Store<model::RuntimeTask> tasks;
+  Store<model::DaemonSetRollout> daemon_set_rollouts;
   Store<model::KubeadmConfig> kubeadm_config;
   Store<model::Namespace> namespaces;
   Store<model::PersistentVolume> volumes;
-  Store<model::PersistentVolumeClaim> claims;
+  LargeStore<model::PersistentVolumeClaim> claims;
+  Store<model::ResourceClaim> device_claims;
   Store<model::CsiNode> csi_nodes;
 
   // In order of name. Pods that await the scheduler are on the node "".
@@ -93,18 +76,17 @@ class Cluster {
   [[nodiscard]] const placement::Census& census() const { return census_; }
 
   // For a cluster that no engine keeps: these change one of its stores, and the indexes with it.
-  template <typename Object>
-  void put(Store<Object>& store, Object object) {
-    const auto after = std::make_shared<const Object>(std::move(object));
-    const auto before = std::exchange(store[after->key()], after);
+  template <typename AnyStore>
+  void put(AnyStore& store, typename AnyStore::Object object) {
+    const auto after = std::make_shared<const typename AnyStore::Object>(std::move(object));
+    const auto before = store.replace(after->key(), after);
     if constexpr (requires { reindex(before.get(), after.get()); }) reindex(before.get(), after.get());
   }
 
-  template <typename Object>
-  void erase(Store<Object>& store, const std::string& key) {
-    const Object* before = store.get(key);
-    if constexpr (requires { reindex(before, nullptr); }) reindex(before, nullptr);
-    store.erase(key);
+  template <typename AnyStore>
+  void erase(AnyStore& store, const std::string& key) {
+    const auto before = store.replace(key, nullptr);
+    if constexpr (requires { reindex(before.get(), nullptr); }) reindex(before.get(), nullptr);
   }
 
   // Keep the indexes in step with the stores. Either side may be null.

@@ -77,20 +77,24 @@ bool make_patch(NodePass& pass, NodePlan& plan) {
 }  // namespace
 
 NodePlan plan_node(const Cluster& cluster, const gate::Ledger& ledger, const packages::Rollouts& rollouts,
-                   const model::Node& node, const NodeMemory& memory, Instant now) {
+                   const daemonsets::Rollouts& daemon_rollouts, const model::Node& node,
+                   const NodeMemory& memory, Instant now) {
   NodePass pass{cluster, node, memory, now};
   gate::Visit visit(pass, ledger);
   packages::NodeWork package_work(pass, visit, ledger, rollouts);
   operations::NodeTasks tasks(pass, visit);
+  daemonsets::NodeUpgrades upgrades(pass, visit, daemon_rollouts);
 
   std::vector<gate::Want> wants;
   holds::add_wants(pass, wants);
   package_work.add_wants(wants);
   tasks.add_wants(wants);
+  upgrades.add_wants(wants);
   visit.decide(std::move(wants));
 
   NodePlan plan{.wait = visit.wait(), .refusal = visit.refusal(), .filings = package_work.advance()};
   tasks.advance();
+  plan.upgrades = upgrades.advance();
   auto hold_answers = holds::advance(pass, visit);
   visit.close();
 

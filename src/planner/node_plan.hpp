@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "planner/daemonsets/node_upgrades.hpp"
 #include "planner/holds/node_holds.hpp"
 #include "planner/packages/rollout.hpp"
 #include "planner/plan.hpp"
@@ -27,13 +28,15 @@ struct NodePlan {
   std::optional<gate::Wait> wait;
   std::optional<gate::Wait> refusal;  // What a new holder would be told.
   std::vector<packages::Filing> filings;
+  daemonsets::Reports upgrades;
   holds::Answers hold_answers;  // Empty while there is an intent to store first.
 };
 
 // Every decision about one node: each kind of work says what it wants, the gate decides, and the work goes
 // on.
 [[nodiscard]] NodePlan plan_node(const Cluster& cluster, const gate::Ledger& ledger,
-                                 const packages::Rollouts& rollouts, const model::Node& node,
+                                 const packages::Rollouts& rollouts,
+                                 const daemonsets::Rollouts& daemon_rollouts, const model::Node& node,
                                  const NodeMemory& memory, Instant now);
 
 // For a node that has been deleted. A new machine that took its name would run the pods that are still bound

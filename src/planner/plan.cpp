@@ -11,4 +11,12 @@ std::string some_of(const std::vector<std::string>& names, std::size_t most) {
   return fmt::format("{} and {} more", join(std::span(names).first(most), ", "), names.size() - most);
 }
 
+std::string some_lines(std::vector<std::string> lines) {
+  if (lines.size() > nodes_explained) {
+    lines[nodes_explained] = fmt::format("and {} more", lines.size() - nodes_explained);
+    lines.resize(nodes_explained + 1);
+  }
+  return join(lines, "; ");
+}
+
 }  // namespace refit::planner

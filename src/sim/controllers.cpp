@@ -26,6 +26,24 @@ void Controller::mark_after(const std::string& key, Duration delay) {
   });
 }
 
+void give_to(const Object& owner, json::object& object) {
+  json::object& metadata = object_at(object, {"metadata"});
+  metadata["namespace"] = owner.ns();
+  array_at(metadata, "ownerReferences")
+      .push_back(json::object{{"apiVersion", owner["apiVersion"].text()},
+                              {"kind", owner["kind"].text()},
+                              {"name", owner.name()},
+                              {"uid", owner.uid()},
+                              {"controller", true},
+                              {"blockOwnerDeletion", true}});
+}
+
+void Controller::create_pod(const Object& owner, json::object pod_template, std::string_view writer) {
+  give_to(owner, pod_template);
+  object_at(pod_template, {"metadata"})["generateName"] = fmt::format("{}-", owner.name());
+  std::ignore = api_.create(store().kind(kube::pods), std::move(pod_template), writer);
+}
+
 void Controller::delete_pod(const Object& pod, std::string_view writer,
                             std::optional<std::int64_t> grace_seconds) {
   // It can only fail by being gone already.

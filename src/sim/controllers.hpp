@@ -30,6 +30,8 @@ class Controller {
 
   [[nodiscard]] ApiServer& api() const { return api_; }
   [[nodiscard]] const Store& store() const { return api_.store(); }
+  // A pod that the server refuses is not made, as with a real controller.
+  void create_pod(const Object& owner, json::object pod_template, std::string_view writer);
   void delete_pod(const Object& pod, std::string_view writer, std::optional<std::int64_t> grace_seconds = {});
 
  private:
@@ -40,6 +42,9 @@ class Controller {
   std::map<std::string, std::unique_ptr<kube::Call>> alarms_;
   std::vector<Subscription> subscriptions_;
 };
+
+// Makes `object` one that `owner` controls, in its namespace.
+void give_to(const Object& owner, json::object& object);
 
 // The name of the node for a pod, or nothing to leave it Pending until a node changes or a pod goes.
 using Placement = std::function<std::optional<std::string>(const Store& store, const Object& pod)>;
@@ -54,8 +59,12 @@ using Placement = std::function<std::optional<std::string>(const Store& store, c
 // Taints cordoned and sick nodes, evicts for NoExecute taints, and clears away the pods of deleted nodes.
 [[nodiscard]] std::unique_ptr<Controller> make_node_controller(ApiServer& api, const Timing& timing);
 [[nodiscard]] std::unique_ptr<Controller> make_replica_set_controller(ApiServer& api, const Timing& timing);
-// Keeps a pod on each node. It does not roll out template changes or write a status.
+// Keeps revisions, a status and a pod on each node. A rolling update replaces one pod at a time.
 [[nodiscard]] std::unique_ptr<Controller> make_daemon_set_controller(ApiServer& api, const Timing& timing);
+// The same, for only the DaemonSets that have the annotation below. No successors are made for their pods.
+[[nodiscard]] std::unique_ptr<Controller> make_chosen_daemon_set_controller(ApiServer& api,
+                                                                            const Timing& timing);
+inline constexpr std::string_view chosen_annotation = "sim.refit.dev/from-template";
 // Stands in for the controllers of every kind: a pod that is deleted is followed by a copy of itself, which
 // keeps what webhooks and LimitRanges added to it. The copy has the annotation below, with the pod's UID.
 [[nodiscard]] std::unique_ptr<Controller> make_successor_controller(ApiServer& api, const Timing& timing);

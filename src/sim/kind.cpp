@@ -53,6 +53,8 @@ std::vector<Kind> built_in_kinds() {
           {"apps", "v1", "replicasets", "ReplicaSet", true, true},
           {"apps", "v1", "statefulsets", "StatefulSet", true, true},
           {"apps", "v1", "daemonsets", "DaemonSet", true, true},
+          {"apps", "v1", "controllerrevisions", "ControllerRevision", true, false},
+          {"resource.k8s.io", "v1", "resourceclaims", "ResourceClaim", true, true},
           {"policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget", true, true},
           {"coordination.k8s.io", "v1", "leases", "Lease", true, false},
           {"admissionregistration.k8s.io", "v1", "mutatingwebhookconfigurations",

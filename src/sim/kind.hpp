@@ -11,6 +11,7 @@ namespace refit::sim {
 inline constexpr kube::Resource replica_sets{"apps", "v1", "replicasets"};
 inline constexpr kube::Resource stateful_sets{"apps", "v1", "statefulsets"};
 inline constexpr kube::Resource daemon_sets{"apps", "v1", "daemonsets"};
+inline constexpr kube::Resource revisions{"apps", "v1", "controllerrevisions"};
 
 // What the server knows of one kind of object.
 struct Kind {

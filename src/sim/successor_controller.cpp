@@ -27,17 +27,21 @@ class SuccessorController : public Controller {
     // A mirror pod belongs to its Node, and the owner of a step pod acts for itself.
     const Kind* kind = store().find_kind(owner["apiVersion"].text(), owner["kind"].text());
     if (!owner || (kind != nullptr && (kind->custom || kind->is(kube::nodes)))) return false;
+    if (!owner_of(pod).annotation(chosen_annotation).empty()) return false;
     if (keeps_identity(pod)) return !change.after;
     return !pod.terminating() && !pod.finished() && (!change.after || change.after.terminating());
   }
 
-  [[nodiscard]] bool bypasses_scheduler(const Object& pod) const {
+  [[nodiscard]] Object owner_of(const Object& pod) const {
     const JsonView owner = pod.controller();
     const Kind* kind = store().find_kind(owner["apiVersion"].text(), owner["kind"].text());
-    const Object set = kind != nullptr
-                           ? store().get(kind->resource(), object_key(pod.ns(), owner["name"].text()))
+    return kind != nullptr ? store().get(kind->resource(), object_key(pod.ns(), owner["name"].text()))
                            : Object();
-    return owner["kind"].text() == "DaemonSet" || set["spec"]["template"]["spec"]["nodeName"];
+  }
+
+  [[nodiscard]] bool bypasses_scheduler(const Object& pod) const {
+    return pod.controller()["kind"].text() == "DaemonSet" ||
+           owner_of(pod)["spec"]["template"]["spec"]["nodeName"];
   }
 
   void sync(const std::string& uid) override {

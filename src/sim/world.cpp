@@ -29,7 +29,8 @@ std::vector<Kind> custom_kinds() {
           custom(node_holds, "NodeHold"),
           custom(operations, "Operation"),
           custom(task_groups, "RuntimeTaskGroup"),
-          custom(runtime_tasks, "RuntimeTask")};
+          custom(runtime_tasks, "RuntimeTask"),
+          custom(daemon_set_rollouts, "DaemonSetRollout")};
 }
 
 json::object workload_object(const Workload& workload) {
@@ -58,7 +59,7 @@ World::World(const Timing& timing, NewPods new_pods)
   if (new_pods == NewPods::FromTemplates) {
     run(make_replica_set_controller, make_daemon_set_controller);
   } else {
-    run(make_successor_controller);
+    run(make_successor_controller, make_chosen_daemon_set_controller);
   }
   run(make_budget_controller, make_garbage_collector);
   controllers_.push_back(make_scheduler(api_, timing, placement_));
@@ -95,7 +96,9 @@ void World::add_workload(const Workload& workload) {
 }
 
 void World::add_daemon_set(const Workload& workload) {
-  or_abort(api_.create(api_.store().kind(daemon_sets), workload_object(workload), admin));
+  json::object set = workload_object(workload);
+  if (workload.on_delete) object_at(set, {"spec", "updateStrategy"})["type"] = "OnDelete";
+  or_abort(api_.create(api_.store().kind(daemon_sets), std::move(set), admin));
 }
 
 void World::apply(std::string_view yaml) {

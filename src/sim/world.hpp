@@ -26,6 +26,8 @@ inline constexpr kube::Resource node_holds{model::own::group, model::own::versio
 inline constexpr kube::Resource operations{model::own::group, model::own::version, "operations"};
 inline constexpr kube::Resource task_groups{model::own::group, model::own::version, "runtimetaskgroups"};
 inline constexpr kube::Resource runtime_tasks{model::own::group, model::own::version, "runtimetasks"};
+inline constexpr kube::Resource daemon_set_rollouts{model::own::group, model::own::version,
+                                                    "daemonsetrollouts"};
 
 struct NodeOptions {
   StringMap labels;
@@ -41,7 +43,8 @@ struct Workload {
   int replicas = 1;
   std::optional<int> min_available;  // Adds a PodDisruptionBudget of the same name.
   StringMap labels;
-  json::object pod_spec;  // Merged over a spec with one container, "app".
+  bool on_delete = false;  // A DaemonSet's update strategy.
+  json::object pod_spec;   // Merged over a spec with one container, "app".
 };
 
 // Where the pods of workloads come from.

@@ -25,6 +25,7 @@ bool glob(std::string_view input);
 bool node_state(std::string_view input);
 bool hold(std::string_view input);
 bool package_record(std::string_view input);
+bool upgrade_record(std::string_view input);
 bool step_label(std::string_view input);
 bool command_request(std::string_view input);
 bool command_result(std::string_view input);

@@ -114,6 +114,7 @@ class Admin:
         sections = {
             "Skyhooks": lambda: self.cluster.kubectl("describe", "skyhooks"),
             "Operations": lambda: self.cluster.kubectl("get", "operations,runtimetasks", "--output=wide"),
+            "DaemonSetRollouts": lambda: self.cluster.kubectl("describe", "daemonsetrollouts"),
             "nodes": lambda: self.cluster.kubectl("get", "nodes"),
             "pods": lambda: self.cluster.kubectl("get", "pods", "--all-namespaces", "--output=wide"),
             "kubectl refit node status": lambda: self.refit("node", "status", "--namespace", NAMESPACE),

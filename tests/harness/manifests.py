@@ -26,6 +26,10 @@ def node_hold(name, **spec):
     return _manifest("refit.dev", "NodeHold", name, spec)
 
 
+def daemon_set_rollout(name, **spec):
+    return _manifest("refit.dev", "DaemonSetRollout", name, spec)
+
+
 def on_node(name):
     return {"matchLabels": {"kubernetes.io/hostname": name}}
 

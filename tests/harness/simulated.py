@@ -1,11 +1,12 @@
 """A real control plane that serves many tests, and what each test gets afresh."""
 
 import contextlib
+import random
 import re
 
 from tests.harness.admin import WEB_BUDGET
 from tools.common import tail, wait_for
-from tools.sandbox.api import NODE_HOLDS, NODES, PODS, POLICIES, SKYHOOKS
+from tools.sandbox.api import DAEMON_SET_ROLLOUTS, NODE_HOLDS, NODES, PODS, POLICIES, SKYHOOKS
 from tools.sandbox.install import CRDS, NAMESPACE, start_workload
 from tools.sandbox.simulated.cluster import SimulatedCluster
 
@@ -19,16 +20,21 @@ def shared_control_plane(parent, *api_server_flags):
 
 def empty(cluster):
     api = cluster.api
-    for skyhook in api.items(SKYHOOKS):
-        api.patch(f"{SKYHOOKS}/{skyhook['metadata']['name']}", {"metadata": {"finalizers": None}})
+    for path in (SKYHOOKS, DAEMON_SET_ROLLOUTS, "/api/v1/namespaces/default/pods"):
+        for item in api.items(path):
+            if item["metadata"].get("finalizers"):
+                api.patch(f"{path}/{item['metadata']['name']}", {"metadata": {"finalizers": None}})
     for path in (
         SKYHOOKS,
         POLICIES,
         NODE_HOLDS,
+        DAEMON_SET_ROLLOUTS,
+        "/apis/apps/v1/namespaces/default/daemonsets",
         "/apis/apps/v1/namespaces/default/deployments",
         "/apis/policy/v1/namespaces/default/poddisruptionbudgets",
         f"/api/v1/namespaces/{NAMESPACE}/configmaps",
         f"/api/v1/namespaces/{NAMESPACE}/pods",
+        "/api/v1/namespaces/default/pods",
         "/api/v1/namespaces/default/events",
     ):
         api.delete(path)
@@ -42,6 +48,7 @@ def three_nodes(cluster):
     start_workload(cluster)
     yield cluster
     cluster.kubelets.shutdown_seconds = 0
+    cluster.kubelets.restarts_daemons = True
     empty(cluster)
     cluster.kubelets.reboots.clear()
 
@@ -52,6 +59,32 @@ def forget_broken_evictions(cluster):
         pods = cluster.api.items(f"{PODS}?fieldSelector=metadata.name={name}")
         if pods and "deletionTimestamp" not in pods[0]["metadata"]:
             cluster.api.patch(f"{WEB_BUDGET}/status", {"status": {"disruptedPods": {name: None}}})
+
+
+def _count_of_writes(cluster):
+    """Without events and status, which a new operator may write again without having moved anything on."""
+    kinds = [write["objectRef"]["resource"] for write in cluster.operator_writes()]
+    return sum(kind in ("nodes", "pods", "configmaps") for kind in kinds)
+
+
+def kill_until(is_done, cluster, operator, seed):
+    """Kills the operator after every few writes. Returns how often."""
+    dice, kills = random.Random(seed), 0
+    while True:
+        enough = _count_of_writes(cluster) + dice.randint(1, 2)
+        wait_for(
+            "the operator's next write",
+            lambda enough=enough: _count_of_writes(cluster) >= enough or is_done(),
+            seconds=120,
+            every=0.002,
+        )
+        if is_done():
+            return kills
+        operator.kill()
+        forget_broken_evictions(cluster)
+        operator.start()
+        kills += 1
+        assert kills < 500, "the operator writes, but the rollout does not advance"
 
 
 def assert_running(operator):

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.harness.admin import Admin
+from tests.harness.daemon_sets import Stack
 from tests.harness.simulated import assert_never_forbidden, assert_running, shared_control_plane, three_nodes
 from tools.common import tail
 from tools.sandbox.history import History
@@ -35,3 +36,11 @@ def operator(cluster, binaries):
 def admin(cluster, operator, binaries):
     with History(cluster.api) as history:
         yield Admin(cluster, history, binaries, patience=120, operator_log=lambda: tail(operator.log, 60))
+
+
+@pytest.fixture
+def stack(admin):
+    """With the DaemonSet `driver` ready on every node."""
+    with Stack(admin) as stack:
+        stack.add("driver")
+        yield stack

@@ -1,42 +1,16 @@
-import random
 import signal
 
 import pytest
 
 from tests.harness.admin import ALL_NODES
 from tests.harness.manifests import ONE_AT_A_TIME, REBOOT, package, skyhook
-from tests.harness.simulated import forget_broken_evictions
-from tools.common import wait_for
-
-
-def count_of_writes(cluster):
-    """Without events and status, which a new operator may write again without having moved anything on."""
-    kinds = [write["objectRef"]["resource"] for write in cluster.operator_writes()]
-    return sum(kind in ("nodes", "pods", "configmaps") for kind in kinds)
+from tests.harness.simulated import kill_until
 
 
 def kill_until_complete(admin, operator, name, seed):
-    """Kills the operator after every few writes. Returns how often."""
-
-    def is_complete():
-        return admin.history.skyhook_statuses.get(name) == "complete"
-
-    dice, kills = random.Random(seed), 0
-    while True:
-        enough = count_of_writes(admin.cluster) + dice.randint(1, 2)
-        wait_for(
-            "the operator's next write",
-            lambda enough=enough: count_of_writes(admin.cluster) >= enough or is_complete(),
-            seconds=120,
-            every=0.002,
-        )
-        if is_complete():
-            return kills
-        operator.kill()
-        forget_broken_evictions(admin.cluster)
-        operator.start()
-        kills += 1
-        assert kills < 500, "the operator writes, but the rollout does not advance"
+    return kill_until(
+        lambda: admin.history.skyhook_statuses.get(name) == "complete", admin.cluster, operator, seed
+    )
 
 
 @pytest.mark.parametrize("seed", [1, 2])

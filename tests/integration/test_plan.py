@@ -30,7 +30,7 @@ PATHS = {
 READ = (
     "nodes,pods,poddisruptionbudgets,daemonsets,replicasets,statefulsets,deployments,configmaps,namespaces,"
     "persistentvolumes,persistentvolumeclaims,csinodes,skyhooks,deploymentpolicies,maintenancepolicies,nodeholds,"
-    "operations,runtimetaskgroups,runtimetasks"
+    "operations,runtimetaskgroups,runtimetasks,daemonsetrollouts,controllerrevisions,resourceclaims"
 )
 INTERRUPTS = (None, None, REBOOT, REBOOT, {"type": "service", "services": ["sshd"]}, {"type": "noop"})
 # By seed. None is a cluster in which everything can finish.

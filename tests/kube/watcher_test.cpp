@@ -113,7 +113,7 @@ TEST_F(ScriptedWatch, ListsAgainWhenItsVersionCannotBeServed) {
   for (const auto& refuse : refusals) {
     refuse();
     pass(30s);
-    ASSERT_THAT(path(), HasSubstr("limit=500"));
+    ASSERT_THAT(path(), HasSubstr("limit=100"));
     answer_list();
     EXPECT_THAT(sink.take(), ElementsAre("begin", "end"));
   }
@@ -123,7 +123,7 @@ TEST_F(ScriptedWatch, ListsAgainToGetPastAnEventThatDoesNotParse) {
   transport.last().on_data("<html>\n");
   pass(1s);
   EXPECT_THAT(sink.take(), ElementsAre("failed"));
-  EXPECT_THAT(path(), HasSubstr("limit=500"));
+  EXPECT_THAT(path(), HasSubstr("limit=100"));
 }
 
 TEST_F(ScriptedWatch, AnEventMayHaveSixtyFourMebibytesHoweverItArrives) {

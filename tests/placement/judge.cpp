@@ -8,9 +8,9 @@
 namespace refit::placement {
 namespace {
 
-template <typename Object>
-void fill(planner::Cluster& cluster, planner::Store<Object>& store, JsonView objects) {
-  for (const auto& object : objects.array()) cluster.put(store, Object::from_json(object));
+template <typename AnyStore>
+void fill(planner::Cluster& cluster, AnyStore& store, JsonView objects) {
+  for (const auto& object : objects.array()) cluster.put(store, AnyStore::Object::from_json(object));
 }
 
 json::array rejecting_filters(const planner::Cluster& cluster, const model::Pod& pod, std::string_view node) {

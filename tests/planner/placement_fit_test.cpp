@@ -128,11 +128,12 @@ TEST_F(FitCheck, TheAnswerDoesNotDependOnHowTheClusterCameToBe) {
     const auto answer = drain("a");
     const auto old = std::exchange(cluster, {});
     cluster.nodes = old.nodes;
-    for (const auto& [key, each] : old.pods) cluster.put(cluster.pods, *each);
+    old.pods.for_each([&](const auto& each) { cluster.put(cluster.pods, *each); });
     ASSERT_EQ(drain("a"), answer) << "at step " << step;
     cluster = old;
   }
-  while (!cluster.pods.empty()) cluster.erase(cluster.pods, std::string(cluster.pods.begin()->first));
+  const auto left = cluster.pods;
+  left.for_each([&](const auto& each) { cluster.erase(cluster.pods, each->key()); });
   const auto& [loads, by_labels, by_peer_rules] = cluster.census();
   EXPECT_EQ(loads.size() + by_labels.size() + by_peer_rules.size(), 0);
 }

@@ -59,6 +59,7 @@ class Cluster {
   void deployment_policy(Text spec);  // Called "steps".
   void policy(Text spec, Text name = "fleet");
   void node_hold(Text name, Text spec);
+  void create(const kube::Resource& resource, Text kind, Text name, const json::value& spec);
 
   // These apply to containers of that name, on one node or on all, until mend().
   void fail(Text container, Text node = "");
@@ -97,7 +98,6 @@ class Cluster {
     std::function<void(sim::Fate&)> change;
   };
 
-  void create(const kube::Resource& resource, Text kind, Text name, const json::value& spec);
   [[nodiscard]] json::value skyhook_spec(Text spec, Text name) const;
   void note_node(const sim::Change& change);
   void note_pod(const sim::Change& change);

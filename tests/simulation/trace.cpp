@@ -20,6 +20,8 @@ void add_node_facts(const Object& node, Facts& facts) {
     if (!key.contains("hostname")) facts[key.substr(key.find('/') + 1)] = value.empty() ? "yes" : value;
   }
   for (const auto& [key, value] : node.metadata()["annotations"].members()) {
+    if (key.starts_with("request.") || key.contains("safe-load")) facts[std::string(key)] = value.text();
+    if (key.starts_with("rollout.")) facts["upgrade"] = without_quotes(value.string());
     if (key != hold_annotation && !key.contains("nodeState_")) continue;
     json::value document = parse_json(value.text()).value_or(json::object());
     if (key == hold_annotation) {
@@ -61,6 +63,7 @@ Facts facts_of(const sim::Kind& kind, const Object& object) {
   if (object.terminating()) facts["terminating"] = "yes";
   if (kind.is(kube::nodes)) add_node_facts(object, facts);
   if (kind.is(kube::pods)) facts["node"] = object.node_name();
+  if (kind.is(kube::pods) && object.ns() == "accel") facts["ready"] = object.ready() ? "yes" : "no";
   if (kind.is(kube::disruption_budgets)) facts["allows"] = object["status"]["disruptionsAllowed"].scalar();
   if (kind.custom) add_custom_facts(object, facts);
   return facts;

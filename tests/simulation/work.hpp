@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -22,7 +23,8 @@ struct Use {
   std::string node;
   std::string holder_uid;
   bool needs_drain = true;
-  bool restarts = false;  // A reboot or a restart of services.
+  bool restarts = false;                     // A reboot or a restart of services.
+  std::function<bool(const Object&)> harms;  // Pods that must be gone, whatever a drain would leave.
 };
 
 // One kind of work: its objects, what admins do to them, and what the promises mean for it. Its constructor

@@ -18,8 +18,10 @@ rules:
 - {apiGroups: [skyhook.nvidia.com], resources: [deploymentpolicies], verbs: [get, list, watch]}
 - {apiGroups: [refit.dev], resources: [maintenancepolicies, nodeholds, operations], verbs: [get, list, watch]}
 - {apiGroups: [refit.dev], resources: [runtimetaskgroups, runtimetasks], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [refit.dev], resources: [daemonsetrollouts], verbs: [get, list, watch, patch]}
 - apiGroups: [refit.dev]
-  resources: [maintenancepolicies/status, nodeholds/status, operations/status, runtimetaskgroups/status, runtimetasks/status]
+  resources: [maintenancepolicies/status, nodeholds/status, operations/status, runtimetaskgroups/status, runtimetasks/status,
+              daemonsetrollouts/status]
   verbs: [patch]
 - {apiGroups: [""], resources: [events], verbs: [create]}
 # Recording progress, cordoning and draining.
@@ -32,6 +34,9 @@ rules:
 - {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [list, watch]}
 - {apiGroups: [""], resources: [namespaces, persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
 - {apiGroups: [storage.k8s.io], resources: [csinodes], verbs: [list, watch]}
+# Telling which pods of a DaemonSet are old, and which pods use a device.
+- {apiGroups: [apps], resources: [controllerrevisions], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [list, watch]}
 {{- if .Values.webhook.enable }}
 # Keeping caBundle right.
 - apiGroups: [admissionregistration.k8s.io]

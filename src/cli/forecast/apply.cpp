@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/forecast/daemon_sets.hpp"
 #include "engine/resources.hpp"
 #include "model/node_state.hpp"
 #include "model/validation.hpp"
@@ -41,6 +42,18 @@ json::value merged_over(const sim::Object& stored, const sim::Kind& kind, const 
   return merged;
 }
 
+Result<> settle_template(JsonView manifest, const sim::Object& stored, json::object& object) {
+  if (manifest["spec"]["template"]["spec"]["containers"].array().empty())
+    return invalid("spec.template.spec.containers is required; give the whole DaemonSet");
+  const auto recorded = parse_json(stored.annotation(last_applied_annotation)).value_or(nullptr);
+  if (changes_template(manifest, recorded, stored)) {
+    object_at(object, {"metadata", "annotations"})[sim::chosen_annotation] = "true";
+  } else {
+    object_at(object, {"spec"})["template"] = stored["spec"]["template"].value();
+  }
+  return {};
+}
+
 Result<Warnings> admit_skyhook(const sim::World& world, const sim::Object& stored, json::value& object) {
   if (stored && model::keeps_spec(stored.view(), object)) {
     object.get_object()["spec"] = stored["spec"].value();
@@ -68,6 +81,7 @@ Result<Warnings> admit(const sim::World& world, const sim::Kind& kind, const sim
   if (kind.is(engine::deployment_policies)) problem = model::DeploymentPolicy::from_json(object).problem;
   if (kind.is(engine::maintenance_policies)) problem = model::MaintenancePolicy::from_json(object).problem;
   if (kind.is(engine::operation_objects)) problem = model::Operation::from_json(object).problem;
+  if (kind.is(engine::daemon_set_rollouts)) problem = model::DaemonSetRollout::from_json(object).problem;
   if (!problem.empty()) return invalid("{}", problem);
   return {};
 }
@@ -79,14 +93,16 @@ Result<Warnings> apply_manifest(sim::World& world, JsonView manifest) {
   if (kind == nullptr && (group == model::own::group || group == model::skyhook_api.group)) {
     return invalid("{} has no such kind; check kind and apiVersion", api_version);
   }
-  if (kind == nullptr || (!kind->custom && !kind->is(kube::disruption_budgets))) {
-    return Warnings{"left out, as a plan applies only Refit's kinds and PodDisruptionBudgets"};
+  if (kind == nullptr ||
+      (!kind->custom && !kind->is(kube::disruption_budgets) && !kind->is(engine::daemon_sets))) {
+    return Warnings{"left out, as a plan applies only Refit's kinds, DaemonSets and PodDisruptionBudgets"};
   }
   if (kind->custom) TRY(sim::check_against_schema(manifest, kind->schema));
 
   const json::object wanted = wanted_part(manifest, *kind);
   const sim::Object stored = world.get(kind->resource(), sim::Object(wanted).key());
   json::value object = merged_over(stored, *kind, wanted);
+  if (kind->is(engine::daemon_sets)) TRY(settle_template(manifest, stored, object.get_object()));
   Warnings warnings = TRY(admit(world, *kind, stored, object));
   const auto written = stored ? world.api().update(*kind, object.get_object(), sim::Part::Main, "kubectl")
                               : world.api().create(*kind, object.get_object(), "kubectl");

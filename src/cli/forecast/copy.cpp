@@ -30,6 +30,8 @@ constexpr std::array copied_kinds{CopiedKind{kube::nodes, "Node"},
                                   CopiedKind{kube::config_maps, "ConfigMap"},
                                   CopiedKind{kube::disruption_budgets, "PodDisruptionBudget"},
                                   CopiedKind{engine::daemon_sets, "DaemonSet"},
+                                  CopiedKind{engine::revisions, "ControllerRevision"},
+                                  CopiedKind{engine::device_claims, "ResourceClaim"},
                                   CopiedKind{engine::replica_sets, "ReplicaSet"},
                                   CopiedKind{engine::stateful_sets, "StatefulSet"},
                                   CopiedKind{engine::namespaces, "Namespace"},
@@ -42,7 +44,8 @@ constexpr std::array copied_kinds{CopiedKind{kube::nodes, "Node"},
                                   CopiedKind{engine::node_holds, model::NodeHold::kind},
                                   CopiedKind{engine::operation_objects, model::Operation::kind},
                                   CopiedKind{engine::task_groups, model::RuntimeTaskGroup::kind},
-                                  CopiedKind{engine::runtime_tasks, model::RuntimeTask::kind}};
+                                  CopiedKind{engine::runtime_tasks, model::RuntimeTask::kind},
+                                  CopiedKind{engine::daemon_set_rollouts, model::DaemonSetRollout::kind}};
 
 void slim_pod_spec(json::object& spec, bool runs_a_step) {
   for (const char* list : {"initContainers", "containers"}) {
@@ -77,7 +80,7 @@ void slim(json::object& object, const CopiedKind& kind) {
         labels.contains(model::skyhook_api.owner_name()) || labels.contains(model::own::operation);
     slim_pod_spec(object_at(object, {"spec"}), runs_a_step);
   }
-  if (kind.resource.group == "apps") {
+  if (kind.name == "ReplicaSet" || kind.name == "StatefulSet") {
     for (const char* bulk : {"initContainers", "containers", "volumes"}) {
       object_at(object, {"spec", "template", "spec"}).erase(bulk);
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/forecast/apply.hpp"
+#include "cli/forecast/daemon_sets.hpp"
 #include "cli/forecast/recorder.hpp"
 #include "cli/forecast/stand_ins.hpp"
 #include "cli/installation.hpp"
@@ -42,6 +43,7 @@ class Rehearsal {
                                      const std::vector<Manifest>& manifests) {
     TRY(bring_to_life(world_, std::move(objects), forecast_.assumptions));
     forecast_.warnings = TRY(apply_manifests(world_, manifests));
+    std::ranges::move(prepare_daemon_sets(world_), std::back_inserter(forecast_.warnings));
     forecast_.nodes = world_.list(kube::nodes).size();
     for (const sim::Object& pod : world_.list(kube::pods, settings_.ns)) {
       if (has_operator_labels(pod.view())) settings_.own_pod_name = pod.name();
@@ -87,6 +89,13 @@ class Rehearsal {
       const auto policy = model::MaintenancePolicy::from_json(object.view());
       // A drain that is given up is tried again after as long as it took.
       longest = std::max(longest, 2 * policy.drain_timeout.value_or(0s) + policy.soak);
+    }
+    for (const sim::Object& object : world_.list(engine::daemon_set_rollouts)) {
+      // An eviction that times out may lead to a drain that succeeds.
+      const auto rollout = model::DaemonSetRollout::from_json(object.view());
+      if (rollout.pod_deletion)
+        longest =
+            std::max(longest, std::min<Duration>(rollout.pod_deletion->options.timeout.value_or(0s), 24h));
     }
     return least_patience + longest + forecast_.assumptions.step + forecast_.assumptions.reboot;
   }

@@ -38,6 +38,7 @@ struct Stint {
   bool held = false;
   std::vector<model::StepLabel> steps;
   std::vector<CommandRun> commands;
+  std::vector<std::string> restarts;  // The keys of DaemonSets whose pods a rollout replaces.
   int reboots = 0;
   std::vector<PodMove> moves;
 };

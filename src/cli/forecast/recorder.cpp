@@ -12,6 +12,11 @@ bool has_work_in_progress(const sim::Object& node) {
   });
 }
 
+bool is_held_for_rollout(const sim::Object& node) {
+  const auto hold = model::Hold::of(node.metadata()["annotations"].string_map()).value_or(std::nullopt);
+  return hold && !hold->holders.empty() && hold->holders.front().id.kind == model::DaemonSetRollout::kind;
+}
+
 void number_waves(std::vector<Stint>& stints) {
   std::multimap<Instant, std::size_t> ends;
   std::size_t last_ended = 0;
@@ -77,6 +82,8 @@ void Recorder::on_node(const sim::Object& node) {
 void Recorder::on_pod(const sim::Change& change) {
   const sim::Object& pod = change.object();
   if (pod.labels().contains(model::own::operation)) return on_command(change);
+  if (pod.controller()["kind"].text() == "DaemonSet" && is_held_for_rollout(world_.node(pod.node_name())))
+    return on_daemon_pod(change);
   if (const auto step = model::Step::from_json(pod.view())) {
     const auto before = model::Step::from_json(change.before.view());
     const sim::Object node = world_.node(pod.node_name());
@@ -109,6 +116,15 @@ void Recorder::on_command(const sim::Change& change) {
   on_node(node);  // Without a hold, the stint ends with the command.
 }
 
+void Recorder::on_daemon_pod(const sim::Change& change) {
+  if (change.before) return;
+  const sim::Object& pod = change.after;
+  const std::size_t index = open(world_.node(pod.node_name())).index;
+  stints_[index].restarts.push_back(sim::object_key(pod.ns(), pod.controller()["name"].text()));
+  given_up_.erase(std::string(pod.node_name()));
+  progress(pod.node_name());
+}
+
 void Recorder::on_eviction(const sim::Object& pod) {
   const std::size_t index = open(world_.node(pod.node_name())).index;
   const PodMove* earlier = move_that_made(pod);
@@ -132,7 +148,7 @@ void Recorder::finish(Forecast& forecast) {
   for (const auto& item : open_) count_reboots(item.second);
   // A hold in which nothing was done is news only if it is new, and stays.
   std::erase_if(stints_, [&](const Stint& stint) {
-    return stint.steps.empty() && stint.commands.empty() && stint.moves.empty() &&
+    return stint.steps.empty() && stint.commands.empty() && stint.restarts.empty() && stint.moves.empty() &&
            (stint.end || !stint.held || stint.start == start_);
   });
   number_waves(stints_);

@@ -32,7 +32,7 @@ struct Totals {
     nodes.insert(stint.node);
     if (stint.held) held.insert(stint.node);
     if (!stint.zone.empty()) zones.insert(stint.zone);
-    steps += stint.steps.size() + stint.commands.size();
+    steps += stint.steps.size() + stint.commands.size() + stint.restarts.size();
     reboots += static_cast<std::size_t>(stint.reboots);
     evictions += stint.moves.size();
     for (const PodMove& move : stint.moves) pods.insert(move.pod);
@@ -73,6 +73,7 @@ std::vector<std::string> steps_by_package(const std::vector<const Stint*>& stint
       add(fmt::format("{}/{}:{} ", step.skyhook, step.package, step.version), model::name_of(step.stage));
     for (const CommandRun& run : stint->commands)
       add(fmt::format("{}/{} ", run.operation, run.group), run.command);
+    for (const std::string& set : stint->restarts) add("restart ", set);
   }
   return lines;
 }
@@ -286,6 +287,8 @@ json::object node_forecast_json(const std::string& name, const std::vector<const
                                    {"group", run.group},
                                    {"command", run.command}});
     }
+    for (const std::string& set : stint->restarts)
+      steps.push_back(json::object{{"wave", stint->wave}, {"daemonSet", set}});
     for (const PodMove& move : stint->moves) {
       json::object eviction{{"wave", stint->wave}, {"pod", move.pod}, {"replaced", move.replaced}};
       model::put(eviction, "to", json::string(move.to));

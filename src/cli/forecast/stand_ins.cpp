@@ -97,15 +97,15 @@ Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, cons
   return {};
 }
 
-template <typename Object>
-void StandInScheduler::mirror(const kube::Resource& resource, planner::Store<Object>& store) {
+template <typename AnyStore>
+void StandInScheduler::mirror(const kube::Resource& resource, AnyStore& store) {
   const auto changed = std::make_shared<planner::Names>();
   subscriptions_.push_back(world_.api().store().observe(
       resource, [changed](const sim::Change& change) { changed->insert(change.object().key()); }));
   catch_ups_.emplace_back([this, resource, &store, changed] {
     for (const std::string& key : std::exchange(*changed, {})) {
       const sim::Object object = world_.get(resource, key);
-      object ? cluster_.put(store, Object::from_json(object.view())) : cluster_.erase(store, key);
+      object ? cluster_.put(store, AnyStore::Object::from_json(object.view())) : cluster_.erase(store, key);
     }
   });
 }

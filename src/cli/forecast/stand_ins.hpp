@@ -24,8 +24,8 @@ class StandInScheduler {
   StandInScheduler(sim::World& world, NoRoom on_no_room);
 
  private:
-  template <typename Object>
-  void mirror(const kube::Resource& resource, planner::Store<Object>& store);
+  template <typename AnyStore>
+  void mirror(const kube::Resource& resource, AnyStore& store);
   [[nodiscard]] std::optional<std::string> place(const sim::Object& pod);
 
   sim::World& world_;

@@ -50,7 +50,8 @@ std::span<const WorkKind> work_kinds() {
   static constexpr std::array kinds{
       WorkKind{model::skyhook_api.kind, model::skyhook_api.plural, survey_skyhooks},
       WorkKind{model::NodeHold::kind, model::NodeHold::plural, survey_node_holds},
-      WorkKind{model::Operation::kind, model::Operation::plural, survey_operations}};
+      WorkKind{model::Operation::kind, model::Operation::plural, survey_operations},
+      WorkKind{model::DaemonSetRollout::kind, model::DaemonSetRollout::plural, survey_daemon_set_rollouts}};
   return kinds;
 }
 

@@ -68,6 +68,8 @@ struct WorkKind {
 
 [[nodiscard]] std::vector<Undertaking> survey_operations(const engine::Fleet& fleet, Instant now,
                                                          const Scope& scope);
+[[nodiscard]] std::vector<Undertaking> survey_daemon_set_rollouts(const engine::Fleet& fleet, Instant now,
+                                                                  const Scope& scope);
 // Of every object of every kind.
 [[nodiscard]] std::vector<Affair> all_affairs(const engine::Fleet& fleet, Instant now,
                                               const Scope& scope = {});

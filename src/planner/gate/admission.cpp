@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "planner/gate/drain.hpp"
 #include "planner/plan.hpp"
 
 namespace refit::gate {
@@ -171,8 +170,8 @@ std::optional<Wait> unfit_for_work(const model::Node& node, bool tolerates_not_r
   return std::nullopt;
 }
 
-bool better_left_for_last(const planner::Cluster& cluster, const model::Node& node) {
-  return std::ranges::any_of(pods_to_move(cluster, node), [&](const model::Pod* pod) {
+bool better_left_for_last(const planner::Cluster& cluster, const model::Node& node, const PodFilter& filter) {
+  return std::ranges::any_of(named_among(pods_to_move(cluster, node), filter), [&](const model::Pod* pod) {
     return is_operator_pod(cluster, *pod) ||
            std::ranges::any_of(budgets_over(cluster, *pod),
                                [](const auto* budget) { return budget->allowed <= 0; });

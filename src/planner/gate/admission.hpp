@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "planner/gate/drain.hpp"
 #include "planner/gate/ledger.hpp"
-#include "planner/gate/wait.hpp"
 
 namespace refit::gate {
 
@@ -68,6 +68,7 @@ class Admission {
 [[nodiscard]] std::optional<Wait> unfit_for_work(const model::Node& node, bool tolerates_not_ready);
 
 // Whether the node is better drained after the others: its drain would be refused now, or move the operator.
-[[nodiscard]] bool better_left_for_last(const planner::Cluster& cluster, const model::Node& node);
+[[nodiscard]] bool better_left_for_last(const planner::Cluster& cluster, const model::Node& node,
+                                        const PodFilter& filter = {});
 
 }  // namespace refit::gate

@@ -64,9 +64,16 @@ Pods pods_to_move(const planner::Cluster& cluster, const model::Node& node,
   return pods;
 }
 
-Drain::Drain(planner::NodePass& pass, const model::DrainOptions& options,
+Pods named_among(Pods pods, const PodFilter& filter) {
+  if (filter) std::erase_if(pods, [&](const Pod* pod) { return !filter(*pod); });
+  return pods;
+}
+
+Drain::Drain(planner::NodePass& pass, const model::DrainOptions& options, const PodFilter& filter,
              const std::vector<const model::MaintenancePolicy*>& policies, Instant cordoned)
-    : pass_(pass), options_(options), to_move_(pods_to_move(pass.cluster, pass.stored, options, cordoned)) {
+    : pass_(pass),
+      options_(options),
+      to_move_(named_among(pods_to_move(pass.cluster, pass.stored, options, cordoned), filter)) {
   std::vector<const model::Selector*> protections{&options.protected_pods};
   for (const auto* policy : policies) protections.push_back(&policy->wait_for_pods);
   for (const auto* pod : pass.pods()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,10 @@
 namespace refit::gate {
 
 using Pods = std::vector<const model::Pod*>;
+// The pods that a holder wants gone. Empty names them all.
+using PodFilter = std::function<bool(const model::Pod&)>;
+
+[[nodiscard]] Pods named_among(Pods pods, const PodFilter& filter);
 
 // A pod that stands between a holder and its work.
 struct Obstacle {
@@ -36,7 +41,7 @@ struct Obstacle {
 // One look at how far a node is from being clear.
 class Drain {
  public:
-  Drain(planner::NodePass& pass, const model::DrainOptions& options,
+  Drain(planner::NodePass& pass, const model::DrainOptions& options, const PodFilter& filter,
         const std::vector<const model::MaintenancePolicy*>& policies, Instant cordoned);
 
   [[nodiscard]] bool clear() const { return obstacles_.empty(); }

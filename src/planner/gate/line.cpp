@@ -6,6 +6,20 @@
 
 namespace refit::gate {
 
+std::optional<Wait> Outset::refusal(const model::Node& node) const {
+  if (auto unfit = unfit_for_work(node, true)) return unfit;
+  for (const auto* known : {&refusals, &misfits}) {
+    if (const auto found = known->find(node.name); found != known->end()) return found->second;
+  }
+  return std::nullopt;
+}
+
+void ObjectPlan::take(Choice chosen, Instant now) {
+  choice = std::move(chosen);
+  if (choice.cut_short) wake_at = now;
+  for (const auto& queue : choice.queues) keep_earliest(wake_at, queue.wait.until);
+}
+
 void Line::claim(const std::string& node) {
   claimed_.insert(node);
   admission_.claim(ledger_.standing(node));
@@ -34,12 +48,12 @@ Line::Prospect Line::prospect_of_drain(const model::Node& node) {
       choice_.cut_short = required && !choice_.misfits.empty();
       return choice_.cut_short ? Prospect::Refused : Prospect::Deferred;
     }
-    if (auto wait = lack_of_room(cluster_, ledger_, node, claimed_)) {
+    if (auto wait = lack_of_room(cluster_, ledger_, node, claimed_, moved_)) {
       if (required) choice_.misfits.emplace(node.name, std::move(*wait));
       return required ? Prospect::Refused : Prospect::Deferred;
     }
   }
-  return better_left_for_last(cluster_, node) ? Prospect::Deferred : Prospect::Good;
+  return better_left_for_last(cluster_, node, moved_) ? Prospect::Deferred : Prospect::Good;
 }
 
 Choice Line::choose(std::vector<const model::Node*> candidates, std::int64_t room, bool drains) {

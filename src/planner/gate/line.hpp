@@ -7,6 +7,18 @@
 
 namespace refit::gate {
 
+// What a pass over an object that picks nodes reads.
+struct Outset {
+  const planner::Cluster& cluster;
+  const Ledger& ledger;
+  const planner::ByName<Wait>& refusals;  // The nodes that the gate would refuse a new holder.
+  const planner::ByName<Wait>& misfits;   // Those whose pods were lately found to fit nowhere else.
+  Instant now;
+
+  // Why work that takes a hold should pass the node over for now, if there is a reason.
+  [[nodiscard]] std::optional<Wait> refusal(const model::Node& node) const;
+};
+
 struct Choice {
   std::vector<std::string> picked;
   std::vector<Queue> queues;      // Nodes that would be picked, but for the fleet's rules.
@@ -14,12 +26,32 @@ struct Choice {
   bool cut_short = false;         // There were more misfits than one choice looks for.
 };
 
+// What the engine has learnt by acting on such an object.
+struct ObjectMemory {
+  Instant status_due;       // Until then, a status is written only if its verdict changes.
+  std::string write_error;  // Why the server refused the last write, if it did.
+};
+
+struct ObjectPlan {
+  std::vector<planner::Action> actions;
+  bool writes_status = false;
+  Choice choice;
+  std::size_t members = 0;  // The nodes that it walked, which is what a pass costs.
+  std::optional<Instant> wake_at;
+
+  // Also arranges to choose again when the answer may differ by itself.
+  void take(Choice chosen, Instant now);
+};
+
 // Who goes next, for work that keeps no order of its own but a list. A node is picked only if the gate would
 // grant it now, with the earlier picks counted as granted.
 class Line {
  public:
-  Line(const planner::Cluster& cluster, const Ledger& ledger, Instant now)
-      : cluster_(cluster), ledger_(ledger), admission_(cluster, ledger, now) {}
+  explicit Line(const Outset& outset, PodFilter moved = {})
+      : cluster_(outset.cluster),
+        ledger_(outset.ledger),
+        admission_(cluster_, ledger_, outset.now),
+        moved_(std::move(moved)) {}
 
   // For a node that was picked before, and may not be held yet.
   void claim(const std::string& node);
@@ -35,6 +67,7 @@ class Line {
   const planner::Cluster& cluster_;
   const Ledger& ledger_;
   Admission admission_;
+  PodFilter moved_;
   planner::Names claimed_;
   std::int64_t fit_checks_ = 0;
   Choice choice_;

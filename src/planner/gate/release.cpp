@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "planner/daemon_pods.hpp"
+
 namespace refit::gate {
 namespace {
 
@@ -15,40 +17,26 @@ planner::Names awaited_daemon_sets(const Policies& policies, const model::Hold& 
   return names;
 }
 
-Pods daemon_pods(const planner::NodePass& pass, const model::DaemonSet& set) {
-  Pods pods = pass.pods();
-  std::erase_if(pods, [&](const model::Pod* pod) { return pod->controller->uid != set.uid; });
-  return pods;
-}
-
-// Taints that follow from the node's state are left out, so a node that is rebooting still expects its pod.
-bool expects_daemon_pod(const model::Node& node, const model::DaemonSet& set) {
-  static constexpr auto passing = model::spelled("not-ready", "unreachable", "unschedulable", "disk-pressure",
-                                                 "memory-pressure", "pid-pressure", "network-unavailable");
-  constexpr std::string_view prefix = "node.kubernetes.io/";
-  return std::ranges::includes(node.labels, set.node_selector) &&
-         set.affinity.matches(node.name, node.labels) &&
-         std::ranges::all_of(node.taints, [&](const model::Taint& taint) {
-           return taint.effect == "PreferNoSchedule" || model::tolerated(taint, set.tolerations) ||
-                  (taint.key.starts_with(prefix) &&
-                   std::ranges::count(passing, taint.key.substr(prefix.size())) > 0);
-         });
-}
-
-// Empty if the DaemonSet is ready on this node, or has no business here.
-std::string daemon_set_fault(planner::NodePass& pass, const model::Hold& hold, const std::string& name) {
-  const auto* set = pass.cluster.daemon_sets.get(name);
-  if (set == nullptr) return "does not exist";
-  const auto pods = daemon_pods(pass, *set);
-  if (pods.empty()) return expects_daemon_pod(pass.stored, *set) ? "has no pod here" : "";
-  const auto& pod = *pods.front();
-  if (pods.size() > 1 || pod.terminating) return "is replacing its pod";
-  if (!pass.stored.ready()) return "is on a node that is not Ready";
-  if (!pod.ready() || !pass.reached(*pod.ready_since + set->min_ready)) {
-    return fmt::format("has pod {}, which is not ready", pod.name);
+// An entry is a DaemonSet's "namespace/name", or the name of a DaemonSetRollout. Empty if all is ready here.
+std::string fault_of_entry(planner::NodePass& pass, const model::Hold& hold, const std::string& entry) {
+  const auto fault_of = [&](const model::DaemonSet& set) {
+    const auto fault = planner::daemon_set_fault(pass, set, &hold);
+    return fault.empty() ? fault : fmt::format("DaemonSet {} {}", set.key(), fault);
+  };
+  if (entry.contains('/')) {
+    const auto* set = pass.cluster.daemon_sets.get(entry);
+    return set == nullptr ? fmt::format("DaemonSet {} does not exist", entry) : fault_of(*set);
   }
-  if (pass.stored.boot_id != hold.boot_id && model::value_of(hold.containers, set->uid) == *pod.containers) {
-    return fmt::format("has pod {}, which has not started since the reboot", pod.name);
+  const auto* rollout = pass.cluster.daemon_set_rollouts.get(entry);
+  if (rollout == nullptr) return fmt::format("DaemonSetRollout {} does not exist", entry);
+  if (!rollout->problem.empty()) return fmt::format("DaemonSetRollout {} is invalid", entry);
+  for (const auto& component : rollout->components) {
+    const auto sets = planner::daemon_sets_of(pass.cluster, component);
+    if (sets.empty() && !component.optional)
+      return fmt::format("component {} of DaemonSetRollout {} has no DaemonSet", component.name, entry);
+    for (const auto* set : sets) {
+      if (auto fault = fault_of(*set); !fault.empty()) return fault;
+    }
   }
   return {};
 }
@@ -61,10 +49,17 @@ bool waits_for_workloads(const Policies& policies) {
 
 void note_daemon_pods(const planner::NodePass& pass, const Policies& policies, model::Hold& hold) {
   if (pass.stored.boot_id != hold.boot_id) return;
+  const auto note = [&](const model::DaemonSet* set) {
+    for (const auto* pod : planner::daemon_pods(pass, *set))
+      hold.containers[set->uid] = pod->daemon->containers;
+  };
   for (const auto& name : awaited_daemon_sets(policies, hold)) {
-    const auto* set = pass.cluster.daemon_sets.get(name);
-    if (set == nullptr) continue;
-    for (const auto* pod : daemon_pods(pass, *set)) hold.containers[set->uid] = *pod->containers;
+    if (const auto* set = pass.cluster.daemon_sets.get(name)) note(set);
+  }
+  // Any rollout may yet join the hold.
+  for (const auto& [name, rollout] : pass.cluster.daemon_set_rollouts) {
+    for (const auto& component : rollout->components)
+      std::ranges::for_each(planner::daemon_sets_of(pass.cluster, component), note);
   }
 }
 
@@ -83,12 +78,11 @@ std::optional<Wait> check_before_uncordon(planner::NodePass& pass, const Policie
   if (hold.was_ready && !pass.stored.ready()) return Wait{Reason::AwaitingReady, "the node is not Ready"};
   if (!hold.disturbed) return std::nullopt;
   for (const auto& name : awaited_daemon_sets(policies, hold)) {
-    const auto fault = daemon_set_fault(pass, hold, name);
+    auto fault = fault_of_entry(pass, hold, name);
     if (fault.empty()) continue;
     pass.waits_for_fleet = true;
     const bool overdue = pass.reached(*hold.finished + daemon_set_patience);
-    return Wait{overdue ? Reason::DaemonSetsNotReady : Reason::AwaitingDaemonSets,
-                fmt::format("DaemonSet {} {}", name, fault)};
+    return Wait{overdue ? Reason::DaemonSetsNotReady : Reason::AwaitingDaemonSets, std::move(fault)};
   }
   return std::nullopt;
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "planner/gate/drain.hpp"
 #include "planner/placement/fit.hpp"
 
 namespace refit::gate {
@@ -16,8 +15,9 @@ model::FitCheck fit_check_of(const Ledger& ledger, const Standing& standing) {
 }
 
 std::optional<Wait> lack_of_room(const planner::Cluster& cluster, const Ledger& ledger,
-                                 const model::Node& node, const planner::Names& next_in_line) {
-  const auto pods = pods_to_move(cluster, node);
+                                 const model::Node& node, const planner::Names& next_in_line,
+                                 const PodFilter& filter) {
+  const auto pods = named_among(pods_to_move(cluster, node), filter);
   if (pods.empty()) return std::nullopt;
   auto unusable = next_in_line;
   for (const auto& name : ledger.held()) {
@@ -32,7 +32,11 @@ std::optional<Wait> lack_of_room(const planner::Cluster& cluster, const Ledger& 
     };
     const bool stay =
         hold && !next_in_line.contains(other.name) && std::ranges::all_of(hold->holders, only_cordons);
-    return stay ? Pods{} : pods_to_move(cluster, other);
+    if (stay) return Pods{};
+    // The record does not say which pods an eviction is for, so it is taken to be for the same ones.
+    const bool alike =
+        !hold || std::ranges::count(hold->holders, model::HoldMode::Drain, &model::Holder::mode) == 0;
+    return named_among(pods_to_move(cluster, other), alike ? filter : PodFilter());
   };
   const auto fit = placement::check_fit(cluster, unusable, node.name, pods, leaving_from);
   if (fit.misfits.empty()) return std::nullopt;

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "planner/gate/drain.hpp"
 #include "planner/gate/ledger.hpp"
-#include "planner/gate/wait.hpp"
 
 // The fit check, as the gate asks for it.
 namespace refit::gate {
@@ -16,6 +16,7 @@ namespace refit::gate {
 // would, or if that cannot be known.
 [[nodiscard]] std::optional<Wait> lack_of_room(const planner::Cluster& cluster, const Ledger& ledger,
                                                const model::Node& node,
-                                               const planner::Names& next_in_line = {});
+                                               const planner::Names& next_in_line = {},
+                                               const PodFilter& filter = {});
 
 }  // namespace refit::gate

@@ -199,7 +199,8 @@ void Visit::admit(const Want& want) {
   auto wait = want.by_hand ? unreadable_ : refusal();
   if (!wait) wait = want.urgent ? admission.ask_control_plane(standing) : admission.ask(standing);
   if (!wait) wait = want.own_limit;
-  if (!wait && !open() && want.mode != model::HoldMode::Cordon) wait = check_room(want);
+  if (!wait && !open() && (want.mode != model::HoldMode::Cordon || want.drains_later))
+    wait = check_room(want);
   if (wait) {
     pass_.waits_for_fleet = true;
     keep_earliest(pass_.wake_at, wait->until);
@@ -218,8 +219,9 @@ void Visit::admit(const Want& want) {
 
 std::optional<Wait> Visit::check_room(const Want& want) {
   const auto check = fit_check_of(ledger_, ledger_.standing(pass_.stored.name));
+  if (check == model::FitCheck::Ignore) return std::nullopt;
   auto wait =
-      check == model::FitCheck::Ignore ? std::nullopt : lack_of_room(pass_.cluster, ledger_, pass_.stored);
+      lack_of_room(pass_.cluster, ledger_, pass_.stored, {}, want.drains_later ? PodFilter() : want.evicted);
   if (!wait) return std::nullopt;
   if (check == model::FitCheck::Require && !want.by_hand) {
     keep_earliest(pass_.wake_at, pass_.now + fit_recheck);
@@ -281,7 +283,7 @@ void Visit::clear_node(Holder& holder, const Want& want) {
     return;
   }
   holder.mode = want.mode;
-  Drain drain(pass_, want.options, policies_, hold_->since);
+  Drain drain(pass_, want.options, want.evicted, policies_, hold_->since);
   answer.cleared = holder.mode == model::HoldMode::Cordon || drain.clear();
   if (answer.cleared || drain.waits_for_protected_pods()) holder.evicting_since.reset();
   if (answer.cleared) {

@@ -30,6 +30,8 @@ struct Want {
   bool retrying = false;  // A failing step that needs the hold has yet to be stopped.
   model::HoldMode mode = model::HoldMode::Drain;
   model::DrainOptions options;
+  PodFilter evicted;                     // In the mode Evict.
+  bool drains_later = false;             // Its mode will rise to Drain, so all the pods must fit elsewhere.
   std::vector<std::string> daemon_sets;  // Release checks of its own.
   std::optional<Wait> own_limit;         // Why it may not begin a hold yet, by its own rules.
   bool over_limit = false;               // More nodes are held than those rules allow.
@@ -62,6 +64,8 @@ class Visit {
   [[nodiscard]] bool open() const { return hold_ && !hold_->released && !hold_->retry_at; }
   // Whether its last drain was given up.
   [[nodiscard]] bool given_up() const { return hold_ && hold_->retry_at; }
+  // Null if the node has no record.
+  [[nodiscard]] const model::Hold* hold() const { return hold_ ? &*hold_ : nullptr; }
   [[nodiscard]] const Policies& policies() const { return policies_; }
 
   void decide(std::vector<Want> wants);
@@ -74,6 +78,8 @@ class Visit {
   [[nodiscard]] std::optional<Wait> refusal() const;
   // A cleared holder says so before each step that needs the hold.
   void disturb(const model::HolderId& id);
+  // Gives the holder that has the turn its whole timeout again.
+  void restart_drain() { turn()->evicting_since.reset(); }
 
   // Writes the record, the cordon and their mirrors into the pass.
   void close();

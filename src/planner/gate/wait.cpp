@@ -26,11 +26,12 @@ std::string_view remedy(Reason reason) {
     case ProtectedPods: return "Wait for those pods to finish, or delete them.";
     case PodDisruptionBudget: return "Get more of the budget's pods ready, or relax the PodDisruptionBudget.";
     case EvictionRefused: return "Clear what the server names. The eviction is tried again by itself.";
-    case UnmanagedPod: return "Delete the pod, or set drainConfig.force.";
-    case EmptyDirData: return "Delete the pod, or set drainConfig.deleteEmptyDirData.";
+    case UnmanagedPod: return "Delete the pod, or set force in the holder's drain options.";
+    case EmptyDirData: return "Delete the pod, or let the holder's drain options delete emptyDir data.";
     case PodsTerminating: return "Wait for the pods to stop. If one never does, look at its finalizers.";
     case DrainOverdue: return "Clear what holds the drain up, or set the policy's drain.onTimeout to GiveUp.";
-    case DrainTimeout: return "Remove the remaining pods, or raise drainConfig.timeout.";
+    case DrainTimeout:
+      return "Remove the remaining pods, or raise the timeout in the holder's drain options.";
     case AwaitingReady: return "Make the node Ready, or delete the Node.";
     case AwaitingDaemonSets:
     case DaemonSetsNotReady: return "Get the DaemonSet's pod ready on this node, or stop waiting for it.";

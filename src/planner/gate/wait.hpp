@@ -56,6 +56,7 @@ struct Wait {
 [[nodiscard]] std::string_view remedy(Reason reason);
 // Whether it deserves a Warning. Waiting one's turn does not.
 [[nodiscard]] bool is_trouble(Reason reason);
+[[nodiscard]] inline bool is_refusal(Reason reason) { return reason <= Reason::DoesNotFit; }
 
 }  // namespace refit::gate
 

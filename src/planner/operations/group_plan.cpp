@@ -12,19 +12,11 @@ namespace refit::operations {
 namespace {
 
 using model::RunPhase;
+using planner::nodes_explained;
+using planner::some_lines;
 
-constexpr std::size_t nodes_explained = 10;
 // Keeps one pass short, whatever maxParallel is.
 constexpr std::int64_t most_tasks_at_once = 64;
-
-// "a: why; b: why; and 3 more", from lines that begin with their nodes.
-std::string some_lines(std::vector<std::string> lines) {
-  if (lines.size() > nodes_explained) {
-    lines[nodes_explained] = fmt::format("and {} more", lines.size() - nodes_explained);
-    lines.resize(nodes_explained + 1);
-  }
-  return join(lines, "; ");
-}
 
 std::string faults_of(const std::vector<Match>& matches) {
   std::vector<std::string> lines;
@@ -75,7 +67,8 @@ class GroupPlanner {
     for (const auto& match : matching_.of(Class::ToCreate)) {
       const auto& node = *cluster_.nodes.get(match.node);
       const bool is_formality = needs_nothing(cluster_, operation_, group_.spec, node);
-      if (auto wait = is_formality ? std::nullopt : refusal_of_member(outset_, takes_holds_, node)) {
+      auto wait = takes_holds_ ? outset_.refusal(node) : gate::unfit_for_work(node, true);
+      if (wait && !is_formality) {
         refused_.emplace(node.name, std::move(*wait));
       } else if (takes_holds_ && !is_formality) {
         candidates.push_back(&node);
@@ -85,7 +78,7 @@ class GroupPlanner {
       }
     }
     if (room <= 0 || candidates.empty()) return;
-    gate::Line line(cluster_, outset_.ledger, outset_.now);
+    gate::Line line(outset_);
     for (const auto& match : matching_.of(Class::Pending)) line.claim(match.node);
     plan_.choice =
         line.choose(std::move(candidates), room, group_.spec.disruption == model::Disruption::Drain);
@@ -211,14 +204,6 @@ json::object Report::to_json(const model::Meta& object, JsonView stored, json::o
   all.insert(all.end(), conditions.begin(), conditions.end());
   status["conditions"] = model::conditions_to_json(all, stored["conditions"], object.generation, now);
   return status;
-}
-
-std::optional<gate::Wait> refusal_of_member(const Outset& outset, bool takes_holds, const model::Node& node) {
-  if (auto unfit = gate::unfit_for_work(node, true); unfit || !takes_holds) return unfit;
-  for (const auto* known : {&outset.refusals, &outset.misfits}) {
-    if (const auto found = known->find(node.name); found != known->end()) return found->second;
-  }
-  return std::nullopt;
 }
 
 GroupPlan plan_group(const Outset& outset, const model::Operation& operation,

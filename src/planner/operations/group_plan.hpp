@@ -9,14 +9,7 @@
 
 namespace refit::operations {
 
-// What a pass over an Operation reads.
-struct Outset {
-  const planner::Cluster& cluster;
-  const gate::Ledger& ledger;
-  const planner::ByName<gate::Wait>& refusals;  // The nodes that the gate would refuse a new holder.
-  const planner::ByName<gate::Wait>& misfits;   // Those whose pods were lately found to fit nowhere else.
-  Instant now;
-};
+using gate::Outset;
 
 // How a group, or an Operation, stands.
 struct Report {
@@ -43,9 +36,5 @@ struct GroupPlan {
 // For a group that has started. With `picks` off, no task is created.
 [[nodiscard]] GroupPlan plan_group(const Outset& outset, const model::Operation& operation,
                                    const model::RuntimeTaskGroup& group, bool picks);
-
-// Why the group would pass over this member now, if there is a reason.
-[[nodiscard]] std::optional<gate::Wait> refusal_of_member(const Outset& outset, bool takes_holds,
-                                                          const model::Node& node);
 
 }  // namespace refit::operations

@@ -14,7 +14,7 @@ using model::RunPhase;
 
 class OperationPlanner {
  public:
-  OperationPlanner(const Outset& outset, const model::Operation& operation, const OperationMemory& memory)
+  OperationPlanner(const Outset& outset, const model::Operation& operation, const gate::ObjectMemory& memory)
       : outset_(outset),
         cluster_(outset.cluster),
         operation_(operation),
@@ -24,7 +24,7 @@ class OperationPlanner {
     report_.run.start_time = operation.run.start_time;
   }
 
-  [[nodiscard]] OperationPlan plan() && {
+  [[nodiscard]] gate::ObjectPlan plan() && {
     if (operation_.deleting) {
       report_.run.phase = RunPhase::Deleted;
     } else if (!operation_.problem.empty()) {
@@ -104,9 +104,7 @@ class OperationPlanner {
     auto found = plan_group(outset_, operation_, group, valid && !operation_.paused);
     plan_.actions = std::move(found.actions);
     plan_.members = group.members.size();
-    plan_.choice = std::move(found.choice);
-    if (plan_.choice.cut_short) plan_.wake_at = outset_.now;
-    for (const auto& queue : plan_.choice.queues) keep_earliest(plan_.wake_at, queue.wait.until);
+    plan_.take(std::move(found.choice), outset_.now);
     write(group, found.report, std::move(found.counts));
 
     const auto& [run, reason, message, conditions] = found.report;
@@ -181,17 +179,17 @@ class OperationPlanner {
   const Outset& outset_;
   const planner::Cluster& cluster_;
   const model::Operation& operation_;
-  const OperationMemory& memory_;
+  const gate::ObjectMemory& memory_;
   GroupMatching groups_;
   StringMap control_plane_;
   Report report_;
-  OperationPlan plan_;
+  gate::ObjectPlan plan_;
 };
 
 }  // namespace
 
-OperationPlan plan_operation(const Outset& outset, const model::Operation& operation,
-                             const OperationMemory& memory) {
+gate::ObjectPlan plan_operation(const Outset& outset, const model::Operation& operation,
+                                const gate::ObjectMemory& memory) {
   if (operation.run.completion_time) return {};
   return OperationPlanner(outset, operation, memory).plan();
 }

@@ -85,10 +85,11 @@ void Work::migrate() {
     }
   }
   progress_ = Progress(skyhook_, rollout_.configs, std::move(migrated), progress_.record);
-  std::erase_if(pass_.node.conditions, [&](const model::Condition& each) {
-    return each.type.starts_with(api_.node_condition(skyhook_.name, "")) &&
-           !each.type.ends_with("/NotReady") && !each.type.ends_with("/Erroring");
-  });
+  for (const auto& [type, status, reason, message] : pass_.stored.conditions) {
+    if (type.starts_with(api_.node_condition(skyhook_.name, "")) && !type.ends_with("/NotReady") &&
+        !type.ends_with("/Erroring"))
+      pass_.node.remove_condition(type);
+  }
   pass_.node.annotations[key] = api_.stand_in_release;
 }
 

@@ -9,6 +9,7 @@
 #include "model/package_record.hpp"
 #include "model/schedule.hpp"
 #include "model/step.hpp"
+#include "model/upgrade_record.hpp"
 #include "targets.hpp"
 
 namespace refit::fuzz {
@@ -52,6 +53,17 @@ bool package_record(std::string_view input) {
   const auto record = read(input);
   require_round_trip(input, record, read);
   return record != model::PackageRecord{};
+}
+
+bool upgrade_record(std::string_view input) {
+  const auto read = [](std::string_view text) {
+    return model::UpgradeRecord::of({{model::own::upgrade("demo"), std::string(text)}}, "demo");
+  };
+  const auto record = read(input);
+  if (!accepted(record)) return false;
+  require_round_trip(input, record->value(),
+                     [&](std::string_view text) { return read(text).value().value(); });
+  return true;
 }
 
 // Any pod can carry this annotation.

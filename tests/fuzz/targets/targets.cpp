@@ -14,6 +14,7 @@ const std::map<std::string_view, Target>& targets() {
                                                       {"node-state", node_state},
                                                       {"hold", hold},
                                                       {"package-record", package_record},
+                                                      {"upgrade-record", upgrade_record},
                                                       {"step-label", step_label},
                                                       {"command-request", command_request},
                                                       {"command-result", command_result},

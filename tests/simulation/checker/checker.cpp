@@ -18,11 +18,11 @@ void Checker::on_change(const sim::Change& change) {
   if (!by_operator(change)) return;
   invariant(scene_.arriving && scene_.arriving->client == change.writer,
             "each write is announced as it arrives");
+  for (const auto& [kind, work] : works_) {
+    if (const auto use = work->use_begun_by(change)) return check_use(*use);
+  }
   if (is_pod && change.object().ns() != operator_namespace && !change.before.terminating())
     check_eviction(change.before);
-  for (const auto& [kind, work] : works_) {
-    if (const auto use = work->use_begun_by(change)) check_use(*use);
-  }
 }
 
 void Checker::on_node(const sim::Change& change) {

@@ -83,7 +83,7 @@ void Checker::check_use(const Use& use) {
   check_late_grant(use.node);
   if (auto& grant = nodes_[use.node].grant; grant && grant->sending->version <= sending.version)
     grant->users.insert(use.holder_uid);
-  if (!use.needs_drain) return;
+  if (!use.needs_drain && !use.harms) return;
 
   // No pod that came before the cordon may be missed, however far the watch lags.
   Version cordoned = 0;
@@ -94,9 +94,12 @@ void Checker::check_use(const Use& use) {
       std::max({cordoned, sending.heard(kube::pods), check_fresh_read(use, sending.pod_reads)});
   const Instant since = Record(held->object).since;
   for (const Object& pod : scene_.world.pods_on(use.node)) {
-    if (!must_leave(pod, since) || bound_.find(pod.uid())->second > pods_seen) continue;
-    scene_.violate(3, "work began before the drained pods were gone",
-                   fmt::format("{} on {}", pod.key(), use.node));
+    if (bound_.find(pod.uid())->second > pods_seen) continue;
+    const auto detail = fmt::format("{} on {}", pod.key(), use.node);
+    if (use.harms && use.harms(pod))
+      scene_.violate(3, "a driver was stopped under a pod that uses its device", detail);
+    if (use.needs_drain && must_leave(pod, since))
+      scene_.violate(3, "work began before the drained pods were gone", detail);
   }
 }
 

@@ -79,7 +79,9 @@ void offer_node_faults(Scene& scene) {
   });
   offer_on_node(scene, "node is deleted and comes back", 2, [&](const std::string& node) {
     StringMap labels = scene.world.node(node).labels();
-    std::erase_if(labels, [](const auto& item) { return item.first.starts_with("skyhook.nvidia.com/"); });
+    std::erase_if(labels, [](const auto& item) {
+      return item.first.contains('/') && item.first != control_plane_label;
+    });
     scene.remove(kube::nodes, node);
     scene.mend_later([&scene, node, labels] { scene.world.add_node(node, {.labels = labels}); }, 90s);
     return true;

@@ -45,6 +45,7 @@ class ContainerFaults {
   }
 
   void operator()(const sim::Launch& launch, sim::Fate& fate) {
+    if (launch.image().contains("missing")) fate.pull_error = "not found";
     if (launch.pod.ns() == operator_namespace) {
       if (launch.name() == "command") return spoil_command(launch, fate);
       if (!launch.init) return;

@@ -38,6 +38,7 @@ class SimulatedCluster(Cluster):
     kubelets: Kubelets
     etcd: Server
     api_server: Server
+    controller_manager: Server
 
     def __init__(
         self,
@@ -110,7 +111,9 @@ class SimulatedCluster(Cluster):
         self.kubectl("wait", "--for=condition=Established", "crd", "--all")
         client = [f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0"]
         no_heartbeats = ["--node-monitor-grace-period=24h", "--node-startup-grace-period=24h"]
-        self._spawn("kube-controller-manager", *client, *no_heartbeats, "--node-monitor-period=1s")
+        self.controller_manager = self._spawn(
+            "kube-controller-manager", *client, *no_heartbeats, "--node-monitor-period=1s"
+        )
         self._spawn("kube-scheduler", *client)
         self.kubelets = Kubelets(self.api)
         self._teardown.callback(self.kubelets.close)

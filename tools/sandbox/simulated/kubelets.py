@@ -28,11 +28,14 @@ class Kubelets:
         # How long a rebooting node is not Ready, and how long a deleted pod takes to stop.
         self.reboot_seconds = 0.5
         self.shutdown_seconds = 0.0
+        # While this is false, the pods of DaemonSets keep the status that they had before a reboot.
+        self.restarts_daemons = True
         # The requests that have been served, by node.
         self.reboots: dict[str, set[str]] = collections.defaultdict(set)
         self._api = api
         self._tasks: dict[str, Task] = {}  # By pod UID. A task that has been replaced here is dropped.
         self._stopping: set[str] = set()
+        self._daemons: dict[str, Json] = {}  # By UID.
         self._due: list[tuple[float, int, str, Task]] = []
         self._order = itertools.count()
         self._changed = threading.Condition()
@@ -49,6 +52,8 @@ class Kubelets:
 
     def _on_pod(self, kind: str, pod: Json) -> None:
         uid = pod["metadata"]["uid"]
+        if kind == "DELETED" or "deletionTimestamp" in pod["metadata"]:
+            self._daemons.pop(uid, None)
         if kind == "DELETED":
             self._tasks.pop(uid, None)
             self._stopping.discard(uid)
@@ -58,6 +63,8 @@ class Kubelets:
             self._stopping.add(uid)
             self._begin(uid, self._stop(pod))
         elif uid not in self._tasks:
+            if any(owner["kind"] == "DaemonSet" for owner in pod["metadata"].get("ownerReferences", [])):
+                self._daemons[uid] = pod
             self._begin(uid, self._run(pod))
 
     def _begin(self, uid: str, task: Task) -> None:
@@ -108,7 +115,15 @@ class Kubelets:
         yield self.reboot_seconds
         up = {"conditions": [condition("Ready", True)], "nodeInfo": {"bootID": str(uuid.uuid4())}}
         yield from self._patch_status(f"{NODES}/{node}", {"status": up})
+        for uid, pod in list(self._daemons.items()):
+            if pod["spec"]["nodeName"] == node:
+                self._begin(uid, self._run_again(pod))
         del self._tasks[node]
+
+    def _run_again(self, pod: Json) -> Task:
+        while not self.restarts_daemons:
+            yield 0.05
+        yield from self._run(pod)
 
     def _stop(self, pod: Json) -> Task:
         if not pod["spec"].get("initContainers"):

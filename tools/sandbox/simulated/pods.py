@@ -9,6 +9,7 @@
 
 import base64
 import json
+import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -82,7 +83,7 @@ class PodLife:
             if container in self._init:
                 yield from self._run_to_success(container, status)
             else:
-                status.update(state=_running(), ready=True, started=True)
+                status.update(state=_running(), ready=True, started=True, containerID=f"sim://{uuid.uuid4()}")
         yield self._report("Running")
 
     def _run_to_success(self, container: Json, status: Json) -> Iterator[Step]:

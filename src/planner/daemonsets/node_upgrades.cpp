@@ -1,0 +1,90 @@
+#include "planner/daemonsets/node_upgrades.hpp"
+
+#include <algorithm>
+
+namespace refit::daemonsets {
+namespace {
+
+void add_rollout_names(const StringMap& keys, planner::Names& names) {
+  constexpr auto prefix = model::own::upgrade_prefix;
+  for (auto item = keys.lower_bound(prefix); item != keys.end() && item->first.starts_with(prefix); ++item)
+    names.insert(item->first.substr(prefix.size()));
+}
+
+}  // namespace
+
+NodeUpgrades::NodeUpgrades(planner::NodePass& pass, gate::Visit& visit, const Rollouts& rollouts)
+    : pass_(pass), visit_(visit) {
+  clear_away_departed(rollouts);
+  for (const auto& item : rollouts) take_up(item.second);
+}
+
+// A finalizer can be removed by hand, and a write can land after it has gone.
+void NodeUpgrades::clear_away_departed(const Rollouts& rollouts) {
+  planner::Names names;
+  add_rollout_names(pass_.stored.labels, names);
+  add_rollout_names(pass_.stored.annotations, names);
+  for (const auto& name : names) {
+    auto stored = model::UpgradeRecord::of(pass_.stored.annotations, name);
+    if (!stored) continue;
+    const auto live = rollouts.find(name);
+    if (live != rollouts.end() && (!*stored || (*stored)->rollout_uid == live->second.object->uid)) continue;
+    auto record = stored->value_or(model::UpgradeRecord{});
+    leave({std::string(model::DaemonSetRollout::kind), name, record.rollout_uid}, record, !record.at_work());
+  }
+}
+
+void NodeUpgrades::take_up(const Rollout& rollout) {
+  const auto& spec = *rollout.object;
+  const auto id = spec.holder_id();
+  reports_[spec.name] = std::nullopt;
+  const auto stored = model::UpgradeRecord::of(pass_.node.annotations, spec.name);
+  if (!stored) {
+    return stand_still(rollout, gate::Stance::Failed, UpgradeState::Failed,
+                       {Reason::UnreadableRecord, stored.error().message});
+  }
+  auto record = stored->value_or(model::UpgradeRecord{spec.uid});
+  if (!*stored && visit_.holds(id)) {
+    // Someone has removed the record, so nothing is known of how far it had come.
+    record = {.rollout_uid = spec.uid, .state = UpgradeState::Cordon, .disturbed = true};
+  }
+  if (spec.deleting) {
+    const bool is_fit = !record.at_work() || (spec.problem.empty() && record.paused.empty() &&
+                                              Stack(pass_, visit_, rollout, record).fault().empty());
+    leave(id, record, is_fit);
+  } else if (spec.problem.empty()) {
+    upgrades_.emplace_back(pass_, visit_, rollout, std::move(record));
+  } else if (record.at_work()) {
+    stand_still(rollout, gate::Stance::Paused, record.shown_state(), {Reason::InvalidSpec, spec.problem});
+  }
+}
+
+void NodeUpgrades::stand_still(const Rollout& rollout, gate::Stance stance, UpgradeState state, Note note) {
+  other_wants_.push_back(
+      {.id = rollout.object->holder_id(), .stance = stance, .mode = model::HoldMode::Cordon});
+  reports_[rollout.object->name] =
+      NodeReport{state, std::vector(rollout.components.size(), Lack::Nothing), std::move(note)};
+}
+
+void NodeUpgrades::leave(const model::HolderId& id, model::UpgradeRecord& record, bool is_fit) {
+  resume_all(pass_.node, record);
+  pass_.node.labels.erase(model::own::upgrade(id.name));
+  pass_.node.annotations.erase(model::own::upgrade(id.name));
+  pass_.node.annotations.erase(model::own::request(id.name));
+  if (visit_.holds(id))
+    other_wants_.push_back({id, is_fit ? gate::Stance::Leaving : gate::Stance::Abandoning});
+}
+
+void NodeUpgrades::add_wants(std::vector<gate::Want>& wants) const {
+  wants.insert(wants.end(), other_wants_.begin(), other_wants_.end());
+  for (const auto& upgrade : upgrades_) {
+    if (auto want = upgrade.want()) wants.push_back(std::move(*want));
+  }
+}
+
+Reports NodeUpgrades::advance() {
+  for (auto& upgrade : upgrades_) reports_[upgrade.rollout().object->name] = upgrade.advance();
+  return std::move(reports_);
+}
+
+}  // namespace refit::daemonsets

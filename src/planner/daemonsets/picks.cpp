@@ -1,0 +1,48 @@
+#include "planner/daemonsets/picks.hpp"
+
+#include <algorithm>
+
+namespace refit::daemonsets {
+namespace {
+
+// Keeps one pass short, whatever the limit is.
+constexpr std::int64_t most_picks_at_once = 64;
+
+}  // namespace
+
+Picks::Picks(const gate::Outset& outset, const Rollout& rollout)
+    : outset_(outset),
+      rollout_(rollout),
+      halt_(rollout.halt()),
+      admission_(outset.cluster, outset.ledger, outset.now) {
+  if (halt_ || rollout.room() <= 0) return;
+  std::vector<const model::Node*> candidates;
+  for (const bool broken : {true, false}) {
+    for (const auto& [name, report] : rollout.reports) {
+      if (!report.is_candidate() || report.broken != broken || rollout.under_way().contains(name)) continue;
+      if (const auto* node = outset.cluster.nodes.get(name); !outset.refusal(*node))
+        candidates.push_back(node);
+    }
+  }
+  const auto& spec = *rollout.object;
+  const bool drains = spec.drain_when == model::DrainWhen::Always;
+  choice = gate::Line(outset, drains ? gate::PodFilter() : rollout.device_users(outset.cluster))
+               .choose(std::move(candidates), std::min(rollout.room(), most_picks_at_once),
+                       drains || spec.pod_deletion);
+}
+
+std::optional<Note> Picks::explain(const std::string& node, const NodeReport& report) const {
+  if (!report.is_candidate()) return report.note;
+  if (halt_) return halt_;
+  if (std::ranges::count(choice.picked, node) > 0) return Note{Reason::Starting, "the node is next"};
+  if (const auto refusal = outset_.refusal(*outset_.cluster.nodes.get(node))) return Note::of(*refusal);
+  if (const auto misfit = choice.misfits.find(node); misfit != choice.misfits.end())
+    return Note::of(misfit->second);
+  const auto& standing = outset_.ledger.standing(node);
+  const auto queue = std::ranges::find(choice.queues, standing, &gate::Queue::standing);
+  if (queue != choice.queues.end()) return Note::of(queue->wait);
+  if (const auto wait = rollout_.room() > 0 ? admission_.ask(standing) : std::nullopt) return Note::of(*wait);
+  return Note{Reason::AwaitingSlot, "other nodes go first"};
+}
+
+}  // namespace refit::daemonsets

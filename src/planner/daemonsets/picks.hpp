@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "planner/daemonsets/rollout.hpp"
+#include "planner/gate/line.hpp"
+
+namespace refit::daemonsets {
+
+// Which nodes a rollout starts next, and why the others wait.
+class Picks {
+ public:
+  Picks(const gate::Outset& outset, const Rollout& rollout);
+
+  gate::Choice choice;
+
+  // Empty if the node is done.
+  [[nodiscard]] std::optional<Note> explain(const std::string& node, const NodeReport& report) const;
+
+ private:
+  const gate::Outset& outset_;
+  const Rollout& rollout_;
+  std::optional<Note> halt_;
+  gate::Admission admission_;
+};
+
+}  // namespace refit::daemonsets

@@ -1,0 +1,55 @@
+#include "planner/daemonsets/rollout_plan.hpp"
+
+#include "planner/daemonsets/status.hpp"
+
+namespace refit::daemonsets {
+namespace {
+
+using model::DaemonSetRollout;
+
+planner::PatchObject with_finalizer(const DaemonSetRollout& object, bool wanted) {
+  auto finalizers = object.finalizers;
+  std::erase(finalizers, DaemonSetRollout::finalizer);
+  if (wanted) finalizers.emplace_back(DaemonSetRollout::finalizer);
+  return {
+      DaemonSetRollout::plural, object, {{"metadata", json::object{{"finalizers", to_json(finalizers)}}}}};
+}
+
+void write_status(const DaemonSetRollout& object, const json::value& status, const gate::ObjectMemory& memory,
+                  Instant now, gate::ObjectPlan& plan) {
+  auto changes = make_merge_patch(JsonView(object.status).object(), status.get_object());
+  if (changes.empty()) return;
+  const auto condition = [](JsonView whole, std::string_view type) {
+    return model::find_condition(whole["conditions"], type);
+  };
+  const auto flips = [&](std::string_view type) {
+    return condition(object.status, type)["status"].text() != condition(status, type)["status"].text();
+  };
+  if (!flips("Ready") && now < memory.status_due) return keep_earliest(plan.wake_at, memory.status_due);
+  auto patch = planner::status_patch(object, std::move(changes));
+  if (const auto warning = condition(status, unprotected_condition); warning && flips(unprotected_condition))
+    patch.events.push_back(
+        {object.holder_id(), true, std::string(unprotected_condition), warning["message"].string()});
+  plan.actions.emplace_back(std::move(patch));
+  plan.writes_status = true;
+}
+
+}  // namespace
+
+gate::ObjectPlan plan_rollout(const gate::Outset& outset, const Rollout& rollout,
+                              const gate::ObjectMemory& memory) {
+  const auto& object = *rollout.object;
+  gate::ObjectPlan plan{.members = rollout.reports.size()};
+  const bool needs_finalizer =
+      !object.deleting || !rollout.labelled().empty() || !rollout.under_way().empty();
+  if (needs_finalizer != object.has_finalizer() && !(needs_finalizer && object.deleting)) {
+    plan.actions.emplace_back(with_finalizer(object, needs_finalizer));
+    return plan;
+  }
+  Picks picks(outset, rollout);
+  write_status(object, render_status(rollout, picks, outset.now), memory, outset.now, plan);
+  plan.take(std::move(picks.choice), outset.now);
+  return plan;
+}
+
+}  // namespace refit::daemonsets

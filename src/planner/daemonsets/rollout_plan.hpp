@@ -1,0 +1,12 @@
+#pragma once
+
+#include "planner/daemonsets/rollout.hpp"
+#include "planner/gate/line.hpp"
+
+namespace refit::daemonsets {
+
+// Keeps the finalizer, picks nodes and reports. Passes over the nodes do the upgrades.
+[[nodiscard]] gate::ObjectPlan plan_rollout(const gate::Outset& outset, const Rollout& rollout,
+                                            const gate::ObjectMemory& memory);
+
+}  // namespace refit::daemonsets

@@ -1,0 +1,302 @@
+#include "planner/daemonsets/upgrade.hpp"
+
+#include <algorithm>
+
+#include "planner/daemonsets/deadline.hpp"
+#include "planner/daemonsets/validation.hpp"
+#include "planner/gate/admission.hpp"
+
+namespace refit::daemonsets {
+
+Upgrade::Upgrade(planner::NodePass& pass, gate::Visit& visit, const Rollout& rollout,
+                 model::UpgradeRecord record)
+    : pass_(pass),
+      visit_(visit),
+      rollout_(rollout),
+      spec_(*rollout.object),
+      id_(spec_.holder_id()),
+      record_(std::move(record)),
+      stack_(pass, visit, rollout, record_) {
+  // Before the gate is asked, because the mode depends on it.
+  const bool restarted = record_.state == UpgradeState::Restart || record_.state == UpgradeState::Validation;
+  if (restarted && (stack_.plan() || stack_.awaits_safe_load())) enter(UpgradeState::Restart);
+  starts_ = !record_.at_work() && may_start();
+}
+
+bool Upgrade::is_requested() const {
+  return pass_.node.annotations.contains(model::own::request(spec_.name));
+}
+
+bool Upgrade::is_asked_for() const {
+  return (record_.forced || is_requested() || stack_.awaits_safe_load()) && stack_.applies();
+}
+
+bool Upgrade::is_wanted() const { return is_asked_for() || (spec_.auto_upgrade && stack_.is_outdated()); }
+
+bool Upgrade::is_set_aside() const {
+  return !is_selected() || model::value_of(pass_.stored.labels, spec_.skip_label) == "true";
+}
+
+std::optional<Note> Upgrade::reason_not_to_start() const {
+  if (!is_selected()) return Note{Reason::NotSelected, "spec.nodeSelector leaves the node out"};
+  if (is_set_aside())
+    return Note{Reason::Skipped, fmt::format("the node has the label {}=true", spec_.skip_label)};
+  if (!is_wanted()) return Note{Reason::AutoUpgradeOff, "spec.autoUpgrade is false"};
+  if (const auto unfit = gate::unfit_for_work(pass_.stored, true)) return Note::of(*unfit);
+  return stack_.would_not_return();
+}
+
+// A node that is held already needs no pick. Nor does one whose writes are refused, which would keep its
+// place in the line for ever, or one whose grant has gone unanswered.
+bool Upgrade::may_start() const {
+  const auto& node = pass_.stored.name;
+  const bool counted = rollout_.under_way().contains(node);
+  const bool is_next =
+      rollout_.picked.contains(node) || visit_.open() || counted || !pass_.memory.write_error.empty();
+  return is_next && rollout_.room() + (counted ? 1 : 0) > 0 && is_wanted() && !rollout_.halt() &&
+         !reason_not_to_start();
+}
+
+gate::Stance Upgrade::stance() const {
+  if (record_.failure.empty()) return gate::Stance::Working;
+  if (is_set_aside()) return gate::Stance::Abandoning;
+  return visit_.holds(id_) ? gate::Stance::Failed : gate::Stance::Working;
+}
+
+// Once nothing is left to stop, pods may use the device again, as a validator's will.
+model::HoldMode Upgrade::mode() const {
+  if (!starts_ && record_.state >= UpgradeState::Restart && !stack_.has_more_to_stop())
+    return model::HoldMode::Cordon;
+  if (!starts_ && record_.drains) return model::HoldMode::Drain;
+  return spec_.pod_deletion ? model::HoldMode::Evict : model::HoldMode::Cordon;
+}
+
+std::optional<gate::Want> Upgrade::want() const {
+  if (!starts_ && !(record_.at_work() && (record_.disturbed || visit_.holds(id_)))) return std::nullopt;
+  gate::Want want{.id = id_,
+                  .stance = stance(),
+                  .mode = mode(),
+                  .options = spec_.drain,
+                  .drains_later = spec_.drain_when == model::DrainWhen::Always,
+                  .over_limit = visit_.holds(id_) && record_.failure.empty() && rollout_.room() < 0};
+  if (want.mode == model::HoldMode::Evict) {
+    want.options = spec_.pod_deletion->options;
+    want.evicted = rollout_.device_users(pass_.cluster);
+  }
+  if (spec_.jobs && (starts_ || !record_.jobs_overruled)) want.options.protected_pods = spec_.jobs->pods;
+  return want;
+}
+
+std::optional<NodeReport> Upgrade::advance() {
+  NodeReport report{.note = follow_gate()};
+  if (record_.state != UpgradeState::Required) {
+    report.state = record_.shown_state();
+    report.since = record_.since;
+  } else if (!stack_.applies()) {
+    store(std::nullopt);
+    return std::nullopt;
+  } else if (is_asked_for() || stack_.is_outdated()) {
+    report.state = UpgradeState::Required;
+    report.note = reason_not_to_start();
+    if (!report.note && !pass_.memory.write_error.empty())
+      report.note = Note{Reason::WriteRefused, pass_.memory.write_error};
+  } else if (rollout_.stale() && model::value_of(pass_.stored.labels, model::own::upgrade(spec_.name)) !=
+                                     model::name_of(UpgradeState::Done)) {
+    report.state = UpgradeState::Required;  // Nothing can be called done yet.
+  } else if (auto fault = rollout_.stale() ? "" : stack_.fault(); !fault.empty()) {
+    report.note = {Reason::Unavailable, std::move(fault)};
+  }
+  store(is_selected() || record_.state != UpgradeState::Required ? std::optional(report.state)
+                                                                 : std::nullopt);
+  for (const auto& component : rollout_.components) report.lacks.push_back(stack_.lack_of(component));
+  report.broken = stack_.is_broken();
+  return report;
+}
+
+// Empty unless the node is under way.
+std::optional<Note> Upgrade::follow_gate() {
+  const auto wait = visit_.answer(id_).wait;
+  if (visit_.holds(id_)) {
+    if (!starts_) return judge(work());
+    const bool requested = pass_.node.annotations.erase(model::own::request(spec_.name)) > 0;
+    record_.forced = record_.forced || requested;
+    start_afresh(UpgradeState::Cordon);
+    return Note{Reason::Starting, "the node is being cordoned"};
+  }
+  if (record_.at_work() && record_.disturbed && stance() != gate::Stance::Abandoning)
+    return wait ? Note::of(*wait)
+                : Note{Reason::Starting, "the node has lost its hold, and asks for another"};
+  if (record_.state == UpgradeState::Uncordon && visit_.lists(id_))
+    return wait ? Note::of(*wait) : Note{Reason::Validating, "the node is being released"};
+  start_afresh(UpgradeState::Required);
+  return std::nullopt;
+}
+
+Note Upgrade::work() {
+  const auto answer = visit_.answer(id_);
+  const bool has_turn = visit_.holders().front() == id_;
+  if (!record_.disturbed && !is_wanted() && !rollout_.stale()) return finish();
+  if (!has_turn || !pass_.stored.unschedulable) {
+    if (const auto failure = model::parse_enum<Reason>(record_.failure))
+      return {*failure, record_.failure_message};
+    return answer.wait ? Note::of(*answer.wait) : Note{Reason::Starting, "the node is being cordoned"};
+  }
+  if (retries()) return {Reason::Starting, "the node is being tried again"};
+
+  if (record_.state < UpgradeState::Restart || stack_.has_more_to_stop()) {
+    if (auto note = clear_node(answer)) return *note;
+  }
+  if (record_.state < UpgradeState::Restart) {
+    if (rollout_.stale()) return {Reason::Stale, "a DaemonSet has no current revision yet"};
+    if (pass_.node.annotations.erase(model::own::request(spec_.name)) > 0) record_.forced = true;
+    visit_.disturb(id_);
+    record_.disturbed = true;
+    stack_.plan();
+    enter(UpgradeState::Restart);
+    return {Reason::Restarting, "the node is clear"};
+  }
+  visit_.disturb(id_);  // The hold may be a later one than that of the first step.
+  if (record_.state == UpgradeState::Restart) {
+    if (auto note = stack_.restart()) return *note;
+    if (spec_.validation) enter(UpgradeState::Validation);
+  }
+  if (auto note = validate()) return *note;
+  return finish();
+}
+
+bool Upgrade::retries() {
+  if (record_.failure.empty()) return false;
+  const bool requested = pass_.node.annotations.erase(model::own::request(spec_.name)) > 0;
+  if (!requested && (rollout_.stale() || rollout_.templates() == record_.failed_templates)) return false;
+  record_.since = start_of_wait(pass_);
+  record_.waits.clear();
+  visit_.restart_drain();
+  if (requested && record_.state == UpgradeState::Restart) stack_.plan_again();
+  if (requested && record_.state == UpgradeState::Validation) {
+    for (const auto* pod : validators_on(pass_, rollout_)) {
+      if (pod->of_daemon_set() && !pod->ready()) record_.old_validators.insert(pod->uid);
+    }
+  }
+  return true;
+}
+
+// Empty once nothing on the node could be hurt.
+std::optional<Note> Upgrade::clear_node(const gate::Answer& answer) {
+  if (auto note = await_jobs()) return note;
+  if (!answer.cleared) return await_removal(answer);
+  if (!record_.drains && spec_.drain_when == model::DrainWhen::Always) return begin_drain();
+  const auto* user = device_user();
+  if (user == nullptr) return std::nullopt;
+  enter(record_.drains ? UpgradeState::Drain : UpgradeState::PodDeletion);
+  if (user->terminating)
+    return Note{gate::Reason::PodsTerminating, fmt::format("pod {} is stopping", user->key())};
+  return Note{Reason::EvictionFailed,
+              fmt::format("pod {} uses the device, and is of a kind that no drain removes", user->key())};
+}
+
+std::optional<Note> Upgrade::await_jobs() {
+  if (!spec_.jobs || record_.jobs_overruled) return std::nullopt;
+  const auto& [selector, timeout, fails] = *spec_.jobs;
+  const auto& pods = pass_.pods();
+  const auto job = std::ranges::find_if(
+      pods, [&](const model::Pod* pod) { return !pod->finished() && spec_.jobs->pods.matches(pod->labels); });
+  if (job == pods.end()) return std::nullopt;
+  enter(UpgradeState::WaitForJobs);
+  Note note{Reason::AwaitingJobs, fmt::format("pod {} has yet to finish", (*job)->key())};
+  if (!timeout) return note;
+  note.until = record_.since + *timeout;
+  if (!is_overdue(pass_, record_, *note.until)) return note;
+  if (fails)
+    return Note{Reason::JobsTimeout, fmt::format("after {}, {}", format_duration(*timeout), note.cause)};
+  record_.jobs_overruled = true;
+  pass_.events.push_back({id_, true, "JobsOverruled",
+                          fmt::format("Node {}: after {}, {}, and is no longer protected", pass_.stored.name,
+                                      format_duration(*timeout), note.cause)});
+  return note;
+}
+
+Note Upgrade::await_removal(const gate::Answer& answer) {
+  if (answer.obstacles.empty()) return Note::of(*answer.wait);  // A step of the last holder has yet to stop.
+  enter(record_.drains ? UpgradeState::Drain : UpgradeState::PodDeletion);
+  if (!answer.timed_out) return Note::of(*answer.wait);
+  if (!record_.drains && spec_.drain_when != model::DrainWhen::Never) return begin_drain();
+  const auto& [pod, reason, detail] = answer.obstacles.front();
+  return {record_.drains ? Reason::DrainFailed : Reason::EvictionFailed,
+          fmt::format("pod {} did not leave in time: {}", pod, detail)};
+}
+
+Note Upgrade::begin_drain() {
+  record_.drains = true;
+  visit_.restart_drain();
+  enter(UpgradeState::Drain);
+  return {Reason::Starting, "the node is being drained"};
+}
+
+// Those of DaemonSets are part of the stack, or else must bear its restart.
+const model::Pod* Upgrade::device_user() const {
+  const auto uses_device = rollout_.device_users(pass_.cluster);
+  for (const auto* pod : pass_.pods()) {
+    if (uses_device && !pod->of_daemon_set() && uses_device(*pod)) return pod;
+  }
+  return nullptr;
+}
+
+std::optional<Note> Upgrade::validate() {
+  if (!spec_.validation) return std::nullopt;
+  // A validator may be the driver itself.
+  if (device_user() == nullptr) rerun_old_validators(pass_, rollout_, record_);
+  auto fault = validation_fault(pass_, rollout_, record_);
+  if (fault.empty()) fault = stack_.fault();
+  if (fault.empty()) return std::nullopt;
+  const auto timeout = spec_.validation->timeout;
+  if (!is_overdue(pass_, record_, record_.since + timeout)) return Note{Reason::Validating, std::move(fault)};
+  return Note{Reason::ValidationTimeout, fmt::format("after {}, {}", format_duration(timeout), fault)};
+}
+
+Note Upgrade::finish() {
+  if (record_.disturbed) {
+    pass_.events.push_back(
+        {id_, false, "NodeUpgraded", fmt::format("Node {}: its components are ready", pass_.stored.name)});
+  }
+  start_afresh(UpgradeState::Uncordon);
+  return {Reason::Validating, "the node is being released"};
+}
+
+// A failed step is still taken in every pass, so the node recovers when its blocker goes. The first message
+// is kept, since a later operator would know less of the cause.
+Note Upgrade::judge(Note note) {
+  if (!note.is_failure()) {
+    record_.failure = record_.failure_message = record_.failed_templates = "";
+    return note;
+  }
+  if (std::exchange(record_.failure, note.word()) != note.word()) {
+    record_.failure_message = note.cause;
+    record_.failed_templates = rollout_.templates();
+    pass_.events.push_back(
+        {id_, true, note.word(), fmt::format("Node {}: {}", pass_.stored.name, note.cause)});
+  }
+  return {note.reason, record_.failure_message};
+}
+
+void Upgrade::enter(UpgradeState state) {
+  if (std::exchange(record_.state, state) != state) record_.since = start_of_wait(pass_);
+}
+
+// A request outlives a hold that was withdrawn or given up.
+void Upgrade::start_afresh(UpgradeState state) {
+  resume_all(pass_.node, record_);
+  const auto since = record_.state == state ? record_.since : start_of_wait(pass_);
+  record_ = {.rollout_uid = spec_.uid, .state = state, .since = since, .forced = record_.forced};
+}
+
+void Upgrade::store(std::optional<UpgradeState> shown) {
+  const auto key = model::own::upgrade(spec_.name);
+  auto& node = pass_.node;
+  node.labels.erase(key);
+  node.annotations.erase(key);
+  if (shown) node.labels.emplace(key, model::name_of(*shown));
+  if (record_.state != UpgradeState::Required || (record_.forced && shown))
+    node.annotations.emplace(key, record_.text());
+}
+
+}  // namespace refit::daemonsets

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "planner/daemonsets/rollout.hpp"
+
+namespace refit::daemonsets {
+
+[[nodiscard]] gate::Pods validators_on(const planner::NodePass& pass, const Rollout& rollout);
+
+// Why the node does not pass the rollout's validation. Empty if it does.
+[[nodiscard]] std::string validation_fault(const planner::NodePass& pass, const Rollout& rollout,
+                                           const model::UpgradeRecord& record);
+
+// Deletes the validators that predate the restart, if a DaemonSet would make them again.
+void rerun_old_validators(planner::NodePass& pass, const Rollout& rollout,
+                          const model::UpgradeRecord& record);
+
+}  // namespace refit::daemonsets

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace refit::planner {
+
+using Names = std::set<std::string, std::less<>>;
+
+template <typename Value>
+using ByName = std::map<std::string, Value, std::less<>>;
+
+// The objects of one kind, by Identity::key().
+template <typename Kind>
+struct Store : ByName<std::shared_ptr<const Kind>> {
+  using Object = Kind;
+  using Held = std::shared_ptr<const Kind>;
+
+  [[nodiscard]] const Object* get(std::string_view key) const { return held(key).get(); }
+
+  [[nodiscard]] Held held(std::string_view key) const {
+    const auto found = this->find(key);
+    return found == this->end() ? nullptr : found->second;
+  }
+
+  [[nodiscard]] std::vector<const Object*> in_namespace(const std::string& ns) const {
+    std::vector<const Object*> objects;
+    for (auto item = this->lower_bound(ns + "/"); item != this->end() && item->second->ns == ns; ++item) {
+      objects.push_back(item->second.get());
+    }
+    return objects;
+  }
+
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const auto& item : *this) visit(item.second);
+  }
+
+  // Gives what was there. Null removes it.
+  Held replace(const std::string& key, const Held& object) {
+    auto before = std::exchange((*this)[key], object);
+    if (!object) this->erase(key);
+    return before;
+  }
+};
+
+// The same for a namespaced kind that has too many objects to keep a second copy of each one's key.
+template <typename Kind>
+class LargeStore {
+ public:
+  using Object = Kind;
+  using Held = std::shared_ptr<const Kind>;
+
+  [[nodiscard]] std::size_t size() const { return objects_.size(); }
+  [[nodiscard]] const Object* get(std::string_view key) const { return held(key).get(); }
+
+  [[nodiscard]] Held held(std::string_view key) const {
+    const auto found = objects_.find(place_of(key));
+    return found == objects_.end() ? nullptr : *found;
+  }
+
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const auto& object : objects_) visit(object);
+  }
+
+  Held replace(const std::string& key, const Held& object) {
+    auto next = objects_.lower_bound(place_of(key));
+    Held before;
+    if (next != objects_.end() && place_of(*next) == place_of(key)) before = objects_.extract(next++).value();
+    if (object) objects_.insert(next, object);
+    return before;
+  }
+
+ private:
+  using Place = std::pair<std::string_view, std::string_view>;
+
+  static Place place_of(Place place) { return place; }
+  static Place place_of(const Held& object) { return {object->ns, object->name}; }
+  static Place place_of(std::string_view key) {
+    const auto slash = key.find('/');
+    return slash == std::string_view::npos ? Place("", key)
+                                           : Place(key.substr(0, slash), key.substr(slash + 1));
+  }
+
+  struct Order {
+    using is_transparent = void;
+    bool operator()(const auto& left, const auto& right) const { return place_of(left) < place_of(right); }
+  };
+
+  std::set<Held, Order> objects_;
+};
+
+}  // namespace refit::planner
