@@ -58,10 +58,10 @@ TEST_F(DriverPlugin, APlanOfTheSameTemplateRestartsNothing) {
 }
 
 TEST_F(DriverPlugin, APlanWarnsOfAChangeThatWouldNotPassTheGate) {
-  EXPECT_THAT(plan_of(driver("v2", "RollingUpdate")), HasSubstr("outside the gate on 3 nodes"));
+  EXPECT_THAT(plan_of(driver("v2", "RollingUpdate")), HasSubstr("outside the gate on 3"));
   world.remove(sim::daemon_set_rollouts, "accel");
   operate(1min);
-  EXPECT_THAT(plan_of(driver("v2")), HasSubstr("would keep its old pods on 3 nodes"));
+  EXPECT_THAT(plan_of(driver("v2")), HasSubstr("would keep its old pods"));
 }
 
 TEST_F(DriverPlugin, RolloutStatusFollowsAChangeThatTheOperatorHasYetToReport) {

@@ -37,7 +37,7 @@ def test_each_row_of_the_table_gives_its_result(stack):
     assert stack.status()["components"][0]["reason"] == "NoNodes"
 
     stack.set_pod_status(stack.pods("driver")["node2"]["metadata"]["name"], conditions=None)
-    expect("^False Unavailable: .* 2 of 3 pods available, but not on node2", component("driver"))
+    expect("^False Unavailable: .* 2 of 3 pods available, and lacks one on node2", component("driver"))
 
     stack.publish("driver", "2")
     expect("^False Outdated: .* 0 of 3 pods updated", component("nowhere"), component("driver"))

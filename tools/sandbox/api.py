@@ -103,7 +103,8 @@ class Watch:
         self._closed.set()
         if self._socket:
             with contextlib.suppress(OSError):
-                self._socket.shutdown(socket.SHUT_RDWR)
+                # SSLSocket's own would also drop TLS, and leave the reader with ciphertext.
+                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
 
     def _deliver(self, kind: str, item: Json) -> None:
         if kind == "DELETED":

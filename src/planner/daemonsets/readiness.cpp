@@ -53,9 +53,10 @@ Readiness readiness_of(const Rollout& rollout, std::size_t component) {
                             const std::string& nodes) {
     return verdict(false, reason,
                    fmt::format("has {} of {} pods {}{}", count, found.desired, state,
-                               nodes.empty() ? "" : ", but not on " + nodes));
+                               nodes.empty() ? "" : ", and lacks one on " + nodes));
   };
-  if (found.updated < found.desired) return is_short("Outdated", found.updated, "updated", outdated);
+  if (found.updated < found.desired)
+    return is_short("Outdated", found.updated, "updated", outdated.empty() ? unready : outdated);
   if (found.available < found.desired) return is_short("Unavailable", found.available, "available", unready);
   if (!outdated.empty()) return verdict(false, "Outdated", "has an old pod on " + outdated);
   if (!unready.empty()) return verdict(false, "Unavailable", "has no ready pod on " + unready);
