@@ -170,8 +170,10 @@ class Stack:
 
     def _on_pod(self, kind, pod):
         metadata = pod["metadata"]
-        is_gone = kind == "DELETED"
-        facts = {"ready": is_ready(pod), "stop": is_gone or "deletionTimestamp" in metadata, "gone": is_gone}
+        stops = kind == "DELETED" or "deletionTimestamp" in metadata
+        # A kubelet reports that the containers have ended a moment before it removes the pod.
+        is_gone = kind == "DELETED" or (stops and pod["status"]["phase"] in ("Succeeded", "Failed"))
+        facts = {"ready": is_ready(pod), "stop": stops, "gone": is_gone}
         for word, holds in facts.items():
             if holds and "nodeName" in pod["spec"] and (metadata["uid"], word) not in self._told:
                 self._told.add((metadata["uid"], word))
