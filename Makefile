@@ -21,7 +21,7 @@ RUN_TESTS := $(PYTHON) -m tools.run_tests --build
 # apt takes one caller at a time, and Ninja already uses every core.
 .NOTPARALLEL:
 .PHONY: all help setup images demo sandbox sandbox-down test test-unit test-integration test-e2e lint format \
-	simulate test-faults test-sanitize fuzz test-placement bench clean quick-programs quick-everything
+	simulate test-faults test-standby test-sanitize fuzz test-placement bench clean quick-programs quick-everything
 
 all: $(BUILD)/build.ninja ## Build the three programs into build/bin
 	cmake --build $(BUILD) --parallel $(JOBS) $(PROGRAMS)
@@ -58,6 +58,9 @@ test-e2e: setup-sandbox setup-test setup-upgrade all ## Run every test on real n
 
 test-faults: setup-sandbox setup-test all ## Kill, restart and silence real parts during rollouts
 	@$(RUN_TESTS) $(BUILD) faults
+
+test-standby: setup-sandbox setup-test quick-programs ## Try standby volumes under Kubernetes' own controllers
+	@$(RUN_TESTS) $(QUICK_BUILD) standby
 
 test-sanitize: setup-sandbox $(SANITIZED_BUILD)/build.ninja ## Run the C++ tests and 100 seeds under ASan and UBSan
 	cmake --build $(SANITIZED_BUILD) --parallel $(JOBS) --target all simulate

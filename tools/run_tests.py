@@ -19,6 +19,7 @@ PYTEST_LAYERS = {
     "tools": ["tests/tools"],
     "integration": ["tests/operator", "tests/integration", "tests/conformance"],
     "faults": ["tests/faults"],
+    "standby": ["tests/standby"],
     "e2e-short": ["tests/e2e", "-m", "short"],
     "e2e": ["tests/e2e"],
     "upgrade": ["tests/upgrade"],

@@ -47,6 +47,16 @@ webhook:
   secretName: webhook-cert
   serviceName: refit-webhook
 
+# Experimental: serves StandbyVolumes. Only with this may the operator write VolumeAttachments.
+standbyVolumes:
+  enabled: false
+
+uninstall:
+  # Has `helm uninstall` delete every Skyhook and all of Refit's objects, and then their definitions.
+  purge: false
+  # For that, and for releasing standbys. Keep it below Helm's --timeout.
+  timeout: 4m
+
 metrics:
   # true serves /metrics over HTTPS, to authorised accounts only. null means true if the port is 8443.
   secure: null

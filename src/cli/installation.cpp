@@ -101,8 +101,12 @@ model::Settings operator_settings(const Context& context, const std::optional<In
                                          {"AGENT_LOG_ROOT", &settings.agent_log_root}}) {
     *target = read(variable).value_or(*target);
   }
-  const std::string reapply = lower_case(read("REAPPLY_ON_REBOOT").value_or(""));
-  settings.reapply_on_reboot = reapply == "true" || reapply == "t" || reapply == "1";
+  const auto is_on = [&](std::string_view variable) {
+    const std::string value = lower_case(read(variable).value_or(""));
+    return value == "true" || value == "t" || value == "1";
+  };
+  settings.reapply_on_reboot = is_on("REAPPLY_ON_REBOOT");
+  settings.standby_volumes = is_on("ENABLE_STANDBY_VOLUMES");
   if (const auto taint = model::Taint::parse(read("RUNTIME_REQUIRED_TAINT").value_or(""))) {
     settings.runtime_required_taint = *taint;
   }

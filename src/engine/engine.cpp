@@ -5,6 +5,7 @@
 #include "engine/resources.hpp"
 #include "engine/rollout_driver.hpp"
 #include "engine/status_driver.hpp"
+#include "engine/volume_driver.hpp"
 #include "planner/packages/metrics.hpp"
 
 namespace refit::engine {
@@ -32,6 +33,8 @@ class Engine::Loop {
         operations_(clock, fleet_, executor_, marks_.operations, operation_kind(fleet_)),
         daemon_rollouts_(clock, fleet_, executor_, marks_.daemon_rollouts,
                          daemon_rollout_kind(fleet_, marks_)),
+        volumes_(clock, fleet_, marks_, executor_),
+        standby_volumes_(clock, executor_, standby_volumes, marks_.standby_volumes, 1s),
         holds_(clock, executor_, node_holds, marks_.holds, 0s),
         policies_(clock, executor_, maintenance_policies, marks_.policies, 1s) {
     fleet_.start(transport);
@@ -68,6 +71,12 @@ class Engine::Loop {
     } else if (!marks_.daemon_rollouts.empty()) {
       daemon_rollouts_.drive(marks_.daemon_rollouts.take());
       passes_left_ = 0;
+    } else if (!marks_.volumes.empty()) {
+      volumes_.survey(marks_.volumes.take());
+    } else if (volumes_.start_next()) {
+      return true;
+    } else if (!marks_.standby_volumes.empty()) {
+      report_standby_volume(marks_.standby_volumes.take());
     } else if (!marks_.holds.empty()) {
       report_hold(marks_.holds.take());
     } else if (!marks_.policies.empty()) {
@@ -106,6 +115,14 @@ class Engine::Loop {
         holds::render_status(fleet_.cluster, *hold, answered ? &answer->second : nullptr, clock_.now()), {});
   }
 
+  void report_standby_volume(const std::string& key) {
+    if (!standby_volumes_.due(key)) return;
+    const auto* object = fleet_.cluster.standby_volumes.get(key);
+    if (object == nullptr) return standby_volumes_.forget(key);
+    standby_volumes_.write(*object, object->status,
+                           standbys::render_status(*object, fleet_.volume_reports, clock_.now()), {});
+  }
+
   void report_policy(const std::string& name) {
     if (!policies_.due(name)) return;
     const auto* policy = fleet_.cluster.maintenance_policies.get(name);
@@ -126,6 +143,8 @@ class Engine::Loop {
   RolloutDriver rollouts_;
   ObjectDriver operations_;
   ObjectDriver daemon_rollouts_;
+  VolumeDriver volumes_;
+  StatusDriver standby_volumes_;
   StatusDriver holds_;
   StatusDriver policies_;
 };

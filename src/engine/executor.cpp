@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "engine/resources.hpp"
 #include "kube/event_arena.hpp"
@@ -13,11 +14,6 @@ namespace {
 constexpr std::size_t most_in_flight = 48;
 constexpr std::size_t most_waiting_events = 2000;
 constexpr Duration longest_backoff = 30s;
-
-template <typename... Cases>
-struct Overloaded : Cases... {
-  using Cases::operator()...;
-};
 
 bool is_gone(JsonView answer) {
   const auto metadata = answer["metadata"];
@@ -53,6 +49,7 @@ Executor::Executor(kube::Transport& transport, kube::Clock& clock, Fleet& fleet,
     : transport_(transport), clock_(clock), fleet_(fleet), on_room_(std::move(on_room)) {}
 
 void Executor::send(kube::Request request, kube::ResponseHandler done) {
+  if (request.perishable) return launch({std::move(request), std::move(done)});
   waiting_.push_back({std::move(request), std::move(done)});
   pump();
 }
@@ -122,6 +119,27 @@ void Executor::read(const kube::Resource& resource, model::Identity target, Done
       return done(std::unexpected(body.error()));
     }
     done({});
+  });
+}
+
+// The pods first: if the node is still cordoned after that, none can have been scheduled in between.
+void Executor::read_pods_and_node(const std::string& name, Done done) {
+  planner::ByName<std::string> known;
+  for (const auto* pod : fleet_.cluster.pods_on(name)) known.emplace(pod->uid, pod->key());
+  const auto path = fmt::format("{}?fieldSelector={}", kube::pods.collection_path(),
+                                kube::url_escape("spec.nodeName=" + name));
+  send(kube::get(path), [this, name, known = std::move(known),
+                         done = std::move(done)](const Result<kube::Response>& answer) mutable {
+    const auto list = kube::body_of(answer);
+    if (!list)
+      return done(about("cannot list the pods of node " + name, Result<>(std::unexpected(list.error()))));
+    auto& pods = fleet_.cache(kube::pods);
+    for (const auto pod : JsonView(*list)["items"].items()) {
+      pods.accept(pod);
+      known.erase(pod["metadata"]["uid"].string());
+    }
+    for (const auto& [uid, key] : known) pods.forget(key, uid);
+    read(kube::nodes, {name}, std::move(done));
   });
 }
 

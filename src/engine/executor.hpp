@@ -29,6 +29,7 @@ class Executor {
 
   void send(kube::Request request, kube::ResponseHandler done);
   void read(const kube::Resource& resource, model::Identity target, Done done);
+  void read_pods_and_node(const std::string& name, Done done);
 
  private:
   struct Waiting {

@@ -51,9 +51,9 @@ Fleet::Fleet(model::Settings settings, kube::Clock& clock, Marks& marks) : clock
   watch({replica_sets}, cluster.replica_sets, &Fleet::workload_changed);
   watch({stateful_sets}, cluster.stateful_sets, &Fleet::workload_changed);
   watch({namespaces}, cluster.namespaces, &Fleet::room_changed<model::Namespace>);
-  watch({volumes}, cluster.volumes, &Fleet::room_changed<model::PersistentVolume>);
-  watch({claims}, cluster.claims, &Fleet::room_changed<model::PersistentVolumeClaim>);
-  watch({csi_nodes}, cluster.csi_nodes, &Fleet::room_changed<model::CsiNode>);
+  watch({volumes}, cluster.volumes, &Fleet::disk_changed);
+  watch({claims}, cluster.claims, &Fleet::claim_changed);
+  watch({csi_nodes}, cluster.csi_nodes, &Fleet::csi_node_changed);
   watch({skyhooks}, cluster.skyhooks, &Fleet::skyhook_changed);
   watch({deployment_policies}, cluster.deployment_policies, &Fleet::deployment_policy_changed);
   watch({maintenance_policies}, cluster.maintenance_policies, &Fleet::maintenance_policy_changed);
@@ -64,6 +64,11 @@ Fleet::Fleet(model::Settings settings, kube::Clock& clock, Marks& marks) : clock
   watch({daemon_set_rollouts}, cluster.daemon_set_rollouts, &Fleet::daemon_rollout_changed);
   // After the other ConfigMaps, as cache() finds the first of a kind.
   watch(kubeadm_config_query(), cluster.kubeadm_config, &Fleet::kubeadm_config_changed);
+  if (!cluster.settings.standby_volumes) return;
+  watch({standby_volumes}, cluster.standby_volumes, &Fleet::standby_volume_changed);
+  watch({attachments}, cluster.attachments, &Fleet::attachment_changed);
+  watch({storage_classes}, cluster.storage_classes, &Fleet::sharing_changed<model::StorageClass>);
+  watch({csi_drivers}, cluster.csi_drivers, &Fleet::sharing_changed<model::CsiDriver>);
 }
 
 void Fleet::start(kube::Transport& transport) {
@@ -82,6 +87,7 @@ void Fleet::begin_if_listed() {
   for (const auto& item : cluster.skyhooks) rebuild(item.first);
   resolve_daemon_rollouts();
   for (const auto& [name, hold] : cluster.node_holds) node_hold_changed(nullptr, hold.get());
+  mark_all_volumes();
 }
 
 void Fleet::node_changed(const model::Node* before, const model::Node* after) {
@@ -90,6 +96,9 @@ void Fleet::node_changed(const model::Node* before, const model::Node* after) {
   if (before == nullptr || after == nullptr || after->differs_from(*before)) {
     reconsider_misfits();
     mark_operations();
+    mark_volumes_on(name);
+  } else if (after->volumes != before->volumes) {
+    mark_volumes_on(name);
   }
   const bool grant_settled = grants_.erase(name) > 0;  // Its patch was stored, or can no longer be.
   if (replaced) strike(name);
@@ -115,6 +124,11 @@ void Fleet::node_changed(const model::Node* before, const model::Node* after) {
 
 void Fleet::pod_changed(const model::Pod* before, const model::Pod* after) {
   reconsider_misfits();
+  reconsider_volumes();
+  if (const auto& pod = either(before, after); !pod.claims->empty()) {
+    for (const auto& claim : pod.claims) mark_volume(claim);
+    if (!pod.node->empty()) mark_volumes_on(pod.node);
+  }
   for (const auto* pod : {before, after}) {
     const auto* node = pod == nullptr ? nullptr : cluster.nodes.get(*pod->node);
     if (node == nullptr) continue;
@@ -132,6 +146,7 @@ void Fleet::pod_changed(const model::Pod* before, const model::Pod* after) {
 }
 
 void Fleet::config_map_changed(const model::ConfigMap* before, const model::ConfigMap* after) {
+  if (either(before, after).name == model::own::release_standbys) mark_all_volumes();
   for (const auto* map : {before, after}) {
     auto* rollout = map == nullptr ? nullptr : rollouts.get(map->skyhook);
     if (rollout == nullptr) continue;
@@ -312,6 +327,7 @@ const model::Node* Fleet::grant_on(const std::string& node) const {
 void Fleet::enter(const model::Node& node) {
   if (ledger.enter(cluster, node, grant_on(node.name))) {
     marks_.nodes.mark(node.name);
+    mark_volumes_on(node.name);
     gate_changed();
   }
   for (auto& [name, rollout] : daemon_rollouts) {

@@ -7,6 +7,7 @@
 #include "engine/marks.hpp"
 #include "planner/gate/overview.hpp"
 #include "planner/node_plan.hpp"
+#include "planner/standbys/report.hpp"
 
 namespace refit::engine {
 
@@ -23,6 +24,7 @@ class Fleet {
   packages::Rollouts rollouts;
   daemonsets::Rollouts daemon_rollouts;
   holds::Answers hold_answers;
+  standbys::Reports volume_reports;
   planner::ByName<gate::Wait> refusals;  // By node: what the gate would tell a new holder.
   gate::Timings timings;
 
@@ -38,6 +40,7 @@ class Fleet {
 
   // Takes in what a pass found out.
   void file(const model::Node& node, planner::NodePlan& plan);
+  void file_volume(const std::string& claim, const std::optional<standbys::Report>& report);
   void file_queues(const std::string& rollout, std::vector<gate::Queue> queues);
   // Draws the rollouts' conclusions from complete reports. It may ask for a new survey.
   void conclude();
@@ -58,6 +61,10 @@ class Fleet {
   void room_changed(const Object* /*before*/, const Object* /*after*/) {
     reconsider_misfits();
   }
+  template <typename Object>
+  void sharing_changed(const Object* /*before*/, const Object* /*after*/) {
+    mark_all_volumes();
+  }
   void node_changed(const model::Node* before, const model::Node* after);
   void pod_changed(const model::Pod* before, const model::Pod* after);
   void config_map_changed(const model::ConfigMap* before, const model::ConfigMap* after);
@@ -76,6 +83,11 @@ class Fleet {
   void task_group_changed(const model::RuntimeTaskGroup* before, const model::RuntimeTaskGroup* after);
   void task_changed(const model::RuntimeTask* before, const model::RuntimeTask* after);
   void kubeadm_config_changed(const model::KubeadmConfig* before, const model::KubeadmConfig* after);
+  void standby_volume_changed(const model::StandbyVolume* before, const model::StandbyVolume* after);
+  void attachment_changed(const model::Attachment* before, const model::Attachment* after);
+  void claim_changed(const model::PersistentVolumeClaim* before, const model::PersistentVolumeClaim* after);
+  void disk_changed(const model::PersistentVolume* before, const model::PersistentVolume* after);
+  void csi_node_changed(const model::CsiNode* before, const model::CsiNode* after);
 
   void enter(const model::Node& node);
   void strike(const std::string& node);
@@ -90,6 +102,10 @@ class Fleet {
   void mark_daemon_rollouts();
   void mark_nodes_of(const planner::ByName<const model::RuntimeTask*>& tasks);
   void mark_policies();
+  void mark_volume(const std::string& claim);
+  void mark_volumes_on(const std::string& node);
+  void mark_all_volumes();
+  void reconsider_volumes();
   void gate_changed();
   void reconsider_misfits();
 
@@ -98,6 +114,7 @@ class Fleet {
   std::vector<std::unique_ptr<Cache>> caches_;
   bool synced_ = false;
   std::unique_ptr<kube::Call> misfit_timer_;
+  std::unique_ptr<kube::Call> volume_timer_;
 
   planner::ByName<model::Node> grants_;  // Each has the version that its patch is conditional on.
   planner::Names waiting_for_fleet_;

@@ -42,6 +42,8 @@ struct Marks {
         rollouts(on_marked),
         operations(on_marked),
         daemon_rollouts(on_marked),
+        volumes(on_marked),
+        standby_volumes(on_marked),
         backlog(on_marked),
         holds(on_marked),
         policies(on_marked) {}
@@ -52,6 +54,8 @@ struct Marks {
   WorkQueue rollouts;
   WorkQueue operations;
   WorkQueue daemon_rollouts;
+  WorkQueue volumes;  // By claim.
+  WorkQueue standby_volumes;
   WorkQueue backlog;  // Nodes where a survey found something to do. They yield to nodes with news.
   WorkQueue holds;
   WorkQueue policies;

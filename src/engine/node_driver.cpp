@@ -193,33 +193,16 @@ void NodeDriver::evict(const std::string& name, const planner::EvictPod& evictio
                  });
 }
 
-// The pods first: if the node is still cordoned after that, none can have been scheduled in between.
 void NodeDriver::read_again(const std::string& name, Executor::Done done) {
-  planner::ByName<std::string> known;
-  for (const auto* pod : fleet_.cluster.pods_on(name)) known.emplace(pod->uid, pod->key());
-  const auto path = fmt::format("{}?fieldSelector={}", kube::pods.collection_path(),
-                                kube::url_escape("spec.nodeName=" + name));
   const bool was_cordoned = fleet_.cluster.nodes.get(name)->unschedulable;
-  executor_.send(kube::get(path), [this, name, was_cordoned, known = std::move(known),
-                                   done = std::move(done)](const Result<kube::Response>& answer) mutable {
-    const auto list = kube::body_of(answer);
-    if (!list)
-      return done(about("cannot list the pods of node " + name, Result<>(std::unexpected(list.error()))));
-    auto& pods = fleet_.cache(kube::pods);
-    for (const auto pod : JsonView(*list)["items"].items()) {
-      pods.accept(pod);
-      known.erase(pod["metadata"]["uid"].string());
-    }
-    for (const auto& [uid, key] : known) pods.forget(key, uid);
-
-    executor_.read(kube::nodes, {name}, [this, name, was_cordoned, done](const Result<>& outcome) {
-      const auto* node = fleet_.cluster.nodes.get(name);
-      auto& memory = states_.at(name).memory;
-      memory.just_read = outcome && node != nullptr;
-      memory.read_since_cordon = memory.just_read && was_cordoned && node->unschedulable;
-      done(outcome);
-    });
-  });
+  executor_.read_pods_and_node(
+      name, [this, name, was_cordoned, done = std::move(done)](const Result<>& outcome) {
+        const auto* node = fleet_.cluster.nodes.get(name);
+        auto& memory = states_.at(name).memory;
+        memory.just_read = outcome && node != nullptr;
+        if (outcome) memory.read_since_cordon = memory.just_read && was_cordoned && node->unschedulable;
+        done(outcome);
+      });
 }
 
 void NodeDriver::finish_request(const std::string& name) {

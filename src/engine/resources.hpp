@@ -7,6 +7,7 @@
 #include "model/names.hpp"
 #include "model/node_hold.hpp"
 #include "model/runtime_task.hpp"
+#include "model/standby_volume.hpp"
 
 namespace refit::engine {
 
@@ -14,6 +15,9 @@ inline constexpr kube::Resource namespaces{"", "v1", "namespaces"};
 inline constexpr kube::Resource volumes{"", "v1", "persistentvolumes"};
 inline constexpr kube::Resource claims{"", "v1", "persistentvolumeclaims"};
 inline constexpr kube::Resource csi_nodes{"storage.k8s.io", "v1", "csinodes"};
+inline constexpr kube::Resource csi_drivers{"storage.k8s.io", "v1", "csidrivers"};
+inline constexpr kube::Resource storage_classes{"storage.k8s.io", "v1", "storageclasses"};
+inline constexpr kube::Resource attachments{"storage.k8s.io", "v1", "volumeattachments"};
 inline constexpr kube::Resource daemon_sets{"apps", "v1", "daemonsets"};
 inline constexpr kube::Resource revisions{"apps", "v1", "controllerrevisions"};
 inline constexpr kube::Resource device_claims{"resource.k8s.io", "v1", "resourceclaims"};
@@ -34,6 +38,7 @@ inline constexpr auto operation_objects = own_resource(model::Operation::plural)
 inline constexpr auto task_groups = own_resource(model::RuntimeTaskGroup::plural);
 inline constexpr auto runtime_tasks = own_resource(model::RuntimeTask::plural);
 inline constexpr auto daemon_set_rollouts = own_resource(model::DaemonSetRollout::plural);
+inline constexpr auto standby_volumes = own_resource(model::StandbyVolume::plural);
 
 // Those of StatefulSets lack the label.
 [[nodiscard]] inline kube::Query daemon_set_revisions_query() {

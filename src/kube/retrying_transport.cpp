@@ -49,6 +49,7 @@ struct RetryingTransport::Attempts : std::enable_shared_from_this<Attempts> {
 };
 
 std::optional<Duration> RetryingTransport::pause_after(const Request& request, const Response& answer) const {
+  if (request.perishable) return std::nullopt;
   if (answer.status == 403 && recent_outage_) return forbidden_pause;
   return may_repeat(request, answer.status) ? answer.retry_after : std::nullopt;
 }

@@ -25,8 +25,9 @@ struct Request {
   std::string path;  // Escaped, with its query.
   std::string body;
   std::string_view content_type = content_type::json;
-  Duration timeout = 30s;  // For the whole exchange; 0 is no limit.
-  bool busy = false;       // A stream that is seldom quiet.
+  Duration timeout = 30s;   // For the whole exchange; 0 is no limit.
+  bool busy = false;        // A stream that is seldom quiet.
+  bool perishable = false;  // It rests on a fresh read, so it is neither queued nor repeated.
 };
 
 struct Response {

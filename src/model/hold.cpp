@@ -58,6 +58,8 @@ Result<std::optional<Hold>> Hold::of(const StringMap& annotations) {
             .waiting_for = value["waitingFor"].string()};
   for (const auto holder : value["holders"].items()) hold.holders.push_back(holder_from_json(holder));
   for (const auto& [uid, ready] : value["workloads"].members()) hold.workloads.emplace(uid, ready.integer());
+  if (const auto standbys = value["standbys"])
+    hold.standbys = {time_of(standbys["since"]), standbys["claims"].strings()};
   return hold;
 }
 
@@ -71,6 +73,8 @@ std::string Hold::text() const {
   put(value, "uncounted", uncounted);
   put(value, "disturbed", disturbed);
   put(value, "undo", to_json(undo));
+  if (standbys)
+    value["standbys"] = {{"since", format_time(standbys->since)}, {"claims", to_json(standbys->claims)}};
   put(value, "bootId", json::string(boot_id));
   put(value, "daemonSets", to_json(daemon_sets));
   put(value, "containers", to_json(containers));

@@ -46,6 +46,14 @@ struct Holder {
   bool operator==(const Holder&) const = default;
 };
 
+// The volumes that are to get standbys for the drain under way.
+struct Preparation {
+  Instant since;
+  std::vector<std::string> claims;
+
+  bool operator==(const Preparation&) const = default;
+};
+
 // The gate's record on a node. It is written in the same patch as the cordon.
 struct Hold {
   std::vector<Holder> holders;  // In turn order.
@@ -56,6 +64,7 @@ struct Hold {
   bool disturbed = false;  // Some holder, perhaps an earlier one, has begun a step that needs the hold.
   // The annotations that Refit set, each with the value to put back: empty if there was none.
   StringMap undo;
+  std::optional<Preparation> standbys;
 
   // What the release checks need.
   std::string boot_id;

@@ -22,6 +22,10 @@ std::string Api::auto_taint(std::string_view taint_key) const {
   return key(name);
 }
 
+std::string own::steering_label(std::string_view volume) {
+  return std::string(steering_prefix).append(sha256_hex(volume), 0, 16);
+}
+
 std::string own::upgrade(std::string_view rollout) { return std::string(upgrade_prefix).append(rollout); }
 
 std::string own::request(std::string_view rollout) { return std::string(request_prefix).append(rollout); }
@@ -32,6 +36,7 @@ bool is_operator_key(std::string_view key) {
   static const auto upstream_prefix = skyhook_api.prefix();
   return key.starts_with(upstream_prefix) || key.starts_with(own::prefix) ||
          key.starts_with(own::upgrade_prefix) || key.starts_with(own::request_prefix) ||
+         key.starts_with(own::steering_prefix) ||
          std::ranges::find(autoscaler_annotations, key) != autoscaler_annotations.end();
 }
 

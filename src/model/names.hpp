@@ -84,7 +84,17 @@ inline constexpr std::string_view keep_pods = "refit.dev/keep-pods";
 // Before a DaemonSetRollout's name: a node's state and record, and an admin's request to restart there.
 inline constexpr std::string_view upgrade_prefix = "rollout.refit.dev/";
 inline constexpr std::string_view request_prefix = "request.refit.dev/";
+// Standby volumes. The opt-in is on a StorageClass or a PersistentVolume.
+inline constexpr std::string_view max_attachments = "refit.dev/max-attachments";
+inline constexpr std::string_view standby_access_mode = "refit.dev/standby-access-mode";
+// Labels the attachments that Refit made, and the namespaces whose pods it steers.
+inline constexpr std::string_view standby = "refit.dev/standby";
+inline constexpr std::string_view steering_prefix = "standby.refit.dev/";
+// While a ConfigMap of this name is in the operator's namespace, every standby is given up.
+inline constexpr std::string_view release_standbys = "refit-release-standbys";
 
+// Labels the nodes to which a PersistentVolume is attached.
+[[nodiscard]] std::string steering_label(std::string_view volume);
 [[nodiscard]] std::string upgrade(std::string_view rollout);
 [[nodiscard]] std::string request(std::string_view rollout);
 [[nodiscard]] std::string package_record(std::string_view name);

@@ -15,6 +15,11 @@ Node Node::from_json(JsonView object) {
   node.allocatable = Resources::from_json(object["status"]["allocatable"]);
   node.boot_id = object["status"]["nodeInfo"]["bootID"].string();
   node.kubelet_version = object["status"]["nodeInfo"]["kubeletVersion"].string();
+  auto volumes = object["status"]["volumesInUse"].strings();
+  for (const JsonView volume : object["status"]["volumesAttached"].array()) {
+    if (std::ranges::count(volumes, volume["name"].text()) == 0) volumes.push_back(volume["name"].string());
+  }
+  if (!volumes.empty()) node.volumes = std::move(volumes);
   std::vector<Condition> own;
   std::string key;
   for (const JsonView condition : object["status"]["conditions"].array()) {

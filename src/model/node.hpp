@@ -23,6 +23,7 @@ struct Node : Meta {
   std::string kubelet_version;
   Shared<std::vector<Condition>> conditions;  // Only those that the operator writes.
   Resources allocatable;
+  Shared<std::vector<std::string>> volumes;  // Those that it lists as attached or in use.
 
   [[nodiscard]] static Node from_json(JsonView object);
 

@@ -16,6 +16,7 @@ struct Settings {
   std::string copy_dir_root = "/var/lib/skyhook";
   std::string agent_log_root = "/var/log/skyhook";
   bool reapply_on_reboot = false;
+  bool standby_volumes = false;
   Taint runtime_required_taint{"skyhook.nvidia.com", "runtime-required", "NoSchedule"};
   std::string own_pod_name;  // In `ns`. Empty outside a cluster.
 };

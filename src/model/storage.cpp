@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "base/quantity.hpp"
 #include "model/intern.hpp"
+#include "model/names.hpp"
 
 namespace refit::model {
 namespace {
@@ -44,7 +46,19 @@ bool in_zone(const Requirement& zone, const StringMap& node_labels) {
   return label != node_labels.end() && std::ranges::count(zone.values, label->second) > 0;
 }
 
+bool is_being_resized(JsonView claim) {
+  const auto size = [](JsonView amounts) { return parse_quantity(amounts["storage"].scalar()); };
+  const auto wanted = size(claim["spec"]["resources"]["requests"]);
+  return wanted && *wanted > size(claim["status"]["capacity"]).value_or(*wanted);
+}
+
 }  // namespace
+
+Shared<Sharing> Sharing::from_json(JsonView object) {
+  const auto most = object["metadata"]["annotations"][own::max_attachments];
+  const auto mode = object["metadata"]["annotations"][own::standby_access_mode];
+  return intern_decoded({most, mode}, [&] { return Sharing{most.string(), mode.string()}; });
+}
 
 bool VolumeReach::includes(const StringMap& node_labels) const {
   if (!affinity.matches("", node_labels)) return false;
@@ -64,17 +78,40 @@ PersistentVolume PersistentVolume::from_json(JsonView object) {
     return decoded;
   };
   const auto csi = object["spec"]["csi"];
+  const auto claim = object["spec"]["claimRef"];
+  const auto storage_class = object["spec"]["storageClassName"];
   return {Identity::from_json(object),
           intern_decoded({required, labels[zone_labels[0]], labels[zone_labels[1]], labels[zone_labels[2]],
                           labels[zone_labels[3]]},
                          decode),
-          csi["driver"].string(), csi["volumeHandle"].string()};
+          csi["driver"].string(),
+          csi["volumeHandle"].string(),
+          Identity{claim["name"].string(), claim["namespace"].string()}.key(),
+          intern_decoded({storage_class}, [&] { return storage_class.string(); }),
+          Sharing::from_json(object)};
 }
 
 PersistentVolumeClaim PersistentVolumeClaim::from_json(JsonView object) {
   // A claim can name a volume that it has yet to get.
   const bool bound = object["status"]["phase"].text() == "Bound";
-  return {Identity::from_json(object), bound ? object["spec"]["volumeName"].string() : ""};
+  const auto metadata = object["metadata"];
+  PersistentVolumeClaim claim{Identity::from_json(object),
+                              bound ? object["spec"]["volumeName"].string() : ""};
+  claim.labels = intern_decoded({metadata["labels"]}, [&] { return metadata["labels"].string_map(); });
+  claim.finalizers =
+      intern_decoded({metadata["finalizers"]}, [&] { return metadata["finalizers"].strings(); });
+  if (const auto pending = metadata["annotations"][PendingStandby::annotation].text(); !pending.empty()) {
+    const auto at = pending.find('@');
+    claim.pending_standby = std::optional(PendingStandby{
+        std::string(pending.substr(0, at)), parse_time(pending.substr(at + 1)).value_or(Instant())});
+  }
+  claim.deleting = static_cast<bool>(metadata["deletionTimestamp"]);
+  claim.resizing = is_being_resized(object);
+  return claim;
+}
+
+bool PersistentVolumeClaim::has_standby_finalizer() const {
+  return std::ranges::count(finalizers, standby_finalizer) > 0;
 }
 
 CsiNode CsiNode::from_json(JsonView object) {

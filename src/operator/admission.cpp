@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "base/encoding.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "engine/resources.hpp"
@@ -10,6 +9,8 @@
 #include "kube/server_json.hpp"
 #include "model/node_state.hpp"
 #include "model/validation.hpp"
+#include "operator/review.hpp"
+#include "operator/steering.hpp"
 
 namespace refit::op {
 namespace {
@@ -69,11 +70,7 @@ class Review final : public kube::Call {
 
  private:
   void replace_spec(const json::object& spec) {
-    if (spec != object_["spec"].object()) {
-      const json::object operation{{"op", "add"}, {"path", "/spec"}, {"value", spec}};
-      response_["patchType"] = "JSONPatch";
-      response_["patch"] = base64_encode(fmt::format("[{}]", to_text(operation)));
-    }
+    if (spec != object_["spec"].object()) add_patch(response_, "/spec", spec);
     conclude({});
   }
 
@@ -144,8 +141,6 @@ class Review final : public kube::Call {
   }
 
   void conclude(const Result<>& verdict) {
-    response_["uid"] = request_["uid"].text();
-    response_["allowed"] = verdict.has_value();
     if (!verdict) {
       const int code = verdict.error().kind == ErrorKind::Invalid ? 403 : 503;
       const std::string message = shorten(verdict.error().message, max_refusal_bytes);
@@ -155,9 +150,7 @@ class Review final : public kube::Call {
     }
     reading_.reset();
     deadline_.reset();
-    const json::object review{
-        {"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response_}};
-    respond_({200, to_text(review), kube::content_type::json});
+    respond_(review_answer(request_, verdict.has_value(), response_));
   }
 
   kube::Transport& transport_;
@@ -195,12 +188,14 @@ HttpHandler admission_webhooks(kube::Transport& transport, kube::Clock& clock) {
   return [&transport, &clock, webhooks](const HttpRequest& request,
                                         Respond respond) -> std::unique_ptr<kube::Call> {
     const auto webhook = webhooks.find(request.path);
-    if (webhook == webhooks.end()) return respond_now(respond, {404, "no webhook has this path\n"});
+    if (webhook == webhooks.end() && request.path != steering_path)
+      return respond_now(respond, {404, "no webhook has this path\n"});
     if (request.method != "POST") return respond_now(respond, {405, "a webhook takes POST\n"});
     auto body = kube::parse_server_json(request.body);
     if (!body || JsonView(*body)["request"]["uid"].text().empty()) {
       return respond_now(respond, {400, "the body is not an AdmissionReview with request.uid\n"});
     }
+    if (webhook == webhooks.end()) return steer_pod(transport, clock, *std::move(body), std::move(respond));
     auto review = std::make_unique<Review>(transport, clock, *std::move(body), std::move(respond));
     std::invoke(webhook->second, *review);
     return review;

@@ -5,7 +5,7 @@
 
 namespace refit::op {
 
-// Answers AdmissionReviews at the four webhooks' paths. What a rule needs from the cluster is read live, so
+// Answers AdmissionReviews at the webhooks' paths. What a rule needs from the cluster is read live, so
 // any replica can answer, and a policy created a moment ago counts.
 [[nodiscard]] HttpHandler admission_webhooks(kube::Transport& transport, kube::Clock& clock);
 

@@ -6,6 +6,7 @@
 #include "operator/admission.hpp"
 #include "operator/authorization.hpp"
 #include "operator/certificate_keeper.hpp"
+#include "operator/clean_up.hpp"
 #include "operator/leadership.hpp"
 #include "operator/metrics_text.hpp"
 
@@ -153,6 +154,7 @@ class Operator {
 
 Result<> run_operator(const Options& options) {
   const kube::Connection connection = TRY(kube::load_connection(options.connection));
+  if (options.clean_up != CleanUp::None) return clean_up(options, connection);
   log::info("{} {} is starting, with the API server {} and the namespace {}", program, release_version(),
             connection.server, options.settings.ns);
   return Operator(options, connection).run();

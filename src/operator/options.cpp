@@ -120,6 +120,13 @@ Reader into(log::TimeFormat& target) {
   };
 }
 
+Reader into(Duration& target) {
+  return [&target](const std::string& value) -> Result<> {
+    target = TRY(parse_duration(value));
+    return {};
+  };
+}
+
 Result<> check_interval(const std::string& value) {
   if (TRY(parse_duration(value)) < 1min) return invalid("\"{}\" is below the minimum of 1m", value);
   return {};
@@ -140,6 +147,8 @@ std::vector<Setting> package_settings(model::Settings& s) {
        into(s.reapply_on_reboot)},
       {"RUNTIME_REQUIRED_TAINT", s.runtime_required_taint.text(),
        "Lifted when runtimeRequired Skyhooks are complete", into(s.runtime_required_taint)},
+      {"ENABLE_STANDBY_VOLUMES", "false", "Serve StandbyVolumes, which are experimental",
+       into(s.standby_volumes)},
       {"POD_NAME", "", "This process's own pod, which is drained last",
        or_empty(into(s.own_pod_name, object_name))},
   };
@@ -161,6 +170,13 @@ std::vector<Setting> process_settings(Options& o) {
        into(o.webhook_service, dns_label)},
       {"DEPLOYMENT_NAME", "", "The Deployment that owns that Secret",
        or_empty(into(o.deployment_name, object_name))},
+      {"CLEAN_UP", "none", "Do not operate, but have the running operator remove `standbys` or `everything`",
+       one_of(o.clean_up,
+              {{"none", CleanUp::None}, {"standbys", CleanUp::Standbys}, {"everything", CleanUp::Everything}},
+              "none, standbys or everything")},
+      {"CLEAN_UP_TIMEOUT", "4m", "How long that may take", into(o.clean_up_timeout)},
+      {"STANDBY_ROLE", "", "No standby is made after a clean-up until this ClusterRole has been deleted",
+       or_empty(into(o.standby_role, object_name))},
       {"LOG_LEVEL", "debug", "debug, info, warn or error", into(o.log_level)},
       {"LOG_ENCODER", "json", "json or console",
        one_of(o.log_encoder, {{"json", log::Encoder::Json}, {"console", log::Encoder::Console}},

@@ -11,6 +11,9 @@
 
 namespace refit::op {
 
+// What the chart's hooks run in place of the operator.
+enum class CleanUp : std::uint8_t { None, Standbys, Everything };
+
 struct Options {
   model::Settings settings;
   kube::ConnectionFlags connection;
@@ -27,6 +30,10 @@ struct Options {
   std::string webhook_secret;
   std::string webhook_service;
   std::string deployment_name;
+
+  CleanUp clean_up = CleanUp::None;
+  Duration clean_up_timeout{};
+  std::string standby_role;
 
   log::Level log_level = log::Level::Debug;
   log::Encoder log_encoder = log::Encoder::Json;

@@ -5,13 +5,6 @@
 namespace refit::planner {
 namespace {
 
-template <typename Value>
-const Value& found_or_empty(const ByName<Value>& index, std::string_view key) {
-  static const Value empty;
-  const auto found = index.find(key);
-  return found == index.end() ? empty : found->second;
-}
-
 template <typename Owner>
 const Owner* live_owner(const Store<Owner>& store, const model::Controller& reference) {
   const auto* owner = store.get(reference.name);
@@ -20,16 +13,10 @@ const Owner* live_owner(const Store<Owner>& store, const model::Controller& refe
 
 }  // namespace
 
-const std::vector<const model::Pod*>& Cluster::pods_on(std::string_view node) const {
-  return found_or_empty(pods_by_node_, node);
-}
-
-const std::vector<const model::RuntimeTask*>& Cluster::tasks_on(std::string_view node) const {
-  return found_or_empty(tasks_by_node_, node);
-}
-
 const GroupTasks& Cluster::tasks_of(std::string_view group_uid) const {
-  return found_or_empty(tasks_by_group_, group_uid);
+  static const GroupTasks none;
+  const auto found = tasks_by_group_.find(group_uid);
+  return found == tasks_by_group_.end() ? none : found->second;
 }
 
 const model::RuntimeTaskGroup* Cluster::owner_of(const model::RuntimeTask& task) const {
@@ -54,30 +41,37 @@ const model::ConfigMap* Cluster::config_map(std::string_view name) const {
   return config_maps.get(fmt::format("{}/{}", settings.ns, name));
 }
 
+const model::PersistentVolume* Cluster::volume_of(std::string_view claim) const {
+  const auto* found = claims.get(claim);
+  return found == nullptr ? nullptr : volumes.get(found->volume);
+}
+
+void Cluster::count(const model::Pod& pod, int sign) {
+  census_.count(pod, sign);
+  pods_by_node_.count(*pod.node, pod, sign);
+  if (pod.ready() && !pod.terminating && (ready_pods_[pod.controller->uid] += sign) == 0)
+    ready_pods_.erase(pod.controller->uid);
+  if (!settings.standby_volumes || pod.finished()) return;
+  for (const auto& claim : pod.claims) pods_by_claim_.count(claim, pod, sign);
+}
+
 void Cluster::reindex(const model::Pod* before, const model::Pod* after) {
-  const auto serves = [](const model::Pod& pod) { return pod.ready() && !pod.terminating; };
-  if (before != nullptr) {
-    census_.count(*before, -1);
-    auto& list = pods_by_node_.at(*before->node);
-    std::erase(list, before);
-    if (list.empty()) pods_by_node_.erase(*before->node);
-    if (serves(*before) && --ready_pods_[before->controller->uid] == 0)
-      ready_pods_.erase(before->controller->uid);
-  }
-  if (after != nullptr) {
-    census_.count(*after, 1);
-    auto& list = pods_by_node_[*after->node];
-    const auto by_name = [](const model::Pod* pod) { return std::tie(pod->ns, pod->name); };
-    list.insert(std::ranges::upper_bound(list, by_name(after), {}, by_name), after);
-    if (serves(*after)) ++ready_pods_[after->controller->uid];
+  if (before != nullptr) count(*before, -1);
+  if (after != nullptr) count(*after, 1);
+}
+
+void Cluster::reindex(const model::Attachment* before, const model::Attachment* after) {
+  for (const auto& [attachment, sign] : {std::pair(before, -1), std::pair(after, 1)}) {
+    if (attachment == nullptr) continue;
+    attachments_by_node_.count(attachment->node, *attachment, sign);
+    attachments_by_volume_.count(attachment->volume, *attachment, sign);
+    if (attachment->is_own()) attachments_by_claim_.count(attachment->claim, *attachment, sign);
   }
 }
 
 void Cluster::reindex(const model::RuntimeTask* before, const model::RuntimeTask* after) {
   if (before != nullptr) {
-    auto& list = tasks_by_node_.at(before->node);
-    std::erase(list, before);
-    if (list.empty()) tasks_by_node_.erase(before->node);
+    tasks_by_node_.count(before->node, *before, -1);
     auto& group = tasks_by_group_.at(before->owner.uid);
     group.all.erase(before->name);
     group.active.erase(before->name);
@@ -85,8 +79,7 @@ void Cluster::reindex(const model::RuntimeTask* before, const model::RuntimeTask
     if (group.all.empty()) tasks_by_group_.erase(before->owner.uid);
   }
   if (after != nullptr) {
-    auto& list = tasks_by_node_[after->node];
-    list.insert(std::ranges::upper_bound(list, after->name, {}, &model::RuntimeTask::name), after);
+    tasks_by_node_.count(after->node, *after, 1);
     auto& group = tasks_by_group_[after->owner.uid];
     group.all.emplace(after->name, after);
     if (after->active()) group.active.emplace(after->name, after);

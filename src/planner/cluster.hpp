@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/attachment.hpp"
 #include "model/config_map.hpp"
 #include "model/daemon_set.hpp"
 #include "model/daemon_set_rollout.hpp"
@@ -19,6 +20,7 @@
 #include "model/runtime_task.hpp"
 #include "model/settings.hpp"
 #include "model/skyhook.hpp"
+#include "model/standby_volume.hpp"
 #include "model/storage.hpp"
 #include "model/workloads.hpp"
 #include "planner/placement/census.hpp"
@@ -59,20 +61,43 @@ class Cluster {
   LargeStore<model::PersistentVolumeClaim> claims;
   Store<model::ResourceClaim> device_claims;
   Store<model::CsiNode> csi_nodes;
+  // These, and the indexes of volumes, are empty unless standby volumes are enabled.
+  Store<model::StandbyVolume> standby_volumes;
+  Store<model::Attachment> attachments;
+  Store<model::StorageClass> storage_classes;
+  Store<model::CsiDriver> csi_drivers;
 
   // In order of name. Pods that await the scheduler are on the node "".
-  [[nodiscard]] const std::vector<const model::Pod*>& pods_on(std::string_view node) const;
+  [[nodiscard]] const std::vector<const model::Pod*>& pods_on(std::string_view node) const {
+    return pods_by_node_.at(node);
+  }
   // How many of a controller's pods are ready and not terminating.
   [[nodiscard]] std::int64_t ready_pods_of(std::string_view controller_uid) const;
   [[nodiscard]] const model::Workload* workload(std::string_view uid) const;
   // In order of name.
-  [[nodiscard]] const std::vector<const model::RuntimeTask*>& tasks_on(std::string_view node) const;
+  [[nodiscard]] const std::vector<const model::RuntimeTask*>& tasks_on(std::string_view node) const {
+    return tasks_by_node_.at(node);
+  }
   [[nodiscard]] const GroupTasks& tasks_of(std::string_view group_uid) const;
   // Null if it is gone, or is being deleted.
   [[nodiscard]] const model::RuntimeTaskGroup* owner_of(const model::RuntimeTask& task) const;
   [[nodiscard]] const model::Operation* owner_of(const model::RuntimeTaskGroup& group) const;
   // A ConfigMap in the operator's namespace.
   [[nodiscard]] const model::ConfigMap* config_map(std::string_view name) const;
+  // Null unless the claim is bound.
+  [[nodiscard]] const model::PersistentVolume* volume_of(std::string_view claim) const;
+  // The unfinished pods that name the claim.
+  [[nodiscard]] const auto& users_of(std::string_view claim) const { return pods_by_claim_.at(claim); }
+  [[nodiscard]] const auto& attachments_on(std::string_view node) const {
+    return attachments_by_node_.at(node);
+  }
+  [[nodiscard]] const auto& attachments_of(std::string_view volume) const {
+    return attachments_by_volume_.at(volume);
+  }
+  // Those that Refit made, which outlast the claim if its finalizer is removed by hand.
+  [[nodiscard]] const auto& attachments_for(std::string_view claim) const {
+    return attachments_by_claim_.at(claim);
+  }
   [[nodiscard]] const placement::Census& census() const { return census_; }
 
   // For a cluster that no engine keeps: these change one of its stores, and the indexes with it.
@@ -93,12 +118,19 @@ class Cluster {
   void reindex(const model::Pod* before, const model::Pod* after);
   void reindex(const model::Workload* before, const model::Workload* after);
   void reindex(const model::RuntimeTask* before, const model::RuntimeTask* after);
+  void reindex(const model::Attachment* before, const model::Attachment* after);
 
  private:
-  ByName<std::vector<const model::Pod*>> pods_by_node_;
+  void count(const model::Pod& pod, int sign);
+
+  Index<model::Pod> pods_by_node_;
+  Index<model::Pod> pods_by_claim_;
+  Index<model::Attachment> attachments_by_node_;
+  Index<model::Attachment> attachments_by_volume_;
+  Index<model::Attachment> attachments_by_claim_;
   ByName<std::int64_t> ready_pods_;
   ByName<const model::Workload*> workloads_by_uid_;
-  ByName<std::vector<const model::RuntimeTask*>> tasks_by_node_;
+  Index<model::RuntimeTask> tasks_by_node_;
   ByName<GroupTasks> tasks_by_group_;
   placement::Census census_;
 };

@@ -5,6 +5,7 @@
 #include "model/sparse.hpp"
 #include "planner/operations/node_tasks.hpp"
 #include "planner/packages/node_work.hpp"
+#include "planner/standbys/node_part.hpp"
 
 namespace refit::planner {
 namespace {
@@ -97,6 +98,7 @@ NodePlan plan_node(const Cluster& cluster, const gate::Ledger& ledger, const pac
   plan.upgrades = upgrades.advance();
   auto hold_answers = holds::advance(pass, visit);
   visit.close();
+  standbys::keep_steering_labels(pass);
 
   if (make_patch(pass, plan)) {
     plan.events = std::move(pass.events);

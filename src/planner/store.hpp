@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <set>
@@ -69,6 +70,13 @@ class LargeStore {
     for (const auto& object : objects_) visit(object);
   }
 
+  [[nodiscard]] std::vector<const Object*> in_namespace(const std::string& ns) const {
+    std::vector<const Object*> objects;
+    for (auto item = objects_.lower_bound(Place(ns, "")); item != objects_.end() && (*item)->ns == ns; ++item)
+      objects.push_back(item->get());
+    return objects;
+  }
+
   Held replace(const std::string& key, const Held& object) {
     auto next = objects_.lower_bound(place_of(key));
     Held before;
@@ -94,6 +102,33 @@ class LargeStore {
   };
 
   std::set<Held, Order> objects_;
+};
+
+// A store's objects by something other than their names. Each list is in order of namespace and name.
+template <typename Kind>
+class Index {
+ public:
+  using Objects = std::vector<const Kind*>;
+
+  [[nodiscard]] const Objects& at(std::string_view key) const {
+    static const Objects none;
+    const auto found = lists_.find(key);
+    return found == lists_.end() ? none : found->second;
+  }
+
+  // `sign` is 1 to add the object and -1 to take it away.
+  void count(const std::string& key, const Kind& object, int sign) {
+    auto& list = lists_[key];
+    const auto by_name = [](const Kind* each) { return std::tie(each->ns, each->name); };
+    if (sign > 0) {
+      list.insert(std::ranges::upper_bound(list, by_name(&object), {}, by_name), &object);
+    } else if (std::erase(list, &object); list.empty()) {
+      lists_.erase(key);
+    }
+  }
+
+ private:
+  ByName<Objects> lists_;
 };
 
 }  // namespace refit::planner

@@ -49,6 +49,8 @@ std::vector<Kind> built_in_kinds() {
           {"", "v1", "persistentvolumeclaims", "PersistentVolumeClaim", true, true},
           {"storage.k8s.io", "v1", "csinodes", "CSINode", false, false},
           {"storage.k8s.io", "v1", "storageclasses", "StorageClass", false, false},
+          {"storage.k8s.io", "v1", "csidrivers", "CSIDriver", false, false},
+          {"storage.k8s.io", "v1", "volumeattachments", "VolumeAttachment", false, true},
           {"apps", "v1", "deployments", "Deployment", true, true},
           {"apps", "v1", "replicasets", "ReplicaSet", true, true},
           {"apps", "v1", "statefulsets", "StatefulSet", true, true},

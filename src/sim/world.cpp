@@ -15,11 +15,13 @@ T or_abort(std::expected<T, E> result) {
 
 // Without schemas, until their definitions are applied.
 std::vector<Kind> custom_kinds() {
-  const auto custom = [](const kube::Resource& resource, std::string_view name, bool has_status = true) {
+  const auto custom = [](const kube::Resource& resource, std::string_view name, bool has_status = true,
+                         bool namespaced = false) {
     return Kind{.group = std::string(resource.group),
                 .version = std::string(resource.version),
                 .plural = std::string(resource.plural),
                 .name = std::string(name),
+                .namespaced = namespaced,
                 .has_status = has_status,
                 .custom = true};
   };
@@ -30,7 +32,8 @@ std::vector<Kind> custom_kinds() {
           custom(operations, "Operation"),
           custom(task_groups, "RuntimeTaskGroup"),
           custom(runtime_tasks, "RuntimeTask"),
-          custom(daemon_set_rollouts, "DaemonSetRollout")};
+          custom(daemon_set_rollouts, "DaemonSetRollout"),
+          custom(standby_volumes, "StandbyVolume", true, true)};
 }
 
 json::object workload_object(const Workload& workload) {
@@ -52,7 +55,11 @@ json::object workload_object(const Workload& workload) {
 }  // namespace
 
 World::World(const Timing& timing, NewPods new_pods)
-    : clock_(timing.start), api_(clock_), placement_(place_on_emptiest_node), kubelets_(api_, timing) {
+    : timing_(timing),
+      clock_(timing.start),
+      api_(clock_),
+      placement_(place_on_emptiest_node),
+      kubelets_(api_, timing) {
   for (Kind& kind : custom_kinds()) api_.store().define(std::move(kind));
   const auto run = [&](auto... make) { (controllers_.push_back(make(api_, timing)), ...); };
   run(make_node_controller);
@@ -99,6 +106,31 @@ void World::add_daemon_set(const Workload& workload) {
   json::object set = workload_object(workload);
   if (workload.on_delete) object_at(set, {"spec", "updateStrategy"})["type"] = "OnDelete";
   or_abort(api_.create(api_.store().kind(daemon_sets), std::move(set), admin));
+}
+
+void World::add_storage(Driver driver) {
+  controllers_.push_back(make_attach_detach_controller(api_, timing_));
+  controllers_.push_back(make_attacher(api_, timing_, std::move(driver)));
+}
+
+void World::add_disk_driver(std::string_view node, int slots) {
+  patch(kube::nodes, node,
+        "metadata: {annotations: {volumes.kubernetes.io/controller-managed-attach-detach: 'true'}}");
+  apply(fmt::format(R"({{apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {{name: {}}},
+      spec: {{drivers: [{{name: disks, allocatable: {{count: {}}}}}]}}}})",
+                    node, slots));
+}
+
+void World::add_disk(std::string_view name, const StringMap& annotations) {
+  apply(fmt::format(
+      R"({{apiVersion: v1, kind: PersistentVolume, metadata: {{name: {0}, annotations: {1}}}, spec: {{
+      accessModes: [ReadWriteOnce], csi: {{driver: disks, volumeHandle: {0}}}, claimRef: {{namespace: default, name: {0}}}}}}}
+---
+{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: {0}, labels: {{app: {0}}}}},
+      spec: {{volumeName: {0}, resources: {{requests: {{storage: 1Gi}}}}}}}})",
+      name, to_text(to_json(annotations))));
+  patch(claims, object_key("default", name), "status: {phase: Bound, capacity: {storage: 1Gi}}",
+        Part::Status);
 }
 
 void World::apply(std::string_view yaml) {

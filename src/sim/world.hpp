@@ -12,6 +12,7 @@
 #include "sim/connection.hpp"
 #include "sim/controllers.hpp"
 #include "sim/kubelets.hpp"
+#include "sim/storage.hpp"
 #include "sim/virtual_clock.hpp"
 
 namespace refit::sim {
@@ -28,6 +29,7 @@ inline constexpr kube::Resource task_groups{model::own::group, model::own::versi
 inline constexpr kube::Resource runtime_tasks{model::own::group, model::own::version, "runtimetasks"};
 inline constexpr kube::Resource daemon_set_rollouts{model::own::group, model::own::version,
                                                     "daemonsetrollouts"};
+inline constexpr kube::Resource standby_volumes{model::own::group, model::own::version, "standbyvolumes"};
 
 struct NodeOptions {
   StringMap labels;
@@ -72,6 +74,12 @@ class World {
   void add_node(std::string_view name, const NodeOptions& options = {});
   void add_workload(const Workload& workload);
   void add_daemon_set(const Workload& workload);
+  // Has the volumes of pods that come from now on attached.
+  void add_storage(Driver driver = [](const Object&) { return DriverAnswer(); });
+  // Lets the node attach that many volumes of the CSI driver "disks".
+  void add_disk_driver(std::string_view node, int slots);
+  // A ReadWriteOnce volume of that driver, and its claim in the namespace default, labelled app=<name>.
+  void add_disk(std::string_view name, const StringMap& annotations);
 
   // Like `kubectl apply`: creates each document, or else changes what differs from the last one applied.
   // A CustomResourceDefinition adds its kind, with the schema's defaults and pruning.
@@ -109,6 +117,7 @@ class World {
  private:
   void apply_document(json::value document);
 
+  Timing timing_;
   VirtualClock clock_;
   ApiServer api_;
   Placement placement_;

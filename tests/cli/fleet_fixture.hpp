@@ -24,8 +24,25 @@ class FleetPlugin : public Plugin {
                 sim::Part::Status);
   }
 
+  // The pod db on node a has it. The operator must not have started.
+  void add_disk_with_standby(std::string_view when, sim::Driver driver) {
+    settings_.standby_volumes = true;
+    world.add_storage(std::move(driver));
+    for (const char* node : {"a", "b", "c"}) world.add_disk_driver(node, 8);
+    world.add_disk("db", {{"refit.dev/max-attachments", "2"}});
+    add_pod("db", "a", "StatefulSet", "volumes: [{name: data, persistentVolumeClaim: {claimName: db}}]");
+    world.apply(
+        R"({apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {refit.dev/standby: enabled}}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: refit-operator, namespace: skyhook,
+    labels: {app.kubernetes.io/part-of: refit, app.kubernetes.io/component: operator}},
+    spec: {template: {spec: {containers: [{env: [{name: ENABLE_STANDBY_VOLUMES, value: 'true'}]}]}}}})");
+    world.apply(own_object("StandbyVolume", "db", fmt::format("claimSelector: {{}}, when: {}", when)));
+    world.run_for(10s);
+  }
+
   void operate(Duration duration) {
-    if (!engine_) engine_.emplace(world.connect("operator"), world.clock(), model::Settings());
+    if (!engine_) engine_.emplace(world.connect("operator"), world.clock(), settings_);
     world.run_for(duration);
   }
 
@@ -78,6 +95,7 @@ class FleetPlugin : public Plugin {
   }
 
  private:
+  model::Settings settings_;
   std::optional<engine::Engine> engine_;
 };
 

@@ -48,6 +48,8 @@ const std::vector<WhyCase> why_cases{
        f.make_steps([](sim::Fate& fate) { fate.duration = 1h; });
        f.operate(10s);
        f.hold("a"); }},
+    {"AwaitingStandby", "claim default/db", [](FleetPlugin& f) {
+       f.add_disk_with_standby("BeforeDrain", [](const sim::Object& each) { return sim::DriverAnswer{each.labels().empty() ? 1s : 1h}; }); }},
     {"ProtectedPods", "default/job", [](FleetPlugin& f) { f.add_pod("job", "a"); f.change_demo("podNonInterruptLabels: {matchLabels: {app: job}}"); }},
     {"PodDisruptionBudget", "PodDisruptionBudget default/db", [](FleetPlugin& f) { f.add_guarded_pod("a"); }},
     {"EvictionRefused", "more than one PodDisruptionBudget", [](FleetPlugin& f) { f.add_guarded_pod("a"); f.world.apply(f.budget("twin", "db", 0)); }},

@@ -64,3 +64,9 @@ def test_the_default_namespace_is_refused():
 def test_ignored_values_are_listed():
     assert "ignored" not in render().partition("NOTES:")[2]
     assert "ignored: cleanup, webhook.removalTag." in render("cleanup.enabled=true", "webhook.removalTag=a")
+
+
+@pytest.mark.parametrize("part", ["[volumeattachments]", "steer-pod", "--clean-up=standbys"])
+def test_standby_volumes_are_off_unless_enabled(part):
+    assert part not in render()
+    assert part in render("standbyVolumes.enabled=true")

@@ -1,107 +1,49 @@
-"""The chart on a real API server, with local processes for its pods: same account, same settings."""
+"""The chart on a real API server, with local processes for its pods."""
 
 import contextlib
 import http.client
 import json
-import os
 import ssl
 
 import pytest
 
 from tests.harness.manifests import package, skyhook
-from tools.common import REPOSITORY, ToolError, spawn, wait_for, write
-from tools.sandbox.api import SKYHOOKS, UNREACHABLE, ApiError
+from tools.common import ToolError, wait_for
+from tools.sandbox.api import SKYHOOKS, ApiError
 from tools.sandbox.install import CRDS, NAMESPACE
-from tools.sandbox.simulated.cluster import SimulatedCluster, free_port
+from tools.sandbox.release import DEPLOYMENT, Replica, install_without_pods, token_of
+from tools.sandbox.simulated.cluster import SimulatedCluster
 
-DEPLOYMENT = f"/apis/apps/v1/namespaces/{NAMESPACE}/deployments/refit-operator"
 LEASE = f"/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/3c22c1ae.nvidia.com"
 SECRET = f"/api/v1/namespaces/{NAMESPACE}/secrets/webhook-cert"
 POLICIES = "/apis/skyhook.nvidia.com/v1alpha1/deploymentpolicies"
 
 
-def token_of(cluster, account):
-    return cluster.kubectl("create", "token", account, "--namespace", NAMESPACE).strip()
-
-
-class Replica:
-    def __init__(self, cluster, binaries):
-        self.cluster = cluster
-        self.ports = {name: free_port() for name in ("METRICS_PORT", "PROBE_PORT", "WEBHOOK_PORT")}
-        self.log = cluster.folder / f"replica-{self.ports['PROBE_PORT']}.log"
-        (container,) = cluster.api.get(DEPLOYMENT)["spec"]["template"]["spec"]["containers"]
-        settings = {variable["name"]: variable.get("value", "") for variable in container["env"]}
-        settings |= {name: f"127.0.0.1:{port}" for name, port in self.ports.items()}
-        settings |= {"PATH": os.environ["PATH"], "KUBECONFIG": str(cluster.folder / "account.kubeconfig")}
-        self.process = spawn([binaries / "refit-operator"], self.log, settings)
-
-    def is_ready(self):
-        assert self.process.poll() is None, self.log.read_text()
-        with contextlib.suppress(*UNREACHABLE):
-            return (
-                self._get(http.client.HTTPConnection("127.0.0.1", self.ports["PROBE_PORT"]), "/readyz")[0]
-                == 200
-            )
-
+class ScrapedReplica(Replica):
     def scrape(self, token):
         self_signed = ssl._create_unverified_context()
         connection = http.client.HTTPSConnection("127.0.0.1", self.ports["METRICS_PORT"], context=self_signed)
-        return self._get(connection, "/metrics", {"Authorization": f"Bearer {token}"} if token else {})
+        with contextlib.closing(connection):
+            connection.request(
+                "GET", "/metrics", headers={"Authorization": f"Bearer {token}"} if token else {}
+            )
+            response = connection.getresponse()
+            return response.status, response.read().decode()
 
     def leads(self):
         return "\nrefit_leader 1\n" in self.scrape(token_of(self.cluster, "scraper"))[1]
 
-    def take_the_webhooks(self):
-        patch = [
-            {
-                "op": "add",
-                "path": f"/webhooks/{entry}/clientConfig/service/port",
-                "value": self.ports["WEBHOOK_PORT"],
-            }
-            for entry in (0, 1)
-        ]
-        for sort in ("mutating", "validating"):
-            name = f"{sort}webhookconfiguration/refit-admission"
-            self.cluster.kubectl("patch", name, "--type=json", f"--patch={json.dumps(patch)}")
-        wait_for_admission(self.cluster)
-
-    @staticmethod
-    def _get(connection, path, headers=None):
-        with contextlib.closing(connection):
-            connection.request("GET", path, headers=headers or {})
-            response = connection.getresponse()
-            return response.status, response.read().decode()
-
-
-def wait_for_admission(cluster):
-    def admits():
-        with contextlib.suppress(ApiError):
-            return cluster.api.create(f"{SKYHOOKS}?dryRun=All", skyhook("probe", {}))
-
-    wait_for("a Skyhook to be admitted", admits)
-
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as environment:
-        environment.setenv("NO_PROXY", "*")  # The API server would call the webhooks through a proxy.
-        with SimulatedCluster(tmp_path_factory.mktemp("installed") / "sandbox", 0, CRDS) as cluster:
-            values = (
-                "controllerManager.replicas=0,metrics.secure=true,metrics.addServiceAccountBinding=true,"
-                f"metrics.serviceAccountName=scraper,metrics.serviceAccountNamespace={NAMESPACE}"
-            )
-            release = ["refit", REPOSITORY / "deploy/chart", "--namespace", NAMESPACE, "--create-namespace"]
-            cluster.helm("install", *release, "--take-ownership", f"--set={values}")
-            cluster.kubectl("create", "serviceaccount", "scraper", "--namespace", NAMESPACE)
-            # Nothing routes a cluster IP here.
-            cluster.api.patch(
-                f"/api/v1/namespaces/{NAMESPACE}/services/refit-webhook",
-                {"spec": {"type": "ExternalName", "externalName": "127.0.0.1"}},
-            )
-            kubeconfig = json.loads(cluster.kubeconfig.read_text())
-            kubeconfig["users"][0]["user"] = {"token": token_of(cluster, "refit-operator")}
-            write(cluster.folder / "account.kubeconfig", kubeconfig, 0o600)
-            yield cluster
+    with SimulatedCluster(tmp_path_factory.mktemp("installed") / "sandbox", 0, CRDS) as cluster:
+        install_without_pods(
+            cluster,
+            "metrics.secure=true,metrics.addServiceAccountBinding=true",
+            f"metrics.serviceAccountName=scraper,metrics.serviceAccountNamespace={NAMESPACE}",
+        )
+        cluster.kubectl("create", "serviceaccount", "scraper", "--namespace", NAMESPACE)
+        yield cluster
 
 
 @pytest.fixture
@@ -110,9 +52,7 @@ def replicas(cluster, binaries):
     with contextlib.ExitStack() as stack:
         both = []
         for _ in range(2):
-            both.append(Replica(cluster, binaries))
-            stack.callback(both[-1].process.wait)
-            stack.callback(both[-1].process.kill)
+            both.append(stack.enter_context(ScrapedReplica(cluster, binaries)))
             wait_for("the replica to be ready", both[-1].is_ready)
             wait_for("the first replica to lead", both[0].leads)
         both[1].take_the_webhooks()
@@ -162,7 +102,6 @@ def test_deleting_the_secret_heals(cluster, replicas):
     assert new["data"]["tls.key"] != old["data"]["tls.key"]
     assert new["metadata"]["ownerReferences"][0]["uid"] == cluster.api.get(DEPLOYMENT)["metadata"]["uid"]
     for replica in replicas:
-        wait_for("the replica to be ready", replica.is_ready)
         replica.take_the_webhooks()
 
 
@@ -184,3 +123,23 @@ def test_a_leader_that_loses_the_lease_exits(cluster, replicas):
     cluster.api.patch(LEASE, {"spec": {"holderIdentity": "another"}})
     assert replicas[0].process.wait(timeout=60) == 1
     assert "another holds it now" in replicas[0].log.read_text()
+
+
+def test_with_standby_volumes_off_attachments_are_neither_watched_nor_writable(cluster, replicas):
+    def has_read(resource):
+        return any(each["objectRef"]["resource"] == resource for each in cluster.operator_requests())
+
+    def may(verb, resource):
+        review = {"user": f"system:serviceaccount:{NAMESPACE}:refit-operator"}
+        review["resourceAttributes"] = {"verb": verb, "group": "storage.k8s.io", "resource": resource}
+        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+        return cluster.api.create(path, {"spec": review})["status"]["allowed"]
+
+    wait_for("the leader to read the cluster", lambda: has_read("nodes"))
+    for replica in replicas:
+        replica.kill()  # A watch is audited when it ends.
+    assert not has_read("volumeattachments")
+    assert may("watch", "csinodes")
+    assert not any(
+        may(verb, "volumeattachments") for verb in ("watch", "create", "update", "patch", "delete")
+    )

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/settings.hpp"
 #include "past.hpp"
 #include "random.hpp"
 #include "sim/world.hpp"
@@ -95,6 +96,7 @@ class Scene {
   sim::World world;
   Past past;
   Outcome outcome;
+  model::Settings settings;  // The operators'.
   Sickness sickness = Sickness::None;
   bool stormy = true;  // Faults are still being injected.
   std::string leader;

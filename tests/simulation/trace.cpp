@@ -65,6 +65,13 @@ Facts facts_of(const sim::Kind& kind, const Object& object) {
   if (kind.is(kube::pods)) facts["node"] = object.node_name();
   if (kind.is(kube::pods) && object.ns() == "accel") facts["ready"] = object.ready() ? "yes" : "no";
   if (kind.is(kube::disruption_budgets)) facts["allows"] = object["status"]["disruptionsAllowed"].scalar();
+  if (kind.is(sim::attachments) || kind.is(sim::claims)) {
+    facts["status"] = without_quotes(to_text(object["status"].value()));
+    facts["node"] = object["spec"]["nodeName"].text();
+    facts["finalizers"] = join(object.metadata()["finalizers"].strings(), " ");
+    for (const auto& [key, value] : object.metadata()["annotations"].members())
+      facts[std::string(key)] = value.text();
+  }
   if (kind.custom) add_custom_facts(object, facts);
   return facts;
 }

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.bench import downtime, engine, idle, plan, report, rollout
+from tools.bench import downtime, engine, idle, plan, report, rollout, standby
 from tools.bench.contender import Contender, in_turn
 from tools.bench.fleet import fleet_of
 from tools.common import REPOSITORY, Json, ToolError, run_main
@@ -117,6 +117,18 @@ def _downtime(options: argparse.Namespace) -> None:
     print(report.table(runs))
 
 
+def _standby(options: argparse.Namespace) -> None:
+    runs = collections.defaultdict(list)
+    with tempfile.TemporaryDirectory(prefix="refit-bench-") as scratch:
+        if options.real_nodes and (reason := why_no_real_nodes(Path(scratch))):
+            raise ToolError(reason)
+        with standby.three_nodes(Path(scratch, "sandbox"), options.bin, options.real_nodes) as parts:
+            for serial, name in enumerate(in_turn(["With a standby", "Without"], options.runs)):
+                runs[name].append(standby.measure(*parts, f"db{serial}", with_standby=name != "Without"))
+                print(report.one_line(name, runs[name][-1]))
+    print(report.table(runs))
+
+
 _OPTIONS: dict[str, Json] = {
     "--bin": {"type": _existing, "default": str(REPOSITORY / "build/bin"), "help": "Refit's programs"},
     "--runs": {"type": _count, "default": 3, "help": "of each contender"},
@@ -126,6 +138,7 @@ _OPTIONS: dict[str, Json] = {
     "--evicted-pods": {"type": int, "default": 0, "help": "ReplicaSets' pods on each node"},
     "--seconds": {"type": _count, "default": 60, "help": "how long to watch"},
     "--no-replay": {"action": "store_true", "help": "leave the baseline out"},
+    "--real-nodes": {"action": "store_true", "help": "use real kubelets"},
     "--plot": {"type": Path, "help": "an SVG file to write"},
     "--other": {"type": _existing, "help": "another operator's program"},
     "--other-crds": {"type": _existing, "help": "a file or folder with its CustomResourceDefinitions"},
@@ -140,6 +153,7 @@ _COMMANDS = (
     ("engine", _engine, engine, "--runs --nodes"),
     ("plan", _plan, plan, "--runs --nodes --pods --evicted-pods"),
     ("downtime", _downtime, downtime, f"--runs --limit {_OTHER} --other-agent"),
+    ("standby", _standby, standby, "--runs --real-nodes"),
 )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.common import ToolError, spawn, tail, wait_for
+from tools.common import T, ToolError, spawn, tail, wait_for
 from tools.sandbox.cluster import Cluster
 from tools.sandbox.install import NAMESPACE
 from tools.sandbox.simulated.cluster import free_port
@@ -39,7 +39,7 @@ class Process:
         return self.cpu_seconds() - before < 0.025
 
 
-def in_turn(contenders: Sequence[Contender], runs: int) -> list[Contender]:
+def in_turn(contenders: Sequence[T], runs: int) -> list[T]:
     """Every other round goes backwards, so that a machine that is getting slower favours none."""
     return [each for number in range(runs) for each in (contenders[::-1] if number % 2 else contenders)]
 

@@ -16,6 +16,8 @@ SKYHOOKS = "/apis/skyhook.nvidia.com/v1alpha1/skyhooks"
 POLICIES = "/apis/refit.dev/v1alpha1/maintenancepolicies"
 NODE_HOLDS = "/apis/refit.dev/v1alpha1/nodeholds"
 DAEMON_SET_ROLLOUTS = "/apis/refit.dev/v1alpha1/daemonsetrollouts"
+STORAGE = "/apis/storage.k8s.io/v1"
+ATTACHMENTS = f"{STORAGE}/volumeattachments"
 
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"

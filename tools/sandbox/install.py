@@ -19,24 +19,28 @@ WORKLOAD = Path(__file__).with_name("workload.yaml")
 _EMPTY_SKYHOOK = "apiVersion: skyhook.nvidia.com/v1alpha1\nkind: Skyhook\nmetadata: {name: probe}\nspec: {}"
 
 
-def install_chart(cluster: RealCluster, binaries: Path) -> None:
+def install_chart(cluster: RealCluster, binaries: Path, *values: str) -> None:
     pack_all(cluster.images, binaries)
-    cluster.helm("upgrade", "--install", "refit", CHART, "--namespace", NAMESPACE, "--create-namespace")
+    release = ["refit", CHART, "--namespace", NAMESPACE, "--create-namespace"]
+    cluster.helm("upgrade", "--install", *release, *(f"--set={each}" for each in values))
     wait_for_operator(cluster)
 
 
-def wait_for_operator(cluster: RealCluster) -> None:
-    """Returns once the chart's pods are ready and a Skyhook would be admitted."""
-
+def wait_for_admission(cluster: Cluster) -> None:
     def admits() -> bool:
-        # The webhooks' Service gets its endpoints a moment after the pods are ready.
         with contextlib.suppress(ToolError):
             return bool(cluster.kubectl("create", "--dry-run=server", "--filename=-", stdin=_EMPTY_SKYHOOK))
         return False
 
+    wait_for("a Skyhook to be admitted", admits, every=0.5)
+
+
+def wait_for_operator(cluster: RealCluster) -> None:
     try:
         cluster.kubectl("rollout", "status", "deployment", "--namespace", NAMESPACE, "--timeout=180s")
-        wait_for("a Skyhook to be admitted", admits, every=0.5)
+        wait_for_admission(
+            cluster
+        )  # The webhooks' Service gets its endpoints a moment after the pods are ready.
     except ToolError as error:
         raise ToolError(f"{error}\n{cluster.kubectl('describe', 'pods', '--namespace', NAMESPACE)}") from None
 

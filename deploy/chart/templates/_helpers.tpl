@@ -69,6 +69,7 @@ namespace: {{ (first .).Release.Namespace | quote }}
   "DEPLOYMENT_NAME" (include "refit.operator" .)
   "LEADER_ELECTION" "true"
   "METRICS_SECURE" (include "refit.secureMetrics" .)
+  "ENABLE_STANDBY_VOLUMES" (toString .Values.standbyVolumes.enabled)
   "ENABLE_WEBHOOKS" (toString .Values.webhook.enable)
   "WEBHOOK_SECRET_NAME" .Values.webhook.secretName
   "WEBHOOK_SERVICE_NAME" .Values.webhook.serviceName -}}
@@ -79,7 +80,7 @@ namespace: {{ (first .).Release.Namespace | quote }}
 {{- define "refit.ignoredValues" -}}
 {{- $known := dict
   "" (list "agentImage" "controllerManager" "fullnameOverride" "global" "image" "imagePullSecret" "limitRange"
-    "metrics" "metricsService" "nameOverride" "rbac" "useHostNetwork" "webhook")
+    "metrics" "metricsService" "nameOverride" "rbac" "standbyVolumes" "uninstall" "useHostNetwork" "webhook")
   "controllerManager." (list "manager" "nodeAffinity" "podDisruptionBudget" "replicas" "selectors"
     "serviceAccount" "tolerations")
   "controllerManager.manager." (list "containerSecurityContext" "env" "resources")
@@ -111,4 +112,42 @@ roleRef:
   name: {{ include "refit.fullname" $root }}-{{ $suffix }}
 subjects:
 - {kind: ServiceAccount, namespace: {{ index . 3 | quote }}, name: {{ index . 4 | quote }}}
+{{- end }}
+
+{{/* What the operator's pods and the clean-up Job's have in common. */}}
+{{- define "refit.podSettings" -}}
+{{- $operator := .Values.controllerManager -}}
+serviceAccountName: {{ include "refit.operator" . }}
+terminationGracePeriodSeconds: 10
+enableServiceLinks: false # A Service named "metrics" would set METRICS_PORT.
+hostNetwork: {{ .Values.useHostNetwork }}
+{{- with .Values.imagePullSecret }}
+imagePullSecrets:
+- name: {{ quote . }}
+{{- end }}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+{{- with $operator.selectors }}
+nodeSelector: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with $operator.tolerations }}
+tolerations: {{- toYaml . | nindent 0 }}
+{{- end }}
+affinity:
+  {{- with $operator.nodeAffinity.matchExpressions }}
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+      - matchExpressions: {{- toYaml . | nindent 8 }}
+  {{- end }}
+  podAntiAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+    - weight: 100
+      podAffinityTerm:
+        topologyKey: kubernetes.io/hostname
+        labelSelector:
+          matchLabels: {{- include "refit.selector" . | nindent 12 }}
 {{- end }}

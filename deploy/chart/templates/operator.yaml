@@ -15,39 +15,7 @@ spec:
     metadata:
       labels: {{- include "refit.labels" . | nindent 8 }}
     spec:
-      serviceAccountName: {{ include "refit.operator" . }}
-      terminationGracePeriodSeconds: 10
-      enableServiceLinks: false # A Service named "metrics" would set METRICS_PORT.
-      hostNetwork: {{ .Values.useHostNetwork }}
-      {{- with .Values.imagePullSecret }}
-      imagePullSecrets:
-      - name: {{ quote . }}
-      {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
-      {{- with $operator.selectors }}
-      nodeSelector: {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $operator.tolerations }}
-      tolerations: {{- toYaml . | nindent 6 }}
-      {{- end }}
-      affinity:
-        {{- with $operator.nodeAffinity.matchExpressions }}
-        nodeAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            nodeSelectorTerms:
-            - matchExpressions: {{- toYaml . | nindent 14 }}
-        {{- end }}
-        podAntiAffinity:
-          preferredDuringSchedulingIgnoredDuringExecution:
-          - weight: 100
-            podAffinityTerm:
-              topologyKey: kubernetes.io/hostname
-              labelSelector:
-                matchLabels: {{- include "refit.selector" . | nindent 18 }}
+      {{- include "refit.podSettings" . | nindent 6 }}
       containers:
       - name: operator
         image: {{ include "refit.image" (list . .Values.image) | quote }}

@@ -33,5 +33,20 @@ webhooks:
     resources: [{{ $plural }}]
     operations: [CREATE, UPDATE{{ if and (eq $verb "validate") (eq $kind "deploymentpolicy") }}, DELETE{{ end }}]
 {{- end }}
+{{- if and (eq $verb "mutate") $.Values.standbyVolumes.enabled }}
+- name: steer-pod.refit.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Ignore
+  sideEffects: None
+  timeoutSeconds: 2
+  clientConfig:
+    service: {namespace: {{ quote $.Release.Namespace }}, name: {{ quote $.Values.webhook.serviceName }}, path: /steer-pod}
+  namespaceSelector:
+    matchLabels: {refit.dev/standby: enabled}
+    matchExpressions:
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [{{ quote $.Release.Namespace }}]}
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+{{- end }}
 {{- end }}
 {{- end }}

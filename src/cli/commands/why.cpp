@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/insight/affair.hpp"
 #include "cli/insight/live_view.hpp"
+#include "model/sparse.hpp"
 
 namespace refit::cli {
 namespace {
@@ -13,6 +14,7 @@ struct NodeAccount {
   std::optional<model::Hold> hold;
   std::vector<Affair> affairs;
   Instant now;
+  std::vector<std::pair<std::string, standbys::Report::Entry>> standbys;  // Each with its claim.
 
   // The record of a drain that was given up only delays the next try.
   [[nodiscard]] bool held() const { return hold && !hold->retry_at; }
@@ -30,6 +32,28 @@ void add_departed_holders(NodeAccount& account) {
     affair.work = holder.id;
     account.affairs.push_back(std::move(affair));
   }
+}
+
+// Those that are on the node, and those of its pods.
+void add_standbys(const planner::Cluster& cluster, NodeAccount& account) {
+  for (const auto& claim : standbys::claims_on(cluster, account.node.name)) {
+    const auto report = standbys::Report::of({cluster, claim});
+    for (const auto& each : report.standbys) {
+      if (each.node == account.node.name || report.primaries.contains(account.node.name))
+        account.standbys.emplace_back(claim, each);
+    }
+  }
+}
+
+std::string standby_lines(const NodeAccount& account) {
+  std::string text = "\nStandby volumes:\n";
+  for (const auto& [claim, each] : account.standbys) {
+    text +=
+        render_paragraph("  ", fmt::format("{}: {} {}{}{}", claim, model::name_of(each.state),
+                                           each.node == account.node.name ? "here" : "on node " + each.node,
+                                           each.error.empty() ? "" : ": ", each.error));
+  }
+  return text;
 }
 
 json::object account_json(const NodeAccount& account) {
@@ -50,6 +74,10 @@ json::object account_json(const NodeAccount& account) {
   }
   json::array& work = result["work"].emplace_array();
   for (const Affair& affair : account.affairs) work.push_back(affair.to_json());
+  json::array standbys;
+  for (const auto& [claim, each] : account.standbys)
+    standbys.emplace_back(each.to_json()).get_object()["claim"] = claim;
+  model::put(result, "standbys", std::move(standbys));
   return result;
 }
 
@@ -102,11 +130,13 @@ Result<> run_why(Context& context) {
   NodeAccount account{*node, gate::hold_on(fleet.cluster, *node, now).value_or(std::nullopt),
                       all_affairs(fleet, now, {.node = name}), now};
   add_departed_holders(account);
+  add_standbys(fleet.cluster, account);
   if (!context.present(account_json(account), false, "")) return {};
 
   context.write(render_paragraph("", node_headline(account)));
   for (const Affair& affair : account.affairs) context.write(affair_paragraph(affair, now));
   if (account.affairs.empty()) context.say("No work selects it.");
+  if (!account.standbys.empty()) context.write(standby_lines(account));
   return {};
 }
 

@@ -82,6 +82,7 @@ Result<Warnings> admit(const sim::World& world, const sim::Kind& kind, const sim
   if (kind.is(engine::maintenance_policies)) problem = model::MaintenancePolicy::from_json(object).problem;
   if (kind.is(engine::operation_objects)) problem = model::Operation::from_json(object).problem;
   if (kind.is(engine::daemon_set_rollouts)) problem = model::DaemonSetRollout::from_json(object).problem;
+  if (kind.is(engine::standby_volumes)) problem = model::StandbyVolume::from_json(object).problem;
   if (!problem.empty()) return invalid("{}", problem);
   return {};
 }

@@ -18,6 +18,7 @@ constexpr std::size_t max_manifest_bytes = std::size_t{256} << 20;
 struct CopiedKind {
   kube::Resource resource;
   std::string_view name;
+  bool only_for_standbys = false;
 
   [[nodiscard]] std::string api_version() const {
     return fmt::format("{}{}{}", resource.group, resource.group.empty() ? "" : "/", resource.version);
@@ -45,7 +46,11 @@ constexpr std::array copied_kinds{CopiedKind{kube::nodes, "Node"},
                                   CopiedKind{engine::operation_objects, model::Operation::kind},
                                   CopiedKind{engine::task_groups, model::RuntimeTaskGroup::kind},
                                   CopiedKind{engine::runtime_tasks, model::RuntimeTask::kind},
-                                  CopiedKind{engine::daemon_set_rollouts, model::DaemonSetRollout::kind}};
+                                  CopiedKind{engine::daemon_set_rollouts, model::DaemonSetRollout::kind},
+                                  CopiedKind{engine::standby_volumes, model::StandbyVolume::kind, true},
+                                  CopiedKind{engine::attachments, "VolumeAttachment", true},
+                                  CopiedKind{engine::storage_classes, "StorageClass", true},
+                                  CopiedKind{engine::csi_drivers, "CSIDriver", true}};
 
 void slim_pod_spec(json::object& spec, bool runs_a_step) {
   for (const char* list : {"initContainers", "containers"}) {
@@ -149,6 +154,7 @@ Result<ClusterCopy> copy_live_cluster(Context& context) {
   Cluster* cluster = TRY(context.cluster());
   ClusterCopy copy{TRY(live_operator_settings(context))};
   for (const CopiedKind& kind : copied_kinds) {
+    if (kind.only_for_standbys && !copy.settings.standby_volumes) continue;
     auto listed = cluster->list({kind.resource, kind.name == "ConfigMap" ? copy.settings.ns : ""},
                                 [&](json::object& object) { slim(object, kind); });
     // A plan can be made before Refit is installed.

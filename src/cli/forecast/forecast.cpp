@@ -37,6 +37,7 @@ class Rehearsal {
         forecast_{assumptions} {
     world_.api().stop_logging();
     world_.apply(own_definitions());
+    if (settings_.standby_volumes) world_.add_storage();
   }
 
   [[nodiscard]] Result<Forecast> run(std::vector<json::value> objects,
@@ -44,6 +45,9 @@ class Rehearsal {
     TRY(bring_to_life(world_, std::move(objects), forecast_.assumptions));
     forecast_.warnings = TRY(apply_manifests(world_, manifests));
     std::ranges::move(prepare_daemon_sets(world_), std::back_inserter(forecast_.warnings));
+    if (!settings_.standby_volumes && !world_.list(engine::standby_volumes).empty())
+      forecast_.warnings.emplace_back(
+          "StandbyVolumes do nothing, as the operator lacks ENABLE_STANDBY_VOLUMES=true");
     forecast_.nodes = world_.list(kube::nodes).size();
     for (const sim::Object& pod : world_.list(kube::pods, settings_.ns)) {
       if (has_operator_labels(pod.view())) settings_.own_pod_name = pod.name();

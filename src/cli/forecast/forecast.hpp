@@ -16,10 +16,13 @@ struct Assumptions {
 };
 
 struct PodMove {
-  std::string pod;       // As it is called in the cluster now, however often it has been replaced since.
-  bool replaced = true;  // It has a controller.
-  std::string to;        // Empty if its replacement never finds a node.
-  std::string no_room;   // Why that found none at first, if so.
+  std::string pod;          // As it is called in the cluster now, however often it has been replaced since.
+  bool replaced = true;     // It has a controller.
+  std::string to;           // Empty if its replacement never finds a node.
+  std::string no_room;      // Why that found none at first, if so.
+  planner::Names standbys;  // The nodes on which a volume of its was waiting.
+
+  [[nodiscard]] bool lands_on_standby() const { return standbys.contains(to); }
 };
 
 struct CommandRun {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/sets.hpp"
+
 namespace refit::cli {
 namespace {
 
@@ -34,8 +36,13 @@ void number_waves(std::vector<Stint>& stints) {
 Recorder::Recorder(sim::World& world, std::string_view operator_client)
     : world_(world), operator_client_(operator_client), start_(world.now()), last_progress_(start_) {
   for (const sim::Object& node : world.list(kube::nodes)) on_node(node);
+  for (const sim::Object& each : world.list(sim::attachments)) on_attachment(each, true);
   sim::Store& store = world.api().store();
   subscriptions_ = {
+      store.observe(sim::attachments,
+                    [this](const sim::Change& change) {
+                      on_attachment(change.object(), static_cast<bool>(change.after));
+                    }),
       store.observe(kube::nodes, [this](const sim::Change& change) { on_node(change.object()); }),
       store.observe(kube::pods, [this](const sim::Change& change) { on_pod(change); })};
 }
@@ -129,9 +136,28 @@ void Recorder::on_eviction(const sim::Object& pod) {
   const std::size_t index = open(world_.node(pod.node_name())).index;
   const PodMove* earlier = move_that_made(pod);
   PodMove move{earlier != nullptr ? earlier->pod : pod.key(), static_cast<bool>(pod.controller())};
+  move.standbys = standby_nodes_of(pod);
   moves_[std::string(pod.uid())] = {index, stints_[index].moves.size()};
   stints_[index].moves.push_back(std::move(move));
   progress(pod.node_name());
+}
+
+planner::Names Recorder::standby_nodes_of(const sim::Object& pod) const {
+  planner::Names nodes;
+  for (const JsonView volume : pod["spec"]["volumes"].array()) {
+    const auto name = volume["persistentVolumeClaim"]["claimName"].text();
+    const auto found = own_attachments_.find(sim::object_key(pod.ns(), name));
+    if (found != own_attachments_.end()) nodes.insert(found->second.begin(), found->second.end());
+  }
+  nodes.erase(std::string(pod.node_name()));
+  return nodes;
+}
+
+void Recorder::on_attachment(const sim::Object& object, bool exists) {
+  const auto attachment = model::Attachment::from_json(object.view());
+  if (attachment.is_own())
+    set_membership(own_attachments_[attachment.claim], attachment.node,
+                   exists && attachment.attached && !attachment.deleted);
 }
 
 PodMove* Recorder::move_that_made(const sim::Object& pod) {

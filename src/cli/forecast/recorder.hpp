@@ -33,6 +33,8 @@ class Recorder {
   void on_command(const sim::Change& change);
   void on_daemon_pod(const sim::Change& change);
   void on_eviction(const sim::Object& pod);
+  void on_attachment(const sim::Object& object, bool exists);
+  [[nodiscard]] planner::Names standby_nodes_of(const sim::Object& pod) const;
   OpenStint& open(const sim::Object& node);
   void count_reboots(const OpenStint& open);
   [[nodiscard]] PodMove* move_that_made(const sim::Object& pod);
@@ -41,8 +43,9 @@ class Recorder {
   sim::World& world_;
   std::string operator_client_;
   std::vector<Stint> stints_;
-  planner::ByName<OpenStint> open_;  // By node.
-  planner::ByName<MoveAt> moves_;    // By the evicted pod's UID.
+  planner::ByName<OpenStint> open_;                  // By node.
+  planner::ByName<MoveAt> moves_;                    // By the evicted pod's UID.
+  planner::ByName<planner::Names> own_attachments_;  // By claim: the nodes where they are attached.
   planner::Names held_;
   planner::Names given_up_;
   std::size_t most_held_ = 0;

@@ -24,6 +24,8 @@ struct Totals {
   std::size_t steps = 0;
   std::size_t reboots = 0;
   std::size_t evictions = 0;
+  std::size_t with_standby = 0;  // Of the evictions.
+  std::size_t to_standby = 0;
   planner::Names pods;
   std::optional<Instant> start;
   std::optional<Instant> end;
@@ -35,7 +37,11 @@ struct Totals {
     steps += stint.steps.size() + stint.commands.size() + stint.restarts.size();
     reboots += static_cast<std::size_t>(stint.reboots);
     evictions += stint.moves.size();
-    for (const PodMove& move : stint.moves) pods.insert(move.pod);
+    for (const PodMove& move : stint.moves) {
+      pods.insert(move.pod);
+      with_standby += move.standbys.empty() ? 0 : 1;
+      to_standby += move.lands_on_standby() ? 1 : 0;
+    }
     keep_earliest(start, stint.start);
     end = std::max(end, stint.end);
   }
@@ -108,6 +114,12 @@ std::vector<std::string> all_warnings(const Forecast& forecast) {
   return warnings;
 }
 
+std::string note_on(const PodMove& move) {
+  if (!move.replaced) return "no controller";
+  if (!move.no_room.empty()) return "Pending first: " + move.no_room;
+  return move.standbys.empty() ? "" : "standby on " + join(move.standbys, ", ");
+}
+
 class ForecastText {
  public:
   ForecastText(const Forecast& forecast, bool wide) : forecast_(forecast), digest_(forecast), wide_(wide) {
@@ -168,6 +180,9 @@ class ForecastText {
     row("Pods moved", all.evictions == all.pods.size()
                           ? std::to_string(all.evictions)
                           : fmt::format("{}, in {} evictions", all.pods.size(), all.evictions));
+    if (all.with_standby > 0)
+      row("Standbys",
+          fmt::format("{} with one; {} would land on it", counted(all.with_standby, "move"), all.to_standby));
     row("First start", *all.start - now < 1min ? "at once"
                                                : fmt::format("{}, in {}", render_minute(*all.start),
                                                              format_duration(*all.start - now)));
@@ -253,10 +268,7 @@ class ForecastText {
       nodes.push_back({wave, stint.node, fmt::format("{}", stint.held), std::to_string(stint.reboots),
                        join(steps_by_package({&stint}), "; ")});
       for (const PodMove& move : stint.moves) {
-        pods.push_back({wave, move.pod, stint.node, move.to,
-                        !move.replaced         ? "no controller"
-                        : move.no_room.empty() ? ""
-                                               : "Pending first: " + move.no_room});
+        pods.push_back({wave, move.pod, stint.node, move.to, note_on(move)});
       }
     }
     add_table("Nodes", {"WAVE", "NODE", "CORDONED", "REBOOTS", "STEPS"}, nodes);
@@ -293,6 +305,7 @@ json::object node_forecast_json(const std::string& name, const std::vector<const
       json::object eviction{{"wave", stint->wave}, {"pod", move.pod}, {"replaced", move.replaced}};
       model::put(eviction, "to", json::string(move.to));
       model::put(eviction, "pendingFirst", json::string(move.no_room));
+      model::put(eviction, "standbys", to_json(listed(move.standbys)));
       evictions.push_back(std::move(eviction));
     }
   }

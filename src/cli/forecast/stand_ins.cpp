@@ -61,6 +61,26 @@ sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names r
   };
 }
 
+// As the steering webhook would leave it.
+model::Pod steered(const planner::Cluster& cluster, model::Pod pod) {
+  const auto* ns = cluster.namespaces.get(pod.ns);
+  if (ns == nullptr || model::value_of(ns->labels, model::own::standby) != "enabled") return pod;
+  auto rules = *pod.node_rules;
+  for (const auto& key : pod.claims) {
+    const auto* claim = cluster.claims.get(key);
+    const auto* owner = claim != nullptr
+                            ? model::owner_among(cluster.standby_volumes.in_namespace(pod.ns), claim->labels)
+                            : nullptr;
+    if (owner == nullptr || !owner->steers) continue;
+    const json::value term = model::steering_term(claim->volume);
+    const auto wanted = model::NodeTerm::from_json(JsonView(term)["preference"]);
+    if (std::ranges::count(rules.preferred, wanted, &model::NodeRules::Preference::term) == 0)
+      rules.preferred.push_back({JsonView(term)["weight"].integer(), wanted});
+  }
+  pod.node_rules = std::move(rules);
+  return pod;
+}
+
 }  // namespace
 
 Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, const Assumptions& assumptions) {
@@ -118,12 +138,13 @@ StandInScheduler::StandInScheduler(sim::World& world, NoRoom on_no_room)
   mirror(engine::volumes, cluster_.volumes);
   mirror(engine::claims, cluster_.claims);
   mirror(engine::csi_nodes, cluster_.csi_nodes);
+  mirror(engine::standby_volumes, cluster_.standby_volumes);
   world.place_pods([this](const sim::Store&, const sim::Object& pod) { return place(pod); });
 }
 
 std::optional<std::string> StandInScheduler::place(const sim::Object& pod) {
   for (const auto& catch_up : catch_ups_) catch_up();
-  const model::Pod& pending = *cluster_.pods.get(pod.key());
+  const model::Pod pending = steered(cluster_, *cluster_.pods.get(pod.key()));
   auto node = placement::best_node(cluster_, pending);
   if (!node) on_no_room_(pod, [&] { return placement::why_unschedulable(cluster_, pending); });
   return node;

@@ -4,6 +4,7 @@
 
 #include "planner/gate/admission.hpp"
 #include "planner/gate/room.hpp"
+#include "planner/standbys/node_part.hpp"
 
 namespace refit::gate {
 namespace {
@@ -82,7 +83,10 @@ bool Visit::stuck(const Holder& holder) const {
 
 void Visit::decide(std::vector<Want> wants) {
   wants_ = std::move(wants);
-  if (hold_) let_holders_go();
+  if (hold_) {
+    last_preparation_ = std::exchange(hold_->standbys, std::nullopt);
+    let_holders_go();
+  }
   if (granted_in_error()) {
     warn(hold_->holders.front().id, "GrantWithdrawn",
          "its hold was over the budget, and is withdrawn until there is room");
@@ -305,6 +309,7 @@ void Visit::clear_node(Holder& holder, const Want& want) {
 
   auto wait = drain.wait();
   if (!drain.waits_for_protected_pods()) {
+    if (const auto standby = prepare_standbys(holder, drain.to_move())) return note_wait(holder.id, standby);
     note_workloads(pass_, policies_, drain.to_move(), *hold_);
     if (!holder.evicting_since) holder.evicting_since = whole_seconds(pass_.now);
     const auto timeout = want.options.timeout;
@@ -323,6 +328,25 @@ void Visit::clear_node(Holder& holder, const Want& want) {
   if (!answer.timed_out) drain.evict();
   answer.obstacles = drain.obstacles();
   note_wait(holder.id, wait);
+}
+
+// The holder's own timeout has not begun meanwhile. Of a policy's, half is left for the drain.
+std::optional<Wait> Visit::prepare_standbys(const Holder& holder, const Pods& leaving) {
+  auto claims = standbys::served_claims(pass_.cluster, leaving);
+  if (claims.empty()) return std::nullopt;
+  hold_->standbys = {last_preparation_ ? last_preparation_->since : whole_seconds(pass_.now),
+                     std::move(claims)};
+  if (holder.evicting_since) return std::nullopt;
+  auto latest = Instant::max();
+  for (const auto* policy : policies_) {
+    if (policy->drain_timeout) latest = std::min<Instant>(latest, hold_->since + *policy->drain_timeout / 2);
+  }
+  return standbys::await_standbys(pass_, ledger_.held(), *hold_->standbys, latest);
+}
+
+void Visit::restart_drain() {
+  turn()->evicting_since.reset();
+  if (hold_->standbys) hold_->standbys->since = whole_seconds(pass_.now);
 }
 
 bool Visit::should_give_up(const Holder& holder, Wait& wait) {

@@ -79,7 +79,7 @@ class Visit {
   // A cleared holder says so before each step that needs the hold.
   void disturb(const model::HolderId& id);
   // Gives the holder that has the turn its whole timeout again.
-  void restart_drain() { turn()->evicting_since.reset(); }
+  void restart_drain();
 
   // Writes the record, the cordon and their mirrors into the pass.
   void close();
@@ -98,6 +98,7 @@ class Visit {
   void order_turns();
   void keep_cordon();
   void clear_node(model::Holder& holder, const Want& want);
+  [[nodiscard]] std::optional<Wait> prepare_standbys(const model::Holder& holder, const Pods& leaving);
   [[nodiscard]] bool should_give_up(const model::Holder& holder, Wait& wait);
   [[nodiscard]] bool is_newest_of_deadlocked_drains() const;
   void give_up(const model::HolderId& id, const Wait& wait);
@@ -111,6 +112,8 @@ class Visit {
   const Ledger& ledger_;
   Policies policies_;
   std::optional<model::Hold> hold_;
+  std::optional<model::Preparation>
+      last_preparation_;  // It stays in the record only while a drain renews it.
   std::optional<Wait> unreadable_;
   std::vector<Want> wants_;
   std::map<model::HolderId, Answer> answers_;

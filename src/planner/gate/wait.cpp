@@ -23,6 +23,8 @@ std::string_view remedy(Reason reason) {
     case InvalidPolicy: return "Correct or delete the policy.";
     case PullingImages: return "Wait for the pull. If it fails, correct the image or the pull secret.";
     case AwaitingTurn: return "Wait for the holder that has the turn.";
+    case AwaitingStandby:
+      return "Nothing: the drain goes on by itself. The StandbyVolume's status says more.";
     case ProtectedPods: return "Wait for those pods to finish, or delete them.";
     case PodDisruptionBudget: return "Get more of the budget's pods ready, or relax the PodDisruptionBudget.";
     case EvictionRefused: return "Clear what the server names. The eviction is tried again by itself.";

@@ -28,6 +28,7 @@ enum class Reason : std::uint8_t {
   PullingImages,
   // It is held, and not yet clear.
   AwaitingTurn,
+  AwaitingStandby,
   ProtectedPods,
   PodDisruptionBudget,
   EvictionRefused,
@@ -64,6 +65,6 @@ template <>
 inline constexpr auto refit::model::spellings<refit::gate::Reason> = refit::model::spelled(
     "NodeSilent", "NodeNotReady", "NodeDeleting", "TurnTaken", "UnreadableHold", "DrainGivenUp", "DoesNotFit",
     "BudgetUsed", "OutsideWindow", "Blackout", "OtherDomain", "ControlPlane", "InvalidPolicy",
-    "PullingImages", "AwaitingTurn", "ProtectedPods", "PodDisruptionBudget", "EvictionRefused",
-    "UnmanagedPod", "EmptyDirData", "PodsTerminating", "DrainOverdue", "DrainTimeout", "AwaitingReady",
-    "AwaitingDaemonSets", "DaemonSetsNotReady", "AwaitingWorkloads", "Soaking");
+    "PullingImages", "AwaitingTurn", "AwaitingStandby", "ProtectedPods", "PodDisruptionBudget",
+    "EvictionRefused", "UnmanagedPod", "EmptyDirData", "PodsTerminating", "DrainOverdue", "DrainTimeout",
+    "AwaitingReady", "AwaitingDaemonSets", "DaemonSetsNotReady", "AwaitingWorkloads", "Soaking");

@@ -65,11 +65,6 @@ const Domains& Board::domains(std::string_view label) const {
   return domains_.find(label)->second;
 }
 
-const model::PersistentVolume* Board::volume_of(std::string_view claim) const {
-  const auto* found = cluster_.claims.get(claim);
-  return found == nullptr ? nullptr : cluster_.volumes.get(found->volume);
-}
-
 bool Board::looks_in(const model::PodTerm& term, const std::string& ns) const {
   if (std::ranges::binary_search(term.namespaces, ns)) return true;
   if (!term.namespace_selector) return false;

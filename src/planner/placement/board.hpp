@@ -51,8 +51,6 @@ class Board {
   [[nodiscard]] const Site* site(std::string_view node) const;
   [[nodiscard]] const Site* site_of(const model::Pod& pod) const;
   [[nodiscard]] const Domains& domains(std::string_view label) const;
-  // Null unless the claim is bound.
-  [[nodiscard]] const model::PersistentVolume* volume_of(std::string_view claim) const;
   [[nodiscard]] bool selects(const model::PodTerm& term, const model::Pod& pod) const;
 
   // These visit only pods that are on a node, and in no particular order.

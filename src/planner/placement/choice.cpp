@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "planner/placement/filters.hpp"
 #include "planner/placement/scorers.hpp"
 
 namespace refit::placement {
-namespace {
 
 std::vector<Test> tests_for(const Board& board, const Pods& pods) {
   std::vector<Test> tests;
@@ -18,8 +16,6 @@ std::vector<Test> tests_for(const Board& board, const Pods& pods) {
   }
   return tests;
 }
-
-}  // namespace
 
 Sites survivors(const Board& board, const Pods& pods, Sample sample) {
   const auto tests = tests_for(board, pods);
@@ -45,17 +41,19 @@ const Site* best_of(const Board& board, const Pods& pods, const Sites& sites) {
 }
 
 std::string explain(const Board& board, const model::Pod& pod) {
-  constexpr std::size_t max_reasons = 5;
   const auto tests = tests_for(board, {&pod});
   std::map<Objection, std::size_t> counts;
-  std::size_t rejected = 0;
   for (const auto& site : board.sites()) {
-    if (const auto objection = first_objection(tests, site)) {
-      ++counts[*objection];
-      ++rejected;
-    }
+    if (const auto objection = first_objection(tests, site)) ++counts[*objection];
   }
-  auto text = fmt::format("{}/{} nodes", board.sites().size() - rejected, board.sites().size());
+  return explain(std::move(counts), board.sites().size());
+}
+
+std::string explain(std::map<Objection, std::size_t> counts, std::size_t nodes) {
+  constexpr std::size_t max_reasons = 5;
+  std::size_t rejected = 0;
+  for (const auto& item : counts) rejected += item.second;
+  auto text = fmt::format("{}/{} nodes", nodes - rejected, nodes);
   for (std::size_t shown = 0; shown < max_reasons && !counts.empty(); ++shown) {
     const auto commonest = std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; });
     const auto& [objection, count] = *commonest;

@@ -32,7 +32,7 @@ Handles attached_volumes(const Board& board, const Site& site, std::string_view 
   Handles handles;
   for (const auto* pod : site.load->with_claims) {
     for (const auto& claim : pod->claims) {
-      const auto* volume = board.volume_of(claim);
+      const auto* volume = board.cluster().volume_of(claim);
       if (volume != nullptr && volume->driver == driver) handles.insert(volume->handle);
     }
   }
@@ -123,7 +123,7 @@ Test node_affinity(const Board& /*board*/, const Pod& pod) {
 Test volume_topology(const Board& board, const Pod& pod) {
   std::vector<const model::PersistentVolume*> volumes;
   for (const auto& claim : pod.claims) {
-    const auto* volume = board.volume_of(claim);
+    const auto* volume = board.cluster().volume_of(claim);
     if (volume != nullptr && !volume->reach->everywhere()) volumes.push_back(volume);
   }
   if (volumes.empty()) return {};
@@ -173,7 +173,7 @@ Test resources(const Board& /*board*/, const Pod& pod) {
 Test attach_limit(const Board& board, const Pod& pod) {
   std::map<std::string_view, Handles> by_driver;
   for (const auto& claim : pod.claims) {
-    const auto* volume = board.volume_of(claim);
+    const auto* volume = board.cluster().volume_of(claim);
     if (volume != nullptr && !volume->driver.empty()) by_driver[volume->driver].insert(volume->handle);
   }
   if (by_driver.empty()) return {};

@@ -84,7 +84,8 @@ std::optional<std::string> why_unknown(const Board& board, const Pod& pod) {
   if (needs.claims_devices) return "it has resource claims";
   if (needs.ephemeral_volumes) return "its ephemeral volume will be provisioned anew";
   for (const auto& claim : pod.claims) {
-    if (board.volume_of(claim) == nullptr) return fmt::format("its volume claim {} is not bound", claim);
+    if (board.cluster().volume_of(claim) == nullptr)
+      return fmt::format("its volume claim {} is not bound", claim);
   }
   return std::nullopt;
 }

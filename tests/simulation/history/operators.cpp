@@ -61,7 +61,7 @@ void Operators::start() {
   connection.set_latency(latency_);
   connection.inject([this](const kube::Request& request) { return on_request(request); });
   connection.lag_watches([this](const sim::Change& change) { return watch_lag(change); });
-  process_->engine.emplace(process_->tap, scene_.world.clock(), model::Settings());
+  process_->engine.emplace(process_->tap, scene_.world.clock(), scene_.settings);
 }
 
 void Operators::replace_leader(std::string_view fault, Duration gap) {

@@ -120,7 +120,9 @@ class SimulatedCluster(Cluster):
         self.add_first_nodes(self._node_count)
 
     def _spawn(self, program: str, *arguments: str) -> Server:
-        server = Server([self.programs / program, *arguments], self.folder / f"{program}.log")
+        # The API server would otherwise call webhooks through the machine's proxy.
+        command = ["env", "NO_PROXY=*", self.programs / program, *arguments]
+        server = Server(command, self.folder / f"{program}.log")
         return self._teardown.enter_context(server)
 
     def _write_credentials(self) -> None:

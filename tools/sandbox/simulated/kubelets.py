@@ -1,6 +1,7 @@
 """The kubelets of all simulated nodes. A pod costs a generator and no thread, so there can be thousands."""
 
 import collections
+import contextlib
 import functools
 import heapq
 import itertools
@@ -11,7 +12,7 @@ from collections.abc import Callable, Iterator
 
 from tools.common import Json
 from tools.sandbox.api import NODES, PODS, STRATEGIC_PATCH, UNREACHABLE, Api, ApiError, Watch
-from tools.sandbox.simulated.nodes import condition
+from tools.sandbox.simulated.nodes import MANAGED_ATTACH, condition
 from tools.sandbox.simulated.pods import Pause, PodLife, Reboot, Report
 
 # Work to resume, which yields the seconds to wait before it goes on.
@@ -94,6 +95,8 @@ class Kubelets:
 
     def _run(self, pod: Json) -> Task:
         node = pod["spec"]["nodeName"]
+        while self._awaits_a_disk(pod):
+            yield 0.1
         for step in PodLife(pod):
             match step:
                 case Report(status):
@@ -108,6 +111,17 @@ class Kubelets:
                     self._begin(node, self._reboot(node))
                     while node in self._tasks:
                         yield 0.05
+
+    def _awaits_a_disk(self, pod: Json) -> bool:
+        """A disk is known by its claim's name."""
+        volumes = (volume.get("persistentVolumeClaim") for volume in pod["spec"].get("volumes", []))
+        if not (disks := {claim["claimName"] for claim in volumes if claim}):
+            return False
+        with contextlib.suppress(ApiError, *UNREACHABLE):
+            node = self._api.get(f"{NODES}/{pod['spec']['nodeName']}")
+            attached = {each["name"].rpartition("^")[2] for each in node["status"].get("volumesAttached", [])}
+            return MANAGED_ATTACH in node["metadata"].get("annotations", {}) and not disks <= attached
+        return True
 
     def _reboot(self, node: str) -> Task:
         down = {"conditions": [condition("Ready", False)]}

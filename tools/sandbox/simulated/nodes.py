@@ -6,6 +6,7 @@ import uuid
 from tools.common import Json
 
 CONTROL_PLANE_LABEL = "node-role.kubernetes.io/control-plane"
+MANAGED_ATTACH = "volumes.kubernetes.io/controller-managed-attach-detach"
 
 
 def timestamp() -> str:

@@ -1,0 +1,70 @@
+#include "planner/standbys/node_part.hpp"
+
+#include <algorithm>
+
+#include "model/names.hpp"
+#include "planner/standbys/siting.hpp"
+
+namespace refit::standbys {
+namespace {
+
+// A pod that is made before the label is stored would not be steered.
+bool has_usable_standby(const planner::Cluster& cluster, const planner::Names& held, const Volume& volume) {
+  return std::ranges::any_of(volume.standbys, [&](const Standby& each) {
+    const auto* node = cluster.nodes.get(each.node());
+    return each.state == State::Ready && node != nullptr && !held.contains(node->name) &&
+           node->labels.contains(model::own::steering_label(volume.disk->name));
+  });
+}
+
+bool may_get_standby(const planner::Cluster& cluster, const planner::Names& held, const Volume& volume) {
+  if (volume.users.empty() || volume.quota() == 0) return false;
+  const auto is_coming = [&](const Standby& each) {
+    return each.state != State::Releasing && !held.contains(each.node());
+  };
+  return std::ranges::any_of(volume.standbys, is_coming) ||
+         (volume.is_settled() && Siting(cluster, held, volume).pick([](const std::string&) { return true; }));
+}
+
+}  // namespace
+
+void keep_steering_labels(planner::NodePass& pass) {
+  constexpr auto prefix = model::own::steering_prefix;
+  auto& labels = pass.node.labels;
+  for (auto label = labels.lower_bound(prefix); label != labels.end() && label->first.starts_with(prefix);)
+    label = labels.erase(label);
+  for (const auto& claim : claims_on(pass.cluster, pass.stored.name)) {
+    const Volume volume(pass.cluster, claim);
+    if (volume.steered_to().contains(pass.stored.name))
+      labels.emplace(model::own::steering_label(volume.disk->name), "true");
+  }
+}
+
+std::vector<std::string> served_claims(const planner::Cluster& cluster, const placement::Pods& pods) {
+  if (cluster.standby_volumes.empty()) return {};
+  planner::Names claims;
+  for (const auto* pod : pods) {
+    if (pod->controller->uid.empty()) continue;  // It would not come back.
+    for (const auto& claim : pod->claims) {
+      if (Volume(cluster, claim).is_served()) claims.insert(claim);
+    }
+  }
+  return {claims.begin(), claims.end()};
+}
+
+std::optional<gate::Wait> await_standbys(planner::NodePass& pass, const planner::Names& held,
+                                         const model::Preparation& preparation, Instant latest) {
+  for (const auto& claim : preparation.claims) {
+    const Volume volume(pass.cluster, claim);
+    if (has_usable_standby(pass.cluster, held, volume) || !may_get_standby(pass.cluster, held, volume))
+      continue;
+    const auto deadline = std::min(latest, preparation.since + volume.owner->prepare_timeout);
+    if (pass.reached(deadline)) continue;
+    return gate::Wait{gate::Reason::AwaitingStandby,
+                      fmt::format("the drain waits for claim {} to be attached to another node", claim),
+                      deadline};
+  }
+  return std::nullopt;
+}
+
+}  // namespace refit::standbys

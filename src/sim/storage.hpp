@@ -1,0 +1,28 @@
+#pragma once
+
+#include "sim/controllers.hpp"
+
+namespace refit::sim {
+
+inline constexpr kube::Resource volumes{"", "v1", "persistentvolumes"};
+inline constexpr kube::Resource claims{"", "v1", "persistentvolumeclaims"};
+inline constexpr kube::Resource csi_nodes{"storage.k8s.io", "v1", "csinodes"};
+inline constexpr kube::Resource csi_drivers{"storage.k8s.io", "v1", "csidrivers"};
+inline constexpr kube::Resource storage_classes{"storage.k8s.io", "v1", "storageclasses"};
+inline constexpr kube::Resource attachments{"storage.k8s.io", "v1", "volumeattachments"};
+
+// What becomes of one call to attach, or to detach if the VolumeAttachment is terminating.
+struct DriverAnswer {
+  Duration takes = 4s;
+  std::string error;  // The call is repeated some time after one.
+};
+// It may read the world, but not write to it.
+using Driver = std::function<DriverAnswer(const Object& attachment)>;
+
+// Attaches the CSI volumes of bound pods, adopting an attachment that is there already. A volume without a
+// multi-node access mode is detached from one node before it is attached to the next. Pods do not wait for
+// it.
+[[nodiscard]] std::unique_ptr<Controller> make_attach_detach_controller(ApiServer& api, const Timing& timing);
+[[nodiscard]] std::unique_ptr<Controller> make_attacher(ApiServer& api, const Timing& timing, Driver driver);
+
+}  // namespace refit::sim

@@ -1,0 +1,1 @@
+"""A made-up CSI driver of shared disks, which hold no data."""
