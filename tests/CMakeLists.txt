@@ -10,6 +10,13 @@ refit_tests(conformance USES sim)
 refit_tests(scenarios USES engine sim)
 refit_tests(operator USES operator sim)
 refit_tests(cli USES cli sim)
+# These two run again with a NodeWright in place of each Skyhook. A test that is about only one of the kinds
+# says so in its name.
+foreach(name scenarios cli)
+  target_include_directories(${name}_tests PRIVATE support)
+  add_test(NAME ${name}-nodewright COMMAND env REFIT_TEST_NODEWRIGHT=1
+    $<TARGET_FILE:${name}_tests> --gtest_brief=1 --gtest_filter=-*SkyhookOnly*)
+endforeach()
 refit_tests(agent USES agent)
 if(REFIT_SANITIZE)
   add_dependencies(agent_tests trapping-agent)

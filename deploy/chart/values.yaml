@@ -52,7 +52,7 @@ standbyVolumes:
   enabled: false
 
 uninstall:
-  # Has `helm uninstall` delete every Skyhook and all of Refit's objects, and then their definitions.
+  # Has `helm uninstall` delete every Skyhook, NodeWright and all of Refit's objects, and then their definitions.
   purge: false
   # For that, and for releasing standbys. Keep it below Helm's --timeout.
   timeout: 4m
@@ -68,7 +68,7 @@ metricsService:
   type: ClusterIP
   annotations: {}
 
-# ClusterRoles to bind to people who read or edit Skyhooks.
+# ClusterRoles to bind to people who read or edit Skyhooks and NodeWrights.
 rbac:
   createSkyhookViewerRole: false
   createSkyhookEditorRole: false

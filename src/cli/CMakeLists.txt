@@ -17,4 +17,5 @@ set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 add_executable(kubectl-refit main.cpp)
 target_link_libraries(kubectl-refit PRIVATE refit_cli refit_shared_libraries)
 add_custom_command(TARGET kubectl-refit POST_BUILD WORKING_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
-  COMMAND ${CMAKE_COMMAND} -E create_symlink kubectl-refit kubectl-skyhook)
+  COMMAND ${CMAKE_COMMAND} -E create_symlink kubectl-refit kubectl-skyhook
+  COMMAND ${CMAKE_COMMAND} -E create_symlink kubectl-refit kubectl-nodewright)

@@ -9,8 +9,9 @@ namespace {
 const Flag* flag_awaiting_value(const Command& within, std::string_view word) {
   const auto find = [&](std::span<const Flag> flags) -> const Flag* {
     const auto found = std::ranges::find_if(flags, [&](const Flag& flag) {
-      const bool named =
-          word.starts_with("--") ? word.substr(2) == flag.name : word.size() == 2 && word[1] == flag.letter;
+      const bool named = word.starts_with("--") ? word.substr(2) == flag.name ||
+                                                      (word.size() > 2 && word.substr(2) == flag.alias)
+                                                : word.size() == 2 && word[1] == flag.letter;
       return named && !flag.value.empty();
     });
     return found != flags.end() ? &*found : nullptr;

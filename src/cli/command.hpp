@@ -21,6 +21,7 @@ struct Flag {
   char letter = 0;
   bool required = false;
   std::vector<std::string_view> choices;  // Offered by completion.
+  std::string_view alias;
 };
 
 inline constexpr std::size_t any_number = SIZE_MAX;

@@ -76,6 +76,7 @@ class Parser {
  private:
   void add(const Flag& flag, const std::string& group) {
     std::string names = fmt::format("--{}", flag.name);
+    if (!flag.alias.empty()) names += fmt::format(",--{}", flag.alias);
     if (flag.letter != 0) names = fmt::format("-{},{}", flag.letter, names);
     const std::string help = fmt::format("{}{}", flag.help, flag.required ? " (required)" : "");
     CLI::Option* option = flag.value.empty()

@@ -6,7 +6,11 @@ namespace {
 
 std::vector<Command> make_commands() {
   const Flag confirm{"confirm", "", "Do not ask before writing", 'y'};
-  const Flag skyhook{.name = "skyhook", .value = "NAME", .help = "The Skyhook", .required = true};
+  const Flag skyhook{.name = "skyhook",
+                     .value = "NAME",
+                     .help = "The Skyhook or NodeWright",
+                     .required = true,
+                     .alias = "nodewright"};
   const Flag nodes{"node", "PATTERN", "Only these nodes; may be repeated"};
   const Flag one_node{"node", "NAME", "Only this node"};
   const Flag timeout{"timeout", "DURATION", "Fail after waiting this long; no limit if not given"};
@@ -58,7 +62,7 @@ std::vector<Command> make_commands() {
        run_node_hold},
       {"node release", "NODE", "Undo node hold", 1, 1, {}, run_node_release},
       {"node status", "[PATTERN...]", "Show each Skyhook's progress on nodes, and what holds it up", 0, any_number,
-       {{"skyhook", "NAME", "Only this Skyhook"}}, run_node_status},
+       {{.name = "skyhook", .value = "NAME", .help = "Only this Skyhook or NodeWright", .alias = "nodewright"}}, run_node_status},
       {"node list", "", "List a Skyhook's nodes", 0, 0, {skyhook}, run_node_list},
       {"node reset", "PATTERN...", "Forget a Skyhook's progress on some nodes", 1, any_number,
        {skyhook, confirm}, run_node_reset},

@@ -27,6 +27,9 @@ struct EditOutcome {
 // Makes the patch fail if the node has changed since it was read.
 void require_unchanged(json::object& patch, const model::Node& node);
 
+// The key of the state that is in force. A node that has none gets the prefix of the object's other keys.
+[[nodiscard]] std::string state_key_on(const model::Node& node, std::string_view skyhook);
+
 // A node state's entries by key. They stay JSON, so that members which this release does not know are kept.
 using RawEntries = std::map<std::string, json::value>;
 

@@ -13,20 +13,20 @@ bool is_of_package(std::string_view package, std::string_view name, std::string_
 }
 
 json::object removal_of_keys(const NodeReset& reset, const model::Node& node) {
-  const model::Api& api = model::skyhook_api;
   const std::string& name = reset.skyhook;
   json::object patch;
-  object_at(patch, {"metadata", "labels"})[api.node_status(name)] = nullptr;
-  json::object& annotations = object_at(patch, {"metadata", "annotations"});
-  for (const auto& key :
-       {api.node_state(name), api.node_status(name), api.drain_start(name), api.drain_blocked(name)}) {
-    annotations[key] = nullptr;
-  }
-  if (!reset.keeps_release) annotations[api.node_release(name)] = nullptr;
-  // On a cordoned node this key says whose cordon it is, and without it nobody would lift it.
-  if (!node.unschedulable && node.annotations.contains(api.cordon(name))) {
-    annotations[api.cordon(name)] = nullptr;
-    require_unchanged(patch, node);
+  for (const auto* api : model::apis) {
+    object_at(patch, {"metadata", "labels"})[api->node_status(name)] = nullptr;
+    json::object& annotations = object_at(patch, {"metadata", "annotations"});
+    for (const auto& key :
+         {api->node_state(name), api->node_status(name), api->drain_start(name), api->drain_blocked(name)})
+      annotations[key] = nullptr;
+    if (!reset.keeps_release) annotations[api->node_release(name)] = nullptr;
+    // On a cordoned node this key says whose cordon it is, and without it nobody would lift it.
+    if (!node.unschedulable && node.annotations.contains(api->cordon(name))) {
+      annotations[api->cordon(name)] = nullptr;
+      require_unchanged(patch, node);
+    }
   }
   return patch;
 }
@@ -37,7 +37,7 @@ std::vector<model::Node> NodeReset::plan(Context& context, std::vector<model::No
   std::vector<model::Node> chosen;
   std::string lines;
   for (model::Node& node : nodes) {
-    if (!node.annotations.contains(model::skyhook_api.node_state(skyhook))) continue;
+    if (!node.annotations.contains(state_key_on(node, skyhook))) continue;
     const auto state = readable_state(context, node, skyhook);
     const auto count = std::ranges::count_if(state.value_or(model::NodeState()), [&](const auto& each) {
       return package.empty() || is_of_package(package, each.second.name, each.second.version);
@@ -88,8 +88,9 @@ Result<std::size_t> reset_batches(Context& context, std::string_view skyhook, js
   json::object patch;
   patch["status"] = std::move(status);
   Cluster* cluster = TRY(context.cluster());
-  TRY(about(fmt::format(R"(resetting the batch state of Skyhook "{}")", skyhook),
-            cluster->call(kube::merge_patch(resource_of(*stored.api).path("", skyhook, "status"), patch))));
+  TRY(about(
+      fmt::format(R"(resetting the batch state of Skyhook "{}")", skyhook),
+      cluster->call(kube::merge_patch(engine::objects_of(*stored.api).path("", skyhook, "status"), patch))));
   return compartments.size();
 }
 

@@ -4,7 +4,9 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "cli/node_edit.hpp"
 #include "cli/targets.hpp"
+#include "planner/gate/ledger.hpp"
 #include "planner/packages/progress.hpp"
 
 namespace refit::cli {
@@ -61,17 +63,17 @@ model::Status status_of_packages(const std::vector<PackageSummary>& packages) {
                                                                  : model::Status::Unknown;
 }
 
-bool is_skyhook(const model::Holder& holder) { return holder.id.kind == model::skyhook_api.kind; }
-
 std::set<std::string> skyhooks_on(const model::Node& node, const model::Hold& hold) {
   std::set<std::string> names;
-  for (const std::string& prefix : {model::skyhook_api.node_state(""), model::skyhook_api.cordon("")}) {
-    for (const auto& [key, value] : node.annotations) {
-      if (key.starts_with(prefix)) names.insert(key.substr(prefix.size()));
+  for (const auto* api : model::apis) {
+    for (const std::string& prefix : {api->node_state(""), api->cordon("")}) {
+      for (const auto& [key, value] : node.annotations) {
+        if (key.starts_with(prefix)) names.insert(key.substr(prefix.size()));
+      }
     }
   }
   for (const model::Holder& holder : hold.holders) {
-    if (is_skyhook(holder)) names.insert(holder.id.name);
+    if (gate::of_skyhook(holder)) names.insert(holder.id.name);
   }
   return names;
 }
@@ -83,7 +85,7 @@ std::string explanation(std::string_view skyhook, const model::PackageRecord& re
     if (!text.contains(line)) text.append(text.empty() ? "" : "\n").append(line);
   };
   const auto own = std::ranges::find_if(
-      hold.holders, [&](const auto& each) { return is_skyhook(each) && each.id.name == skyhook; });
+      hold.holders, [&](const auto& each) { return gate::of_skyhook(each) && each.id.name == skyhook; });
   if (own != hold.holders.end()) {
     const auto turn = std::ranges::find(hold.holders, false, &model::Holder::done);
     if (turn < own && !own->done) add(fmt::format("{} has the turn on this node", turn->id.text()));
@@ -97,13 +99,13 @@ Summary summarise_one(Context& context, const model::Node& node, const model::Ho
   const std::optional<model::NodeState> state = readable_state(context, node, name);
   const auto record = model::PackageRecord::of(node.annotations, name);
   const model::NodeState entries = state.value_or(model::NodeState());
-  Summary summary{
-      .node = node.name,
-      .skyhook = name,
-      .packages = spec ? packages_of_spec(*spec, entries, record) : packages_of_entries(entries),
-      .cordoned = node.unschedulable,
-      .runtime_required_cordon = node.annotations.contains(model::skyhook_api.runtime_required_cordon()),
-      .message = explanation(name, record, hold)};
+  Summary summary{.node = node.name,
+                  .skyhook = name,
+                  .packages = spec ? packages_of_spec(*spec, entries, record) : packages_of_entries(entries),
+                  .cordoned = node.unschedulable,
+                  .runtime_required_cordon =
+                      model::api_with(node.annotations, &model::Api::runtime_required_cordon) != nullptr,
+                  .message = explanation(name, record, hold)};
   if (state && (spec || !entries.empty())) summary.status = status_of_packages(summary.packages);
   return summary;
 }
@@ -122,7 +124,7 @@ std::int64_t Summary::restarts() const {
 
 std::optional<model::NodeState> readable_state(Context& context, const model::Node& node,
                                                std::string_view skyhook) {
-  const std::string key = model::skyhook_api.node_state(skyhook);
+  const std::string key = state_key_on(node, skyhook);
   auto state = model::node_state_of(node.annotations, key);
   if (state) return std::move(*state);
   context.warn(fmt::format("node {}: annotation {} is malformed: {}", node.name, key, state.error().message));

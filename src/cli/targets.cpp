@@ -33,16 +33,19 @@ Result<> keep_matching(std::vector<model::Node>& nodes, const std::vector<std::s
 
 }  // namespace
 
-kube::Resource resource_of(const model::Api& api) { return {api.group, api.version, api.plural}; }
-
 Result<model::Skyhook> read_skyhook(Context& context, std::string_view name) {
   Cluster* cluster = TRY(context.cluster());
-  const auto object = cluster->call(kube::get(resource_of(model::skyhook_api).path("", name)));
-  if (!object && object.error().kind == ErrorKind::NotFound) {
-    return fail(ErrorKind::NotFound, R"(Skyhook "{}" not found)", name);
+  std::optional<Error> refusal;
+  for (const auto* api : model::apis) {
+    const auto object = cluster->call(kube::get(engine::objects_of(*api).path("", name)));
+    if (object) return model::Skyhook::from_json(*object);
+    const auto kind = object.error().kind;
+    if (kind == ErrorKind::NotFound) continue;
+    refusal = Error{kind, fmt::format(R"(reading {} "{}": {})", api->kind, name, object.error().message)};
+    if (kind != ErrorKind::Denied) break;  // A role may cover only one of the kinds.
   }
-  if (!object) return fail(object.error().kind, R"(reading Skyhook "{}": {})", name, object.error().message);
-  return model::Skyhook::from_json(*object);
+  if (refusal) return std::unexpected(*refusal);
+  return fail(ErrorKind::NotFound, R"(Skyhook "{}" not found, and no NodeWright has that name)", name);
 }
 
 Result<const model::Package*> package_in(const model::Skyhook& skyhook, std::string_view name) {

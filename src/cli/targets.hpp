@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/context.hpp"
+#include "engine/resources.hpp"
 #include "model/node.hpp"
 #include "model/skyhook.hpp"
 
@@ -13,7 +14,7 @@ namespace refit::cli {
 
 inline constexpr std::string_view no_nodes_matched = "No nodes matched the specified patterns";
 
-[[nodiscard]] kube::Resource resource_of(const model::Api& api);
+// The NodeWright of that name, or else the Skyhook.
 [[nodiscard]] Result<model::Skyhook> read_skyhook(Context& context, std::string_view name);
 [[nodiscard]] Result<const model::Package*> package_in(const model::Skyhook& skyhook, std::string_view name);
 

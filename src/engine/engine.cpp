@@ -159,7 +159,8 @@ bool Engine::synced() const { return loop_->fleet().synced(); }
 model::Metrics Engine::metrics() const {
   const auto& fleet = loop_->fleet();
   if (!fleet.synced()) return {};
-  model::Metrics metrics{packages::gauges(fleet.rollouts), fleet.timings.histograms()};
+  model::Metrics metrics{packages::gauges(fleet.rollouts, fleet.cluster.settings),
+                         fleet.timings.histograms()};
   for (auto& gauge : gate::gauges(fleet.cluster, fleet.ledger, fleet.queues()))
     metrics.gauges.push_back(std::move(gauge));
   return metrics;

@@ -24,10 +24,10 @@ bool is_gone(JsonView answer) {
 json::object event_manifest(const planner::Event& event, Instant now) {
   constexpr std::size_t max_message_bytes = 1024;
   const auto& [kind, name, uid] = event.subject;
-  const auto& api = model::skyhook_api;
-  const auto api_version = kind == "Node"     ? "v1"
-                           : kind == api.kind ? api.api_version()
-                                              : std::string(model::own::api_version);
+  const auto* api = model::api_of_kind(kind);
+  const auto api_version = kind == "Node"   ? "v1"
+                           : api != nullptr ? api->api_version()
+                                            : std::string(model::own::api_version);
   return {{"apiVersion", "v1"},
           {"kind", "Event"},
           {"metadata", json::object{{"generateName", name + "-"}}},
@@ -36,7 +36,7 @@ json::object event_manifest(const planner::Event& event, Instant now) {
           {"type", event.warning ? "Warning" : "Normal"},
           {"reason", event.reason},
           {"message", shorten(event.message, max_message_bytes)},
-          {"source", json::object{{"component", api.event_source()}}},
+          {"source", json::object{{"component", (api != nullptr ? api : event.source)->event_source()}}},
           {"firstTimestamp", format_time(now)},
           {"lastTimestamp", format_time(now)},
           {"count", 1}};
@@ -164,16 +164,14 @@ void Executor::perform(const planner::Action& action, Done done) {
   };
   std::visit(Overloaded{
                  [&](const planner::CreatePod& create) {
-                   log::info("creating pod {}/{}", ns, create.name);
-                   write(kube::create(kube::pods.collection_path(ns), create.manifest), kube::pods,
+                   const auto resource = resource_called(create.plural);
+                   log::info("creating {} {}/{}", resource == jobs ? "Job" : "pod", ns, create.name);
+                   write(kube::create(resource.collection_path(ns), create.manifest), resource,
                          {create.name, ns}, std::move(done));
                  },
-                 [&](const planner::AnnotatePod& annotate) {
-                   const auto& pod = annotate.pod;
-                   json::object patch;
-                   object_at(patch, {"metadata"})["resourceVersion"] = pod.resource_version;
-                   object_at(patch, {"metadata", "annotations"})[annotate.key] = annotate.value;
-                   write(kube::merge_patch(kube::pods.path(pod.ns, pod.name), patch), kube::pods, pod,
+                 [&](const planner::DeleteJob& deletion) {
+                   const auto& job = deletion.job;
+                   write(kube::remove_in_foreground(jobs.path(ns, job.name), job.uid), jobs, job,
                          std::move(done));
                  },
                  [&](const planner::DeletePod& deletion) {
@@ -208,10 +206,11 @@ void Executor::perform(const planner::Action& action, Done done) {
 }
 
 void Executor::patch_object(const planner::PatchObject& change, Done done) {
-  const auto resource = own_resource(change.plural);
+  const auto resource = resource_called(change.plural);
   auto patch = change.patch;
   object_at(patch, {"metadata"})["resourceVersion"] = change.object.resource_version;
-  write(kube::merge_patch(resource.path("", change.object.name, change.to_status ? "status" : ""), patch),
+  write(kube::merge_patch(
+            resource.path(change.object.ns, change.object.name, change.to_status ? "status" : ""), patch),
         resource, change.object,
         [this, events = change.events, done = std::move(done)](const Result<>& outcome) {
           if (outcome) std::ranges::for_each(events, [this](const auto& event) { announce(event); });

@@ -4,6 +4,7 @@
 
 #include "base/sets.hpp"
 #include "engine/resources.hpp"
+#include "planner/packages/succession.hpp"
 
 namespace refit::engine {
 namespace {
@@ -55,7 +56,10 @@ Fleet::Fleet(model::Settings settings, kube::Clock& clock, Marks& marks) : clock
   watch({claims}, cluster.claims, &Fleet::claim_changed);
   watch({csi_nodes}, cluster.csi_nodes, &Fleet::csi_node_changed);
   watch({skyhooks}, cluster.skyhooks, &Fleet::skyhook_changed);
-  watch({deployment_policies}, cluster.deployment_policies, &Fleet::deployment_policy_changed);
+  watch({nodewrights}, cluster.nodewrights, &Fleet::skyhook_changed);
+  watch({deployment_policies}, cluster.skyhook_policies, &Fleet::deployment_policy_changed);
+  watch({nodewright_policies}, cluster.nodewright_policies, &Fleet::deployment_policy_changed);
+  watch({jobs, cluster.settings.ns}, cluster.jobs, &Fleet::job_changed);
   watch({maintenance_policies}, cluster.maintenance_policies, &Fleet::maintenance_policy_changed);
   watch({node_holds}, cluster.node_holds, &Fleet::node_hold_changed);
   watch({operation_objects}, cluster.operations, &Fleet::operation_changed);
@@ -76,15 +80,20 @@ void Fleet::start(kube::Transport& transport) {
 }
 
 Cache& Fleet::cache(const kube::Resource& resource) {
-  return **std::ranges::find(caches_, resource.plural,
-                             [](const auto& each) { return each->resource().plural; });
+  return **std::ranges::find(caches_, resource, &Cache::resource);
 }
 
 void Fleet::begin_if_listed() {
   if (synced_ || !std::ranges::all_of(caches_, &Cache::listed)) return;
   synced_ = true;
   reopen_ledger();
-  for (const auto& item : cluster.skyhooks) rebuild(item.first);
+  for (const auto* store : {&cluster.skyhooks, &cluster.nodewrights}) {
+    for (const auto& item : *store) rebuild(item.first);
+  }
+  // No event will tell of a node that went before now.
+  for (const auto& [key, job] : cluster.jobs) {
+    if (job->step) job_changed(nullptr, job.get());
+  }
   resolve_daemon_rollouts();
   for (const auto& [name, hold] : cluster.node_holds) node_hold_changed(nullptr, hold.get());
   mark_all_volumes();
@@ -138,15 +147,19 @@ void Fleet::pod_changed(const model::Pod* before, const model::Pod* after) {
     if (pod->step || pod->command || awaited_by_task || in_rollout || ledger.standing(node->name).held)
       marks_.nodes.mark(node->name);
     // Whether policies count such a node depends on its pods.
-    if (node->has_taint(cluster.settings.runtime_required_taint)) enter(*node);
+    if (node->has_runtime_required_taint(cluster.settings)) enter(*node);
   }
   if ((before != nullptr && before->ready()) == (after != nullptr && after->ready())) return;
   if (either(before, after).mirror) gate_changed();
   for (const auto& node : waiting_for_workloads_) marks_.nodes.mark(node);
 }
 
+void Fleet::job_changed(const model::Job* before, const model::Job* after) {
+  if (const auto& node = either(before, after).node; !node.empty()) marks_.nodes.mark(node);
+}
+
 void Fleet::config_map_changed(const model::ConfigMap* before, const model::ConfigMap* after) {
-  if (either(before, after).name == model::own::release_standbys) mark_all_volumes();
+  if (either(before, after).name == model::own::release_standbys) release_request_changed(after != nullptr);
   for (const auto* map : {before, after}) {
     auto* rollout = map == nullptr ? nullptr : rollouts.get(map->skyhook);
     if (rollout == nullptr) continue;
@@ -210,14 +223,17 @@ void Fleet::workload_changed(const model::Workload* /*before*/, const model::Wor
 
 void Fleet::skyhook_changed(const model::Skyhook* before, const model::Skyhook* after) {
   const auto& name = either(before, after).name;
-  if (!same_spec(before, after) || before->annotations != after->annotations ||
-      before->deleting != after->deleting || before->has_finalizer() != after->has_finalizer()) {
-    rebuild(name);
-    return;
-  }
-  rollouts.get(name)->skyhook = cluster.skyhooks.at(name);
+  const auto outline = [](const model::Skyhook& each) {
+    return std::make_tuple(std::cref(each.annotations), each.deleting, each.has_finalizer(),
+                           std::cref(each.problem));
+  };
+  auto* rollout = rollouts.get(name);
+  const auto was = rollout != nullptr ? rollout->skyhook : nullptr;
+  const auto live = packages::object_to_roll_out(cluster, name);
+  if (!same_spec(was.get(), live.get()) || outline(*was) != outline(*live)) return rebuild(name);
+  rollout->skyhook = live;
   marks_.rollouts.mark(name);
-  const auto& [old, next] = std::tie(before->status.batches, after->status.batches);
+  const auto& [old, next] = std::tie(was->status.batches, live->status.batches);
   for (const auto& [node, pick] : next.members) {
     const auto had = old.members.find(node);
     if (had == old.members.end() || had->second.time != pick.time) marks_.nodes.mark(node);
@@ -237,9 +253,11 @@ void Fleet::skyhook_changed(const model::Skyhook* before, const model::Skyhook* 
 void Fleet::deployment_policy_changed(const model::DeploymentPolicy* before,
                                       const model::DeploymentPolicy* after) {
   if (same_spec(before, after)) return;
-  for (const auto& [name, skyhook] : cluster.skyhooks) {
-    if (skyhook->spec.deployment_policy == either(before, after).name) rebuild(name);
+  std::vector<std::string> users;
+  for (const auto& [name, rollout] : rollouts) {
+    if (rollout.skyhook->spec.deployment_policy == either(before, after).name) users.push_back(name);
   }
+  for (const auto& name : users) rebuild(name);
 }
 
 void Fleet::maintenance_policy_changed(const model::MaintenancePolicy* before,
@@ -367,9 +385,8 @@ void Fleet::reopen_ledger() {
 void Fleet::rebuild(const std::string& skyhook) {
   rollouts.erase(skyhook);
   file_queues(skyhook, {});
-  if (const auto found = cluster.skyhooks.find(skyhook); found != cluster.skyhooks.end()) {
-    rollouts.try_emplace(skyhook, cluster, ledger, found->second);
-  }
+  if (auto live = packages::object_to_roll_out(cluster, skyhook))
+    rollouts.try_emplace(skyhook, cluster, ledger, std::move(live));
   marks_.rollouts.mark(skyhook);
   survey_all();
 }

@@ -67,6 +67,7 @@ class Fleet {
   }
   void node_changed(const model::Node* before, const model::Node* after);
   void pod_changed(const model::Pod* before, const model::Pod* after);
+  void job_changed(const model::Job* before, const model::Job* after);
   void config_map_changed(const model::ConfigMap* before, const model::ConfigMap* after);
   void budget_changed(const model::DisruptionBudget* before, const model::DisruptionBudget* after);
   void daemon_set_changed(const model::DaemonSet* before, const model::DaemonSet* after);
@@ -105,6 +106,7 @@ class Fleet {
   void mark_volume(const std::string& claim);
   void mark_volumes_on(const std::string& node);
   void mark_all_volumes();
+  void release_request_changed(bool exists);
   void reconsider_volumes();
   void gate_changed();
   void reconsider_misfits();
@@ -115,6 +117,7 @@ class Fleet {
   bool synced_ = false;
   std::unique_ptr<kube::Call> misfit_timer_;
   std::unique_ptr<kube::Call> volume_timer_;
+  std::unique_ptr<kube::Call> winding_up_timer_;
 
   planner::ByName<model::Node> grants_;  // Each has the version that its patch is conditional on.
   planner::Names waiting_for_fleet_;

@@ -51,6 +51,17 @@ void Fleet::mark_all_volumes() {
   for (const auto& item : cluster.standby_volumes) marks_.standby_volumes.mark(item.first);
 }
 
+// Helm takes the request away a moment before it stops this operator, which must not begin again in between.
+void Fleet::release_request_changed(bool exists) {
+  mark_all_volumes();
+  if (exists) return;
+  cluster.was_just_winding_up = true;
+  winding_up_timer_ = clock_.after(2min, [this] {
+    cluster.was_just_winding_up = false;
+    mark_all_volumes();
+  });
+}
+
 // Any pod or node can make a standby's node fit or unfit. The more volumes there are, the less often they
 // look.
 void Fleet::reconsider_volumes() {

@@ -23,10 +23,20 @@ inline constexpr kube::Resource revisions{"apps", "v1", "controllerrevisions"};
 inline constexpr kube::Resource device_claims{"resource.k8s.io", "v1", "resourceclaims"};
 inline constexpr kube::Resource replica_sets{"apps", "v1", "replicasets"};
 inline constexpr kube::Resource stateful_sets{"apps", "v1", "statefulsets"};
-inline constexpr kube::Resource skyhooks{model::skyhook_api.group, model::skyhook_api.version,
-                                         model::skyhook_api.plural};
-inline constexpr kube::Resource deployment_policies{skyhooks.group, skyhooks.version,
-                                                    model::deployment_policy_plural};
+inline constexpr kube::Resource jobs{"batch", "v1", "jobs"};
+
+[[nodiscard]] constexpr kube::Resource objects_of(const model::Api& api) {
+  return {api.group, api.version, api.plural};
+}
+
+[[nodiscard]] constexpr kube::Resource policies_of(const model::Api& api) {
+  return {api.group, api.version, model::deployment_policy_plural};
+}
+
+inline constexpr auto skyhooks = objects_of(model::skyhook_api);
+inline constexpr auto nodewrights = objects_of(model::nodewright_api);
+inline constexpr auto deployment_policies = policies_of(model::skyhook_api);
+inline constexpr auto nodewright_policies = policies_of(model::nodewright_api);
 
 [[nodiscard]] constexpr kube::Resource own_resource(std::string_view plural) {
   return {model::own::group, model::own::version, plural};
@@ -39,6 +49,14 @@ inline constexpr auto task_groups = own_resource(model::RuntimeTaskGroup::plural
 inline constexpr auto runtime_tasks = own_resource(model::RuntimeTask::plural);
 inline constexpr auto daemon_set_rollouts = own_resource(model::DaemonSetRollout::plural);
 inline constexpr auto standby_volumes = own_resource(model::StandbyVolume::plural);
+
+// As a plan names it.
+[[nodiscard]] constexpr kube::Resource resource_called(std::string_view plural) {
+  for (const auto& each : {kube::pods, kube::config_maps, jobs, skyhooks, nodewrights}) {
+    if (each.plural == plural) return each;
+  }
+  return own_resource(plural);
+}
 
 // Those of StatefulSets lack the label.
 [[nodiscard]] inline kube::Query daemon_set_revisions_query() {

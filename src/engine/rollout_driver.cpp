@@ -1,6 +1,7 @@
 #include "engine/rollout_driver.hpp"
 
 #include "engine/resources.hpp"
+#include "planner/packages/succession.hpp"
 
 namespace refit::engine {
 namespace {
@@ -18,10 +19,7 @@ void RolloutDriver::drive(const std::string& name) {
   auto& state = states_[name];
   if (state.in_flight > 0) return;  // It is marked again when they are done.
   const auto* rollout = fleet_.rollouts.get(name);
-  if (rollout == nullptr) {
-    states_.erase(name);
-    return;
-  }
+  if (rollout == nullptr) return see_off(name, state);
   if (!rollout->surveyed()) return;  // It is marked again by the missing report.
 
   const auto now = clock_.now();
@@ -51,6 +49,18 @@ void RolloutDriver::drive(const std::string& name) {
   state.alarm.set(clock_, plan.wake_at, marks_.rollouts, name);
 }
 
+// A superseded Skyhook must lose its finalizer though its heir has gone.
+void RolloutDriver::see_off(const std::string& name, State& state) {
+  const packages::RolloutPlan plan{.actions = packages::plan_succession(fleet_.cluster, name, clock_.now())};
+  if (plan.actions.empty()) {
+    states_.erase(name);
+  } else if (state.others.over(clock_.now())) {
+    write_others(name, state, plan);
+  } else {
+    state.alarm.set(clock_, state.others.retry_at(), marks_.rollouts, name);
+  }
+}
+
 void RolloutDriver::note_misfits(const std::string& name, State& state, packages::RolloutPlan& plan) {
   auto& rollout = *fleet_.rollouts.get(name);
   rollout.misfits.merge(plan.misfits);
@@ -67,7 +77,8 @@ void RolloutDriver::write_status(const std::string& name, State& state, packages
                                  planner::Names offers) {
   fleet_.rollouts.get(name)->picking = std::move(plan.picked);
   ++state.in_flight;
-  executor_.write(kube::merge_patch(skyhooks.path("", name, "status"), *plan.status_patch), skyhooks, {name},
+  const auto kind = objects_of(*fleet_.rollouts.get(name)->skyhook->api);
+  executor_.write(kube::merge_patch(kind.path("", name, "status"), *plan.status_patch), kind, {name},
                   [this, name, &state, offers = std::move(offers),
                    events = std::move(plan.events)](const Result<>& outcome) {
                     state.status.note(outcome, clock_.now());
@@ -92,7 +103,8 @@ void RolloutDriver::write_others(const std::string& name, State& state, const pa
   };
   if (plan.object_patch) {
     ++state.in_flight;
-    executor_.write(kube::merge_patch(skyhooks.path("", name), *plan.object_patch), skyhooks, {name}, done);
+    const auto kind = objects_of(*fleet_.rollouts.get(name)->skyhook->api);
+    executor_.write(kube::merge_patch(kind.path("", name), *plan.object_patch), kind, {name}, done);
   }
   for (const auto& action : plan.actions) {
     ++state.in_flight;

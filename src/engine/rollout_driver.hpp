@@ -25,6 +25,7 @@ class RolloutDriver {
     planner::Names warned_misfits;
   };
 
+  void see_off(const std::string& name, State& state);
   void note_misfits(const std::string& name, State& state, packages::RolloutPlan& plan);
   void write_status(const std::string& name, State& state, packages::RolloutPlan& plan,
                     planner::Names offers);

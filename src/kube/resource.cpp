@@ -68,6 +68,12 @@ Request remove(std::string path, std::string_view uid, std::optional<std::int64_
   return {Method::Delete, std::move(path), to_text(delete_options(uid, grace_seconds))};
 }
 
+Request remove_in_foreground(std::string path, std::string_view uid) {
+  auto options = delete_options(uid, std::nullopt);
+  options["propagationPolicy"] = "Foreground";
+  return {Method::Delete, std::move(path), to_text(options)};
+}
+
 Request remove_if_unchanged(std::string path, std::string_view uid, std::string_view resource_version) {
   auto options = delete_options(uid, std::nullopt);
   object_at(options, {"preconditions"})["resourceVersion"] = resource_version;

@@ -18,6 +18,8 @@ struct Resource {
   [[nodiscard]] std::string collection_path(std::string_view ns = {}) const;
   [[nodiscard]] std::string path(std::string_view ns, std::string_view name,
                                  std::string_view subresource = {}) const;
+
+  bool operator==(const Resource&) const = default;
 };
 
 inline constexpr Resource nodes{"", "v1", "nodes"};
@@ -43,6 +45,8 @@ inline constexpr Resource leases{"coordination.k8s.io", "v1", "leases"};
                              std::optional<std::int64_t> grace_seconds = {});
 [[nodiscard]] Request evict(std::string_view ns, std::string_view name, std::string_view uid,
                             std::optional<std::int64_t> grace_seconds = {});
+// The object stays until its dependents have gone.
+[[nodiscard]] Request remove_in_foreground(std::string path, std::string_view uid);
 [[nodiscard]] Request remove_if_unchanged(std::string path, std::string_view uid,
                                           std::string_view resource_version);
 

@@ -14,11 +14,12 @@ StringMap string_map_in(JsonView text) {
 }  // namespace
 
 ConfigMap ConfigMap::from_json(JsonView object) {
-  const auto& api = skyhook_api;
   const auto labels = object["metadata"]["labels"];
   const auto data = object["data"];
   ConfigMap map{Identity::from_json(object)};
-  map.owner_uid = Controller::from_json(object).uid;
+  map.owner = Controller::from_json(object);
+  const bool is_newer = labels[nodewright_api.node_metadata()] || labels[nodewright_api.owner_name()];
+  const auto& api = is_newer ? nodewright_api : skyhook_api;
   if (const auto described = labels[api.node_metadata()]) {
     map.skyhook = described.string();
     map.node = object["metadata"]["annotations"][api.node_name()].string();

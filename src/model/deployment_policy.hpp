@@ -47,6 +47,7 @@ struct Compartment {
   bool operator==(const Compartment&) const = default;
 };
 
+// Either API has them.
 struct DeploymentPolicy : Meta {
   std::vector<Compartment> compartments;  // The default one comes last.
   bool reset_batch_state_on_completion = true;

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "base/result.hpp"
+#include "base/json.hpp"
 
 namespace refit::model {
 
@@ -16,7 +17,9 @@ struct Api {
   std::string_view plural;
   std::string_view singular;
   std::string_view stand_in_release;  // What upstream's tools take the operator's version to be.
+  bool runs_jobs = false;             // Otherwise a stage is a bare pod.
 
+  [[nodiscard]] const Api& other() const;
   [[nodiscard]] std::string api_version() const { return key(version); }
   [[nodiscard]] std::string event_source() const { return fmt::format("{}-controller", singular); }
 
@@ -25,6 +28,7 @@ struct Api {
   [[nodiscard]] std::string pause() const { return key("pause"); }
   [[nodiscard]] std::string disable() const { return key("disable"); }
   [[nodiscard]] std::string release() const { return key("version"); }
+  [[nodiscard]] std::string mirrored_generation() const { return key("mirrored-generation"); }
   [[nodiscard]] std::string condition(std::string_view type) const { return key(type); }
 
   // On a node, for the object called `name`.
@@ -34,6 +38,9 @@ struct Api {
   [[nodiscard]] std::string cordon(std::string_view name) const { return key("cordon_", name); }
   [[nodiscard]] std::string drain_start(std::string_view name) const { return key("drainStart_", name); }
   [[nodiscard]] std::string drain_blocked(std::string_view name) const { return key("drainBlocked_", name); }
+  [[nodiscard]] std::array<std::string, 6> node_annotations(std::string_view name) const;  // All those above.
+  // The other API's key while the state has yet to be moved from there.
+  [[nodiscard]] std::string node_state_among(const StringMap& annotations, std::string_view name) const;
   [[nodiscard]] std::string node_condition(std::string_view name, std::string_view type) const {
     return fmt::format("{}/{}/{}", group, name, type);
   }
@@ -52,7 +59,17 @@ struct Api {
   [[nodiscard]] std::string package_version() const { return key("Package.Version"); }
   [[nodiscard]] std::string node_name() const { return key("Node.name"); }
 
+  // On Jobs.
+  [[nodiscard]] std::string stage() const { return key("stage"); }
+  [[nodiscard]] std::string generation() const { return key("generation"); }
+  [[nodiscard]] std::string node() const { return key("node"); }
+  [[nodiscard]] std::string resource_id() const { return key("resource-id"); }
+  [[nodiscard]] std::string state_recorded() const { return key("state-recorded"); }
+  [[nodiscard]] std::string restart_limit_exceeded() const { return key("restart-limit-exceeded"); }
+
   [[nodiscard]] std::string prefix() const { return key(""); }
+  [[nodiscard]] bool has_key(std::string_view key) const;
+  [[nodiscard]] bool has_key_in(const StringMap& map) const;
 
  private:
   [[nodiscard]] std::string key(std::string_view first, std::string_view second = {}) const;
@@ -60,6 +77,20 @@ struct Api {
 
 inline constexpr Api skyhook_api{"skyhook.nvidia.com", "v1alpha1", "Skyhook",
                                  "skyhooks",           "skyhook",  "v0.15.0"};
+inline constexpr Api nodewright_api{
+    "nodewright.nvidia.com", "v1alpha1", "NodeWright", "nodewrights", "nodewright", "v0.20.0", true};
+// Of two objects with one name, the first kind's is the live one.
+inline constexpr std::array apis{&nodewright_api, &skyhook_api};
+
+// Null for any other kind.
+[[nodiscard]] const Api* api_of_kind(std::string_view kind);
+// By its apiVersion.
+[[nodiscard]] const Api& api_of(JsonView object);
+// The API under whose name a map has this key, if any. What is set for a whole node counts under either.
+[[nodiscard]] const Api* api_with(const StringMap& map, std::string (Api::*key)() const);
+// The label by which a node is ignored, or nothing.
+[[nodiscard]] std::string ignore_label_in(const StringMap& labels);
+
 inline constexpr std::string_view deployment_policy_plural = "deploymentpolicies";
 inline constexpr std::string_view default_compartment = "__default__";
 
@@ -72,6 +103,8 @@ inline constexpr std::string_view prefix = "refit.dev/";
 inline constexpr std::string_view hold = "refit.dev/hold";
 inline constexpr std::string_view wait_for_daemon_sets = "refit.dev/wait-for-daemonsets";
 inline constexpr std::string_view pull = "refit.dev/pull";  // Labels a pod that only pulls images.
+// On a Skyhook whose name a NodeWright has taken. It never runs again.
+inline constexpr std::string_view superseded = "refit.dev/superseded";
 // On a step pod: digests of what Refit asked for, and of the further inputs that a retry should see anew.
 inline constexpr std::string_view step_digest = "refit.dev/step";
 inline constexpr std::string_view inputs_digest = "refit.dev/inputs";

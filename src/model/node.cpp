@@ -37,8 +37,8 @@ Node Node::from_json(JsonView object) {
   return node;
 }
 
-bool Node::has_taint(const Taint& taint) const {
-  return std::ranges::any_of(taints, [&](const Taint& each) { return each.same_as(taint); });
+bool Node::has_runtime_required_taint(const Settings& settings) const {
+  return std::ranges::any_of(taints, [&](const Taint& each) { return settings.is_runtime_required(each); });
 }
 
 bool Node::differs_from(const Node& other) const {

@@ -6,6 +6,7 @@
 
 #include "model/meta.hpp"
 #include "model/resources.hpp"
+#include "model/settings.hpp"
 #include "model/shared.hpp"
 #include "model/taint.hpp"
 
@@ -29,7 +30,7 @@ struct Node : Meta {
 
   [[nodiscard]] bool ready() const { return readiness == Readiness::Ready; }
   [[nodiscard]] bool control_plane() const { return labels.contains(control_plane_label); }
-  [[nodiscard]] bool has_taint(const Taint& taint) const;
+  [[nodiscard]] bool has_runtime_required_taint(const Settings& settings) const;
   // False for a mere heartbeat.
   [[nodiscard]] bool differs_from(const Node& other) const;
 

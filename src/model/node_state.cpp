@@ -1,5 +1,6 @@
 #include "model/node_state.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include "base/text.hpp"
@@ -7,16 +8,29 @@
 namespace refit::model {
 namespace {
 
+constexpr auto text_members = spelled("name", "version", "image", "containerSHA", "stage", "state");
+constexpr std::string_view preflight_stage = "preflight";
+
+json::object extra_members(JsonView entry) {
+  json::object extra;
+  for (const auto& member : entry.object()) {
+    if (member.key() != "restarts" && std::ranges::count(text_members, std::string_view(member.key())) == 0)
+      extra[member.key()] = member.value();
+  }
+  return extra;
+}
+
 Result<Entry> parse_entry(JsonView value) {
   if (!value.value().is_object()) return invalid("is not an object");
-  for (const std::string_view member : {"name", "version", "image", "containerSHA", "stage", "state"}) {
+  for (const std::string_view member : text_members) {
     if (value[member] && !value[member].value().is_string()) return invalid("{} is not a string", member);
   }
   const auto restarts = value["restarts"] ? value["restarts"].optional_integer() : 0;
   if (!restarts || *restarts < 0 || *restarts > std::numeric_limits<std::int32_t>::max()) {
     return invalid("restarts is not a count");
   }
-  const auto stage = parse_enum<Stage>(value["stage"].text());
+  const bool at_preflight = value["stage"].text() == preflight_stage;
+  const auto stage = at_preflight ? Stage::Apply : parse_enum<Stage>(value["stage"].text());
   if (!stage) return invalid("stage must be one of {}", join(spellings<Stage>, ", "));
   const auto state =
       value["state"].text().empty() ? State::Unknown : parse_enum<State>(value["state"].text());
@@ -27,10 +41,18 @@ Result<Entry> parse_entry(JsonView value) {
                value["containerSHA"].string(),
                *stage,
                *state,
-               *restarts};
+               *restarts,
+               at_preflight,
+               extra_members(value)};
 }
 
 }  // namespace
+
+bool Entry::needs_artifact() const {
+  return at_preflight || std::ranges::any_of(extra, [](const auto& member) {
+           return lower_case(member.key()).contains("artifact");
+         });
+}
 
 std::string entry_key(std::string_view package, std::string_view version) {
   std::string key(package);
@@ -65,11 +87,18 @@ json::object node_state_to_json(const NodeState& state) {
     one["version"] = entry.version;
     one["image"] = entry.image;
     if (!entry.container_sha.empty()) one["containerSHA"] = entry.container_sha;
-    one["stage"] = name_of(entry.stage);
+    one["stage"] = entry.at_preflight ? preflight_stage : name_of(entry.stage);
     one["state"] = name_of(entry.state);
     if (entry.restarts != 0) one["restarts"] = entry.restarts;
+    one.insert(entry.extra.begin(), entry.extra.end());
   }
   return all;
+}
+
+json::object node_state_for_status(NodeState state) {
+  std::erase_if(state, [](const auto& item) { return item.second.at_preflight; });
+  for (auto& item : state) item.second.extra.clear();
+  return node_state_to_json(state);
 }
 
 }  // namespace refit::model

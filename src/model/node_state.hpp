@@ -18,7 +18,13 @@ struct Entry {
   Stage stage = Stage::Apply;
   State state = State::Unknown;
   std::int64_t restarts = 0;
+  // What later upstream releases may have left: a stage that Refit does not run, and further members.
+  bool at_preflight = false;
+  json::object extra;
 
+  static constexpr std::string_view interrupt_pending = "interruptPending";
+
+  [[nodiscard]] bool needs_artifact() const;
   // Its stage has begun and still needs a pod to succeed.
   [[nodiscard]] bool unfinished() const { return state != State::Complete && state != State::Skipped; }
 
@@ -36,5 +42,7 @@ inline constexpr char entry_key_separator = '|';
 [[nodiscard]] Result<NodeState> node_state_of(const StringMap& annotations, std::string_view key);
 // Its text is byte for byte what upstream writes.
 [[nodiscard]] json::object node_state_to_json(const NodeState& state);
+// Only what a status has room for.
+[[nodiscard]] json::object node_state_for_status(NodeState state);
 
 }  // namespace refit::model

@@ -47,6 +47,7 @@ Package Package::from_json(std::string_view name, JsonView package) {
                  .resources = {resources["cpuRequest"].scalar(), resources["cpuLimit"].scalar(),
                                resources["memoryRequest"].scalar(), resources["memoryLimit"].scalar()},
                  .graceful_shutdown = package["gracefulShutdown"].string(),
+                 .stage_timeout = package["stageTimeout"].string(),
                  .uninstall_enabled = package["uninstall"]["enabled"].boolean(),
                  .uninstall_apply = package["uninstall"]["apply"].boolean()};
   if (package["interrupt"]) result.interrupt = interrupt_from_json(package["interrupt"]);

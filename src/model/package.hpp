@@ -47,6 +47,7 @@ struct Package {
   json::array env;
   PackageResources resources;
   std::string graceful_shutdown;
+  std::string stage_timeout;
   bool uninstall_enabled = false;
   bool uninstall_apply = false;
 

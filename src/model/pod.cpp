@@ -72,6 +72,8 @@ Pod Pod::from_json(JsonView object) {
   }
   pod.phase = parse_enum<Phase>(object["status"]["phase"].text()).value_or(Phase::Pending);
   pod.terminating = static_cast<bool>(metadata["deletionTimestamp"]);
+  pod.disrupted =
+      find_condition(object["status"]["conditions"], "DisruptionTarget")["status"].text() == "True";
   pod.mirror = static_cast<bool>(metadata["annotations"]["kubernetes.io/config.mirror"]);
   std::vector<std::string> claims;
   for (const JsonView volume : spec["volumes"].array()) {

@@ -43,6 +43,7 @@ struct Pod : Identity {
   Shared<std::string> image_tag;  // On a mirror pod: its first container's.
   Phase phase = Phase::Pending;
   bool terminating = false;
+  bool disrupted = false;  // Evicted or preempted.
   bool mirror = false;
   bool has_empty_dir = false;
   std::shared_ptr<const Step> step;           // Set if it is labelled as a step pod, which anyone can do.

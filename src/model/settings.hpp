@@ -3,9 +3,17 @@
 #include <string>
 
 #include "base/release.hpp"
+#include "base/time.hpp"
 #include "model/taint.hpp"
 
 namespace refit::model {
+
+struct JobSettings {
+  std::int64_t retries = 3;
+  Duration stage_timeout = 1h;  // 0 is no limit.
+  Duration kept_after_success = 1h;
+  Duration kept_after_failure = 24h;
+};
 
 // The operator's settings that bear on decisions, with their defaults.
 struct Settings {
@@ -19,6 +27,13 @@ struct Settings {
   bool standby_volumes = false;
   Taint runtime_required_taint{"skyhook.nvidia.com", "runtime-required", "NoSchedule"};
   std::string own_pod_name;  // In `ns`. Empty outside a cluster.
+  JobSettings jobs;
+  bool legacy_metrics = true;
+
+  // The configured taint, and the default of either API.
+  [[nodiscard]] bool is_runtime_required(const Taint& taint) const {
+    return taint.same_as(runtime_required_taint) || taint.is_default_runtime_required();
+  }
 };
 
 }  // namespace refit::model

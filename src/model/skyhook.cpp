@@ -42,6 +42,7 @@ SkyhookSpec read_plain_fields(JsonView value) {
       .additional_tolerations = json::array(value["additionalTolerations"].array(), json::storage_ptr()),
       .tolerations = tolerations_from_json(value["additionalTolerations"]),
       .runtime_required = value["runtimeRequired"].boolean(),
+      .cordon_after_runtime_required = value["runtimeRequiredCordonAfter"].boolean(),
       .auto_taint_new_nodes = value["autoTaintNewNodes"].boolean()};
   if (const auto options = value["deploymentPolicyOptions"]) {
     spec.reset_batch_state_on_completion = options["resetBatchStateOnCompletion"].boolean(true);
@@ -60,15 +61,17 @@ const Package* SkyhookSpec::find(std::string_view name, std::string_view version
 }
 
 Skyhook Skyhook::from_json(JsonView object) {
-  Skyhook skyhook{Meta::from_json(object)};
+  Skyhook skyhook{Meta::from_json(object), &api_of(object)};
   skyhook.finalizers = object["metadata"]["finalizers"].strings();
   skyhook.spec = read_plain_fields(object["spec"]);
   skyhook.status = SkyhookStatus::from_json(object["status"]);
-  skyhook.normalizing_patch = make_merge_patch(object["spec"].object(), normal_skyhook_spec(object["spec"]));
+  if (!skyhook.api->runs_jobs)
+    skyhook.normalizing_patch = make_merge_patch(object["spec"].object(), normal_skyhook_spec(object));
   skyhook.bytes_without_status =
       to_text(object["metadata"].value()).size() + to_text(object["spec"].value()).size();
 
   auto valid = read_checked_fields(object["spec"], skyhook.spec);
+  if (valid && skyhook.api->runs_jobs) valid = check_nodewright_images(object["spec"]);
   if (valid) valid = check_skyhook(skyhook);
   if (!valid) skyhook.problem = valid.error().message;
   return skyhook;
@@ -76,7 +79,8 @@ Skyhook Skyhook::from_json(JsonView object) {
 
 bool Skyhook::has_finalizer() const { return std::ranges::count(finalizers, api->finalizer()) > 0; }
 
-json::object normal_skyhook_spec(JsonView spec) {
+json::object normal_skyhook_spec(JsonView object) {
+  const auto spec = object["spec"];
   json::object normal(spec.object(), json::storage_ptr());
   for (const std::string_view field : {"nodeSelectors", "podNonInterruptLabels", "interruptionBudget"}) {
     object_at(normal, {field});
@@ -84,7 +88,7 @@ json::object normal_skyhook_spec(JsonView spec) {
   for (const auto& [name, package] : spec["packages"].members()) {
     auto& fields = object_at(normal, {"packages", name});
     if (package["name"].text().empty()) fields["name"] = name;
-    if (package["image"]) fields["image"] = without_tag(package["image"].text());
+    if (package["image"] && !api_of(object).runs_jobs) fields["image"] = without_tag(package["image"].text());
   }
   return normal;
 }

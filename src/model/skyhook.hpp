@@ -29,12 +29,14 @@ struct SkyhookSpec {
   json::array additional_tolerations;  // As written, for the pods.
   std::vector<Toleration> tolerations;
   bool runtime_required = false;
+  bool cordon_after_runtime_required = false;
   bool auto_taint_new_nodes = false;
 
   // Null unless both match.
   [[nodiscard]] const Package* find(std::string_view name, std::string_view version) const;
 };
 
+// Or a NodeWright.
 struct Skyhook : Meta {
   const Api* api = &skyhook_api;
   std::vector<std::string> finalizers;
@@ -44,20 +46,32 @@ struct Skyhook : Meta {
   std::string problem;
   json::object normalizing_patch;  // The merge patch that puts the spec in normal form.
   std::size_t bytes_without_status = 0;
+  bool borrows_status =
+      false;  // `status` is that of the Skyhook it succeeds, and has yet to be stored on it.
 
   // Never fails: an invalid one is read as far as it can be, and has a `problem`.
   [[nodiscard]] static Skyhook from_json(JsonView object);
 
   [[nodiscard]] bool paused() const { return value_of(annotations, api->pause()) == "true"; }
   [[nodiscard]] bool disabled() const { return value_of(annotations, api->disable()) == "true"; }
+  [[nodiscard]] bool superseded() const {
+    return !api->runs_jobs && value_of(annotations, own::superseded) == "true";
+  }
   [[nodiscard]] bool has_finalizer() const;
+  // What the other kind made under its name is its own too.
+  [[nodiscard]] bool owns(const Controller& owner) const {
+    return owner.uid == uid || (owner.kind == api->other().kind && owner.name == name);
+  }
+  // What the hosts know this generation by.
+  [[nodiscard]] std::string generation_id() const { return fmt::format("{}-{}", uid, generation); }
   [[nodiscard]] HolderId holder_id() const { return {std::string(api->kind), name, uid}; }
   [[nodiscard]] bool uninstalls(const Package& package) const {
     return package.uninstall_enabled && (package.uninstall_apply || deleting);
   }
 };
 
-// A Skyhook's spec with package names filled in, tags dropped, and the selectors and budget present.
-[[nodiscard]] json::object normal_skyhook_spec(JsonView spec);
+// The object's spec with package names filled in, the selectors and budget present, and a Skyhook's tags
+// dropped.
+[[nodiscard]] json::object normal_skyhook_spec(JsonView object);
 
 }  // namespace refit::model

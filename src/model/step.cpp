@@ -86,16 +86,24 @@ std::string StepLabel::text() const {
 }
 
 std::optional<Step> Step::from_json(JsonView pod) {
-  static const auto name_key = skyhook_api.owner_name();
-  const auto owner = pod["metadata"]["labels"][name_key];
-  if (!owner) return pull_from_json(pod);
-  const auto annotations = pod["metadata"]["annotations"];
-  const auto status = pod["status"];
+  auto step = of(pod["metadata"], pod["spec"], pod["status"]);
+  return step ? step : pull_from_json(pod);
+}
+
+std::optional<Step> Step::of(JsonView metadata, JsonView spec, JsonView status) {
+  static const auto newer_key = nodewright_api.owner_name();
+  static const auto older_key = skyhook_api.owner_name();
+  const auto newer = metadata["labels"][newer_key];
+  const auto owner = newer ? newer : metadata["labels"][older_key];
+  if (!owner) return std::nullopt;
+  const auto& api = newer ? nodewright_api : skyhook_api;
+  const auto annotations = metadata["annotations"];
   Step step{.skyhook = owner.string(),
-            .label = StepLabel::parse(annotations[skyhook_api.package()].text()),
+            .api = &api,
+            .label = StepLabel::parse(annotations[api.package()].text()),
             .digest = annotations[own::step_digest].string(),
             .inputs_digest = annotations[own::inputs_digest].string()};
-  for (const JsonView container : pod["spec"]["initContainers"].array()) {
+  for (const JsonView container : spec["initContainers"].array()) {
     // A webhook may have injected containers of its own, before or after the agent's.
     const auto name = container["name"].text();
     if (!step.label || !(name == "interrupt" || name.starts_with(step.label->package + "-"))) continue;
@@ -107,6 +115,7 @@ std::optional<Step> Step::from_json(JsonView pod) {
 }
 
 bool Step::succeeded() const {
+  if (job_succeeded) return *job_succeeded;
   // Every container, since after a reboot the last one's status can be left over from the run before.
   return !containers.empty() && std::ranges::all_of(containers, [](const StepContainer& each) {
     return each.exit && each.exit->code == 0;

@@ -6,6 +6,7 @@
 
 #include "base/json.hpp"
 #include "model/enums.hpp"
+#include "model/names.hpp"
 #include "model/package.hpp"
 
 namespace refit::model {
@@ -50,6 +51,7 @@ struct StepContainer {
 // What a package's pod is for and how far it has come. Its init containers do all the work.
 struct Step {
   std::string skyhook;             // From its label.
+  const Api* api = &skyhook_api;   // Whose keys it has.
   std::optional<StepLabel> label;  // Empty if the annotation is missing or unreadable.
   std::string digest;              // Of what Refit asked for. Empty on a pod that upstream made.
   std::string inputs_digest;
@@ -59,12 +61,18 @@ struct Step {
   std::vector<StepContainer> containers;
   std::string failure;  // The kubelet's reason and text, for a pod in phase Failed.
 
+  // Only where the step stands for a whole Job.
+  std::optional<bool> job_succeeded;
+  std::string verdict;  // Why it has failed, where no container says.
+  bool suspended = false;
+
   // Only on a pod with no digest: the package's own variables and resources, as the pod has them.
   json::array env;
   PackageResources resources;
 
   // Empty for a pod that is not labelled with a Skyhook's name.
   [[nodiscard]] static std::optional<Step> from_json(JsonView pod);
+  [[nodiscard]] static std::optional<Step> of(JsonView metadata, JsonView spec, JsonView status);
 
   [[nodiscard]] bool succeeded() const;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "model/names.hpp"
 #include "model/selector.hpp"
 
 namespace refit::model {
@@ -32,6 +33,11 @@ json::object Taint::to_json() const {
   if (!value.empty()) taint["value"] = value;
   if (!time_added.empty()) taint["timeAdded"] = time_added;
   return taint;
+}
+
+bool Taint::is_default_runtime_required() const {
+  return std::ranges::count(apis, key, &Api::group) > 0 && value == "runtime-required" &&
+         effect == "NoSchedule";
 }
 
 std::string Taint::text() const {

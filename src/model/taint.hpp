@@ -26,6 +26,7 @@ struct Taint {
   [[nodiscard]] json::object to_json() const;
   [[nodiscard]] std::string text() const;
   [[nodiscard]] bool same_as(const Taint& other) const { return key == other.key && effect == other.effect; }
+  [[nodiscard]] bool is_default_runtime_required() const;
 
   bool operator==(const Taint&) const = default;
 };

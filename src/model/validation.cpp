@@ -101,15 +101,31 @@ Result<> check_package_resources(const PackageResources& resources) {
   return {};
 }
 
+Result<> check_not_negative(std::string_view field, const std::string& duration) {
+  if (duration.empty() || TRY(about(field, parse_duration(duration))) >= Duration::zero()) return {};
+  return invalid("{} must be greater than or equal to 0", field);
+}
+
+Result<> check_image_as_written(JsonView package) {
+  const auto image = package["image"].text();
+  if (image.contains('@')) return invalid("image contains an inline digest: move it to containerSHA");
+  if (without_tag(image) != image)
+    return invalid("image contains an inline tag: remove it, as version is the tag");
+  if (image.find_first_of(" \t\r\n") != std::string_view::npos)
+    return invalid("image contains white space: remove it");
+  if (const auto digest = package["containerSHA"].string();
+      !digest.empty() && !RE2::FullMatch(digest, "sha256:[0-9a-f]{64}"))
+    return invalid("containerSHA must be sha256: and 64 lower-case hexadecimal digits");
+  return {};
+}
+
 Result<> check_package(const Package& package, const SkyhookSpec& spec) {
   TRY(check_package_identity(package));
   TRY(check_package_config(package));
   TRY(check_config_interrupts(package));
   TRY(about("resources", check_package_resources(package.resources)));
-  if (!package.graceful_shutdown.empty() &&
-      TRY(about("gracefulShutdown", parse_duration(package.graceful_shutdown))) < Duration::zero()) {
-    return invalid("gracefulShutdown must be greater than or equal to 0");
-  }
+  TRY(check_not_negative("gracefulShutdown", package.graceful_shutdown));
+  TRY(check_not_negative("stageTimeout", package.stage_timeout));
   if (package.uninstall_apply && !package.uninstall_enabled) {
     return invalid("uninstall.apply requires uninstall.enabled to be true");
   }
@@ -170,10 +186,30 @@ Result<> check_skyhook(const Skyhook& skyhook) {
   if (!spec.deployment_policy.empty() && (budget.percent || budget.count)) {
     return invalid("spec: deploymentPolicy and interruptionBudget are mutually exclusive: remove one");
   }
+  if (spec.cordon_after_runtime_required && !spec.runtime_required)
+    return invalid("spec.runtimeRequiredCordonAfter requires runtimeRequired to be true");
   for (const auto& [name, package] : spec.packages) {
     TRY(about("spec.packages." + shorten(name, 80), check_package(package, spec)));
   }
   return check_no_cycle(spec);
+}
+
+Result<> check_nodewright_images(JsonView spec) {
+  for (const auto& [name, package] : spec["packages"].members())
+    TRY(about("spec.packages." + shorten(name, 80), check_image_as_written(package)));
+  return {};
+}
+
+Result<> check_still_editable(JsonView old_object, JsonView new_object) {
+  if (!old_object["metadata"]["annotations"][own::superseded]) return {};
+  const auto before = Skyhook::from_json(old_object);
+  const auto after = Skyhook::from_json(new_object);
+  if (!before.superseded() || (keeps_spec(old_object, new_object) && before.paused() == after.paused() &&
+                               before.disabled() == after.disabled()))
+    return {};
+  return invalid(
+      "Skyhook {0} is read-only, as NodeWright {0} has taken its place: edit that, and delete this",
+      before.name);
 }
 
 Result<> check_policy_exists(const Skyhook& skyhook, bool exists) {
@@ -183,7 +219,7 @@ Result<> check_policy_exists(const Skyhook& skyhook, bool exists) {
 }
 
 bool keeps_spec(JsonView old_object, JsonView new_object) {
-  return normal_skyhook_spec(old_object["spec"]) == normal_skyhook_spec(new_object["spec"]);
+  return normal_skyhook_spec(old_object) == normal_skyhook_spec(new_object);
 }
 
 std::vector<const Package*> packages_that_must_be_gone(const Skyhook& before, const Skyhook& after) {

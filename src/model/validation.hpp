@@ -11,6 +11,10 @@ namespace refit::model {
 
 // Gives Skyhook::problem.
 [[nodiscard]] Result<> check_skyhook(const Skyhook& skyhook);
+// From the spec as it was written, since reading drops a tag.
+[[nodiscard]] Result<> check_nodewright_images(JsonView spec);
+// Refuses an edit to a superseded Skyhook that would have no effect.
+[[nodiscard]] Result<> check_still_editable(JsonView old_object, JsonView new_object);
 
 // The rule that is checked last, since it needs a read.
 [[nodiscard]] Result<> check_policy_exists(const Skyhook& skyhook, bool exists);

@@ -15,10 +15,8 @@
 namespace refit::op {
 namespace {
 
-using model::skyhook_api;
-
-using engine::deployment_policies;
-using engine::skyhooks;
+using engine::objects_of;
+using engine::policies_of;
 
 // The API server waits 10 s, and then could not say why.
 constexpr Duration review_time_limit = 9s;
@@ -26,8 +24,10 @@ constexpr std::size_t max_refusal_bytes = 4096;
 
 class Review final : public kube::Call {
  public:
-  Review(kube::Transport& transport, kube::Clock& clock, json::value body, Respond respond)
-      : transport_(transport),
+  Review(const model::Api& api, kube::Transport& transport, kube::Clock& clock, json::value body,
+         Respond respond)
+      : api_(api),
+        transport_(transport),
         body_(std::move(body)),
         request_(JsonView(body_)["request"]),
         object_(request_["object"]),
@@ -41,13 +41,16 @@ class Review final : public kube::Call {
   void mutate_skyhook() {
     // Rewriting the spec under a mere pause would raise the generation.
     if (old_object_ && old_object_["spec"].value() == object_["spec"].value()) return conclude({});
-    replace_spec(model::normal_skyhook_spec(object_["spec"]));
+    replace_spec(model::normal_skyhook_spec(object_));
   }
 
   void mutate_policy() { replace_spec(model::normal_policy_spec(object_["spec"])); }
 
   void validate_skyhook() {
-    if (!object_ || (old_object_ && model::keeps_spec(old_object_, object_))) return conclude({});
+    if (!object_) return conclude({});
+    if (const auto editable = model::check_still_editable(old_object_, object_); !editable)
+      return conclude(editable);
+    if (old_object_ && model::keeps_spec(old_object_, object_)) return conclude({});
     after_ = model::Skyhook::from_json(object_);
     if (!after_.problem.empty()) return conclude(invalid("{}", after_.problem));
     if (!old_object_) return check_policy();
@@ -59,7 +62,7 @@ class Review final : public kube::Call {
 
   void validate_policy() {
     if (request_["operation"].text() == "DELETE")
-      return read_all(skyhooks, &Review::note_user, &Review::check_unused);
+      return read_all(objects_of(api_), &Review::note_user, &Review::check_other_users);
     if (old_object_ &&
         model::normal_policy_spec(old_object_["spec"]) == model::normal_policy_spec(object_["spec"])) {
       return conclude({});
@@ -77,7 +80,7 @@ class Review final : public kube::Call {
   void note_node(JsonView object) {
     const auto node = model::Meta::from_json(object);
     if (!before_.spec.node_selector.matches(node.labels)) return;
-    const std::string key = before_.api->node_state(before_.name);
+    const std::string key = api_.node_state_among(node.annotations, before_.name);
     const auto state = model::node_state_of(node.annotations, key);
     for (const model::Package* package : leaving_) {
       if (!state) {
@@ -101,27 +104,44 @@ class Review final : public kube::Call {
     check_policy();
   }
 
-  void check_policy() {
-    if (after_.spec.deployment_policy.empty()) return conclude({});
-    reading_ = transport_.send(kube::get(deployment_policies.path({}, after_.spec.deployment_policy)),
-                               [this](const Result<kube::Response>& answer) {
+  void look_for_policy(const model::Api& api, std::string_view name, std::function<void(bool)> then) {
+    reading_ = transport_.send(kube::get(policies_of(api).path({}, name)),
+                               [this, then = std::move(then)](const Result<kube::Response>& answer) mutable {
                                  const auto policy = kube::body_of(answer);
                                  // Invalid: no object could have this name.
-                                 if (policy || policy.error().kind == ErrorKind::NotFound ||
-                                     policy.error().kind == ErrorKind::Invalid) {
-                                   return conclude(model::check_policy_exists(after_, policy.has_value()));
-                                 }
-                                 cannot_read(deployment_policies.plural, policy.error());
+                                 if (!policy && policy.error().kind != ErrorKind::NotFound &&
+                                     policy.error().kind != ErrorKind::Invalid)
+                                   return cannot_read(model::deployment_policy_plural, policy.error());
+                                 std::exchange(then, nullptr)(policy.has_value());
                                });
+  }
+
+  void check_policy() {
+    const auto& name = after_.spec.deployment_policy;
+    if (name.empty()) return conclude({});
+    look_for_policy(api_, name, [this, &name](bool is_own) {
+      if (is_own) return conclude({});
+      look_for_policy(api_.other(), name,
+                      [this](bool exists) { conclude(model::check_policy_exists(after_, exists)); });
+    });
   }
 
   // When a whole collection is deleted, only the old object has the name.
   [[nodiscard]] std::string_view deleted_name() const { return old_object_["metadata"]["name"].text(); }
 
   void note_user(JsonView skyhook) {
-    if (skyhook["spec"]["deploymentPolicy"].text() == deleted_name()) {
+    if (skyhook["spec"]["deploymentPolicy"].text() == deleted_name() &&
+        !skyhook["metadata"]["annotations"][model::own::superseded]) {
       users_.push_back(skyhook["metadata"]["name"].string());
     }
+  }
+
+  // The other kind uses it only if its own API has none of that name.
+  void check_other_users() {
+    look_for_policy(api_.other(), deleted_name(), [this](bool has_twin) {
+      has_twin ? check_unused()
+               : read_all(objects_of(api_.other()), &Review::note_user, &Review::check_unused);
+    });
   }
 
   void check_unused() { conclude(model::check_policy_deletion(deleted_name(), users_)); }
@@ -153,6 +173,7 @@ class Review final : public kube::Call {
     respond_(review_answer(request_, verdict.has_value(), response_));
   }
 
+  const model::Api& api_;
   kube::Transport& transport_;
   const json::value body_;
   JsonView request_;
@@ -171,22 +192,31 @@ class Review final : public kube::Call {
   std::unique_ptr<kube::Call> deadline_;
 };
 
-std::string webhook_path(std::string_view verb, std::string_view kind) {
-  return fmt::format("/{}-{}-{}-{}", verb, join(split(skyhook_api.group, '.'), "-"), skyhook_api.version,
-                     kind);
+struct Webhook {
+  const model::Api* api;
+  void (Review::*run)();
+};
+
+std::map<std::string, Webhook> webhooks_by_path() {
+  std::map<std::string, Webhook> webhooks;
+  for (const auto* api : model::apis) {
+    const auto add = [&](std::string_view verb, std::string_view kind, void (Review::*run)()) {
+      webhooks[fmt::format("/{}-{}-{}-{}", verb, join(split(api->group, '.'), "-"), api->version, kind)] = {
+          api, run};
+    };
+    add("mutate", api->singular, &Review::mutate_skyhook);
+    add("validate", api->singular, &Review::validate_skyhook);
+    add("mutate", "deploymentpolicy", &Review::mutate_policy);
+    add("validate", "deploymentpolicy", &Review::validate_policy);
+  }
+  return webhooks;
 }
 
 }  // namespace
 
 HttpHandler admission_webhooks(kube::Transport& transport, kube::Clock& clock) {
-  const std::map<std::string, void (Review::*)()> webhooks{
-      {webhook_path("mutate", skyhook_api.singular), &Review::mutate_skyhook},
-      {webhook_path("validate", skyhook_api.singular), &Review::validate_skyhook},
-      {webhook_path("mutate", "deploymentpolicy"), &Review::mutate_policy},
-      {webhook_path("validate", "deploymentpolicy"), &Review::validate_policy}};
-
-  return [&transport, &clock, webhooks](const HttpRequest& request,
-                                        Respond respond) -> std::unique_ptr<kube::Call> {
+  return [&transport, &clock, webhooks = webhooks_by_path()](const HttpRequest& request,
+                                                             Respond respond) -> std::unique_ptr<kube::Call> {
     const auto webhook = webhooks.find(request.path);
     if (webhook == webhooks.end() && request.path != steering_path)
       return respond_now(respond, {404, "no webhook has this path\n"});
@@ -196,8 +226,9 @@ HttpHandler admission_webhooks(kube::Transport& transport, kube::Clock& clock) {
       return respond_now(respond, {400, "the body is not an AdmissionReview with request.uid\n"});
     }
     if (webhook == webhooks.end()) return steer_pod(transport, clock, *std::move(body), std::move(respond));
-    auto review = std::make_unique<Review>(transport, clock, *std::move(body), std::move(respond));
-    std::invoke(webhook->second, *review);
+    auto review = std::make_unique<Review>(*webhook->second.api, transport, clock, *std::move(body),
+                                           std::move(respond));
+    std::invoke(webhook->second.run, *review);
     return review;
   };
 }

@@ -40,12 +40,13 @@ class Sweep {
     if (options_.clean_up != CleanUp::Everything) return {};
     // The policies last, since uninstalling a package may need a reboot.
     TRY(until_nothing_is_left([this] {
-      return delete_all(
-          {engine::skyhooks, engine::operation_objects, engine::daemon_set_rollouts, engine::node_holds});
+      return delete_all({engine::skyhooks, engine::nodewrights, engine::operation_objects,
+                         engine::daemon_set_rollouts, engine::node_holds});
     }));
     TRY(until_nothing_is_left([this] { return holds_left(); }));
     return until_nothing_is_left([this] {
-      return delete_all({engine::deployment_policies, engine::maintenance_policies, engine::standby_volumes});
+      return delete_all({engine::deployment_policies, engine::nodewright_policies,
+                         engine::maintenance_policies, engine::standby_volumes});
     });
   }
 

@@ -120,16 +120,33 @@ Reader into(log::TimeFormat& target) {
   };
 }
 
-Reader into(Duration& target) {
-  return [&target](const std::string& value) -> Result<> {
+Reader into(Duration& target, Duration least = {}) {
+  return [&target, least](const std::string& value) -> Result<> {
     target = TRY(parse_duration(value));
+    if (target < least) return invalid("\"{}\" is below the minimum of {}", value, format_duration(least));
     return {};
   };
 }
 
-Result<> check_interval(const std::string& value) {
-  if (TRY(parse_duration(value)) < 1min) return invalid("\"{}\" is below the minimum of 1m", value);
-  return {};
+Reader into(std::int64_t& target) {
+  return [&target](const std::string& value) -> Result<> {
+    if (!RE2::FullMatch(value, R"((\d{1,9}))", &target))
+      return invalid("\"{}\" is not a number from 0 up", shorten(value, 80));
+    return {};
+  };
+}
+
+Reader unused_duration(Duration least) {
+  return [least](const std::string& value) {
+    Duration unused{};
+    return into(unused, least)(value);
+  };
+}
+
+Result<> refuse_artifacts(const std::string& value) {
+  bool wanted = false;
+  TRY(into(wanted)(value));
+  return wanted ? invalid("Refit runs packages only from images: unset this") : Result<>();
 }
 
 std::vector<Setting> package_settings(model::Settings& s) {
@@ -147,6 +164,15 @@ std::vector<Setting> package_settings(model::Settings& s) {
        into(s.reapply_on_reboot)},
       {"RUNTIME_REQUIRED_TAINT", s.runtime_required_taint.text(),
        "Lifted when runtimeRequired Skyhooks are complete", into(s.runtime_required_taint)},
+      {"JOB_BACKOFF_LIMIT", "3", "How often a NodeWright's failed stage is tried again",
+       into(s.jobs.retries)},
+      {"JOB_STAGE_TIMEOUT", "1h", "How long it may run, where its package does not say; 0 is no limit",
+       into(s.jobs.stage_timeout)},
+      {"JOB_TTL_SUCCEEDED", "1h", "How long its Job is kept after a success",
+       into(s.jobs.kept_after_success, 1min)},
+      {"JOB_TTL_FAILED", "24h", "And after a failure", into(s.jobs.kept_after_failure, 1min)},
+      {"PUBLISH_LEGACY_METRICS", "true", "Report NodeWrights in the skyhook_ metrics too",
+       into(s.legacy_metrics)},
       {"ENABLE_STANDBY_VOLUMES", "false", "Serve StandbyVolumes, which are experimental",
        into(s.standby_volumes)},
       {"POD_NAME", "", "This process's own pod, which is drained last",
@@ -184,7 +210,9 @@ std::vector<Setting> process_settings(Options& o) {
       {"LOG_TIME_ENCODER", "rfc3339", "rfc3339, rfc3339nano, iso8601, millis, nanos or epoch",
        into(o.log_time_format)},
       {"LOG_STACK_TRACE_LEVEL", "warn", "Unused", [](const std::string&) { return Result<>(); }},
-      {"DEFAULT_INTERVAL", "10m", "Unused, as nothing polls", check_interval},
+      {"DEFAULT_INTERVAL", "10m", "Unused, as nothing polls", unused_duration(1min)},
+      {"LEGACY_CLEANUP_DELAY", "24h", "Unused, as state is moved and not copied", unused_duration({})},
+      {"PACKAGE_ARTIFACTS", "false", "Must be false", refuse_artifacts},
       // The variable KUBECONFIG is a list of files, which load_connection() reads by itself.
       {"KUBECONFIG", "", "The one kubeconfig file to use", into(o.connection.kubeconfig, any_text), false},
       {"CONTEXT", "", "The kubeconfig context to use", into(o.connection.context, any_text), false},

@@ -27,6 +27,19 @@ const model::Operation* Cluster::owner_of(const model::RuntimeTaskGroup& group) 
   return live_owner(operations, group.owner);
 }
 
+std::shared_ptr<const model::Skyhook> Cluster::live_skyhook(std::string_view name) const {
+  if (auto newer = nodewrights.held(name)) return newer;
+  auto older = skyhooks.held(name);
+  return older && !older->superseded() ? older : nullptr;
+}
+
+std::shared_ptr<const model::DeploymentPolicy> Cluster::policy_of(const model::Skyhook& skyhook) const {
+  auto own = skyhook_policies.held(skyhook.spec.deployment_policy);
+  auto other = nodewright_policies.held(skyhook.spec.deployment_policy);
+  if (skyhook.api == &model::nodewright_api) std::swap(own, other);
+  return own ? own : other;
+}
+
 std::int64_t Cluster::ready_pods_of(std::string_view controller_uid) const {
   const auto found = ready_pods_.find(controller_uid);
   return found == ready_pods_.end() ? 0 : found->second;
@@ -67,6 +80,11 @@ void Cluster::reindex(const model::Attachment* before, const model::Attachment* 
     attachments_by_volume_.count(attachment->volume, *attachment, sign);
     if (attachment->is_own()) attachments_by_claim_.count(attachment->claim, *attachment, sign);
   }
+}
+
+void Cluster::reindex(const model::Job* before, const model::Job* after) {
+  if (before != nullptr && before->step) jobs_by_node_.count(before->node, *before, -1);
+  if (after != nullptr && after->step) jobs_by_node_.count(after->node, *after, 1);
 }
 
 void Cluster::reindex(const model::RuntimeTask* before, const model::RuntimeTask* after) {

@@ -11,6 +11,7 @@
 #include "model/daemon_set.hpp"
 #include "model/daemon_set_rollout.hpp"
 #include "model/disruption_budget.hpp"
+#include "model/job.hpp"
 #include "model/maintenance_policy.hpp"
 #include "model/namespace.hpp"
 #include "model/node.hpp"
@@ -48,7 +49,10 @@ class Cluster {
   Store<model::Workload> replica_sets;
   Store<model::Workload> stateful_sets;
   Store<model::Skyhook> skyhooks;
-  Store<model::DeploymentPolicy> deployment_policies;
+  Store<model::Skyhook> nodewrights;
+  Store<model::DeploymentPolicy> skyhook_policies;
+  Store<model::DeploymentPolicy> nodewright_policies;
+  Store<model::Job> jobs;
   Store<model::MaintenancePolicy> maintenance_policies;
   Store<model::NodeHold> node_holds;
   Store<model::Operation> operations;
@@ -66,11 +70,18 @@ class Cluster {
   Store<model::Attachment> attachments;
   Store<model::StorageClass> storage_classes;
   Store<model::CsiDriver> csi_drivers;
+  bool was_just_winding_up = false;
 
   // In order of name. Pods that await the scheduler are on the node "".
   [[nodiscard]] const std::vector<const model::Pod*>& pods_on(std::string_view node) const {
     return pods_by_node_.at(node);
   }
+  // Those that have a step.
+  [[nodiscard]] const auto& jobs_on(std::string_view node) const { return jobs_by_node_.at(node); }
+  // The NodeWright of that name, or else the Skyhook unless it has been superseded. Null if there is neither.
+  [[nodiscard]] std::shared_ptr<const model::Skyhook> live_skyhook(std::string_view name) const;
+  // The DeploymentPolicy that it names, from its own API or else from the other.
+  [[nodiscard]] std::shared_ptr<const model::DeploymentPolicy> policy_of(const model::Skyhook& skyhook) const;
   // How many of a controller's pods are ready and not terminating.
   [[nodiscard]] std::int64_t ready_pods_of(std::string_view controller_uid) const;
   [[nodiscard]] const model::Workload* workload(std::string_view uid) const;
@@ -119,12 +130,14 @@ class Cluster {
   void reindex(const model::Workload* before, const model::Workload* after);
   void reindex(const model::RuntimeTask* before, const model::RuntimeTask* after);
   void reindex(const model::Attachment* before, const model::Attachment* after);
+  void reindex(const model::Job* before, const model::Job* after);
 
  private:
   void count(const model::Pod& pod, int sign);
 
   Index<model::Pod> pods_by_node_;
   Index<model::Pod> pods_by_claim_;
+  Index<model::Job> jobs_by_node_;
   Index<model::Attachment> attachments_by_node_;
   Index<model::Attachment> attachments_by_volume_;
   Index<model::Attachment> attachments_by_claim_;

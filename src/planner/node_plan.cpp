@@ -5,6 +5,7 @@
 #include "model/sparse.hpp"
 #include "planner/operations/node_tasks.hpp"
 #include "planner/packages/node_work.hpp"
+#include "planner/packages/succession.hpp"
 #include "planner/standbys/node_part.hpp"
 
 namespace refit::planner {
@@ -56,17 +57,17 @@ json::array condition_changes(const model::Node& before, const model::Node& afte
 }
 
 // Returns whether the patch stores an intent, and not just conditions.
-bool make_patch(NodePass& pass, NodePlan& plan) {
+bool make_patch(const model::Node& stored, NodePass& pass, NodePlan& plan) {
   json::object metadata;
-  model::put(metadata, "labels", map_changes(pass.stored.labels, pass.node.labels));
-  model::put(metadata, "annotations", map_changes(pass.stored.annotations, pass.node.annotations));
-  auto spec = spec_changes(pass.stored, pass.node);
-  auto conditions = condition_changes(pass.stored, pass.node, pass.now);
+  model::put(metadata, "labels", map_changes(stored.labels, pass.node.labels));
+  model::put(metadata, "annotations", map_changes(stored.annotations, pass.node.annotations));
+  auto spec = spec_changes(stored, pass.node);
+  auto conditions = condition_changes(stored, pass.node, pass.now);
   const bool intent = !metadata.empty() || !spec.empty();
   if (!intent && (conditions.empty() || (pass.conditions_due && !pass.reached(*pass.conditions_due))))
     return false;
 
-  metadata["resourceVersion"] = pass.stored.resource_version;
+  metadata["resourceVersion"] = stored.resource_version;
   auto& patch = plan.patch.emplace();
   patch.body["metadata"] = std::move(metadata);
   patch.to_status = spec.empty() && !conditions.empty();
@@ -80,7 +81,9 @@ bool make_patch(NodePass& pass, NodePlan& plan) {
 NodePlan plan_node(const Cluster& cluster, const gate::Ledger& ledger, const packages::Rollouts& rollouts,
                    const daemonsets::Rollouts& daemon_rollouts, const model::Node& node,
                    const NodeMemory& memory, Instant now) {
-  NodePass pass{cluster, node, memory, now};
+  // Whatever else the pass decides is stored together with the move.
+  const auto moved = packages::with_state_moved(cluster, rollouts, node);
+  NodePass pass{cluster, moved ? *moved : node, memory, now};
   gate::Visit visit(pass, ledger);
   packages::NodeWork package_work(pass, visit, ledger, rollouts);
   operations::NodeTasks tasks(pass, visit);
@@ -100,7 +103,7 @@ NodePlan plan_node(const Cluster& cluster, const gate::Ledger& ledger, const pac
   visit.close();
   standbys::keep_steering_labels(pass);
 
-  if (make_patch(pass, plan)) {
+  if (make_patch(node, pass, plan)) {
     plan.events = std::move(pass.events);
   } else {
     plan.actions = std::move(pass.actions);
@@ -115,8 +118,11 @@ NodePlan plan_node(const Cluster& cluster, const gate::Ledger& ledger, const pac
 
 std::vector<Action> plan_departure(const Cluster& cluster, std::string_view node) {
   std::vector<Action> actions;
+  for (const auto* job : cluster.jobs_on(node)) {
+    if (!job->deleting) actions.emplace_back(DeleteJob{*job});
+  }
   for (const auto* pod : cluster.pods_on(node)) {
-    const bool is_own = gate::is_step_pod(cluster, *pod) || gate::is_command_pod(cluster, *pod);
+    const bool is_own = is_step_pod(cluster, *pod) || gate::is_command_pod(cluster, *pod);
     if (is_own && !pod->terminating && !pod->finished()) actions.emplace_back(DeletePod{*pod});
   }
   return actions;

@@ -5,19 +5,19 @@
 #include <variant>
 #include <vector>
 
-#include "planner/cluster.hpp"
+#include "planner/run.hpp"
 
 namespace refit::planner {
 
 struct CreatePod {
   std::string name;
   json::object manifest;
+  std::string_view plural = "pods";  // Or it is a Job, which makes the pod.
 };
 
-struct AnnotatePod {
-  model::Identity pod;
-  std::string key;
-  std::string value;
+// With its pods, which go first.
+struct DeleteJob {
+  model::Identity job;
 };
 
 struct DeletePod {
@@ -48,9 +48,11 @@ struct Event {
   bool warning = false;
   std::string reason;
   std::string message;
+  const model::Api* source = &model::skyhook_api;  // Unless the subject's kind says.
 };
 
-// The next three are for Refit's own cluster-scoped kinds. Only the version that was planned from is changed.
+// Of the next three, only a patch is for more than Refit's own cluster-scoped kinds. Only the version that
+// was planned from is changed.
 struct CreateObject {
   std::string_view plural;
   std::string name;
@@ -75,8 +77,12 @@ template <typename Kind>
   return {Kind::plural, object, {{"status", std::move(changes)}}, true};
 }
 
-using Action = std::variant<CreatePod, AnnotatePod, DeletePod, EvictPod, PutConfigMap, DeleteConfigMap,
+using Action = std::variant<CreatePod, DeletePod, DeleteJob, EvictPod, PutConfigMap, DeleteConfigMap,
                             ReadAgain, CreateObject, PatchObject, DeleteObject>;
+
+[[nodiscard]] inline Action deletion_of(const Run& run, std::optional<std::int64_t> grace_seconds = {}) {
+  return run.job != nullptr ? Action(DeleteJob{run}) : DeletePod{run, grace_seconds};
+}
 
 // The last answer to an eviction.
 struct Eviction {
@@ -114,6 +120,7 @@ struct NodePass {
   const NodeMemory& memory;
   Instant now;
 
+  const std::vector<Run> runs = runs_on(cluster, stored);
   model::Node node = stored;
   std::vector<Action> actions;
   std::vector<Event> events;  // Sent once `node` is stored.

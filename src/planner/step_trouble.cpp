@@ -58,7 +58,11 @@ std::optional<Trouble> obstacle_of(const model::StepContainer& container) {
 
 std::optional<Trouble> trouble_of(const model::Pod& pod, const model::Node& node) {
   const auto& step = *pod.step;
-  if (step.succeeded() || (step.reboots && !node.ready())) return std::nullopt;
+  if (step.succeeded()) return std::nullopt;
+  if (!step.verdict.empty())
+    return Trouble{Fault::StepFailed, step.verdict,
+                   step.containers.empty() ? 0 : step.containers.back().restarts};
+  if (step.reboots && !node.ready()) return std::nullopt;
   if (pod.phase == model::Phase::Failed) {
     if (step.reboots && step.failure.contains("hutdown")) return std::nullopt;  // A graceful node shutdown.
     return Trouble{Fault::PodCannotStart,
@@ -85,7 +89,7 @@ bool has_its_image(const model::StepContainer& container) {
 }
 
 bool is_working(const model::Pod& pod, const model::Node& node) {
-  return !pod.step->only_pulls && !pod.finished() && !pod.step->succeeded() &&
+  return !pod.step->only_pulls && !pod.step->suspended && !pod.finished() && !pod.step->succeeded() &&
          (pod.terminating || !trouble_of(pod, node));
 }
 

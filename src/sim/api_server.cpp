@@ -232,7 +232,7 @@ Answer<Object> ApiServer::remove(const Kind& kind, std::string_view key, const D
   TRY(require("ResourceVersion", options.resource_version, old.version()));
 
   const std::int64_t grace = grace_period(kind, old, options);
-  if (grace == 0 && old.metadata()["finalizers"].array().empty()) {
+  if (grace == 0 && !options.in_foreground && old.metadata()["finalizers"].array().empty()) {
     store_.erase(kind, old, writer);
     return old;
   }
@@ -242,6 +242,8 @@ Answer<Object> ApiServer::remove(const Kind& kind, std::string_view key, const D
   json::object content = old.copy_of({"metadata"});
   object_at(content, {"metadata"})["deletionTimestamp"] = format_time(clock_.now() + grace * 1s);
   object_at(content, {"metadata"})["deletionGracePeriodSeconds"] = grace;
+  if (options.in_foreground)
+    array_at(object_at(content, {"metadata"}), "finalizers").emplace_back("foregroundDeletion");
   const Object next = old.with({"metadata"}, std::move(content));
   return store_.put(kind, old.terminating() ? next : with_next_generation(kind, next), writer);
 }

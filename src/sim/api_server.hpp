@@ -22,6 +22,7 @@ struct DeleteOptions {
   std::string uid;  // Both are preconditions, unless empty.
   std::string resource_version;
   std::optional<std::int64_t> grace_seconds;
+  bool in_foreground = false;  // Only the Job controller lifts the finalizer that this adds.
 };
 
 struct Served {

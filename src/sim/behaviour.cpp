@@ -1,6 +1,7 @@
 #include "sim/behaviour.hpp"
 
 #include "base/encoding.hpp"
+#include "model/job.hpp"
 
 namespace refit::sim {
 namespace {
@@ -25,6 +26,9 @@ std::string_view Launch::env(std::string_view variable) const {
 Fate usual_fate(const Launch& launch) {
   Fate fate;
   if (launch.init) fate.duration = 1s;
+  if (launch.name() == model::Job::last_container &&
+      launch.pod.controller()["kind"].text() == model::Job::kind)
+    fate.duration = 0s;
   if (asks_for_reboot(launch))
     fate.reboot_key = fmt::format("interrupt/{}", launch.env("SKYHOOK_RESOURCE_ID"));
   return fate;

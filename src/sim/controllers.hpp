@@ -13,6 +13,8 @@
 
 namespace refit::sim {
 
+inline constexpr kube::Resource jobs{"batch", "v1", "jobs"};
+
 // A part of the control plane. Changes mark keys, and each marked key is looked at a moment later.
 class Controller {
  public:
@@ -59,6 +61,8 @@ using Placement = std::function<std::optional<std::string>(const Store& store, c
 // Taints cordoned and sick nodes, evicts for NoExecute taints, and clears away the pods of deleted nodes.
 [[nodiscard]] std::unique_ptr<Controller> make_node_controller(ApiServer& api, const Timing& timing);
 [[nodiscard]] std::unique_ptr<Controller> make_replica_set_controller(ApiServer& api, const Timing& timing);
+// For Jobs of one pod: attempts, deadlines, suspension, expiry and deletion in the foreground.
+[[nodiscard]] std::unique_ptr<Controller> make_job_controller(ApiServer& api, const Timing& timing);
 // Keeps revisions, a status and a pod on each node. A rolling update replaces one pod at a time.
 [[nodiscard]] std::unique_ptr<Controller> make_daemon_set_controller(ApiServer& api, const Timing& timing);
 // The same, for only the DaemonSets that have the annotation below. No successors are made for their pods.

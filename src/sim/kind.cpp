@@ -56,6 +56,7 @@ std::vector<Kind> built_in_kinds() {
           {"apps", "v1", "statefulsets", "StatefulSet", true, true},
           {"apps", "v1", "daemonsets", "DaemonSet", true, true},
           {"apps", "v1", "controllerrevisions", "ControllerRevision", true, false},
+          {"batch", "v1", "jobs", "Job", true, true},
           {"resource.k8s.io", "v1", "resourceclaims", "ResourceClaim", true, true},
           {"policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget", true, true},
           {"coordination.k8s.io", "v1", "leases", "Lease", true, false},

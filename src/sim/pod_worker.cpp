@@ -50,6 +50,19 @@ PodWorker::PodWorker(ApiServer& api, Host& host, const Timing& timing, Object po
   } else if (up_ && pod_.phase() == "Pending") {
     timer_ = soon([this] { begin(); });
   }
+  if (const auto seconds = pod_["spec"]["activeDeadlineSeconds"].optional_integer();
+      seconds && !pod_.finished())
+    deadline_ = api_.clock().after(*seconds * 1s, [this] { expire(); });
+}
+
+void PodWorker::expire() {
+  if (!up_ || pod_.terminating() || phase() == "Succeeded" || phase() == "Failed") return;
+  cancel_timers();
+  for (Container& container : containers_) {
+    if (container.running()) terminate(container, killed_by_sigterm, "Error");
+  }
+  stopped_ = expired_ = true;
+  publish_now();
 }
 
 std::unique_ptr<kube::Call> PodWorker::soon(VirtualClock::Callback work) const {
@@ -261,6 +274,7 @@ void PodWorker::publish_now() {
       status.emplace(member.key(), member.value());
   }
   status["phase"] = phase();
+  if (expired_) status["reason"] = "DeadlineExceeded";
   status.emplace("startTime", now);
   bool initialized = true;
   bool ready = true;

@@ -59,6 +59,7 @@ class PodWorker {
   void back_off(Container& container, std::string_view reason, const std::string& message);
   void terminate(Container& container, int code, std::string_view reason,
                  std::string_view message = {}) const;
+  void expire();
   void stop();
   void cancel_timers();
   void publish();
@@ -75,6 +76,8 @@ class PodWorker {
   std::vector<Container> containers_;  // Init containers first.
   bool up_;
   bool stopped_ = false;
+  bool expired_ = false;
+  std::unique_ptr<kube::Call> deadline_;
   std::unique_ptr<kube::Call> timer_;
   std::unique_ptr<kube::Call> next_report_;
   Subscription awaited_volumes_;

@@ -41,7 +41,8 @@ Answer<json::object> object_for(const Route& route, json::value body) {
 
 DeleteOptions delete_options_in(JsonView options) {
   return {options["preconditions"]["uid"].string(), options["preconditions"]["resourceVersion"].string(),
-          options["gracePeriodSeconds"].optional_integer()};
+          options["gracePeriodSeconds"].optional_integer(),
+          options["propagationPolicy"].text() == "Foreground"};
 }
 
 Answer<PatchType> patch_type(const Route& route, const kube::Request& request) {

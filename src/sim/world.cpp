@@ -27,6 +27,8 @@ std::vector<Kind> custom_kinds() {
   };
   return {custom(skyhooks, model::skyhook_api.kind),
           custom(deployment_policies, "DeploymentPolicy", false),
+          custom(nodewrights, model::nodewright_api.kind),
+          custom(nodewright_policies, "DeploymentPolicy", false),
           custom(maintenance_policies, "MaintenancePolicy"),
           custom(node_holds, "NodeHold"),
           custom(operations, "Operation"),
@@ -62,7 +64,7 @@ World::World(const Timing& timing, NewPods new_pods)
       kubelets_(api_, timing) {
   for (Kind& kind : custom_kinds()) api_.store().define(std::move(kind));
   const auto run = [&](auto... make) { (controllers_.push_back(make(api_, timing)), ...); };
-  run(make_node_controller);
+  run(make_node_controller, make_job_controller);
   if (new_pods == NewPods::FromTemplates) {
     run(make_replica_set_controller, make_daemon_set_controller);
   } else {

@@ -21,6 +21,10 @@ inline constexpr kube::Resource skyhooks{model::skyhook_api.group, model::skyhoo
                                          model::skyhook_api.plural};
 inline constexpr kube::Resource deployment_policies{skyhooks.group, skyhooks.version,
                                                     model::deployment_policy_plural};
+inline constexpr kube::Resource nodewrights{model::nodewright_api.group, model::nodewright_api.version,
+                                            model::nodewright_api.plural};
+inline constexpr kube::Resource nodewright_policies{nodewrights.group, nodewrights.version,
+                                                    model::deployment_policy_plural};
 inline constexpr kube::Resource maintenance_policies{model::own::group, model::own::version,
                                                      "maintenancepolicies"};
 inline constexpr kube::Resource node_holds{model::own::group, model::own::version, "nodeholds"};

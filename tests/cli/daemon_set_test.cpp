@@ -10,7 +10,7 @@ namespace {
 class DriverPlugin : public FleetPlugin {
  protected:
   DriverPlugin() {
-    world.remove(sim::skyhooks, "demo");
+    world.remove(rollouts, "demo");
     world.apply(driver("v1"));
     for (const char* node : {"a", "b", "c"})
       world.patch(kube::nodes, node, "status: {allocatable: {example.com/gpu: '1'}}", sim::Part::Status);

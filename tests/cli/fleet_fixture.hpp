@@ -47,7 +47,7 @@ class FleetPlugin : public Plugin {
   }
 
   void change_demo(std::string_view spec) {
-    world.patch(sim::skyhooks, "demo", fmt::format("spec: {{{}}}", spec));
+    world.patch(rollouts, "demo", fmt::format("spec: {{{}}}", spec));
   }
 
   static std::string own_object(std::string_view kind, std::string_view name, std::string_view spec) {

@@ -7,7 +7,7 @@ namespace {
 class OperationCommands : public FleetPlugin {
  protected:
   OperationCommands() {
-    world.remove(sim::skyhooks, "demo");
+    world.remove(rollouts, "demo");
     world.behave([this](const sim::Launch& launch, sim::Fate& fate) {
       const auto request = sim::CommandAgent::request_of(launch);
       if (const auto* exec = request ? request->command.as<host::Exec>() : nullptr) argv = exec->command;

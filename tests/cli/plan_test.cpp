@@ -190,7 +190,7 @@ TEST_F(PlanCommand, ReadsASnapshotHoweverItWasSaved) {
   world.run_for(1s);
   std::string text =
       "\xEF\xBB\xBF# Saved on Windows.\n---\n---\n{apiVersion: v1, kind: NODE, metadata: {name: d}}\n";
-  for (const auto& resource : {kube::disruption_budgets, sim::skyhooks, kube::pods, kube::nodes}) {
+  for (const auto& resource : {kube::disruption_budgets, rollouts, kube::pods, kube::nodes}) {
     for (const sim::Object& object : world.list(resource)) text += "---\n" + to_yaml(object.view().value());
   }
   const std::string flags = "plan -o wide --at 2026-01-01T10:00:00Z";

@@ -9,13 +9,12 @@
 #include "cli/plugin.hpp"
 #include "model/node_state.hpp"
 #include "sim/world.hpp"
+#include "subject.hpp"
 
 namespace refit::cli {
 
 using testing::HasSubstr;
 using testing::Not;
-
-inline constexpr const model::Api& api = model::skyhook_api;
 
 struct Ran {
   int code = 0;
@@ -32,13 +31,13 @@ class Plugin : public testing::Test, private Backend {
   Plugin() {
     world.apply(fmt::format(R"(
 apiVersion: {}
-kind: Skyhook
+kind: {}
 metadata: {{name: demo}}
 spec:
   packages:
     driver: {{version: "2.0", image: example.com/driver, interrupt: {{type: reboot}}}}
     tuning: {{version: "1.0", image: example.com/tuning}})",
-                            api.api_version()));
+                            api.api_version(), api.kind));
   }
 
   // Words are parted by single spaces.
@@ -79,7 +78,7 @@ spec:
   }
 
   std::string state_on(std::string_view node) { return world.node(node).annotation(api.node_state("demo")); }
-  sim::Object demo() { return world.get(sim::skyhooks, "demo"); }
+  sim::Object demo() { return world.get(rollouts, "demo"); }
 
   // Gives the fault to each request whose path holds this text.
   void inject_at(std::string text, const sim::Fault& fault) {

@@ -80,7 +80,7 @@ TEST_F(Rollout, NodeStatusListsPackagesThatHaveNotStarted) {
 }
 
 TEST_F(Rollout, APackageUninstalledOnRequestIsNotCounted) {
-  world.patch(sim::skyhooks, "demo", "spec: {packages: {driver: {uninstall: {enabled: true, apply: true}}}}");
+  world.patch(rollouts, "demo", "spec: {packages: {driver: {uninstall: {enabled: true, apply: true}}}}");
   add_node("d", {"tuning 1.0 config complete"});
   const std::string table = run("node list --skyhook demo").out;
   EXPECT_THAT(table, HasSubstr("a     in_progress  1/2"));
@@ -107,7 +107,7 @@ TEST_F(Rollout, AnEmptyResultIsStillADocument) {
 
 TEST_F(Rollout, MalformedStateOrAMissingSkyhookIsAWarning) {
   annotate("a", api.node_state("demo"), "{broken");
-  world.remove(sim::skyhooks, "demo");
+  world.remove(rollouts, "demo");
   const Ran ran = run("node list --skyhook demo");
   EXPECT_EQ(ran.code, 0);
   EXPECT_THAT(ran.out, HasSubstr("a     unknown   0/0\nb     complete  2/2"));

@@ -16,7 +16,7 @@ void fail_step(sim::Fate& fate) {
   fate.message = "no headers";
 }
 
-void annotate_demo(FleetPlugin& f, const std::string& key) { f.annotate("demo", key, "true", sim::skyhooks); }
+void annotate_demo(FleetPlugin& f, const std::string& key) { f.annotate("demo", key, "true", rollouts); }
 
 // Each asks about node a, the only one that the Skyhook selects unless the case says otherwise.
 // clang-format off
@@ -63,7 +63,7 @@ const std::vector<WhyCase> why_cases{
     {"DrainOverdue", "PodDisruptionBudget default/db", [](FleetPlugin& f) { f.add_guarded_pod("a"); f.set_policy("drain: {timeout: 10s}"); }},
     {"DrainTimeout", "default/db", [](FleetPlugin& f) { f.add_guarded_pod("a"); f.change_demo("drainConfig: {timeout: 10s}"); }},
     {"AwaitingReady", "not Ready", [](FleetPlugin& f) {
-       f.world.remove(sim::skyhooks, "demo");
+       f.world.remove(rollouts, "demo");
        f.hold("a");
        f.operate(10s);
        f.world.kubelets().set_ready("a", false);
@@ -167,7 +167,7 @@ TEST_F(FleetPlugin, WhyFailsForAnUnknownNodeOrARefusedRead) {
 }
 
 TEST_F(FleetPlugin, NodeHoldReturnsOnceTheNodeIsEmptyAndReleaseGivesItBack) {
-  world.remove(sim::skyhooks, "demo");
+  world.remove(rollouts, "demo");
   add_pod("web", "a", "ReplicaSet");
   operate(1s);
   EXPECT_EQ(run("node hold a --reason fan --dry-run").code, 0);

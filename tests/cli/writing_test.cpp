@@ -13,7 +13,7 @@ class Installed : public Plugin {
         annotate(node, key, "{}");
       }
     }
-    world.patch(sim::skyhooks, "demo",
+    world.patch(rollouts, "demo",
                 R"(status: {nodeOrderOffset: 7, nodePriority: {a: "2026-01-01T00:00:00Z"},
       compartmentStatuses: {gpu: {matched: 2, batchState: {currentBatch: 4, completedNodes: 2, shouldStop: true}}}})",
                 sim::Part::Status);
@@ -66,7 +66,7 @@ TEST_F(Installed, PauseAndDisableAreIndependent) {
 
 TEST_F(Installed, PauseRefusesAMissingSkyhookOrAnOperatorThatWouldNotNotice) {
   EXPECT_EQ(run("pause node -y").err, "Error: Skyhook \"node\" not found\n");
-  annotate("demo", api.release(), "v0.7.6", sim::skyhooks);
+  annotate("demo", api.release(), "v0.7.6", rollouts);
   EXPECT_THAT(run("pause demo -y").err, HasSubstr("needs v0.8.0"));
   EXPECT_EQ(link.writes(), 0);
 }

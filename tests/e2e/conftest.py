@@ -18,5 +18,7 @@ def cluster(tmp_path_factory, binaries):
 def admin(cluster, binaries):
     with admin_of(cluster, binaries) as admin:
         yield admin
-    cluster.kubectl("delete", "skyhooks,operations,maintenancepolicies", "--all", "--timeout=180s")
+    cluster.kubectl(
+        "delete", "skyhooks,nodewrights,operations,maintenancepolicies", "--all", "--timeout=180s"
+    )
     cluster.kubectl("uncordon", "--selector=kubernetes.io/hostname")

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.harness.manifests import SCRIPTS, on_node3
+from tests.harness.manifests import SCRIPTS, as_nodewright, on_node3
 from tools.common import ToolError
 from tools.sandbox.install import NAMESPACE, wait_for_operator
 
@@ -20,6 +20,18 @@ def test_a_bad_skyhook_is_refused_with_the_name_of_its_field(admin, cluster, fie
         admin.apply(on_node3("refused", SCRIPTS, **{field: value}))
 
     assert "refused" not in cluster.kubectl("get", "skyhooks")
+
+
+def test_a_nodewright_is_checked_too_and_makes_its_skyhook_read_only(admin):
+    with pytest.raises(ToolError, match="contains an inline tag"):
+        admin.apply(as_nodewright(on_node3("renamed", f"{SCRIPTS}:1.0.0")))
+
+    admin.apply(on_node3("renamed", SCRIPTS))
+    admin.apply(as_nodewright(on_node3("renamed", SCRIPTS)))
+    admin.wait_until_complete("renamed")
+
+    with pytest.raises(ToolError, match="is read-only"):
+        admin.apply(on_node3("renamed", SCRIPTS, env={"A": "b"}))
 
 
 def test_deleting_the_certificates_secret_heals(admin, cluster):

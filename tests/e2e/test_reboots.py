@@ -3,7 +3,7 @@ import contextlib
 import pytest
 
 from tests.harness.admin import ALL_NODES
-from tests.harness.manifests import ONE_AT_A_TIME, REBOOT, on_node, package, skyhook
+from tests.harness.manifests import ONE_AT_A_TIME, REBOOT, as_nodewright, on_node, package, skyhook
 from tools.common import ToolError
 from tools.images import VERSION
 from tools.sandbox.install import NAMESPACE
@@ -40,6 +40,18 @@ def test_a_reboot_goes_through_three_nodes_and_the_control_plane_one_at_a_time(a
     admin.assert_rebooted_one_at_a_time()
     for node in ALL_NODES:
         assert "TEST=plain" in cluster.on_node(node, "systemctl", "show-environment").split()
+
+
+def test_a_nodewright_reboots_three_nodes_one_at_a_time_and_keeps_its_logs(admin, cluster):
+    admin.apply(as_nodewright(rebooting("wright")))
+    admin.wait_until_complete("wright")
+
+    admin.assert_rebooted_one_at_a_time()
+    for node in ALL_NODES:
+        assert "TEST=wright" in cluster.on_node(node, "systemctl", "show-environment").split()
+    logs = admin.refit("package", "logs", "environment", "--nodewright=wright", "--stage=post-interrupt")
+    assert all(node in logs for node in ALL_NODES)
+    assert "environment.sh" in logs
 
 
 def test_killing_the_leader_in_mid_rollout_repeats_no_reboot_and_breaks_no_budget(admin, cluster):

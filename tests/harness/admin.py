@@ -6,7 +6,7 @@ import re
 
 from tests.harness.manifests import maintenance_policy
 from tools.common import ToolError, wait_for
-from tools.sandbox.api import NODES, POLICIES, SKYHOOKS, UNREACHABLE, ApiError
+from tools.sandbox.api import NODES, NODEWRIGHTS, POLICIES, SKYHOOKS, UNREACHABLE, ApiError
 from tools.sandbox.install import NAMESPACE
 
 ALL_NODES = ("node1", "node2", "node3")
@@ -39,8 +39,13 @@ class Admin:
     def refit(self, *arguments):
         return self.cluster.client(self._plugin, *arguments)
 
+    def live(self, name):
+        """The NodeWright of that name, or else the Skyhook."""
+        heirs = self.cluster.api.items(f"{NODEWRIGHTS}?fieldSelector=metadata.name={name}")
+        return heirs[0] if heirs else self.cluster.api.get(f"{SKYHOOKS}/{name}")
+
     def status(self, name):
-        return self.cluster.api.get(f"{SKYHOOKS}/{name}").get("status", {})
+        return self.live(name).get("status", {})
 
     def cordoned_nodes(self):
         nodes = self.cluster.api.items(NODES)
@@ -65,7 +70,7 @@ class Admin:
         return wait_for(what, patient_probe, self._patience, every=0.2)
 
     def is_complete(self, name):
-        skyhook = self.cluster.api.get(f"{SKYHOOKS}/{name}")
+        skyhook = self.live(name)
         status = skyhook.get("status", {})
         is_current = status.get("observedGeneration") == skyhook["metadata"]["generation"]
         return is_current and status.get("status") == "complete"
@@ -80,7 +85,7 @@ class Admin:
 
     def describe(self, name):
         """`kubectl describe` from the status on: the spec above would match whatever a test put in."""
-        return self.cluster.kubectl("describe", "skyhook", name).partition("\nStatus:")[2]
+        return self.cluster.kubectl("describe", self.live(name)["kind"], name).partition("\nStatus:")[2]
 
     def wait_for_condition(self, name, kind, *patterns):
         def is_shown():
@@ -112,11 +117,11 @@ class Admin:
 
     def diagnosis(self):
         sections = {
-            "Skyhooks": lambda: self.cluster.kubectl("describe", "skyhooks"),
+            "Skyhooks": lambda: self.cluster.kubectl("describe", "skyhooks,nodewrights"),
             "Operations": lambda: self.cluster.kubectl("get", "operations,runtimetasks", "--output=wide"),
             "DaemonSetRollouts": lambda: self.cluster.kubectl("describe", "daemonsetrollouts"),
             "nodes": lambda: self.cluster.kubectl("get", "nodes"),
-            "pods": lambda: self.cluster.kubectl("get", "pods", "--all-namespaces", "--output=wide"),
+            "pods": lambda: self.cluster.kubectl("get", "pods,jobs", "--all-namespaces", "--output=wide"),
             "kubectl refit node status": lambda: self.refit("node", "status", "--namespace", NAMESPACE),
             "the operator's log": self._operator_log,
         }

@@ -18,6 +18,10 @@ def skyhook(name, packages, **spec):
     return _manifest("skyhook.nvidia.com", "Skyhook", name, {"packages": packages, **spec})
 
 
+def as_nodewright(manifest):
+    return _manifest("nodewright.nvidia.com", "NodeWright", manifest["metadata"]["name"], manifest["spec"])
+
+
 def maintenance_policy(name, **spec):
     return _manifest("refit.dev", "MaintenancePolicy", name, spec)
 

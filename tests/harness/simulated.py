@@ -6,9 +6,11 @@ import re
 
 from tests.harness.admin import WEB_BUDGET
 from tools.common import tail, wait_for
-from tools.sandbox.api import DAEMON_SET_ROLLOUTS, NODE_HOLDS, NODES, PODS, POLICIES, SKYHOOKS
+from tools.sandbox.api import DAEMON_SET_ROLLOUTS, NODE_HOLDS, NODES, NODEWRIGHTS, PODS, POLICIES, SKYHOOKS
 from tools.sandbox.install import CRDS, NAMESPACE, start_workload
 from tools.sandbox.simulated.cluster import SimulatedCluster
+
+JOBS = f"/apis/batch/v1/namespaces/{NAMESPACE}/jobs"
 
 
 @contextlib.contextmanager
@@ -20,12 +22,14 @@ def shared_control_plane(parent, *api_server_flags):
 
 def empty(cluster):
     api = cluster.api
-    for path in (SKYHOOKS, DAEMON_SET_ROLLOUTS, "/api/v1/namespaces/default/pods"):
+    for path in (SKYHOOKS, NODEWRIGHTS, DAEMON_SET_ROLLOUTS, "/api/v1/namespaces/default/pods"):
         for item in api.items(path):
             if item["metadata"].get("finalizers"):
                 api.patch(f"{path}/{item['metadata']['name']}", {"metadata": {"finalizers": None}})
     for path in (
         SKYHOOKS,
+        NODEWRIGHTS,
+        JOBS,
         POLICIES,
         NODE_HOLDS,
         DAEMON_SET_ROLLOUTS,
@@ -64,7 +68,7 @@ def forget_broken_evictions(cluster):
 def _count_of_writes(cluster):
     """Without events and status, which a new operator may write again without having moved anything on."""
     kinds = [write["objectRef"]["resource"] for write in cluster.operator_writes()]
-    return sum(kind in ("nodes", "pods", "configmaps") for kind in kinds)
+    return sum(kind in ("nodes", "pods", "jobs", "configmaps") for kind in kinds)
 
 
 def kill_until(is_done, cluster, operator, seed):

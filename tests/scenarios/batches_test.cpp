@@ -7,7 +7,7 @@ class Batches : public Scenario {
  protected:
   Batches() {
     world.observe([this](const sim::Change& change) {
-      if (!change.kind->is(sim::skyhooks)) return;
+      if (!change.kind->is(rollouts)) return;
       int picked = 0;
       for (const auto& [node, time] : change.after["status"]["nodePriority"].members()) {
         picked += change.before["status"]["nodePriority"][node] ? 0 : 1;
@@ -104,7 +104,7 @@ TEST_F(Batches, FailuresShrinkThemAndThenStopTheCompartmentUntilAReset) {
   world.run_for(10min);
   EXPECT_EQ(story("d"), "");
   EXPECT_THAT(condition("BatchesHalted"), HasSubstr("kubectl refit deployment-policy reset demo"));
-  world.patch(sim::skyhooks, "demo", "status: {compartmentStatuses: {__default__: {batchState: null}}}",
+  world.patch(rollouts, "demo", "status: {compartmentStatuses: {__default__: {batchState: null}}}",
               sim::Part::Status);
   settle();
   EXPECT_EQ(status()["status"].text(), "complete");

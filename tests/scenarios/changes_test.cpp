@@ -65,7 +65,7 @@ TEST_F(Versions, ARemovedPackageLeavesItsEntryAndNothingElse) {
   settle();
   EXPECT_EQ(entries("a"), "aa|1.0.0 config/erroring, bb|1.0.0 config/complete");
   EXPECT_EQ(statuses(), "complete");
-  EXPECT_THAT(condition(kube::nodes, "a", "skyhook.nvidia.com/demo/Erroring"), StartsWith("False"));
+  EXPECT_THAT(condition(kube::nodes, "a", named("skyhook.nvidia.com/demo/Erroring")), StartsWith("False"));
   EXPECT_TRUE(step_pods().empty());
   EXPECT_FALSE(world.get(kube::config_maps, "skyhook/demo-aa-1.0.0"));
 }

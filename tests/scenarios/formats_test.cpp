@@ -10,9 +10,9 @@ class Formats : public Scenario {
 
   // Fills in the Skyhook's UID.
   json::value expected(std::string yaml) {
-    const std::string uid(world.get(sim::skyhooks, "demo").uid());
+    const std::string uid(world.get(rollouts, "demo").uid());
     for (auto at = yaml.find("UID"); at != Text::npos; at = yaml.find("UID")) yaml.replace(at, 3, uid);
-    return mapping(yaml);
+    return mapping(named(yaml));
   }
 
   sim::Object pod_of(Text step) {
@@ -42,7 +42,7 @@ TEST_F(Formats, AStagePod) {
       ownerReferences: [{apiVersion: skyhook.nvidia.com/v1alpha1, kind: Skyhook, name: demo, uid: 'UID',
                          controller: true, blockOwnerDeletion: true}])");
   EXPECT_EQ(
-      pod.annotation("skyhook.nvidia.com/package"),
+      pod.annotation(named("skyhook.nvidia.com/package")),
       R"({"name":"tuning","version":"1.2.3","skyhook":"demo","stage":"apply","image":"example.com/tuning"})");
   expect_members(pod["spec"], R"(restartPolicy: OnFailure, hostPID: true, hostNetwork: true,
       terminationGracePeriodSeconds: 90, imagePullSecrets: [{name: pull}])");
@@ -83,7 +83,7 @@ TEST_F(Formats, AnInterruptPod) {
       "agentImageOverride: 'own:1'}}");
   const auto pod = pod_of("aa:interrupt");
   EXPECT_EQ(pod.name(), "demo-interrupt-restartallservices-node-a-example-42eadd8b");
-  EXPECT_EQ(pod.label("skyhook.nvidia.com/interrupt"), "True");
+  EXPECT_EQ(pod.label(named("skyhook.nvidia.com/interrupt")), "True");
   const auto init = pod["spec"]["initContainers"].items();
   ASSERT_EQ(init.size(), 1);
   expect_members(init[0], R"(name: interrupt, image: 'own:1',
@@ -119,7 +119,7 @@ TEST_F(Formats, ConfigMaps) {
 TEST_F(Formats, TheNormalFormIsWrittenOnceAndKeepsARegistrysPort) {
   skyhook("packages: {aa: {image: 'registry.local:5000/aa:bogus'}, bb: {containerSHA: 'sha256:ab'}}");
   settle();
-  const auto object = world.get(sim::skyhooks, "demo");
+  const auto object = world.get(rollouts, "demo");
   expect_members(object.metadata(),
                  "generation: 2, finalizers: [skyhook.nvidia.com/skyhook], annotations: "
                  "{skyhook.nvidia.com/version: v0.15.0}");
@@ -136,28 +136,28 @@ TEST_F(Formats, WhatAFinishedRolloutLeaves) {
   EXPECT_EQ(node.annotation(state_key),
             R"({"demo|1.0.0":{"name":"demo","version":"1.0.0","image":"example.com/demo",)"
             R"("stage":"post-interrupt","state":"complete"}})");
-  EXPECT_EQ(node.annotation("skyhook.nvidia.com/status_demo"), "complete");
-  EXPECT_EQ(condition(kube::nodes, node.name(), "skyhook.nvidia.com/demo/NotReady"),
-            "False Complete: Skyhook demo Ready");
-  EXPECT_EQ(condition(kube::nodes, node.name(), "skyhook.nvidia.com/demo/Erroring"),
+  EXPECT_EQ(node.annotation(named("skyhook.nvidia.com/status_demo")), "complete");
+  EXPECT_EQ(condition(kube::nodes, node.name(), named("skyhook.nvidia.com/demo/NotReady")),
+            named("False Complete: Skyhook demo Ready"));
+  EXPECT_EQ(condition(kube::nodes, node.name(), named("skyhook.nvidia.com/demo/Erroring")),
             "False Not Erroring: Package Erroring or Unknown for demo");
   expect_members(status(), R"(status: complete, observedGeneration: 2, completeNodes: 1/1, nodesInProgress: 0,
       packageList: 'demo:1.0.0', nodeStatus: {node-a.example: complete}, nodePriority: null, nodeOrderOffset: 1)");
   for (const Text type : {"Ready", "TaintNotTolerable", "NodesIgnored", "ApplyPackage"}) {
-    EXPECT_EQ(condition(fmt::format("skyhook.nvidia.com/{}", type)), condition(type));
+    EXPECT_EQ(condition(api.condition(type)), condition(type));
   }
   EXPECT_EQ(condition("ApplyPackage"),
             "True ApplyPackage: Applying package [demo:1.0.0] to node [node-a.example]");
-  EXPECT_THAT(condition("skyhook.nvidia.com/Transition"), StartsWith("True complete"));
+  EXPECT_THAT(condition(named("skyhook.nvidia.com/Transition")), StartsWith("True complete"));
 
   EXPECT_EQ(events("Apply"),
             "Normal Node/node-a.example: Applying package [demo:1.0.0] from [skyhook:demo] stage [apply]\n");
   EXPECT_EQ(events("Interrupt"),
             "Normal Node/node-a.example: Interrupting node [node-a.example] package [demo:1.0.0] from "
             "[skyhook:demo]\n");
-  EXPECT_THAT(events("State"), HasSubstr("Normal Node/node-a.example: Skyhook [demo] complete."));
+  EXPECT_THAT(events("State"), HasSubstr(named("Normal Node/node-a.example: Skyhook [demo] complete.")));
   EXPECT_THAT(events("State"),
-              HasSubstr("Normal Skyhook/demo: Skyhook transitioned [in_progress] -> [complete]"));
+              HasSubstr(named("Normal Skyhook/demo: Skyhook transitioned [in_progress] -> [complete]")));
 }
 
 TEST_F(Formats, GaugesAddUpOverNodesAndHaveASeriesForEveryValue) {
@@ -187,7 +187,7 @@ TEST(Status, OfALargeFleetStaysUnderAMegabyteAndSaysWhatItLeftOut) {
   cluster.fail("aa-apply");
   cluster.skyhook("packages: {aa: {}}");
   cluster.world.run_for(30s);
-  EXPECT_LT(cluster.world.get(sim::skyhooks, "demo").text().size(), 1'000'000);
+  EXPECT_LT(cluster.world.get(rollouts, "demo").text().size(), 1'000'000);
   EXPECT_EQ(cluster.status()["nodeState"].object().size(), 1);
   EXPECT_THAT(cluster.condition("StatusTruncated"), HasSubstr("nodeState leaves out complete nodes"));
   EXPECT_EQ(cluster.condition("Ready"),

@@ -6,7 +6,7 @@ namespace {
 using Holds = Scenario;
 
 constexpr Text hold_key = "refit.dev/hold";
-constexpr Text cordon_key = "skyhook.nvidia.com/cordon_demo";
+const std::string cordon_key = api.cordon("demo");
 
 TEST_F(Holds, ACordonThatWasThereFirstStays) {
   nodes("a");
@@ -26,7 +26,7 @@ TEST_F(Holds, AnUncordonInMidWorkIsUndoneWithAWarningAndTheCordonIsThenRefits) {
   world.uncordon("a");
   settle();
   EXPECT_EQ(story("a"), "demo:apply cordon demo:config demo:interrupt reboot demo:post-interrupt uncordon");
-  EXPECT_THAT(events("Uncordoned"), StartsWith("Warning Skyhook/demo: Node a"));
+  EXPECT_THAT(events("Uncordoned"), StartsWith(named("Warning Skyhook/demo: Node a")));
 }
 
 TEST_F(Holds, AFailingStepIsStoppedWhilePodsThatCameBackAreThere) {
@@ -149,7 +149,7 @@ TEST_F(Holds, AFailedHolderKeepsTheCordonTheTurnAndItsShare) {
   settle();
   EXPECT_EQ(story("a"), "cordon demo:apply");
   EXPECT_EQ(story("b"), "");
-  EXPECT_THAT(condition("WaitingForGate", "first"), HasSubstr("a: Skyhook/demo has the node"));
+  EXPECT_THAT(condition("WaitingForGate", "first"), HasSubstr(named("a: Skyhook/demo has the node")));
 }
 
 TEST_F(Holds, APausedOrDisabledHolderLetsGoOfAnUndisturbedNode) {
@@ -187,7 +187,7 @@ TEST_F(Holds, ADeletedHolderLetsARunningStepFinishAndThenLetsGo) {
   slow("demo-apply", 1min);
   rebooting();
   run_to("a", "demo:apply");
-  world.remove(sim::skyhooks, "demo");
+  world.remove(rollouts, "demo");
   world.run_for(50s);
   EXPECT_EQ(story("a"), "cordon demo:apply");
   settle();
@@ -200,7 +200,7 @@ TEST_F(Holds, ADeletedHoldersFailingStepIsStoppedBeforePodsCanReturn) {
   fail("demo-apply");
   rebooting();
   settle();
-  world.remove(sim::skyhooks, "demo");
+  world.remove(rollouts, "demo");
   run_to("a", "uncordon");
   EXPECT_TRUE(step_pods().empty() || step_pods().at(0).terminating());
 }
@@ -222,9 +222,9 @@ TEST_F(Holds, TheRecordOutlivesASkyhookDeletedWhileItsNodeIsDead) {
   run_to("a", "demo:apply");
   world.kubelets().power_off("a");
   settle();
-  world.remove(sim::skyhooks, "demo");
+  world.remove(rollouts, "demo");
   settle();
-  EXPECT_FALSE(world.get(sim::skyhooks, "demo"));
+  EXPECT_FALSE(world.get(rollouts, "demo"));
   EXPECT_EQ(cordoned(), "a");
   world.kubelets().power_on("a");
   settle();
@@ -253,7 +253,7 @@ TEST_F(Holds, IgnoringADisturbedNodeHandsItsCordonToTheAdminAndFreesItsSlot) {
   label("a", ignore_key, "true");
   settle();
   EXPECT_EQ(cordoned(), "a");
-  EXPECT_THAT(events("CordonLeft"), StartsWith("Warning Skyhook/demo: Node a"));
+  EXPECT_THAT(events("CordonLeft"), StartsWith(named("Warning Skyhook/demo: Node a")));
   EXPECT_EQ(story("b"), one_reboot);
   EXPECT_TRUE(step_pods().empty());
 }

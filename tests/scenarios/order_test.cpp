@@ -208,7 +208,7 @@ TEST_F(Taints, OnlyANewNodeIsAutoTaintedAndOnlyOnce) {
   EXPECT_EQ(taints("new"), "skyhook.nvidia.com;");
   EXPECT_EQ(taints("old"), "");
   settle();
-  EXPECT_EQ(world.node("new").annotation("skyhook.nvidia.com/autoTaint_skyhook.nvidia.com"), "true");
+  EXPECT_EQ(world.node("new").annotation(named("skyhook.nvidia.com/autoTaint_skyhook.nvidia.com")), "true");
   edit("packages: {bb: {}}");
   run_to("new", "bb:apply");
   EXPECT_EQ(taints("new"), "");
@@ -220,7 +220,7 @@ TEST_F(Taints, AnAutoTaintKeyWithASlashCanStillBeRecorded) {
   nodes("a");
   skyhook("runtimeRequired: true, autoTaintNewNodes: true, packages: {aa: {}}");
   settle();
-  EXPECT_EQ(world.node("a").annotation("skyhook.nvidia.com/autoTaint_example.com_unready"), "true");
+  EXPECT_EQ(world.node("a").annotation(named("skyhook.nvidia.com/autoTaint_example.com_unready")), "true");
   EXPECT_EQ(statuses(), "complete");
 }
 

@@ -247,7 +247,7 @@ TEST_F(Release, WaitsForDaemonSetsAndWarnsAfterTenMinutes) {
 TEST_F(Release, ASkyhooksOwnMissingDaemonSetBlocksAndARepairCanJoin) {
   nodes("a");
   rebooting();
-  world.patch(sim::skyhooks, "demo", "metadata: {annotations: {refit.dev/wait-for-daemonsets: default/cni}}");
+  world.patch(rollouts, "demo", "metadata: {annotations: {refit.dev/wait-for-daemonsets: default/cni}}");
   EXPECT_THAT(waiting(), HasSubstr("DaemonSet default/cni does not exist"));
   forget_stories();
   rebooting("", "repair");

@@ -71,7 +71,7 @@ TEST_F(Races, ANodeThatFailedUnderAnEndedHoldGetsAnotherTryAfterAReset) {
   world.uncordon("a");
   label("a", ignore_key, std::nullopt);
   settle();
-  world.patch(sim::skyhooks, "demo", "status: {compartmentStatuses: null}", sim::Part::Status);
+  world.patch(rollouts, "demo", "status: {compartmentStatuses: null}", sim::Part::Status);
   settle();
   EXPECT_EQ(reboots(), "1 1 1 1");
 }
@@ -160,7 +160,7 @@ TEST_F(Races, TheCordonStaysWhileAnInterruptPodMayStillBeOnItsWay) {
   });
   rebooting();
   ASSERT_TRUE(world.run_until([&] { return sent; }, 5min));
-  world.remove(sim::skyhooks, "demo");
+  world.remove(rollouts, "demo");
   world.run_for(49s);
   EXPECT_EQ(cordoned(), "a");
   settle();

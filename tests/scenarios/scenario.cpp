@@ -53,7 +53,8 @@ Cluster::Cluster(const sim::Timing& timing) : world(timing) {
   for (const auto& kind : kinds) world.api().store().define(kind);
   world.observe([this](const sim::Change& change) {
     if (change.kind->is(kube::nodes) && change.before && change.after) note_node(change);
-    if (change.kind->is(kube::pods) && change.writer == operator_name) note_pod(change);
+    if ((change.kind->is(kube::pods) || change.kind->is(sim::jobs)) && change.writer == operator_name)
+      note_pod(change);
   });
   world.behave([this](const sim::Launch& launch, sim::Fate& fate) {
     for (const auto& [container, node, change] : quirks_) {
@@ -76,14 +77,16 @@ void Cluster::note_node(const sim::Change& change) {
 
 void Cluster::note_pod(const sim::Change& change) {
   const auto& pod = change.object();
-  const auto step = model::StepLabel::parse(pod.annotation(model::skyhook_api.package()));
+  const auto step =
+      model::StepLabel::parse(pod.annotation(api.package()) + pod.annotation(api.other().package()));
+  const auto node =
+      change.kind->is(sim::jobs) ? pod["spec"]["template"]["spec"]["nodeName"].text() : pod.node_name();
   const bool evicted =
       !pod.label("app").empty() && !change.before.terminating() && (!change.after || pod.terminating());
-  if (evicted) tell(pod.node_name(), "evict:" + pod.label("app"));
-  if (step && !change.before)
-    tell(pod.node_name(), fmt::format("{}:{}", step->package, name_of(step->stage)));
+  if (evicted) tell(node, "evict:" + pod.label("app"));
+  if (step && !change.before) tell(node, fmt::format("{}:{}", step->package, name_of(step->stage)));
   if (evicted || (step && !change.before && is_interrupt(step->stage))) {
-    EXPECT_TRUE(world.node(pod.node_name()).cordoned()) << pod.key();
+    EXPECT_TRUE(world.node(node).cordoned()) << pod.key();
   }
 }
 
@@ -159,33 +162,30 @@ json::value Cluster::skyhook_spec(Text spec, Text name) const {
   auto value = mapping(spec);
   if (!JsonView(value)["packages"]) return value;
   for (auto& package : value.at("packages").as_object()) {
-    if (package.value().is_null() || world.get(sim::skyhooks, name)["spec"]["packages"][package.key()])
-      continue;
+    if (package.value().is_null() || world.get(rollouts, name)["spec"]["packages"][package.key()]) continue;
     package.value().as_object().emplace("image", "example.com/" + std::string(package.key()));
     package.value().as_object().emplace("version", "1.0.0");
   }
   return value;
 }
 
-void Cluster::skyhook(Text spec, Text name) {
-  create(sim::skyhooks, "Skyhook", name, skyhook_spec(spec, name));
-}
+void Cluster::skyhook(Text spec, Text name) { create(rollouts, api.kind, name, skyhook_spec(spec, name)); }
 
 void Cluster::rebooting(Text more_spec, Text name) {
   skyhook(fmt::format("packages: {{{}: {{interrupt: {{type: reboot}}}}}}, {}", name, more_spec), name);
 }
 
 void Cluster::edit(Text spec, Text name) {
-  world.patch(sim::skyhooks, name, to_text(json::object{{"spec", skyhook_spec(spec, name)}}));
+  world.patch(rollouts, name, to_text(json::object{{"spec", skyhook_spec(spec, name)}}));
 }
 
 void Cluster::control(Text which, bool on, Text name) {
-  const auto key = fmt::format("skyhook.nvidia.com/{}", which);
-  world.patch(sim::skyhooks, name, metadata_patch("annotations", key, on ? "true" : std::optional<Text>()));
+  const auto key = fmt::format("{}/{}", api.group, which);
+  world.patch(rollouts, name, metadata_patch("annotations", key, on ? "true" : std::optional<Text>()));
 }
 
 void Cluster::deployment_policy(Text spec) {
-  create(sim::deployment_policies, "DeploymentPolicy", "steps", mapping(spec));
+  create(rollout_policies, "DeploymentPolicy", "steps", mapping(spec));
 }
 
 void Cluster::policy(Text spec, Text name) {
@@ -235,14 +235,14 @@ std::string Cluster::reboots() const {
 std::string Cluster::statuses(Text name) const {
   std::string all;
   for (const auto& node : world.list(kube::nodes)) {
-    const auto word = node.label(model::skyhook_api.node_status(name));
+    const auto word = node.label(api.node_status(name));
     append(all, word.empty() ? "-" : word);
   }
   return all;
 }
 
 std::string Cluster::entries(Text node, Text name) const {
-  const auto text = world.node(node).annotation(model::skyhook_api.node_state(name));
+  const auto text = world.node(node).annotation(api.node_state(name));
   std::string all;
   for (const auto& [key, entry] : model::parse_node_state(text).value_or(model::NodeState{})) {
     append(all, fmt::format("{} {}/{}", key, name_of(entry.stage), name_of(entry.state)), ", ");
@@ -250,9 +250,9 @@ std::string Cluster::entries(Text node, Text name) const {
   return all;
 }
 
-JsonView Cluster::status(Text name) const { return world.get(sim::skyhooks, name)["status"]; }
+JsonView Cluster::status(Text name) const { return world.get(rollouts, name)["status"]; }
 
-std::string Cluster::condition(Text type, Text name) const { return condition(sim::skyhooks, name, type); }
+std::string Cluster::condition(Text type, Text name) const { return condition(rollouts, name, type); }
 
 std::string Cluster::condition(const kube::Resource& resource, Text name, Text type) const {
   const auto found = world.get(resource, name).condition(type);
@@ -269,6 +269,14 @@ std::string Cluster::events(Text reason) const {
                          subject["name"].text(), event["message"].text());
   }
   return lines;
+}
+
+std::vector<sim::Object> Cluster::step_pods() const {
+  auto pods = world.list(kube::pods, settings.ns);
+  std::erase_if(pods, [](const sim::Object& pod) {
+    return pod.finished() && pod.controller()["kind"].text() == "Job";
+  });
+  return pods;
 }
 
 std::vector<std::string> Cluster::env_of(Text container, Text variable, Text node) {

@@ -10,6 +10,7 @@
 #include "engine/engine.hpp"
 #include "engine/resources.hpp"
 #include "sim/world.hpp"
+#include "subject.hpp"
 
 namespace refit::scenarios {
 
@@ -68,7 +69,7 @@ class Cluster {
   void mend() { quirks_.clear(); }
 
   // What has happened on a node since this was last asked: cordon, uncordon, reboot, evict:APP, and
-  // PACKAGE:STAGE for each step pod.
+  // PACKAGE:STAGE for each step pod or Job.
   std::string story(Text node);
   void forget_stories();
   int most_cordoned = 0;  // At once, since forget_stories().
@@ -84,7 +85,8 @@ class Cluster {
   [[nodiscard]] std::string condition(Text type, Text name = "demo") const;
   [[nodiscard]] std::string condition(const kube::Resource& resource, Text name, Text type) const;
   [[nodiscard]] std::string events(Text reason) const;  // A line each: "TYPE KIND/NAME: MESSAGE".
-  [[nodiscard]] std::vector<sim::Object> step_pods() const { return world.list(kube::pods, settings.ns); }
+  // Without those that a Job has kept after they ended.
+  [[nodiscard]] std::vector<sim::Object> step_pods() const;
   // The variable in each run of the container.
   [[nodiscard]] std::vector<std::string> env_of(Text container, Text variable, Text node = "");
   // Summed over the series that have all these label values. -1 if there is none.
@@ -116,8 +118,8 @@ class Scenario : public testing::Test, public Cluster {
 inline constexpr Text one_reboot =
     "cordon demo:apply demo:config demo:interrupt reboot demo:post-interrupt uncordon";
 inline constexpr Text one_at_a_time = "interruptionBudget: {count: 1}";
-inline constexpr Text state_key = "skyhook.nvidia.com/nodeState_demo";
-inline constexpr Text ignore_key = "skyhook.nvidia.com/ignore";
+inline const std::string state_key = named("skyhook.nvidia.com/nodeState_demo");
+inline const std::string ignore_key = named("skyhook.nvidia.com/ignore");
 
 [[nodiscard]] json::value mapping(Text inside);
 [[nodiscard]] std::ptrdiff_t occurrences(Text text, Text part);

@@ -323,6 +323,18 @@ TEST_F(Standbys, TheOlderOfTwoStandbyVolumesHasTheClaim) {
   EXPECT_THAT(told("default/newer"), StartsWith("False NoClaims"));
 }
 
+TEST_F(Standbys, AllGoForAnUninstallAndStayAwayForAWhileAfterItsRequestHas) {
+  keep();
+  world.apply(
+      "{apiVersion: v1, kind: ConfigMap, metadata: {name: refit-release-standbys, namespace: skyhook}}");
+  expect_nothing_left();
+  world.remove(kube::config_maps, "skyhook/refit-release-standbys");
+  world.run_for(1min);
+  EXPECT_EQ(standbys() + labelled(), "");
+  world.run_for(2min);
+  EXPECT_EQ(labelled(), "ac");
+}
+
 TEST_F(Standbys, WithTheFeatureOffNothingOfThemIsReadOrWritten) {
   settings.standby_volumes = false;
   restart();

@@ -23,8 +23,8 @@ TEST_F(Trouble, AFailingStepIsNamedOnceAndItsRestartsAreCounted) {
   settle();
   constexpr Text cause = "a: package aa:1.0.0, stage apply: step tune.sh exited 3\nno such disk";
   EXPECT_EQ(condition("PackageFailed"), fmt::format("True StepFailed: {}", cause));
-  EXPECT_EQ(events("StepFailed"), fmt::format("Warning Skyhook/demo: Node {}\n", cause));
-  EXPECT_THAT(condition(kube::nodes, "a", "skyhook.nvidia.com/demo/Erroring"), StartsWith("True"));
+  EXPECT_EQ(events("StepFailed"), named(fmt::format("Warning Skyhook/demo: Node {}\n", cause)));
+  EXPECT_THAT(condition(kube::nodes, "a", named("skyhook.nvidia.com/demo/Erroring")), StartsWith("True"));
   EXPECT_EQ(status()["nodeState"]["a"]["aa|1.0.0"]["restarts"].integer(),
             std::ssize(env_of("aa-applycheck", "")) - 1);
   EXPECT_EQ(status()["nodesInProgress"].integer(), 1);
@@ -91,7 +91,7 @@ TEST_F(Trouble, APodWhoseInputsChangedIsMarkedInvalidAndReplaced) {
   run_to("a", "aa:apply");
   edit("packages: {aa: {env: [{name: MODE, value: new}]}}");
   world.run_for(50ms);
-  EXPECT_THAT(step_pods().at(0).annotation("skyhook.nvidia.com/package"),
+  EXPECT_THAT(step_pods().at(0).annotation(named("skyhook.nvidia.com/package")),
               testing::EndsWith(R"(,"invalid":true})"));
   settle();
   EXPECT_EQ(story("a"), "aa:apply aa:apply aa:config");
@@ -180,14 +180,14 @@ TEST_F(Trouble, AnInvalidSkyhookIsReportedAndStopsNoOther) {
 }
 
 TEST_F(Trouble, OldEntriesAreMigratedWithoutAPod) {
-  annotate("a", "skyhook.nvidia.com/version_demo", "v0.6.2");
+  annotate("a", named("skyhook.nvidia.com/version_demo"), "v0.6.2");
   annotate("a", state_key, R"({"aa":{"name":"aa","version":"1.0.0","stage":"config","state":"complete"},
       "bb":{"name":"bb","version":"0.9.0","stage":"config","state":"complete"},
       "bb|1.0.0":{"name":"bb","version":"1.0.0","image":"x","stage":"config","state":"complete"}})");
   skyhook("packages: {aa: {}, bb: {}}");
   settle();
   EXPECT_EQ(entries("a"), "aa|1.0.0 config/complete, bb|1.0.0 config/complete");
-  EXPECT_EQ(world.node("a").annotation("skyhook.nvidia.com/version_demo"), "v0.15.0");
+  EXPECT_EQ(world.node("a").annotation(named("skyhook.nvidia.com/version_demo")), "v0.15.0");
   EXPECT_EQ(story("a"), "");
 }
 

@@ -111,11 +111,11 @@ using Deletion = Uninstall;
 
 TEST_F(Deletion, UninstallsWithinTheBudgetAndLeavesNoTrace) {
   install("a b");
-  world.remove(sim::skyhooks, "demo");
+  world.remove(rollouts, "demo");
   settle();
   EXPECT_EQ(story("b"), "cordon aa:uninstall aa:uninstall-interrupt reboot uncordon");
   EXPECT_EQ(most_cordoned, 1);
-  EXPECT_FALSE(world.get(sim::skyhooks, "demo"));
+  EXPECT_FALSE(world.get(rollouts, "demo"));
   EXPECT_THAT(world.node("a").text(), Not(testing::ContainsRegex("demo|refit|Refit")));
   EXPECT_TRUE(world.list(kube::config_maps).empty());
   EXPECT_EQ(gauge("skyhook_status"), -1);
@@ -124,10 +124,10 @@ TEST_F(Deletion, UninstallsWithinTheBudgetAndLeavesNoTrace) {
 TEST_F(Deletion, GoesFromAFailingInstallStraightToUninstall) {
   fail("aa-apply");
   install("a");
-  world.remove(sim::skyhooks, "demo");
+  world.remove(rollouts, "demo");
   settle();
   EXPECT_EQ(story("a"), "aa:uninstall aa:uninstall-interrupt reboot uncordon");
-  EXPECT_FALSE(world.get(sim::skyhooks, "demo"));
+  EXPECT_FALSE(world.get(rollouts, "demo"));
 }
 
 TEST_F(Deletion, UninstallsDependentsFirst) {
@@ -136,7 +136,7 @@ TEST_F(Deletion, UninstallsDependentsFirst) {
       "packages: {aa: {uninstall: {enabled: true}}, bb: {uninstall: {enabled: true}, dependsOn: {aa: "
       "1.0.0}}}");
   settle();
-  world.remove(sim::skyhooks, "demo");
+  world.remove(rollouts, "demo");
   run_to("a", "aa:uninstall");
   EXPECT_EQ(entries("a"), "aa|1.0.0 uninstall/in_progress");
 }
@@ -147,7 +147,7 @@ TEST_F(Deletion, WaitsWhilePausedDisabledOrMalformed) {
   control("pause", true);
   control("disable", true);
   annotate("a", state_key, "{");
-  world.remove(sim::skyhooks, "demo");
+  world.remove(rollouts, "demo");
   settle();
   EXPECT_THAT(condition("DeletionBlocked"), StartsWith("True MalformedNodeState"));
   annotate("a", state_key, state);
@@ -156,11 +156,12 @@ TEST_F(Deletion, WaitsWhilePausedDisabledOrMalformed) {
   control("pause", false);
   settle();
   EXPECT_THAT(condition("DeletionBlocked"), StartsWith("True DisabledWithPendingUninstall"));
-  EXPECT_EQ(occurrences(events("DeletionBlocked"), "Warning Skyhook/demo: Cannot delete Skyhook demo: "), 3);
+  EXPECT_EQ(
+      occurrences(events("DeletionBlocked"), named("Warning Skyhook/demo: Cannot delete Skyhook demo: ")), 3);
   EXPECT_EQ(story("a"), "");
   control("disable", false);
   settle();
-  EXPECT_FALSE(world.get(sim::skyhooks, "demo"));
+  EXPECT_FALSE(world.get(rollouts, "demo"));
 }
 
 TEST_F(Deletion, RemovesExactlyItsOwnKeysAndConditions) {
@@ -169,11 +170,11 @@ TEST_F(Deletion, RemovesExactlyItsOwnKeysAndConditions) {
   rebooting();
   skyhook("packages: {aa: {}}", "my-demo");
   settle();
-  world.remove(sim::skyhooks, "demo");
+  world.remove(rollouts, "demo");
   settle();
   EXPECT_EQ(statuses(), "-");
-  EXPECT_EQ(condition(kube::nodes, "a", "skyhook.nvidia.com/demo/NotReady"), "absent");
-  EXPECT_EQ(condition(kube::nodes, "a", "skyhook.nvidia.com/demo/Erroring"), "absent");
+  EXPECT_EQ(condition(kube::nodes, "a", named("skyhook.nvidia.com/demo/NotReady")), "absent");
+  EXPECT_EQ(condition(kube::nodes, "a", named("skyhook.nvidia.com/demo/Erroring")), "absent");
   EXPECT_EQ(world.node("a").annotation("example.com/owner_demo"), "kept");
   EXPECT_EQ(statuses("my-demo"), "complete");
 }
@@ -182,7 +183,7 @@ TEST_F(Deletion, ALaterSkyhookOfTheSameNameAdoptsTheEntries) {
   nodes("a");
   rebooting();
   settle();
-  world.remove(sim::skyhooks, "demo");
+  world.remove(rollouts, "demo");
   settle();
   rebooting();
   settle();
@@ -193,9 +194,9 @@ TEST_F(Deletion, ALaterSkyhookOfTheSameNameAdoptsTheEntries) {
 TEST_F(Deletion, IsNotStoppedByAnInvalidSpec) {
   install("a");
   edit("packages: {aa: {version: latest}}");
-  world.remove(sim::skyhooks, "demo");
+  world.remove(rollouts, "demo");
   settle();
-  EXPECT_FALSE(world.get(sim::skyhooks, "demo"));
+  EXPECT_FALSE(world.get(rollouts, "demo"));
 }
 
 }  // namespace

@@ -13,6 +13,12 @@ namespace refit::simulation {
 using sim::Object;
 using Version = std::uint64_t;
 
+// Its plural and its group.
+using KindName = std::pair<std::string_view, std::string_view>;
+[[nodiscard]] inline KindName name_of(const kube::Resource& resource) {
+  return {resource.plural, resource.group};
+}
+
 // Every state that each object has been in.
 class Past {
  public:
@@ -26,12 +32,15 @@ class Past {
 
   // From the state that was current at `version` to the present one. Never empty.
   [[nodiscard]] States since(const kube::Resource& resource, std::string_view key, Version version) const;
+  // The first state of the object with that UID.
+  [[nodiscard]] const State& birth(const kube::Resource& resource, std::string_view key,
+                                   std::string_view uid) const;
   // Those that are gone included.
   [[nodiscard]] std::vector<std::string> keys(const kube::Resource& resource) const;
 
  private:
   using Timelines = std::map<std::string, std::vector<State>, std::less<>>;
-  std::map<std::string, Timelines, std::less<>> kinds_;  // By plural.
+  std::map<KindName, Timelines> kinds_;
 };
 
 // The object existed and passed the test the whole time.
@@ -57,10 +66,10 @@ struct Sending {
   std::string client;
   Instant time;
   bool is_eviction = false;
-  Version version = 0;                                  // The store's.
-  Version started = 0;                                  // The store's when this operator began to lead.
-  std::map<std::string, Version, std::less<>> watches;  // The last that each has delivered, by plural.
-  std::map<std::string, Read> node_reads;               // The last uncached ones, by node.
+  Version version = 0;                     // The store's.
+  Version started = 0;                     // The store's when this operator began to lead.
+  std::map<KindName, Version> watches;     // The last that each has delivered.
+  std::map<std::string, Read> node_reads;  // The last uncached ones, by node.
   std::map<std::string, Read> pod_reads;
 
   [[nodiscard]] Version heard(const kube::Resource& resource) const;

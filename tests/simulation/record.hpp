@@ -13,6 +13,15 @@ struct Holder {
   std::string kind;
   std::string name;
   std::string uid;
+
+  // One Work answers for both kinds of package rollout.
+  [[nodiscard]] std::string_view work() const {
+    return kind == "NodeWright" ? std::string_view("Skyhook") : kind;
+  }
+  // It has taken the other's name, and its place in the record.
+  [[nodiscard]] bool succeeds(const Holder& other) const {
+    return name == other.name && kind != other.kind && work() == other.work();
+  }
 };
 
 // A node's hold record, read apart from the model so that a mistake there is not repeated here.

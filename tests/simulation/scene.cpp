@@ -90,10 +90,14 @@ void Scene::label(std::string_view node, std::string_view key, const json::value
 }
 
 bool Scene::is_inherited(const Object& pod) const {
-  const auto states = past.since(kube::pods, pod.key(), 0);
-  const auto made = std::ranges::find(states, pod.uid(), [](const auto& each) { return each.object.uid(); });
   const auto is_there = [](const Object& /*node*/) { return true; };
-  return !always(past.since(kube::nodes, pod.node_name(), made->version), is_there);
+  return !always(past.since(kube::nodes, pod.node_name(), origin_of(pod).version), is_there);
+}
+
+const Past::State& Scene::origin_of(const Object& pod) const {
+  const JsonView owner = pod.controller();
+  if (owner["kind"].text() != "Job") return past.birth(kube::pods, pod.key(), pod.uid());
+  return past.birth(sim::jobs, sim::object_key(pod.ns(), owner["name"].text()), owner["uid"].text());
 }
 
 void Scene::count(std::string_view name, std::int64_t amount) { outcome.faults[std::string(name)] += amount; }

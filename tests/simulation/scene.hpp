@@ -80,6 +80,8 @@ class Scene {
   // Whether the pod was made for an earlier node of the same name. The operator deletes such a pod as soon as
   // it can, which may be too late.
   [[nodiscard]] bool is_inherited(const Object& pod) const;
+  // What an operator made: the pod, or its Job.
+  [[nodiscard]] const Past::State& origin_of(const Object& pod) const;
   // The states of an object that the sender of the arriving write may have taken for the present one.
   [[nodiscard]] Past::States believable(const kube::Resource& resource, std::string_view key) const {
     return past.since(resource, key, arriving->heard(resource));
@@ -115,6 +117,13 @@ class Scene {
 
 [[nodiscard]] inline bool by_operator(const sim::Change& change) {
   return change.writer.starts_with("operator");
+}
+// A Job's pods are kept after they have ended, for their logs.
+[[nodiscard]] inline bool is_live_step(const Object& pod) {
+  return pod.ns() == operator_namespace && !(pod.finished() && pod.controller()["kind"].text() == "Job");
+}
+[[nodiscard]] inline bool is_over(const Object& job) {
+  return job.condition("Complete") || job.condition("Failed");
 }
 [[nodiscard]] json::value yaml(std::string_view text);
 // For selectors that have only matchLabels.

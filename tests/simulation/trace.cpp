@@ -64,6 +64,11 @@ Facts facts_of(const sim::Kind& kind, const Object& object) {
   if (kind.is(kube::nodes)) add_node_facts(object, facts);
   if (kind.is(kube::pods)) facts["node"] = object.node_name();
   if (kind.is(kube::pods) && object.ns() == "accel") facts["ready"] = object.ready() ? "yes" : "no";
+  if (kind.is(sim::jobs)) {
+    for (const auto* field : {"suspend", "ttlSecondsAfterFinished"})
+      facts[field] = object["spec"][field].scalar();
+    facts["status"] = without_quotes(to_text(object["status"].value()));
+  }
   if (kind.is(kube::disruption_budgets)) facts["allows"] = object["status"]["disruptionsAllowed"].scalar();
   if (kind.is(sim::attachments) || kind.is(sim::claims)) {
     facts["status"] = without_quotes(to_text(object["status"].value()));

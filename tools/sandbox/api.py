@@ -13,6 +13,7 @@ from tools.common import Json, ToolError
 NODES = "/api/v1/nodes"
 PODS = "/api/v1/pods"
 SKYHOOKS = "/apis/skyhook.nvidia.com/v1alpha1/skyhooks"
+NODEWRIGHTS = "/apis/nodewright.nvidia.com/v1alpha1/nodewrights"
 POLICIES = "/apis/refit.dev/v1alpha1/maintenancepolicies"
 NODE_HOLDS = "/apis/refit.dev/v1alpha1/nodeholds"
 DAEMON_SET_ROLLOUTS = "/apis/refit.dev/v1alpha1/daemonsetrollouts"

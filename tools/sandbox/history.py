@@ -4,10 +4,10 @@ import collections
 from typing import Self
 
 from tools.common import Json
-from tools.sandbox.api import NODES, PODS, SKYHOOKS, Api, Watch
+from tools.sandbox.api import NODES, NODEWRIGHTS, PODS, SKYHOOKS, Api, Watch
 
-_STATUS_PREFIX = "skyhook.nvidia.com/status_"
-_INTERRUPT_LABEL = "skyhook.nvidia.com/interrupt"
+_STATUS_PREFIXES = ("skyhook.nvidia.com/status_", "nodewright.nvidia.com/status_")
+_INTERRUPT_LABELS = {"skyhook.nvidia.com/interrupt", "nodewright.nvidia.com/interrupt"}
 
 
 def is_ready(item: Json) -> bool:
@@ -36,7 +36,12 @@ class History:
         self._seen_interrupts: set[str] = set()
         self._workload: dict[str, Json] = {}
         self.fewest_ready = 0
-        handlers = {NODES: self._on_node, PODS: self._on_pod, SKYHOOKS: self._on_skyhook}
+        handlers = {
+            NODES: self._on_node,
+            PODS: self._on_pod,
+            SKYHOOKS: self._on_skyhook,
+            NODEWRIGHTS: self._on_skyhook,
+        }
         self._watches = [Watch(api, path, handle) for path, handle in handlers.items()]
         self.fewest_ready = self._ready_count()
 
@@ -65,7 +70,7 @@ class History:
         if (boot_id := node["status"]["nodeInfo"]["bootID"]) not in self.boot_ids[name]:
             self.boot_ids[name].append(boot_id)
         for key, status in node["metadata"]["labels"].items():
-            if key.startswith(_STATUS_PREFIX):
+            if key.startswith(_STATUS_PREFIXES):
                 self.statuses.add(status)
         if not cordoned and name in self.cordoned:
             self.cordoned.remove(name)
@@ -81,7 +86,7 @@ class History:
             if kind == "DELETED":
                 del self._workload[uid]
             self.fewest_ready = min(self.fewest_ready, self._ready_count())
-        elif _INTERRUPT_LABEL in labels and uid not in self._seen_interrupts:
+        elif _INTERRUPT_LABELS & labels.keys() and uid not in self._seen_interrupts:
             self._seen_interrupts.add(uid)
             self.interrupt_pods[node] += 1
             if any(each["spec"].get("nodeName") == node for each in self._workload.values()):

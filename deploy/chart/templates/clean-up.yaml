@@ -49,6 +49,7 @@ kind: ClusterRole
 metadata: {{- include "refit.clusterMetadata" (list . "purge") | nindent 2 }}
 rules:
 - {apiGroups: [skyhook.nvidia.com], resources: [skyhooks, deploymentpolicies], verbs: [delete]}
+- {apiGroups: [nodewright.nvidia.com], resources: [nodewrights, deploymentpolicies], verbs: [delete]}
 - apiGroups: [refit.dev]
   resources: [operations, daemonsetrollouts, nodeholds, maintenancepolicies, standbyvolumes]
   verbs: [list, delete]

@@ -11,11 +11,13 @@ kind: ClusterRole
 metadata: {{- include "refit.clusterMetadata" (list . "operator") | nindent 2 }}
 rules:
 # What it is asked to do.
-- {apiGroups: [skyhook.nvidia.com], resources: [skyhooks], verbs: [get, list, watch, patch]}
-- {apiGroups: [skyhook.nvidia.com], resources: [skyhooks/status], verbs: [patch]}
+{{- range $kind := list "skyhook" "nodewright" }}
+- {apiGroups: [{{ $kind }}.nvidia.com], resources: [{{ $kind }}s], verbs: [get, list, watch, patch]}
+- {apiGroups: [{{ $kind }}.nvidia.com], resources: [{{ $kind }}s/status], verbs: [patch]}
 # Some clusters ask for this before they accept an owner reference with blockOwnerDeletion.
-- {apiGroups: [skyhook.nvidia.com], resources: [skyhooks/finalizers], verbs: [update]}
-- {apiGroups: [skyhook.nvidia.com], resources: [deploymentpolicies], verbs: [get, list, watch]}
+- {apiGroups: [{{ $kind }}.nvidia.com], resources: [{{ $kind }}s/finalizers], verbs: [update]}
+- {apiGroups: [{{ $kind }}.nvidia.com], resources: [deploymentpolicies], verbs: [get, list, watch]}
+{{- end }}
 - {apiGroups: [refit.dev], resources: [maintenancepolicies, nodeholds, operations], verbs: [get, list, watch]}
 - {apiGroups: [refit.dev], resources: [runtimetaskgroups, runtimetasks], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [refit.dev], resources: [daemonsetrollouts], verbs: [get, list, watch, patch]}
@@ -60,7 +62,8 @@ kind: Role
 metadata: {{- include "refit.metadata" (list . "operator") | nindent 2 }}
 rules:
 - {apiGroups: [""], resources: [pods], verbs: [create, patch]}
-- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
+- {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
 # RBAC cannot narrow a create to one name.
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [3c22c1ae.nvidia.com], verbs: [get, update]}

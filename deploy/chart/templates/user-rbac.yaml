@@ -10,6 +10,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {{- include "refit.clusterMetadata" (list $ $suffix) | nindent 2 }}
 rules:
-- {apiGroups: [skyhook.nvidia.com], resources: [skyhooks, deploymentpolicies], verbs: {{ toJson $verbs }}}
-- {apiGroups: [skyhook.nvidia.com], resources: [skyhooks/status], verbs: [get]}
+{{- range $kind := list "skyhook" "nodewright" }}
+- {apiGroups: [{{ $kind }}.nvidia.com], resources: [{{ $kind }}s, deploymentpolicies], verbs: {{ toJson $verbs }}}
+- {apiGroups: [{{ $kind }}.nvidia.com], resources: [{{ $kind }}s/status], verbs: [get]}
+{{- end }}
 {{- end }}

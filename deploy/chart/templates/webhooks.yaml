@@ -16,8 +16,9 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $configuration }}WebhookConfiguration
 metadata: {{- include "refit.clusterMetadata" (list $ "admission") | nindent 2 }}
 webhooks:
-{{- range $kind, $plural := dict "skyhook" "skyhooks" "deploymentpolicy" "deploymentpolicies" }}
-- name: {{ $verb }}-{{ $kind }}.nvidia.com
+{{- range $api := list "skyhook" "nodewright" }}
+{{- range $kind, $plural := dict $api (print $api "s") "deploymentpolicy" "deploymentpolicies" }}
+- name: {{ $verb }}-{{ $kind }}{{ if and (ne $api "skyhook") (ne $api $kind) }}.{{ $api }}{{ end }}.nvidia.com
   admissionReviewVersions: [v1]
   failurePolicy: Fail
   sideEffects: None
@@ -26,12 +27,13 @@ webhooks:
     service:
       namespace: {{ quote $.Release.Namespace }}
       name: {{ quote $.Values.webhook.serviceName }}
-      path: /{{ $verb }}-skyhook-nvidia-com-v1alpha1-{{ $kind }}
+      path: /{{ $verb }}-{{ $api }}-nvidia-com-v1alpha1-{{ $kind }}
   rules:
-  - apiGroups: [skyhook.nvidia.com]
+  - apiGroups: [{{ $api }}.nvidia.com]
     apiVersions: [v1alpha1]
     resources: [{{ $plural }}]
     operations: [CREATE, UPDATE{{ if and (eq $verb "validate") (eq $kind "deploymentpolicy") }}, DELETE{{ end }}]
+{{- end }}
 {{- end }}
 {{- if and (eq $verb "mutate") $.Values.standbyVolumes.enabled }}
 - name: steer-pod.refit.dev

@@ -17,16 +17,16 @@ constexpr std::string_view bash_script = R"sh(_kubectl_refit() {
     esac
   done < <("$1" __complete "${COMP_WORDS[@]:1:COMP_CWORD}")
 }
-complete -F _kubectl_refit kubectl-refit kubectl-skyhook
+complete -F _kubectl_refit kubectl-refit kubectl-skyhook kubectl-nodewright
 )sh";
 
-constexpr std::string_view zsh_script = R"sh(#compdef kubectl-refit kubectl-skyhook
+constexpr std::string_view zsh_script = R"sh(#compdef kubectl-refit kubectl-skyhook kubectl-nodewright
 _kubectl_refit() {
   local -a lines
   lines=("${(@f)$("${words[1]}" __complete "${(@)words[2,CURRENT]}")}")
   if [[ ${lines[-1]} == :0 ]]; then _files; else compadd -- "${(@)lines[1,-2]}"; fi
 }
-compdef _kubectl_refit kubectl-refit kubectl-skyhook
+compdef _kubectl_refit kubectl-refit kubectl-skyhook kubectl-nodewright
 )sh";
 
 constexpr std::string_view fish_script = R"sh(function __kubectl_refit
@@ -41,10 +41,11 @@ constexpr std::string_view fish_script = R"sh(function __kubectl_refit
 end
 complete -c kubectl-refit -f -a '(__kubectl_refit)'
 complete -c kubectl-skyhook -f -a '(__kubectl_refit)'
+complete -c kubectl-nodewright -f -a '(__kubectl_refit)'
 )sh";
 
 constexpr std::string_view powershell_script =
-    R"sh(Register-ArgumentCompleter -Native -CommandName kubectl-refit, kubectl-skyhook -ScriptBlock {
+    R"sh(Register-ArgumentCompleter -Native -CommandName kubectl-refit, kubectl-skyhook, kubectl-nodewright -ScriptBlock {
     param($current, $ast, $cursor)
     $program, $words = $ast.CommandElements | Where-Object { $_.Extent.StartOffset -lt $cursor } |
         ForEach-Object { $_.Extent.Text }

@@ -15,14 +15,18 @@ Result<> set_ignored(Context& context, bool ignored) {
   for (const model::Node& node : nodes) context.say("  - {}", node.name);
   if (context.dry_run() && !TRY(context.go_ahead())) return {};
 
-  const std::string label = model::skyhook_api.ignore();
   Cluster* cluster = TRY(context.cluster());
   const EditOutcome outcome = edit_nodes(*cluster, std::move(nodes), [&](const model::Node& node) {
     json::object patch;
-    if ((model::value_of(node.labels, label) == "true") == ignored) {
+    if (model::ignore_label_in(node.labels).empty() != ignored) {
       context.say("  {}: {}", node.name, ignored ? "already ignored" : "not ignored");
+    } else if (ignored) {
+      // Either counts. The newer is for a node whose work has the newer name.
+      const auto& api =
+          model::nodewright_api.has_key_in(node.annotations) ? model::nodewright_api : model::skyhook_api;
+      object_at(patch, {"metadata", "labels"})[api.ignore()] = "true";
     } else {
-      object_at(patch, {"metadata", "labels"})[label] = ignored ? json::value("true") : json::value();
+      for (const auto* api : model::apis) object_at(patch, {"metadata", "labels"})[api->ignore()] = nullptr;
     }
     return patch;
   });

@@ -166,8 +166,12 @@ Result<> run_package_logs(Context& context) {
 
   Cluster* cluster = TRY(context.cluster());
   const std::string ns = step_namespace(context);
-  const auto objects = TRY(about(
-      "listing pods", cluster->list({kube::pods, ns, model::skyhook_api.owner_name() + "=" + skyhook})));
+  std::vector<json::value> objects;
+  for (const auto* api : model::apis) {
+    std::ranges::move(
+        TRY(about("listing pods", cluster->list({kube::pods, ns, api->owner_name() + "=" + skyhook}))),
+        std::back_inserter(objects));
+  }
   const auto pods = TRY(matching_pods(context, objects));
   if (objects.empty()) {
     context.say(R"(No pods found for skyhook "{}" in namespace "{}")", skyhook, ns);

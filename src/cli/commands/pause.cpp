@@ -12,16 +12,15 @@ constexpr std::string_view first_release_that_pauses = "v0.8.0";
 Result<> set_switch(Context& context, std::string (model::Api::*annotation)() const, bool on) {
   const std::string_view verb = context.given().command->path;
   const model::Skyhook skyhook = TRY(read_skyhook(context, context.argument(0)));
+  const auto subject = fmt::format(R"({} "{}")", skyhook.api->kind, skyhook.name);
   const std::string_view release = model::value_of(skyhook.annotations, skyhook.api->release());
   if (version_less(release, first_release_that_pauses)) {
-    return invalid(
-        R"(cannot {} Skyhook "{}": it is marked as run by operator {}, and this needs {} or later)", verb,
-        skyhook.name, release, first_release_that_pauses);
+    return invalid(R"(cannot {} {}: it is marked as run by operator {}, and this needs {} or later)", verb,
+                   subject, release, first_release_that_pauses);
   }
 
-  if (context.dry_run()) context.say(R"([dry-run] Would {} Skyhook "{}")", verb, skyhook.name);
-  const Result<bool> agreed =
-      context.go_ahead(fmt::format(R"(This will {} Skyhook "{}".)", verb, skyhook.name));
+  if (context.dry_run()) context.say(R"([dry-run] Would {} {})", verb, subject);
+  const Result<bool> agreed = context.go_ahead(fmt::format(R"(This will {} {}.)", verb, subject));
   if (!agreed && !on) {
     // Scripts written for upstream's plugin call these two with no input, and expect success.
     context.warn(agreed.error().message);
@@ -33,9 +32,10 @@ Result<> set_switch(Context& context, std::string (model::Api::*annotation)() co
   object_at(patch, {"metadata", "annotations"})[(skyhook.api->*annotation)()] =
       on ? json::value("true") : json::value();
   Cluster* cluster = TRY(context.cluster());
-  TRY(about(fmt::format(R"(cannot {} Skyhook "{}")", verb, skyhook.name),
-            cluster->call(kube::merge_patch(resource_of(*skyhook.api).path("", skyhook.name), patch))));
-  context.say(R"(Skyhook "{}" {}d)", skyhook.name, verb);
+  TRY(about(
+      fmt::format(R"(cannot {} {})", verb, subject),
+      cluster->call(kube::merge_patch(engine::objects_of(*skyhook.api).path("", skyhook.name), patch))));
+  context.say(R"({} {}d)", subject, verb);
   return {};
 }
 

@@ -128,9 +128,7 @@ class Follower {
     return false;
   }
 
-  [[nodiscard]] std::string subject() const {
-    return fmt::format("{}/{}", followed_.kind->name, followed_.name);
-  }
+  [[nodiscard]] std::string subject() const { return fmt::format("{}/{}", kind_, followed_.name); }
 
  private:
   [[nodiscard]] Result<Board> look(Instant now) {
@@ -141,6 +139,7 @@ class Follower {
     if (found.empty())
       return fail(ErrorKind::NotFound, "{} {}", subject(), seen_ ? "was deleted" : "not found");
     seen_ = true;
+    kind_ = found.front().id.kind;
     Board board{.work = std::move(found.front())};
     for (const Affair& affair : board.work.affairs) {
       const model::Node* node = fleet.cluster.nodes.get(affair.node);
@@ -170,6 +169,7 @@ class Follower {
   Instant last_hope_ = start_;
   Pace pace_;
   Refusals refusals_;
+  std::string kind_{followed_.kind->name};  // A NodeWright is followed under a Skyhook's name too.
   bool seen_ = false;
 };
 

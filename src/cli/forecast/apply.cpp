@@ -55,19 +55,20 @@ Result<> settle_template(JsonView manifest, const sim::Object& stored, json::obj
 }
 
 Result<Warnings> admit_skyhook(const sim::World& world, const sim::Object& stored, json::value& object) {
+  TRY(model::check_still_editable(stored.view(), object));
   if (stored && model::keeps_spec(stored.view(), object)) {
     object.get_object()["spec"] = stored["spec"].value();
     return {};
   }
-  object.get_object()["spec"] = model::normal_skyhook_spec(JsonView(object)["spec"]);
+  object.get_object()["spec"] = model::normal_skyhook_spec(object);
   const auto after = model::Skyhook::from_json(object);
   if (!after.problem.empty()) return invalid("{}", after.problem);
   if (!stored) return {};
   const auto before = model::Skyhook::from_json(stored.view());
   return model::check_skyhook_update(before, after, [&](const model::Package& package) {
     return std::ranges::none_of(world.list(kube::nodes), [&](const sim::Object& node) {
-      const auto state = model::node_state_of(node.metadata()["annotations"].string_map(),
-                                              before.api->node_state(before.name));
+      const auto notes = node.metadata()["annotations"].string_map();
+      const auto state = model::node_state_of(notes, before.api->node_state_among(notes, before.name));
       return before.spec.node_selector.matches(node.labels()) && (!state || state->contains(package.key()));
     });
   });
@@ -76,9 +77,10 @@ Result<Warnings> admit_skyhook(const sim::World& world, const sim::Object& store
 Result<Warnings> admit(const sim::World& world, const sim::Kind& kind, const sim::Object& stored,
                        json::value& object) {
   sim::normalise(kind, object.get_object());
-  if (kind.is(engine::skyhooks)) return admit_skyhook(world, stored, object);
+  if (model::api_of_kind(kind.name) != nullptr) return admit_skyhook(world, stored, object);
   std::string problem;
-  if (kind.is(engine::deployment_policies)) problem = model::DeploymentPolicy::from_json(object).problem;
+  if (kind.plural == model::deployment_policy_plural)
+    problem = model::DeploymentPolicy::from_json(object).problem;
   if (kind.is(engine::maintenance_policies)) problem = model::MaintenancePolicy::from_json(object).problem;
   if (kind.is(engine::operation_objects)) problem = model::Operation::from_json(object).problem;
   if (kind.is(engine::daemon_set_rollouts)) problem = model::DaemonSetRollout::from_json(object).problem;
@@ -91,7 +93,8 @@ Result<Warnings> apply_manifest(sim::World& world, JsonView manifest) {
   const auto api_version = manifest["apiVersion"].text();
   const sim::Kind* kind = world.api().store().find_kind(api_version, manifest["kind"].text());
   const auto group = api_version.substr(0, api_version.find('/'));
-  if (kind == nullptr && (group == model::own::group || group == model::skyhook_api.group)) {
+  if (kind == nullptr &&
+      (group == model::own::group || std::ranges::count(model::apis, group, &model::Api::group) > 0)) {
     return invalid("{} has no such kind; check kind and apiVersion", api_version);
   }
   if (kind == nullptr ||

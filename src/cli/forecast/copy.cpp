@@ -20,6 +20,9 @@ struct CopiedKind {
   std::string_view name;
   bool only_for_standbys = false;
 
+  [[nodiscard]] bool is_only_operators() const {
+    return resource == kube::config_maps || resource == engine::jobs;
+  }
   [[nodiscard]] std::string api_version() const {
     return fmt::format("{}{}{}", resource.group, resource.group.empty() ? "" : "/", resource.version);
   }
@@ -41,6 +44,9 @@ constexpr std::array copied_kinds{CopiedKind{kube::nodes, "Node"},
                                   CopiedKind{engine::csi_nodes, "CSINode"},
                                   CopiedKind{engine::skyhooks, model::skyhook_api.kind},
                                   CopiedKind{engine::deployment_policies, "DeploymentPolicy"},
+                                  CopiedKind{engine::nodewrights, model::nodewright_api.kind},
+                                  CopiedKind{engine::nodewright_policies, "DeploymentPolicy"},
+                                  CopiedKind{engine::jobs, model::Job::kind},
                                   CopiedKind{engine::maintenance_policies, model::MaintenancePolicy::kind},
                                   CopiedKind{engine::node_holds, model::NodeHold::kind},
                                   CopiedKind{engine::operation_objects, model::Operation::kind},
@@ -81,8 +87,9 @@ void slim(json::object& object, const CopiedKind& kind) {
   if (kind.name == "Node") object_at(object, {"status"}).erase("images");
   if (kind.name == "Pod") {
     const json::object& labels = object_at(metadata, {"labels"});
-    const bool runs_a_step =
-        labels.contains(model::skyhook_api.owner_name()) || labels.contains(model::own::operation);
+    const bool runs_a_step = labels.contains(model::skyhook_api.owner_name()) ||
+                             labels.contains(model::nodewright_api.owner_name()) ||
+                             labels.contains(model::own::operation);
     slim_pod_spec(object_at(object, {"spec"}), runs_a_step);
   }
   if (kind.name == "ReplicaSet" || kind.name == "StatefulSet") {
@@ -155,7 +162,7 @@ Result<ClusterCopy> copy_live_cluster(Context& context) {
   ClusterCopy copy{TRY(live_operator_settings(context))};
   for (const CopiedKind& kind : copied_kinds) {
     if (kind.only_for_standbys && !copy.settings.standby_volumes) continue;
-    auto listed = cluster->list({kind.resource, kind.name == "ConfigMap" ? copy.settings.ns : ""},
+    auto listed = cluster->list({kind.resource, kind.is_only_operators() ? copy.settings.ns : ""},
                                 [&](json::object& object) { slim(object, kind); });
     // A plan can be made before Refit is installed.
     if (!listed && listed.error().kind == ErrorKind::NotFound && kind.name != "Node") continue;
@@ -189,8 +196,10 @@ Result<ClusterCopy> copy_snapshot(Context& context, const std::vector<std::strin
   planner::Names unread;
   for (Manifest& each : manifests) {
     const JsonView object(each.object);
-    const auto* kind = std::ranges::find(copied_kinds, object["kind"].text(), &CopiedKind::name);
-    if (kind == copied_kinds.end() || kind->api_version() != object["apiVersion"].text()) {
+    const auto* kind = std::ranges::find_if(copied_kinds, [&](const CopiedKind& known) {
+      return known.name == object["kind"].text() && known.api_version() == object["apiVersion"].text();
+    });
+    if (kind == copied_kinds.end()) {
       if (object["kind"].text() != "Deployment")
         unread.insert(fmt::format("{} ({})", object["kind"].text(), object["apiVersion"].text()));
       continue;
@@ -198,7 +207,7 @@ Result<ClusterCopy> copy_snapshot(Context& context, const std::vector<std::strin
     const auto identity = model::Identity::from_json(object);
     const bool is_kubeadms =
         identity.ns == model::KubeadmConfig::home && identity.name == model::KubeadmConfig::config_map;
-    if (kind->name == "ConfigMap" && identity.ns != copy.settings.ns && !is_kubeadms) continue;
+    if (kind->is_only_operators() && identity.ns != copy.settings.ns && !is_kubeadms) continue;
     slim(each.object.get_object(), *kind);
     sorted[{kind, identity.key()}] = std::move(each.object);
     present.emplace(kind->name);

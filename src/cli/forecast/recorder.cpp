@@ -8,9 +8,11 @@ namespace refit::cli {
 namespace {
 
 bool has_work_in_progress(const sim::Object& node) {
-  static const std::string prefix = model::skyhook_api.node_status("");
+  static const std::string older = model::skyhook_api.node_status("");
+  static const std::string newer = model::nodewright_api.node_status("");
   return std::ranges::any_of(node.labels(), [](const auto& label) {
-    return label.first.starts_with(prefix) && label.second == model::name_of(model::Status::InProgress);
+    return (label.first.starts_with(older) || label.first.starts_with(newer)) &&
+           label.second == model::name_of(model::Status::InProgress);
   });
 }
 

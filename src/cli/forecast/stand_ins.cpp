@@ -52,7 +52,8 @@ sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names r
     if (const auto request = sim::CommandAgent::request_of(launch);
         request && !request->command.as<host::Reboot>())
       fate.duration = std::min<Duration>(assumptions.step, request->command.timeout());
-    if (!launch.init || launch.pod.label(model::skyhook_api.owner_name()).empty() || !fate.reboot_key.empty())
+    if (!launch.init || !fate.reboot_key.empty() ||
+        model::api_with(launch.pod.labels(), &model::Api::owner_name) == nullptr)
       return;
     // With all the time in one container, the kubelet reports less often, and the plan is made sooner.
     const bool is_last =

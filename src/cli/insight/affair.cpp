@@ -49,6 +49,7 @@ json::object Affair::to_json() const {
 std::span<const WorkKind> work_kinds() {
   static constexpr std::array kinds{
       WorkKind{model::skyhook_api.kind, model::skyhook_api.plural, survey_skyhooks},
+      WorkKind{model::nodewright_api.kind, model::nodewright_api.plural, survey_skyhooks},
       WorkKind{model::NodeHold::kind, model::NodeHold::plural, survey_node_holds},
       WorkKind{model::Operation::kind, model::Operation::plural, survey_operations},
       WorkKind{model::DaemonSetRollout::kind, model::DaemonSetRollout::plural, survey_daemon_set_rollouts}};
@@ -57,7 +58,7 @@ std::span<const WorkKind> work_kinds() {
 
 std::vector<Affair> all_affairs(const engine::Fleet& fleet, Instant now, const Scope& scope) {
   std::vector<Affair> all;
-  for (const WorkKind& kind : work_kinds()) {
+  for (const WorkKind& kind : work_kinds().subspan(1)) {  // The first two share a survey.
     for (Undertaking& each : kind.survey(fleet, now, scope))
       std::ranges::move(each.affairs, std::back_inserter(all));
   }

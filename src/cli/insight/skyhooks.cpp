@@ -48,7 +48,8 @@ class SkyhookExplainer {
       return affair;
     }
     if (!report.behind.empty()) {
-      return {Outlook::Waiting, "BehindSkyhook", fmt::format("Skyhook/{} goes first", report.behind),
+      return {Outlook::Waiting, "BehindSkyhook",
+              fleet_.rollouts.at(report.behind).skyhook->holder_id().text() + " goes first",
               fmt::format("Let it finish, or set it aside: kubectl refit disable {}", report.behind)};
     }
     if (!report.wait && !report.trouble.empty()) return obstruction(report);
@@ -90,7 +91,7 @@ class SkyhookExplainer {
     }
     if (!report.ignored) return std::nullopt;
     return Affair{Outlook::Blocked, "Ignored",
-                  fmt::format("the node has the label {}=true", skyhook_.api->ignore()),
+                  fmt::format("the node has the label {}=true", model::ignore_label_in(node.labels)),
                   "Run: kubectl refit node unignore " + node.name};
   }
 
@@ -100,10 +101,13 @@ class SkyhookExplainer {
     if (fault == planner::Fault::ImagePullFailed) {
       remedy = "Correct the image or the pull secret. The pull is tried again by itself.";
     } else if (fault == planner::Fault::StepFailed && !report.failing.empty()) {
-      remedy = fmt::format(
-          "Correct the package or the node; the step is tried again by itself. Its output: "
-          "kubectl refit package logs {} --skyhook {} --node {}",
-          *report.failing.begin(), skyhook_.name, node.name);
+      const auto target =
+          fmt::format("{} --skyhook {} --node {}", *report.failing.begin(), skyhook_.name, node.name);
+      const auto retry = skyhook_.api->runs_jobs && report.failed
+                             ? ", then run: kubectl refit package rerun " + target
+                             : "; the step is tried again by itself";
+      remedy = fmt::format("Correct the package or the node{}. Its output: kubectl refit package logs {}",
+                           retry, target);
     }
     return {report.failed ? Outlook::Failed : Outlook::Blocked, report.trouble_reason, report.trouble,
             remedy};

@@ -22,15 +22,10 @@ bool blocks_every_eviction(Reason reason) {
 }
 
 bool is_refits_work(const planner::Cluster& cluster, const Pod& pod) {
-  return is_step_pod(cluster, pod) || is_command_pod(cluster, pod);
+  return planner::is_step_pod(cluster, pod) || is_command_pod(cluster, pod);
 }
 
 }  // namespace
-
-bool is_step_pod(const planner::Cluster& cluster, const Pod& pod) {
-  return pod.step && pod.ns == cluster.settings.ns && pod.controller->kind == model::skyhook_api.kind &&
-         pod.controller->name == pod.step->skyhook;
-}
 
 bool is_command_pod(const planner::Cluster& cluster, const Pod& pod) {
   return pod.command && pod.ns == cluster.settings.ns;

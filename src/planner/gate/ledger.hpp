@@ -69,4 +69,9 @@ class Ledger {
   planner::Names control_plane_;
 };
 
+// Or of a NodeWright.
+[[nodiscard]] bool of_skyhook(const model::Holder& holder);
+// Whether it is the node annotation by which either API says that an object holds the node.
+[[nodiscard]] bool is_cordon_key(std::string_view key);
+
 }  // namespace refit::gate

@@ -55,10 +55,7 @@ bool Visit::lists(const HolderId& id) const {
   return hold_ && std::ranges::count(hold_->holders, id, &Holder::id) > 0;
 }
 
-bool Visit::lists_any(std::string_view kind) const {
-  return hold_ &&
-         std::ranges::any_of(hold_->holders, [&](const Holder& each) { return each.id.kind == kind; });
-}
+bool Visit::lists_a_skyhook() const { return hold_ && std::ranges::any_of(hold_->holders, of_skyhook); }
 
 const std::string& Visit::recorded_cause(const Wait& wait) const {
   const bool is_recorded =
@@ -122,17 +119,18 @@ bool Visit::granted_in_error() const {
   }
   // A grant on an empty node begins its first step in the same patch, but that step has no pod yet. Pods that
   // need no hold may be running there, and prove nothing.
-  const auto runs_step = [&](const model::Pod* pod) {
-    if (is_command_pod(pass_.cluster, *pod)) {
-      const auto uid_of = [](const Holder& each) { return each.id.uid; };
-      return pod->created >= hold_->since &&
-             std::ranges::count(hold_->holders, pod->command->operation_uid, uid_of) > 0;
-    }
-    return is_step_pod(pass_.cluster, *pod) && pod->step->label &&
-           model::is_interrupt(pod->step->label->stage) && !pod->step->succeeded();
+  const auto runs_command = [&](const model::Pod* pod) {
+    const auto uid_of = [](const Holder& each) { return each.id.uid; };
+    return is_command_pod(pass_.cluster, *pod) && pod->created >= hold_->since &&
+           std::ranges::count(hold_->holders, pod->command->operation_uid, uid_of) > 0;
+  };
+  const auto interrupts = [](const planner::Run& run) {
+    return run.step->label && model::is_interrupt(run.step->label->stage) && !run.step->succeeded() &&
+           !run.dormant();
   };
   if (hold_->disturbed &&
-      (grant != planner::Grant::Unexpected || std::ranges::any_of(pass_.pods(), runs_step)))
+      (grant != planner::Grant::Unexpected || std::ranges::any_of(pass_.pods(), runs_command) ||
+       std::ranges::any_of(pass_.runs, interrupts)))
     return false;
 
   const Admission admission(pass_.cluster, ledger_, pass_.now);
@@ -470,17 +468,21 @@ void Visit::disturb(const HolderId& id) {
   hold_->disturbed = true;
 }
 
+void Visit::cordon_for_admin() {
+  pass_.node.unschedulable = true;
+  if (open()) hold_->foreign_cordon = true;
+}
+
 void Visit::close() {
   if (unreadable_) return;
-  const auto& api = model::skyhook_api;
   auto& annotations = pass_.node.annotations;
-  std::erase_if(annotations, [prefix = api.cordon("")](const auto& item) {
-    return item.first.starts_with(prefix) || item.first == model::own::hold;
-  });
+  std::erase_if(annotations,
+                [](const auto& item) { return is_cordon_key(item.first) || item.first == model::own::hold; });
   if (hold_) annotations.emplace(model::own::hold, hold_->text());
   if (open()) {
     for (const auto& holder : hold_->holders) {
-      if (holder.id.kind == api.kind) annotations[api.cordon(holder.id.name)] = "true";
+      if (const auto* api = model::api_of_kind(holder.id.kind))
+        annotations[api->cordon(holder.id.name)] = "true";
     }
   }
   write_conditions();

@@ -59,7 +59,7 @@ class Visit {
   [[nodiscard]] bool holds(const model::HolderId& id) const;
   // Also true of a holder that is done, and only awaits the release.
   [[nodiscard]] bool lists(const model::HolderId& id) const;
-  [[nodiscard]] bool lists_any(std::string_view kind) const;
+  [[nodiscard]] bool lists_a_skyhook() const;  // Or a NodeWright.
   // Whether the node is cordoned for the gate, so that further work here would move no pod again.
   [[nodiscard]] bool open() const { return hold_ && !hold_->released && !hold_->retry_at; }
   // Whether its last drain was given up.
@@ -68,6 +68,8 @@ class Visit {
   [[nodiscard]] const model::Hold* hold() const { return hold_ ? &*hold_ : nullptr; }
   [[nodiscard]] const Policies& policies() const { return policies_; }
 
+  // Before decide(). No release lifts this cordon.
+  void cordon_for_admin();
   void decide(std::vector<Want> wants);
   [[nodiscard]] Answer answer(const model::HolderId& id) const;
   // What the first in line waits for, if anything.

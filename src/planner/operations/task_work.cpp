@@ -217,13 +217,12 @@ void TaskWork::follow_attempt() {
 // A reboot would kill whatever else runs on the host.
 const model::Pod* TaskWork::pod_in_the_way(const host::Command& command) const {
   const bool reboots = command.as<host::Reboot>() != nullptr;
+  for (const auto& run : pass_.runs) {
+    if (planner::is_working(run, pass_.stored) && (reboots || run.step->reboots)) return &run;
+  }
   const auto found = std::ranges::find_if(pass_.pods(), [&](const model::Pod* pod) {
-    if (gate::is_command_pod(pass_.cluster, *pod)) {
-      return !pod->finished() &&
-             (reboots || pod->command->reboots() || pod->command->operation_uid == operation_.uid);
-    }
-    return gate::is_step_pod(pass_.cluster, *pod) && planner::is_working(*pod, pass_.stored) &&
-           (reboots || pod->step->reboots);
+    return gate::is_command_pod(pass_.cluster, *pod) && !pod->finished() &&
+           (reboots || pod->command->reboots() || pod->command->operation_uid == operation_.uid);
   });
   return found == pass_.pods().end() ? nullptr : *found;
 }

@@ -21,20 +21,24 @@ bool Work::admitted() const {
   return skyhook_.status.batches.members.contains(pass_.stored.name) || holder();
 }
 
+bool Work::is_erroring(const Package& package) const {
+  const auto* entry = progress_.entry(package);
+  return entry != nullptr && entry->state == State::Erroring && !progress_.settled(package);
+}
+
 bool Work::failed() const {
   return answer_.timed_out || pull_failed_ ||
          std::ranges::any_of(skyhook_.spec.packages, [&](const auto& item) {
-           const auto* entry = progress_.entry(item.second);
-           return entry != nullptr && entry->state == State::Erroring && !progress_.settled(item.second);
+           return is_erroring(item.second) && !has_attempts_left(item.second);
          });
 }
 
-bool Work::ignored() const { return model::value_of(pass_.stored.labels, api_.ignore()) == "true"; }
+bool Work::ignored() const { return !model::ignore_label_in(pass_.stored.labels).empty(); }
 
 bool Work::busy_holder() const { return holder() && stance() == Stance::Working; }
 
 bool Work::rebooting() const {
-  return std::ranges::any_of(current_pods_, [](const auto& item) { return item.second->step->reboots; }) ||
+  return std::ranges::any_of(current_runs_, [](const auto& item) { return item.second->step->reboots; }) ||
          (holder() && pass_.stored.readiness != model::Readiness::Silent &&
           std::ranges::any_of(progress_.state, [](const auto& item) {
             return item.second.stage == Stage::Interrupt && item.second.state == State::Complete;
@@ -44,7 +48,8 @@ bool Work::rebooting() const {
 bool Work::tolerates(const model::Taint& taint) const {
   const auto& required = pass_.cluster.settings.runtime_required_taint;
   return taint.key == model::unschedulable_taint || model::tolerated(taint, skyhook_.spec.tolerations) ||
-         (tolerates_runtime_taint && taint.same_as(required) && taint.value == required.value);
+         (tolerates_runtime_taint && (taint.is_default_runtime_required() ||
+                                      (taint.same_as(required) && taint.value == required.value)));
 }
 
 const model::Taint* Work::blocking_taint() const {
@@ -118,11 +123,11 @@ std::optional<gate::Want> Work::want() {
   const auto deleted = [](const auto& item) { return item.second->terminating; };
   const bool given_up_on = pass_.stored.readiness == model::Readiness::Silent &&
                            (standing == Stance::Abandoning ||
-                            (standing != Stance::Leaving && std::ranges::all_of(pods_, deleted)));
+                            (standing != Stance::Leaving && std::ranges::all_of(runs_, deleted)));
   gate::Want want{.id = skyhook_.holder_id(),
                   .stance = *standing,
-                  .busy = (has_working_pod() && !given_up_on) || awaits_lost_interrupt_,
-                  .retrying = !failing_disruptive_pods().empty() && !given_up_on,
+                  .busy = (has_working_run() && !given_up_on) || awaits_lost_interrupt_,
+                  .retrying = !failing_disruptive_runs().empty() && !given_up_on,
                   .options = skyhook_.spec.drain};
   want.over_limit =
       selected() && rollout_.compartments.held(*compartment_) > rollout_.compartments.limit(*compartment_);
@@ -136,7 +141,7 @@ std::optional<gate::Want> Work::want() {
 }
 
 std::optional<gate::Wait> Work::own_limit() const {
-  if (visit_.lists_any(api_.kind)) return std::nullopt;
+  if (visit_.lists_a_skyhook()) return std::nullopt;
   const bool counted_for_failed_grant = ledger_.standing(pass_.stored.name).held_by_skyhook;
   return rollout_.budget_wait(ledger_, *compartment_, counted_for_failed_grant ? -1 : 0);
 }
@@ -166,22 +171,22 @@ void Work::advance() {
 // The kubelet would go on retrying them under pods that have returned, or in another holder's turn.
 void Work::stop_uncleared_failures() {
   if (answer_.cleared) return;
-  for (const auto* pod : failing_disruptive_pods()) {
+  for (const auto* pod : failing_disruptive_runs()) {
     // One that is stale is on its way out already.
     const bool judged = stored_state_ && skyhook_.problem.empty();
     const bool current =
-        std::ranges::any_of(current_pods_, [&](const auto& item) { return item.second == pod; });
+        std::ranges::any_of(current_runs_, [&](const auto& item) { return item.second == pod; });
     if (!pod->terminating && (current || (!judged && holder())))
-      pass_.actions.emplace_back(planner::DeletePod{*pod});
+      pass_.actions.push_back(planner::deletion_of(*pod));
   }
 }
 
-gate::Pods Work::failing_disruptive_pods() const {
-  gate::Pods failing;
-  for (const auto& [name, pod] : pods_) {
-    if (pod->finished() || pod->step->succeeded()) continue;
-    const auto current = current_pods_.find(name);
-    if (current == current_pods_.end() || current->second != pod) {
+std::vector<const planner::Run*> Work::failing_disruptive_runs() const {
+  std::vector<const Run*> failing;
+  for (const auto& [name, pod] : runs_) {
+    if (pod->finished() || pod->dormant() || pod->step->succeeded()) continue;
+    const auto current = current_runs_.find(name);
+    if (current == current_runs_.end() || current->second != pod) {
       if (!planner::is_working(*pod, pass_.stored))
         failing.push_back(pod);  // What it needs can no longer be told.
       continue;
@@ -199,17 +204,22 @@ bool Work::advance_stages() {
   // An interrupt could kill a stage that began under it.
   const bool hold_still =
       (interrupting != nullptr && progress_.entry(*interrupting)->state != State::Erroring) ||
-      std::ranges::any_of(pass_.pods(), [&](const model::Pod* pod) {
-        if (gate::is_command_pod(pass_.cluster, *pod)) return pod->command->reboots() && !pod->finished();
-        return gate::is_step_pod(pass_.cluster, *pod) && pod->step->label &&
-               model::is_interrupt(pod->step->label->stage) && planner::is_working(*pod, pass_.stored);
+      std::ranges::any_of(pass_.pods(),
+                          [&](const model::Pod* pod) {
+                            return gate::is_command_pod(pass_.cluster, *pod) && pod->command->reboots() &&
+                                   !pod->finished();
+                          }) ||
+      std::ranges::any_of(pass_.runs, [&](const Run& run) {
+        return run.step->label && model::is_interrupt(run.step->label->stage) &&
+               planner::is_working(run, pass_.stored);
       });
   bool under_way = false;
   for (const auto* package : runnable()) {
     const auto stage = *progress_.next_stage(*package);
     if (model::is_interrupt(stage)) continue;
     if (skyhook_.spec.serial && under_way) break;
-    if (current_pods_.contains(package->name)) {
+    if (const auto run = current_runs_.find(package->name); run != current_runs_.end()) {
+      resume(*run->second, *package);
       under_way = true;
       continue;
     }
@@ -229,9 +239,9 @@ bool Work::advance_stages() {
       const auto& step = *item.second->step;
       return step.succeeded() && step.label && (step.label->stage != stage || item.first != package->name);
     };
-    auto pods = pods_ | std::views::filter(in_the_way);
+    auto pods = runs_ | std::views::filter(in_the_way);
     if (std::ranges::all_of(pods, spent)) begin(*package, stage);
-    if (pods.empty()) create_pod(*package, stage);
+    if (pods.empty()) start_run(*package, stage);
   }
   return under_way;
 }
@@ -241,7 +251,7 @@ const Package* Work::carrier() const {
   for (const auto& [name, package] : skyhook_.spec.packages) {
     const auto* entry = progress_.entry(package);
     if (entry == nullptr || !model::is_interrupt(entry->stage) || !entry->unfinished()) continue;
-    if (current_pods_.contains(name)) return &package;
+    if (current_runs_.contains(name)) return &package;
     if (first == nullptr && progress_.next_stage(package) == entry->stage) first = &package;
   }
   return first;
@@ -284,30 +294,33 @@ const Package* Work::gather_group() {
 }
 
 void Work::advance_interrupt(const Package& package) {
-  if (current_pods_.contains(package.name)) return;
+  if (const auto run = current_runs_.find(package.name); run != current_runs_.end())
+    return resume(*run->second, package);
   const auto stage = *progress_.next_stage(package);
   bool alone = std::ranges::none_of(
       pass_.actions, [](const auto& action) { return std::holds_alternative<planner::CreatePod>(action); });
   bool may_begin = true;
   for (const auto* pod : pass_.pods()) {
-    const auto& step = pod->step;
-    if (gate::is_command_pod(pass_.cluster, *pod) && !pod->finished()) {
-      alone = may_begin = false;
-      obstruction_ = fmt::format("the interrupt waits for pod {} to end", pod->key());
-    }
-    if (!gate::is_step_pod(pass_.cluster, *pod) || step->only_pulls) continue;
+    if (!gate::is_command_pod(pass_.cluster, *pod) || pod->finished()) continue;
+    alone = may_begin = false;
+    obstruction_ = fmt::format("the interrupt waits for pod {} to end", pod->key());
+  }
+  for (const auto& run : pass_.runs) {
+    const auto& step = *run.step;
+    const bool is_own = skyhook_.owns(*run.controller);
+    if (step.only_pulls || (!is_own && run.dormant())) continue;
     alone = false;
-    may_begin = may_begin && step->succeeded() && step->label && step->label->stage != stage;
-    if (pod->controller->uid == skyhook_.uid) continue;
-    if (planner::is_working(*pod, pass_.stored) || failed()) {
-      obstruction_ = fmt::format("the interrupt waits for pod {} to end", pod->key());
-    } else if (!pod->terminating) {
+    may_begin = may_begin && step.succeeded() && step.label && step.label->stage != stage;
+    if (is_own) continue;
+    if (planner::is_working(run, pass_.stored) || failed()) {
+      obstruction_ = fmt::format("the interrupt waits for {} to end", run.text());
+    } else if (!run.terminating && (run.job == nullptr || !step.succeeded())) {
       // It would never end by itself, and would run again after a reboot. Its Skyhook makes another later.
-      pass_.actions.emplace_back(planner::DeletePod{*pod});
+      pass_.actions.push_back(planner::deletion_of(run));
     }
   }
   if (may_begin) begin(package, stage);
-  if (alone) create_pod(package, stage);
+  if (alone) start_run(package, stage);
 }
 
 void Work::begin(const Package& package, Stage stage) {
@@ -334,7 +347,7 @@ void Work::begin(const Package& package, Stage stage) {
 
 // A pod that has yet to mount it would wait for ever.
 void Work::restore_node_config_map() {
-  if (current_pods_.empty() || !selected() || skyhook_.deleting ||
+  if (current_runs_.empty() || !selected() || skyhook_.deleting ||
       pass_.cluster.config_map(node_config_map_name(skyhook_, pass_.stored.name)) != nullptr) {
     return;
   }
@@ -342,7 +355,7 @@ void Work::restore_node_config_map() {
       *render_node_config_map(pass_.cluster, skyhook_, pass_.stored, rollout_.packages_json));
 }
 
-void Work::create_pod(const Package& package, Stage stage) {
+void Work::start_run(const Package& package, Stage stage) {
   if (!pass_.memory.write_error.empty())
     note_stuck(package, {planner::Fault::PodCannotStart, pass_.memory.write_error});
   const auto order = order_for(package, stage);
@@ -353,18 +366,23 @@ void Work::create_pod(const Package& package, Stage stage) {
       return;
     }
   }
+  auto run = render_run(order);
+  const auto key = fmt::format("{}/{}", pass_.cluster.settings.ns, run.name);
+  const auto* old_job = api_.runs_jobs ? pass_.cluster.jobs.get(key) : nullptr;
+  if (old_job != nullptr && old_job->recorded && !old_job->deleting) {
+    pass_.actions.emplace_back(planner::DeleteJob{*old_job});  // It was kept for its logs.
+    return;
+  }
+  if (old_job != nullptr || pass_.cluster.pods.get(key) != nullptr) {
+    obstruction_ = fmt::format("its next pod waits for the old {} to go", key);
+    return;
+  }
   // The cache may lack a pod that arrived just before the cordon, or a node that has since been uncordoned.
   const bool restarts_something =
       model::is_interrupt(stage) && order.interrupt.type != model::InterruptType::Noop;
   const bool first_disruption = progress_.disruptive(package) && !pass_.memory.read_since_cordon;
   if ((restarts_something || first_disruption) && !pass_.freshly_read()) return;
-
-  auto pod = render_step_pod(order);
-  if (const auto* namesake = pass_.cluster.pods.get(pass_.cluster.settings.ns + "/" + pod.name)) {
-    obstruction_ = fmt::format("its next pod waits for the old {} to go", namesake->key());
-    return;
-  }
-  pass_.actions.emplace_back(std::move(pod));
+  pass_.actions.emplace_back(std::move(run));
 }
 
 StepOrder Work::order_for(const Package& package, Stage stage) const {
@@ -384,7 +402,7 @@ StepOrder Work::order_for(const Package& package, Stage stage) const {
 }
 
 void Work::tell_node(std::string reason, std::string message) {
-  pass_.events.push_back({pass_.subject(), false, std::move(reason), std::move(message)});
+  pass_.events.push_back({pass_.subject(), false, std::move(reason), std::move(message), &api_});
 }
 
 }  // namespace refit::packages

@@ -5,6 +5,7 @@
 #include "base/quantity.hpp"
 #include "base/text.hpp"
 #include "model/sparse.hpp"
+#include "planner/packages/job_manifest.hpp"
 
 namespace refit::packages {
 namespace {
@@ -15,20 +16,13 @@ constexpr std::string_view host_mount = "/root";
 json::object owned_object(std::string_view kind, const std::string& name, const model::Settings& settings,
                           const model::Skyhook& skyhook, const StringMap& labels,
                           const StringMap& annotations) {
-  json::array owners;
-  owners.push_back(json::object{{"apiVersion", skyhook.api->api_version()},
-                                {"kind", skyhook.api->kind},
-                                {"name", skyhook.name},
-                                {"uid", skyhook.uid},
-                                {"controller", true},
-                                {"blockOwnerDeletion", true}});
   return {{"apiVersion", "v1"},
           {"kind", kind},
           {"metadata", json::object{{"name", name},
                                     {"namespace", settings.ns},
                                     {"labels", to_json(labels)},
                                     {"annotations", to_json(annotations)},
-                                    {"ownerReferences", std::move(owners)}}}};
+                                    {"ownerReferences", owner_references(skyhook)}}}};
 }
 
 json::object resources_json(const model::PackageResources& resources) {
@@ -40,13 +34,9 @@ json::object variable(std::string_view name, std::string_view value) {
   return {{"name", name}, {"value", value}};
 }
 
-std::string generation_id(const model::Skyhook& skyhook) {
-  return fmt::format("{}-{}", skyhook.uid, skyhook.generation);
-}
-
 std::string copy_dir(const StepOrder& order) {
   return fmt::format("{}/{}/{}-{}-{}", order.settings.copy_dir_root, order.skyhook.name, order.package.name,
-                     order.package.version, generation_id(order.skyhook));
+                     order.package.version, order.skyhook.generation_id());
 }
 
 const std::string& agent_image(const model::Settings& settings, const model::Package& package) {
@@ -69,7 +59,7 @@ json::object agent_container(const StepOrder& order, const std::string& name, co
   namespace env = model::agent_env;
   const auto& skyhook = order.skyhook;
   const bool interrupts = model::is_interrupt(order.stage);
-  const auto run = interrupts ? order.interrupt_id : generation_id(skyhook);
+  const auto run = interrupts ? order.interrupt_id : skyhook.generation_id();
   auto variables = interrupts ? json::array() : order.package.env;
   variables.push_back(variable(env::log_dir, order.settings.agent_log_root + "/" + skyhook.name));
   variables.push_back(variable(env::root_dir, order.settings.copy_dir_root + "/" + skyhook.name));
@@ -91,13 +81,19 @@ void add_interrupt_container(const StepOrder& order, json::object& spec) {
   spec["initContainers"].emplace_array().push_back(std::move(container));
 }
 
+// Each of `files` is mounted by itself, which leaves the rest of the folder as the image has it.
 void mount_config_map(json::object& spec, const std::string& volume, const std::string& map,
-                      std::string_view path) {
+                      std::string_view path, const StringMap& files = {}) {
   spec["volumes"].as_array().push_back(
       json::object{{"name", volume}, {"configMap", json::object{{"name", map}}}});
   for (auto& container : spec["initContainers"].as_array()) {
-    container.as_object()["volumeMounts"].as_array().push_back(
-        json::object{{"name", volume}, {"mountPath", path}});
+    auto& mounts = container.as_object()["volumeMounts"].as_array();
+    if (files.empty()) mounts.push_back(json::object{{"name", volume}, {"mountPath", path}});
+    for (const auto& [file, digest] : files)
+      mounts.push_back(json::object{{"name", volume},
+                                    {"mountPath", fmt::format("{}/{}", path, file)},
+                                    {"subPath", file},
+                                    {"readOnly", true}});
   }
 }
 
@@ -122,7 +118,8 @@ void add_stage_containers(const StepOrder& order, json::object& spec) {
                    node_config_map_name(order.skyhook, order.node), "/skyhook-package/node-metadata");
   if (order.config != nullptr && !order.config->empty()) {
     mount_config_map(spec, package.name, package_config_map_name(order.skyhook, package),
-                     "/skyhook-package/configmaps");
+                     "/skyhook-package/configmaps",
+                     order.skyhook.api->runs_jobs ? *order.config : StringMap());
   }
   if (const auto grace = parse_duration(package.graceful_shutdown)) {
     spec["terminationGracePeriodSeconds"] = std::chrono::floor<std::chrono::seconds>(*grace).count();
@@ -190,6 +187,7 @@ std::string inputs_digest(const StepOrder& order) {
   json::object inputs{{"agent", agent_image(order.settings, order.package)},
                       {"pullSecret", order.settings.image_pull_secret}};
   if (model::is_interrupt(order.stage)) inputs["interrupt"] = order.interrupt.to_json();
+  if (!order.package.stage_timeout.empty()) inputs["timeout"] = order.package.stage_timeout;
   if (order.config != nullptr) inputs["config"] = to_json(*order.config);
   return model::short_digest(to_text(inputs));
 }
@@ -229,7 +227,18 @@ planner::PutConfigMap config_map(const planner::Cluster& cluster, const model::S
 
 }  // namespace
 
-planner::CreatePod render_step_pod(const StepOrder& order) {
+json::array owner_references(const model::Skyhook& skyhook) {
+  json::array owners;
+  owners.push_back(json::object{{"apiVersion", skyhook.api->api_version()},
+                                {"kind", skyhook.api->kind},
+                                {"name", skyhook.name},
+                                {"uid", skyhook.uid},
+                                {"controller", true},
+                                {"blockOwnerDeletion", true}});
+  return owners;
+}
+
+planner::CreatePod render_run(const StepOrder& order) {
   const auto& [skyhook, package, api] = std::tie(order.skyhook, order.package, *order.skyhook.api);
   const auto stage = model::name_of(order.stage);
   StringMap labels{{api.owner_name(), skyhook.name}, {api.package(), package.name + "-" + package.version}};
@@ -250,6 +259,7 @@ planner::CreatePod render_step_pod(const StepOrder& order) {
   }
   auto manifest = owned_object("Pod", name, order.settings, skyhook, labels, annotations);
   manifest["spec"] = std::move(spec);
+  if (api.runs_jobs) return {std::move(name), job_around(std::move(manifest), order), model::Job::plural};
   return {std::move(name), std::move(manifest)};
 }
 
@@ -336,7 +346,7 @@ std::optional<planner::PutConfigMap> render_node_config_map(const planner::Clust
                                                             const std::string& packages_json) {
   auto name = node_config_map_name(skyhook, node.name);
   if (const auto* old = cluster.config_map(name);
-      old != nullptr && old->owner_uid == skyhook.uid &&
+      old != nullptr && skyhook.owns(old->owner) &&
       old->metadata_digest == model::node_metadata_digest(node.labels, node.annotations, packages_json)) {
     return std::nullopt;
   }

@@ -22,7 +22,9 @@ struct StepOrder {
   std::string interrupt_id;
 };
 
-[[nodiscard]] planner::CreatePod render_step_pod(const StepOrder& order);
+// A bare pod or a Job, as the object's kind has it.
+[[nodiscard]] planner::CreatePod render_run(const StepOrder& order);
+[[nodiscard]] json::array owner_references(const model::Skyhook& skyhook);
 
 // An unprivileged pod that does nothing, with every image that these packages' steps need.
 [[nodiscard]] planner::CreatePod render_pull_pod(const model::Settings& settings,

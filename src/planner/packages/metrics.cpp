@@ -11,7 +11,7 @@ using Labels = std::vector<std::pair<std::string, std::string>>;
 
 class GaugeSet {
  public:
-  explicit GaugeSet(const Rollouts& rollouts) {
+  GaugeSet(const Rollouts& rollouts, bool legacy_twins) : legacy_twins_(legacy_twins) {
     for (const auto& [name, rollout] : rollouts) {
       if (!rollout.surveyed() || rollout.cleaning) continue;
       skyhook_ = rollout.skyhook.get();
@@ -25,7 +25,13 @@ class GaugeSet {
 
  private:
   void add(std::string_view suffix, std::string_view help, Labels labels, std::int64_t value) {
-    const auto prefix = skyhook_->api->singular;
+    if (legacy_twins_ && skyhook_->api != &model::skyhook_api)
+      add_as(model::skyhook_api.singular, suffix, help, labels, value);
+    add_as(skyhook_->api->singular, suffix, help, std::move(labels), value);
+  }
+
+  void add_as(std::string_view prefix, std::string_view suffix, std::string_view help, Labels labels,
+              std::int64_t value) {
     const auto name = fmt::format("{}_{}", prefix, suffix);
     auto gauge = std::ranges::find(all, name, &model::Gauge::name);
     if (gauge == all.end()) gauge = all.insert(gauge, {name, std::string(help)});
@@ -100,11 +106,14 @@ class GaugeSet {
     }
   }
 
+  bool legacy_twins_;
   const model::Skyhook* skyhook_ = nullptr;
 };
 
 }  // namespace
 
-std::vector<model::Gauge> gauges(const Rollouts& rollouts) { return GaugeSet(rollouts).all; }
+std::vector<model::Gauge> gauges(const Rollouts& rollouts, const model::Settings& settings) {
+  return GaugeSet(rollouts, settings.legacy_metrics).all;
+}
 
 }  // namespace refit::packages

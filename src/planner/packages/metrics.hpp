@@ -8,6 +8,6 @@
 namespace refit::packages {
 
 // Upstream's gauges, for every Skyhook whose nodes have all reported.
-[[nodiscard]] std::vector<model::Gauge> gauges(const Rollouts& rollouts);
+[[nodiscard]] std::vector<model::Gauge> gauges(const Rollouts& rollouts, const model::Settings& settings);
 
 }  // namespace refit::packages

@@ -16,34 +16,40 @@ NodeWork::NodeWork(planner::NodePass& pass, gate::Visit& visit, const gate::Ledg
 }
 
 void NodeWork::auto_taint(const Rollouts& rollouts) {
-  const auto& api = model::skyhook_api;
-  const auto& taint = pass_.cluster.settings.runtime_required_taint;
+  const auto& settings = pass_.cluster.settings;
+  const auto& taint = settings.runtime_required_taint;
   auto& node = pass_.node;
-  const auto first_key = node.annotations.lower_bound(api.prefix());
-  if (node.has_taint(taint) ||
-      (first_key != node.annotations.end() && first_key->first.starts_with(api.prefix())))
-    return;
+  const auto has_been_here = [&](const model::Api* api) { return api->has_key_in(node.annotations); };
+  if (node.has_runtime_required_taint(settings) || std::ranges::any_of(model::apis, has_been_here)) return;
   for (const auto& [name, rollout] : rollouts) {
     const auto& skyhook = *rollout.skyhook;
     if (!skyhook.spec.runtime_required || !skyhook.spec.auto_taint_new_nodes) continue;
     if (!skyhook.problem.empty() || skyhook.deleting || !rollout.compartments.of(node.name)) continue;
     node.taints.push_back(taint);
-    node.annotations[api.auto_taint(taint.key)] = "true";
+    node.annotations[skyhook.api->auto_taint(taint.key)] = "true";
     return;
   }
 }
 
 void NodeWork::lift_runtime_taint() {
+  auto& node = pass_.node;
+  const auto cordon_key = model::nodewright_api.runtime_required_cordon();
+  if (!node.unschedulable) node.annotations.erase(cordon_key);
   bool required = false;
+  bool then_cordon = false;
   for (const auto& work : works_) {
     const auto& skyhook = work.skyhook();
     if (!skyhook.spec.runtime_required || !work.selected()) continue;
     if (!work.complete() || skyhook.deleting || !skyhook.problem.empty()) return;
     required = true;
+    then_cordon = then_cordon || skyhook.spec.cordon_after_runtime_required;
   }
-  const auto& taint = pass_.cluster.settings.runtime_required_taint;
-  if (required)
-    std::erase_if(pass_.node.taints, [&](const model::Taint& each) { return each.same_as(taint); });
+  const auto is_lifted = [&](const model::Taint& each) {
+    return pass_.cluster.settings.is_runtime_required(each);
+  };
+  if (!required || std::erase_if(node.taints, is_lifted) == 0 || !then_cordon) return;
+  visit_.cordon_for_admin();
+  node.annotations[cordon_key] = "true";
 }
 
 bool NodeWork::lets_later_ones_pass(const Work& work) const {
@@ -86,12 +92,13 @@ void NodeWork::line_up() {
 void NodeWork::sweep_strays() {
   for (const auto* pod : pass_.pods()) {
     if (!pod->step || pod->ns != pass_.cluster.settings.ns || pod->terminating) continue;
-    if (gate::is_step_pod(pass_.cluster, *pod)) {
-      const auto* owner = pass_.cluster.skyhooks.get(pod->step->skyhook);
-      if ((owner != nullptr && owner->uid == pod->controller->uid) || planner::is_working(*pod, pass_.stored))
-        continue;
-    }
-    pass_.actions.emplace_back(planner::DeletePod{*pod});
+    if (!planner::is_step_pod(pass_.cluster, *pod)) pass_.actions.emplace_back(planner::DeletePod{*pod});
+  }
+  for (const auto& run : pass_.runs) {
+    const auto owner = pass_.cluster.live_skyhook(run.step->skyhook);
+    if (!run.terminating && !(owner && owner->owns(*run.controller)) &&
+        !planner::is_working(run, pass_.stored))
+      pass_.actions.push_back(planner::deletion_of(run));
   }
 }
 
@@ -101,10 +108,13 @@ void NodeWork::add_wants(std::vector<gate::Want>& wants) {
   }
   // A Skyhook that is gone still holds its node for as long as a step of its runs there.
   for (const auto& id : visit_.holders()) {
-    if (id.kind != model::skyhook_api.kind || std::ranges::count(wants, id, &gate::Want::id) > 0) continue;
-    const bool busy = std::ranges::any_of(pass_.pods(), [&](const model::Pod* pod) {
-      return gate::is_step_pod(pass_.cluster, *pod) && pod->controller->uid == id.uid && !pod->finished() &&
-             !pod->step->succeeded();
+    if (model::api_of_kind(id.kind) == nullptr || std::ranges::count(wants, id, &gate::Want::id) > 0)
+      continue;
+    const bool busy = std::ranges::any_of(pass_.runs, [&](const planner::Run& run) {
+      // A Job's pod may outlast it, and a superseded Skyhook's pod its heir.
+      const bool is_its =
+          run.controller->uid == id.uid || (run.step->skyhook == id.name && run.controller->kind != id.kind);
+      return is_its && !run.finished() && !run.step->succeeded();
     });
     wants.push_back({.id = id, .stance = gate::Stance::Leaving, .busy = busy});
   }

@@ -29,14 +29,15 @@ Work::Work(planner::NodePass& pass, gate::Visit& visit, const gate::Ledger& ledg
       stored_record_(model::PackageRecord::of(pass.stored.annotations, skyhook_.name)),
       progress_(skyhook_, rollout.configs, stored_state_.value_or(model::NodeState{}), stored_record_),
       was_complete_(complete()) {
-  for (const auto* pod : pass.pods()) {
-    if (!gate::is_step_pod(pass.cluster, *pod) || pod->controller->uid != skyhook_.uid) continue;
-    if (pod->step->only_pulls) {
-      pull_pods_.push_back(pod);
+  for (const auto& run : pass.runs) {
+    if (!skyhook_.owns(*run.controller)) continue;
+    if (run.step->only_pulls) {
+      pull_pods_.push_back(&run);
     } else {
-      pods_.emplace(pod->step->label ? pod->step->label->package : "", pod);
+      runs_.emplace(run.step->label ? run.step->label->package : "", &run);
     }
   }
+  suspend_jobs();
   // Results can be neither stored in a malformed state nor judged by an invalid spec. The pods keep them.
   if (!stored_state_ || !skyhook_.problem.empty()) return;
   awaits_lost_interrupt_ = forsakes_unseen_interrupt();
@@ -45,7 +46,7 @@ Work::Work(planner::NodePass& pass, gate::Visit& visit, const gate::Ledger& ledg
     migrate();
     notice_reboot();
   }
-  for (const auto& [package, pod] : pods_) judge(*pod);
+  for (const auto& [package, run] : runs_) judge(*run);
 }
 
 // Whether an interrupt is no longer wanted whose pod may still be on its way. If the work went on, that pod
@@ -59,7 +60,7 @@ bool Work::forsakes_unseen_interrupt() {
     return item.second->step->label && model::is_interrupt(item.second->step->label->stage);
   };
   return holder() && std::ranges::any_of(stored_record_.packages, is_ordered) &&
-         std::ranges::none_of(pods_, interrupts) && (leaving() || ignored() || carrier() == nullptr) &&
+         std::ranges::none_of(runs_, interrupts) && (leaving() || ignored() || carrier() == nullptr) &&
          !pass_.reached(pass_.memory.creations_settle);
 }
 
@@ -106,7 +107,7 @@ void Work::notice_reboot() {
   const auto seen =
       record.boot_id.empty() ? skyhook_.status["nodeBootIds"][pass_.stored.name].string() : record.boot_id;
   const bool in_own_reboot =
-      std::ranges::any_of(pods_, [](const auto& item) { return item.second->step->reboots; });
+      std::ranges::any_of(runs_, [](const auto& item) { return item.second->step->reboots; });
   record.boot_id = booted;
   if (seen.empty() || seen == booted) return;
   if (std::exchange(record.expects_reboot, false) || in_own_reboot || progress_.state.empty()) return;
@@ -115,86 +116,95 @@ void Work::notice_reboot() {
   tell_node("Reboot", fmt::format("detected reboot, resetting node for [{}] to be reapplied", skyhook_.name));
 }
 
-void Work::judge(const model::Pod& pod) {
-  if (pod.terminating) return;  // It may exit 0 just because it was stopped.
-  const auto& step = *pod.step;
-  if (!step.label || step.label->invalid) return discard(pod);
+void Work::judge(const Run& run) {
+  if (run.terminating) return;  // It may exit 0 just because it was stopped.
+  const auto& step = *run.step;
+  if (!step.label || step.label->invalid) return discard(run);
   const auto* package = skyhook_.spec.find(step.label->package, step.label->version);
-  if (package == nullptr) return judge_unspecified(pod);
-  if (step.digest.empty()) adopt(step, *package);
+  if (package == nullptr) return judge_unspecified(run);
+  if (step.digest.empty()) adopt(run, *package);
 
   const auto stage = step.label->stage;
   const auto* entry = progress_.entry(*package);
-  if (entry == nullptr || entry->stage != stage || !entry->unfinished()) return discard(pod);
-  const bool past_recall = step.reboots && (step.succeeded() || planner::is_working(pod, pass_.stored));
+  if (entry == nullptr || entry->stage != stage || !entry->unfinished()) return discard(run);
+  const bool past_recall = step.reboots && (step.succeeded() || planner::is_working(run, pass_.stored));
   if (!past_recall && !runs_as_ordered(step, order_for(*package, stage))) {
     progress_.facts(*package).stuck_since.reset();
-    return discard(pod);
+    return discard(run);
   }
-  if (step.succeeded()) return progress_.finish(*package, step.containers.back().restarts);
-  follow(pod, *package);
+  if (step.succeeded())
+    return progress_.finish(*package, step.containers.empty() ? 0 : step.containers.back().restarts);
+  follow(run, *package);
 }
 
 // The package has left the spec. An uninstall is let finish, since its record would otherwise stay for ever.
-void Work::judge_unspecified(const model::Pod& pod) {
-  const auto& label = *pod.step->label;
+void Work::judge_unspecified(const Run& run) {
+  const auto& label = *run.step->label;
   const auto key = model::entry_key(label.package, label.version);
-  if (label.stage != model::Stage::Uninstall || !progress_.state.contains(key)) return discard(pod);
-  if (pod.step->succeeded()) return progress_.remove(key);
+  if (label.stage != model::Stage::Uninstall || !progress_.state.contains(key)) return discard(run);
+  if (run.step->succeeded()) return progress_.remove(key);
   // Its ConfigMap goes with the package, and a pod that had not mounted it by then never starts.
   const bool has_started = std::ranges::any_of(
-      pod.step->containers, [](const auto& each) { return each.running || each.exit || each.last_exit; });
-  if (!planner::is_working(pod, pass_.stored) ||
-      (!has_started && pass_.reached(pod.created + planner::start_patience)))
-    discard(pod);
+      run.step->containers, [](const auto& each) { return each.running || each.exit || each.last_exit; });
+  if (!planner::is_working(run, pass_.stored) ||
+      (!has_started && pass_.reached(run.created + planner::start_patience)))
+    discard(run);
 }
 
 // Upstream creates a pod before it stores the entry, and keeps no record of an interrupt's ID.
-void Work::adopt(const model::Step& step, const model::Package& package) {
+void Work::adopt(const Run& run, const model::Package& package) {
+  const auto& step = *run.step;
   const auto stage = step.label->stage;
   const auto* entry = progress_.entry(package);
   if (entry == nullptr || !entry->unfinished()) {
-    if (progress_.next_stage(package) != stage) return;
+    if (progress_.next_stage(package) != stage || (run.job != nullptr && run.finished())) return;
     progress_.begin(package, stage);
   }
-  const auto run = split(step.resource_id, '_').front();
+  const auto id = split(step.resource_id, '_').front();
   if (!model::is_interrupt(stage) || progress_.entry(package)->stage != stage ||
-      !run.starts_with(skyhook_.name + "-")) {
+      !id.starts_with(skyhook_.name + "-")) {
     return;
   }
   auto& facts = progress_.facts(package);
-  facts.interrupt_id = run.substr(skyhook_.name.size() + 1);
+  facts.interrupt_id = id.substr(skyhook_.name.size() + 1);
   facts.interrupting = true;
 }
 
-void Work::follow(const model::Pod& pod, const model::Package& package) {
-  const auto& step = *pod.step;
+void Work::follow(const Run& run, const model::Package& package) {
+  const auto& step = *run.step;
   const auto stage = step.label->stage;
   auto& entry = *progress_.entry(package);
   auto& facts = progress_.facts(package);
-  auto trouble = planner::trouble_of(pod, pass_.stored);
+  auto trouble = planner::trouble_of(run, pass_.stored);
 
   const bool superseded = progress_.next_stage(package) != stage;
-  const bool failing = trouble || entry.state == model::State::Erroring;
+  const bool is_stalled = trouble || entry.state == model::State::Erroring || step.suspended;
+  // Upstream's Jobs do not say what they were made from.
+  const bool is_outdated = is_stalled && (run.job == nullptr || !step.digest.empty()) &&
+                           !has_same_inputs(step, order_for(package, stage));
+  const bool was_rerun = run.job != nullptr && run.job->recorded && entry.state != model::State::Erroring;
   // Its node's ConfigMap goes when the node leaves, so a pod that has yet to mount it never would.
   const bool too_late = !selected() && !model::is_interrupt(stage) &&
                         std::ranges::none_of(step.containers, planner::has_its_image) &&
-                        pass_.reached(pod.created + status_lag);
-  if (too_late || (superseded && stage == model::Stage::Uninstall) ||
-      (failing &&
-       (superseded || leaving() || ignored() || !has_same_inputs(step, order_for(package, stage))))) {
+                        pass_.reached(run.created + status_lag);
+  if (too_late || is_outdated || was_rerun || (superseded && stage == model::Stage::Uninstall) ||
+      (is_stalled && (superseded || leaving() || (ignored() && !step.suspended)))) {
     facts.stuck_since.reset();
-    return discard(pod);
+    return discard(run);
   }
 
-  current_pods_[package.name] = &pod;
-  if (pod.phase == model::Phase::Failed) {
+  current_runs_[package.name] = &run;
+  if (run.job != nullptr) tend_job(run, package);
+  if (run.phase == model::Phase::Failed && step.verdict.empty()) {
     // The kubelet never retries it. Each replacement waits about as long as all before it together.
-    const auto waited = pod.created - facts.stuck_since.value_or(pod.created);
-    if (!halted() && (!trouble || pass_.reached(pod.created + std::clamp<Duration>(waited, 10s, 5min)))) {
-      pass_.actions.emplace_back(planner::DeletePod{pod, 0});
+    const auto waited = run.created - facts.stuck_since.value_or(run.created);
+    if (!halted() && (!trouble || pass_.reached(run.created + std::clamp<Duration>(waited, 10s, 5min)))) {
+      pass_.actions.push_back(planner::deletion_of(run, 0));
     }
   }
+  if (!trouble && run.job != nullptr && run.attempts.empty() && !run.job->to_suspend &&
+      pass_.reached(run.job->started + status_lag))
+    trouble = {planner::Fault::PodCannotStart, run.text() + " has no pod; its events say why"};
   if (trouble && trouble->fault != planner::Fault::StepFailed)
     return note_stuck(package, std::move(*trouble));
   if (trouble || step.reboots || std::ranges::any_of(step.containers, &model::StepContainer::running)) {
@@ -215,27 +225,30 @@ void Work::note_stuck(const model::Package& package, planner::Trouble trouble) {
   troubles_.emplace(package.name, std::move(trouble));
 }
 
-void Work::discard(const model::Pod& pod) {
-  const auto& step = *pod.step;
+void Work::discard(const Run& run) {
+  const auto& step = *run.step;
   // A reboot that has been asked for cannot be called off, and its pod is what keeps the node held.
-  if (step.reboots && planner::is_working(pod, pass_.stored) && holder()) return;
+  if (step.reboots && planner::is_working(run, pass_.stored) && holder()) return;
   const auto entry = step.label
                          ? progress_.state.find(model::entry_key(step.label->package, step.label->version))
                          : progress_.state.end();
   const bool awaited = entry != progress_.state.end() && entry->second.stage == step.label->stage &&
                        entry->second.unfinished();
   if (step.succeeded() && !awaited) {
+    if (run.job != nullptr) return record_job(run);
     // Only the pause container is left, so there is nothing to wait for.
-    pass_.actions.emplace_back(planner::DeletePod{pod, 0});
+    pass_.actions.emplace_back(planner::DeletePod{run, 0});
   } else if (skyhook_.paused() && !leaving() && !ignored() &&
-             (!holder() || planner::is_working(pod, pass_.stored))) {
+             (!holder() || planner::is_working(run, pass_.stored))) {
     return;
   } else if (step.label && !step.label->invalid) {
     auto label = *step.label;
     label.invalid = true;
-    pass_.actions.emplace_back(planner::AnnotatePod{pod, api_.package(), label.text()});
+    json::object patch;
+    object_at(patch, {"metadata", "annotations"})[step.api->package()] = label.text();
+    pass_.actions.emplace_back(planner::PatchObject{run.plural(), run, std::move(patch)});
   } else {
-    pass_.actions.emplace_back(planner::DeletePod{pod});
+    pass_.actions.push_back(planner::deletion_of(run));
   }
 }
 

@@ -20,7 +20,7 @@ std::optional<gate::Wait> Work::pull_images() {
     }
     wanted = render_pull_pod(pass_.cluster.settings, skyhook_, unsettled, pass_.stored.name);
   }
-  const model::Pod* pod = nullptr;
+  const Run* pod = nullptr;
   for (const auto* each : pull_pods_) {
     if (wanted && each->name == wanted->name) {
       pod = each;

@@ -62,6 +62,8 @@ Progress::Progress(const model::Skyhook& skyhook, const LiveConfigs& configs, mo
     } else if (!known.config) {
       known.config = assumed_facts(package, *current).config;
     }
+    if (current->extra.contains(Entry::interrupt_pending))
+      known.owes_own_interrupt |= JsonView(current->extra.at(Entry::interrupt_pending)).boolean();
     if (!model::is_interrupt(current->stage)) known.interrupting = false;
     if (current->stage == Stage::PostInterrupt) known.owes_own_interrupt = false;
     if (current->stage == Stage::PostInterrupt && !current->unfinished()) {
@@ -162,7 +164,8 @@ std::optional<Stage> Progress::next_install_stage(const Package& package) const 
 
 bool Progress::runnable(const Package& package) const {
   const auto stage = next_stage(package);
-  if (!stage) return false;
+  const auto* current = entry(package);
+  if (!stage || (current != nullptr && current->needs_artifact())) return false;
   const auto& all = skyhook_->spec.packages;
   if (*stage == Stage::UninstallInterrupt) return true;
   if (*stage == Stage::Uninstall) {
@@ -173,7 +176,6 @@ bool Progress::runnable(const Package& package) const {
     });
   }
   // An interrupt that has begun is seen through, since nothing else may start until it is over.
-  const auto* current = entry(package);
   if (*stage == Stage::Interrupt && current->stage == Stage::Interrupt && current->unfinished()) return true;
   return std::ranges::all_of(package.depends_on, [&](const auto& dependency) {
     const auto found = all.find(dependency.first);
@@ -218,7 +220,13 @@ void Progress::begin(const Package& package, Stage stage) {
   auto& current = state[package.key()];
   auto& known = record.packages[package.key()];
   if (current.stage != stage) known.stuck_since.reset();
-  current = {package.name, package.version, package.image, package.container_sha, stage, State::InProgress};
+  current = {.name = package.name,
+             .version = package.version,
+             .image = package.image,
+             .container_sha = package.container_sha,
+             .stage = stage,
+             .state = State::InProgress,
+             .extra = std::move(current.extra)};
   if (stage == Stage::Apply || stage == Stage::Upgrade) {
     known = {
         .owes_own_interrupt = true, .interrupt_id = known.interrupt_id, .stuck_since = known.stuck_since};
@@ -231,7 +239,7 @@ void Progress::begin(const Package& package, Stage stage) {
 }
 
 void Progress::name_interrupt(PackageFacts& known) const {
-  const auto plain = fmt::format("{}-{}", skyhook_->uid, skyhook_->generation);
+  const auto plain = skyhook_->generation_id();
   const std::string_view last = known.interrupt_id;
   int used = last == plain ? 1 : 0;
   if (last.starts_with(plain + ".")) std::from_chars(last.begin() + plain.size() + 1, last.end(), used);
@@ -289,6 +297,7 @@ void Progress::finish_interrupt(const Package& carrier) {
     if (current == nullptr || current->stage != Stage::Interrupt) continue;
     if (name != carrier.name && current->state != State::Skipped) continue;
     current->state = State::Complete;
+    current->extra.erase(Entry::interrupt_pending);
     auto& known = facts(package);
     known.interrupting = false;
     known.owes_own_interrupt = false;

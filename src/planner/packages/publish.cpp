@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "planner/packages/work.hpp"
 
 namespace refit::packages {
@@ -15,9 +16,9 @@ bool is_fault(std::string_view reason) { return model::parse_enum<planner::Fault
 
 }  // namespace
 
-bool Work::has_working_pod() const {
+bool Work::has_working_run() const {
   return std::ranges::any_of(
-      pods_, [&](const auto& item) { return planner::is_working(*item.second, pass_.stored); });
+      runs_, [&](const auto& item) { return planner::is_working(*item.second, pass_.stored); });
 }
 
 Filing Work::publish() {
@@ -38,7 +39,7 @@ Filing Work::publish() {
     const auto before = pass_.node;
     clean_up();
     const bool can_finish = pass_.stored.readiness != model::Readiness::Silent;
-    filing.residue = pass_.node.differs_from(before) || (has_working_pod() && can_finish);
+    filing.residue = pass_.node.differs_from(before) || (has_working_run() && can_finish);
     if (selected()) filing.report = report(Status::Unknown);
     return filing;
   }
@@ -59,6 +60,7 @@ Filing Work::publish() {
   if (finishes_now) tell_node("State", fmt::format("{} [{}] complete.", api_.kind, skyhook_.name));
   explain();
   if (stored_state_) store_progress();
+  store_drain();
   const auto current = status();
   store_status(current);
   filing.report = report(current);
@@ -69,9 +71,8 @@ Filing Work::publish() {
 bool Work::is_failing() const {
   return answer_.timed_out || pull_failed_ ||
          std::ranges::any_of(skyhook_.spec.packages, [&](const auto& item) {
-           const auto* entry = progress_.entry(item.second);
-           return entry != nullptr && entry->state == model::State::Erroring &&
-                  (current_pods_.contains(item.first) || progress_.facts(item.second).stuck_since);
+           return is_erroring(item.second) &&
+                  (current_runs_.contains(item.first) || progress_.facts(item.second).stuck_since);
          });
 }
 
@@ -83,7 +84,7 @@ Status Work::status() const {
   if (!behind.empty()) return Status::Waiting;
   if (ignored() || blocking_taint() != nullptr || runnable().empty()) return Status::Blocked;
   if (failed()) return Status::Erroring;
-  if (progress_.record.started || !current_pods_.empty()) return Status::InProgress;
+  if (progress_.record.started || !current_runs_.empty()) return Status::InProgress;
   return rollout_.policy_problem.empty() ? Status::Waiting : Status::Unknown;
 }
 
@@ -110,16 +111,23 @@ void Work::explain() {
   if (pull_trouble_) return note_trouble("before the cordon: ", *pull_trouble_);
   // While a failed step is being tried again, its last words stand.
   const auto is_stuck = [](const auto& item) { return item.second.stuck_since.has_value(); };
-  if (is_fault(record.reason) && !complete() && (failed() || std::ranges::any_of(record.packages, is_stuck)))
+  const auto is_retried = [&](const auto& item) { return is_erroring(item.second); };
+  if (is_fault(record.reason) && !complete() &&
+      (failed() || std::ranges::any_of(skyhook_.spec.packages, is_retried) ||
+       std::ranges::any_of(record.packages, is_stuck)))
     return;
 
   record.message = obstruction_;
   if (status() == Status::Blocked) {
     const auto* taint = blocking_taint();
-    record.message = ignored() ? fmt::format("the node has the label {}=true", api_.ignore())
-                     : taint != nullptr
-                         ? fmt::format("taint {} is not in additionalTolerations", taint->text())
-                         : "a package depends on one that is uninstalled";
+    const auto is_artifact = [](const auto& item) { return item.second.needs_artifact(); };
+    record.message =
+        ignored() ? fmt::format("the node has the label {}=true", model::ignore_label_in(pass_.stored.labels))
+        : taint != nullptr ? fmt::format("taint {} is not in additionalTolerations", taint->text())
+        : std::ranges::any_of(progress_.state, is_artifact)
+            ? "a package was installed from an OCI artifact, which Refit cannot run: name an image, and "
+              "rerun the package"
+            : "a package depends on one that is uninstalled";
   }
   record.reason = record.message.empty()           ? ""
                   : record.message == obstruction_ ? obstructed_reason
@@ -137,6 +145,31 @@ void Work::store_progress() {
   } else if (progress_.record != stored_record_) {
     annotations[key] = progress_.record.text();
   }
+}
+
+// The gate's state, in the keys that a NodeWright's tools read.
+void Work::store_drain() {
+  constexpr std::size_t most_pods_named = 10;
+  if (!api_.runs_jobs) return;
+  auto& annotations = pass_.node.annotations;
+  annotations.erase(api_.drain_blocked(skyhook_.name));
+  if (answer_.obstacles.empty()) {
+    annotations.erase(api_.drain_start(skyhook_.name));
+    return;
+  }
+  annotations.try_emplace(api_.drain_start(skyhook_.name), format_time(pass_.now));
+  json::array blocked;
+  for (const auto& [pod, reason, detail] : answer_.obstacles) {
+    if (reason == gate::Reason::PodsTerminating || reason == gate::Reason::ProtectedPods ||
+        blocked.size() == most_pods_named)
+      continue;
+    const auto parts = split(pod, '/');
+    blocked.push_back(json::object{{"namespace", parts.front()},
+                                   {"name", parts.back()},
+                                   {"reason", model::name_of(reason)},
+                                   {"detail", detail}});
+  }
+  if (!blocked.empty()) annotations[api_.drain_blocked(skyhook_.name)] = to_text(blocked);
 }
 
 void Work::store_status(Status status) {
@@ -161,7 +194,8 @@ void Work::clean_up() {
   auto& node = pass_.node;
   const auto& name = skyhook_.name;
   node.labels.erase(api_.node_status(name));
-  node.annotations.erase(api_.node_status(name));
+  for (const auto& key : {api_.node_status(name), api_.drain_start(name), api_.drain_blocked(name)})
+    node.annotations.erase(key);
   node.remove_condition(api_.node_condition(name, not_ready_type));
   node.remove_condition(api_.node_condition(name, erroring_type));
 
@@ -201,7 +235,7 @@ NodeReport Work::report(Status status) const {
                     .dormant = failed() && !is_failing(),
                     .can_start = can_start() && !refusal,
                     .sidelined = !is_complete && (ignored() || !stored_state_ || runnable().empty()),
-                    .started = record.started || stored_record_.started || !current_pods_.empty(),
+                    .started = record.started || stored_record_.started || !current_runs_.empty(),
                     .numbered = is_complete || !stored_state_ || write_fails ||
                                 (record.pick && record.pick == stored_record_.pick),
                     .needs_hold = needs_hold(),

@@ -8,10 +8,9 @@ namespace refit::packages {
 namespace {
 
 std::shared_ptr<const model::DeploymentPolicy> usable_policy(const planner::Cluster& cluster,
-                                                             std::string_view name) {
-  const auto found = cluster.deployment_policies.find(name);
-  return found != cluster.deployment_policies.end() && found->second->problem.empty() ? found->second
-                                                                                      : nullptr;
+                                                             const model::Skyhook& skyhook) {
+  auto policy = cluster.policy_of(skyhook);
+  return policy && policy->problem.empty() ? policy : nullptr;
 }
 
 }  // namespace
@@ -19,12 +18,12 @@ std::shared_ptr<const model::DeploymentPolicy> usable_policy(const planner::Clus
 Rollout::Rollout(const planner::Cluster& cluster, const gate::Ledger& ledger,
                  std::shared_ptr<const model::Skyhook> object)
     : skyhook(std::move(object)),
-      policy(usable_policy(cluster, skyhook->spec.deployment_policy)),
+      policy(usable_policy(cluster, *skyhook)),
       compartments(skyhook->spec, policy.get()),
       wanted_configs(configs_of_spec(skyhook->spec)),
       packages_json(render_packages_json(cluster.settings, skyhook->spec)) {
   if (const auto& named = skyhook->spec.deployment_policy; !named.empty() && !policy) {
-    const auto* broken = cluster.deployment_policies.get(named);
+    const auto broken = cluster.policy_of(*skyhook);
     policy_problem = fmt::format("DeploymentPolicy \"{}\" {}", named,
                                  broken == nullptr ? "not found" : "is invalid: " + broken->problem);
   }
@@ -71,7 +70,7 @@ bool Rollout::note_config_map(const planner::Cluster& cluster, const std::string
     const auto before = configs;
     configs.erase(key);
     // One left by an earlier Skyhook of this name is about to be collected, so no pod may rely on it.
-    if (map != nullptr && map->owner_uid == skyhook->uid) {
+    if (map != nullptr && skyhook->owns(map->owner)) {
       configs[key] = map->digests;
     } else if (package.config_map.empty()) {
       configs[key] = {};
@@ -86,7 +85,7 @@ bool Rollout::file(const model::Node& node, Filing filing) {
   bool changed = filing.residue ? residue.insert(node.name).second : residue.erase(node.name) > 0;
   if (!filing.report || !filing.report->on_offer) declined.erase(node.name);
   if (!filing.report) return tally.strike(node.name) || changed;
-  const auto state = node.annotations.find(skyhook->api->node_state(skyhook->name));
+  const auto state = node.annotations.find(skyhook->api->node_state_among(node.annotations, skyhook->name));
   return tally.enter(node.name, std::move(*filing.report),
                      state == node.annotations.end() ? nullptr : &state->second) ||
          changed;

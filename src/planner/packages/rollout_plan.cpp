@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "planner/packages/manifests.hpp"
 #include "planner/packages/status.hpp"
+#include "planner/packages/succession.hpp"
 
 namespace refit::packages {
 namespace {
@@ -144,7 +145,10 @@ void add_status_events(const Rollout& rollout, JsonView changes, RolloutPlan& pl
 RolloutPlan plan_rollout(const planner::Cluster& cluster, const gate::Ledger& ledger, const Rollouts& all,
                          const Rollout& rollout, const RolloutMemory& memory, Instant now) {
   const auto& skyhook = *rollout.skyhook;
-  RolloutPlan plan{.object_patch = claim_patch(skyhook)};
+  // The finalizer comes before the Skyhook is superseded, so that someone always cleans the nodes up.
+  RolloutPlan plan{.object_patch = skyhook.borrows_status ? std::nullopt : claim_patch(skyhook)};
+  if (!plan.object_patch) plan.actions = plan_succession(cluster, skyhook.name, now);
+  if (skyhook.borrows_status || (!plan.actions.empty() && memory.write_error.empty())) return plan;
   if (rollout.cleaning && rollout.residue.empty() && skyhook.has_finalizer())
     plan.object_patch = release_patch(skyhook);
   if ((plan.object_patch || rollout.cleaning) && memory.write_error.empty()) return plan;

@@ -34,7 +34,7 @@ class Mirror {
     add_changes(patch, state_map, [&](std::string_view /*node*/, const Tally::Row& row) -> json::value* {
       if (!has_state(row)) return nullptr;
       auto& state = states[row.state];
-      if (state.is_null()) state = model::node_state_to_json(row.state->second.entries);
+      if (state.is_null()) state = model::node_state_for_status(row.state->second.entries);
       return &state;
     });
     json::value text;

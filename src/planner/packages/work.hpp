@@ -36,21 +36,23 @@ class Work {
 
  private:
   using Packages = std::vector<const model::Package*>;
+  using Run = planner::Run;
 
   // observe.cpp
   [[nodiscard]] bool forsakes_unseen_interrupt();
   void migrate();
   void notice_reboot();
-  void judge(const model::Pod& pod);
-  void judge_unspecified(const model::Pod& pod);
-  void adopt(const model::Step& step, const model::Package& package);
-  void follow(const model::Pod& pod, const model::Package& package);
+  void judge(const Run& run);
+  void judge_unspecified(const Run& run);
+  void adopt(const Run& run, const model::Package& package);
+  void follow(const Run& run, const model::Package& package);
   void note_stuck(const model::Package& package, planner::Trouble trouble);
-  void discard(const model::Pod& pod);
+  void discard(const Run& run);
 
   // advance.cpp
   [[nodiscard]] bool halted() const;
   [[nodiscard]] bool admitted() const;
+  [[nodiscard]] bool is_erroring(const model::Package& package) const;
   [[nodiscard]] bool failed() const;
   [[nodiscard]] bool is_failing() const;
   [[nodiscard]] bool ignored() const;
@@ -68,15 +70,23 @@ class Work {
   [[nodiscard]] const model::Package* carrier() const;
   [[nodiscard]] model::Interrupt merged_interrupt(const model::Package& carrier) const;
   [[nodiscard]] StepOrder order_for(const model::Package& package, model::Stage stage) const;
-  [[nodiscard]] gate::Pods failing_disruptive_pods() const;
+  [[nodiscard]] std::vector<const Run*> failing_disruptive_runs() const;
   void stop_uncleared_failures();
   bool advance_stages();
   void advance_interrupt(const model::Package& package);
   [[nodiscard]] const model::Package* gather_group();
   void begin(const model::Package& package, model::Stage stage);
   void restore_node_config_map();
-  void create_pod(const model::Package& package, model::Stage stage);
+  void start_run(const model::Package& package, model::Stage stage);
   void tell_node(std::string reason, std::string message);
+
+  // jobs.cpp
+  void suspend_jobs();
+  void tend_job(const Run& run, const model::Package& package);
+  void record_job(const Run& run);
+  void resume(const Run& run, const model::Package& package);
+  // Whether the package's Job has attempts left, so that a failed one does not yet count against the node.
+  [[nodiscard]] bool has_attempts_left(const model::Package& package) const;
 
   // prepull.cpp
   [[nodiscard]] bool pulls_first() const;
@@ -85,11 +95,12 @@ class Work {
 
   // publish.cpp
   [[nodiscard]] model::Status status() const;
-  [[nodiscard]] bool has_working_pod() const;
+  [[nodiscard]] bool has_working_run() const;
   [[nodiscard]] NodeReport report(model::Status status) const;
   void explain();
   void note_trouble(const std::string& subject, const planner::Trouble& trouble);
   void store_progress();
+  void store_drain();
   void store_status(model::Status status);
   void clean_up();
 
@@ -106,10 +117,10 @@ class Work {
   bool was_complete_;
   bool awaits_lost_interrupt_ = false;  // Meanwhile nothing begins, and no progress is stored.
 
-  std::multimap<std::string, const model::Pod*, std::less<>> pods_;  // All that it owns here, by package.
-  planner::ByName<const model::Pod*> current_pods_;                  // Those whose result would count.
+  std::multimap<std::string, const Run*, std::less<>> runs_;  // All that it owns here, by package.
+  planner::ByName<const Run*> current_runs_;                  // Those whose result would count.
   planner::ByName<planner::Trouble> troubles_;
-  std::vector<const model::Pod*> pull_pods_;
+  std::vector<const Run*> pull_pods_;
   std::optional<planner::Trouble> pull_trouble_;
   bool pull_failed_ = false;
   std::string obstruction_;  // What its next pod waits for, apart from the gate.

@@ -121,7 +121,7 @@ bool is_in_use(const planner::Cluster& cluster, const model::Attachment& attachm
 }
 
 bool is_winding_up(const planner::Cluster& cluster) {
-  return cluster.config_map(model::own::release_standbys) != nullptr;
+  return cluster.was_just_winding_up || cluster.config_map(model::own::release_standbys) != nullptr;
 }
 
 planner::Names claims_on(const planner::Cluster& cluster, std::string_view node) {

@@ -40,7 +40,14 @@ void Checker::on_node(const sim::Change& change) {
   const Record before(change.before);
   const Record after(change.after);
   for (const Holder& holder : after.holders) {
-    if (!before.lists(holder.uid)) check_grant(change, before, holder);
+    if (before.lists(holder.uid)) continue;
+    const auto older =
+        std::ranges::find_if(before.holders, [&](const Holder& each) { return holder.succeeds(each); });
+    if (older == before.holders.end()) {
+      check_grant(change, before, holder);
+    } else if (facts.grant && facts.grant->users.contains(older->uid)) {
+      facts.grant->users.insert(holder.uid);
+    }
   }
   if (change.before.cordoned() && !change.after.cordoned()) check_uncordon(change, before);
   note_cordon(change, after);
@@ -105,8 +112,14 @@ std::string Checker::leftover() const {
         return fmt::format("a node still has a hold's condition: {} on {}", type, name);
     }
   }
-  const auto steps = scene_.world.list(kube::pods, operator_namespace);
-  return steps.empty() ? "" : fmt::format("a pod of the operator's is still there: {}", steps.front().key());
+  for (const Object& pod : scene_.world.list(kube::pods, operator_namespace)) {
+    if (is_live_step(pod)) return fmt::format("a pod of the operator's is still there: {}", pod.key());
+  }
+  for (const auto& [key, job] : scene_.all(sim::jobs)) {
+    if (!is_over(job) || !job["spec"]["ttlSecondsAfterFinished"])
+      return fmt::format("a Job will never expire: {}", key);
+  }
+  return "";
 }
 
 }  // namespace refit::simulation

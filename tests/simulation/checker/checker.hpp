@@ -44,7 +44,7 @@ class Checker {
   void on_change(const sim::Change& change);
   void on_node(const sim::Change& change);
   void note_cordon(const sim::Change& change, const Record& after);
-  [[nodiscard]] Work& work_of(const Holder& holder) const { return *works_.find(holder.kind)->second; }
+  [[nodiscard]] Work& work_of(const Holder& holder) const { return *works_.find(holder.work())->second; }
 
   // Promise 1.
   void check_grant(const sim::Change& change, const Record& before, const Holder& holder);

@@ -46,7 +46,7 @@ std::unique_ptr<kube::Call> Tap::stream(kube::Request request,
   const auto route = sim::parse_route(scene_.world.api().store(), request.path);
   if (!route || !route->is_watch())
     return inner_.stream(std::move(request), std::move(on_data), std::move(done));
-  Version& heard = told_.watches[route->kind->plural];
+  Version& heard = told_.watches[name_of(route->kind->resource())];
   heard = std::max(heard, route->number("resourceVersion"));
   return inner_.stream(
       std::move(request),

@@ -7,22 +7,38 @@ namespace refit::simulation {
 namespace {
 
 using sim::deployment_policies;
+using sim::jobs;
+using sim::nodewrights;
 using sim::skyhooks;
 
 constexpr std::array skyhook_names{"alpha", "beta"};
-constexpr std::string_view pause_annotation = "skyhook.nvidia.com/pause";
-constexpr std::string_view disable_annotation = "skyhook.nvidia.com/disable";
+constexpr std::array groups{nodewrights.group, skyhooks.group};
+constexpr std::string_view takeovers = "takeovers of a Skyhook that holds a node";
+constexpr std::string_view idle_takeovers = "takeovers of a finished Skyhook";
+
+// "Skyhook" here means either kind, unless the other is named beside it.
+const kube::Resource& resource_of(std::string_view kind) {
+  return kind == "NodeWright" ? nodewrights : skyhooks;
+}
+const kube::Resource& resource_of(const Object& skyhook) { return resource_of(skyhook["kind"].text()); }
+bool is_superseded(const Object& skyhook) { return !skyhook.annotation("refit.dev/superseded").empty(); }
+
+// In either group.
+std::string annotation_of(const Object& object, std::string_view key) {
+  const std::string value = object.annotation(fmt::format("{}/{}", groups[0], key));
+  return value.empty() ? object.annotation(fmt::format("{}/{}", groups[1], key)) : value;
+}
 
 // A package's name says what it does, so the checker need not work out which interrupt is owed: every step
 // of "boot" and "service" needs the hold, and "plain" needs it only for an interrupt that is added later.
 bool always_disrupts(std::string_view package) { return package != "plain"; }
 
-std::string state_key(std::string_view skyhook) {
-  return fmt::format("skyhook.nvidia.com/nodeState_{}", skyhook);
+std::string state_key(std::string_view group, std::string_view skyhook) {
+  return fmt::format("{}/nodeState_{}", group, skyhook);
 }
 
 json::value entries_on(const Object& node, std::string_view skyhook) {
-  return parse_json(node.annotation(state_key(skyhook))).value_or(nullptr);
+  return parse_json(annotation_of(node, fmt::format("nodeState_{}", skyhook))).value_or(nullptr);
 }
 
 JsonView entry_of(JsonView entries, std::string_view name, JsonView package) {
@@ -46,10 +62,11 @@ bool is_done_on(const Object& skyhook, const Object& node) {
   });
 }
 
-// What a pod in the operator's namespace is for.
+// What a pod or a Job in the operator's namespace is for.
 struct Step {
   explicit Step(const Object& pod) {
-    const json::value label = parse_json(pod.annotation("skyhook.nvidia.com/package")).value_or(nullptr);
+    const json::value label = parse_json(annotation_of(pod, "package")).value_or(nullptr);
+    skyhook = JsonView(label)["skyhook"].string();
     package = JsonView(label)["name"].string();
     version = JsonView(label)["version"].string();
     stage = JsonView(label)["stage"].string();
@@ -60,10 +77,13 @@ struct Step {
   }
   [[nodiscard]] bool interrupts() const { return stage == "interrupt" || stage == "uninstall-interrupt"; }
 
+  std::string skyhook;
   std::string package;
   std::string version;
   std::string stage;
 };
+
+std::string_view node_of_job(const Object& job) { return job["spec"]["template"]["spec"]["nodeName"].text(); }
 
 bool has_ended(const Object& pod) {
   const auto& statuses = pod["status"]["initContainerStatuses"].array();
@@ -99,7 +119,10 @@ json::value some_deployment_policy(Random& random) {
 class Skyhooks final : public Work {
  public:
   explicit Skyhooks(Scene& scene) : scene_(scene) {
-    scene.witness(reboots, 0);
+    for (const auto deed : {reboots, takeovers, idle_takeovers}) scene.witness(deed, 0);
+    scene.settings.jobs.retries = scene.random.between(0, 3);
+    scene.settings.jobs.stage_timeout = scene.random.one_of<Duration>({0s, 3min, 1h});
+    migrates_at_end_ = scene.random.chance(25);
     scene.create(deployment_policies, {{"name", "waves"}}, some_deployment_policy(scene.random));
     create(skyhook_names[0]);
     if (scene.random.chance(35)) create(skyhook_names[1]);
@@ -113,19 +136,19 @@ class Skyhooks final : public Work {
   }
 
   [[nodiscard]] Terms terms(const Holder& holder) const override {
-    const auto states = scene_.past.since(skyhooks, holder.name, 0);
-    const JsonView spec = std::ranges::find(states, holder.uid, [](const auto& each) {
-                            return each.object.uid();
-                          })->object["spec"];
+    const JsonView spec = scene_.past.birth(resource_of(holder.kind), holder.name, holder.uid).object["spec"];
     return {.deletes_pods = spec["drainConfig"]["disableEviction"].boolean(),
             .protects_pods = static_cast<bool>(spec["podNonInterruptLabels"]["matchLabels"])};
   }
 
   [[nodiscard]] std::optional<Use> use_begun_by(const sim::Change& change) const override {
-    if (!change.kind->is(kube::pods) || change.before) return std::nullopt;
+    const bool is_job = change.kind->is(jobs);
+    const bool resumes = is_job && change.after && change.before["spec"]["suspend"].boolean() &&
+                         !change.after["spec"]["suspend"].boolean();
+    if (!(is_job || change.kind->is(kube::pods)) || (change.before && !resumes)) return std::nullopt;
     const Step step(change.after);
     if (!step.disruptive()) return std::nullopt;
-    return Use{.node = std::string(change.after.node_name()),
+    return Use{.node = std::string(is_job ? node_of_job(change.after) : change.after.node_name()),
                .holder_uid = change.after.controller()["uid"].string(),
                .restarts = step.interrupts()};
   }
@@ -142,7 +165,7 @@ class Skyhooks final : public Work {
         return held_beside(node, spec, true) >= compartment["budget"]["count"].integer();
       });
     };
-    if (always(scene_.believable(skyhooks, holder.name), is_full))
+    if (always(scene_.believable(resource_of(holder.kind), holder.name), is_full))
       scene_.violate(1, "a hold exceeded its Skyhook's ceiling",
                      fmt::format("{} for {}", node.key(), holder.name));
   }
@@ -150,13 +173,7 @@ class Skyhooks final : public Work {
   [[nodiscard]] std::string reason_to_stay(const Holder& holder, const Object& node,
                                            bool has_used_hold) const override {
     if (!has_used_hold) return "";
-    for (const Object& pod : scene_.world.pods_on(node.key())) {
-      const auto is_live = [&](const Object& each) { return each.uid() == pod.uid() && !has_ended(each); };
-      if (pod.controller()["uid"].text() == holder.uid && Step(pod).disruptive() &&
-          always(scene_.believable(kube::pods, pod.key()), is_live)) {
-        return "a disruptive step could still run";
-      }
-    }
+    if (could_run_a_step(holder, node)) return "a disruptive step could still run";
     const json::value entries = entries_on(node, holder.name);
     const auto is_part_way = [&](const Object& skyhook) {
       return skyhook.uid() == holder.uid && !skyhook.terminating() &&
@@ -166,13 +183,20 @@ class Skyhooks final : public Work {
                return entry && always_disrupts(item.first) && !is_installed(entry, item.first);
              });
     };
-    return always(scene_.believable(skyhooks, holder.name), is_part_way) ? "a package was part-way" : "";
+    const auto is_heir = [&](const Object& each) { return each.uid() != holder.uid; };
+    if (ever(scene_.believable(nodewrights, holder.name), is_heir)) return "";
+    return always(scene_.believable(resource_of(holder.kind), holder.name), is_part_way)
+               ? "a package was part-way"
+               : "";
   }
 
   void check_launch(const sim::Launch& launch, const sim::Fate& fate) override {
     if (launch.pod.ns() != operator_namespace || !fate.pull_error.empty()) return;
     if (scene_.is_inherited(launch.pod)) return;
-    const std::string skyhook = launch.pod.controller()["name"].string();
+    const std::string skyhook = Step(launch.pod).skyhook;
+    if (at_rest_.contains(skyhook))
+      scene_.violate(5, "the heir of a finished Skyhook ran a step",
+                     fmt::format("{} on {}", launch.name(), launch.node()));
     Host& host = hosts_[{std::string(scene_.world.node(launch.node()).uid()), skyhook}];
     if (launch.name() == "boot-config" || launch.name() == "boot-uninstall") host.changed = true;
     if (launch.name() == "boot-apply" || launch.name() == "boot-upgrade") {
@@ -190,11 +214,10 @@ class Skyhooks final : public Work {
   }
 
   void check_reasons() override {
-    for (const auto& [name, skyhook] : scene_.all(skyhooks)) {
+    for (const auto& [name, skyhook] : live()) {
       if (name == invalid) {
         if (!skyhook.condition("Invalid")) scene_.violate(7, "an invalid Skyhook does not say so", name);
-      } else if (skyhook.annotation(pause_annotation).empty() &&
-                 skyhook.annotation(disable_annotation).empty()) {
+      } else if (annotation_of(skyhook, "pause").empty() && annotation_of(skyhook, "disable").empty()) {
         check_reasons_of(skyhook);
       }
     }
@@ -205,8 +228,12 @@ class Skyhooks final : public Work {
       scene_.remove(skyhooks, invalid);
       if (malformed_) set_sick_state(nullptr);
     }
-    // A rollout that has met its failure limit waits for its admin by design.
-    for (const Object& skyhook : scene_.world.list(skyhooks)) {
+    // A failed Job, and a rollout that has met its failure limit, wait for their admin by design.
+    for (const Object& job : scene_.world.list(jobs)) {
+      if (job.condition("Failed") && job["spec"]["ttlSecondsAfterFinished"]) scene_.remove(jobs, job.key());
+    }
+    if (migrates_at_end_ && scene_.sickness == Sickness::None && unfinished().empty()) migrate_finished();
+    for (const auto& [key, skyhook] : live()) {
       for (const auto& [name, status] : skyhook["status"]["compartmentStatuses"].members()) {
         if (status["batchState"]["shouldStop"].boolean()) reset_batches(skyhook);
       }
@@ -215,7 +242,7 @@ class Skyhooks final : public Work {
 
   [[nodiscard]] std::string unfinished() const override {
     const bool spare_sick = scene_.sickness != Sickness::None;
-    const auto& all = scene_.all(skyhooks);
+    const auto all = live();
     // A malformed state blocks a deletion by design, and the Skyhooks behind it.
     if (spare_sick && malformed_ &&
         std::ranges::any_of(all, [](const auto& item) { return item.second.terminating(); }))
@@ -249,6 +276,57 @@ class Skyhooks final : public Work {
     bool owes_reboot = false;
   };
 
+  [[nodiscard]] std::map<std::string, Object> live() const {
+    std::map<std::string, Object> objects;
+    for (const auto* resource : {&nodewrights, &skyhooks}) {
+      for (const auto& [name, object] : scene_.all(*resource)) {
+        if (!is_superseded(object)) objects.emplace(name, object);
+      }
+    }
+    return objects;
+  }
+
+  [[nodiscard]] bool could_run_a_step(const Holder& holder, const Object& node) const {
+    const auto is_its = [&](const Object& made) {
+      const JsonView owner = made.controller();
+      const Holder maker{owner["kind"].string(), owner["name"].string(), owner["uid"].string()};
+      return (maker.uid == holder.uid || holder.succeeds(maker)) && Step(made).disruptive();
+    };
+    const auto pods = scene_.world.pods_on(node.key());
+    const auto runs = [&](const Object& pod) {
+      const auto is_live = [&](const Object& each) { return each.uid() == pod.uid() && !has_ended(each); };
+      return pod.ns() == operator_namespace && is_its(scene_.origin_of(pod).object) &&
+             always(scene_.believable(kube::pods, pod.key()), is_live);
+    };
+    // Between two attempts it has no pod.
+    const auto will_run = [&](const Object& job) {
+      const auto is_live = [&](const Object& each) {
+        return each.uid() == job.uid() && !is_over(each) && !each.terminating() &&
+               !each["spec"]["suspend"].boolean();
+      };
+      const auto is_its_last = [&](const Object& pod) {
+        return pod.controller()["uid"].text() == job.uid() && has_ended(pod) && pod.phase() != "Failed";
+      };
+      return node_of_job(job) == node.key() && is_its(job) && std::ranges::none_of(pods, is_its_last) &&
+             always(scene_.believable(jobs, job.key()), is_live);
+    };
+    return std::ranges::any_of(pods, runs) || std::ranges::any_of(scene_.world.list(jobs), will_run);
+  }
+
+  bool take_over(const Object& skyhook) {
+    if (resource_of(skyhook) != skyhooks || skyhook.terminating()) return false;
+    scene_.create(nodewrights, {{"name", skyhook.name()}}, skyhook["spec"].value());
+    return true;
+  }
+
+  void migrate_finished() {
+    for (const auto& [name, skyhook] : live()) {
+      if (!take_over(skyhook)) continue;
+      at_rest_.insert(name);
+      scene_.witness(idle_takeovers);
+    }
+  }
+
   [[nodiscard]] bool misses_reboot(const Object& skyhook, const Object& node) const {
     const auto host = hosts_.find({std::string(node.uid()), std::string(skyhook.name())});
     const JsonView boot = skyhook["spec"]["packages"]["boot"];
@@ -259,7 +337,7 @@ class Skyhooks final : public Work {
   // How many other nodes of the compartment Skyhooks hold, as far as the operator must know.
   [[nodiscard]] std::int64_t held_beside(const Object& node, JsonView spec, bool by_zone) const {
     const auto is_held = [](const Object& other) {
-      return std::ranges::count(Record(other).holders, "Skyhook", &Holder::kind) > 0;
+      return std::ranges::count(Record(other).holders, "Skyhook", &Holder::work) > 0;
     };
     const auto is_alike = [&](const Object& other) {
       return selects(spec["nodeSelectors"], other) &&
@@ -284,8 +362,7 @@ class Skyhooks final : public Work {
     bool at_work = false;
     std::string waiting;
     for (const auto& [name, node] : scene_.all(kube::nodes)) {
-      const bool runs_step = std::ranges::any_of(
-          scene_.world.pods_on(name), [](const Object& pod) { return pod.ns() == operator_namespace; });
+      const bool runs_step = std::ranges::any_of(scene_.world.pods_on(name), is_live_step);
       at_work = at_work || runs_step;
       if (runs_step || is_done_on(skyhook, node)) continue;
       if (Record(node).lists(skyhook.uid()) && !told.contains(name) && !skyhook.condition("BatchesHalted"))
@@ -293,7 +370,7 @@ class Skyhooks final : public Work {
                        fmt::format("{} on {}", skyhook.name(), name));
       waiting = name;
     }
-    const bool behind_another = std::ranges::any_of(scene_.all(skyhooks), [&](const auto& item) {
+    const bool behind_another = std::ranges::any_of(live(), [&](const auto& item) {
       return item.first != skyhook.key() && item.second["status"]["status"].text() != "complete";
     });
     if (!waiting.empty() && told.empty() && !at_work && !behind_another)
@@ -301,7 +378,7 @@ class Skyhooks final : public Work {
   }
 
   std::string create(const std::string& name) {
-    if (scene_.world.get(skyhooks, name)) return "";
+    if (scene_.world.get(skyhooks, name) || scene_.world.get(nodewrights, name)) return "";
     auto& random = scene_.random;
     json::object spec{{"priority", random.between(1, 3)}, {"serial", random.chance(10)}};
     if (random.chance(30)) object_at(spec, {"nodeSelectors", "matchLabels"})[pool_label] = "blue";
@@ -322,15 +399,17 @@ class Skyhooks final : public Work {
     if (random.chance(15) || packages.empty()) packages["service"] = some_package(random, "service");
     if (packages.contains("boot") && packages.contains("plain") && random.chance(50))
       object_at(packages, {"boot", "dependsOn"})["plain"] = "1.0.0";
-    scene_.create(skyhooks, {{"name", name}}, std::move(spec));
+    scene_.create(random.chance(25) ? nodewrights : skyhooks, {{"name", name}}, std::move(spec));
     ++requests_[name];
     return name;
   }
 
   void offer(std::string act, int weight, std::function<bool(const Object&)> perform) {
     scene_.offer(std::move(act), weight, [this, perform = std::move(perform)] {
-      const Object skyhook = scene_.some(skyhooks);
-      return skyhook && skyhook.key() != invalid && perform(skyhook) ? skyhook.key() : "";
+      const auto objects = live();
+      if (objects.empty()) return std::string();
+      const Object skyhook = std::next(objects.begin(), scene_.random.below(objects.size()))->second;
+      return skyhook.key() != invalid && perform(skyhook) ? skyhook.key() : "";
     });
   }
 
@@ -345,7 +424,7 @@ class Skyhooks final : public Work {
       if (edited.empty()) return false;
       json::object changes;
       object_at(changes, {"spec", "packages", name}) = std::move(edited);
-      scene_.patch(skyhooks, skyhook.key(), changes);
+      scene_.patch(resource_of(skyhook), skyhook.key(), changes);
       if (asks_for_reboot && name == "boot") ++requests_[skyhook.key()];
       return true;
     });
@@ -384,18 +463,41 @@ class Skyhooks final : public Work {
   void offer_controls() {
     scene_.offer("admin makes a Skyhook", 3,
                  [this] { return create(skyhook_names.at(scene_.random.below(2))); });
-    offer("admin pauses a Skyhook", 3,
-          [this](const Object& skyhook) { return annotate(skyhook.key(), pause_annotation); });
-    offer("admin disables a Skyhook", 2,
-          [this](const Object& skyhook) { return annotate(skyhook.key(), disable_annotation); });
-    offer("admin deletes a Skyhook", 2, [this](const Object& skyhook) {
+    offer("admin makes a NodeWright of a Skyhook's name", 5, [this](const Object& skyhook) {
+      const auto is_held = [&](const auto& item) { return Record(item.second).lists(skyhook.uid()); };
+      if (!take_over(skyhook)) return false;
+      if (std::ranges::any_of(scene_.all(kube::nodes), is_held)) scene_.witness(takeovers);
+      return true;
+    });
+    scene_.offer("admin deletes a superseded Skyhook", 3, [this] {
+      const Object skyhook = scene_.some(skyhooks);
+      if (!is_superseded(skyhook)) return std::string();
       scene_.remove(skyhooks, skyhook.key());
+      return skyhook.key();
+    });
+    scene_.offer("admin deletes a Job", 1, [this] {
+      const Object job = scene_.some(jobs);
+      if (!job) return std::string();
+      scene_.remove(jobs, job.key());
+      return job.key();
+    });
+    offer("admin pauses a Skyhook", 3, [this](const Object& skyhook) { return annotate(skyhook, "pause"); });
+    offer("admin disables a Skyhook", 2,
+          [this](const Object& skyhook) { return annotate(skyhook, "disable"); });
+    offer("admin deletes a Skyhook", 2, [this](const Object& skyhook) {
+      // A Skyhook that has yet to be superseded would carry on, with a spec from before the last edits.
+      const Object older = scene_.world.get(skyhooks, skyhook.key());
+      if (older && older.uid() != skyhook.uid() && !is_superseded(older) &&
+          older["spec"].value() != skyhook["spec"].value())
+        return false;
+      scene_.remove(resource_of(skyhook), skyhook.key());
       ++requests_[skyhook.key()];
       return true;
     });
     offer("admin resets a Skyhook", 2, [this](const Object& skyhook) {
       json::object changes;
-      object_at(changes, {"metadata", "annotations"})[state_key(skyhook.name())] = nullptr;
+      for (const auto group : groups)
+        object_at(changes, {"metadata", "annotations"})[state_key(group, skyhook.name())] = nullptr;
       const bool whole = scene_.random.chance(50);
       const std::string only = scene_.some_node();
       for (const Object& node : scene_.world.list(kube::nodes)) {
@@ -403,8 +505,8 @@ class Skyhooks final : public Work {
           scene_.patch(kube::nodes, node.key(), changes);
       }
       if (whole) {
-        scene_.patch(skyhooks, skyhook.key(), yaml("status: {nodeOrderOffset: 0, nodePriority: null}"),
-                     sim::Part::Status);
+        scene_.patch(resource_of(skyhook), skyhook.key(),
+                     yaml("status: {nodeOrderOffset: 0, nodePriority: null}"), sim::Part::Status);
         reset_batches(skyhook);
       }
       ++requests_[skyhook.key()];
@@ -413,11 +515,12 @@ class Skyhooks final : public Work {
   }
 
   // For a while.
-  bool annotate(const std::string& name, std::string_view key) {
-    const auto set = [this, name, key](const json::value& value) {
+  bool annotate(const Object& skyhook, std::string_view key) {
+    const auto set = [this, resource = resource_of(skyhook), name = skyhook.key(),
+                      key](const json::value& value) {
       json::object changes;
-      object_at(changes, {"metadata", "annotations"})[key] = value;
-      scene_.patch(skyhooks, name, changes);
+      object_at(changes, {"metadata", "annotations"})[fmt::format("{}/{}", resource.group, key)] = value;
+      scene_.patch(resource, name, changes);
     };
     set("true");
     scene_.mend_later([set] { set(nullptr); });
@@ -431,13 +534,15 @@ class Skyhooks final : public Work {
           "{currentBatch: 1, consecutiveFailures: 0, completedNodes: 0, failedNodes: 0, lastBatchSize: 0, "
           "shouldStop: false, lastBatchFailed: false}");
     }
-    scene_.patch(skyhooks, skyhook.key(), changes, sim::Part::Status);
+    scene_.patch(resource_of(skyhook), skyhook.key(), changes, sim::Part::Status);
   }
 
   void set_sick_state(const json::value& value) {
     json::object changes;
-    for (const auto* name : skyhook_names)
-      object_at(changes, {"metadata", "annotations"})[state_key(name)] = value;
+    for (const auto* name : skyhook_names) {
+      object_at(changes, {"metadata", "annotations"})[state_key(skyhooks.group, name)] = value;
+      object_at(changes, {"metadata", "annotations"})[state_key(nodewrights.group, name)] = nullptr;
+    }
     scene_.patch(kube::nodes, sick_node, changes);
     malformed_ = !value.is_null();
   }
@@ -445,6 +550,8 @@ class Skyhooks final : public Work {
   Scene& scene_;
   std::map<std::string, std::int64_t> requests_;               // Acts that can ask for a reboot, by Skyhook.
   std::map<std::pair<std::string, std::string>, Host> hosts_;  // By node UID and Skyhook.
+  std::set<std::string> at_rest_;                              // Taken over when they had finished.
+  bool migrates_at_end_ = false;
   int edits_ = 0;
   bool malformed_ = false;
 };

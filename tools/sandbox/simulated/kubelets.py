@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from tools.common import Json
 from tools.sandbox.api import NODES, PODS, STRATEGIC_PATCH, UNREACHABLE, Api, ApiError, Watch
 from tools.sandbox.simulated.nodes import MANAGED_ATTACH, condition
-from tools.sandbox.simulated.pods import Pause, PodLife, Reboot, Report
+from tools.sandbox.simulated.pods import Pause, PodLife, Reboot, Report, is_owned_by
 
 # Work to resume, which yields the seconds to wait before it goes on.
 Task = Iterator[float]
@@ -64,7 +64,7 @@ class Kubelets:
             self._stopping.add(uid)
             self._begin(uid, self._stop(pod))
         elif uid not in self._tasks:
-            if any(owner["kind"] == "DaemonSet" for owner in pod["metadata"].get("ownerReferences", [])):
+            if is_owned_by("DaemonSet", pod):
                 self._daemons[uid] = pod
             self._begin(uid, self._run(pod))
 
@@ -142,6 +142,10 @@ class Kubelets:
     def _stop(self, pod: Json) -> Task:
         if not pod["spec"].get("initContainers"):
             yield self.shutdown_seconds
+        if is_owned_by("Job", pod) and pod["status"]["phase"] not in ("Succeeded", "Failed"):
+            # Until then, its Job neither counts it nor lets it go.
+            change = {"metadata": {"uid": pod["metadata"]["uid"]}, "status": {"phase": "Failed"}}
+            yield from self._patch_status(_path_of(pod), change)
         options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
         yield from _insist(functools.partial(self._api.delete, _path_of(pod), options))
 

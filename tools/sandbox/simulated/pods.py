@@ -1,16 +1,18 @@
 """What a kubelet would report of a pod, step by step, though nothing runs.
 
 - An init container succeeds at once. Its environment can ask otherwise: STEP_SECONDS, STEP_EXIT_CODE and
-  STEP_MESSAGE (the termination message). One that fails is retried for ever.
+  STEP_MESSAGE (the termination message). One that fails is retried for ever, or ends its pod if the
+  restart policy is Never.
 - An image with "missing" in its name is never pulled.
 - The agent's reboot interrupt reboots the node, once for each SKYHOOK_RESOURCE_ID, as the agent does.
-- Main containers run for ever.
+- Main containers run for ever, but for a Job's, which succeed at once.
+- A pod's deadline is enforced only while an init container runs.
 """
 
 import base64
 import json
 import uuid
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 from tools.common import Json
@@ -54,10 +56,17 @@ def _terminated(code: int, reason: str, message: str = "") -> Json:
     return {"terminated": {"exitCode": code, "reason": reason, "message": message, **times}}
 
 
+def is_owned_by(kind: str, pod: Json) -> bool:
+    return any(owner["kind"] == kind for owner in pod["metadata"].get("ownerReferences", []))
+
+
 class PodLife:
     """Iterate over it for the pod's steps."""
 
     def __init__(self, pod: Json) -> None:
+        self._ends = is_owned_by("Job", pod)
+        self._retries = pod["spec"].get("restartPolicy") != "Never"
+        self._seconds_left = float(pod["spec"].get("activeDeadlineSeconds", "inf"))
         self._init: list[Json] = pod["spec"].get("initContainers", [])
         self._main: list[Json] = pod["spec"]["containers"]
         self._statuses: dict[str, Json] = {
@@ -81,22 +90,36 @@ class PodLife:
                 yield self._report("Pending")
                 return
             if container in self._init:
-                yield from self._run_to_success(container, status)
+                if not (yield from self._run(container, status)):
+                    return
+            elif self._ends:
+                status["state"] = _terminated(0, "Completed")
             else:
                 status.update(state=_running(), ready=True, started=True, containerID=f"sim://{uuid.uuid4()}")
-        yield self._report("Running")
+        yield self._report("Succeeded" if self._ends else "Running")
 
-    def _run_to_success(self, container: Json, status: Json) -> Iterator[Step]:
+    def _run(self, container: Json, status: Json) -> Generator[Step, None, bool]:
+        """Returns whether it succeeded."""
         env = {variable["name"]: variable.get("value", "") for variable in container.get("env", [])}
         if _asks_for_reboot(container):
             yield from self._reboot(status, env["SKYHOOK_RESOURCE_ID"])
         if seconds := float(env.get("STEP_SECONDS", 0)):
             status["state"] = _running()
             yield self._report("Pending")
-            yield Pause(seconds)
+            yield Pause(min(seconds, self._seconds_left))
+            self._seconds_left -= seconds
+        if self._seconds_left < 0:
+            status["state"] = _terminated(137, "Error")
+            yield self._report("Failed", reason="DeadlineExceeded")
+            return False
         if code := int(env.get("STEP_EXIT_CODE", 0)):
-            yield from self._crash_loop(status, _terminated(code, "Error", env.get("STEP_MESSAGE", "")))
+            status["state"] = _terminated(code, "Error", env.get("STEP_MESSAGE", ""))
+            yield from (
+                self._crash_loop(status, status["state"]) if self._retries else [self._report("Failed")]
+            )
+            return False
         status.update(state=_terminated(0, "Completed"), ready=True)
+        return True
 
     def _reboot(self, status: Json, request: str) -> Iterator[Step]:
         status["state"] = _running()
@@ -120,10 +143,11 @@ class PodLife:
                 yield Pause(min(5 * 2 ** status["restartCount"], 300))
             status.update(lastState=ended, restartCount=status["restartCount"] + 1)
 
-    def _report(self, phase: str) -> Report:
+    def _report(self, phase: str, **more: str) -> Report:
         return Report(
             {
                 "phase": phase,
+                **more,
                 "conditions": [condition("Ready", phase == "Running")],
                 "initContainerStatuses": [self._statuses[container["name"]] for container in self._init],
                 "containerStatuses": [self._statuses[container["name"]] for container in self._main],

@@ -1,0 +1,35 @@
+#include "model/job.hpp"
+
+namespace refit::model {
+
+Job Job::from_json(JsonView object) {
+  const auto metadata = object["metadata"];
+  const auto pod_spec = object["spec"]["template"]["spec"];
+  const auto status = object["status"];
+  const auto holds = [&](std::string_view type) {
+    return find_condition(status["conditions"], type)["status"].text() == "True";
+  };
+  Job job{Identity::from_json(object)};
+  job.node = pod_spec["nodeName"].text();
+  job.owner = Controller::from_json(object);
+  job.created = time_of(metadata["creationTimestamp"]);
+  job.started = std::max(job.created, time_of(status["startTime"]));
+  job.deleting = static_cast<bool>(metadata["deletionTimestamp"]);
+  job.to_suspend = object["spec"]["suspend"].boolean();
+  job.suspended = job.to_suspend && holds("Suspended");
+  job.complete = holds("Complete");
+  if (holds("Failed")) {
+    const auto reason = find_condition(status["conditions"], "Failed")["reason"];
+    job.failure = reason ? reason.text() : "Failed";
+  }
+  job.recorded = metadata["annotations"][nodewright_api.state_recorded()].text() == "true";
+  job.over_restart_limit =
+      static_cast<bool>(metadata["annotations"][nodewright_api.restart_limit_exceeded()]);
+  job.live_pods = status["active"].integer() + status["terminating"].integer();
+  job.failed_pods = status["failed"].integer();
+  if (job.complete && job.recorded) return job;
+  if (auto step = Step::of(metadata, pod_spec, {})) job.step = std::make_shared<const Step>(std::move(*step));
+  return job;
+}
+
+}  // namespace refit::model

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "model/meta.hpp"
+#include "model/step.hpp"
+
+namespace refit::model {
+
+// A Job in the operator's namespace.
+struct Job : Identity {
+  static constexpr std::string_view kind = "Job";
+  static constexpr std::string_view plural = "jobs";
+  static constexpr std::string_view last_container = "done";
+
+  // As its template has it. Null unless it runs a stage, and again once its success has been recorded.
+  std::shared_ptr<const Step> step;
+  std::string node;
+  Controller owner;
+  Instant created;
+  Instant started;  // Or resumed.
+  bool deleting = false;
+  bool to_suspend = false;
+  bool suspended = false;  // Its controller has heard of that.
+  bool complete = false;
+  std::string failure;  // Its controller's reason, once it has failed.
+  bool recorded = false;
+  bool over_restart_limit = false;
+  std::int64_t live_pods = 0;
+  std::int64_t failed_pods = 0;
+
+  [[nodiscard]] static Job from_json(JsonView object);
+};
+
+}  // namespace refit::model
