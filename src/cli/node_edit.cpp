@@ -87,19 +87,20 @@ void require_unchanged(json::object& patch, const model::Node& node) {
   object_at(patch, {"metadata"})["resourceVersion"] = node.resource_version;
 }
 
-std::string state_key_on(const model::Node& node, std::string_view skyhook) {
-  const auto& newer = model::nodewright_api;
-  const auto& api = node.annotations.contains(newer.node_status(skyhook)) ||
-                            node.annotations.contains(newer.node_state(skyhook))
-                        ? newer
-                        : newer.other();
-  return api.node_state(skyhook);
+std::string state_key_on(const model::Node& node, std::string_view skyhook, const model::Api& otherwise) {
+  for (const auto* api : model::apis) {
+    if (node.annotations.contains(api->node_status(skyhook)) ||
+        node.annotations.contains(api->node_state(skyhook)))
+      return api->node_state(skyhook);
+  }
+  return otherwise.node_state(skyhook);
 }
 
-NodeEdit edit_of_state(std::string_view skyhook, std::function<void(RawEntries&)> change) {
-  return [skyhook = std::string(skyhook),
+NodeEdit edit_of_state(std::string_view skyhook, std::function<void(RawEntries&)> change,
+                       const model::Api& otherwise) {
+  return [skyhook = std::string(skyhook), &otherwise,
           change = std::move(change)](const model::Node& node) -> Result<json::object> {
-    const auto key = state_key_on(node, skyhook);
+    const auto key = state_key_on(node, skyhook, otherwise);
     if (const auto state = model::node_state_of(node.annotations, key); !state) {
       return invalid("annotation {} is malformed: {}; repair it, or clear it with node reset", key,
                      state.error().message);

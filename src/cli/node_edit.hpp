@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/context.hpp"
+#include "model/names.hpp"
 #include "model/node.hpp"
 
 namespace refit::cli {
@@ -27,13 +28,16 @@ struct EditOutcome {
 // Makes the patch fail if the node has changed since it was read.
 void require_unchanged(json::object& patch, const model::Node& node);
 
-// The key of the state that is in force. A node that has none gets the prefix of the object's other keys.
-[[nodiscard]] std::string state_key_on(const model::Node& node, std::string_view skyhook);
+// The key of the state that is in force. A node that has none gets the prefix of the object's other keys,
+// or else that of `otherwise`.
+[[nodiscard]] std::string state_key_on(const model::Node& node, std::string_view skyhook,
+                                       const model::Api& otherwise = model::skyhook_api);
 
 // A node state's entries by key. They stay JSON, so that members which this release does not know are kept.
 using RawEntries = std::map<std::string, json::value>;
 
 // An edit inside a Skyhook's node state. It fails on a malformed one, and removes one that it empties.
-[[nodiscard]] NodeEdit edit_of_state(std::string_view skyhook, std::function<void(RawEntries&)> change);
+[[nodiscard]] NodeEdit edit_of_state(std::string_view skyhook, std::function<void(RawEntries&)> change,
+                                     const model::Api& otherwise = model::skyhook_api);
 
 }  // namespace refit::cli

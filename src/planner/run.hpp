@@ -15,9 +15,7 @@ struct Run : model::Pod {
   [[nodiscard]] std::string_view plural() const { return job != nullptr ? model::Job::plural : "pods"; }
   [[nodiscard]] std::string text() const { return (job != nullptr ? "Job " : "pod ") + key(); }
   // It does nothing on the host, and will not unless Refit asks.
-  [[nodiscard]] bool dormant() const {
-    return job != nullptr && (step->suspended || phase == model::Phase::Failed);
-  }
+  [[nodiscard]] bool dormant() const { return job != nullptr && (step->suspended || finished()); }
 };
 
 // A pod of Refit's own that runs a step. One that only has the labels is not.

@@ -25,8 +25,8 @@ class PlanCommand : public FleetPlugin {
   }
 
   static std::string kernel(std::string_view spec) {
-    return fmt::format("{{apiVersion: {}, kind: Skyhook, metadata: {{name: demo}}, spec: {{{}}}}}",
-                       api.api_version(), spec);
+    return fmt::format("{{apiVersion: {}, kind: {}, metadata: {{name: demo}}, spec: {{{}}}}}",
+                       api.api_version(), api.kind, spec);
   }
 
  private:

@@ -14,7 +14,7 @@ TEST_F(FleetPlugin, RolloutStatusPrintsPlainLinesUntilTheLastNodeIsBack) {
   EXPECT_EQ(ran.code, 0);
   EXPECT_THAT(ran.out,
               testing::ContainsRegex("1 of 3 nodes done, 1 working, 1 waiting; about 2m[0-9]+s left"));
-  EXPECT_THAT(ran.out, testing::EndsWith("Skyhook/demo is complete\n"));
+  EXPECT_THAT(ran.out, testing::EndsWith(named("Skyhook/demo is complete\n")));
   EXPECT_FALSE(ran.out.contains('\x1b') || ran.out.contains("blocked")) << ran.out;
   EXPECT_EQ(world.reboots("c"), 1);
   EXPECT_FALSE(world.node("c").cordoned());
@@ -35,7 +35,7 @@ TEST_F(FleetPlugin, RolloutStatusFailsWithTheRolloutOrItsObject) {
   operate(0s);
   EXPECT_THAT(run("rollout status demo").err, HasSubstr("has failed on 3 nodes"));
   EXPECT_THAT(run("rollout status other").err, HasSubstr("Skyhook/other not found"));
-  EXPECT_THAT(run("rollout status pod/demo").err, HasSubstr("the kinds are Skyhook, NodeHold"));
+  EXPECT_THAT(run("rollout status pod/demo").err, HasSubstr("the kinds are Skyhook, NodeWright, NodeHold"));
   inject_at("watch=true", sim::Fault::refuse(403));
   EXPECT_THAT(run("rollout status demo").err, HasSubstr("403"));
 }
@@ -58,7 +58,7 @@ TEST_F(FleetPlugin, RolloutStatusGivesTheTerminalBackOnCtrlC) {
   const Ran ran = run("rollout status demo");
   EXPECT_EQ(ran.code, 130);
   EXPECT_THAT(ran.out, testing::StartsWith("\x1b[?1049h"));
-  EXPECT_THAT(ran.out, HasSubstr("\x1b[?1049lSkyhook/demo: 0 of 3 nodes done, 3 working\n"));
+  EXPECT_THAT(ran.out, HasSubstr(named("\x1b[?1049lSkyhook/demo: 0 of 3 nodes done, 3 working\n")));
 }
 
 TEST(RolloutBoard, FitsEveryScreenAndNeverHidesAFailedNode) {

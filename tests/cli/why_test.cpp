@@ -44,7 +44,7 @@ const std::vector<WhyCase> why_cases{
        f.world.kubelets().set_ready("b", false); }},
     {"InvalidPolicy", "spec.maxUnavailable", [](FleetPlugin& f) { f.set_policy("maxUnavailable: some"); }},
     {"PullingImages", "being pulled", [](FleetPlugin& f) { f.set_policy(""); f.world.kubelets().power_off("a"); }, 10s},
-    {"AwaitingTurn", "Skyhook/demo has the turn", [](FleetPlugin& f) {
+    {"AwaitingTurn", "/demo has the turn", [](FleetPlugin& f) {
        f.make_steps([](sim::Fate& fate) { fate.duration = 1h; });
        f.operate(10s);
        f.hold("a"); }},
@@ -86,7 +86,7 @@ const std::vector<WhyCase> why_cases{
     {"BatchesHalted", "1 is erroring", [](FleetPlugin& f) {
        f.make_steps(fail_step);
        f.change_demo("interruptionBudget: {count: 1}, nodeSelectors: {matchLabels: {kubernetes.io/hostname: b}}");
-       f.operate(30s);
+       f.operate(3min);
        f.change_demo("nodeSelectors: null"); }, 30s, "Mend the nodes"},
     {"BehindSkyhook", "Skyhook/first", [](FleetPlugin& f) {
        f.world.apply(R"({apiVersion: skyhook.nvidia.com/v1alpha1, kind: Skyhook, spec: {priority: 1, packages: {base: {version: "1.0", image: base}}},
@@ -139,11 +139,10 @@ TEST(WhyCases, CoverEveryReasonOfTheGate) {
 TEST_F(FleetPlugin, WhySaysWhoHoldsANodeAndSinceWhen) {
   add_guarded_pod("a");
   operate(10min);
-  EXPECT_THAT(
-      run("why a").out,
-      testing::StartsWith(
-          "Node a is Ready, cordoned, and held by Skyhook/demo since Thu 2026-01-01 00:00 UTC (10m ago).\n"));
-  EXPECT_EQ(run("why b").out, "Node b is Ready, and nothing holds it.\n\nSkyhook/demo: done\n");
+  EXPECT_THAT(run("why a").out,
+              testing::StartsWith(named("Node a is Ready, cordoned, and held by Skyhook/demo since Thu "
+                                        "2026-01-01 00:00 UTC (10m ago).\n")));
+  EXPECT_EQ(run("why b").out, named("Node b is Ready, and nothing holds it.\n\nSkyhook/demo: done\n"));
 }
 
 TEST_F(FleetPlugin, WhyTakesTheOperatorsSettingsFromItsDeployment) {

@@ -55,17 +55,17 @@ TEST_F(Installed, NothingIsWrittenInADryRunOrWithoutAYes) {
 
 TEST_F(Installed, PauseAndDisableAreIndependent) {
   EXPECT_EQ(run("pause demo", "YES\r\n").out,
-            "This will pause Skyhook \"demo\". Continue? [y/N]: Skyhook \"demo\" paused\n");
+            named("This will pause Skyhook \"demo\". Continue? [y/N]: Skyhook \"demo\" paused\n"));
   run("disable demo -y");
   EXPECT_EQ(demo().annotation(api.pause()), "true");
   run("resume demo -y");
   EXPECT_EQ(demo().metadata()["annotations"].string_map(), (StringMap{{api.disable(), "true"}}));
-  EXPECT_EQ(run("enable demo -y").out, "Skyhook \"demo\" enabled\n");
+  EXPECT_EQ(run("enable demo -y").out, named("Skyhook \"demo\" enabled\n"));
   EXPECT_FALSE(demo().metadata()["annotations"]);
 }
 
 TEST_F(Installed, PauseRefusesAMissingSkyhookOrAnOperatorThatWouldNotNotice) {
-  EXPECT_EQ(run("pause node -y").err, "Error: Skyhook \"node\" not found\n");
+  EXPECT_EQ(run("pause node -y").err, "Error: Skyhook \"node\" not found, and no NodeWright has that name\n");
   annotate("demo", api.release(), "v0.7.6", rollouts);
   EXPECT_THAT(run("pause demo -y").err, HasSubstr("needs v0.8.0"));
   EXPECT_EQ(link.writes(), 0);

@@ -81,7 +81,7 @@ TEST_F(Batches, AnErroringMemberHaltsTheRestAndTheSkyhookSaysSo) {
   EXPECT_EQ(status()["status"].text(), "erroring");
   EXPECT_EQ(condition("Ready"), "False Erroring: 1/3 nodes complete (b), 1 erroring (a), 1 waiting (c)");
   EXPECT_THAT(condition("BatchesHalted"), HasSubstr("starts no more nodes while 1 is erroring"));
-  mend();
+  mend_and_retry();
   world.run_for(10min);
   EXPECT_EQ(status()["status"].text(), "complete");
 }
@@ -100,7 +100,7 @@ TEST_F(Batches, FailuresShrinkThemAndThenStopTheCompartmentUntilAReset) {
   roll_out("percent: 100", "linear: {initialBatch: 2, failureThreshold: 2}");
   EXPECT_EQ(sizes, "2;1;");
   EXPECT_EQ(gauge("skyhook_rollout_should_stop", "steps linear"), 1);
-  mend();
+  mend_and_retry();
   world.run_for(10min);
   EXPECT_EQ(story("d"), "");
   EXPECT_THAT(condition("BatchesHalted"), HasSubstr("kubectl refit deployment-policy reset demo"));

@@ -74,11 +74,11 @@ TEST_F(Versions, AnEditThatNeedsNoWorkIsObservedAndRerunsNothing) {
   nodes("a");
   skyhook("packages: {aa: {}}");
   settle();
-  EXPECT_EQ(status()["observedGeneration"].integer(), 2);
+  EXPECT_EQ(status()["observedGeneration"].integer(), first_generation);
   edit("packages: {aa: {image: example.com/mirror, env: [{name: A, value: b}]}}");
   settle();
   EXPECT_EQ(story("a"), "aa:apply aa:config");
-  EXPECT_EQ(status()["observedGeneration"].integer(), 3);
+  EXPECT_EQ(status()["observedGeneration"].integer(), first_generation + 1);
 }
 
 class ConfigChanges : public Scenario {
@@ -151,7 +151,7 @@ TEST_F(ConfigChanges, AFirstOrEmptiedConfigMapRerunsConfig) {
   skyhook("packages: {aa: {}}");
   EXPECT_EQ(story_of_change("{k: v}"), "aa:config");
   EXPECT_EQ(story_of_change("null"), "aa:config");
-  EXPECT_EQ(status()["observedGeneration"].integer(), 4);
+  EXPECT_EQ(status()["observedGeneration"].integer(), first_generation + 2);
 }
 
 TEST_F(ConfigChanges, OneIsHeldWhileANodeIsMakingProgress) {
@@ -164,7 +164,7 @@ TEST_F(ConfigChanges, OneIsHeldWhileANodeIsMakingProgress) {
   settle();
   EXPECT_EQ(live("note"), "two");
   EXPECT_THAT(story("a"), testing::ContainsRegex("aa:post-interrupt .*aa:config"));
-  EXPECT_EQ(status()["observedGeneration"].integer(), 3);
+  EXPECT_EQ(status()["observedGeneration"].integer(), first_generation + 1);
 }
 
 TEST_F(ConfigChanges, ANodeThatHasNotBegunThePackageDoesNotHoldOne) {

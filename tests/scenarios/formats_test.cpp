@@ -29,7 +29,7 @@ class Formats : public Scenario {
   }
 };
 
-TEST_F(Formats, AStagePod) {
+TEST_F(Formats, SkyhookOnlyAStagePod) {
   settings.agent_image = "example.com/agent:6";
   settings.image_pull_secret = "pull";
   restart();
@@ -77,7 +77,7 @@ TEST_F(Formats, AStagePod) {
   }
 }
 
-TEST_F(Formats, AnInterruptPod) {
+TEST_F(Formats, SkyhookOnlyAnInterruptPod) {
   skyhook(
       "packages: {aa: {interrupt: {type: restartAllServices}, env: [{name: A, value: b}], "
       "agentImageOverride: 'own:1'}}");
@@ -108,15 +108,16 @@ TEST_F(Formats, ConfigMaps) {
                               "skyhook/" + model::safe_name(253, {"demo", "node-a.example", "metadata"}));
   expect_members(node.metadata(), R"(labels: {skyhook.nvidia.com/skyhook-node-meta: demo},
       annotations: {skyhook.nvidia.com/name: demo, skyhook.nvidia.com/Node.name: node-a.example})");
-  EXPECT_EQ(node["data"]["labels.json"].text(),
-            R"({"kubernetes.io/hostname":"node-a.example","skyhook.nvidia.com/status_demo":"in_progress"})");
+  EXPECT_EQ(
+      node["data"]["labels.json"].text(),
+      named(R"({"kubernetes.io/hostname":"node-a.example","skyhook.nvidia.com/status_demo":"in_progress"})"));
   EXPECT_THAT(node["data"]["annotations.json"].string(), HasSubstr(state_key));
   EXPECT_EQ(node["data"]["packages.json"].text(),
             R"({"agentVersion":"6","packages":{"aa":{"name":"aa","version":"1.0.0-RC",)"
             R"("image":"example.com/aa","configInterrupts":{"k":{"type":"noop"}}}}})");
 }
 
-TEST_F(Formats, TheNormalFormIsWrittenOnceAndKeepsARegistrysPort) {
+TEST_F(Formats, SkyhookOnlyTheNormalFormIsWrittenOnceAndKeepsARegistrysPort) {
   skyhook("packages: {aa: {image: 'registry.local:5000/aa:bogus'}, bb: {containerSHA: 'sha256:ab'}}");
   settle();
   const auto object = world.get(rollouts, "demo");
@@ -141,8 +142,9 @@ TEST_F(Formats, WhatAFinishedRolloutLeaves) {
             named("False Complete: Skyhook demo Ready"));
   EXPECT_EQ(condition(kube::nodes, node.name(), named("skyhook.nvidia.com/demo/Erroring")),
             "False Not Erroring: Package Erroring or Unknown for demo");
-  expect_members(status(), R"(status: complete, observedGeneration: 2, completeNodes: 1/1, nodesInProgress: 0,
+  expect_members(status(), R"(status: complete, completeNodes: 1/1, nodesInProgress: 0,
       packageList: 'demo:1.0.0', nodeStatus: {node-a.example: complete}, nodePriority: null, nodeOrderOffset: 1)");
+  EXPECT_EQ(status()["observedGeneration"].integer(), first_generation);
   for (const Text type : {"Ready", "TaintNotTolerable", "NodesIgnored", "ApplyPackage"}) {
     EXPECT_EQ(condition(api.condition(type)), condition(type));
   }
@@ -150,11 +152,12 @@ TEST_F(Formats, WhatAFinishedRolloutLeaves) {
             "True ApplyPackage: Applying package [demo:1.0.0] to node [node-a.example]");
   EXPECT_THAT(condition(named("skyhook.nvidia.com/Transition")), StartsWith("True complete"));
 
-  EXPECT_EQ(events("Apply"),
-            "Normal Node/node-a.example: Applying package [demo:1.0.0] from [skyhook:demo] stage [apply]\n");
+  EXPECT_EQ(
+      events("Apply"),
+      named("Normal Node/node-a.example: Applying package [demo:1.0.0] from [skyhook:demo] stage [apply]\n"));
   EXPECT_EQ(events("Interrupt"),
-            "Normal Node/node-a.example: Interrupting node [node-a.example] package [demo:1.0.0] from "
-            "[skyhook:demo]\n");
+            named("Normal Node/node-a.example: Interrupting node [node-a.example] package [demo:1.0.0] from "
+                  "[skyhook:demo]\n"));
   EXPECT_THAT(events("State"), HasSubstr(named("Normal Node/node-a.example: Skyhook [demo] complete.")));
   EXPECT_THAT(events("State"),
               HasSubstr(named("Normal Skyhook/demo: Skyhook transitioned [in_progress] -> [complete]")));
@@ -186,7 +189,7 @@ TEST(Status, OfALargeFleetStaysUnderAMegabyteAndSaysWhatItLeftOut) {
   cluster.nodes("new");
   cluster.fail("aa-apply");
   cluster.skyhook("packages: {aa: {}}");
-  cluster.world.run_for(30s);
+  cluster.world.run_for(3min);
   EXPECT_LT(cluster.world.get(rollouts, "demo").text().size(), 1'000'000);
   EXPECT_EQ(cluster.status()["nodeState"].object().size(), 1);
   EXPECT_THAT(cluster.condition("StatusTruncated"), HasSubstr("nodeState leaves out complete nodes"));

@@ -143,9 +143,10 @@ TEST_F(NodeWrightOnlyJobs, TheCordonAfterRuntimeRequiredIsTheAdminsToLift) {
   settle();
   EXPECT_EQ(statuses(), "complete");
   EXPECT_THAT(to_text(world.node("a")["spec"]["taints"].value()), Not(HasSubstr("runtime-required")));
+  forget_stories();
   annotate("a", state_key, {});
   settle();
-  EXPECT_EQ(reboots(), "2");
+  EXPECT_THAT(story("a"), HasSubstr("demo:post-interrupt"));
   EXPECT_EQ(cordoned(), "a");
   world.uncordon("a");
   settle();

@@ -95,7 +95,7 @@ TEST_F(NodeHolds, OneTakesTheTurnFromAFailedHolderWhoseRetriesStopMeanwhile) {
   EXPECT_TRUE(step_pods().empty() || step_pods().at(0).terminating());
   settle();
   EXPECT_TRUE(step_pods().empty());
-  mend();
+  mend_and_retry();
   release();
   EXPECT_EQ(story("a"),
             "cordon demo:apply demo:apply demo:config demo:interrupt reboot demo:post-interrupt uncordon");

@@ -35,7 +35,7 @@ TEST_F(Order, SequencingAllHoldsEveryNode) {
   two_skyhooks("sequencing: all");
   EXPECT_EQ(statuses(), "waiting waiting");
   EXPECT_EQ(status()["status"].text(), "waiting");
-  mend();
+  mend_and_retry();
   world.run_for(10min);
   EXPECT_EQ(statuses(), "complete complete");
 }
@@ -117,7 +117,7 @@ TEST_F(Order, AHolderFinishesBeforeNewEarlierWork) {
 
 using Controls = Scenario;
 
-TEST_F(Controls, PausingLetsARunningPodFinishAndStartsNoOther) {
+TEST_F(Controls, SkyhookOnlyPausingLetsARunningPodFinishAndStartsNoOther) {
   nodes("a");
   skyhook("packages: {aa: {}}");
   run_to("a", "aa:apply");

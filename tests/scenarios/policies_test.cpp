@@ -155,7 +155,7 @@ TEST_F(Policies, StatusAndMetricsCountWhatIsHeldAndWhatWaits) {
       "3 1 1 true 2026-01-01T04:00:00Z");
   EXPECT_EQ(gauge("refit_nodes", "held"), 1);
   EXPECT_EQ(gauge("refit_nodes", "in_service"), 2);
-  mend();
+  mend_and_retry();
   world.run_for(15min);
   EXPECT_EQ(metrics().histograms.at(0).count, 1);
   EXPECT_EQ(metrics().histograms.at(1).count, 3);

@@ -95,7 +95,7 @@ TEST_F(Races, AnUninstallThatLostItsConfigMapBeforeItStartedDoesNotKeepTheNode) 
   settle();
   bool sent = false;
   connection->inject([&](const kube::Request& request) {
-    if (!request.path.ends_with("/pods") || !request.body.contains("demo-uninstall")) return sim::Fault();
+    if (!request.path.ends_with(runs_path) || !request.body.contains("demo-uninstall")) return sim::Fault();
     sent = true;
     return sim::Fault{.delay = 20s};
   });
@@ -155,7 +155,7 @@ TEST_F(Races, TheCordonStaysWhileAnInterruptPodMayStillBeOnItsWay) {
   nodes("a");
   bool sent = false;
   connection->inject([&](const kube::Request& request) {
-    if (!request.path.ends_with("/pods") || !request.body.contains("demo-interrupt")) return sim::Fault();
+    if (!request.path.ends_with(runs_path) || !request.body.contains("demo-interrupt")) return sim::Fault();
     return std::exchange(sent, true) ? sim::Fault{.lose_request = true} : sim::Fault{.delay = 50s};
   });
   rebooting();

@@ -199,6 +199,13 @@ void Cluster::behave(Text container, Text node, std::function<void(sim::Fate&)> 
   quirks_.push_back({std::string(container), std::string(node), std::move(change)});
 }
 
+void Cluster::mend_and_retry() {
+  mend();
+  for (const auto& job : world.list(sim::jobs)) {
+    if (job.condition("Failed")) world.remove(sim::jobs, job.key());
+  }
+}
+
 void Cluster::fail(Text container, Text node) {
   behave(container, node, [](sim::Fate& fate) {
     fate.exit_code = 1;
@@ -277,6 +284,11 @@ std::vector<sim::Object> Cluster::step_pods() const {
     return pod.finished() && pod.controller()["kind"].text() == "Job";
   });
   return pods;
+}
+
+sim::Object Cluster::step_pod() {
+  EXPECT_TRUE(world.run_until([&] { return !step_pods().empty(); }, 1min));
+  return step_pods().at(0);
 }
 
 std::vector<std::string> Cluster::env_of(Text container, Text variable, Text node) {

@@ -67,6 +67,8 @@ class Cluster {
   void slow(Text container, Duration duration, Text node = "");
   void behave(Text container, Text node, std::function<void(sim::Fate&)> change);
   void mend() { quirks_.clear(); }
+  // Also deletes failed Jobs, which unlike pods are not tried again by themselves.
+  void mend_and_retry();
 
   // What has happened on a node since this was last asked: cordon, uncordon, reboot, evict:APP, and
   // PACKAGE:STAGE for each step pod or Job.
@@ -87,6 +89,8 @@ class Cluster {
   [[nodiscard]] std::string events(Text reason) const;  // A line each: "TYPE KIND/NAME: MESSAGE".
   // Without those that a Job has kept after they ended.
   [[nodiscard]] std::vector<sim::Object> step_pods() const;
+  // Runs until there is one.
+  sim::Object step_pod();
   // The variable in each run of the container.
   [[nodiscard]] std::vector<std::string> env_of(Text container, Text variable, Text node = "");
   // Summed over the series that have all these label values. -1 if there is none.
@@ -117,6 +121,10 @@ class Scenario : public testing::Test, public Cluster {
 
 inline constexpr Text one_reboot =
     "cordon demo:apply demo:config demo:interrupt reboot demo:post-interrupt uncordon";
+// Where the operator asks for a step to be run.
+inline const std::string runs_path = api.runs_jobs ? "/jobs" : "/pods";
+// A Skyhook's second, since its spec is rewritten once in the normal form.
+inline const int first_generation = api.runs_jobs ? 1 : 2;
 inline constexpr Text one_at_a_time = "interruptionBudget: {count: 1}";
 inline const std::string state_key = named("skyhook.nvidia.com/nodeState_demo");
 inline const std::string ignore_key = named("skyhook.nvidia.com/ignore");

@@ -74,7 +74,8 @@ TEST_F(Stages, SerialRunsOnePodOnANodeAndNodesTogether) {
   run_to("a", "aa:apply");
   world.run_for(1s);
   EXPECT_EQ(statuses(), "in_progress in_progress");
-  EXPECT_FALSE(world.run_until([&] { return world.pods_on("a").size() > 1; }, 5min));
+  EXPECT_FALSE(world.run_until(
+      [&] { return std::ranges::count(step_pods(), "a", &sim::Object::node_name) > 1; }, 5min));
   EXPECT_EQ(story("a"), "aa:apply aa:config bb:apply bb:config");
   EXPECT_EQ(statuses(), "complete complete");
 }
@@ -108,7 +109,7 @@ TEST_F(Interrupts, ServicesAreRestartedAsOneSortedList) {
   skyhook(R"(packages: {aa: {interrupt: {type: noop}}, bb: {interrupt: {type: service, services: [z, m]}},
       cc: {interrupt: {type: service, services: [m, c]}}})");
   run_to("a", "bb:interrupt");
-  EXPECT_EQ(step_pods().at(0)["spec"]["initContainers"].items().at(0)["args"].strings().back(),
+  EXPECT_EQ(step_pod()["spec"]["initContainers"].items().at(0)["args"].strings().back(),
             base64_encode(R"({"type":"service_restart","services":["c","m","z"]})"));
 }
 
@@ -170,9 +171,10 @@ TEST_F(Interrupts, ALostPostInterruptPodRedoesOnlyThatStage) {
   rebooting();
   run_to("a", "demo:post-interrupt");
   forget_stories();
-  world.remove(kube::pods, step_pods().at(0).key());
+  world.remove(kube::pods, step_pod().key());
   settle();
-  EXPECT_EQ(story("a"), "demo:post-interrupt uncordon");
+  EXPECT_EQ(statuses(), "complete");
+  EXPECT_EQ(story("a"), api.runs_jobs ? "uncordon" : "demo:post-interrupt uncordon");
 }
 
 TEST_F(Interrupts, AnEditAndALostPodInMidRebootDoNotRebootTwice) {
@@ -198,7 +200,8 @@ TEST_F(Interrupts, ASecondOneInTheSameGenerationHasANewId) {
   edit("packages: {aa: {configMap: {k: two}}}");
   settle();
   EXPECT_EQ(reboots(), "2");
-  EXPECT_THAT(env_of("interrupt", "SKYHOOK_RESOURCE_ID").back(), testing::EndsWith("-3.2_aa_1.0.0"));
+  EXPECT_THAT(env_of("interrupt", "SKYHOOK_RESOURCE_ID").back(),
+              testing::EndsWith(fmt::format("-{}.2_aa_1.0.0", first_generation + 1)));
 }
 
 TEST(Reboots, AHealthyOneNeverShowsAsErroring) {

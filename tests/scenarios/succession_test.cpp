@@ -69,7 +69,7 @@ TEST(NodeWrightOnlyTakeover, AtAnyStageAndWithTheOperatorKilledAtAnyWriteEachNod
       cluster.run_to("a", stage);
       cluster.make_heir();
       cluster.world.observe([&](const sim::Change& change) { seen += change.writer == "operator" ? 1 : 0; });
-      cluster.world.run_until([&] { return seen >= writes; }, 1h);
+      ASSERT_TRUE(cluster.world.run_until([&] { return seen >= writes; }, 1h));
       cluster.restart();
       cluster.settle();
       cluster.expect_each_node_rebooted_once();

@@ -26,11 +26,11 @@ TEST_F(Trouble, AFailingStepIsNamedOnceAndItsRestartsAreCounted) {
   EXPECT_EQ(events("StepFailed"), named(fmt::format("Warning Skyhook/demo: Node {}\n", cause)));
   EXPECT_THAT(condition(kube::nodes, "a", named("skyhook.nvidia.com/demo/Erroring")), StartsWith("True"));
   EXPECT_EQ(status()["nodeState"]["a"]["aa|1.0.0"]["restarts"].integer(),
-            std::ssize(env_of("aa-applycheck", "")) - 1);
+            std::ssize(env_of("aa-applycheck", "")) - (api.runs_jobs ? 0 : 1));
   EXPECT_EQ(status()["nodesInProgress"].integer(), 1);
-  mend();
+  mend_and_retry();
   world.run_for(10min);
-  EXPECT_EQ(story("a"), "aa:apply aa:config");
+  EXPECT_EQ(story("a"), api.runs_jobs ? "aa:apply aa:apply aa:config" : "aa:apply aa:config");
   EXPECT_EQ(condition("PackageFailed"), "absent");
 }
 
@@ -72,13 +72,14 @@ TEST_F(RejectingKubelet, ItsPodsAreNamedAndReplacedEverLessOften) {
 
 TEST_F(Trouble, APodThatTheServerRefusesIsNamed) {
   connection->inject([](const kube::Request& request) {
-    return request.method == kube::Method::Post && request.path.ends_with("/pods") ? sim::Fault::refuse(403)
-                                                                                   : sim::Fault{};
+    return request.method == kube::Method::Post && request.path.ends_with(runs_path) ? sim::Fault::refuse(403)
+                                                                                     : sim::Fault{};
   });
   skyhook("packages: {aa: {}}");
   world.run_for(3min);
-  EXPECT_THAT(condition("PackageFailed"),
-              HasSubstr("PodCannotStart: a: package aa:1.0.0, stage apply: cannot write pods"));
+  EXPECT_THAT(
+      condition("PackageFailed"),
+      HasSubstr("PodCannotStart: a: package aa:1.0.0, stage apply: cannot write " + runs_path.substr(1)));
   EXPECT_EQ(statuses(), "erroring");
   connection->inject({});
   settle();
@@ -90,10 +91,13 @@ TEST_F(Trouble, APodWhoseInputsChangedIsMarkedInvalidAndReplaced) {
   skyhook("packages: {aa: {}}");
   run_to("a", "aa:apply");
   edit("packages: {aa: {env: [{name: MODE, value: new}]}}");
-  world.run_for(50ms);
-  EXPECT_THAT(step_pods().at(0).annotation(named("skyhook.nvidia.com/package")),
-              testing::EndsWith(R"(,"invalid":true})"));
+  std::string last_words;
+  world.observe([&](const sim::Change& change) {
+    if (!change.after && last_words.empty() && change.before.controller()["kind"].text() == api.kind)
+      last_words = change.before.annotation(api.package());
+  });
   settle();
+  EXPECT_THAT(last_words, testing::EndsWith(R"(,"invalid":true})"));
   EXPECT_EQ(story("a"), "aa:apply aa:apply aa:config");
   EXPECT_EQ(env_of("aa-apply", "MODE").back(), "new");
 }
@@ -102,7 +106,7 @@ TEST_F(Trouble, DefaultedFieldsAndHarmlessEditsMakeNoPodStale) {
   slow("aa-apply", 1min);
   skyhook("packages: {aa: {env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]}}");
   run_to("a", "aa:apply");
-  world.api().edit(kube::pods, step_pods().at(0).key(), "webhook", [](json::object& pod) {
+  world.api().edit(kube::pods, step_pod().key(), "webhook", [](json::object& pod) {
     for (auto& container : pod["spec"].at("initContainers").as_array()) {
       apply_merge_patch(container, mapping("resources: {limits: {cpu: 500m}}"));
       container.at("env").as_array().push_back(mapping("name: PROXY, value: injected"));
@@ -113,7 +117,7 @@ TEST_F(Trouble, DefaultedFieldsAndHarmlessEditsMakeNoPodStale) {
   EXPECT_EQ(story("a"), "aa:apply aa:config");
 }
 
-TEST_F(Trouble, APodThatSkyhookStartedIsAdopted) {
+TEST_F(Trouble, SkyhookOnlyAPodThatSkyhookStartedIsAdopted) {
   skyhook("packages: {aa: {}}");
   run_to("a", "aa:apply");
   stop();
@@ -134,7 +138,7 @@ TEST_F(Trouble, AForgedPodRecordsNothingAndStallsNothing) {
   restart();
   settle();
   EXPECT_EQ(story("a"), "cordon aa:apply aa:config aa:interrupt aa:post-interrupt uncordon");
-  EXPECT_TRUE(world.list(kube::pods).empty());
+  EXPECT_TRUE(step_pods().empty() && world.list(kube::pods, "default").empty());
 }
 
 TEST_F(Trouble, DeletingAnEntryRerunsThePackageEvenBesideAFailingNode) {
@@ -187,7 +191,7 @@ TEST_F(Trouble, OldEntriesAreMigratedWithoutAPod) {
   skyhook("packages: {aa: {}, bb: {}}");
   settle();
   EXPECT_EQ(entries("a"), "aa|1.0.0 config/complete, bb|1.0.0 config/complete");
-  EXPECT_EQ(world.node("a").annotation(named("skyhook.nvidia.com/version_demo")), "v0.15.0");
+  EXPECT_EQ(world.node("a").annotation(named("skyhook.nvidia.com/version_demo")), api.stand_in_release);
   EXPECT_EQ(story("a"), "");
 }
 

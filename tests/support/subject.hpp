@@ -23,10 +23,9 @@ inline std::string named(std::string_view pattern) {
     for (auto at = text.find(old_name); at != std::string::npos; at = text.find(old_name, at + name.size()))
       text.replace(at, old_name.size(), name);
   };
-  replace(written.finalizer(), api.finalizer());
   replace(written.prefix(), api.prefix());
   replace(std::string(written.kind), std::string(api.kind));
-  replace(std::string(written.stand_in_release), std::string(api.stand_in_release));
+  replace("[skyhook:", fmt::format("[{}:", api.singular));
   return text;
 }
 

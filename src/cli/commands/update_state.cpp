@@ -69,10 +69,11 @@ Result<> run_update_state(Context& context) {
   if (!TRY(context.go_ahead())) return {};
 
   Cluster* cluster = TRY(context.cluster());
+  const auto overwrite_or_add = [&](RawEntries& entries) {
+    if (entries.contains(key) != add) entries[key] = model::node_state_to_json({{key, entry}})[key];
+  };
   const EditOutcome outcome =
-      edit_nodes(*cluster, std::move(nodes), edit_of_state(skyhook.name, [&](RawEntries& entries) {
-        if (entries.contains(key) != add) entries[key] = model::node_state_to_json({{key, entry}})[key];
-      }));
+      edit_nodes(*cluster, std::move(nodes), edit_of_state(skyhook.name, overwrite_or_add, *skyhook.api));
   if (outcome.changed > 0 || outcome.failures.empty())
     context.say("Successfully updated {} node(s)", outcome.changed);
   return outcome.result();

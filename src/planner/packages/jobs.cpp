@@ -13,6 +13,17 @@ planner::PatchObject job_patch(const planner::Run& run, json::object spec, const
   return {run.plural(), run, std::move(patch)};
 }
 
+// As long as Kubernetes leaves an ordinary pod on a node that it cannot reach.
+constexpr Duration patience_with_silence = 5min;
+
+std::optional<Instant> unreachable_since(const model::Node& node) {
+  for (const auto& taint : node.taints) {
+    if (const auto added = parse_time(taint.time_added); added && taint.key == model::unreachable_taint)
+      return *added;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 // An interrupt cannot be called off half-way.
@@ -39,6 +50,12 @@ void Work::resume(const Run& run, const model::Package& package) {
 void Work::tend_job(const Run& run, const model::Package& package) {
   const auto& step = *run.step;
   if (run.phase == model::Phase::Failed && !step.verdict.empty() && !run.job->recorded) record_job(run);
+
+  // Its pod would wait for the node without limit, and keep the turn from whoever has come to repair it.
+  const auto lost = unreachable_since(pass_.stored);
+  if (lost && !run.finished() && holder() && visit_.holders().size() > 1 &&
+      pass_.reached(*lost + patience_with_silence))
+    return pass_.actions.push_back(planner::deletion_of(run));
 
   // The first failure is the likeliest to show the cause.
   auto failed = run.attempts;
