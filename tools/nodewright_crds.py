@@ -11,7 +11,7 @@ _DIFFERENCES = {
     """\
                       description: The image's repository, such as registry.example/tuning. A tag is dropped.
 """: """\
-                      description: The image's repository, such as registry.example/tuning, with no tag or digest.
+                      description: The image's repository, with no tag or digest.
                       pattern: ^\\S+$
 """,
     """\

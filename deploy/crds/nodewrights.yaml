@@ -78,7 +78,7 @@ spec:
                         Quote a value such as "1.2".
                       type: string
                     image:
-                      description: The image's repository, such as registry.example/tuning, with no tag or digest.
+                      description: The image's repository, with no tag or digest.
                       pattern: ^\S+$
                       type: string
                     containerSHA:

@@ -37,7 +37,7 @@ def _is_raw(disk: str) -> bool:
 
 
 class Storage:
-    """A disk's handle, its PersistentVolume, its claim, its StatefulSet and its StandbyVolume have one name."""
+    """A disk's handle, PersistentVolume, claim, StatefulSet and StandbyVolume have one name."""
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
@@ -63,7 +63,7 @@ class Storage:
             self.cluster.on_node(node, "systemd-run", "/usr/bin/python3", "/opt/disks.py", DRIVER, node)
             wait_for(
                 "the plugin to register",
-                lambda: self.api.get(f"{STORAGE}/csinodes/{node}")["spec"]["drivers"],
+                lambda: bool(self.api.get(f"{STORAGE}/csinodes/{node}")["spec"]["drivers"]),
             )
             return
         drivers = [{"name": DRIVER, "nodeID": node, "allocatable": {"count": slots}}]
@@ -76,10 +76,13 @@ class Storage:
         both = {"accessModes": [access], "storageClassName": storage_class, "volumeMode": mode}
         volume = {"capacity": size, "csi": {"driver": DRIVER, "volumeHandle": name}}
         self.api.create(VOLUMES, {"metadata": metadata, "spec": both | volume})
-        wait_for(f"disk {name}", lambda: self.api.get(f"{VOLUMES}/{name}")["status"]["phase"] == "Available")
+        self._wait_for_phase(f"{VOLUMES}/{name}", "Available")
         claim = {"resources": {"requests": size}, "volumeName": name}
         self.api.create(CLAIMS, {"metadata": metadata, "spec": both | claim})
-        wait_for(f"claim {name}", lambda: self.api.get(f"{CLAIMS}/{name}")["status"]["phase"] == "Bound")
+        self._wait_for_phase(f"{CLAIMS}/{name}", "Bound")
+
+    def _wait_for_phase(self, path: str, phase: str) -> None:
+        wait_for(f"{path} to be {phase}", lambda: bool(self.api.get(path)["status"]["phase"] == phase))
 
     def add_database(self, name: str, **options: str) -> str:
         """A disk, and a StatefulSet of one pod on it. Returns the pod's node."""
