@@ -32,7 +32,7 @@ include(cmake/folders.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(Boost 1.81 REQUIRED COMPONENTS json)
 
-foreach(folder base model planner kube engine sim operator cli agent)
+foreach(folder base model planner kube engine sim operator agent authoring cli)
   add_subdirectory(src/${folder})
 endforeach()
 

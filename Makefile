@@ -13,6 +13,7 @@ SEEDS ?= 1000
 FIRST_SEED ?= 1
 FUZZ_SECONDS ?= 300
 BENCH ?= rollout
+PREFIX ?= /usr/local
 
 PROGRAMS := --target refit-operator refit-agent kubectl-refit
 CONFIGURE := cmake -S . -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING
@@ -20,8 +21,8 @@ RUN_TESTS := $(PYTHON) -m tools.run_tests --build
 
 # apt takes one caller at a time, and Ninja already uses every core.
 .NOTPARALLEL:
-.PHONY: all help setup images demo sandbox sandbox-down test test-unit test-integration test-e2e lint format \
-	simulate test-faults test-standby test-sanitize fuzz test-placement bench clean quick-programs quick-everything
+.PHONY: all help setup install images dist push demo sandbox sandbox-down test test-unit test-integration test-e2e lint format \
+	simulate test-faults test-standby test-release test-sanitize fuzz test-placement bench clean quick-programs quick-everything
 
 all: $(BUILD)/build.ninja ## Build the three programs into build/bin
 	cmake --build $(BUILD) --parallel $(JOBS) $(PROGRAMS)
@@ -32,7 +33,16 @@ help: ## List the targets
 setup: ## Install all that the other targets need; each also does so for itself
 	@tools/setup
 
-images: setup-sandbox all ## Pack the operator, the agent and the examples into build/images
+install: all ## Install the plugin and its agent under PREFIX, and below DESTDIR if that is set
+	tools/install $(BUILD)/bin "$(DESTDIR)$(PREFIX)"
+
+dist: setup-sandbox setup-dist all ## Write a release's files to build/dist; DIST_URL is where you will serve them
+	$(PYTHON) -m tools.dist $(BUILD)/dist --bin $(BUILD)/bin $(if $(DIST_URL),--url "$(DIST_URL)")
+
+push: setup-dist images ## Copy the images to your own registry: REGISTRY=registry.example.com/team
+	$(PYTHON) -m tools.push $(BUILD)/images "$(REGISTRY)" $(PUSH_FLAGS)
+
+images: setup-images all ## Pack the operator, the agent and the examples into build/images
 	$(PYTHON) -m tools.images $(BUILD)/images --bin $(BUILD)/bin
 
 demo: setup-sandbox quick-programs ## Roll the examples out to a throw-away cluster
@@ -45,7 +55,7 @@ sandbox-down: ## End that cluster
 	$(PYTHON) -m tools.sandbox down
 
 test: setup-sandbox setup-test simulate quick-everything ## Run 1,000 seeds, the unit and integration tests, and short ones on real nodes
-	@$(RUN_TESTS) $(QUICK_BUILD) unit tools integration e2e-short
+	@$(RUN_TESTS) $(QUICK_BUILD) unit tools authoring integration e2e-short
 
 test-unit: setup-sandbox quick-everything ## Run only the C++ tests
 	@$(RUN_TESTS) $(QUICK_BUILD) unit
@@ -61,6 +71,9 @@ test-faults: setup-sandbox setup-test all ## Kill, restart and silence real part
 
 test-standby: setup-sandbox setup-test quick-programs ## Try standby volumes under Kubernetes' own controllers
 	@$(RUN_TESTS) $(QUICK_BUILD) standby
+
+test-release: setup-sandbox setup-test setup-dist setup-release all ## Try the release's files, the chart's life and its alerts
+	@$(RUN_TESTS) $(BUILD) release
 
 test-sanitize: setup-sandbox $(SANITIZED_BUILD)/build.ninja ## Run the C++ tests and 100 seeds under ASan and UBSan
 	cmake --build $(SANITIZED_BUILD) --parallel $(JOBS) --target all simulate

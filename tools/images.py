@@ -4,6 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
+from tools import licences
 from tools.common import REPOSITORY, ToolError, run_main
 from tools.oci import Layout, Root
 
@@ -15,6 +16,7 @@ def pack_operator(layout: Layout, binaries: Path) -> str:
     reference, program = f"refit.local/refit-operator:{VERSION}", "/usr/local/bin/refit-operator"
     with layout.build(reference, [program], user="65532:65532") as root:
         root.add_program(binaries / "refit-operator", program)
+        licences.collect([binaries / "refit-operator"], root.place(f"/usr/{licences.FOLDER}"))
         root.add_folder(Path("/usr/share/zoneinfo"), "/usr/share/zoneinfo")
         # The distribution's authorities, not this machine's bundle, which may hold private ones.
         authorities = sorted(Path("/usr/share/ca-certificates/mozilla").glob("*.crt"))
@@ -28,6 +30,7 @@ def pack_agent(layout: Layout, binaries: Path) -> str:
     reference, program = f"refit.local/refit-agent:{VERSION}", "/usr/local/bin/refit-agent"
     with layout.build(reference, [program]) as root:
         root.add_program(binaries / "refit-agent", program)
+        licences.collect([binaries / "refit-agent"], root.place(f"/usr/{licences.FOLDER}"))
     return reference
 
 

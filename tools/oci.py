@@ -10,11 +10,25 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tools.common import STANDARD_PATH, ToolError, run
+from tools.common import STANDARD_PATH, ToolError, run, write
 
 FULL_REFERENCE = re.compile(
     r"(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?(/[a-z0-9][a-z0-9._-]*)+:\w[\w.-]*", re.ASCII
 )
+
+
+def libraries_of(program: Path) -> list[Path]:
+    # ldd fails on a static program. Of Go's position-independent ones it says the same but succeeds:
+    # they still need the loader, which any dynamic program names.
+    listing = subprocess.run(["ldd", program], capture_output=True, text=True, check=False)
+    if listing.returncode:
+        return []
+    if "not found" in listing.stdout:
+        raise ToolError(f"{program} needs a library that is not installed:\n{listing.stdout}")
+    found = re.findall(r"(/\S+) \(0x", listing.stdout)
+    return [
+        Path(each) for each in found or re.findall(r"^\s*(/\S+) \(0x", run("ldd", "/bin/sh"), re.MULTILINE)
+    ]
 
 
 class Root:
@@ -39,17 +53,8 @@ class Root:
         """Adds a program and the shared libraries that it loads."""
         self.add_file(program, destination)
         self.place(destination).chmod(0o755)
-        # ldd fails on a static program. Of Go's position-independent ones it says the same but succeeds:
-        # they still need the loader, which any dynamic program names.
-        listing = subprocess.run(["ldd", program], capture_output=True, text=True, check=False)
-        if listing.returncode:
-            return
-        if "not found" in listing.stdout:
-            raise ToolError(f"{program} needs a library that is not installed:\n{listing.stdout}")
-        for library in re.findall(r"(/\S+) \(0x", listing.stdout) or re.findall(
-            r"^\s*(/\S+) \(0x", run("ldd", "/bin/sh"), re.MULTILINE
-        ):
-            self.add_file(Path(library), library)
+        for library in libraries_of(program):
+            self.add_file(library, str(library))
 
 
 class Layout:
@@ -86,11 +91,25 @@ class Layout:
         self._umoci("config", "--image", ".:draft", "--tag", reference, *settings)
         self._umoci("remove", "--image", ".:draft")
 
+    def add_image_of(self, source: Path, reference: str) -> str:
+        """Copies the first image of another layout."""
+        if not (source / "index.json").is_file():
+            raise ToolError(f"{source} is not an OCI image layout: it has no index.json")
+        shutil.copytree(source / "blobs", self.folder / "blobs", dirs_exist_ok=True)
+        image = json.loads((source / "index.json").read_text())["manifests"][0]
+        index = json.loads((self.folder / "index.json").read_text())
+        index["manifests"].append({**image, "annotations": {"org.opencontainers.image.ref.name": reference}})
+        write(self.folder / "index.json", index)
+        return reference
+
     def add_tag(self, reference: str, new_reference: str) -> None:
         self._umoci("tag", "--image", f".:{reference}", new_reference)
 
     def remove_unused_blobs(self) -> None:
         self._umoci("gc", "--layout", ".")
+
+    def references(self) -> list[str]:
+        return sorted(run("umoci", "list", "--layout", ".", cwd=self.folder).split())
 
     def digest_of(self, reference: str) -> str | None:
         for manifest in json.loads((self.folder / "index.json").read_text())["manifests"]:

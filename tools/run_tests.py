@@ -17,9 +17,11 @@ Counts = collections.Counter[str]
 
 PYTEST_LAYERS = {
     "tools": ["tests/tools"],
+    "authoring": ["tests/authoring"],
     "integration": ["tests/operator", "tests/integration", "tests/conformance"],
     "faults": ["tests/faults"],
     "standby": ["tests/standby"],
+    "release": ["tests/release"],
     "e2e-short": ["tests/e2e", "-m", "short"],
     "e2e": ["tests/e2e"],
     "upgrade": ["tests/upgrade"],
@@ -79,7 +81,7 @@ def main() -> None:
                 counts, reasons = count(report, status)
             total += counts
             why = f" ({'; '.join(sorted(reasons))})" if reasons else ""
-            rows.append(f"  {name:12} {time.monotonic() - start:4.0f} s  {describe(counts)}{why}")
+            rows.append(f"  {name:20} {time.monotonic() - start:4.0f} s  {describe(counts)}{why}")
     print("", *rows, describe(total), sep="\n")
     sys.exit(1 if total["failed"] or not total else 0)
 

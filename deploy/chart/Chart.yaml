@@ -1,6 +1,6 @@
 apiVersion: v2
 name: refit
-description: Node maintenance for Kubernetes fleets, compatible with NVIDIA Skyhook
+description: Node maintenance for Kubernetes fleets, compatible with NVIDIA Skyhook and NodeWright
 type: application
 version: 0.1.0
 appVersion: v0.1.0

@@ -68,6 +68,14 @@ metricsService:
   type: ClusterIP
   annotations: {}
 
+monitoring:
+  # A ConfigMap with the Grafana dashboard, labelled for Grafana's sidecar.
+  dashboard: false
+  # The alerts as a PrometheusRule, and a ServiceMonitor. Both need the Prometheus Operator's CRDs.
+  prometheusOperator: false
+  # Further labels for those two, for your Prometheus to select them by.
+  labels: {}
+
 # ClusterRoles to bind to people who read or edit Skyhooks and NodeWrights.
 rbac:
   createSkyhookViewerRole: false

@@ -213,10 +213,13 @@ bool is_file_name(const std::string& text) {
   return !text.empty() && text != "." && text != ".." && !text.contains('/') && text.size() <= NAME_MAX;
 }
 
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
 ConfigReport parse_config(std::string_view text, const HasFile& has_file) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  const auto document = parse_json(text);
+  const auto document = parse_json(without_byte_order_mark(text));
   if (!document) return {.faults = {document.error().message}};
 
   ConfigReport report;

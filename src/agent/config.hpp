@@ -49,6 +49,8 @@ inline constexpr std::size_t max_config_bytes = 1 << 20;
 // Whether the package has a regular file at this path from its top.
 using HasFile = std::function<bool(const std::string& path)>;
 
+[[nodiscard]] std::string_view without_byte_order_mark(std::string_view text);
+
 // Does no I/O, and goes on after a fault so as to report them all.
 [[nodiscard]] ConfigReport parse_config(std::string_view text, const HasFile& has_file);
 

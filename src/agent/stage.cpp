@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "agent/config.hpp"
 #include "agent/history.hpp"
 #include "agent/marker.hpp"
 #include "agent/output.hpp"
+#include "agent/package_folder.hpp"
 #include "agent/signals.hpp"
 #include "agent/step_program.hpp"
 #include "agent/tree.hpp"
@@ -21,27 +21,14 @@ namespace {
 
 Result<Config> load_config(const Path& package) {
   const std::string text = TRY(read_file(package / "config.json", max_config_bytes));
-  ConfigReport report = parse_config(text, [&](const std::string& file) {
-    std::error_code missing;
-    return std::filesystem::is_regular_file(package / file, missing);
-  });
+  ConfigReport report = parse_config_in(package, text);
   if (!report.faults.empty()) return invalid("config.json: {}", join(report.faults, "\nconfig.json: "));
   for (const std::string& warning : report.warnings) warn("config.json: " + warning);
   return std::move(report.config);
 }
 
-// A link can lead from the package to any of the node's own files.
-Result<bool> is_part_of(const Path& package, const Path& path) {
-  const Path top = TRY(resolve_links(package));
-  const Path resolved = TRY(resolve_links(path));
-  return std::ranges::mismatch(top, resolved).in1 == top.end();
-}
-
 Result<> lay_root_dir(const Path& package) {
-  if (!TRY(is_present(package / "root_dir"))) return {};
-  if (!TRY(is_part_of(package, package / "root_dir"))) {
-    return invalid("root_dir is a link that leads out of the package; make it a directory");
-  }
+  if (!TRY(has_root_dir(package))) return {};
   const Directory tree = TRY(open_directory(package / "root_dir"));
   return about("root_dir", copy_tree(tree, "/"));
 }

@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-refit_folder(cli USES engine sim LIBRARIES CLI11::CLI11)
+refit_folder(cli USES engine sim authoring LIBRARIES CLI11::CLI11)
 
 # `plan` checks and defaults manifests by the schemas that the chart installs, so the plugin carries them.
 file(GLOB definition_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/deploy/crds/*.yaml)

@@ -18,12 +18,11 @@ constexpr std::size_t max_config_patterns = 256;
 constexpr std::size_t max_config_pattern_bytes = 1024;
 
 Result<> check_package_identity(const Package& package) {
-  static const RE2 name_pattern("[a-z][-a-z0-9]{0,41}[a-z]");
   if (!package.declared_name.empty() && package.declared_name != package.name) {
     return invalid("name \"{}\" differs from the key. Do not explicitly set the name",
                    shorten(package.declared_name, 80));
   }
-  if (!RE2::FullMatch(package.name, name_pattern)) {
+  if (!is_package_name(package.name)) {
     return invalid(
         "package name [{}] is not valid: use 2 to 43 lower-case letters, digits and hyphens, "
         "with a letter at each end",
@@ -270,6 +269,11 @@ Result<> check_policy_deletion(std::string_view policy, std::vector<std::string>
   return invalid(
       "DeploymentPolicy \"{}\" is still referenced by {} Skyhook(s): [{}]. Change or delete them first",
       policy, users.size(), shorten(join(users, " "), 1000));
+}
+
+bool is_package_name(const std::string& name) {
+  static const RE2 pattern("[a-z][-a-z0-9]{0,41}[a-z]");
+  return RE2::FullMatch(name, pattern);
 }
 
 }  // namespace refit::model

@@ -36,4 +36,6 @@ namespace refit::model {
 // `users` are the names of the Skyhooks that name the policy.
 [[nodiscard]] Result<> check_policy_deletion(std::string_view policy, std::vector<std::string> users);
 
+[[nodiscard]] bool is_package_name(const std::string& name);
+
 }  // namespace refit::model

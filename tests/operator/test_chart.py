@@ -70,3 +70,13 @@ def test_ignored_values_are_listed():
 def test_standby_volumes_are_off_unless_enabled(part):
     assert part not in render()
     assert part in render("standbyVolumes.enabled=true")
+
+
+@pytest.mark.parametrize(
+    ("value", "part"),
+    [("dashboard", "grafana_dashboard"), ("prometheusOperator", "alert: RefitNoLeader")],
+)
+def test_monitoring_is_there_when_asked_for(value, part):
+    template = [kubernetes_programs() / "helm", "template", "refit", CHART, "--namespace=skyhook"]
+    assert part not in run(*template)
+    assert part in run(*template, f"--set=monitoring.{value}=true")

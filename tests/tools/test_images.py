@@ -34,10 +34,12 @@ def test_the_operator_runs_as_nobody_special_with_zones_and_authorities(layout, 
     assert all(member.mode & 0o004 and member.uid == 0 for member in files.values())
 
 
-def test_the_agent_is_the_only_file_of_its_image(layout, binaries):
+def test_the_agent_is_all_that_its_image_holds_but_for_licences(layout, binaries):
     settings, files = unpack(layout, pack_agent(layout, binaries))
 
-    assert [path for path, member in files.items() if not member.isdir()] == settings["Entrypoint"]
+    assert "/usr/share/doc/refit/licences/libc6-dev" in files
+    rest = [path for path, member in files.items() if not member.isdir() and "/licences/" not in path]
+    assert rest == settings["Entrypoint"]
 
 
 def test_a_package_keeps_its_modes_and_links(layout, tmp_path):

@@ -26,7 +26,11 @@ STAND_INS = {
     "uname": "echo x86_64",
     "sudo": 'exec "$@"',
     "dpkg-query": 'grep -qxF "$4" "$MACHINE/missing" || printf installed',
-    "apt-get": 'echo "$*" >>"$MACHINE/apt.log"',
+    "apt-get": 'echo "$*" >>"$MACHINE/apt.log"; [ "$2" != download ] || : >servers.deb',
+    "dpkg-deb": """
+        mkdir -p "$3/usr/bin"
+        for name in promtool docker-registry; do /bin/cp "$0" "$3/usr/bin/$name"; done
+    """,
     # Every download is the same archive, and every list of checksums has its sum.
     "curl": """
         echo "$*" >>"$MACHINE/curl.log"
@@ -46,7 +50,9 @@ class Machine:
             (folder / "bin" / name).symlink_to(shutil.which(name))
         for name in ("etcd", "helm", "ruff"):
             write(folder / "release" / name, name, 0o755)
-        archive = shutil.make_archive(folder / "release", "gztar", folder, "release")
+        write(folder / "actionlint", "actionlint", 0o755)  # Its archive has no folder.
+        archive = folder / "release.tar.gz"
+        subprocess.run(["tar", "-czf", archive, "-C", folder, "release", "actionlint"], check=True)
         write(folder / "sums", subprocess.check_output(["sha256sum", archive], text=True))
 
     def set_up(self, *groups, **env):

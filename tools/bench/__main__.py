@@ -107,7 +107,10 @@ def _downtime(options: argparse.Namespace) -> None:
             pack_all(cluster.images, options.bin)
             others = [
                 dataclasses.replace(
-                    each, agent_image=downtime.import_image(options.other_agent, cluster.images)
+                    each,
+                    agent_image=cluster.images.add_image_of(
+                        options.other_agent, "example.test/other-agent:1.0.0"
+                    ),
                 )
                 for each in others
             ]

@@ -3,16 +3,13 @@
 import contextlib
 import copy
 import json
-import shutil
 import time
 from datetime import datetime
-from pathlib import Path
 
 from tools.bench.contender import Contender, running
 from tools.bench.fleet import remove_skyhooks
 from tools.bench.rollout import skyhook
-from tools.common import Json, ToolError, wait_for, write
-from tools.oci import Layout
+from tools.common import Json, ToolError, wait_for
 from tools.sandbox.api import NODES, PODS, SKYHOOKS, Api, Watch
 from tools.sandbox.install import NAMESPACE
 from tools.sandbox.real.cluster import RealCluster
@@ -23,19 +20,6 @@ _ON_NODE = {"matchLabels": {"kubernetes.io/hostname": _NODE}}
 _RESTART = {"type": "service", "services": ["systemd-journald"]}
 
 Figures = dict[str, float]
-
-
-def import_image(source: Path, target: Layout) -> str:
-    """Copies the first image of an OCI layout, and returns its new reference."""
-    if not (source / "index.json").is_file():
-        raise ToolError(f"{source} is not an OCI image layout: it has no index.json")
-    reference = "example.test/other-agent:1.0.0"
-    shutil.copytree(source / "blobs", target.folder / "blobs", dirs_exist_ok=True)
-    image = json.loads((source / "index.json").read_text())["manifests"][0]
-    index = json.loads((target.folder / "index.json").read_text())
-    index["manifests"].append({**image, "annotations": {"org.opencontainers.image.ref.name": reference}})
-    write(target.folder / "index.json", index)
-    return reference
 
 
 def _seconds_run(container: Json) -> float:

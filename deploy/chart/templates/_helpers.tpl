@@ -80,7 +80,7 @@ namespace: {{ (first .).Release.Namespace | quote }}
 {{- define "refit.ignoredValues" -}}
 {{- $known := dict
   "" (list "agentImage" "controllerManager" "fullnameOverride" "global" "image" "imagePullSecret" "limitRange"
-    "metrics" "metricsService" "nameOverride" "rbac" "standbyVolumes" "uninstall" "useHostNetwork" "webhook")
+    "metrics" "metricsService" "monitoring" "nameOverride" "rbac" "standbyVolumes" "uninstall" "useHostNetwork" "webhook")
   "controllerManager." (list "manager" "nodeAffinity" "podDisruptionBudget" "replicas" "selectors"
     "serviceAccount" "tolerations")
   "controllerManager.manager." (list "containerSecurityContext" "env" "resources")

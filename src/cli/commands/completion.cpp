@@ -78,7 +78,10 @@ std::vector<std::string> candidates(const Located& located, std::string_view cur
 std::string complete(std::span<const std::string> words) {
   const std::string current = words.empty() ? "" : words.back();
   const Located located = locate_command(words.first(words.empty() ? 0 : words.size() - 1));
-  if (located.awaiting_value != nullptr && located.awaiting_value->value == "FILE") return ":0\n";
+  const auto wanted = located.awaiting_value != nullptr ? located.awaiting_value->value
+                      : current.starts_with('-')        ? ""
+                                                        : located.command->usage;
+  if (wanted == "FILE" || wanted == "DIR") return ":0\n";
   std::string text;
   for (const std::string& candidate : candidates(located, current)) {
     if (candidate.starts_with(current)) text += candidate + "\n";

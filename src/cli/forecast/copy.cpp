@@ -8,6 +8,8 @@
 #include "base/yaml.hpp"
 #include "cli/installation.hpp"
 #include "engine/resources.hpp"
+#include "model/job.hpp"
+#include "planner/cluster.hpp"
 #include "sim/object.hpp"
 
 namespace refit::cli {

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/json.hpp"
+
+namespace refit::authoring {
+
+// The files of a new package, by path. It keeps one settings file on each node, and has every stage.
+[[nodiscard]] StringMap scaffold(std::string_view name);
+
+}  // namespace refit::authoring
