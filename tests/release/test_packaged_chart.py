@@ -81,6 +81,8 @@ def test_a_purge_uninstalls_the_packages_and_takes_the_definitions(admin, cluste
     cluster.helm("uninstall", "refit", "--namespace", NAMESPACE, "--wait")
 
     assert not cluster.kubectl("get", "customresourcedefinitions", "--output=name")
-    assert "nvidia.com/" not in cluster.kubectl("get", "nodes", "--output=json")
+    nodes = cluster.kubectl("get", "nodes", "--output=json")
+    assert "_tuning" not in nodes
+    assert "nodeState_carried" in nodes, "a package that has no uninstall stays installed, and on record"
     for node in ALL_NODES:
         assert "tuning" not in cluster.on_node(node, "ls", "/etc").split()
