@@ -1,7 +1,7 @@
 # The front door: each target is a line or two that calls CMake or a script in tools/.
 
-# What ships is built with -O2, and so is the simulation. The demo, the sandbox and the rest of `make test` use
-# -O0, which compiles in far less time.
+# What ships is built with -O2, and so is what `make test` tries, since the simulation needs most of that build
+# anyway. The demo, the sandbox and single layers of tests use -O0, which compiles in far less time.
 BUILD ?= build
 QUICK_BUILD ?= $(BUILD)/quick
 SANITIZED_BUILD ?= $(BUILD)/sanitized
@@ -22,7 +22,7 @@ RUN_TESTS := $(PYTHON) -m tools.run_tests --build
 # apt takes one caller at a time, and Ninja already uses every core.
 .NOTPARALLEL:
 .PHONY: all help setup install images dist push demo sandbox sandbox-down test test-unit test-integration test-e2e lint format \
-	simulate test-faults test-standby test-release test-sanitize fuzz test-placement bench clean quick-programs quick-everything
+	simulate test-faults test-standby test-release test-sanitize fuzz test-placement bench clean everything quick-programs quick-everything
 
 all: $(BUILD)/build.ninja ## Build the three programs into build/bin
 	cmake --build $(BUILD) --parallel $(JOBS) $(PROGRAMS)
@@ -54,8 +54,8 @@ sandbox: setup-sandbox quick-programs ## Start a cluster with Refit installed, a
 sandbox-down: ## End that cluster
 	$(PYTHON) -m tools.sandbox down
 
-test: setup-sandbox setup-test simulate quick-everything ## Run 1,000 seeds, the unit and integration tests, and short ones on real nodes
-	@$(RUN_TESTS) $(QUICK_BUILD) unit tools authoring integration e2e-short
+test: setup-sandbox setup-test simulate everything ## Run 1,000 seeds, the unit and integration tests, and short ones on real nodes
+	@$(RUN_TESTS) $(BUILD) unit tools authoring integration e2e-short
 
 test-unit: setup-sandbox quick-everything ## Run only the C++ tests
 	@$(RUN_TESTS) $(QUICK_BUILD) unit
@@ -108,6 +108,9 @@ clean: ## Remove the build folders
 
 setup-%:
 	@tools/setup $*
+
+everything: $(BUILD)/build.ninja
+	cmake --build $(BUILD) --parallel $(JOBS)
 
 quick-programs: $(QUICK_BUILD)/build.ninja
 	cmake --build $(QUICK_BUILD) --parallel $(JOBS) $(PROGRAMS)

@@ -25,7 +25,7 @@ Result<Selector> narrowing_selector(JsonView owner, std::string_view field) {
 }
 
 Result<std::string> key_in(JsonView owner, std::string_view field) {
-  const auto key = owner[field].string();
+  auto key = owner[field].string();
   if (key.empty() || is_label_key(key)) return key;
   return invalid(R"({}: "{}" is not a key such as example.com/name)", field, shorten(key, 80));
 }

@@ -51,6 +51,7 @@ class Steering final : public kube::Call {
 
   void note(const model::PersistentVolumeClaim& claim) {
     std::vector<const model::StandbyVolume*> all;
+    all.reserve(owners_.size());
     for (const auto& each : owners_) all.push_back(&each);
     const auto* owner = model::owner_among(all, claim.labels);
     if (owner != nullptr && owner->steers && !claim.volume.empty()) volumes_.push_back(claim.volume);

@@ -62,8 +62,10 @@ const model::PersistentVolume* Cluster::volume_of(std::string_view claim) const 
 void Cluster::count(const model::Pod& pod, int sign) {
   census_.count(pod, sign);
   pods_by_node_.count(*pod.node, pod, sign);
-  if (pod.ready() && !pod.terminating && (ready_pods_[pod.controller->uid] += sign) == 0)
-    ready_pods_.erase(pod.controller->uid);
+  if (pod.ready() && !pod.terminating) {
+    const auto ready = ready_pods_[pod.controller->uid] += sign;
+    if (ready == 0) ready_pods_.erase(pod.controller->uid);
+  }
   if (!settings.standby_volumes || pod.finished()) return;
   for (const auto& claim : pod.claims) pods_by_claim_.count(claim, pod, sign);
 }

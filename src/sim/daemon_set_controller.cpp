@@ -58,7 +58,7 @@ class DaemonSetController : public Controller {
 
   // A template that has been seen before gets its old hash back, under a new number.
   std::string keep_revision(const Object& set) {
-    const std::string digest = model::template_digest_of(set["spec"]["template"]);
+    std::string digest = model::template_digest_of(set["spec"]["template"]);
     model::ControllerRevision same;
     std::int64_t highest = 0;
     for (const auto& [kind, object] : store().dependents(set.uid())) {

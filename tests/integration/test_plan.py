@@ -29,7 +29,8 @@ PATHS = {
 }
 READ = (
     "nodes,pods,poddisruptionbudgets,daemonsets,replicasets,statefulsets,deployments,configmaps,namespaces,"
-    "persistentvolumes,persistentvolumeclaims,csinodes,skyhooks,deploymentpolicies,maintenancepolicies,nodeholds,"
+    "persistentvolumes,persistentvolumeclaims,csinodes,skyhooks,nodewrights,jobs,maintenancepolicies,nodeholds,"
+    "deploymentpolicies.skyhook.nvidia.com,deploymentpolicies.nodewright.nvidia.com,"
     "operations,runtimetaskgroups,runtimetasks,daemonsetrollouts,controllerrevisions,resourceclaims"
 )
 INTERRUPTS = (None, None, REBOOT, REBOOT, {"type": "service", "services": ["sshd"]}, {"type": "noop"})

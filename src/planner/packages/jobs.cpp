@@ -19,7 +19,7 @@ constexpr Duration patience_with_silence = 5min;
 std::optional<Instant> unreachable_since(const model::Node& node) {
   for (const auto& taint : node.taints) {
     if (const auto added = parse_time(taint.time_added); added && taint.key == model::unreachable_taint)
-      return *added;
+      return added;
   }
   return std::nullopt;
 }

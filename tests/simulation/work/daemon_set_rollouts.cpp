@@ -203,7 +203,7 @@ class DaemonSetRollouts final : public Work {
   }
 
   std::string annotate(std::string_view key) {
-    const std::string node = scene_.some_node();
+    std::string node = scene_.some_node();
     if (node.empty() || !scene_.world.get(daemon_set_rollouts, name_)) return "";
     ++causes_;
     json::object changes;
