@@ -12,8 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view state_folder = "/var/lib/skyhook/test";
-constexpr std::string_view log_folder = "/var/log/skyhook/test";
+constexpr std::string_view state_folder = "/var/lib/skyhook/test/";
+constexpr std::string_view log_folder = "/var/log/skyhook/test/";
+constexpr const char* resolver_settings = "/etc/resolv.conf";
 constexpr std::size_t most_output_kept = 256 << 10;
 
 // Over the sandbox's files and processes alone. Without SYS_ADMIN, nothing can be mounted or made writable.
@@ -113,7 +114,7 @@ std::vector<std::string> ThrowawayHost::sandbox_command() const {
   // If the caller is root, the kernel would otherwise take the sandbox's word for its own settings.
   add({"--bind", root(), "/root", "--dev", "/root/dev", "--proc", "/root/proc", "--remount-ro",
        "/root/proc"});
-  if (settings_.network) add({"--share-net", "--ro-bind", "/etc/resolv.conf", "/etc/resolv.conf"});
+  if (settings_.network) add({"--share-net", "--ro-bind", resolver_settings, resolver_settings});
 
   auto environment = settings_.environment;
   environment["SKYHOOK_ROOT_DIR"] = state_folder;
@@ -131,7 +132,7 @@ std::vector<std::string> ThrowawayHost::sandbox_command() const {
 Result<AgentRun> ThrowawayHost::run(agent::Mode mode) const {
   auto command = sandbox_command();
   command.insert(command.end(),
-                 {name_of(mode), "/root", fmt::format("{}/package-{}", state_folder, generation_)});
+                 {name_of(mode), "/root", fmt::format("{}package-{}", state_folder, generation_)});
   AgentRun ran = TRY(run_tool(std::move(command)));
   if (!ran.succeeded && ran.output.starts_with("bwrap: "))
     return fail(
@@ -142,7 +143,10 @@ Result<AgentRun> ThrowawayHost::run(agent::Mode mode) const {
 }
 
 Result<Snapshot> ThrowawayHost::snapshot(const Snapshot& earlier) const {
-  return Snapshot::take(root(), is_the_agents, earlier);
+  const auto is_left_out = [&](const std::string& path) {
+    return is_the_agents(path) || (settings_.network && path == resolver_settings);
+  };
+  return Snapshot::take(root(), is_left_out, earlier);
 }
 
 }  // namespace refit::authoring

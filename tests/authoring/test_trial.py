@@ -114,6 +114,12 @@ def test_links_in_the_root_and_the_package_lead_to_nothing_of_the_authors(refit,
     assert not list(victim.iterdir())
 
 
+def test_the_resolver_that_comes_with_the_network_is_no_change_of_the_packages(refit, package, root):
+    also(package, "apply", "[ -e /etc/resolv.conf ] || exit 1")
+
+    assert report(refit, root, "--network")["leftBehind"] == []
+
+
 def test_an_example_passes(refit, root, tmp_path):
     (tmp_path / "apply.sh").write_text("mkdir -p /etc/example\n")
 
