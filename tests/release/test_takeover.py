@@ -13,7 +13,7 @@ from tests.harness.admin import Admin
 from tests.harness.manifests import ONE_AT_A_TIME, REBOOT, package, skyhook
 from tools.common import write
 from tools.images import VERSION, pack_all
-from tools.sandbox.api import Watch
+from tools.sandbox.api import SKYHOOKS, Watch
 from tools.sandbox.history import History
 from tools.sandbox.install import CHART, NAMESPACE, start_workload, wait_for_operator
 from tools.sandbox.real.cluster import RealCluster
@@ -87,7 +87,7 @@ def test_an_upgrade_in_mid_rollout_repeats_no_reboot_and_never_has_two_leaders(c
     }
     leaders = Leaders()
     with contextlib.ExitStack() as stack:
-        history = stack.enter_context(History(cluster.api))
+        history = stack.enter_context(History(cluster.api, [SKYHOOKS]))
         admin = Admin(cluster, history, binaries, 420, operator_log=str)
         admin.apply(
             skyhook(

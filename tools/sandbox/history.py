@@ -1,6 +1,7 @@
 """What happened in a cluster, as its watches told it: the evidence for the demo's summary and the tests."""
 
 import collections
+from collections.abc import Iterable
 from typing import Self
 
 from tools.common import Json
@@ -19,7 +20,7 @@ def is_ready(item: Json) -> bool:
 class History:
     """A context manager."""
 
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, kinds: Iterable[str] = (SKYHOOKS, NODEWRIGHTS)) -> None:
         self.cordoned: set[str] = set()
         self.most_cordoned = 0
         # Cordoned or not Ready.
@@ -36,12 +37,7 @@ class History:
         self._seen_interrupts: set[str] = set()
         self._workload: dict[str, Json] = {}
         self.fewest_ready = 0
-        handlers = {
-            NODES: self._on_node,
-            PODS: self._on_pod,
-            SKYHOOKS: self._on_skyhook,
-            NODEWRIGHTS: self._on_skyhook,
-        }
+        handlers = {NODES: self._on_node, PODS: self._on_pod, **dict.fromkeys(kinds, self._on_skyhook)}
         self._watches = [Watch(api, path, handle) for path, handle in handlers.items()]
         self.fewest_ready = self._ready_count()
 
