@@ -32,6 +32,14 @@ include(cmake/folders.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(Boost 1.81 REQUIRED COMPONENTS json)
 
+# For programs that run the engine for long: with glibc's allocator it takes a quarter more CPU.
+# The sanitizers bring their own.
+add_library(refit_allocator INTERFACE)
+if(NOT REFIT_SANITIZE)
+  find_package(mimalloc REQUIRED)
+  target_link_libraries(refit_allocator INTERFACE mimalloc)
+endif()
+
 foreach(folder base model planner kube engine sim operator agent authoring cli)
   add_subdirectory(src/${folder})
 endforeach()

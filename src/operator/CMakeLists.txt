@@ -5,4 +5,4 @@ refit_folder(operator USES engine LIBRARIES OpenSSL::SSL PkgConfig::prometheus)
 set_source_files_properties(http_server.cpp operator.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(refit-operator main.cpp)
-target_link_libraries(refit-operator PRIVATE refit_operator refit_shared_libraries)
+target_link_libraries(refit-operator PRIVATE refit_operator refit_shared_libraries refit_allocator)

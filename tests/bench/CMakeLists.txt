@@ -4,4 +4,4 @@ target_link_libraries(bench-record PRIVATE refit_engine refit_sim refit_shared_l
 target_compile_definitions(bench-record PRIVATE REFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 add_executable(bench-play EXCLUDE_FROM_ALL play.cpp ballast.cpp)
-target_link_libraries(bench-play PRIVATE refit_engine refit_shared_libraries)
+target_link_libraries(bench-play PRIVATE refit_engine refit_shared_libraries refit_allocator)

@@ -80,7 +80,7 @@ std::vector<planner::Action> hand_over_all(const planner::Cluster& cluster, cons
       actions.emplace_back(hand_over(*pod, heir));
   }
   for (const auto& [key, map] : cluster.config_maps) {
-    if (has_room() && map->owner.uid == older.uid) actions.emplace_back(hand_over(*map, heir));
+    if (has_room() && map->owner->uid == older.uid) actions.emplace_back(hand_over(*map, heir));
   }
   return actions;
 }
