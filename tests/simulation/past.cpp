@@ -2,10 +2,10 @@
 
 namespace refit::simulation {
 
-void Past::note(const sim::Change& change) {
+void Past::note(const sim::Change& change, Version sent) {
   auto& timeline = kinds_[name_of(change.kind->resource())][change.object().key()];
   if (timeline.empty()) timeline.emplace_back();
-  timeline.push_back({change.version, change.after});
+  timeline.push_back({change.version, change.after, sent});
 }
 
 Past::States Past::since(const kube::Resource& resource, std::string_view key, Version version) const {

@@ -24,11 +24,12 @@ class Past {
  public:
   struct State {
     Version version = 0;
-    Object object;  // Absent before a creation and after a removal.
+    Object object;     // Absent before a creation and after a removal.
+    Version sent = 0;  // The store's when the write that made this state was sent.
   };
   using States = std::span<const State>;
 
-  void note(const sim::Change& change);
+  void note(const sim::Change& change, Version sent);
 
   // From the state that was current at `version` to the present one. Never empty.
   [[nodiscard]] States since(const kube::Resource& resource, std::string_view key, Version version) const;

@@ -17,7 +17,8 @@ sim::Timing some_timing(Random& random) {
 Scene::Scene(std::uint64_t seed, bool tracing) : tracing(tracing), random(seed), world(some_timing(random)) {
   world.api().stop_logging();
   world.observe([this](const sim::Change& change) {
-    if (!change.kind->is(kube::events)) past.note(change);
+    if (change.kind->is(kube::events)) return;
+    past.note(change, by_operator(change) ? arriving->version : change.version);
   });
 }
 
@@ -91,7 +92,7 @@ void Scene::label(std::string_view node, std::string_view key, const json::value
 
 bool Scene::is_inherited(const Object& pod) const {
   const auto is_there = [](const Object& /*node*/) { return true; };
-  return !always(past.since(kube::nodes, pod.node_name(), origin_of(pod).version), is_there);
+  return !always(past.since(kube::nodes, pod.node_name(), origin_of(pod).sent), is_there);
 }
 
 const Past::State& Scene::origin_of(const Object& pod) const {

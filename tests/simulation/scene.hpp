@@ -77,8 +77,8 @@ class Scene {
   [[nodiscard]] const sim::Store::Objects& all(const kube::Resource& resource) {
     return world.api().store().all(resource);
   }
-  // Whether the pod was made for an earlier node of the same name. The operator deletes such a pod as soon as
-  // it can, which may be too late.
+  // Whether the pod was ordered for an earlier node of the same name. No precondition can tie it to that
+  // node, and the operator may delete it too late.
   [[nodiscard]] bool is_inherited(const Object& pod) const;
   // What an operator made: the pod, or its Job.
   [[nodiscard]] const Past::State& origin_of(const Object& pod) const;

@@ -251,9 +251,9 @@ class DaemonSetRollouts final : public Work {
   // The last that had the turn there, as far as the sender of the arriving write could know.
   [[nodiscard]] std::string rollout_believed_on(std::string_view node) const {
     std::string name;
-    for (const auto& [version, state] : scene_.believable(kube::nodes, node)) {
-      const Record record(state);
-      if (version <= scene_.arriving->version && !record.holders.empty() &&
+    for (const auto& state : scene_.believable(kube::nodes, node)) {
+      const Record record(state.object);
+      if (state.version <= scene_.arriving->version && !record.holders.empty() &&
           made_.contains(record.holders.front().name))
         name = record.holders.front().name;
     }
