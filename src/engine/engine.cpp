@@ -110,6 +110,11 @@ class Engine::Loop {
     const auto answer = fleet_.hold_answers.find(name);
     const bool answered = answer != fleet_.hold_answers.end();
     if (!answered && fleet_.cluster.nodes.get(hold->node) != nullptr) return;  // The answer marks it again.
+    // A person starts work on this word, so an old one will not do. The node's next plan gives another.
+    if (answered && answer->second.cleared && !nodes_.is_settled(hold->node)) {
+      fleet_.hold_answers.erase(answer);
+      return;
+    }
     holds_.write(
         *hold, hold->status,
         holds::render_status(fleet_.cluster, *hold, answered ? &answer->second : nullptr, clock_.now()), {});

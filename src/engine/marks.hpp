@@ -20,6 +20,7 @@ class WorkQueue {
   }
 
   [[nodiscard]] bool empty() const { return order_.empty(); }
+  [[nodiscard]] bool contains(std::string_view name) const { return marked_.contains(name); }
 
   [[nodiscard]] std::string take() {
     auto name = std::move(order_.front());

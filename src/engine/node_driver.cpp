@@ -63,6 +63,7 @@ planner::NodePlan NodeDriver::plan(const model::Node& node, State& state) {
   auto result = planner::plan_node(fleet_.cluster, fleet_.ledger, fleet_.rollouts, fleet_.daemon_rollouts,
                                    node, memory, clock_.now());
   fleet_.file(node, result);
+  state.owes_patch = result.patch.has_value();
   return result;
 }
 
@@ -102,6 +103,12 @@ void NodeDriver::drive(const std::string& name) {
   }
   if (had_error && state.patches.error().empty() && state.actions.error().empty()) marks_.nodes.mark(name);
   state.alarm.set(clock_, next.wake_at, marks_.nodes, name);
+}
+
+bool NodeDriver::is_settled(std::string_view name) const {
+  const auto found = states_.find(name);
+  return !marks_.nodes.contains(name) &&
+         (found == states_.end() || (found->second.in_flight == 0 && !found->second.owes_patch));
 }
 
 void NodeDriver::see_off(const std::string& name, State& state) {

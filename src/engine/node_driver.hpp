@@ -15,11 +15,14 @@ class NodeDriver {
   // Takes only the reports, and leaves the node in the backlog if there is more to do.
   void survey(const std::string& name);
   void drive(const std::string& name);
+  // Whether the reports of its last plan still stand: there is no news, and nothing left to store or await.
+  [[nodiscard]] bool is_settled(std::string_view name) const;
 
  private:
   struct State {
     planner::NodeMemory memory;
     int in_flight = 0;
+    bool owes_patch = false;
     Result<> action_outcome;
     Backoff patches;
     Backoff actions;

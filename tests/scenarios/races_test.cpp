@@ -187,5 +187,30 @@ TEST_F(Races, ANewMachineDoesNotRunTheInterruptOfADeletedNodeOfItsName) {
   EXPECT_EQ(reboots(), "1");
 }
 
+TEST_F(Races, ANodeHoldDoesNotTurnReadyOnANodeThatIsKnownToBeUncordoned) {
+  nodes("a");
+  for (const auto& cordon_fault : {sim::Fault{.delay = 50s}, sim::Fault::refuse(403)}) {
+    bool uncordoned = false;
+    connection->inject([&](const kube::Request& request) {
+      if (!uncordoned && request.path.ends_with("/repair/status")) return sim::Fault::refuse(500);
+      return uncordoned && request.body.contains("unschedulable") ? cordon_fault : sim::Fault();
+    });
+    node_hold("repair", "nodeName: a");
+    world.run_for(5s);
+    ASSERT_EQ(cordoned(), "a");
+    uncordoned = true;
+    world.uncordon("a");
+    world.run_for(40s);
+    ASSERT_EQ(cordoned(), "");
+    EXPECT_THAT(condition(sim::node_holds, "repair", "Ready"), Not(HasSubstr("is cordoned")));
+
+    connection->inject([](const kube::Request& /*request*/) { return sim::Fault(); });
+    world.run_for(5min);
+    EXPECT_THAT(condition(sim::node_holds, "repair", "Ready"), HasSubstr("is cordoned"));
+    world.remove(sim::node_holds, "repair");
+    settle();
+  }
+}
+
 }  // namespace
 }  // namespace refit::scenarios
