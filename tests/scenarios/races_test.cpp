@@ -76,6 +76,24 @@ TEST_F(Races, ANodeThatFailedUnderAnEndedHoldGetsAnotherTryAfterAReset) {
   EXPECT_EQ(reboots(), "1 1 1 1");
 }
 
+TEST_F(Races, ANodeWhosePodCouldNotStartGetsAnotherTryAfterAReset) {
+  nodes("a b c d");
+  deployment_policy(
+      "default: {budget: {count: 1}, strategy: {fixed: {initialBatch: 1, failureThreshold: 1}}}");
+  behave("interrupt", "a", [](sim::Fate& fate) { fate.pull_error = "not found"; });
+  rebooting("deploymentPolicy: steps");
+  world.run_for(10min);
+  ASSERT_THAT(condition("BatchesHalted"), HasSubstr("has stopped"));
+  node_hold("repair", "nodeName: a");
+  world.run_for(1min);
+  mend();
+  world.remove(sim::node_holds, "repair");
+  settle();
+  world.patch(rollouts, "demo", "status: {compartmentStatuses: null}", sim::Part::Status);
+  settle();
+  EXPECT_EQ(reboots(), "1 1 1 1");
+}
+
 TEST_F(Races, OtherWorkDoesNotFollowAnUrgentHoldIntoADomainTooMany) {
   nodes("a", {.labels = {{"zone", "west"}}});
   nodes("b c", {.labels = {{"zone", "east"}}});

@@ -151,6 +151,7 @@ void Work::advance() {
   if (awaits_lost_interrupt_) return;
   stop_uncleared_failures();
   if (!stored_state_ || !skyhook_.problem.empty()) return;
+  if (halted()) forget_stuck_starts();
 
   auto& record = progress_.record;
   const auto& members = skyhook_.status.batches.members;
@@ -178,6 +179,15 @@ void Work::stop_uncleared_failures() {
         std::ranges::any_of(current_runs_, [&](const auto& item) { return item.second == pod; });
     if (!pod->terminating && (current || (!judged && holder())))
       pass_.actions.push_back(planner::deletion_of(*pod));
+  }
+}
+
+// The try that follows a halt is a new one. If it counted as failing from the outset, it would halt its
+// compartment again before its pod was made.
+void Work::forget_stuck_starts() {
+  for (const auto& [name, package] : skyhook_.spec.packages) {
+    if (progress_.entry(package) != nullptr && !current_runs_.contains(name))
+      progress_.facts(package).stuck_since.reset();
   }
 }
 

@@ -72,6 +72,7 @@ class Work {
   [[nodiscard]] StepOrder order_for(const model::Package& package, model::Stage stage) const;
   [[nodiscard]] std::vector<const Run*> failing_disruptive_runs() const;
   void stop_uncleared_failures();
+  void forget_stuck_starts();
   bool advance_stages();
   void advance_interrupt(const model::Package& package);
   [[nodiscard]] const model::Package* gather_group();
