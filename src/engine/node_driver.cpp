@@ -46,7 +46,10 @@ NodeDriver::NodeDriver(kube::Clock& clock, Fleet& fleet, Marks& marks, Executor&
   fleet.on_node_reset = [this](const std::string& name) {
     if (const auto found = states_.find(name); found != states_.end()) {
       auto& memory = found->second.memory;
-      memory = {.creations_settle = memory.creations_settle};
+      // An uncordon must not make a late grant look like one that an earlier leader has checked.
+      const bool is_suspect = memory.grant == planner::Grant::Unexpected;
+      memory = {.grant = is_suspect ? memory.grant : planner::Grant::Unchecked,
+                .creations_settle = memory.creations_settle};
     }
     marks_.nodes.mark(name);
   };

@@ -25,6 +25,27 @@ TEST_F(Races, ALateGrantIsWithdrawnThoughItsHolderIsGoneAndAStepThatNeedsNoHoldR
   EXPECT_THAT(events("GrantWithdrawn"), HasSubstr("Node a"));
 }
 
+TEST_F(Races, ALateGrantIsWithdrawnThoughItsNodeIsUncordonedFirst) {
+  nodes("a b");
+  policy("maxUnavailable: 1");
+  node_hold("first", "nodeName: a");
+  settle();
+  auto record = parse_json(world.node("a").annotation(model::own::hold)).value();
+  node_hold("second", "nodeName: b");
+  settle();
+  auto& holder = record.at("holders").at(0);
+  holder.at("name") = "second";
+  holder.at("uid") = world.get(sim::node_holds, "second").uid();
+
+  json::object grant{{"spec", json::object{{"unschedulable", true}}}};
+  object_at(grant, {"metadata", "annotations"})[model::own::hold] = to_text(record);
+  world.patch(kube::nodes, "b", to_text(grant));
+  world.uncordon("b");
+  settle();
+  EXPECT_EQ(cordoned(), "a");
+  EXPECT_THAT(events("GrantWithdrawn"), HasSubstr("Node b"));
+}
+
 TEST_F(Races, ANodeThatRecoveredUnderAHoldIsAwaitedAfterALaterReboot) {
   nodes("a");
   world.kubelets().set_ready("a", false);
