@@ -111,6 +111,19 @@ TEST_F(DaemonSets, AUserThatArrivesWhileThePluginStopsIsEvictedBeforeTheDriverGo
   EXPECT_EQ(story("a"), "cordon evict:late evict:driver uncordon");
 }
 
+TEST_F(DaemonSets, AUserThatArrivesWhileTheDriverStartsIsEvictedBeforeTheValidatorRunsAgain) {
+  world.add_daemon_set({.name = "validator"});
+  world.run_for(10s);
+  behave("v2", "", [](sim::Fate& fate) { fate.ready_after = 1min; });
+  publish("v2");
+  roll("validation: {podSelector: {matchLabels: {app: validator}}}");
+  run_to("a", "evict:driver");
+  world.run_for(20s);
+  pod("late", "a", "", with_device);
+  expect_all_done();
+  EXPECT_EQ(story("a"), "cordon evict:driver evict:late evict:validator uncordon");
+}
+
 TEST_F(DaemonSets, ATemplateThatChangesMeanwhileIsFollowedWithinTheHold) {
   behave("v2", "", [](sim::Fate& fate) { fate.ready_after = 1min; });
   publish("v2");

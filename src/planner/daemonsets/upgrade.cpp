@@ -65,7 +65,7 @@ gate::Stance Upgrade::stance() const {
 
 // Once nothing is left to stop, pods may use the device again, as a validator's will.
 model::HoldMode Upgrade::mode() const {
-  if (!starts_ && record_.state >= UpgradeState::Restart && !stack_.has_more_to_stop())
+  if (!starts_ && record_.state >= UpgradeState::Restart && !must_stay_clear())
     return model::HoldMode::Cordon;
   if (!starts_ && record_.drains) return model::HoldMode::Drain;
   return spec_.pod_deletion ? model::HoldMode::Evict : model::HoldMode::Cordon;
@@ -143,7 +143,7 @@ Note Upgrade::work() {
   }
   if (retries()) return {Reason::Starting, "the node is being tried again"};
 
-  if (record_.state < UpgradeState::Restart || stack_.has_more_to_stop()) {
+  if (record_.state < UpgradeState::Restart || must_stay_clear()) {
     if (auto note = clear_node(answer)) return *note;
   }
   if (record_.state < UpgradeState::Restart) {
@@ -241,10 +241,18 @@ const model::Pod* Upgrade::device_user() const {
   return nullptr;
 }
 
+// A validator may be the driver itself, so a user that has slipped in must go before one is stopped too.
+bool Upgrade::must_stay_clear() const {
+  return stack_.has_more_to_stop() ||
+         (!validators_to_rerun(pass_, rollout_, record_).empty() && device_user() != nullptr);
+}
+
 std::optional<Note> Upgrade::validate() {
   if (!spec_.validation) return std::nullopt;
-  // A validator may be the driver itself.
-  if (device_user() == nullptr) rerun_old_validators(pass_, rollout_, record_);
+  if (device_user() == nullptr) {
+    for (const auto* pod : validators_to_rerun(pass_, rollout_, record_))
+      pass_.actions.emplace_back(planner::DeletePod{*pod});
+  }
   auto fault = validation_fault(pass_, rollout_, record_);
   if (fault.empty()) fault = stack_.fault();
   if (fault.empty()) return std::nullopt;

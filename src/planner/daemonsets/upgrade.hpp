@@ -36,6 +36,7 @@ class Upgrade {
   [[nodiscard]] Note await_removal(const gate::Answer& answer);
   [[nodiscard]] Note begin_drain();
   [[nodiscard]] const model::Pod* device_user() const;
+  [[nodiscard]] bool must_stay_clear() const;
   [[nodiscard]] std::optional<Note> validate();
   [[nodiscard]] Note finish();
   [[nodiscard]] Note judge(Note note);

@@ -48,12 +48,13 @@ std::string validation_fault(const planner::NodePass& pass, const Rollout& rollo
   return fault.empty() ? fault_of_resources(pass.stored, validation.allocatable) : fault;
 }
 
-void rerun_old_validators(planner::NodePass& pass, const Rollout& rollout,
-                          const model::UpgradeRecord& record) {
-  for (const auto* pod : validators_on(pass, rollout)) {
-    if (pod->of_daemon_set() && !pod->terminating && record.old_validators.contains(pod->uid))
-      pass.actions.emplace_back(planner::DeletePod{*pod});
-  }
+gate::Pods validators_to_rerun(const planner::NodePass& pass, const Rollout& rollout,
+                               const model::UpgradeRecord& record) {
+  auto validators = validators_on(pass, rollout);
+  std::erase_if(validators, [&](const model::Pod* pod) {
+    return !pod->of_daemon_set() || pod->terminating || !record.old_validators.contains(pod->uid);
+  });
+  return validators;
 }
 
 }  // namespace refit::daemonsets

@@ -12,8 +12,8 @@ namespace refit::daemonsets {
 [[nodiscard]] std::string validation_fault(const planner::NodePass& pass, const Rollout& rollout,
                                            const model::UpgradeRecord& record);
 
-// Deletes the validators that predate the restart, if a DaemonSet would make them again.
-void rerun_old_validators(planner::NodePass& pass, const Rollout& rollout,
-                          const model::UpgradeRecord& record);
+// The validators that predate the restart, and that a DaemonSet would make again if they were deleted.
+[[nodiscard]] gate::Pods validators_to_rerun(const planner::NodePass& pass, const Rollout& rollout,
+                                             const model::UpgradeRecord& record);
 
 }  // namespace refit::daemonsets
