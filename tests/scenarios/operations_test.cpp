@@ -224,6 +224,22 @@ TEST_F(Operations, AGroupEndsOnlyOnceTheTaskOfADepartedNodeSaysSo) {
   EXPECT_EQ(phase(), "Succeeded");
 }
 
+TEST_F(Operations, ATaskThatLandsAfterItsNodeAndItsGroupHaveGoneIsClosed) {
+  nodes("a");
+  connection->inject([](const kube::Request& request) {
+    const bool creates_task = request.method == kube::Method::Post && request.path.ends_with("/runtimetasks");
+    return creates_task ? sim::Fault{.delay = 50s} : sim::Fault();
+  });
+  custom(group("g", "flash"));
+  world.run_for(5s);
+  world.remove(kube::nodes, "a");
+  restart();
+  world.run_for(20s);
+  ASSERT_EQ(phase(), "Succeeded");
+  settle();
+  EXPECT_EQ(task("a")["status"]["phase"].text(), "Deleted");
+}
+
 TEST_F(Operations, TasksThatAreSeenToGoBeforeTheirOperationAreNotMadeAgain) {
   nodes("a b");
   custom(group("g", "flash", "disruption: None"));

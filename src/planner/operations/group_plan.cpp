@@ -26,6 +26,13 @@ std::string faults_of(const std::vector<Match>& matches) {
   return some_lines(std::move(lines));
 }
 
+planner::PatchObject closing_of(const model::RuntimeTask& task) {
+  auto status = task.status;
+  status.phase = RunPhase::Deleted;
+  status.waiting_reason = status.waiting_for = "";
+  return task_status_patch(task, status);
+}
+
 class GroupPlanner {
  public:
   GroupPlanner(const Outset& outset, const model::Operation& operation, const model::RuntimeTaskGroup& group)
@@ -53,10 +60,7 @@ class GroupPlanner {
     for (const auto kind : {Class::Departed, Class::Failed}) {
       for (const auto& [node, task, fault] : matching_.of(kind)) {
         if (task == nullptr || task->departed() || (kind == Class::Failed && fault.empty())) continue;
-        auto status = task->status;
-        status.phase = RunPhase::Deleted;
-        status.waiting_reason = status.waiting_for = "";
-        plan_.actions.emplace_back(task_status_patch(*task, status));
+        plan_.actions.emplace_back(closing_of(*task));
       }
     }
   }
@@ -105,7 +109,7 @@ class GroupPlanner {
                   faults_of(matching_.of(Class::Invalid)) + ". Delete the tasks that do not belong.");
     } else if (halted || (has(Class::Failed) && !more_to_do)) {
       report.fail("FailedNodes", faults_of(matching_.of(Class::Failed)));
-    } else if (!more_to_do && plan_.actions.empty()) {  // Nothing closes a task once its group has ended.
+    } else if (!more_to_do && plan_.actions.empty()) {  // Its tasks are closed first.
       report.run.phase = RunPhase::Succeeded;
       report.run.completion_time = outset_.now;
     } else {
@@ -209,6 +213,17 @@ json::object Report::to_json(const model::Meta& object, JsonView stored, json::o
 GroupPlan plan_group(const Outset& outset, const model::Operation& operation,
                      const model::RuntimeTaskGroup& group, bool picks) {
   return GroupPlanner(outset, operation, group).plan(picks);
+}
+
+void close_late_tasks(const planner::Cluster& cluster, const model::Operation& operation,
+                      std::vector<planner::Action>& actions) {
+  for (const auto& [key, group] : cluster.task_groups) {
+    if (group->owner.uid != operation.uid || !group->run.completion_time) continue;
+    for (const auto& [name, task] : cluster.tasks_of(group->uid).active) {
+      const auto* node = cluster.nodes.get(task->node);
+      if (node == nullptr || node->uid != task->node_uid) actions.emplace_back(closing_of(*task));
+    }
+  }
 }
 
 }  // namespace refit::operations

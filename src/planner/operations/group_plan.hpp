@@ -37,4 +37,8 @@ struct GroupPlan {
 [[nodiscard]] GroupPlan plan_group(const Outset& outset, const model::Operation& operation,
                                    const model::RuntimeTaskGroup& group, bool picks);
 
+// The request for a task can land after its node has gone, and its group has ended without it.
+void close_late_tasks(const planner::Cluster& cluster, const model::Operation& operation,
+                      std::vector<planner::Action>& actions);
+
 }  // namespace refit::operations

@@ -190,8 +190,10 @@ class OperationPlanner {
 
 gate::ObjectPlan plan_operation(const Outset& outset, const model::Operation& operation,
                                 const gate::ObjectMemory& memory) {
-  if (operation.run.completion_time) return {};
-  return OperationPlanner(outset, operation, memory).plan();
+  auto plan =
+      operation.run.completion_time ? gate::ObjectPlan{} : OperationPlanner(outset, operation, memory).plan();
+  close_late_tasks(outset.cluster, operation, plan.actions);
+  return plan;
 }
 
 }  // namespace refit::operations
