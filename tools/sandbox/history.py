@@ -37,8 +37,8 @@ class History:
         self._seen_interrupts: set[str] = set()
         self._workload: dict[str, Json] = {}
         self.fewest_ready = 0
-        handlers = {NODES: self._on_node, PODS: self._on_pod, **dict.fromkeys(kinds, self._on_skyhook)}
-        self._watches = [Watch(api, path, handle) for path, handle in handlers.items()]
+        self._watches = [Watch(api, NODES, self._on_node), Watch(api, PODS, self._on_pod)]
+        self._watches += [Watch(api, path, self._on_skyhook) for path in kinds]
         self.fewest_ready = self._ready_count()
 
     def __enter__(self) -> Self:
