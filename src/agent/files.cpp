@@ -19,17 +19,25 @@ Result<> sync_parent(const Path& path) {
   return {};
 }
 
+// A plain rename would replace an empty directory that another agent has just made and is about to fill.
+// NFS and older ZFS have no other kind.
+int rename_if_vacant(const char* from, const char* to) {
+  const int result = renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
+  return result != 0 && errno == EINVAL ? rename(from, to) : result;
+}
+
 // Has `make` create a neighbour of `path`, which then takes its place. The neighbour's name is fixed, so that
 // the next write clears away what a killed agent left. Only the holder of the directory's lock may use that
 // name. Any user can hold the lock, so nobody waits for it.
-Result<> replace_entry(const Path& path, const std::function<bool(const Path&)>& make) {
+Result<> replace_entry(const Path& path, const std::function<bool(const Path&)>& make,
+                       int (*move)(const char*, const char*) = rename) {
   const Descriptor directory = TRY(open_file(path.parent_path(), O_RDONLY | O_DIRECTORY));
   Path temporary = path.parent_path() / ".refit-partial";
   if (flock(directory.get(), LOCK_EX | LOCK_NB) != 0 ||
       (std::remove(temporary.c_str()) != 0 && errno != ENOENT)) {
     temporary += fmt::format("-{:08x}", std::random_device()());
   }
-  if (make(temporary) && rename(temporary.c_str(), path.c_str()) == 0) return sync_parent(path);
+  if (make(temporary) && move(temporary.c_str(), path.c_str()) == 0) return sync_parent(path);
   const auto failure = cannot("write", path);
   std::remove(temporary.c_str());
   return failure;
@@ -104,9 +112,10 @@ Result<> make_directories(const Path& path) {
 Result<> make_directory(const Path& path, mode_t mode) {
   if (!TRY(is_vacant(path))) return {};
   TRY(make_directories(path.parent_path()));
-  const auto made = replace_entry(path, [&](const Path& temporary) {
+  const auto make = [&](const Path& temporary) {
     return mkdir(temporary.c_str(), 0700) == 0 && chmod(temporary.c_str(), mode) == 0;
-  });
+  };
+  const auto made = replace_entry(path, make, rename_if_vacant);
   return TRY(is_present(path)) ? Result<>() : made;
 }
 
