@@ -46,6 +46,11 @@ json::object& object_at(json::object& root, std::initializer_list<std::string_vi
   return *object;
 }
 
+json::array& array_at(json::object& parent, std::string_view member) {
+  json::value& value = parent[member];
+  return value.is_array() ? value.get_array() : value.emplace_array();
+}
+
 void apply_merge_patch(json::value& target, const json::value& patch) {
   if (!patch.is_object()) {
     target = patch;

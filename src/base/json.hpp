@@ -28,6 +28,8 @@ inline constexpr std::size_t max_json_depth = 200;
 
 // The object at `path` below `root`, created where it is missing or is not an object.
 json::object& object_at(json::object& root, std::initializer_list<std::string_view> path);
+// Likewise an array.
+json::array& array_at(json::object& parent, std::string_view member);
 
 // RFC 7386: applies a merge patch, and makes the patch that turns `from` into `to`.
 void apply_merge_patch(json::value& target, const json::value& patch);

@@ -21,11 +21,6 @@ void at(fmt::format_string<Args...> text, Args&&... args) {
 }
 
 template <typename... Args>
-void debug(fmt::format_string<Args...> text, Args&&... args) {
-  at<Level::Debug>(text, std::forward<Args>(args)...);
-}
-
-template <typename... Args>
 void info(fmt::format_string<Args...> text, Args&&... args) {
   at<Level::Info>(text, std::forward<Args>(args)...);
 }

@@ -4,6 +4,7 @@ namespace refit::cli {
 namespace {
 
 constexpr std::size_t max_in_flight = 16;
+constexpr std::size_t longest_line = 64UZ * 1024;
 
 }  // namespace
 
@@ -68,18 +69,26 @@ std::vector<Result<json::value>> Cluster::call_all(std::vector<kube::Request> re
   return answers;
 }
 
-std::vector<Result<>> Cluster::stream_all(std::vector<kube::Request> requests, const Receiver& receive) {
+std::vector<Result<>> Cluster::stream_lines(std::vector<kube::Request> requests, const Receiver& receive) {
   std::vector<Result<>> outcomes(requests.size(), no_answer());
   std::vector<std::unique_ptr<kube::Call>> calls;
+  std::vector<std::string> unfinished(requests.size());
   std::size_t ended = 0;
   for (std::size_t index = 0; index < requests.size(); ++index) {
-    const auto on_end = [&, index](const Result<kube::Response>& answer) {
+    const auto on_data = [&, index](std::string_view data) {
+      std::string& text = unfinished[index].append(data);
+      if (text.size() > longest_line && !text.contains('\n')) text += '\n';
+      const std::size_t size = text.rfind('\n') + 1;
+      if (size > 0) receive(index, std::string_view(text).substr(0, size));
+      text.erase(0, size);
+    };
+    const auto on_end = [&, index, on_data](const Result<kube::Response>& answer) {
+      if (!unfinished[index].empty()) on_data("\n");
       outcomes[index] = answer && answer->ok() ? Result<>() : std::unexpected(kube::body_of(answer).error());
       ++ended;
       backend_.stop();
     };
-    calls.push_back(stream(
-        std::move(requests[index]), [&, index](std::string_view data) { receive(index, data); }, on_end));
+    calls.push_back(stream(std::move(requests[index]), on_data, on_end));
   }
   wait_for([&] { return ended == calls.size(); });
   return outcomes;

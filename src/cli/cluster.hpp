@@ -39,7 +39,7 @@ class Backend {
 class Cluster : public kube::Transport {
  public:
   using Trace = std::function<void(const kube::Request&)>;
-  using Receiver = std::function<void(std::size_t index, std::string_view data)>;
+  using Receiver = std::function<void(std::size_t index, std::string_view lines)>;
 
   Cluster(Backend& backend, kube::Transport& transport, Trace trace)
       : backend_(backend), transport_(transport, backend.clock()), trace_(std::move(trace)) {}
@@ -50,9 +50,10 @@ class Cluster : public kube::Transport {
   [[nodiscard]] Result<json::value> call(kube::Request request);
   // A few at a time. The answers are in the order of the requests.
   [[nodiscard]] std::vector<Result<json::value>> call_all(std::vector<kube::Request> requests);
-  // All at once, with each body handed to `receive` as it comes.
-  [[nodiscard]] std::vector<Result<>> stream_all(std::vector<kube::Request> requests,
-                                                 const Receiver& receive);
+  // All at once, with each body handed to `receive` as it comes. That gets only whole lines, so that logs do
+  // not mix within one. A very long line is broken.
+  [[nodiscard]] std::vector<Result<>> stream_lines(std::vector<kube::Request> requests,
+                                                   const Receiver& receive);
   // `edit` sees each item as it arrives.
   [[nodiscard]] Result<std::vector<json::value>> list(kube::Query query,
                                                       const std::function<void(json::object&)>& edit = {});

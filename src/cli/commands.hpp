@@ -2,8 +2,7 @@
 
 #include "cli/context.hpp"
 
-// What the command table runs. Each is in the file of its name under commands/, or shares one with its
-// opposite.
+// What the command table runs. Each is in a file under commands/, alone or with its close relatives.
 namespace refit::cli {
 
 Result<> run_completion(Context& context);

@@ -58,7 +58,7 @@ Result<std::optional<Duration>> Context::duration(std::string_view flag) const {
 void Context::tell(std::string_view line) { terminal_.err << printable(line) << '\n'; }
 
 bool Context::present(const json::value& result, bool empty, std::string_view if_empty) {
-  if (format_ == Format::Table || format_ == Format::Wide) {
+  if (prints_text()) {
     if (empty) say("{}", if_empty);
     return !empty;
   }

@@ -9,6 +9,9 @@
 
 namespace refit::cli {
 
+// After Ctrl-C.
+inline constexpr int stopped_exit_code = 130;
+
 struct Terminal {
   std::istream& in;
   std::ostream& out;
@@ -26,6 +29,7 @@ class Context {
     return invocation_.arguments.at(index);
   }
   [[nodiscard]] Format format() const { return format_; }
+  [[nodiscard]] bool prints_text() const { return format_ == Format::Table || format_ == Format::Wide; }
   [[nodiscard]] bool dry_run() const { return invocation_.has("dry-run"); }
 
   [[nodiscard]] Backend& backend() const { return backend_; }

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "model/package.hpp"
+#include "model/setting_table.hpp"
 
 namespace refit::cli {
 namespace {
@@ -28,10 +29,8 @@ bool is_upstream_operator(JsonView deployment) {
 
 std::string version_of(JsonView deployment) {
   std::string version = deployment["metadata"]["labels"]["app.kubernetes.io/version"].string();
-  for (std::string_view image : images_of(deployment)) {
-    image = image.substr(0, image.find('@'));
-    const std::string_view tag = image.substr(model::without_tag(image).size());
-    if (version.empty() && !tag.empty() && tag != ":latest") version = tag.substr(1);
+  for (const std::string_view image : images_of(deployment)) {
+    if (const auto tag = model::tag_of(image); version.empty() && tag != "latest") version = tag;
   }
   return version;
 }
@@ -45,13 +44,12 @@ Result<Installation> operator_in(Cluster& cluster, std::string_view ns) {
 }
 
 // A flag takes precedence over its variable. One that is taken from a ConfigMap or a Secret is not seen.
-std::optional<std::string> setting_in(JsonView deployment, std::string_view variable) {
-  std::string flag = "--" + lower_case(variable) + "=";
-  std::ranges::replace(flag, '_', '-');
+std::optional<std::string> setting_in(JsonView deployment, const setting::Setting& wanted) {
+  const std::string flag = wanted.flag() + "=";
   std::optional<std::string> value;
   for (const JsonView container : deployment["spec"]["template"]["spec"]["containers"].array()) {
     for (const JsonView each : container["env"].array()) {
-      if (each["name"].text() == variable && each["value"]) value = each["value"].string();
+      if (each["name"].text() == wanted.variable && each["value"]) value = each["value"].string();
     }
     for (const JsonView word : container["args"].array()) {
       if (word.text().starts_with(flag)) value = word.text().substr(flag.size());
@@ -90,25 +88,12 @@ Result<Installation> find_operator(Context& context) {
 
 model::Settings operator_settings(const Context& context, const std::optional<Installation>& found) {
   model::Settings settings;
-  settings.ns = found ? found->ns : context.given().value("namespace", settings.ns);
+  if (std::string ns = found ? found->ns : context.given().value("namespace"); !ns.empty())
+    settings.ns = std::move(ns);
   if (!found) return settings;
-  const auto read = [&](std::string_view variable) { return setting_in(found->deployment, variable); };
-  for (const auto& [variable, target] : {std::pair("NAMESPACE", &settings.ns),
-                                         {"AGENT_IMAGE", &settings.agent_image},
-                                         {"PAUSE_IMAGE", &settings.pause_image},
-                                         {"IMAGE_PULL_SECRET", &settings.image_pull_secret},
-                                         {"COPY_DIR_ROOT", &settings.copy_dir_root},
-                                         {"AGENT_LOG_ROOT", &settings.agent_log_root}}) {
-    *target = read(variable).value_or(*target);
-  }
-  const auto is_on = [&](std::string_view variable) {
-    const std::string value = lower_case(read(variable).value_or(""));
-    return value == "true" || value == "t" || value == "1";
-  };
-  settings.reapply_on_reboot = is_on("REAPPLY_ON_REBOOT");
-  settings.standby_volumes = is_on("ENABLE_STANDBY_VOLUMES");
-  if (const auto taint = model::Taint::parse(read("RUNTIME_REQUIRED_TAINT").value_or(""))) {
-    settings.runtime_required_taint = *taint;
+  for (const auto& each : model::setting_table(settings)) {
+    // An operator with a wrong value does not start, and the caller warns of that.
+    if (const auto value = setting_in(found->deployment, each)) std::ignore = each.read(*value);
   }
   return settings;
 }

@@ -26,7 +26,7 @@ struct Installation {
 // Warns if the operator is not running, or if its Deployment may not be read.
 [[nodiscard]] Result<model::Settings> live_operator_settings(Context& context);
 
-// Whether the pod is one of Refit's operator.
+// Whether the pod or Deployment is Refit's operator.
 [[nodiscard]] bool has_operator_labels(JsonView object);
 
 }  // namespace refit::cli

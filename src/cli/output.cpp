@@ -1,5 +1,7 @@
 #include "cli/output.hpp"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -98,7 +100,11 @@ std::string render_minute(Instant time) {
 std::string render_json(const json::value& value) {
   std::string text;
   append_json(text, value, 0);
-  return text + "\n";
+  // JSON lets these stand as they are, but a terminal may obey them.
+  std::vector<std::pair<std::string, std::string>> escapes{{"\x7f", "\\u007f"}};
+  for (int point = 0x80; point < 0xa0; ++point)
+    escapes.emplace_back(std::string{'\xc2', static_cast<char>(point)}, fmt::format("\\u{:04x}", point));
+  return absl::StrReplaceAll(text, escapes) + "\n";
 }
 
 }  // namespace refit::cli

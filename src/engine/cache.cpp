@@ -98,8 +98,6 @@ void Cache::deleted(JsonView object) {
     store(identity.key(), nullptr);
 }
 
-void Cache::failed(const Error& error) {
-  log::warn("cannot watch {}: {}", query_.resource.plural, error.message);
-}
+void Cache::failed(const Error& error) { log::write(log::Level::Warn, error.message); }
 
 }  // namespace refit::engine

@@ -13,12 +13,18 @@ namespace {
 
 constexpr std::size_t most_in_flight = 48;
 constexpr std::size_t most_waiting_events = 2000;
-constexpr Duration longest_backoff = 30s;
 
 bool is_gone(JsonView answer) {
   const auto metadata = answer["metadata"];
   return answer["kind"].text() == "Status" ||
          (metadata["finalizers"].array().empty() && metadata["deletionGracePeriodSeconds"].integer() == 0);
+}
+
+// A proxy can answer 404 too, and knows nothing of the object.
+bool says_not_found(const Result<kube::Response>& answer, std::string_view name) {
+  if (!answer || answer->status != 404) return false;
+  const auto status = parse_json(answer->body).value_or(nullptr);
+  return JsonView(status)["details"]["name"].text() == name;
 }
 
 json::object event_manifest(const planner::Event& event, Instant now) {
@@ -87,7 +93,7 @@ void Executor::write(kube::Request request, const kube::Resource& resource, mode
                             done = std::move(done)](const Result<kube::Response>& answer) {
     auto& cache = fleet_.cache(resource);
     const auto body = kube::body_in_arena(resource, answer);
-    if (deletes && (body ? is_gone(*body) : body.error().kind == ErrorKind::NotFound)) {
+    if (deletes && (body ? is_gone(*body) : says_not_found(answer, target.name))) {
       cache.forget(target.key(), target.uid);
       return done({});
     }
@@ -113,7 +119,7 @@ void Executor::read(const kube::Resource& resource, model::Identity target, Done
     const auto body = kube::body_in_arena(resource, answer);
     if (body) {
       fleet_.cache(resource).accept(*body);
-    } else if (body.error().kind == ErrorKind::NotFound) {
+    } else if (says_not_found(answer, target.name)) {
       fleet_.cache(resource).forget(target.key(), target.uid);
     } else {
       return done(std::unexpected(body.error()));
@@ -130,7 +136,9 @@ void Executor::read_pods_and_node(const std::string& name, Done done) {
                                 kube::url_escape("spec.nodeName=" + name));
   send(kube::get(path), [this, name, known = std::move(known),
                          done = std::move(done)](const Result<kube::Response>& answer) mutable {
-    const auto list = kube::body_of(answer);
+    auto list = kube::body_of(answer);
+    if (list && JsonView(*list)["kind"].text() != "PodList")
+      list = fail(ErrorKind::Unavailable, "the server's answer is no list of pods");
     if (!list)
       return done(about("cannot list the pods of node " + name, Result<>(std::unexpected(list.error()))));
     auto& pods = fleet_.cache(kube::pods);
@@ -155,23 +163,27 @@ void Executor::read_until_answered(const kube::Resource& resource, model::Identi
   });
 }
 
-void Executor::perform(const planner::Action& action, Done done) {
+void Executor::perform(const planner::Action& action, Done done, bool perishable) {
   const auto& ns = fleet_.cluster.settings.ns;
+  const auto marked = [perishable](kube::Request request) {
+    request.perishable = perishable;
+    return request;
+  };
   const auto remove = [&](const kube::Resource& resource, const model::Identity& target,
                           std::optional<std::int64_t> grace) {
-    write(kube::remove(resource.path(target.ns, target.name), target.uid, grace), resource, target,
+    write(marked(kube::remove(resource.path(target.ns, target.name), target.uid, grace)), resource, target,
           std::move(done));
   };
   std::visit(Overloaded{
                  [&](const planner::CreatePod& create) {
                    const auto resource = resource_called(create.plural);
-                   log::info("creating {} {}/{}", resource == jobs ? "Job" : "pod", ns, create.name);
-                   write(kube::create(resource.collection_path(ns), create.manifest), resource,
+                   log::info("creating {} {}/{}", resource == kube::jobs ? "Job" : "pod", ns, create.name);
+                   write(marked(kube::create(resource.collection_path(ns), create.manifest)), resource,
                          {create.name, ns}, std::move(done));
                  },
                  [&](const planner::DeleteJob& deletion) {
                    const auto& job = deletion.job;
-                   write(kube::remove_in_foreground(jobs.path(ns, job.name), job.uid), jobs, job,
+                   write(kube::remove_in_foreground(kube::jobs.path(ns, job.name), job.uid), kube::jobs, job,
                          std::move(done));
                  },
                  [&](const planner::DeletePod& deletion) {
@@ -226,30 +238,6 @@ void Executor::announce(const planner::Event& event) {
   events_.push_back(
       kube::create(kube::events.collection_path("default"), event_manifest(event, clock_.now())));
   pump();
-}
-
-void Backoff::note(const Result<>& outcome, Instant now) {
-  if (outcome) {
-    *this = {};
-    return;
-  }
-  const auto kind = outcome.error().kind;
-  const bool refused = kind == ErrorKind::Invalid || kind == ErrorKind::Denied;
-  const bool raced = kind == ErrorKind::Conflict || kind == ErrorKind::NotFound;
-  const Duration first = raced ? 10ms : 250ms;
-  retry_at_ =
-      now +
-      (raced && failures_ == 0 ? 0ms : std::min(first * (1 << std::min(failures_, 12)), longest_backoff));
-  ++failures_;
-  if (refused || failures_ >= (raced ? 10 : 5)) error_ = shorten(outcome.error().message, 800);
-}
-
-void Alarm::set(kube::Clock& clock, std::optional<Instant> time, WorkQueue& queue, const std::string& name) {
-  // The wall clock can jump, so a distant time is approached in steps.
-  constexpr Duration longest_sleep = 1h;
-  call_ = time ? clock.after(std::clamp(*time - clock.now(), Duration(1), longest_sleep),
-                             [&queue, name] { queue.mark(name); })
-               : nullptr;
 }
 
 }  // namespace refit::engine

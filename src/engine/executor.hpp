@@ -22,8 +22,9 @@ class Executor {
   // Calls `done` once the cache is at least as new as the write. After a conflict or a lost reply that
   // takes a read, which is repeated until it succeeds. So whatever is planned next knows the outcome.
   void write(kube::Request request, const kube::Resource& resource, model::Identity target, Done done);
-  // Evictions and reading again are the node driver's to do.
-  void perform(const planner::Action& action, Done done);
+  // Evictions and reading again are the node driver's to do. A pod that is made or deleted on the strength of
+  // a read just before is `perishable`: it is asked for at once, and only once.
+  void perform(const planner::Action& action, Done done, bool perishable = false);
   // Events are a courtesy: they yield to everything else, and are dropped if too many wait.
   void announce(const planner::Event& event);
 
@@ -51,31 +52,6 @@ class Executor {
   std::deque<kube::Request> events_;
   std::list<std::unique_ptr<kube::Call>> calls_;
   std::list<std::unique_ptr<kube::Call>> timers_;
-};
-
-// When to try again after failures, and whether the admin should hear of them.
-class Backoff {
- public:
-  void note(const Result<>& outcome, Instant now);
-
-  [[nodiscard]] bool over(Instant now) const { return now >= retry_at_; }
-  [[nodiscard]] Instant retry_at() const { return retry_at_; }
-  // Empty unless the server refused outright, or keeps failing.
-  [[nodiscard]] const std::string& error() const { return error_; }
-
- private:
-  int failures_ = 0;
-  Instant retry_at_;
-  std::string error_;
-};
-
-// Marks a name when its time has come.
-class Alarm {
- public:
-  void set(kube::Clock& clock, std::optional<Instant> time, WorkQueue& queue, const std::string& name);
-
- private:
-  std::unique_ptr<kube::Call> call_;
 };
 
 }  // namespace refit::engine

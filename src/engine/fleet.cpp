@@ -46,20 +46,20 @@ Fleet::Fleet(model::Settings settings, kube::Clock& clock, Marks& marks) : clock
   watch({kube::pods}, cluster.pods, &Fleet::pod_changed);
   watch({kube::config_maps, cluster.settings.ns}, cluster.config_maps, &Fleet::config_map_changed);
   watch({kube::disruption_budgets}, cluster.disruption_budgets, &Fleet::budget_changed);
-  watch({daemon_sets}, cluster.daemon_sets, &Fleet::daemon_set_changed);
+  watch({kube::daemon_sets}, cluster.daemon_sets, &Fleet::daemon_set_changed);
   watch(daemon_set_revisions_query(), cluster.revisions, &Fleet::revision_changed);
-  watch({device_claims}, cluster.device_claims, &Fleet::device_claim_changed);
-  watch({replica_sets}, cluster.replica_sets, &Fleet::workload_changed);
-  watch({stateful_sets}, cluster.stateful_sets, &Fleet::workload_changed);
-  watch({namespaces}, cluster.namespaces, &Fleet::room_changed<model::Namespace>);
-  watch({volumes}, cluster.volumes, &Fleet::disk_changed);
-  watch({claims}, cluster.claims, &Fleet::claim_changed);
-  watch({csi_nodes}, cluster.csi_nodes, &Fleet::csi_node_changed);
+  watch({kube::device_claims}, cluster.device_claims, &Fleet::device_claim_changed);
+  watch({kube::replica_sets}, cluster.replica_sets, &Fleet::workload_changed);
+  watch({kube::stateful_sets}, cluster.stateful_sets, &Fleet::workload_changed);
+  watch({kube::namespaces}, cluster.namespaces, &Fleet::room_changed<model::Namespace>);
+  watch({kube::volumes}, cluster.volumes, &Fleet::disk_changed);
+  watch({kube::claims}, cluster.claims, &Fleet::claim_changed);
+  watch({kube::csi_nodes}, cluster.csi_nodes, &Fleet::csi_node_changed);
   watch({skyhooks}, cluster.skyhooks, &Fleet::skyhook_changed);
   watch({nodewrights}, cluster.nodewrights, &Fleet::skyhook_changed);
   watch({deployment_policies}, cluster.skyhook_policies, &Fleet::deployment_policy_changed);
   watch({nodewright_policies}, cluster.nodewright_policies, &Fleet::deployment_policy_changed);
-  watch({jobs, cluster.settings.ns}, cluster.jobs, &Fleet::job_changed);
+  watch({kube::jobs, cluster.settings.ns}, cluster.jobs, &Fleet::job_changed);
   watch({maintenance_policies}, cluster.maintenance_policies, &Fleet::maintenance_policy_changed);
   watch({node_holds}, cluster.node_holds, &Fleet::node_hold_changed);
   watch({operation_objects}, cluster.operations, &Fleet::operation_changed);
@@ -70,9 +70,9 @@ Fleet::Fleet(model::Settings settings, kube::Clock& clock, Marks& marks) : clock
   watch(kubeadm_config_query(), cluster.kubeadm_config, &Fleet::kubeadm_config_changed);
   if (!cluster.settings.standby_volumes) return;
   watch({standby_volumes}, cluster.standby_volumes, &Fleet::standby_volume_changed);
-  watch({attachments}, cluster.attachments, &Fleet::attachment_changed);
-  watch({storage_classes}, cluster.storage_classes, &Fleet::sharing_changed<model::StorageClass>);
-  watch({csi_drivers}, cluster.csi_drivers, &Fleet::sharing_changed<model::CsiDriver>);
+  watch({kube::attachments}, cluster.attachments, &Fleet::attachment_changed);
+  watch({kube::storage_classes}, cluster.storage_classes, &Fleet::sharing_changed<model::StorageClass>);
+  watch({kube::csi_drivers}, cluster.csi_drivers, &Fleet::sharing_changed<model::CsiDriver>);
 }
 
 void Fleet::start(kube::Transport& transport) {
@@ -211,7 +211,10 @@ void Fleet::resolve_daemon_rollouts() {
   }
   if (changed) survey_all();
   mark_daemon_rollouts();
-  // Release checks name DaemonSets and rollouts too.
+  mark_unreleased_nodes();  // Release checks name DaemonSets and rollouts too.
+}
+
+void Fleet::mark_unreleased_nodes() {
   for (const auto& node : waiting_for_fleet_) {
     if (ledger.standing(node).held) marks_.nodes.mark(node);
   }
@@ -281,6 +284,7 @@ void Fleet::operation_changed(const model::Operation* before, const model::Opera
       before->deleting == after->deleting && before->run.error_reason == after->run.error_reason) {
     return;
   }
+  mark_unreleased_nodes();  // It may have named a DaemonSet for them to wait for.
   for (const auto& [name, group] : cluster.task_groups) {
     if (group->owner.name == either(before, after).name) mark_nodes_of(cluster.tasks_of(group->uid).all);
   }

@@ -101,6 +101,7 @@ class Fleet {
   void mark_rollouts();
   void mark_operations();
   void mark_daemon_rollouts();
+  void mark_unreleased_nodes();
   void mark_nodes_of(const planner::ByName<const model::RuntimeTask*>& tasks);
   void mark_policies();
   void mark_volume(const std::string& claim);

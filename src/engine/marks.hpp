@@ -45,9 +45,9 @@ struct Marks {
         daemon_rollouts(on_marked),
         volumes(on_marked),
         standby_volumes(on_marked),
-        backlog(on_marked),
         holds(on_marked),
-        policies(on_marked) {}
+        policies(on_marked),
+        backlog(on_marked) {}
 
   WorkQueue
       survey;  // Nodes whose reports are needed before anything is decided. Their plans are not carried out.
@@ -57,9 +57,9 @@ struct Marks {
   WorkQueue daemon_rollouts;
   WorkQueue volumes;  // By claim.
   WorkQueue standby_volumes;
-  WorkQueue backlog;  // Nodes where a survey found something to do. They yield to nodes with news.
   WorkQueue holds;
   WorkQueue policies;
+  WorkQueue backlog;  // Nodes where a survey found something to do. They yield to nodes with news.
 };
 
 }  // namespace refit::engine

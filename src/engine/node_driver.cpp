@@ -85,7 +85,7 @@ void NodeDriver::drive(const std::string& name) {
   const auto* node = fleet_.cluster.nodes.get(name);
   if (node == nullptr) return see_off(name, state);
   auto next = plan(*node, state);
-  state.memory.just_read = false;
+  const bool just_read = std::exchange(state.memory.just_read, false);
   if (!next.patch || !fleet_.ledger.standing(name).held) state.memory.grant = planner::Grant::Checked;
   const auto now = clock_.now();
   const bool had_error = !state.memory.write_error.empty();
@@ -100,7 +100,7 @@ void NodeDriver::drive(const std::string& name) {
   if (next.actions.empty()) {
     if (!next.patch) state.actions.note({}, now);
   } else if (state.actions.over(now)) {
-    act(name, state, next.actions);
+    act(name, state, next.actions, just_read);
   } else {
     keep_earliest(next.wake_at, state.actions.retry_at());
   }
@@ -119,7 +119,7 @@ void NodeDriver::see_off(const std::string& name, State& state) {
   if (actions.empty()) {
     states_.erase(name);
   } else if (state.actions.over(clock_.now())) {
-    act(name, state, actions);
+    act(name, state, actions, false);
   } else {
     state.alarm.set(clock_, state.actions.retry_at(), marks_.nodes, name);
   }
@@ -162,7 +162,8 @@ void NodeDriver::note_failed_patch(const std::string& name, State& state, const 
   });
 }
 
-void NodeDriver::act(const std::string& name, State& state, const std::vector<planner::Action>& actions) {
+void NodeDriver::act(const std::string& name, State& state, const std::vector<planner::Action>& actions,
+                     bool just_read) {
   state.action_outcome = {};
   const auto remaining = std::make_shared<int>(0);
   const auto done = [this, &state, name, remaining](const Result<>& outcome) {
@@ -182,11 +183,14 @@ void NodeDriver::act(const std::string& name, State& state, const std::vector<pl
       evict(name, *eviction, done);
     } else {
       const bool creates = std::holds_alternative<planner::CreatePod>(action);
-      executor_.perform(action, [this, &state, creates, done](const Result<>& outcome) {
-        if (creates && !outcome && outcome.error().kind == ErrorKind::Unavailable)
-          state.memory.creations_settle = clock_.now() + longest_request;
-        done(outcome);
-      });
+      executor_.perform(
+          action,
+          [this, &state, creates, done](const Result<>& outcome) {
+            if (creates && !outcome && outcome.error().kind == ErrorKind::Unavailable)
+              state.memory.creations_settle = clock_.now() + longest_request;
+            done(outcome);
+          },
+          just_read);
     }
   }
 }

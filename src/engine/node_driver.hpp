@@ -3,6 +3,7 @@
 #include <string>
 
 #include "engine/executor.hpp"
+#include "engine/retries.hpp"
 
 namespace refit::engine {
 
@@ -24,8 +25,8 @@ class NodeDriver {
     int in_flight = 0;
     bool owes_patch = false;
     Result<> action_outcome;
-    Backoff patches;
-    Backoff actions;
+    Retries patches;
+    Retries actions;
     Alarm alarm;
     std::unique_ptr<kube::Call> grant_expiry;
     Instant patches_settle;  // No patch that failed can be stored after this.
@@ -35,7 +36,8 @@ class NodeDriver {
   void see_off(const std::string& name, State& state);
   void note_failed_patch(const std::string& name, State& state, const Error& error);
   void patch(State& state, planner::NodePlan& plan);
-  void act(const std::string& name, State& state, const std::vector<planner::Action>& actions);
+  void act(const std::string& name, State& state, const std::vector<planner::Action>& actions,
+           bool just_read);
   void evict(const std::string& name, const planner::EvictPod& eviction, Executor::Done done);
   void read_again(const std::string& name, Executor::Done done);
   void finish_request(const std::string& name);

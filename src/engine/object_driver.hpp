@@ -3,6 +3,7 @@
 #include <string>
 
 #include "engine/executor.hpp"
+#include "engine/retries.hpp"
 #include "planner/gate/line.hpp"
 
 namespace refit::engine {
@@ -33,7 +34,7 @@ class ObjectDriver {
     std::size_t in_flight = 0;
     Result<> outcome;
     Instant next_pass;
-    Backoff writes;
+    Retries writes;
     Alarm alarm;
   };
 

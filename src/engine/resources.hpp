@@ -11,20 +11,6 @@
 
 namespace refit::engine {
 
-inline constexpr kube::Resource namespaces{"", "v1", "namespaces"};
-inline constexpr kube::Resource volumes{"", "v1", "persistentvolumes"};
-inline constexpr kube::Resource claims{"", "v1", "persistentvolumeclaims"};
-inline constexpr kube::Resource csi_nodes{"storage.k8s.io", "v1", "csinodes"};
-inline constexpr kube::Resource csi_drivers{"storage.k8s.io", "v1", "csidrivers"};
-inline constexpr kube::Resource storage_classes{"storage.k8s.io", "v1", "storageclasses"};
-inline constexpr kube::Resource attachments{"storage.k8s.io", "v1", "volumeattachments"};
-inline constexpr kube::Resource daemon_sets{"apps", "v1", "daemonsets"};
-inline constexpr kube::Resource revisions{"apps", "v1", "controllerrevisions"};
-inline constexpr kube::Resource device_claims{"resource.k8s.io", "v1", "resourceclaims"};
-inline constexpr kube::Resource replica_sets{"apps", "v1", "replicasets"};
-inline constexpr kube::Resource stateful_sets{"apps", "v1", "statefulsets"};
-inline constexpr kube::Resource jobs{"batch", "v1", "jobs"};
-
 [[nodiscard]] constexpr kube::Resource objects_of(const model::Api& api) {
   return {api.group, api.version, api.plural};
 }
@@ -52,7 +38,7 @@ inline constexpr auto standby_volumes = own_resource(model::StandbyVolume::plura
 
 // As a plan names it.
 [[nodiscard]] constexpr kube::Resource resource_called(std::string_view plural) {
-  for (const auto& each : {kube::pods, kube::config_maps, jobs, skyhooks, nodewrights}) {
+  for (const auto& each : {kube::pods, kube::config_maps, kube::jobs, skyhooks, nodewrights}) {
     if (each.plural == plural) return each;
   }
   return own_resource(plural);
@@ -60,7 +46,7 @@ inline constexpr auto standby_volumes = own_resource(model::StandbyVolume::plura
 
 // Those of StatefulSets lack the label.
 [[nodiscard]] inline kube::Query daemon_set_revisions_query() {
-  return {.resource = revisions, .label_selector = std::string(model::revision_hash_label)};
+  return {.resource = kube::revisions, .label_selector = std::string(model::revision_hash_label)};
 }
 
 // The one ConfigMap that is read outside the operator's namespace.

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "engine/executor.hpp"
+#include "engine/retries.hpp"
 #include "planner/packages/rollout_plan.hpp"
 
 namespace refit::engine {
@@ -17,10 +18,10 @@ class RolloutDriver {
 
  private:
   struct State {
-    packages::RolloutMemory memory;
+    gate::ObjectMemory memory;
     int in_flight = 0;
-    Backoff status;
-    Backoff others;  // Of the object itself and its ConfigMaps.
+    Retries status;
+    Retries others;  // Of the object itself and its ConfigMaps.
     Alarm alarm;
     planner::Names warned_misfits;
   };

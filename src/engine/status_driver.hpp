@@ -3,6 +3,7 @@
 #include <string>
 
 #include "engine/executor.hpp"
+#include "engine/retries.hpp"
 
 namespace refit::engine {
 
@@ -23,7 +24,7 @@ class StatusDriver {
   struct State {
     bool in_flight = false;
     Instant next_write;
-    Backoff backoff;
+    Retries backoff;
     Alarm alarm;
   };
 

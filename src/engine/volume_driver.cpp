@@ -57,40 +57,42 @@ bool VolumeDriver::start_next() {
 }
 
 void VolumeDriver::perform(const std::string& claim, const standbys::Step& step, const Executor::Done& done) {
-  std::visit(
-      Overloaded{
-          [&](const standbys::Attach& action) { attach(action, done); },
-          [&](const standbys::PatchClaim& action) {
-            if (action.read_first.empty()) return patch_claim(action.claim, action.patch, done);
-            executor_.read(attachments, {action.read_first}, [this, action, done](const Result<>& outcome) {
-              outcome ? patch_claim(action.claim, action.patch, done) : done(outcome);
-            });
-          },
-          [&](const standbys::Announce& action) {
-            executor_.write(kube::merge_patch(attachments.path("", action.attachment.name), action.patch),
-                            attachments, action.attachment, done);
-          },
-          [&](const standbys::Confirm&) { confirm(claim, step.node, done); },
-          [&](const standbys::Detach& action) {
-            const auto& attachment = action.attachment;
-            log::info("detaching the standby of claim {} from node {} ({})", claim, step.node,
-                      fleet_.cluster.attachments.get(attachment.name)->release_reason);
-            auto request = kube::remove(attachments.path("", attachment.name), attachment.uid);
-            request.perishable = true;
-            executor_.write(std::move(request), attachments, attachment, done);
-          },
-      },
-      step.action);
+  std::visit(Overloaded{
+                 [&](const standbys::Attach& action) { attach(action, done); },
+                 [&](const standbys::PatchClaim& action) {
+                   if (action.read_first.empty()) return patch_claim(action.claim, action.patch, done);
+                   executor_.read(kube::attachments, {action.read_first},
+                                  [this, action, done](const Result<>& outcome) {
+                                    outcome ? patch_claim(action.claim, action.patch, done) : done(outcome);
+                                  });
+                 },
+                 [&](const standbys::Announce& action) {
+                   executor_.write(
+                       kube::merge_patch(kube::attachments.path("", action.attachment.name), action.patch),
+                       kube::attachments, action.attachment, done);
+                 },
+                 [&](const standbys::Confirm&) { confirm(claim, step.node, done); },
+                 [&](const standbys::Detach& action) {
+                   const auto& attachment = action.attachment;
+                   log::info("detaching the standby of claim {} from node {} ({})", claim, step.node,
+                             fleet_.cluster.attachments.get(attachment.name)->release_reason);
+                   auto request = kube::remove(kube::attachments.path("", attachment.name), attachment.uid);
+                   request.perishable = true;
+                   executor_.write(std::move(request), kube::attachments, attachment, done);
+                 },
+             },
+             step.action);
 }
 
 // The cache keeps too little of a PersistentVolume to copy it.
 void VolumeDriver::attach(const standbys::Attach& step, const Executor::Done& done) {
   executor_.send(
-      kube::get(volumes.path("", step.disk.name)), [this, step, done](const Result<kube::Response>& answer) {
+      kube::get(kube::volumes.path("", step.disk.name)),
+      [this, step, done](const Result<kube::Response>& answer) {
         const auto disk = about("cannot read PersistentVolume " + step.disk.name, kube::body_of(answer));
         if (!disk) return done(std::unexpected(disk.error()));
         if (model::Identity::from_json(*disk).resource_version != step.disk.resource_version) {
-          fleet_.cache(volumes).accept(*disk);
+          fleet_.cache(kube::volumes).accept(*disk);
           return done(fail(ErrorKind::Conflict, "PersistentVolume {} keeps changing", step.disk.name));
         }
         auto manifest =
@@ -111,9 +113,9 @@ void VolumeDriver::create(const standbys::Attach& step, const json::object& mani
   if (std::ssize(fleet_.cluster.attachments_of(step.disk.name)) >= step.terms.most_attachments)
     return done(fail(ErrorKind::Conflict, "the disk has been attached elsewhere meanwhile"));
   log::info("attaching a standby of claim {} to node {}", step.claim.key(), step.pending.node);
-  auto request = kube::create(attachments.collection_path(), manifest);
+  auto request = kube::create(kube::attachments.collection_path(), manifest);
   request.perishable = true;
-  executor_.write(std::move(request), attachments,
+  executor_.write(std::move(request), kube::attachments,
                   {std::string(manifest.at("metadata").at("name").as_string())},
                   [&memory, since = step.pending.since, done](const Result<>& outcome) {
                     if (!outcome && outcome.error().kind == ErrorKind::Unavailable)
@@ -123,7 +125,7 @@ void VolumeDriver::create(const standbys::Attach& step, const json::object& mani
 }
 
 void VolumeDriver::patch_claim(const model::Identity& claim, const json::object& patch, Executor::Done done) {
-  executor_.write(kube::merge_patch(claims.path(claim.ns, claim.name), patch), claims, claim,
+  executor_.write(kube::merge_patch(kube::claims.path(claim.ns, claim.name), patch), kube::claims, claim,
                   std::move(done));
 }
 

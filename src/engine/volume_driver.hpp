@@ -3,6 +3,7 @@
 #include <string>
 
 #include "engine/executor.hpp"
+#include "engine/retries.hpp"
 #include "engine/volume_queue.hpp"
 
 namespace refit::engine {

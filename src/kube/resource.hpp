@@ -30,6 +30,19 @@ inline constexpr Resource events{"", "v1", "events"};
 inline constexpr Resource deployments{"apps", "v1", "deployments"};
 inline constexpr Resource disruption_budgets{"policy", "v1", "poddisruptionbudgets"};
 inline constexpr Resource leases{"coordination.k8s.io", "v1", "leases"};
+inline constexpr Resource namespaces{"", "v1", "namespaces"};
+inline constexpr Resource volumes{"", "v1", "persistentvolumes"};
+inline constexpr Resource claims{"", "v1", "persistentvolumeclaims"};
+inline constexpr Resource csi_nodes{"storage.k8s.io", "v1", "csinodes"};
+inline constexpr Resource csi_drivers{"storage.k8s.io", "v1", "csidrivers"};
+inline constexpr Resource storage_classes{"storage.k8s.io", "v1", "storageclasses"};
+inline constexpr Resource attachments{"storage.k8s.io", "v1", "volumeattachments"};
+inline constexpr Resource daemon_sets{"apps", "v1", "daemonsets"};
+inline constexpr Resource revisions{"apps", "v1", "controllerrevisions"};
+inline constexpr Resource device_claims{"resource.k8s.io", "v1", "resourceclaims"};
+inline constexpr Resource replica_sets{"apps", "v1", "replicasets"};
+inline constexpr Resource stateful_sets{"apps", "v1", "statefulsets"};
+inline constexpr Resource jobs{"batch", "v1", "jobs"};
 
 // Percent-encodes one path segment or query value.
 [[nodiscard]] std::string url_escape(std::string_view text);

@@ -115,7 +115,7 @@ DaemonSetRollout DaemonSetRollout::from_json(JsonView object) {
   if (const auto read = read_rollout_spec(spec, rollout); !read)
     rollout.problem = "spec." + read.error().message;
   rollout.finalizers = object["metadata"]["finalizers"].strings();
-  rollout.status = json::object(object["status"].object(), json::storage_ptr());
+  rollout.status = object["status"].object();
   return rollout;
 }
 

@@ -97,7 +97,7 @@ DeploymentPolicy DeploymentPolicy::from_json(JsonView object) {
 }
 
 json::object normal_policy_spec(JsonView spec) {
-  json::object normal(spec.object(), json::storage_ptr());
+  json::object normal = spec.object();
   if (spec["default"]) fill_strategy_defaults(normal["default"]);
   if (!spec["compartments"].array().empty()) {
     for (auto& compartment : normal["compartments"].as_array()) fill_strategy_defaults(compartment);

@@ -83,6 +83,10 @@ struct Hold {
 
   // Empty if the node has no record. An error if it has one that this release cannot read.
   [[nodiscard]] static Result<std::optional<Hold>> of(const StringMap& annotations);
+  // Empty in both cases.
+  [[nodiscard]] static std::optional<Hold> readable(const StringMap& annotations) {
+    return of(annotations).value_or(std::nullopt);
+  }
   [[nodiscard]] std::string text() const;
 
   bool operator==(const Hold&) const = default;

@@ -58,7 +58,7 @@ Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
 
 MaintenancePolicy MaintenancePolicy::from_json(JsonView object) {
   MaintenancePolicy policy{Meta::from_json(object)};
-  policy.status = json::object(object["status"].object(), json::storage_ptr());
+  policy.status = object["status"].object();
   if (const auto read = read_policy_spec(object["spec"], policy); !read)
     policy.problem = read.error().message;
   return policy;

@@ -25,8 +25,17 @@ struct NodeHold : Meta {
             parse_enum<HoldMode>(spec["mode"].text()).value_or(HoldMode::Drain),
             spec["reason"].string(),
             spec["urgent"].boolean(),
-            json::object(object["status"].object(), json::storage_ptr())};
+            object["status"].object()};
   }
+
+  [[nodiscard]] bool answered() const {
+    return JsonView(status)["observedGeneration"].integer() == generation;
+  }
+  [[nodiscard]] JsonView ready_condition() const {
+    return find_condition(JsonView(status)["conditions"], "Ready");
+  }
+  // The node is the asker's, as the spec now stands.
+  [[nodiscard]] bool granted() const { return answered() && ready_condition()["status"].text() == "True"; }
 
   [[nodiscard]] HolderId holder_id() const { return {std::string(kind), name, uid}; }
 };

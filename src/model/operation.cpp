@@ -120,7 +120,7 @@ Operation Operation::from_json(JsonView object) {
   operation.run = RunStatus::from_json(stored);
   operation.control_plane = stored["controlPlane"].string_map();
   operation.succeeded_groups = stored["succeededGroups"].integer();
-  operation.status = json::object(stored.object(), json::storage_ptr());
+  operation.status = stored.object();
   return operation;
 }
 
@@ -132,7 +132,7 @@ RuntimeTaskGroup RuntimeTaskGroup::from_json(JsonView object) {
           GroupSpec::from_json(object["spec"]).value_or(GroupSpec{}),
           RunStatus::from_json(stored),
           stored["members"].string_map(),
-          json::object(stored.object(), json::storage_ptr())};
+          stored.object()};
 }
 
 KubeadmConfig KubeadmConfig::from_json(JsonView object) {

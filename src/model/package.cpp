@@ -42,8 +42,7 @@ Package Package::from_json(std::string_view name, JsonView package) {
                  .agent_image_override = package["agentImageOverride"].string(),
                  .depends_on = package["dependsOn"].string_map(),
                  .config_map = package["configMap"].string_map(),
-                 // Copied out of the document's storage, which may be a short-lived arena.
-                 .env = json::array(package["env"].array(), json::storage_ptr()),
+                 .env = package["env"].array(),
                  .resources = {resources["cpuRequest"].scalar(), resources["cpuLimit"].scalar(),
                                resources["memoryRequest"].scalar(), resources["memoryLimit"].scalar()},
                  .graceful_shutdown = package["gracefulShutdown"].string(),
@@ -80,6 +79,11 @@ std::string_view without_tag(std::string_view image) {
   if (image.contains('@')) return image;
   const auto last_slash = image.rfind('/');
   return image.substr(0, image.find(':', last_slash == std::string_view::npos ? 0 : last_slash));
+}
+
+std::string_view tag_of(std::string_view image) {
+  image = image.substr(0, image.find('@'));
+  return image.substr(std::min(image.size(), without_tag(image).size() + 1));
 }
 
 bool glob_matches(const std::string& pattern, const std::string& key) {

@@ -55,7 +55,7 @@ struct Package {
 
   [[nodiscard]] std::string key() const { return entry_key(name, version); }
   [[nodiscard]] std::string image_reference() const;
-  // Whether any of `resources` is above zero.
+  // By the CPU request, since the four amounts are given together or not at all.
   [[nodiscard]] bool sets_resources() const;
   // The config interrupts of these keys, merged.
   [[nodiscard]] std::optional<Interrupt> interrupt_for_keys(const std::set<std::string>& keys) const;
@@ -65,6 +65,8 @@ struct Package {
 
 // Drops a tag, but not a registry's port or a digest.
 [[nodiscard]] std::string_view without_tag(std::string_view image);
+// Empty if it has none.
+[[nodiscard]] std::string_view tag_of(std::string_view image);
 
 // The whole key against `*`, `?`, `[a-z]`, `[^a-z]` and `\`. A malformed pattern matches nothing.
 [[nodiscard]] bool glob_matches(const std::string& pattern, const std::string& key);

@@ -48,7 +48,8 @@ struct PackageRecord {
   std::string reason;
   std::string message;
 
-  // An absent or unreadable record is an empty one, as after a takeover.
+  // An absent or unreadable record is an empty one, as after a takeover. Its version is not looked at: it
+  // only adds to the node state, so the fields that this release knows are better than none.
   [[nodiscard]] static PackageRecord of(const StringMap& annotations, std::string_view skyhook);
   [[nodiscard]] std::string text() const;
 

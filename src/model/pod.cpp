@@ -5,15 +5,10 @@
 #include "base/text.hpp"
 #include "model/config_map.hpp"
 #include "model/intern.hpp"
+#include "model/package.hpp"
 
 namespace refit::model {
 namespace {
-
-std::string tag_of(std::string_view image) {
-  image = image.substr(0, image.find('@'));
-  const auto colon = image.find(':', image.rfind('/') + 1);
-  return std::string(colon == std::string_view::npos ? "" : image.substr(colon + 1));
-}
 
 std::vector<std::string> device_claims_of(JsonView pod, const std::string& ns) {
   std::vector<std::string> keys;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "model/validation.hpp"
 
 namespace refit::model {
@@ -29,21 +30,20 @@ Result<> read_checked_fields(JsonView value, SkyhookSpec& spec) {
 
 SkyhookSpec read_plain_fields(JsonView value) {
   const auto drain = value["drainConfig"];
-  SkyhookSpec spec{
-      .serial = value["serial"].boolean(),
-      .priority = value["priority"].integer(SkyhookSpec{}.priority),
-      .sequence_all = value["sequencing"].text() == "all",
-      .interruption_budget = Budget::from_json(value["interruptionBudget"]),
-      .deployment_policy = value["deploymentPolicy"].string(),
-      .drain = {.disable_eviction = drain["disableEviction"].boolean(),
-                .delete_empty_dir_data = drain["deleteEmptyDirData"].boolean(true),
-                .force = drain["force"].boolean(true),
-                .ignore_daemon_sets = drain["ignoreDaemonSets"].boolean(true)},
-      .additional_tolerations = json::array(value["additionalTolerations"].array(), json::storage_ptr()),
-      .tolerations = tolerations_from_json(value["additionalTolerations"]),
-      .runtime_required = value["runtimeRequired"].boolean(),
-      .cordon_after_runtime_required = value["runtimeRequiredCordonAfter"].boolean(),
-      .auto_taint_new_nodes = value["autoTaintNewNodes"].boolean()};
+  SkyhookSpec spec{.serial = value["serial"].boolean(),
+                   .priority = value["priority"].integer(SkyhookSpec{}.priority),
+                   .sequence_all = value["sequencing"].text() == "all",
+                   .interruption_budget = Budget::from_json(value["interruptionBudget"]),
+                   .deployment_policy = value["deploymentPolicy"].string(),
+                   .drain = {.disable_eviction = drain["disableEviction"].boolean(),
+                             .delete_empty_dir_data = drain["deleteEmptyDirData"].boolean(true),
+                             .force = drain["force"].boolean(true),
+                             .ignore_daemon_sets = drain["ignoreDaemonSets"].boolean(true)},
+                   .additional_tolerations = value["additionalTolerations"].array(),
+                   .tolerations = tolerations_from_json(value["additionalTolerations"]),
+                   .runtime_required = value["runtimeRequired"].boolean(),
+                   .cordon_after_runtime_required = value["runtimeRequiredCordonAfter"].boolean(),
+                   .auto_taint_new_nodes = value["autoTaintNewNodes"].boolean()};
   if (const auto options = value["deploymentPolicyOptions"]) {
     spec.reset_batch_state_on_completion = options["resetBatchStateOnCompletion"].boolean(true);
   }
@@ -77,11 +77,19 @@ Skyhook Skyhook::from_json(JsonView object) {
   return skyhook;
 }
 
+std::vector<std::string> Skyhook::awaited_daemon_sets() const {
+  std::vector<std::string> names;
+  for (const auto item : split(value_of(annotations, own::wait_for_daemon_sets), ',')) {
+    if (!trim(item).empty()) names.emplace_back(trim(item));
+  }
+  return names;
+}
+
 bool Skyhook::has_finalizer() const { return std::ranges::count(finalizers, api->finalizer()) > 0; }
 
 json::object normal_skyhook_spec(JsonView object) {
   const auto spec = object["spec"];
-  json::object normal(spec.object(), json::storage_ptr());
+  json::object normal = spec.object();
   for (const std::string_view field : {"nodeSelectors", "podNonInterruptLabels", "interruptionBudget"}) {
     object_at(normal, {field});
   }

@@ -58,6 +58,8 @@ struct Skyhook : Meta {
     return !api->runs_jobs && value_of(annotations, own::superseded) == "true";
   }
   [[nodiscard]] bool has_finalizer() const;
+  // The release checks that its annotation asks for.
+  [[nodiscard]] std::vector<std::string> awaited_daemon_sets() const;
   // What the other kind made under its name is its own too.
   [[nodiscard]] bool owns(const Controller& owner) const {
     return owner.uid == uid || (owner.kind == api->other().kind && owner.name == name);

@@ -30,7 +30,7 @@ json::object BatchState::to_json() const {
 }
 
 SkyhookStatus SkyhookStatus::from_json(JsonView status) {
-  SkyhookStatus result{.stored = json::object(status.object(), json::storage_ptr())};
+  SkyhookStatus result{.stored = status.object()};
   auto& [members, offset, states] = result.batches;
   offset = status["nodeOrderOffset"].integer();
 

@@ -37,7 +37,7 @@ StandbyVolume StandbyVolume::from_json(JsonView object) {
   found.prepare_timeout = 1s * std::clamp<std::int64_t>(spec["prepareTimeoutSeconds"].integer(120), 0, 600);
   found.idle = 1s * std::clamp<std::int64_t>(spec["idleSeconds"].integer(300), 0, INT32_MAX);
   if (const auto read = read_standby_spec(spec, found); !read) found.problem = "spec." + read.error().message;
-  found.status = json::object(object["status"].object(), json::storage_ptr());
+  found.status = object["status"].object();
   return found;
 }
 

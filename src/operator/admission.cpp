@@ -131,7 +131,7 @@ class Review final : public kube::Call {
 
   void note_user(JsonView skyhook) {
     if (skyhook["spec"]["deploymentPolicy"].text() == deleted_name() &&
-        !skyhook["metadata"]["annotations"][model::own::superseded]) {
+        !model::Skyhook::from_json(skyhook).superseded()) {
       users_.push_back(skyhook["metadata"]["name"].string());
     }
   }

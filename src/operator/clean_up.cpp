@@ -122,14 +122,14 @@ class Sweep {
       if (std::ranges::any_of(node.labels, steers))
         left.push_back("the steering labels of node " + node.name);
     }));
-    TRY(each({engine::attachments, "", std::string(model::own::standby)}, [&](JsonView object) {
+    TRY(each({kube::attachments, "", std::string(model::own::standby)}, [&](JsonView object) {
       const auto found = model::Attachment::from_json(object);
       // One that its node lists has been taken over by Kubernetes.
       if (std::ranges::count(volumes[found.node], model::unique_volume_name(found.handle, found.driver)) == 0)
         left.push_back(fmt::format("the standby of claim {} on node {} (VolumeAttachment {})", found.claim,
                                    found.node, found.name));
     }));
-    TRY(each({engine::claims}, [&](JsonView object) {
+    TRY(each({kube::claims}, [&](JsonView object) {
       const auto claim = model::PersistentVolumeClaim::from_json(object);
       if (claim.has_standby_finalizer()) left.push_back("the finalizer of claim " + claim.key());
     }));

@@ -75,6 +75,7 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
 
   void read() {
     deadline_ = loop_.after(exchange_time_limit, [this] { finish(); });
+    handling_.reset();  // It may hold a copy of the last body.
     parser_.emplace();
     parser_->eager(true);
     parser_->header_limit(max_header_bytes);

@@ -6,71 +6,13 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "model/setting_table.hpp"
 
 namespace refit::op {
 namespace {
 
-// Checks a value, and stores it.
-using Reader = std::function<Result<>(const std::string&)>;
-
-struct Setting {
-  std::string variable;
-  std::string fallback;
-  std::string_view help;
-  Reader read;
-  bool has_variable = true;
-
-  [[nodiscard]] std::string flag() const {
-    std::string text = "--" + lower_case(variable);
-    std::ranges::replace(text, '_', '-');
-    return text;
-  }
-  [[nodiscard]] bool is_switch() const { return fallback == "true" || fallback == "false"; }
-};
-
-struct TextForm {
-  const char* pattern;
-  std::string_view description;
-};
-
-constexpr TextForm any_text{"(?s).*", "text"};
-constexpr TextForm dns_label{"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?",
-                             "a name of 1 to 63 lower-case letters, digits and hyphens"};
-constexpr TextForm object_name{"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?",
-                               "one name of lower-case letters, digits, hyphens and dots"};
-constexpr TextForm image_reference{R"(\S+:[^\s/]+)",
-                                   "an image with a tag or digest, such as example.com/image:1.0"};
-constexpr TextForm absolute_path{R"(/[^[:cntrl:]]*)", "a path that starts with /"};
-
-Reader into(std::string& target, TextForm form) {
-  return [&target, form](const std::string& value) -> Result<> {
-    if (!RE2::FullMatch(value, form.pattern))
-      return invalid("\"{}\" is not {}", shorten(value, 80), form.description);
-    target = value;
-    return {};
-  };
-}
-
-Reader or_empty(Reader read) {
-  return
-      [read = std::move(read)](const std::string& value) { return value.empty() ? Result<>() : read(value); };
-}
-
-template <typename T>
-Reader one_of(T& target, std::map<std::string_view, T> choices, std::string_view advice) {
-  return [&target, choices = std::move(choices), advice](const std::string& value) -> Result<> {
-    const auto found = choices.find(lower_case(value));
-    if (found == choices.end()) return invalid("\"{}\" is not {}", shorten(value, 80), advice);
-    target = found->second;
-    return {};
-  };
-}
-
-Reader into(bool& target) {
-  return one_of(target,
-                {{"true", true}, {"t", true}, {"1", true}, {"false", false}, {"f", false}, {"0", false}},
-                "true or false");
-}
+using namespace setting;
+using setting::into;
 
 Reader into(Address& target) {
   return [&target](const std::string& value) -> Result<> {
@@ -82,13 +24,6 @@ Reader into(Address& target) {
       return invalid("\"{}\" is not [host]:port, such as :8080 or 127.0.0.1:8080", shorten(value, 80));
     }
     target = {bracketed + bare, static_cast<std::uint16_t>(port)};
-    return {};
-  };
-}
-
-Reader into(model::Taint& target) {
-  return [&target](const std::string& value) -> Result<> {
-    target = TRY(model::Taint::parse(value));
     return {};
   };
 }
@@ -120,22 +55,6 @@ Reader into(log::TimeFormat& target) {
   };
 }
 
-Reader into(Duration& target, Duration least = {}) {
-  return [&target, least](const std::string& value) -> Result<> {
-    target = TRY(parse_duration(value));
-    if (target < least) return invalid("\"{}\" is below the minimum of {}", value, format_duration(least));
-    return {};
-  };
-}
-
-Reader into(std::int64_t& target) {
-  return [&target](const std::string& value) -> Result<> {
-    if (!RE2::FullMatch(value, R"((\d{1,9}))", &target))
-      return invalid("\"{}\" is not a number from 0 up", shorten(value, 80));
-    return {};
-  };
-}
-
 Reader unused_duration(Duration least) {
   return [least](const std::string& value) {
     Duration unused{};
@@ -147,37 +66,6 @@ Result<> refuse_artifacts(const std::string& value) {
   bool wanted = false;
   TRY(into(wanted)(value));
   return wanted ? invalid("Refit runs packages only from images: unset this") : Result<>();
-}
-
-std::vector<Setting> package_settings(model::Settings& s) {
-  return {
-      {"NAMESPACE", s.ns, "Holds step pods, ConfigMaps, the Lease and the Secret", into(s.ns, dns_label)},
-      {"AGENT_IMAGE", s.agent_image, "Runs the steps on a node", into(s.agent_image, image_reference)},
-      {"PAUSE_IMAGE", s.pause_image, "The idle container of a step pod",
-       into(s.pause_image, image_reference)},
-      {"IMAGE_PULL_SECRET", "", "The Secret with which step pods pull",
-       or_empty(into(s.image_pull_secret, object_name))},
-      {"COPY_DIR_ROOT", s.copy_dir_root, "Where a node keeps packages", into(s.copy_dir_root, absolute_path)},
-      {"AGENT_LOG_ROOT", s.agent_log_root, "Where a node keeps the steps' logs",
-       into(s.agent_log_root, any_text)},
-      {"REAPPLY_ON_REBOOT", "false", "Install packages again after a node reboots",
-       into(s.reapply_on_reboot)},
-      {"RUNTIME_REQUIRED_TAINT", s.runtime_required_taint.text(),
-       "Lifted when runtimeRequired Skyhooks are complete", into(s.runtime_required_taint)},
-      {"JOB_BACKOFF_LIMIT", "3", "How often a NodeWright's failed stage is tried again",
-       into(s.jobs.retries)},
-      {"JOB_STAGE_TIMEOUT", "1h", "How long it may run, where its package does not say; 0 is no limit",
-       into(s.jobs.stage_timeout)},
-      {"JOB_TTL_SUCCEEDED", "1h", "How long its Job is kept after a success",
-       into(s.jobs.kept_after_success, 1min)},
-      {"JOB_TTL_FAILED", "24h", "And after a failure", into(s.jobs.kept_after_failure, 1min)},
-      {"PUBLISH_LEGACY_METRICS", "true", "Report NodeWrights in the skyhook_ metrics too",
-       into(s.legacy_metrics)},
-      {"ENABLE_STANDBY_VOLUMES", "false", "Serve StandbyVolumes, which are experimental",
-       into(s.standby_volumes)},
-      {"POD_NAME", "", "This process's own pod, which is drained last",
-       or_empty(into(s.own_pod_name, object_name))},
-  };
 }
 
 std::vector<Setting> process_settings(Options& o) {
@@ -220,7 +108,7 @@ std::vector<Setting> process_settings(Options& o) {
 }
 
 std::vector<Setting> settings_of(Options& options) {
-  auto settings = package_settings(options.settings);
+  auto settings = model::setting_table(options.settings);
   std::ranges::move(process_settings(options), std::back_inserter(settings));
   return settings;
 }

@@ -41,7 +41,7 @@ class Steering final : public kube::Call {
  private:
   void read_next_claim() {
     if (claims_.empty()) return conclude();
-    const auto path = engine::claims.path(ns_, claims_.back());
+    const auto path = kube::claims.path(ns_, claims_.back());
     claims_.pop_back();
     reading_ = transport_.send(kube::get(path), [this](const Result<kube::Response>& answer) {
       if (const auto body = kube::body_of(answer)) note(model::PersistentVolumeClaim::from_json(*body));

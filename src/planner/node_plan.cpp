@@ -122,8 +122,8 @@ std::vector<Action> plan_departure(const Cluster& cluster, std::string_view node
     if (!job->deleting) actions.emplace_back(DeleteJob{*job});
   }
   for (const auto* pod : cluster.pods_on(node)) {
-    const bool is_own = is_step_pod(cluster, *pod) || gate::is_command_pod(cluster, *pod);
-    if (is_own && !pod->terminating && !pod->finished()) actions.emplace_back(DeletePod{*pod});
+    if (is_refits_work(cluster, *pod) && !pod->terminating && !pod->finished())
+      actions.emplace_back(DeletePod{*pod});
   }
   return actions;
 }

@@ -6,6 +6,13 @@
 
 namespace refit::planner {
 
+void set_finalizer(json::object& patch, std::vector<std::string> finalizers, std::string_view name,
+                   bool wanted) {
+  std::erase(finalizers, name);
+  if (wanted) finalizers.emplace_back(name);
+  object_at(patch, {"metadata"})["finalizers"] = to_json(finalizers);
+}
+
 std::string some_of(const std::vector<std::string>& names, std::size_t most) {
   if (names.size() <= most) return join(names, ", ");
   return fmt::format("{} and {} more", join(std::span(names).first(most), ", "), names.size() - most);

@@ -51,14 +51,14 @@ struct Event {
   const model::Api* source = &model::skyhook_api;  // Unless the subject's kind says.
 };
 
-// Of the next three, only a patch is for more than Refit's own cluster-scoped kinds. Only the version that
-// was planned from is changed.
+// Of one of Refit's own cluster-scoped kinds.
 struct CreateObject {
   std::string_view plural;
   std::string name;
   json::object manifest;
 };
 
+// Of any kind. Only the version that was planned from is changed.
 struct PatchObject {
   std::string_view plural;
   model::Identity object;
@@ -67,6 +67,7 @@ struct PatchObject {
   std::vector<Event> events;  // Sent once it is stored.
 };
 
+// Of one of Refit's own cluster-scoped kinds, and only in the version that was planned from.
 struct DeleteObject {
   std::string_view plural;
   model::Identity object;
@@ -143,6 +144,10 @@ struct NodePass {
     return memory.just_read;
   }
 };
+
+// Makes the merge patch leave the object with the finalizer, or without it.
+void set_finalizer(json::object& patch, std::vector<std::string> finalizers, std::string_view name,
+                   bool wanted);
 
 // Up to `most` of the names, then how many more there are.
 [[nodiscard]] std::string some_of(const std::vector<std::string>& names, std::size_t most);

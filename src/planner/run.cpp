@@ -70,6 +70,14 @@ bool is_step_pod(const Cluster& cluster, const model::Pod& pod) {
          (model::api_of_kind(pod.controller->kind) != nullptr && pod.controller->name == pod.step->skyhook);
 }
 
+bool is_command_pod(const Cluster& cluster, const model::Pod& pod) {
+  return pod.command && pod.ns == cluster.settings.ns;
+}
+
+bool is_refits_work(const Cluster& cluster, const model::Pod& pod) {
+  return is_step_pod(cluster, pod) || is_command_pod(cluster, pod);
+}
+
 std::vector<Run> runs_on(const Cluster& cluster, const model::Node& node) {
   const auto& pods = cluster.pods_on(node.name);
   std::vector<Run> runs;

@@ -20,6 +20,9 @@ struct Run : model::Pod {
 
 // A pod of Refit's own that runs a step. One that only has the labels is not.
 [[nodiscard]] bool is_step_pod(const Cluster& cluster, const model::Pod& pod);
+// One that runs a command of an Operation. Only who may run privileged pods can make one in that namespace.
+[[nodiscard]] bool is_command_pod(const Cluster& cluster, const model::Pod& pod);
+[[nodiscard]] bool is_refits_work(const Cluster& cluster, const model::Pod& pod);
 
 // Pods that only pull images are among them, but not Jobs whose success has been recorded.
 [[nodiscard]] std::vector<Run> runs_on(const Cluster& cluster, const model::Node& node);

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.hpp"
 #include "model/selector.hpp"
+#include "sim/schema.hpp"
 #include "sim/taints.hpp"
 
 namespace refit::sim {
@@ -83,7 +85,7 @@ class Validator {
     std::size_t bytes = 0;
     for (const auto& [key, value] : metadata_["annotations"].members()) {
       bytes += key.size() + value.text().size();
-      TRY(require(before[key] || model::is_label_key(key), "metadata.annotations", key,
+      TRY(require(before[key] || model::is_label_key(lower_case(key)), "metadata.annotations", key,
                   "must be a qualified name of at most 63 bytes"));
       TRY(require(value.value().is_string(), "metadata.annotations", key, "must have a string as its value"));
     }

@@ -11,7 +11,7 @@ class AttachDetachController : public Controller {
  public:
   AttachDetachController(ApiServer& api, const Timing& timing) : Controller(api, timing) {
     watch(kube::pods, [this](const Change& change) { on_pod(change); });
-    watch(attachments, [this](const Change& change) {
+    watch(kube::attachments, [this](const Change& change) {
       if (const auto claim = claims_.find(change.object().key()); claim != claims_.end()) mark(claim->second);
     });
   }
@@ -48,7 +48,7 @@ class AttachDetachController : public Controller {
 
   void attach(const Disk& disk, const std::string& node, const std::string& name) {
     const JsonView csi = disk.volume["spec"]["csi"];
-    if (const Object attachment = store().get(attachments, name)) {
+    if (const Object attachment = store().get(kube::attachments, name)) {
       if (attachment["status"]["attached"].boolean() && !attachment.terminating())
         set_listed(node, csi, true);
       return;
@@ -57,15 +57,15 @@ class AttachDetachController : public Controller {
     object_at(made, {"metadata"})["name"] = name;
     object_at(made, {"spec"}) = {{"attacher", csi["driver"].text()}, {"nodeName", node}};
     object_at(made, {"spec", "source"})["persistentVolumeName"] = disk.volume.name();
-    std::ignore = api().create(store().kind(attachments), std::move(made), writer);
+    std::ignore = api().create(store().kind(kube::attachments), std::move(made), writer);
   }
 
   void sync(const std::string& claim) override {
     Disk& disk = disks_[claim];
     if (disk.taken_over.empty())
-      disk.volume = store().get(volumes, store().get(claims, claim)["spec"]["volumeName"].text());
+      disk.volume = store().get(kube::volumes, store().get(kube::claims, claim)["spec"]["volumeName"].text());
     const JsonView csi = disk.volume["spec"]["csi"];
-    if (!csi || !store().get(csi_drivers, csi["driver"].text())["spec"]["attachRequired"].boolean(true))
+    if (!csi || !store().get(kube::csi_drivers, csi["driver"].text())["spec"]["attachRequired"].boolean(true))
       return;
     const auto name_on = [&](const std::string& node) {
       return model::attachment_name(csi["volumeHandle"].text(), csi["driver"].text(), node);
@@ -75,7 +75,7 @@ class AttachDetachController : public Controller {
     std::erase_if(disk.taken_over, [&](const std::string& node) {
       if (wanted.contains(node)) return false;
       set_listed(node, csi, false);
-      return !api().remove(store().kind(attachments), name_on(node), {}, writer);
+      return !api().remove(store().kind(kube::attachments), name_on(node), {}, writer);
     });
     const bool is_shared = std::ranges::any_of(disk.volume["spec"]["accessModes"].array(),
                                                [](JsonView mode) { return mode.text().ends_with("Many"); });

@@ -8,7 +8,7 @@ class Attacher : public Controller {
  public:
   Attacher(ApiServer& api, const Timing& timing, Driver driver)
       : Controller(api, timing), driver_(std::move(driver)) {
-    watch(attachments, [this](const Change& change) {
+    watch(kube::attachments, [this](const Change& change) {
       if (!change.after || change.before.terminating() != change.after.terminating())
         calls_.erase(change.object().key());
       if (change.after && change.writer != writer) mark(change.after.key());
@@ -26,11 +26,12 @@ class Attacher : public Controller {
 
   void set_finalizers(const std::string& name, json::array finalizers) {
     const json::object patch{{"metadata", json::object{{"finalizers", std::move(finalizers)}}}};
-    std::ignore = api().patch(store().kind(attachments), name, patch, PatchType::Merge, Part::Main, writer);
+    std::ignore =
+        api().patch(store().kind(kube::attachments), name, patch, PatchType::Merge, Part::Main, writer);
   }
 
   void sync(const std::string& name) override {
-    const Object attachment = store().get(attachments, name);
+    const Object attachment = store().get(kube::attachments, name);
     const bool detaches = attachment.terminating();
     if (!attachment || (!detaches && attachment["status"]["attached"].boolean())) return;
     const Duration now = api().clock().elapsed();
@@ -47,7 +48,7 @@ class Attacher : public Controller {
       object_at(status, {detaches ? "detachError" : "attachError"})["message"] = error;
       mark_after(name, pause_after_error);
     }
-    api().set_status(attachments, name, std::move(status), writer);
+    api().set_status(kube::attachments, name, std::move(status), writer);
   }
 
   Driver driver_;

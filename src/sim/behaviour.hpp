@@ -38,8 +38,8 @@ struct Fate {
   std::string reboot_key;
 };
 
-// An init container or an Operation's command succeeds after a second, and any other keeps running. The
-// agent, given a node_restart interrupt, reboots once per resource ID.
+// An init container succeeds after a second, and any other keeps running, unless it is an Operation's
+// command, which the kubelet ends. The agent, given a node_restart interrupt, reboots once per resource ID.
 [[nodiscard]] Fate usual_fate(const Launch& launch);
 
 // Changes the usual fate. It may read the world, but not write to it. It is not asked about a command that

@@ -73,8 +73,8 @@ class BudgetController : public Controller {
   [[nodiscard]] std::int64_t wanted_pods(std::string_view ns, const Tally& members) const {
     std::int64_t total = 0;
     for (const auto& [owner, pods] : members.by_owner) {
-      Object set = store().get(replica_sets, object_key(ns, owner.first));
-      if (set.uid() != owner.second) set = store().get(stateful_sets, object_key(ns, owner.first));
+      Object set = store().get(kube::replica_sets, object_key(ns, owner.first));
+      if (set.uid() != owner.second) set = store().get(kube::stateful_sets, object_key(ns, owner.first));
       total += set.uid() == owner.second ? set["spec"]["replicas"].integer(1) : pods;
     }
     return total;

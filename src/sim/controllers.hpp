@@ -13,8 +13,6 @@
 
 namespace refit::sim {
 
-inline constexpr kube::Resource jobs{"batch", "v1", "jobs"};
-
 // A part of the control plane. Changes mark keys, and each marked key is looked at a moment later.
 class Controller {
  public:

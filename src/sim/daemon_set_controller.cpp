@@ -13,7 +13,7 @@ class DaemonSetController : public Controller {
  public:
   DaemonSetController(ApiServer& api, const Timing& timing, bool only_chosen)
       : Controller(api, timing), only_chosen_(only_chosen) {
-    watch(daemon_sets, [this](const Change& change) { on_set(change); });
+    watch(kube::daemon_sets, [this](const Change& change) { on_set(change); });
     watch(kube::nodes, [this](const Change& change) {
       for (const auto& item : sets_) mark_node(item.first, change.object().name());
     });
@@ -62,7 +62,7 @@ class DaemonSetController : public Controller {
     model::ControllerRevision same;
     std::int64_t highest = 0;
     for (const auto& [kind, object] : store().dependents(set.uid())) {
-      if (!kind->is(revisions)) continue;
+      if (!kind->is(kube::revisions)) continue;
       const auto revision = model::ControllerRevision::from_json(object.view());
       highest = std::max(highest, revision.revision);
       if (revision.template_digest == digest && revision.revision > same.revision) same = revision;
@@ -73,11 +73,11 @@ class DaemonSetController : public Controller {
       object_at(revision, {"metadata"})["generateName"] = fmt::format("{}-", set.name());
       object_at(revision, {"metadata", "labels"})[model::revision_hash_label] = digest;
       object_at(revision, {"data", "spec"})["template"] = set["spec"]["template"].value();
-      std::ignore = api().create(store().kind(revisions), std::move(revision), writer);
+      std::ignore = api().create(store().kind(kube::revisions), std::move(revision), writer);
       return digest;
     }
     if (same.revision < highest)
-      api().edit(revisions, same.key(), writer,
+      api().edit(kube::revisions, same.key(), writer,
                  [&](json::object& content) { content["revision"] = highest + 1; });
     return same.hash;
   }
@@ -143,11 +143,11 @@ class DaemonSetController : public Controller {
     const auto found = sets_.find(key);
     if (found == sets_.end()) return;
     State& state = found->second;
-    const Object set = store().get(daemon_sets, key);
+    const Object set = store().get(kube::daemon_sets, key);
     if (state.hash.empty()) take_up(set, state);
     for (const std::string& node : std::exchange(state.marked, {})) tend(set, state, node);
     if (set["spec"]["updateStrategy"]["type"].text() != "OnDelete") roll(set, state);
-    api().set_status(daemon_sets, key,
+    api().set_status(kube::daemon_sets, key,
                      {{"observedGeneration", set.metadata()["generation"].integer()},
                       {"desiredNumberScheduled", std::ssize(state.desired)},
                       {"updatedNumberScheduled", std::ssize(state.updated)},

@@ -13,7 +13,7 @@ bool is_restarted_in_place(const Object& pod) {
 class JobController : public Controller {
  public:
   JobController(ApiServer& api, const Timing& timing) : Controller(api, timing) {
-    watch(jobs, [this](const Change& change) {
+    watch(kube::jobs, [this](const Change& change) {
       if (!change.after) tallies_.erase(std::string(change.before.uid()));
       if (change.after && change.writer != writer) mark(change.after.key());
     });
@@ -36,7 +36,7 @@ class JobController : public Controller {
   void on_pod(const Change& change) {
     const Object& pod = change.object();
     if (pod.controller()["kind"].text() != "Job") return;
-    const Object job = store().get(jobs, object_key(pod.ns(), pod.controller()["name"].text()));
+    const Object job = store().get(kube::jobs, object_key(pod.ns(), pod.controller()["name"].text()));
     if (job.uid() != pod.controller()["uid"].text()) return;
     mark(job.key());
     Tally& tally = tallies_[std::string(job.uid())];
@@ -60,7 +60,7 @@ class JobController : public Controller {
     const auto seconds = job["spec"]["ttlSecondsAfterFinished"].optional_integer();
     if (seconds &&
         reached(job, parse_time(end["lastTransitionTime"].text()).value_or(Instant()) + *seconds * 1s))
-      std::ignore = api().remove(store().kind(jobs), job.key(), {}, writer);
+      std::ignore = api().remove(store().kind(kube::jobs), job.key(), {}, writer);
   }
 
   void judge(const Object& job, const std::vector<Object>& live, Tally& tally) {
@@ -93,11 +93,11 @@ class JobController : public Controller {
                                   {"reason", tally.doom},
                                   {"lastTransitionTime", since ? since.string() : now}});
     }
-    api().set_status(jobs, job.key(), std::move(status), writer);
+    api().set_status(kube::jobs, job.key(), std::move(status), writer);
   }
 
   void sync(const std::string& key) override {
-    const Object job = store().get(jobs, key);
+    const Object job = store().get(kube::jobs, key);
     if (!job) return;
     wake_at_.reset();
     std::vector<Object> pods;
@@ -106,7 +106,7 @@ class JobController : public Controller {
       for (const Object& pod : pods) delete_pod(pod, writer);
       const json::object patch{{"metadata", json::object{{"finalizers", nullptr}}}};
       if (pods.empty())
-        std::ignore = api().patch(store().kind(jobs), key, patch, PatchType::Merge, Part::Main, writer);
+        std::ignore = api().patch(store().kind(kube::jobs), key, patch, PatchType::Merge, Part::Main, writer);
       return;
     }
     for (const char* type : {"Complete", "Failed"}) {

@@ -8,11 +8,6 @@
 
 namespace refit::sim {
 
-inline constexpr kube::Resource replica_sets{"apps", "v1", "replicasets"};
-inline constexpr kube::Resource stateful_sets{"apps", "v1", "statefulsets"};
-inline constexpr kube::Resource daemon_sets{"apps", "v1", "daemonsets"};
-inline constexpr kube::Resource revisions{"apps", "v1", "controllerrevisions"};
-
 // What the server knows of one kind of object.
 struct Kind {
   std::string group;
@@ -37,8 +32,5 @@ struct Kind {
 [[nodiscard]] std::vector<Kind> built_in_kinds();
 // The stored version of a CustomResourceDefinition.
 [[nodiscard]] Kind kind_defined_by(JsonView definition);
-
-// Fills in the schema's defaults and drops what it does not know. Types and ranges are not checked.
-void conform_to_schema(json::object& object, JsonView schema);
 
 }  // namespace refit::sim

@@ -146,11 +146,6 @@ JsonView Object::condition(std::string_view type) const {
   return {};
 }
 
-json::array& array_at(json::object& parent, std::string_view member) {
-  json::value& value = parent[member];
-  return value.is_array() ? value.get_array() : value.emplace_array();
-}
-
 void set_condition(json::object& object, std::string_view type, std::string_view status, std::string_view now,
                    std::string_view reason) {
   json::array& conditions = array_at(object_at(object, {"status"}), "conditions");

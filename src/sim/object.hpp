@@ -107,7 +107,4 @@ class Object {
 void set_condition(json::object& object, std::string_view type, std::string_view status, std::string_view now,
                    std::string_view reason = {});
 
-// The array that is a member of `parent`, created where it is missing.
-json::array& array_at(json::object& parent, std::string_view member);
-
 }  // namespace refit::sim

@@ -10,7 +10,7 @@ bool is_active(const Object& pod) { return pod && !pod.terminating() && !pod.fin
 class ReplicaSetController : public Controller {
  public:
   ReplicaSetController(ApiServer& api, const Timing& timing) : Controller(api, timing) {
-    watch(replica_sets, [this](const Change& change) {
+    watch(kube::replica_sets, [this](const Change& change) {
       if (change.writer != writer) mark(change.object().key());
     });
     watch(kube::pods, [this](const Change& change) {
@@ -48,7 +48,7 @@ class ReplicaSetController : public Controller {
   }
 
   void sync(const std::string& key) override {
-    const Object set = store().get(replica_sets, key);
+    const Object set = store().get(kube::replica_sets, key);
     if (!set || set.terminating()) return;
     const Tally tally = tallies_[std::string(set.uid())];
     const std::int64_t wanted = std::max<std::int64_t>(0, set["spec"]["replicas"].integer(1));
@@ -56,7 +56,7 @@ class ReplicaSetController : public Controller {
     for (std::int64_t made = tally.active; made < wanted; ++made) {
       create_pod(set, set["spec"]["template"].object(), writer);
     }
-    api().set_status(replica_sets, key,
+    api().set_status(kube::replica_sets, key,
                      {{"replicas", tally.active},
                       {"readyReplicas", tally.ready},
                       {"availableReplicas", tally.ready},

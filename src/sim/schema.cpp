@@ -80,8 +80,42 @@ Result<> check_field(JsonView value, JsonView schema, const std::string& path) {
   return check_scalar(value, schema, path);
 }
 
+void conform_value(json::value& value, JsonView schema);
+
+void conform_members(json::object& object, JsonView schema, bool is_root) {
+  const JsonView properties = schema["properties"];
+  const bool keeps_unknown = schema["x-kubernetes-preserve-unknown-fields"].boolean();
+  std::vector<std::string> dropped;
+  for (auto& member : object) {
+    const std::string_view key = member.key();
+    if (is_root && (key == "metadata" || key == "apiVersion" || key == "kind")) continue;
+    const JsonView rule = properties[key] ? properties[key] : schema["additionalProperties"];
+    if (rule ? member.value().is_null() && !rule["nullable"].boolean() : !keeps_unknown) {
+      dropped.emplace_back(key);
+    } else if (rule) {
+      conform_value(member.value(), rule);
+    }
+  }
+  for (const auto& key : dropped) object.erase(key);
+  for (const auto& property : properties.object()) {
+    const JsonView fallback = JsonView(property.value())["default"];
+    if (fallback && !object.contains(property.key())) {
+      conform_value(object[property.key()] = fallback.value(), property.value());
+    }
+  }
+}
+
+void conform_value(json::value& value, JsonView schema) {
+  if (value.is_object()) conform_members(value.get_object(), schema, false);
+  if (value.is_array()) {
+    for (json::value& item : value.get_array()) conform_value(item, schema["items"]);
+  }
+}
+
 }  // namespace
 
 Result<> check_against_schema(JsonView object, JsonView schema) { return check_members(object, schema, ""); }
+
+void conform_to_schema(json::object& object, JsonView schema) { conform_members(object, schema, true); }
 
 }  // namespace refit::sim

@@ -4,13 +4,6 @@
 
 namespace refit::sim {
 
-inline constexpr kube::Resource volumes{"", "v1", "persistentvolumes"};
-inline constexpr kube::Resource claims{"", "v1", "persistentvolumeclaims"};
-inline constexpr kube::Resource csi_nodes{"storage.k8s.io", "v1", "csinodes"};
-inline constexpr kube::Resource csi_drivers{"storage.k8s.io", "v1", "csidrivers"};
-inline constexpr kube::Resource storage_classes{"storage.k8s.io", "v1", "storageclasses"};
-inline constexpr kube::Resource attachments{"storage.k8s.io", "v1", "volumeattachments"};
-
 // What becomes of one call to attach, or to detach if the VolumeAttachment is terminating.
 struct DriverAnswer {
   Duration takes = 4s;

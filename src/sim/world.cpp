@@ -94,7 +94,7 @@ void World::add_node(std::string_view name, const NodeOptions& options) {
 void World::add_workload(const Workload& workload) {
   json::object set = workload_object(workload);
   object_at(set, {"spec"})["replicas"] = workload.replicas;
-  const Object created = or_abort(api_.create(api_.store().kind(replica_sets), std::move(set), admin));
+  const Object created = or_abort(api_.create(api_.store().kind(kube::replica_sets), std::move(set), admin));
   if (!workload.min_available) return;
 
   json::object budget;
@@ -107,7 +107,7 @@ void World::add_workload(const Workload& workload) {
 void World::add_daemon_set(const Workload& workload) {
   json::object set = workload_object(workload);
   if (workload.on_delete) object_at(set, {"spec", "updateStrategy"})["type"] = "OnDelete";
-  or_abort(api_.create(api_.store().kind(daemon_sets), std::move(set), admin));
+  or_abort(api_.create(api_.store().kind(kube::daemon_sets), std::move(set), admin));
 }
 
 void World::add_storage(Driver driver) {
@@ -131,7 +131,7 @@ void World::add_disk(std::string_view name, const StringMap& annotations) {
 {{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: {0}, labels: {{app: {0}}}}},
       spec: {{volumeName: {0}, resources: {{requests: {{storage: 1Gi}}}}}}}})",
       name, to_text(to_json(annotations))));
-  patch(claims, object_key("default", name), "status: {phase: Bound, capacity: {storage: 1Gi}}",
+  patch(kube::claims, object_key("default", name), "status: {phase: Bound, capacity: {storage: 1Gi}}",
         Part::Status);
 }
 

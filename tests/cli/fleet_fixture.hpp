@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/forecast/copy.hpp"
+#include "cli/forecast/manifests.hpp"
 #include "engine/engine.hpp"
 #include "engine/resources.hpp"
 #include "plugin_fixture.hpp"

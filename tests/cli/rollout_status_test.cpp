@@ -1,7 +1,7 @@
 #include <random>
 
 #include "cli/insight/board.hpp"
-#include "cli/refusals.hpp"
+#include "cli/outage_patience.hpp"
 #include "fleet_fixture.hpp"
 
 namespace refit::cli {
@@ -40,15 +40,15 @@ TEST_F(FleetPlugin, RolloutStatusFailsWithTheRolloutOrItsObject) {
   EXPECT_THAT(run("rollout status demo").err, HasSubstr("403"));
 }
 
-TEST(Refusals, AreFinalUnlessTheServerHasJustComeBack) {
+TEST(OutagePatience, AreFinalUnlessTheServerHasJustComeBack) {
   const Error denied{ErrorKind::Denied};
   const Instant start;
-  Refusals refusals;
-  EXPECT_TRUE(refusals.final(denied, start));
-  EXPECT_FALSE(refusals.final(Error{ErrorKind::Unavailable}, start));
-  EXPECT_FALSE(refusals.final(denied, start + 30s));
-  EXPECT_TRUE(refusals.final(denied, start + 3min));
-  EXPECT_FALSE(refusals.final(std::nullopt, start + 3min));
+  OutagePatience patience;
+  EXPECT_TRUE(patience.final(denied, start));
+  EXPECT_FALSE(patience.final(Error{ErrorKind::Unavailable}, start));
+  EXPECT_FALSE(patience.final(denied, start + 30s));
+  EXPECT_TRUE(patience.final(denied, start + 3min));
+  EXPECT_FALSE(patience.final(std::nullopt, start + 3min));
 }
 
 TEST_F(FleetPlugin, RolloutStatusGivesTheTerminalBackOnCtrlC) {

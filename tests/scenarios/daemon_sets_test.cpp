@@ -34,7 +34,7 @@ class DaemonSets : public Scenario {
   // The container is named as the image is, so that a test can give it a fate.
   void publish(Text image, Text set = "driver") {
     world.patch(
-        sim::daemon_sets, sim::object_key("default", set),
+        kube::daemon_sets, sim::object_key("default", set),
         fmt::format("spec: {{template: {{spec: {{containers: [{{name: {0}, image: {0}}}]}}}}}}", image));
   }
 
@@ -200,7 +200,7 @@ TEST_F(DaemonSets, ASelectorGathersADaemonSetForEachPool) {
     world.add_daemon_set({.name = name,
                           .on_delete = true,
                           .pod_spec = mapping(fmt::format("nodeSelector: {{pool: {}}}", node)).as_object()});
-    world.patch(sim::daemon_sets, "default/" + name, "metadata: {labels: {part: driver}}");
+    world.patch(kube::daemon_sets, "default/" + name, "metadata: {labels: {part: driver}}");
   }
   world.run_for(10s);
   publish("v2", "for-b");
@@ -264,7 +264,7 @@ TEST_F(DaemonSets, ADaemonSetThatDisappearsFailsTheNodeAtItsDeadline) {
   publish("v2");
   roll();
   run_to("a", "evict:driver");
-  world.remove(sim::daemon_sets, "default/driver");
+  world.remove(kube::daemon_sets, "default/driver");
   world.run_for(19min);
   EXPECT_THAT(states(), StartsWith("pod-restart-required"));
   world.run_for(2min);

@@ -183,7 +183,7 @@ TEST_F(Drain, AWorkloadNeverFallsBelowItsBudget) {
   workload({.name = "web", .replicas = 4, .min_available = 3});
   rebooting("interruptionBudget: {count: 3}");
   const auto ready = [&] {
-    return world.get(sim::replica_sets, "default/web")["status"]["readyReplicas"].integer();
+    return world.get(kube::replica_sets, "default/web")["status"]["readyReplicas"].integer();
   };
   EXPECT_FALSE(world.run_until([&] { return ready() < 3; }, 20min));
   EXPECT_EQ(reboots(), "1 1 1 1");

@@ -8,7 +8,7 @@ class NodeWrightOnlyJobs : public Scenario {
   NodeWrightOnlyJobs() { nodes("a"); }
 
   sim::Object job(Text stage) {
-    for (const auto& each : world.list(sim::jobs)) {
+    for (const auto& each : world.list(kube::jobs)) {
       if (each.label("nodewright.nvidia.com/stage") == stage) return each;
     }
     return {};
@@ -41,7 +41,7 @@ TEST_F(NodeWrightOnlyJobs, AFinishedJobIsRecordedAndExpires) {
   EXPECT_EQ(job("config").annotation("nodewright.nvidia.com/state-recorded"), "true");
   EXPECT_EQ(job("config")["spec"]["ttlSecondsAfterFinished"].integer(), 3600);
   world.run_for(2h);
-  EXPECT_TRUE(world.list(sim::jobs).empty());
+  EXPECT_TRUE(world.list(kube::jobs).empty());
   EXPECT_EQ(story("a"), "aa:apply aa:config");
 }
 
@@ -65,7 +65,9 @@ TEST_F(NodeWrightOnlyJobs, AFailedJobHoldsItsStageUntilItsAdminActs) {
       {"an edit", [](Cluster& cluster) { cluster.edit("packages: {aa: {env: [{name: A, value: b}]}}"); }},
       {"new config", [](Cluster& cluster) { cluster.edit("packages: {aa: {configMap: {a: b}}}"); }},
       {"a deletion",
-       [](Cluster& cluster) { cluster.world.remove(sim::jobs, cluster.world.list(sim::jobs).at(0).key()); }},
+       [](Cluster& cluster) {
+         cluster.world.remove(kube::jobs, cluster.world.list(kube::jobs).at(0).key());
+       }},
       {"its expiry", [](Cluster& cluster) { cluster.world.run_for(25h); }}};
   for (const auto& [name, remedy] : remedies) {
     Cluster cluster;

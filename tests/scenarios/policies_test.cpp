@@ -265,7 +265,7 @@ TEST_F(Release, TheShareStaysTakenUntilWorkloadsAreBack) {
   rebooting();
   EXPECT_THAT(waiting(), HasSubstr("a: default/web has fewer than 2 pods ready"));
   EXPECT_EQ(cordon_order + ";" + cordoned(), "a;");
-  world.patch(sim::replica_sets, "default/web", "spec: {replicas: 0}");
+  world.patch(kube::replica_sets, "default/web", "spec: {replicas: 0}");
   settle();
   EXPECT_EQ(cordon_order, "a b");
 }

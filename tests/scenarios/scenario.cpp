@@ -53,7 +53,7 @@ Cluster::Cluster(const sim::Timing& timing) : world(timing) {
   for (const auto& kind : kinds) world.api().store().define(kind);
   world.observe([this](const sim::Change& change) {
     if (change.kind->is(kube::nodes) && change.before && change.after) note_node(change);
-    if ((change.kind->is(kube::pods) || change.kind->is(sim::jobs)) && change.writer == operator_name)
+    if ((change.kind->is(kube::pods) || change.kind->is(kube::jobs)) && change.writer == operator_name)
       note_pod(change);
   });
   world.behave([this](const sim::Launch& launch, sim::Fate& fate) {
@@ -80,7 +80,7 @@ void Cluster::note_pod(const sim::Change& change) {
   const auto step =
       model::StepLabel::parse(pod.annotation(api.package()) + pod.annotation(api.other().package()));
   const auto node =
-      change.kind->is(sim::jobs) ? pod["spec"]["template"]["spec"]["nodeName"].text() : pod.node_name();
+      change.kind->is(kube::jobs) ? pod["spec"]["template"]["spec"]["nodeName"].text() : pod.node_name();
   const bool evicted =
       !pod.label("app").empty() && !change.before.terminating() && (!change.after || pod.terminating());
   if (evicted) tell(node, "evict:" + pod.label("app"));
@@ -201,8 +201,8 @@ void Cluster::behave(Text container, Text node, std::function<void(sim::Fate&)> 
 
 void Cluster::mend_and_retry() {
   mend();
-  for (const auto& job : world.list(sim::jobs)) {
-    if (job.condition("Failed")) world.remove(sim::jobs, job.key());
+  for (const auto& job : world.list(kube::jobs)) {
+    if (job.condition("Failed")) world.remove(kube::jobs, job.key());
   }
 }
 

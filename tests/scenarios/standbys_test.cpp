@@ -56,9 +56,9 @@ class Standbys : public Scenario {
     return names;
   }
   [[nodiscard]] sim::Object attachment(Text node, Text disk = "db") const {
-    return world.get(sim::attachments, model::attachment_name(disk, "disks", node));
+    return world.get(kube::attachments, model::attachment_name(disk, "disks", node));
   }
-  [[nodiscard]] sim::Object claim() const { return world.get(sim::claims, "default/db"); }
+  [[nodiscard]] sim::Object claim() const { return world.get(kube::claims, "default/db"); }
   [[nodiscard]] std::string told(Text key = "default/db") const {
     return condition(sim::standby_volumes, key, "Ready");
   }
@@ -87,7 +87,7 @@ TEST_F(Standbys, AreDealtOverOtherZonesFirstAndCappedByTheDisksMaximum) {
 }
 
 TEST_F(Standbys, CopyAFilesystemVolumeAndNameABlockOne) {
-  world.patch(sim::volumes, "db",
+  world.patch(kube::volumes, "db",
               "{metadata: {annotations: {refit.dev/standby-access-mode: ReadWriteMany}}, spec: "
               "{mountOptions: [noatime]}}");
   keep();
@@ -95,7 +95,7 @@ TEST_F(Standbys, CopyAFilesystemVolumeAndNameABlockOne) {
             mapping(R"(attacher: disks, nodeName: c, source: {inlineVolumeSpec: {
       csi: {driver: disks, volumeHandle: db}, accessModes: [ReadWriteMany], mountOptions: [noatime]}})"));
   EXPECT_FALSE(attachment("c").metadata()["ownerReferences"]);
-  world.patch(sim::volumes, "db", "spec: {volumeMode: Block}");
+  world.patch(kube::volumes, "db", "spec: {volumeMode: Block}");
   keep("when: Always, replicas: 2");
   EXPECT_EQ(attachment("d")["spec"]["source"].value(), mapping("persistentVolumeName: db"));
 }
@@ -105,7 +105,7 @@ TEST_F(Standbys, NeedTheAdminsWordInAFormThatCanBeRead) {
   for (const auto& [value, problem] : {std::pair("null", "a cluster admin must first set"),
                                        {"'1'", R"(is "1", and must be a number)"},
                                        {"'3 '", R"(is "3 ", and must be a number)"}}) {
-    world.patch(sim::volumes, "db",
+    world.patch(kube::volumes, "db",
                 fmt::format("metadata: {{annotations: {{refit.dev/max-attachments: {}}}}}", value));
     keep();
     EXPECT_THAT(told(), testing::AllOf(StartsWith("False NotShareable: claim db: "), HasSubstr(problem)));
@@ -124,7 +124,7 @@ TEST_F(Standbys, OfOnePodShareANode) {
 TEST_F(Standbys, NeverTakeALastSlotOrANodeThatThePodCouldNotUse) {
   world.add_disk_driver("b", 1);
   patch_node("c", "spec: {taints: [{key: reserved, effect: NoSchedule}]}");
-  world.remove(sim::csi_nodes, "d");
+  world.remove(kube::csi_nodes, "d");
   keep();
   for (const char* part :
        {"False NoEligibleNode", "1 has no slot to spare", "taint reserved", "1 lacks the driver disks"})
@@ -163,7 +163,7 @@ TEST_F(Standbys, NeverHoldADrainUpForLongerThanItsTimeoutsAllow) {
 }
 
 TEST_F(Standbys, ADrainDoesNotWaitForOneThatCannotCome) {
-  for (const char* node : {"b", "c", "d"}) world.remove(sim::csi_nodes, node);
+  for (const char* node : {"b", "c", "d"}) world.remove(kube::csi_nodes, node);
   keep("");
   node_hold("repair", "nodeName: a");
   world.run_for(2s);
@@ -225,9 +225,9 @@ TEST_F(Standbys, MakeWayAtOnceForAPodThatNeedsTheSlot) {
 
 TEST_F(Standbys, AllGoAtOnceIfAPrimaryCannotBeAttached) {
   keep();
-  world.patch(sim::volumes, "db", "spec: {accessModes: [ReadWriteMany]}");
+  world.patch(kube::volumes, "db", "spec: {accessModes: [ReadWriteMany]}");
   answers["b"] = {.takes = 1s, .error = "attached elsewhere"};
-  world.remove(sim::replica_sets, "default/db");
+  world.remove(kube::replica_sets, "default/db");
   world.run_for(10s);
   pod("guest", "b", "", mounting("db"));
   EXPECT_EQ(calls, "+c -a +b -c ");
@@ -253,8 +253,9 @@ TEST_F(Standbys, TryThreeNodesAndThenOneEveryFiveMinutes) {
   world.add_disk_driver("e", 4);
   std::string tried;
   world.observe([&](const sim::Change& change) {
-    if (change.kind->is(sim::attachments) && !change.before) tried += change.after["spec"]["nodeName"].text();
-    if (change.kind->is(sim::attachments))
+    if (change.kind->is(kube::attachments) && !change.before)
+      tried += change.after["spec"]["nodeName"].text();
+    if (change.kind->is(kube::attachments))
       answers[change.object()["spec"]["nodeName"].string()].error = change.object().terminating() ? "" : "no";
   });
   keep();
@@ -266,7 +267,7 @@ TEST_F(Standbys, TryThreeNodesAndThenOneEveryFiveMinutes) {
 }
 
 TEST_F(Standbys, AStuckDetachIsReportedAndCountsAgainstTheMaximum) {
-  world.patch(sim::volumes, "db", "metadata: {annotations: {refit.dev/max-attachments: '2'}}");
+  world.patch(kube::volumes, "db", "metadata: {annotations: {refit.dev/max-attachments: '2'}}");
   keep();
   answers["c"].error = "device is busy";
   node_hold("repair", "nodeName: c");
@@ -281,7 +282,7 @@ TEST_F(Standbys, AStuckDetachIsReportedAndCountsAgainstTheMaximum) {
 TEST_F(Standbys, OutliveTheLastPodForTheIdleTimeWhichAReturningPodCancels) {
   keep("when: Always, idleSeconds: 100");
   for (const int replicas : {0, 1, 0}) {
-    world.patch(sim::replica_sets, "default/db", fmt::format("spec: {{replicas: {}}}", replicas));
+    world.patch(kube::replica_sets, "default/db", fmt::format("spec: {{replicas: {}}}", replicas));
     world.run_for(90s);
     EXPECT_THAT(labelled(), HasSubstr("c"));
   }
@@ -290,18 +291,18 @@ TEST_F(Standbys, OutliveTheLastPodForTheIdleTimeWhichAReturningPodCancels) {
 
 TEST_F(Standbys, GoWithAResizeAndBeforeTheirClaim) {
   keep();
-  world.patch(sim::claims, "default/db", "spec: {resources: {requests: {storage: 2Gi}}}");
+  world.patch(kube::claims, "default/db", "spec: {resources: {requests: {storage: 2Gi}}}");
   expect_nothing_left();
-  world.patch(sim::claims, "default/db", "status: {capacity: {storage: 2Gi}}", sim::Part::Status);
+  world.patch(kube::claims, "default/db", "status: {capacity: {storage: 2Gi}}", sim::Part::Status);
   world.run_for(20s);
-  world.remove(sim::claims, "default/db");
+  world.remove(kube::claims, "default/db");
   EXPECT_EQ(standbys(), "c");
   ASSERT_TRUE(world.run_until([&] { return !claim(); }));
   EXPECT_EQ(standbys() + labelled(), "");
 }
 
 TEST_F(Standbys, NoOtherNodeIsTriedWhileAnUnansweredCreationCouldArrive) {
-  world.patch(sim::volumes, "db", "metadata: {annotations: {refit.dev/max-attachments: '2'}}");
+  world.patch(kube::volumes, "db", "metadata: {annotations: {refit.dev/max-attachments: '2'}}");
   connection->inject([](const kube::Request& request) {
     return request.method == kube::Method::Post && request.path.ends_with("attachments")
                ? sim::Fault::refuse(500)

@@ -146,10 +146,10 @@ TEST_F(Cluster, ABudgetFollowsItsWorkloadAsItShrinks) {
   world.settle();
   EXPECT_EQ(allowed(), 2);
 
-  world.patch(replica_sets, "default/web", "spec: {replicas: 3}");
+  world.patch(kube::replica_sets, "default/web", "spec: {replicas: 3}");
   world.settle();
   EXPECT_EQ(world.pods_on("a").size(), 3);
-  EXPECT_EQ(world.get(replica_sets, "default/web")["status"]["readyReplicas"].integer(), 3);
+  EXPECT_EQ(world.get(kube::replica_sets, "default/web")["status"]["readyReplicas"].integer(), 3);
   EXPECT_EQ(allowed(), 1);
 }
 

@@ -98,7 +98,7 @@ bool Scene::is_inherited(const Object& pod) const {
 const Past::State& Scene::origin_of(const Object& pod) const {
   const JsonView owner = pod.controller();
   if (owner["kind"].text() != "Job") return past.birth(kube::pods, pod.key(), pod.uid());
-  return past.birth(sim::jobs, sim::object_key(pod.ns(), owner["name"].text()), owner["uid"].text());
+  return past.birth(kube::jobs, sim::object_key(pod.ns(), owner["name"].text()), owner["uid"].text());
 }
 
 void Scene::count(std::string_view name, std::int64_t amount) { outcome.faults[std::string(name)] += amount; }

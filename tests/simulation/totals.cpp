@@ -19,7 +19,7 @@ json::object report_on(Seed seed, const Outcome& outcome) {
   for (const auto& [name, amount] : outcome.deeds) object_at(report, {"deeds"})[name] = amount;
   for (const auto& [promise, rule, detail] : outcome.violations) {
     fmt::print("seed {} breaks promise {}: {}: {}\n", seed, promise, rule, detail);
-    sim::array_at(report, "broken").emplace_back(fmt::format("promise {}: {}", promise, rule));
+    array_at(report, "broken").emplace_back(fmt::format("promise {}: {}", promise, rule));
   }
   return report;
 }

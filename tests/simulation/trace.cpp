@@ -27,7 +27,7 @@ void add_node_facts(const Object& node, Facts& facts) {
     if (key == hold_annotation) {
       for (const auto* noise : {"version", "undo", "bootId", "since", "containers"})
         document.as_object().erase(noise);
-      for (auto& holder : sim::array_at(document.as_object(), "holders")) {
+      for (auto& holder : array_at(document.as_object(), "holders")) {
         for (const auto* noise : {"kind", "uid", "since"}) holder.as_object().erase(noise);
       }
       facts["hold"] = without_quotes(to_text(document));
@@ -64,13 +64,13 @@ Facts facts_of(const sim::Kind& kind, const Object& object) {
   if (kind.is(kube::nodes)) add_node_facts(object, facts);
   if (kind.is(kube::pods)) facts["node"] = object.node_name();
   if (kind.is(kube::pods) && object.ns() == "accel") facts["ready"] = object.ready() ? "yes" : "no";
-  if (kind.is(sim::jobs)) {
+  if (kind.is(kube::jobs)) {
     for (const auto* field : {"suspend", "ttlSecondsAfterFinished"})
       facts[field] = object["spec"][field].scalar();
     facts["status"] = without_quotes(to_text(object["status"].value()));
   }
   if (kind.is(kube::disruption_budgets)) facts["allows"] = object["status"]["disruptionsAllowed"].scalar();
-  if (kind.is(sim::attachments) || kind.is(sim::claims)) {
+  if (kind.is(kube::attachments) || kind.is(kube::claims)) {
     facts["status"] = without_quotes(to_text(object["status"].value()));
     facts["node"] = object["spec"]["nodeName"].text();
     facts["finalizers"] = join(object.metadata()["finalizers"].strings(), " ");

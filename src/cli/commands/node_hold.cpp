@@ -1,7 +1,7 @@
 // node hold and node release. The NodeHold that they make and delete has the node's name.
 
 #include "cli/commands.hpp"
-#include "cli/refusals.hpp"
+#include "cli/outage_patience.hpp"
 #include "cli/targets.hpp"
 #include "engine/resources.hpp"
 
@@ -49,21 +49,17 @@ Result<> await_hold(Context& context, Cluster& cluster, const model::NodeHold& a
                     std::optional<Duration> limit) {
   const Instant start = cluster.clock().now();
   std::string told;
-  Refusals refusals;
+  OutagePatience patience;
   for (;; cluster.sleep(hold_poll_interval)) {
     const auto read = read_own_hold(cluster, asked.node);
     // The API server may be on the node that is being drained.
-    if (refusals.final(read ? std::nullopt : std::optional(read.error()), cluster.clock().now()))
-      return std::unexpected(read.error());
+    if (patience.final(read, cluster.clock().now())) return std::unexpected(read.error());
     std::string news = read ? "" : read.error().message;
     if (read) {
       if (!*read || (*read)->uid != asked.uid)
         return fail(ErrorKind::NotFound, "the NodeHold was deleted meanwhile");
-      const JsonView status((*read)->status);
-      const JsonView ready = model::find_condition(status["conditions"], "Ready");
-      const bool current = status["observedGeneration"].integer() == (*read)->generation;
-      if (current && ready["status"].text() == "True") return {};
-      if (current) news = ready["message"].text();
+      if ((*read)->granted()) return {};
+      if ((*read)->answered()) news = (*read)->ready_condition()["message"].text();
     }
     if (!news.empty() && std::exchange(told, news) != news)
       context.write(render_paragraph("Waiting: ", news));

@@ -1,5 +1,6 @@
 // The commands that answer a task which waits for a person.
 #include "cli/commands.hpp"
+#include "cli/node_edit.hpp"
 #include "cli/operation_view.hpp"
 #include "engine/resources.hpp"
 #include "planner/operations/task_work.hpp"
@@ -16,6 +17,7 @@ Result<> answer_tasks(Context& context, std::string_view deed, std::string_view 
   const auto view = TRY(OperationView::read(*cluster, context.argument(0)));
   const auto tasks = TRY(view.tasks_on(context.given().value("node")));
   int answered = 0;
+  EditOutcome outcome;
   for (const auto* task : tasks) {
     if (task->command_in_hand() == nullptr) continue;
     auto spec = TRY(answer(*task));
@@ -30,10 +32,14 @@ Result<> answer_tasks(Context& context, std::string_view deed, std::string_view 
     // The answer is for the task as it was read, and not for whatever it has come to since.
     const json::object patch{{"metadata", json::object{{"resourceVersion", task->resource_version}}},
                              {"spec", std::move(spec)}};
-    TRY(about(subject, cluster->call(kube::merge_patch(engine::runtime_tasks.path("", task->name), patch))));
-    context.say("{} {}", deed, subject);
+    if (const auto stored =
+            cluster->call(kube::merge_patch(engine::runtime_tasks.path("", task->name), patch))) {
+      context.say("{} {}", deed, subject);
+    } else {
+      outcome.failures.push_back(fmt::format("{}: {}", subject, stored.error().message));
+    }
   }
-  if (answered > 0) return {};
+  if (answered > 0) return outcome.result("Not answered:");
   return invalid(R"(no such task of Operation "{0}" {1}; see: kubectl refit operation status {0})",
                  view.operation.name, awaited);
 }
@@ -57,7 +63,7 @@ Result<> run_operation_approve(Context& context) {
 
 Result<> run_operation_retry(Context& context) {
   return answer_tasks(context, "Asked to retry", "has failed", [](const model::RuntimeTask& task) {
-    return Result<json::object>(recovery(task, model::RecoveryMode::Retry));
+    return recovery(task, model::RecoveryMode::Retry);
   });
 }
 

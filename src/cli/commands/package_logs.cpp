@@ -11,8 +11,6 @@
 namespace refit::cli {
 namespace {
 
-constexpr std::size_t max_held_bytes = 64UZ * 1024;
-
 // One container's log.
 struct Source {
   const model::Pod* pod = nullptr;
@@ -70,18 +68,12 @@ class LogPrinter {
            .timeout = {}});
     }
 
-    // Whole lines only, so that logs do not mix within a line and no character is cut in two.
-    std::vector<std::string> held(read.size());
     const auto outcomes =
-        cluster.stream_all(std::move(requests), [&](std::size_t index, std::string_view data) {
-          std::string& text = held[index].append(data);
-          const std::size_t size =
-              text.size() > max_held_bytes && !text.contains('\n') ? text.size() : text.rfind('\n') + 1;
-          show(*read[index], std::string_view(text).substr(0, size));
-          text.erase(0, size);
+        cluster.stream_lines(std::move(requests), [&](std::size_t index, std::string_view lines) {
+          turn_to(*read[index]);
+          context_.write(lines);
         });
     for (std::size_t index = 0; index < read.size(); ++index) {
-      if (!held[index].empty()) show(*read[index], held[index] + "\n");
       if (!outcomes[index]) report(*read[index], outcomes[index].error());
     }
   }
@@ -99,12 +91,6 @@ class LogPrinter {
     if (source.has_siblings) context_.say("=== Container: {} ===", source.container->name);
     context_.say("==> Pod: {}, Container: {}{}, Node: {} <==", source.pod->name, source.container->name,
                  state_in_brackets(*source.container), *source.pod->node);
-  }
-
-  void show(const Source& source, std::string_view text) {
-    if (text.empty()) return;
-    turn_to(source);
-    context_.write(text);
   }
 
   void report(const Source& source, const Error& error) {

@@ -15,6 +15,7 @@ Result<Assumptions> read_assumptions(const Context& context) {
     if (!time)
       return invalid(R"(--at: "{}" is not a time such as 2027-01-09T22:00:00Z)", context.given().value("at"));
     assumptions.now = *time;
+    assumptions.copied_at = std::min(assumptions.copied_at, *time);
   }
   for (const auto& [flag, target] :
        {std::pair("step-time", &assumptions.step), {"reboot-time", &assumptions.reboot}}) {

@@ -4,7 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/insight/board.hpp"
 #include "cli/insight/live_view.hpp"
-#include "cli/refusals.hpp"
+#include "cli/outage_patience.hpp"
 
 namespace refit::cli {
 namespace {
@@ -13,7 +13,6 @@ namespace {
 constexpr Duration frame_interval = 250ms;
 // A failed step is tried again at once and then after 10 and 20 seconds, so one bad run is not yet a failure.
 constexpr Duration failure_patience = 1min;
-constexpr int interrupted_exit_code = 130;
 
 struct Followed {
   const WorkKind* kind = nullptr;
@@ -133,7 +132,7 @@ class Follower {
  private:
   [[nodiscard]] Result<Board> look(Instant now) {
     const auto trouble = view_.trouble();
-    if (refusals_.final(trouble, now)) return std::unexpected(*trouble);
+    if (patience_.final(trouble, now)) return std::unexpected(*trouble);
     const engine::Fleet& fleet = view_.look();
     auto found = followed_.kind->survey(fleet, now, {.object = followed_.name});
     if (found.empty())
@@ -168,7 +167,7 @@ class Follower {
   Instant start_;
   Instant last_hope_ = start_;
   Pace pace_;
-  Refusals refusals_;
+  OutagePatience patience_;
   std::string kind_{followed_.kind->name};  // A NodeWright is followed under a Skyhook's name too.
   bool seen_ = false;
 };
@@ -185,7 +184,7 @@ Result<> run_rollout_status(Context& context) {
     context.say("{} is complete", follower.subject());
   } else {
     context.tell(fmt::format("Stopped following {}. The work goes on.", follower.subject()));
-    context.exit_code = interrupted_exit_code;
+    context.exit_code = stopped_exit_code;
   }
   return {};
 }

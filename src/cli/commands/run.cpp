@@ -1,8 +1,10 @@
 #include <charconv>
 #include <set>
 
+#include "cli/command_outputs.hpp"
 #include "cli/commands.hpp"
 #include "cli/operation_view.hpp"
+#include "cli/outage_patience.hpp"
 #include "cli/targets.hpp"
 #include "engine/resources.hpp"
 #include "model/sparse.hpp"
@@ -16,7 +18,6 @@ constexpr Duration look_interval = 500ms;
 // A node that is passed over for longer than this is given up on.
 constexpr Duration refusal_patience = 10s;
 constexpr Duration operator_patience = 30s;
-constexpr int stopped_exit_code = 130;
 
 Result<std::vector<model::Node>> chosen_nodes(Context& context) {
   const Invocation& given = context.given();
@@ -94,7 +95,16 @@ class Answers {
   Result<> collect() {
     bool stopped = false;
     const auto interrupt = context_.backend().on_interrupt([&] { stopped = true; });
-    while (!stopped && !TRY(look())) cluster_.sleep(look_interval);
+    // The command may be restarting the API server, or the node that it runs on.
+    for (OutagePatience patience; !stopped; cluster_.sleep(look_interval)) {
+      const auto over = look();
+      const Instant now = cluster_.clock().now();
+      if (patience.final(over, now)) return std::unexpected(over.error());
+      if (over && *over) break;
+      if (over) continue;
+      start_ = last_hope_ = now;
+      tell_of_wait(over.error().message);
+    }
     for (const auto& node : std::set(awaited_))
       add(node, "NotRun", "not run: " + (stopped ? "you stopped waiting" : obstacle_));
     if (stopped) context_.exit_code = stopped_exit_code;
@@ -112,7 +122,7 @@ class Answers {
     const JsonView conditions = JsonView(view.operation.status)["conditions"];
     obstacle_ = model::find_condition(conditions, "Ready")["message"].string();
     if (obstacle_.empty() && now >= start_ + operator_patience)
-      return fail(ErrorKind::Unavailable, "the operator has not answered in {}; is it running?",
+      return fail(ErrorKind::NotFound, "the operator has not answered in {}; is it running?",
                   format_duration(operator_patience));
     const auto tasks = TRY(view.tasks_on(""));
     TRY(take(view.operation, tasks));
@@ -122,8 +132,7 @@ class Answers {
     else if (view.operation.run.completion_time || view.operation.run.phase == model::RunPhase::Failed)
       return true;
 
-    if (now >= last_work_ + 3s && std::exchange(told_, obstacle_) != obstacle_)
-      context_.tell("Waiting: " + obstacle_);
+    if (now >= last_work_ + 3s) tell_of_wait(obstacle_);
     const JsonView refusal = model::find_condition(conditions, "NodesPassedOver");
     if (!refusal || model::find_condition(conditions, "WaitingForGate") ||
         std::ranges::any_of(tasks, &model::RuntimeTask::active)) {
@@ -134,6 +143,10 @@ class Answers {
     return true;
   }
 
+  void tell_of_wait(const std::string& cause) {
+    if (std::exchange(told_, cause) != cause) context_.tell("Waiting: " + cause);
+  }
+
   Result<> take(const model::Operation& operation, const std::vector<const model::RuntimeTask*>& tasks) {
     std::optional<CommandOutputs> outputs;
     for (const auto* task : tasks) {
@@ -142,7 +155,7 @@ class Answers {
         add(task->node, "NotRun", "no answer: the node was deleted");
         continue;
       }
-      if (!outputs) outputs = TRY(CommandOutputs::find(cluster_, operation));
+      if (!outputs) outputs = TRY(CommandOutputs::find(context_, operation));
       const auto& attempt = task->status.results.back();
       failed_ = failed_ || task->failed();
       json::object& result =
@@ -150,7 +163,7 @@ class Answers {
       if (attempt.result.exit_code) result["exitCode"] = *attempt.result.exit_code;
       std::string output;
       outputs->read(*task, attempt, false, [&](std::string_view lines) {
-        if (prints_text()) return context_.write(indented(lines));
+        if (context_.prints_text()) return context_.write(indented(lines));
         output += printable(lines);
       });
       result["output"] = output;
@@ -159,19 +172,17 @@ class Answers {
   }
 
   json::object& add(const std::string& node, std::string_view outcome, const std::string& message) {
-    if (prints_text()) context_.say("{}: {}", node, message);
+    if (context_.prints_text()) context_.say("{}: {}", node, message);
     if (outcome != host::name_of(host::Outcome::Succeeded)) context_.exit_code = 1;
     results_.push_back(json::object{{"name", node}, {"outcome", outcome}, {"message", message}});
     awaited_.erase(node);
     return results_.back().as_object();
   }
 
-  [[nodiscard]] bool prints_text() const { return context_.format() <= Format::Wide; }
-
   Context& context_;
   Cluster& cluster_;
   std::string operation_;
-  Instant start_;
+  Instant start_;  // Or the end of the last outage.
   Instant last_work_ = start_;
   Instant last_hope_ = start_;
   std::set<std::string> awaited_;
@@ -187,7 +198,7 @@ Result<> run_on_hosts(Context& context) {
   const auto group = TRY(group_for(context));
   const auto nodes = TRY(chosen_nodes(context));
   const auto manifest = manifest_for(group, TRY(selector_for(context, nodes)));
-  if (context.format() > Format::Wide && (!context.given().has("confirm") || context.dry_run()))
+  if (!context.prints_text() && (!context.given().has("confirm") || context.dry_run()))
     return invalid("with -o json or -o yaml, pass --confirm and not --dry-run");
   std::vector<std::string> names;
   std::ranges::transform(nodes, std::back_inserter(names), &model::Node::name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "cli/forecast/daemon_sets.hpp"
 #include "engine/resources.hpp"
 #include "model/node_state.hpp"
@@ -54,6 +55,17 @@ Result<> settle_template(JsonView manifest, const sim::Object& stored, json::obj
   return {};
 }
 
+// There is no schema of it at hand, and a misspelt limit would read as none.
+Result<> check_budget_fields(JsonView manifest) {
+  constexpr std::array<std::string_view, 4> fields{"selector", "minAvailable", "maxUnavailable",
+                                                   "unhealthyPodEvictionPolicy"};
+  for (const auto& [field, value] : manifest["spec"].members()) {
+    if (std::ranges::count(fields, field) == 0)
+      return invalid("spec.{} is not a field; use {}", shorten(field, 60), join(fields, ", "));
+  }
+  return {};
+}
+
 Result<Warnings> admit_skyhook(const sim::World& world, const sim::Object& stored, json::value& object) {
   TRY(model::check_still_editable(stored.view(), object));
   if (stored && model::keeps_spec(stored.view(), object)) {
@@ -63,6 +75,10 @@ Result<Warnings> admit_skyhook(const sim::World& world, const sim::Object& store
   object.get_object()["spec"] = model::normal_skyhook_spec(object);
   const auto after = model::Skyhook::from_json(object);
   if (!after.problem.empty()) return invalid("{}", after.problem);
+  TRY(model::check_policy_exists(after, std::ranges::any_of(model::apis, [&](const model::Api* api) {
+                                   return static_cast<bool>(
+                                       world.get(engine::policies_of(*api), after.spec.deployment_policy));
+                                 })));
   if (!stored) return {};
   const auto before = model::Skyhook::from_json(stored.view());
   return model::check_skyhook_update(before, after, [&](const model::Package& package) {
@@ -98,15 +114,16 @@ Result<Warnings> apply_manifest(sim::World& world, JsonView manifest) {
     return invalid("{} has no such kind; check kind and apiVersion", api_version);
   }
   if (kind == nullptr ||
-      (!kind->custom && !kind->is(kube::disruption_budgets) && !kind->is(engine::daemon_sets))) {
+      (!kind->custom && !kind->is(kube::disruption_budgets) && !kind->is(kube::daemon_sets))) {
     return Warnings{"left out, as a plan applies only Refit's kinds, DaemonSets and PodDisruptionBudgets"};
   }
   if (kind->custom) TRY(sim::check_against_schema(manifest, kind->schema));
+  if (kind->is(kube::disruption_budgets)) TRY(check_budget_fields(manifest));
 
   const json::object wanted = wanted_part(manifest, *kind);
   const sim::Object stored = world.get(kind->resource(), sim::Object(wanted).key());
   json::value object = merged_over(stored, *kind, wanted);
-  if (kind->is(engine::daemon_sets)) TRY(settle_template(manifest, stored, object.get_object()));
+  if (kind->is(kube::daemon_sets)) TRY(settle_template(manifest, stored, object.get_object()));
   Warnings warnings = TRY(admit(world, *kind, stored, object));
   const auto written = stored ? world.api().update(*kind, object.get_object(), sim::Part::Main, "kubectl")
                               : world.api().create(*kind, object.get_object(), "kubectl");
@@ -116,7 +133,11 @@ Result<Warnings> apply_manifest(sim::World& world, JsonView manifest) {
 
 }  // namespace
 
-Result<Warnings> apply_manifests(sim::World& world, const std::vector<Manifest>& manifests) {
+Result<Warnings> apply_manifests(sim::World& world, std::vector<Manifest> manifests) {
+  // A Skyhook is refused until its policy is there.
+  std::ranges::stable_partition(manifests, [](const Manifest& each) {
+    return JsonView(each.object)["kind"].text() == "DeploymentPolicy";
+  });
   Warnings warnings;
   for (const Manifest& manifest : manifests) {
     const JsonView object(manifest.object);

@@ -1,29 +1,24 @@
 #include "cli/forecast/copy.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
-#include "base/file.hpp"
 #include "base/text.hpp"
-#include "base/yaml.hpp"
+#include "cli/forecast/manifests.hpp"
 #include "cli/installation.hpp"
 #include "engine/resources.hpp"
 #include "model/job.hpp"
 #include "planner/cluster.hpp"
-#include "sim/object.hpp"
 
 namespace refit::cli {
 namespace {
-
-constexpr std::size_t max_manifest_bytes = std::size_t{256} << 20;
 
 struct CopiedKind {
   kube::Resource resource;
   std::string_view name;
   bool only_for_standbys = false;
 
-  [[nodiscard]] bool is_only_operators() const {
-    return resource == kube::config_maps || resource == engine::jobs;
+  [[nodiscard]] bool only_in_operator_namespace() const {
+    return resource == kube::config_maps || resource == kube::jobs;
   }
   [[nodiscard]] std::string api_version() const {
     return fmt::format("{}{}{}", resource.group, resource.group.empty() ? "" : "/", resource.version);
@@ -35,20 +30,20 @@ constexpr std::array copied_kinds{CopiedKind{kube::nodes, "Node"},
                                   CopiedKind{kube::pods, "Pod"},
                                   CopiedKind{kube::config_maps, "ConfigMap"},
                                   CopiedKind{kube::disruption_budgets, "PodDisruptionBudget"},
-                                  CopiedKind{engine::daemon_sets, "DaemonSet"},
-                                  CopiedKind{engine::revisions, "ControllerRevision"},
-                                  CopiedKind{engine::device_claims, "ResourceClaim"},
-                                  CopiedKind{engine::replica_sets, "ReplicaSet"},
-                                  CopiedKind{engine::stateful_sets, "StatefulSet"},
-                                  CopiedKind{engine::namespaces, "Namespace"},
-                                  CopiedKind{engine::volumes, "PersistentVolume"},
-                                  CopiedKind{engine::claims, "PersistentVolumeClaim"},
-                                  CopiedKind{engine::csi_nodes, "CSINode"},
+                                  CopiedKind{kube::daemon_sets, "DaemonSet"},
+                                  CopiedKind{kube::revisions, "ControllerRevision"},
+                                  CopiedKind{kube::device_claims, "ResourceClaim"},
+                                  CopiedKind{kube::replica_sets, "ReplicaSet"},
+                                  CopiedKind{kube::stateful_sets, "StatefulSet"},
+                                  CopiedKind{kube::namespaces, "Namespace"},
+                                  CopiedKind{kube::volumes, "PersistentVolume"},
+                                  CopiedKind{kube::claims, "PersistentVolumeClaim"},
+                                  CopiedKind{kube::csi_nodes, "CSINode"},
                                   CopiedKind{engine::skyhooks, model::skyhook_api.kind},
                                   CopiedKind{engine::deployment_policies, "DeploymentPolicy"},
                                   CopiedKind{engine::nodewrights, model::nodewright_api.kind},
                                   CopiedKind{engine::nodewright_policies, "DeploymentPolicy"},
-                                  CopiedKind{engine::jobs, model::Job::kind},
+                                  CopiedKind{kube::jobs, model::Job::kind},
                                   CopiedKind{engine::maintenance_policies, model::MaintenancePolicy::kind},
                                   CopiedKind{engine::node_holds, model::NodeHold::kind},
                                   CopiedKind{engine::operation_objects, model::Operation::kind},
@@ -56,13 +51,13 @@ constexpr std::array copied_kinds{CopiedKind{kube::nodes, "Node"},
                                   CopiedKind{engine::runtime_tasks, model::RuntimeTask::kind},
                                   CopiedKind{engine::daemon_set_rollouts, model::DaemonSetRollout::kind},
                                   CopiedKind{engine::standby_volumes, model::StandbyVolume::kind, true},
-                                  CopiedKind{engine::attachments, "VolumeAttachment", true},
-                                  CopiedKind{engine::storage_classes, "StorageClass", true},
-                                  CopiedKind{engine::csi_drivers, "CSIDriver", true}};
+                                  CopiedKind{kube::attachments, "VolumeAttachment", true},
+                                  CopiedKind{kube::storage_classes, "StorageClass", true},
+                                  CopiedKind{kube::csi_drivers, "CSIDriver", true}};
 
 void slim_pod_spec(json::object& spec, bool runs_a_step) {
   for (const char* list : {"initContainers", "containers"}) {
-    for (json::value& container : sim::array_at(spec, list)) {
+    for (json::value& container : array_at(spec, list)) {
       if (!container.is_object()) continue;
       json::object& members = container.get_object();
       members.erase("volumeMounts");
@@ -74,7 +69,7 @@ void slim_pod_spec(json::object& spec, bool runs_a_step) {
     }
   }
   // The copy lacks what these refer to, and its kubelets would wait for that.
-  json::array& volumes = sim::array_at(spec, "volumes");
+  json::array& volumes = array_at(spec, "volumes");
   const auto mounts_data = [](JsonView each) {
     return each["configMap"] || each["secret"] || each["projected"];
   };
@@ -101,70 +96,14 @@ void slim(json::object& object, const CopiedKind& kind) {
   }
 }
 
-Result<> add_document(std::vector<Manifest>& manifests, const std::string& source, json::value document) {
-  const JsonView view(document);
-  const std::string kind = view["kind"].string();
-  if (kind.empty() || view["apiVersion"].text().empty()) {
-    return invalid("{}: a document has no kind or apiVersion; each must be a Kubernetes object", source);
-  }
-  if (!kind.ends_with("List") || !document.get_object().contains("items")) {
-    if (view["metadata"]["name"].text().empty())
-      return invalid("{}: a {} has no metadata.name", source, shorten(kind, 60));
-    manifests.push_back({source, std::move(document)});
-    return {};
-  }
-  for (json::value& item : sim::array_at(document.get_object(), "items")) {
-    if (item.is_object() && kind != "List") {  // As the server itself lists them.
-      item.get_object().emplace("kind", kind.substr(0, kind.size() - 4));
-      item.get_object().emplace("apiVersion", view["apiVersion"].text());
-    }
-    TRY(add_document(manifests, source, std::move(item)));
-  }
-  return {};
-}
-
-Result<std::vector<std::string>> manifest_files(const std::string& path) {
-  std::error_code error;
-  if (!std::filesystem::is_directory(path, error)) return std::vector{path};
-  std::vector<std::string> files;
-  for (const auto& entry : std::filesystem::directory_iterator(path, error)) {
-    const auto extension = entry.path().extension();
-    if (extension == ".yaml" || extension == ".yml" || extension == ".json") files.push_back(entry.path());
-  }
-  if (files.empty())
-    return invalid("{}: {}", path, error ? error.message() : "the folder has no .yaml, .yml or .json file");
-  std::ranges::sort(files);
-  return files;
-}
-
 }  // namespace
-
-std::string_view own_definitions() {
-  return
-#include "definitions.inc"
-      ;
-}
-
-Result<std::vector<Manifest>> read_manifests(const std::vector<std::string>& paths) {
-  std::vector<Manifest> manifests;
-  for (const std::string& path : paths) {
-    const std::size_t before = manifests.size();
-    for (const std::string& file : TRY(manifest_files(path == "-" ? "/dev/stdin" : path))) {
-      const std::string text = TRY(read_file(file, max_manifest_bytes));
-      for (json::value& document : TRY(about(file, parse_yaml(text))))
-        TRY(add_document(manifests, file, std::move(document)));
-    }
-    if (manifests.size() == before) return invalid("{} holds no objects", path);
-  }
-  return manifests;
-}
 
 Result<ClusterCopy> copy_live_cluster(Context& context) {
   Cluster* cluster = TRY(context.cluster());
   ClusterCopy copy{TRY(live_operator_settings(context))};
   for (const CopiedKind& kind : copied_kinds) {
     if (kind.only_for_standbys && !copy.settings.standby_volumes) continue;
-    auto listed = cluster->list({kind.resource, kind.is_only_operators() ? copy.settings.ns : ""},
+    auto listed = cluster->list({kind.resource, kind.only_in_operator_namespace() ? copy.settings.ns : ""},
                                 [&](json::object& object) { slim(object, kind); });
     // A plan can be made before Refit is installed.
     if (!listed && listed.error().kind == ErrorKind::NotFound && kind.name != "Node") continue;
@@ -209,7 +148,7 @@ Result<ClusterCopy> copy_snapshot(Context& context, const std::vector<std::strin
     const auto identity = model::Identity::from_json(object);
     const bool is_kubeadms =
         identity.ns == model::KubeadmConfig::home && identity.name == model::KubeadmConfig::config_map;
-    if (kind->is_only_operators() && identity.ns != copy.settings.ns && !is_kubeadms) continue;
+    if (kind->only_in_operator_namespace() && identity.ns != copy.settings.ns && !is_kubeadms) continue;
     slim(each.object.get_object(), *kind);
     sorted[{kind, identity.key()}] = std::move(each.object);
     present.emplace(kind->name);

@@ -20,15 +20,4 @@ struct ClusterCopy {
 // From the output of `kubectl get -o yaml`. Kinds that the operator does not read earn a warning.
 [[nodiscard]] Result<ClusterCopy> copy_snapshot(Context& context, const std::vector<std::string>& paths);
 
-struct Manifest {
-  std::string source;  // The file, for errors.
-  json::value object;
-};
-
-// The objects in YAML or JSON files, with lists opened. A path may be a folder, or "-" for standard input.
-[[nodiscard]] Result<std::vector<Manifest>> read_manifests(const std::vector<std::string>& paths);
-
-// The CustomResourceDefinitions of this release, as YAML.
-[[nodiscard]] std::string_view own_definitions();
-
 }  // namespace refit::cli

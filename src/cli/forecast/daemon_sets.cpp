@@ -55,7 +55,7 @@ bool changes_template(JsonView manifest, JsonView last_applied, const sim::Objec
 
 std::vector<std::string> prepare_daemon_sets(sim::World& world) {
   planner::Cluster cluster;
-  for (const sim::Object& set : world.list(sim::daemon_sets))
+  for (const sim::Object& set : world.list(kube::daemon_sets))
     cluster.put(cluster.daemon_sets, model::DaemonSet::from_json(set.view()));
   planner::Names named;
   for (const sim::Object& rollout : world.list(sim::daemon_set_rollouts)) {
@@ -67,11 +67,11 @@ std::vector<std::string> prepare_daemon_sets(sim::World& world) {
   }
   std::vector<std::string> warnings;
   for (const auto& [key, set] : cluster.daemon_sets) {
-    const bool changed = !world.get(sim::daemon_sets, key).annotation(sim::chosen_annotation).empty();
+    const bool changed = !world.get(kube::daemon_sets, key).annotation(sim::chosen_annotation).empty();
     if (auto warning = changed ? warning_about(world, *set, named.contains(key)) : ""; !warning.empty())
       warnings.push_back(std::move(warning));
     if (!named.contains(key)) continue;
-    world.api().edit(sim::daemon_sets, key, "plan", [](json::object& content) {
+    world.api().edit(kube::daemon_sets, key, "plan", [](json::object& content) {
       object_at(content, {"metadata", "annotations"})[sim::chosen_annotation] = "true";
     });
   }

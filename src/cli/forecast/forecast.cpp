@@ -56,16 +56,32 @@ class Rehearsal {
     warn_of_present_failures();
     world_.api().store().limit_history(history_to_keep);
 
+    const auto unjudged = unstarted_operations();
     start_engine();
     do {
       run_while_there_is_progress();
     } while (wait_for_opening());
+    for (const auto& [name, run] : unstarted_operations()) {
+      if (run.completion_time && !unjudged.at(name).completion_time)
+        return invalid(R"(Operation "{}" would be refused with {}: {})", name, run.error_reason,
+                       run.error_message);
+    }
     recorder_->finish(forecast_);
     return std::move(forecast_);
   }
 
  private:
   void start_engine() { engine_.emplace(engine_link_, world_.clock(), settings_); }
+
+  // One that is refused ends without starting, and so has no affair on any node.
+  [[nodiscard]] planner::ByName<model::RunStatus> unstarted_operations() const {
+    planner::ByName<model::RunStatus> runs;
+    for (const sim::Object& object : world_.list(engine::operation_objects)) {
+      const auto operation = model::Operation::from_json(object.view());
+      if (!operation.run.start_time) runs.emplace(operation.name, operation.run);
+    }
+    return runs;
+  }
 
   [[nodiscard]] std::vector<Affair> unfinished_affairs() {
     engine::Inspector inspector(inspector_link_, world_.clock(), settings_);

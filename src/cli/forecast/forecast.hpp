@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/forecast/copy.hpp"
+#include "cli/forecast/manifests.hpp"
 #include "cli/insight/affair.hpp"
 
 namespace refit::cli {
@@ -13,6 +14,7 @@ struct Assumptions {
   Instant now;
   Duration step = 30s;
   Duration reboot = 3min;
+  Instant copied_at = now;  // When the cluster was as the copy has it. A plan may start later.
 };
 
 struct PodMove {

@@ -17,7 +17,7 @@ bool has_work_in_progress(const sim::Object& node) {
 }
 
 bool is_held_for_rollout(const sim::Object& node) {
-  const auto hold = model::Hold::of(node.metadata()["annotations"].string_map()).value_or(std::nullopt);
+  const auto hold = model::Hold::readable(node.metadata()["annotations"].string_map());
   return hold && !hold->holders.empty() && hold->holders.front().id.kind == model::DaemonSetRollout::kind;
 }
 
@@ -38,10 +38,10 @@ void number_waves(std::vector<Stint>& stints) {
 Recorder::Recorder(sim::World& world, std::string_view operator_client)
     : world_(world), operator_client_(operator_client), start_(world.now()), last_progress_(start_) {
   for (const sim::Object& node : world.list(kube::nodes)) on_node(node);
-  for (const sim::Object& each : world.list(sim::attachments)) on_attachment(each, true);
+  for (const sim::Object& each : world.list(kube::attachments)) on_attachment(each, true);
   sim::Store& store = world.api().store();
   subscriptions_ = {
-      store.observe(sim::attachments,
+      store.observe(kube::attachments,
                     [this](const sim::Change& change) {
                       on_attachment(change.object(), static_cast<bool>(change.after));
                     }),
@@ -69,7 +69,7 @@ void Recorder::count_reboots(const OpenStint& open) {
 
 void Recorder::on_node(const sim::Object& node) {
   const std::string& name = node.key();
-  const auto hold = model::Hold::of(node.metadata()["annotations"].string_map()).value_or(std::nullopt);
+  const auto hold = model::Hold::readable(node.metadata()["annotations"].string_map());
   const bool held = hold && !hold->retry_at;
   if (held) {
     held_.insert(name);

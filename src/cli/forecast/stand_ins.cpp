@@ -36,11 +36,12 @@ bool has_rebooted(const model::Step& step, const model::Node& node) {
 
 // It went down under a Skyhook's hold, and not so long ago that it should be back.
 bool is_on_its_way_back(JsonView object, const model::Node& node, const Assumptions& assumptions) {
-  const auto hold = stored_hold(node);
+  const auto hold = model::Hold::readable(node.annotations);
   if (node.ready() || !hold || !hold->was_ready || !hold->disturbed || hold->holders.empty()) return false;
   const JsonView ready = model::find_condition(object["status"]["conditions"], "Ready");
   return hold->holders.front().id.kind != model::NodeHold::kind &&
-         assumptions.now < model::time_of(ready["lastTransitionTime"]) + assumptions.reboot + slowest_boot;
+         assumptions.copied_at <
+             model::time_of(ready["lastTransitionTime"]) + assumptions.reboot + slowest_boot;
 }
 
 sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names rebooted_pods) {
@@ -98,7 +99,7 @@ Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, cons
     if (const auto node = nodes.find(JsonView(object)["spec"]["nodeName"].text());
         kind == "Pod" && node != nodes.end()) {
       const auto pod = model::Pod::from_json(object);
-      if (is_stuck(object, pod, node->second, assumptions.now)) {
+      if (is_stuck(object, pod, node->second, assumptions.copied_at)) {
         object_at(object.get_object(), {"metadata", "annotations"})[stuck_annotation] =
             model::name_of(pod.phase);
       }
@@ -135,10 +136,10 @@ StandInScheduler::StandInScheduler(sim::World& world, NoRoom on_no_room)
     : world_(world), on_no_room_(std::move(on_no_room)) {
   mirror(kube::nodes, cluster_.nodes);
   mirror(kube::pods, cluster_.pods);
-  mirror(engine::namespaces, cluster_.namespaces);
-  mirror(engine::volumes, cluster_.volumes);
-  mirror(engine::claims, cluster_.claims);
-  mirror(engine::csi_nodes, cluster_.csi_nodes);
+  mirror(kube::namespaces, cluster_.namespaces);
+  mirror(kube::volumes, cluster_.volumes);
+  mirror(kube::claims, cluster_.claims);
+  mirror(kube::csi_nodes, cluster_.csi_nodes);
   mirror(engine::standby_volumes, cluster_.standby_volumes);
   world.place_pods([this](const sim::Store&, const sim::Object& pod) { return place(pod); });
 }

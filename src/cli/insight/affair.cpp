@@ -65,18 +65,14 @@ std::vector<Affair> all_affairs(const engine::Fleet& fleet, Instant now, const S
   return all;
 }
 
-std::optional<model::Hold> stored_hold(const model::Node& node) {
-  return model::Hold::of(node.annotations).value_or(std::nullopt);
-}
-
 std::optional<gate::Wait> recorded_wait(const model::Hold& hold) {
   const auto reason = model::parse_enum<gate::Reason>(hold.waiting_reason);
   if (!reason) return std::nullopt;
-  return gate::Wait{*reason, hold.waiting_for, hold.retry_at ? hold.retry_at : hold.soak_until};
+  return gate::Wait{*reason, hold.waiting_for, hold.released ? hold.soak_until : hold.retry_at};
 }
 
 Affair affair_at_gate(const gate::Wait& wait, const model::Node& node) {
-  const auto hold = stored_hold(node);
+  const auto hold = model::Hold::readable(node.annotations);
   const auto recorded = hold ? recorded_wait(*hold) : std::nullopt;
   const auto& [reason, cause, until] =
       recorded && operator_knows_better(wait.reason, recorded->reason) ? *recorded : wait;

@@ -74,8 +74,6 @@ struct WorkKind {
 [[nodiscard]] std::vector<Affair> all_affairs(const engine::Fleet& fleet, Instant now,
                                               const Scope& scope = {});
 
-// Empty if the node has no record that can be read.
-[[nodiscard]] std::optional<model::Hold> stored_hold(const model::Node& node);
 // A wait at the gate, completed from the node's record.
 [[nodiscard]] Affair affair_at_gate(const gate::Wait& wait, const model::Node& node);
 // What the operator last wrote down that the node's hold waits for.

@@ -14,7 +14,7 @@ class LiveView : private kube::Transport {
   [[nodiscard]] static Result<std::unique_ptr<LiveView>> open(Context& context);
 
   [[nodiscard]] const engine::Fleet& look() { return inspector_.look(); }
-  // Why the view may be out of date, if a read has failed and none has succeeded since.
+  // Why the view may be out of date, if a read has lately failed and no watch has delivered since.
   [[nodiscard]] std::optional<Error> trouble() const;
 
  private:

@@ -3,7 +3,7 @@
 namespace refit::cli {
 namespace {
 
-Affair affair_of_hold(const engine::Fleet& fleet, const model::NodeHold& hold, bool ready) {
+Affair affair_of_hold(const engine::Fleet& fleet, const model::NodeHold& hold) {
   const model::Node* node = fleet.cluster.nodes.get(hold.node);
   if (node == nullptr) {
     return {Outlook::Blocked, "NodeNotFound", fmt::format(R"(there is no node "{}")", hold.node),
@@ -12,7 +12,7 @@ Affair affair_of_hold(const engine::Fleet& fleet, const model::NodeHold& hold, b
   const auto answer = fleet.hold_answers.find(hold.name);
   if (answer != fleet.hold_answers.end() && answer->second.wait)
     return affair_at_gate(*answer->second.wait, *node);
-  if (!ready) return {Outlook::Working, "Starting", "the operator has yet to hand the node over"};
+  if (!hold.granted()) return {Outlook::Working, "Starting", "the operator has yet to hand the node over"};
   return {Outlook::Done, "Held", hold.reason.empty() ? "no reason was given" : hold.reason,
           hold.name == hold.node
               ? fmt::format("When the job is done: kubectl refit node release {}", hold.node)
@@ -25,14 +25,12 @@ std::vector<Undertaking> survey_node_holds(const engine::Fleet& fleet, Instant /
   std::vector<Undertaking> all;
   for (const auto& [name, hold] : fleet.cluster.node_holds) {
     if (hold->deleting || !scope.takes_object(name) || !scope.takes_node(hold->node)) continue;
-    const JsonView ready = model::find_condition(JsonView(hold->status)["conditions"], "Ready");
-    const bool complete = ready["status"].text() == "True" &&
-                          JsonView(hold->status)["observedGeneration"].integer() == hold->generation;
-    Affair affair = affair_of_hold(fleet, *hold, complete);
+    Affair affair = affair_of_hold(fleet, *hold);
     affair.work = hold->holder_id();
     affair.node = hold->node;
-    if (!affair.since) affair.since = parse_time(ready["lastTransitionTime"].text()).value_or(hold->created);
-    all.push_back({hold->holder_id(), complete, "", {std::move(affair)}});
+    if (!affair.since)
+      affair.since = parse_time(hold->ready_condition()["lastTransitionTime"].text()).value_or(hold->created);
+    all.push_back({hold->holder_id(), hold->granted(), "", {std::move(affair)}});
   }
   return all;
 }

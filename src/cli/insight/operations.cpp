@@ -91,7 +91,9 @@ class OperationSurvey {
     for (const std::string_view type : {"NodesPassedOver", "WaitingForGate"}) {
       const JsonView wait = model::find_condition(conditions, type);
       const auto reason = model::parse_enum<gate::Reason>(wait["reason"].text());
-      if (!reason || (type == "NodesPassedOver" && !wait["message"].text().contains(node.name))) continue;
+      if (!reason || (type == "NodesPassedOver" &&
+                      !wait["message"].text().contains(fmt::format("node {}: ", node.name))))
+        continue;
       Affair affair = affair_at_gate({*reason, wait["message"].string()}, node);
       affair.remedy.clear();  // The message has it.
       return affair;

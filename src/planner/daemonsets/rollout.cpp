@@ -135,7 +135,8 @@ std::optional<Note> Rollout::halt() const {
                 fmt::format("spec.maxFailures is {}, and it has failed on {}", object->max_failures,
                             planner::some_of({failed_.begin(), failed_.end()}, 3))};
   }
-  if (object->deleting || !object->has_finalizer()) return Note{Reason::Starting, "it has no finalizer yet"};
+  if (object->deleting) return Note{Reason::Starting, "it is being deleted"};
+  if (!object->has_finalizer()) return Note{Reason::Starting, "it has no finalizer yet"};
   return std::nullopt;
 }
 

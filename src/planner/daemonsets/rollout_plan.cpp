@@ -7,14 +7,6 @@ namespace {
 
 using model::DaemonSetRollout;
 
-planner::PatchObject with_finalizer(const DaemonSetRollout& object, bool wanted) {
-  auto finalizers = object.finalizers;
-  std::erase(finalizers, DaemonSetRollout::finalizer);
-  if (wanted) finalizers.emplace_back(DaemonSetRollout::finalizer);
-  return {
-      DaemonSetRollout::plural, object, {{"metadata", json::object{{"finalizers", to_json(finalizers)}}}}};
-}
-
 void write_status(const DaemonSetRollout& object, const json::value& status, const gate::ObjectMemory& memory,
                   Instant now, gate::ObjectPlan& plan) {
   auto changes = make_merge_patch(JsonView(object.status).object(), status.get_object());
@@ -43,7 +35,9 @@ gate::ObjectPlan plan_rollout(const gate::Outset& outset, const Rollout& rollout
   const bool needs_finalizer =
       !object.deleting || !rollout.labelled().empty() || !rollout.under_way().empty();
   if (needs_finalizer != object.has_finalizer() && !(needs_finalizer && object.deleting)) {
-    plan.actions.emplace_back(with_finalizer(object, needs_finalizer));
+    planner::PatchObject change{DaemonSetRollout::plural, object};
+    planner::set_finalizer(change.patch, object.finalizers, DaemonSetRollout::finalizer, needs_finalizer);
+    plan.actions.emplace_back(std::move(change));
     return plan;
   }
   Picks picks(outset, rollout);

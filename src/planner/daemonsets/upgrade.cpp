@@ -249,9 +249,9 @@ bool Upgrade::must_stay_clear() const {
 
 std::optional<Note> Upgrade::validate() {
   if (!spec_.validation) return std::nullopt;
-  if (device_user() == nullptr) {
-    for (const auto* pod : validators_to_rerun(pass_, rollout_, record_))
-      pass_.actions.emplace_back(planner::DeletePod{*pod});
+  const auto validators = validators_to_rerun(pass_, rollout_, record_);
+  if (!validators.empty() && device_user() == nullptr && pass_.freshly_read()) {
+    for (const auto* pod : validators) pass_.actions.emplace_back(planner::DeletePod{*pod});
   }
   auto fault = validation_fault(pass_, rollout_, record_);
   if (fault.empty()) fault = stack_.fault();

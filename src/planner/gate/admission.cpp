@@ -12,7 +12,8 @@ std::string control_plane_fault(const planner::Cluster& cluster, const model::No
   if (!node.ready()) return fmt::format("control-plane node {} is not Ready", node.name);
   for (const auto* pod : cluster.pods_on(node.name)) {
     const auto component = model::value_of(pod->labels, "component");
-    if (pod->mirror && !pod->ready() && (component == "kube-apiserver" || component == "etcd")) {
+    if (pod->mirror && (!pod->ready() || pod->terminating) &&
+        (component == "kube-apiserver" || component == "etcd")) {
       return fmt::format("pod {} on control-plane node {} is not ready", pod->key(), node.name);
     }
   }
@@ -106,10 +107,10 @@ std::optional<Wait> Admission::ask_domain(const Governor& governor) const {
 }
 
 std::optional<Wait> Admission::ask_control_plane(const Standing& standing) const {
-  if (standing.control_plane.empty() || standing.held) return std::nullopt;
+  if (standing.control_plane.empty()) return std::nullopt;
   for (const auto& name : ledger_.control_plane()) {
     if (name == standing.control_plane) continue;
-    if (ledger_.standing(name).held || name == claimed_control_plane_) {
+    if (!standing.held && (ledger_.standing(name).held || name == claimed_control_plane_)) {
       return Wait{Reason::ControlPlane, fmt::format("control-plane node {} goes first", name)};
     }
     if (auto fault = control_plane_fault(cluster_, *cluster_.nodes.get(name)); !fault.empty()) {
@@ -168,14 +169,6 @@ std::optional<Wait> unfit_for_work(const model::Node& node, bool tolerates_not_r
     return Wait{Reason::NodeSilent, "the node's kubelet is silent"};
   if (!node.ready() && !tolerates_not_ready) return Wait{Reason::NodeNotReady, "the node is not Ready"};
   return std::nullopt;
-}
-
-bool better_left_for_last(const planner::Cluster& cluster, const model::Node& node, const PodFilter& filter) {
-  return std::ranges::any_of(named_among(pods_to_move(cluster, node), filter), [&](const model::Pod* pod) {
-    return is_operator_pod(cluster, *pod) ||
-           std::ranges::any_of(budgets_over(cluster, *pod),
-                               [](const auto* budget) { return budget->allowed <= 0; });
-  });
 }
 
 }  // namespace refit::gate

@@ -10,8 +10,6 @@ namespace refit::gate {
 
 // How far down the line one pick looks for a node whose drain would go more easily.
 inline constexpr std::size_t most_deferred = 256;
-// How many nodes one pick checks for fit. The rest are left to the next, as each check can take a while.
-inline constexpr std::int64_t most_fit_checks = 16;
 inline constexpr std::size_t nodes_named_in_queue = 10;
 
 // Nodes that wait for one and the same thing.
@@ -31,7 +29,8 @@ class Admission {
 
   // Empty if a hold may begin, or be joined, on a node of this standing.
   [[nodiscard]] std::optional<Wait> ask(const Standing& standing) const;
-  // The rule that even an urgent request obeys.
+  // The rule that even an urgent request obeys. Another node may have fallen ill since a hold began, so it
+  // is asked of those that join one too.
   [[nodiscard]] std::optional<Wait> ask_control_plane(const Standing& standing) const;
   void claim(const Standing& standing);
   // For a node that is held only by a grant that was sent and not stored: stops counting it, and gives the
@@ -66,9 +65,5 @@ class Admission {
 
 // Why no work of any kind should start on the node, if there is a reason.
 [[nodiscard]] std::optional<Wait> unfit_for_work(const model::Node& node, bool tolerates_not_ready);
-
-// Whether the node is better drained after the others: its drain would be refused now, or move the operator.
-[[nodiscard]] bool better_left_for_last(const planner::Cluster& cluster, const model::Node& node,
-                                        const PodFilter& filter = {});
 
 }  // namespace refit::gate

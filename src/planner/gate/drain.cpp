@@ -21,15 +21,7 @@ bool blocks_every_eviction(Reason reason) {
   return reason == Reason::ProtectedPods || reason == Reason::UnmanagedPod || reason == Reason::EmptyDirData;
 }
 
-bool is_refits_work(const planner::Cluster& cluster, const Pod& pod) {
-  return planner::is_step_pod(cluster, pod) || is_command_pod(cluster, pod);
-}
-
 }  // namespace
-
-bool is_command_pod(const planner::Cluster& cluster, const Pod& pod) {
-  return pod.command && pod.ns == cluster.settings.ns;
-}
 
 bool is_operator_pod(const planner::Cluster& cluster, const Pod& pod) {
   const auto& settings = cluster.settings;
@@ -50,7 +42,7 @@ Pods pods_to_move(const planner::Cluster& cluster, const model::Node& node,
   Pods pods;
   for (const auto* pod : cluster.pods_on(node.name)) {
     if (pod->finished() || pod->mirror || (pod->of_daemon_set() && options.ignore_daemon_sets)) continue;
-    if (is_refits_work(cluster, *pod) || stays_through_cordon(*pod, cordoned)) continue;
+    if (planner::is_refits_work(cluster, *pod) || stays_through_cordon(*pod, cordoned)) continue;
     if (!pod->terminating && is_operator_pod(cluster, *pod) &&
         !placement::best_node(cluster, *pod, {node.name}))
       continue;
@@ -75,7 +67,7 @@ Drain::Drain(planner::NodePass& pass, const model::DrainOptions& options, const 
     const auto protects = [&](const auto* selector) {
       return !selector->empty() && selector->matches(pod->labels);
     };
-    if (!pod->finished() && !is_refits_work(pass.cluster, *pod) &&
+    if (!pod->finished() && !planner::is_refits_work(pass.cluster, *pod) &&
         std::ranges::any_of(protections, protects)) {
       obstacles_.push_back({pod->key(), Reason::ProtectedPods, "it must not be interrupted"});
     }

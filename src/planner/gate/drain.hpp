@@ -26,8 +26,6 @@ struct Obstacle {
   bool operator==(const Obstacle&) const = default;
 };
 
-// One that runs a command of an Operation. Only who may run privileged pods can make one in that namespace.
-[[nodiscard]] bool is_command_pod(const planner::Cluster& cluster, const model::Pod& pod);
 [[nodiscard]] bool is_operator_pod(const planner::Cluster& cluster, const model::Pod& pod);
 [[nodiscard]] std::vector<const model::DisruptionBudget*> budgets_over(const planner::Cluster& cluster,
                                                                        const model::Pod& pod);

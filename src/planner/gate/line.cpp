@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "planner/gate/room.hpp"
-
 namespace refit::gate {
 
 std::optional<Wait> Outset::refusal(const model::Node& node) const {
@@ -38,24 +36,6 @@ bool Line::must_wait(const model::Node& node) {
   return true;
 }
 
-Line::Prospect Line::prospect_of_drain(const model::Node& node) {
-  const auto& standing = ledger_.standing(node.name);
-  if (standing.held) return Prospect::Good;
-  if (const auto check = fit_check_of(ledger_, standing); check != model::FitCheck::Ignore) {
-    const bool required = check == model::FitCheck::Require;
-    if (fit_checks_++ >= most_fit_checks) {
-      // While all have fitted, the rest are taken on trust, and checked when their holds are granted.
-      choice_.cut_short = required && !choice_.misfits.empty();
-      return choice_.cut_short ? Prospect::Refused : Prospect::Deferred;
-    }
-    if (auto wait = lack_of_room(cluster_, ledger_, node, claimed_, moved_)) {
-      if (required) choice_.misfits.emplace(node.name, std::move(*wait));
-      return required ? Prospect::Refused : Prospect::Deferred;
-    }
-  }
-  return better_left_for_last(cluster_, node, moved_) ? Prospect::Deferred : Prospect::Good;
-}
-
 Choice Line::choose(std::vector<const model::Node*> candidates, std::int64_t room, bool drains) {
   std::ranges::stable_partition(candidates, [&](const model::Node* node) {
     return admission_.in_last_domain(ledger_.standing(node->name));
@@ -67,11 +47,13 @@ Choice Line::choose(std::vector<const model::Node*> candidates, std::int64_t roo
     choice_.picked.push_back(node.name);
     claim(node.name);
   };
+  Prospects prospects(cluster_, ledger_, claimed_, choice_, moved_);
   std::vector<const model::Node*> deferred;
   for (const auto* node : candidates) {
     if (!has_room() || choice_.cut_short || deferred.size() >= most_deferred + room) break;
     if (must_wait(*node)) continue;
-    const auto prospect = drains ? prospect_of_drain(*node) : Prospect::Good;
+    const auto prospect = drains ? prospects.of(*node) : Prospect::Good;
+    if (prospect != Prospect::Refused) choice_.misfits.erase(node->name);
     if (prospect == Prospect::Good) take(*node);
     if (prospect == Prospect::Deferred) deferred.push_back(node);
   }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "planner/gate/admission.hpp"
+#include "planner/gate/prospects.hpp"
 
 namespace refit::gate {
 
@@ -17,13 +17,6 @@ struct Outset {
 
   // Why work that takes a hold should pass the node over for now, if there is a reason.
   [[nodiscard]] std::optional<Wait> refusal(const model::Node& node) const;
-};
-
-struct Choice {
-  std::vector<std::string> picked;
-  std::vector<Queue> queues;      // Nodes that would be picked, but for the fleet's rules.
-  planner::ByName<Wait> misfits;  // Refused under `fitCheck: Require`.
-  bool cut_short = false;         // There were more misfits than one choice looks for.
 };
 
 // What the engine has learnt by acting on such an object.
@@ -55,21 +48,18 @@ class Line {
 
   // For a node that was picked before, and may not be held yet.
   void claim(const std::string& node);
-  // None of the candidates is one that the gate refuses by its state alone.
+  // None of the candidates is one that the gate refuses by its state alone. The choice has only the misfits
+  // that are refused.
   [[nodiscard]] Choice choose(std::vector<const model::Node*> candidates, std::int64_t room, bool drains);
 
  private:
-  enum class Prospect : std::uint8_t { Good, Deferred, Refused };
-
   [[nodiscard]] bool must_wait(const model::Node& node);
-  [[nodiscard]] Prospect prospect_of_drain(const model::Node& node);
 
   const planner::Cluster& cluster_;
   const Ledger& ledger_;
   Admission admission_;
   PodFilter moved_;
   planner::Names claimed_;
-  std::int64_t fit_checks_ = 0;
   Choice choice_;
 };
 

@@ -94,8 +94,8 @@ void Timings::note(const model::Node& before, const model::Node& after, Instant 
   if (model::value_of(before.annotations, model::own::hold) ==
       model::value_of(after.annotations, model::own::hold))
     return;
-  const auto old = model::Hold::of(before.annotations).value_or(std::nullopt);
-  const auto next = model::Hold::of(after.annotations).value_or(std::nullopt);
+  const auto old = model::Hold::readable(before.annotations);
+  const auto next = model::Hold::readable(after.annotations);
   if (!old || old->released || old->holders.empty()) return;
   const auto seconds_since = [&](Instant start) {
     return std::chrono::duration<double>(now - start).count();

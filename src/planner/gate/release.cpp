@@ -41,8 +41,26 @@ std::string fault_of_entry(planner::NodePass& pass, const model::Hold& hold, con
   return {};
 }
 
-bool waits_for_workloads(const Policies& policies) {
-  return std::ranges::any_of(policies, &model::MaintenancePolicy::wait_for_workloads);
+bool is_asked_for(const planner::Cluster& cluster, const std::string& entry) {
+  const auto has_it = [&](const std::vector<std::string>& names) {
+    return std::ranges::count(names, entry) > 0;
+  };
+  for (const auto* store : {&cluster.skyhooks, &cluster.nodewrights}) {
+    for (const auto& [name, skyhook] : *store) {
+      if (!skyhook->deleting && !skyhook->superseded() && has_it(skyhook->awaited_daemon_sets())) return true;
+    }
+  }
+  return std::ranges::any_of(cluster.operations, [&](const auto& item) {
+    return !item.second->deleting && has_it(item.second->wait_for_daemon_sets);
+  });
+}
+
+// A misspelt name would keep the node for ever, so it counts only while some object still gives it.
+void forget_withdrawn_entries(const planner::Cluster& cluster, model::Hold& hold) {
+  std::erase_if(hold.daemon_sets, [&](const std::string& entry) {
+    return cluster.daemon_sets.get(entry) == nullptr && cluster.daemon_set_rollouts.get(entry) == nullptr &&
+           !is_asked_for(cluster, entry);
+  });
 }
 
 }  // namespace
@@ -63,6 +81,18 @@ void note_daemon_pods(const planner::NodePass& pass, const Policies& policies, m
   }
 }
 
+void follow_reboot(const planner::NodePass& pass, const Policies& policies, model::Hold& hold) {
+  const auto is_from_before = [&](const model::Pod* pod) {
+    const auto noted = hold.containers.find(pod->controller->uid);
+    return noted != hold.containers.end() && noted->second == pod->daemon->containers;
+  };
+  if (pass.stored.boot_id == hold.boot_id || hold.containers.empty() ||
+      std::ranges::any_of(pass.pods(), is_from_before))
+    return;
+  hold.boot_id = pass.stored.boot_id;
+  note_daemon_pods(pass, policies, hold);
+}
+
 void note_workloads(const planner::NodePass& pass, const Policies& policies, const Pods& to_move,
                     model::Hold& hold) {
   if (!waits_for_workloads(policies)) return;
@@ -73,10 +103,20 @@ void note_workloads(const planner::NodePass& pass, const Policies& policies, con
   }
 }
 
+std::optional<Instant> end_of_soak(const Policies& policies, const model::Hold& hold, Instant now) {
+  Duration soak{};
+  for (const auto* policy : policies) soak = std::max(soak, policy->soak);
+  if ((!hold.disturbed && !hold.soak_until) || soak == Duration::zero()) return std::nullopt;
+  // The end comes forward when the policy is shortened.
+  return std::min<Instant>(hold.soak_until.value_or(Instant::max()),
+                           std::chrono::ceil<std::chrono::seconds>(now + soak));
+}
+
 std::optional<Wait> check_before_uncordon(planner::NodePass& pass, const Policies& policies,
-                                          const model::Hold& hold) {
+                                          model::Hold& hold) {
   if (hold.was_ready && !pass.stored.ready()) return Wait{Reason::AwaitingReady, "the node is not Ready"};
   if (!hold.disturbed) return std::nullopt;
+  forget_withdrawn_entries(pass.cluster, hold);
   for (const auto& name : awaited_daemon_sets(policies, hold)) {
     auto fault = fault_of_entry(pass, hold, name);
     if (fault.empty()) continue;
@@ -100,12 +140,8 @@ std::optional<Wait> check_after_uncordon(planner::NodePass& pass, const Policies
   }
   hold.workloads.clear();
 
-  Duration soak{};
-  for (const auto* policy : policies) soak = std::max(soak, policy->soak);
-  if (!hold.disturbed || soak == Duration::zero()) return std::nullopt;
-  // Also brings the end forward when the policy is shortened.
-  keep_earliest(hold.soak_until, std::chrono::ceil<std::chrono::seconds>(pass.now + soak));
-  if (pass.reached(*hold.soak_until)) return std::nullopt;
+  hold.soak_until = end_of_soak(policies, hold, pass.now);
+  if (!hold.soak_until || pass.reached(*hold.soak_until)) return std::nullopt;
   return Wait{Reason::Soaking, "the node soaks until " + format_time(*hold.soak_until), hold.soak_until};
 }
 

@@ -15,9 +15,16 @@ void note_daemon_pods(const planner::NodePass& pass, const Policies& policies, m
 void note_workloads(const planner::NodePass& pass, const Policies& policies, const Pods& to_move,
                     model::Hold& hold);
 
+// Once the noted pods have all started since a reboot, notes them anew, for the next one.
+void follow_reboot(const planner::NodePass& pass, const Policies& policies, model::Hold& hold);
+
+// When the soak ends, if one is owed. One that has yet to begin is counted from `now`.
+[[nodiscard]] std::optional<Instant> end_of_soak(const Policies& policies, const model::Hold& hold,
+                                                 Instant now);
+
 // What keeps the cordon on, if anything.
 [[nodiscard]] std::optional<Wait> check_before_uncordon(planner::NodePass& pass, const Policies& policies,
-                                                        const model::Hold& hold);
+                                                        model::Hold& hold);
 // What keeps the share taken after that, if anything.
 [[nodiscard]] std::optional<Wait> check_after_uncordon(planner::NodePass& pass, const Policies& policies,
                                                        model::Hold& hold);

@@ -22,11 +22,11 @@ std::optional<Wait> lack_of_room(const planner::Cluster& cluster, const Ledger& 
   auto unusable = next_in_line;
   for (const auto& name : ledger.held()) {
     // One that only soaks is back in use.
-    const auto hold = model::Hold::of(cluster.nodes.get(name)->annotations).value_or(std::nullopt);
+    const auto hold = model::Hold::readable(cluster.nodes.get(name)->annotations);
     if (!hold || !hold->released) unusable.insert(name);
   }
   const auto leaving_from = [&](const model::Node& other) {
-    const auto hold = model::Hold::of(other.annotations).value_or(std::nullopt);
+    const auto hold = model::Hold::readable(other.annotations);
     const auto only_cordons = [](const model::Holder& holder) {
       return holder.mode == model::HoldMode::Cordon;
     };

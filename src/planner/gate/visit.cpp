@@ -121,7 +121,7 @@ bool Visit::granted_in_error() const {
   // need no hold may be running there, and prove nothing.
   const auto runs_command = [&](const model::Pod* pod) {
     const auto uid_of = [](const Holder& each) { return each.id.uid; };
-    return is_command_pod(pass_.cluster, *pod) && pod->created >= hold_->since &&
+    return planner::is_command_pod(pass_.cluster, *pod) && pod->created >= hold_->since &&
            std::ranges::count(hold_->holders, pod->command->operation_uid, uid_of) > 0;
   };
   const auto interrupts = [](const planner::Run& run) {
@@ -201,8 +201,7 @@ void Visit::admit(const Want& want) {
   auto wait = want.by_hand ? unreadable_ : refusal();
   if (!wait) wait = want.urgent ? admission.ask_control_plane(standing) : admission.ask(standing);
   if (!wait) wait = want.own_limit;
-  if (!wait && !open() && (want.mode != model::HoldMode::Cordon || want.drains_later))
-    wait = check_room(want);
+  if (!wait && (want.mode != model::HoldMode::Cordon || want.drains_later)) wait = check_room(want);
   if (wait) {
     pass_.waits_for_fleet = true;
     keep_earliest(pass_.wake_at, wait->until);
@@ -235,14 +234,16 @@ std::optional<Wait> Visit::check_room(const Want& want) {
 
 void Visit::begin_hold(const Want& want) {
   auto& node = pass_.node;
-  // A hold that was only soaking passes on the workloads that it still awaits.
+  // A hold that was only soaking passes on what it still awaits.
+  const auto soak_until = hold_ ? end_of_soak(policies_, *hold_, pass_.now) : std::nullopt;
   auto workloads = hold_ ? hold_->workloads : decltype(hold_->workloads){};
   hold_ = model::Hold{.since = whole_seconds(pass_.now),
                       .foreign_cordon = node.unschedulable,
                       .was_ready = node.ready(),
                       .uncounted = ledger_.standing(node.name).uncounted,
                       .boot_id = node.boot_id,
-                      .workloads = std::move(workloads)};
+                      .workloads = std::move(workloads),
+                      .soak_until = soak_until};
   node.unschedulable = true;
   for (const auto key : model::autoscaler_annotations) {
     auto& value = node.annotations[std::string(key)];
@@ -306,14 +307,15 @@ void Visit::clear_node(Holder& holder, const Want& want) {
   }
 
   auto wait = drain.wait();
+  bool overdue = false;
   if (!drain.waits_for_protected_pods()) {
     if (const auto standby = prepare_standbys(holder, drain.to_move())) return note_wait(holder.id, standby);
     note_workloads(pass_, policies_, drain.to_move(), *hold_);
     if (!holder.evicting_since) holder.evicting_since = whole_seconds(pass_.now);
     const auto timeout = want.options.timeout;
+    overdue = timeout && pass_.reached(*holder.evicting_since + *timeout);
     answer.timed_out =
-        timeout && pass_.reached(*holder.evicting_since + *timeout) &&
-        (hold_->waiting_reason == model::name_of(Reason::DrainTimeout) || pass_.freshly_read());
+        overdue && (hold_->waiting_reason == model::name_of(Reason::DrainTimeout) || pass_.freshly_read());
     if (answer.timed_out) {
       wait = {Reason::DrainTimeout, fmt::format("no more is evicted after {}, and {} remains",
                                                 format_duration(*timeout), drain.obstacles().front().pod)};
@@ -323,7 +325,7 @@ void Visit::clear_node(Holder& holder, const Want& want) {
     give_up(HolderId(holder.id), wait);
     return;
   }
-  if (!answer.timed_out) drain.evict();
+  if (!overdue) drain.evict();
   answer.obstacles = drain.obstacles();
   note_wait(holder.id, wait);
 }
@@ -368,7 +370,7 @@ bool Visit::is_newest_of_deadlocked_drains() const {
   bool has_company = false;
   for (const auto& name : ledger_.held()) {
     const auto& node = *pass_.cluster.nodes.get(name);
-    const auto other = model::Hold::of(node.annotations).value_or(std::nullopt);
+    const auto other = model::Hold::readable(node.annotations);
     if (name == pass_.stored.name || !other || other->holders.empty()) continue;
     const auto& first = other->holders.front();
     if (!first.evicting_since || pass_.now < *first.evicting_since + deadlock_patience) continue;
@@ -461,7 +463,9 @@ std::optional<Wait> Visit::wait() const {
 
 void Visit::disturb(const HolderId& id) {
   invariant(turn() != nullptr && turn()->id == id, "only the holder with the turn disturbs a node");
+  follow_reboot(pass_, policies_, *hold_);
   if (!turn()->disturbed) note_daemon_pods(pass_, policies_, *hold_);
+  hold_->soak_until.reset();
   // A node that has recovered since the hold began must come back from this too.
   if (pass_.stored.ready()) hold_->was_ready = true;
   turn()->disturbed = true;

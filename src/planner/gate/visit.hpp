@@ -60,7 +60,7 @@ class Visit {
   // Also true of a holder that is done, and only awaits the release.
   [[nodiscard]] bool lists(const model::HolderId& id) const;
   [[nodiscard]] bool lists_a_skyhook() const;  // Or a NodeWright.
-  // Whether the node is cordoned for the gate, so that further work here would move no pod again.
+  // Whether the node is cordoned for the gate, so that further work joins the hold.
   [[nodiscard]] bool open() const { return hold_ && !hold_->released && !hold_->retry_at; }
   // Whether its last drain was given up.
   [[nodiscard]] bool given_up() const { return hold_ && hold_->retry_at; }

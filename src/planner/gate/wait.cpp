@@ -36,7 +36,9 @@ std::string_view remedy(Reason reason) {
       return "Remove the remaining pods, or raise the timeout in the holder's drain options.";
     case AwaitingReady: return "Make the node Ready, or delete the Node.";
     case AwaitingDaemonSets:
-    case DaemonSetsNotReady: return "Get the DaemonSet's pod ready on this node, or stop waiting for it.";
+    case DaemonSetsNotReady:
+      return "Get the DaemonSet's pod ready on this node, or take its name out of the object that waits for "
+             "it.";
     case AwaitingWorkloads: return "Get the workload's pods ready again, or scale it down.";
     case Soaking: return "Wait, or shorten the policy's release.soak.";
   }

@@ -38,7 +38,8 @@ bool NodeTasks::ran_to_its_end(const std::string& operation_uid) const {
     return std::tie(pod->created, pod->command->command, pod->command->attempt, pod->command->ask);
   };
   for (const auto* pod : pass_.pods()) {
-    if (!gate::is_command_pod(pass_.cluster, *pod) || pod->command->operation_uid != operation_uid) continue;
+    if (!planner::is_command_pod(pass_.cluster, *pod) || pod->command->operation_uid != operation_uid)
+      continue;
     if (newest == nullptr || order(pod) > order(newest)) newest = pod;
   }
   return newest != nullptr && newest->command->last && newest->command->succeeded();
@@ -82,7 +83,7 @@ bool NodeTasks::is_spent(const model::Pod& pod) const {
 void NodeTasks::advance() {
   for (auto& work : works_) work.advance();
   for (const auto* pod : pass_.pods()) {
-    if (gate::is_command_pod(pass_.cluster, *pod) && !pod->terminating && is_spent(*pod))
+    if (planner::is_command_pod(pass_.cluster, *pod) && !pod->terminating && is_spent(*pod))
       pass_.actions.emplace_back(planner::DeletePod{*pod});
   }
 }

@@ -35,7 +35,7 @@ RunPhase phase_of(const model::TaskStatus& status) {
 bool has_command_under_way(const planner::NodePass& pass, std::string_view operation_uid) {
   return std::ranges::any_of(pass.pods(), [&](const model::Pod* pod) {
     // On a silent node, a deleted pod would never be seen to go, and cannot start again.
-    return gate::is_command_pod(pass.cluster, *pod) && pod->command->operation_uid == operation_uid &&
+    return planner::is_command_pod(pass.cluster, *pod) && pod->command->operation_uid == operation_uid &&
            !pod->finished() && !(pod->terminating && pass.stored.readiness == model::Readiness::Silent);
   });
 }
@@ -189,7 +189,7 @@ void TaskWork::begin_attempt() {
 const model::Pod* TaskWork::latest_pod() const {
   const model::Pod* latest = nullptr;
   for (const auto* pod : pass_.pods()) {
-    if (!gate::is_command_pod(pass_.cluster, *pod)) continue;
+    if (!planner::is_command_pod(pass_.cluster, *pod)) continue;
     const auto& run = *pod->command;
     if (run.task_uid != task_.uid || run.command != status_.command || run.attempt != status_.attempt)
       continue;
@@ -221,7 +221,7 @@ const model::Pod* TaskWork::pod_in_the_way(const host::Command& command) const {
     if (planner::is_working(run, pass_.stored) && (reboots || run.step->reboots)) return &run;
   }
   const auto found = std::ranges::find_if(pass_.pods(), [&](const model::Pod* pod) {
-    return gate::is_command_pod(pass_.cluster, *pod) && !pod->finished() &&
+    return planner::is_command_pod(pass_.cluster, *pod) && !pod->finished() &&
            (reboots || pod->command->reboots() || pod->command->operation_uid == operation_.uid);
   });
   return found == pass_.pods().end() ? nullptr : *found;

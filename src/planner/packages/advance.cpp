@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/text.hpp"
 #include "planner/gate/admission.hpp"
 #include "planner/packages/work.hpp"
 
@@ -133,10 +132,7 @@ std::optional<gate::Want> Work::want() {
       selected() && rollout_.compartments.held(*compartment_) > rollout_.compartments.limit(*compartment_);
   if (holder() || standing != Stance::Working) return want;
   want.own_limit = pulling ? pulling : own_limit();
-  for (const auto name :
-       split(model::value_of(skyhook_.annotations, model::own::wait_for_daemon_sets), ',')) {
-    if (!trim(name).empty()) want.daemon_sets.emplace_back(trim(name));
-  }
+  want.daemon_sets = skyhook_.awaited_daemon_sets();
   return want;
 }
 
@@ -211,14 +207,13 @@ std::vector<const planner::Run*> Work::failing_disruptive_runs() const {
 // Returns whether any stage is under way.
 bool Work::advance_stages() {
   const auto* interrupting = carrier();
+  const bool operation_reboots = std::ranges::any_of(pass_.pods(), [&](const model::Pod* pod) {
+    return planner::is_command_pod(pass_.cluster, *pod) && pod->command->reboots() && !pod->finished();
+  });
   // An interrupt could kill a stage that began under it.
   const bool hold_still =
+      operation_reboots ||
       (interrupting != nullptr && progress_.entry(*interrupting)->state != State::Erroring) ||
-      std::ranges::any_of(pass_.pods(),
-                          [&](const model::Pod* pod) {
-                            return gate::is_command_pod(pass_.cluster, *pod) && pod->command->reboots() &&
-                                   !pod->finished();
-                          }) ||
       std::ranges::any_of(pass_.runs, [&](const Run& run) {
         return run.step->label && model::is_interrupt(run.step->label->stage) &&
                planner::is_working(run, pass_.stored);
@@ -251,7 +246,7 @@ bool Work::advance_stages() {
     };
     auto pods = runs_ | std::views::filter(in_the_way);
     if (std::ranges::all_of(pods, spent)) begin(*package, stage);
-    if (pods.empty()) start_run(*package, stage);
+    if (pods.empty() && !operation_reboots) start_run(*package, stage);
   }
   return under_way;
 }
@@ -311,7 +306,7 @@ void Work::advance_interrupt(const Package& package) {
       pass_.actions, [](const auto& action) { return std::holds_alternative<planner::CreatePod>(action); });
   bool may_begin = true;
   for (const auto* pod : pass_.pods()) {
-    if (!gate::is_command_pod(pass_.cluster, *pod) || pod->finished()) continue;
+    if (!planner::is_command_pod(pass_.cluster, *pod) || pod->finished()) continue;
     alone = may_begin = false;
     obstruction_ = fmt::format("the interrupt waits for pod {} to end", pod->key());
   }

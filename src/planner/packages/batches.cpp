@@ -170,7 +170,7 @@ std::int64_t next_batch_size(const Strategy& strategy, const BatchState& state, 
 
 BatchDecision decide_batches(const planner::Cluster& cluster, const gate::Ledger& ledger, const Rollouts& all,
                              const Rollout& rollout, model::Batches stored, bool may_pick, Instant now) {
-  BatchDecision decision{std::move(stored)};
+  BatchDecision decision{{}, std::move(stored)};
   auto members = retire_members(rollout, decision.batches);
   Picker picker(cluster, ledger, all, rollout, decision, now);
 

@@ -3,19 +3,15 @@
 #include <string>
 #include <vector>
 
-#include "planner/gate/admission.hpp"
+#include "planner/gate/prospects.hpp"
 #include "planner/packages/rollout.hpp"
 
 namespace refit::packages {
 
-struct BatchDecision {
+struct BatchDecision : gate::Choice {
   model::Batches batches;
-  std::vector<std::string> picked;
   bool judged = false;
-  std::vector<gate::Queue> queues;
-  planner::ByName<gate::Wait> misfits;  // Newly found.
-  bool cut_short = false;               // More nodes await a fit check than one decision makes.
-  std::vector<std::string> halts;       // Why compartments start no new batch, for the admin.
+  std::vector<std::string> halts;  // Why compartments start no new batch, for the admin.
 };
 
 // The size of the batch after the one that `state` describes.

@@ -230,15 +230,7 @@ class ConditionList {
     }
     const auto commonest =
         std::ranges::max_element(totals, {}, [](const auto& item) { return item.second; })->first;
-    add_if("WaitingForGate", model::name_of(commonest), listed(notes));
-  }
-
-  static std::string listed(std::vector<std::string> notes) {
-    if (notes.size() > most_names) {
-      notes[most_names] = fmt::format("and {} more", notes.size() - most_names);
-      notes.resize(most_names + 1);
-    }
-    return join(notes, "; ");
+    add_if("WaitingForGate", model::name_of(commonest), planner::some_lines(std::move(notes)));
   }
 
   // Nodes with the same trouble share a line.
@@ -251,7 +243,7 @@ class ConditionList {
     notes.reserve(nodes.size());
     for (const auto& [text, names] : nodes)
       notes.push_back(fmt::format("{}: {}", planner::some_of(names, most_names), text));
-    return listed(std::move(notes));
+    return planner::some_lines(std::move(notes));
   }
 
   void add_troubles() {

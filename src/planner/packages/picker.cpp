@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "planner/gate/room.hpp"
-
 namespace refit::packages {
 namespace {
 
@@ -72,7 +70,7 @@ std::vector<Picker::Cursor> Picker::cursors(std::size_t compartment, bool only_h
 std::int64_t Picker::pick(std::size_t compartment, std::int64_t room, bool only_held) {
   if (room <= 0) return 0;
   count_claims();
-  fit_checks_left_ = gate::most_fit_checks;
+  gate::Prospects prospects(cluster_, ledger_, claimed_, decision_);
   const auto precedence = [&](const Cursor& cursor) {
     const auto& standing = cursor.lane->standing;
     const bool elsewhere = cursor.lane->needs_hold && !admission_.in_last_domain(standing);
@@ -94,9 +92,9 @@ std::int64_t Picker::pick(std::size_t compartment, std::int64_t room, bool only_
       cursor.next = cursor.candidates->end();
     } else {
       ++cursor.next;
-      const auto found = outlook(lane, candidate);
-      if (found == Outlook::Deferred) deferred.emplace_back(&lane, &candidate);
-      if (found != Outlook::Good) continue;
+      const auto found = prospect_of(lane, candidate, prospects);
+      if (found == gate::Prospect::Deferred) deferred.emplace_back(&lane, &candidate);
+      if (found != gate::Prospect::Good) continue;
       take(candidate.node);
       ++taken;
     }
@@ -109,31 +107,16 @@ std::int64_t Picker::pick(std::size_t compartment, std::int64_t room, bool only_
   return taken;
 }
 
-Picker::Outlook Picker::outlook(const Lane& lane, const Candidate& candidate) {
-  if (!lane.needs_hold || lane.standing.held) return Outlook::Good;
-  if (const auto check = gate::fit_check_of(ledger_, lane.standing); check != model::FitCheck::Ignore) {
-    const bool required = check == model::FitCheck::Require;
-    if (fit_checks_left_ == 0 && !rollout_.misfits.contains(candidate.node)) {
-      // While all have fitted, the rest are taken on trust, and checked when their holds are granted.
-      decision_.cut_short = decision_.cut_short || (required && !decision_.misfits.empty());
-      return !decision_.cut_short ? Outlook::Deferred : Outlook::Refused;
-    }
-    if (const auto* wait = misfit(candidate.node)) {
-      if (required) note_misfit(lane, candidate.node, *wait);
-      return required ? Outlook::Refused : Outlook::Deferred;
-    }
-  }
-  const bool later =
-      candidate.given_up || gate::better_left_for_last(cluster_, *cluster_.nodes.get(candidate.node));
-  return later ? Outlook::Deferred : Outlook::Good;
-}
-
-const gate::Wait* Picker::misfit(const std::string& node) {
-  if (const auto known = rollout_.misfits.find(node); known != rollout_.misfits.end()) return &known->second;
-  --fit_checks_left_;
-  auto wait = gate::lack_of_room(cluster_, ledger_, *cluster_.nodes.get(node), claimed_);
-  if (!wait) return nullptr;
-  return &decision_.misfits.emplace(node, std::move(*wait)).first->second;
+gate::Prospect Picker::prospect_of(const Lane& lane, const Candidate& candidate, gate::Prospects& prospects) {
+  if (!lane.needs_hold) return gate::Prospect::Good;
+  const auto& node = candidate.node;
+  const bool is_known_misfit = rollout_.misfits.contains(node);
+  const auto prospect = prospects.of(*cluster_.nodes.get(node), is_known_misfit);
+  const auto& misfits = is_known_misfit ? rollout_.misfits : decision_.misfits;
+  if (prospect == gate::Prospect::Refused && misfits.contains(node))
+    note_misfit(lane, node, misfits.at(node));
+  const bool goes_last = prospect == gate::Prospect::Good && candidate.given_up && !lane.standing.held;
+  return goes_last ? gate::Prospect::Deferred : prospect;
 }
 
 void Picker::note_misfit(const Lane& lane, const std::string& node, const gate::Wait& wait) {

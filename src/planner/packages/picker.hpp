@@ -26,13 +26,11 @@ class Picker {
     std::set<Candidate>::const_iterator next;
   };
 
-  enum class Outlook : std::uint8_t { Good, Deferred, Refused };
-
   // Counts the nodes that are picked and not yet held, for this rollout and for the others.
   void count_claims();
   void claim(const Rollout& owner, const std::string& node);
-  [[nodiscard]] Outlook outlook(const Lane& lane, const Candidate& candidate);
-  [[nodiscard]] const gate::Wait* misfit(const std::string& node);
+  [[nodiscard]] gate::Prospect prospect_of(const Lane& lane, const Candidate& candidate,
+                                           gate::Prospects& prospects);
   void note_misfit(const Lane& lane, const std::string& node, const gate::Wait& wait);
   [[nodiscard]] std::optional<gate::Wait> ask(const Lane& lane) const;
   [[nodiscard]] std::vector<Cursor> cursors(std::size_t compartment, bool only_held) const;
@@ -48,7 +46,6 @@ class Picker {
   std::vector<std::int64_t> promised_;  // By compartment.
   planner::Names claimed_;
   bool claims_counted_ = false;
-  std::int64_t fit_checks_left_ = 0;
   Instant time_;
 };
 

@@ -150,7 +150,8 @@ void Work::store_progress() {
 // The gate's state, in the keys that a NodeWright's tools read.
 void Work::store_drain() {
   constexpr std::size_t most_pods_named = 10;
-  if (!api_.runs_jobs) return;
+  constexpr std::size_t longest_name = 50;  // With "drainBlocked_", the 63 characters of an annotation key.
+  if (!api_.runs_jobs || skyhook_.name.size() > longest_name) return;
   auto& annotations = pass_.node.annotations;
   annotations.erase(api_.drain_blocked(skyhook_.name));
   if (answer_.obstacles.empty()) {

@@ -24,9 +24,7 @@ std::optional<json::object> claim_patch(const model::Skyhook& skyhook) {
   if (skyhook.deleting || !skyhook.problem.empty()) return std::nullopt;
   json::object patch;
   if (!skyhook.has_finalizer()) {
-    auto finalizers = skyhook.finalizers;
-    finalizers.push_back(api.finalizer());
-    object_at(patch, {"metadata"})["finalizers"] = to_json(finalizers);
+    planner::set_finalizer(patch, skyhook.finalizers, api.finalizer(), true);
     if (!skyhook.normalizing_patch.empty()) patch["spec"] = skyhook.normalizing_patch;
   }
   if (!skyhook.annotations.contains(api.release())) {
@@ -36,9 +34,9 @@ std::optional<json::object> claim_patch(const model::Skyhook& skyhook) {
 }
 
 json::object release_patch(const model::Skyhook& skyhook) {
-  auto finalizers = skyhook.finalizers;
-  std::erase(finalizers, skyhook.api->finalizer());
-  return conditional(skyhook, {{"metadata", json::object{{"finalizers", to_json(finalizers)}}}});
+  json::object patch;
+  planner::set_finalizer(patch, skyhook.finalizers, skyhook.api->finalizer(), false);
+  return conditional(skyhook, std::move(patch));
 }
 
 // The packages whose version differs from the one in the stored status.
@@ -143,7 +141,7 @@ void add_status_events(const Rollout& rollout, JsonView changes, RolloutPlan& pl
 }  // namespace
 
 RolloutPlan plan_rollout(const planner::Cluster& cluster, const gate::Ledger& ledger, const Rollouts& all,
-                         const Rollout& rollout, const RolloutMemory& memory, Instant now) {
+                         const Rollout& rollout, const gate::ObjectMemory& memory, Instant now) {
   const auto& skyhook = *rollout.skyhook;
   // The finalizer comes before the Skyhook is superseded, so that someone always cleans the nodes up.
   RolloutPlan plan{.object_patch = skyhook.borrows_status ? std::nullopt : claim_patch(skyhook)};
@@ -154,7 +152,7 @@ RolloutPlan plan_rollout(const planner::Cluster& cluster, const gate::Ledger& le
   if ((plan.object_patch || rollout.cleaning) && memory.write_error.empty()) return plan;
 
   auto updates = skyhook.status.config_updates;
-  BatchDecision decision{skyhook.status.batches};
+  BatchDecision decision{{}, skyhook.status.batches};
   if (skyhook.problem.empty() && !rollout.cleaning) {
     const auto renewed = new_versions(skyhook);
     std::erase_if(updates, [&](const auto& item) {

@@ -4,16 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "planner/gate/admission.hpp"
+#include "planner/gate/line.hpp"
 #include "planner/packages/rollout.hpp"
 #include "planner/plan.hpp"
 
 namespace refit::packages {
-
-struct RolloutMemory {
-  Instant status_due;       // Before then, the status is written only to store a decision.
-  std::string write_error;  // Why the server refused the last write, if it did.
-};
 
 // At most one of the two patches is set. Both are merge patches, conditional on the Skyhook's version.
 struct RolloutPlan {
@@ -31,6 +26,6 @@ struct RolloutPlan {
 // Every selected node must have reported.
 [[nodiscard]] RolloutPlan plan_rollout(const planner::Cluster& cluster, const gate::Ledger& ledger,
                                        const Rollouts& all, const Rollout& rollout,
-                                       const RolloutMemory& memory, Instant now);
+                                       const gate::ObjectMemory& memory, Instant now);
 
 }  // namespace refit::packages

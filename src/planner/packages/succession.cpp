@@ -185,9 +185,7 @@ std::vector<planner::Action> plan_succession(const planner::Cluster& cluster, co
   if (!actions.empty() || !older->has_finalizer()) return actions;
   if (heir != nullptr) actions = hand_over_all(cluster, *older, *heir);
   if (!actions.empty()) return actions;
-  auto finalizers = older->finalizers;
-  std::erase(finalizers, older->api->finalizer());
-  object_at(patch, {"metadata"})["finalizers"] = to_json(finalizers);
+  planner::set_finalizer(patch, older->finalizers, older->api->finalizer(), false);
   return {PatchObject{older->api->plural, *older, std::move(patch)}};
 }
 

@@ -54,7 +54,6 @@ class Work {
   [[nodiscard]] bool admitted() const;
   [[nodiscard]] bool is_erroring(const model::Package& package) const;
   [[nodiscard]] bool failed() const;
-  [[nodiscard]] bool is_failing() const;
   [[nodiscard]] bool ignored() const;
   [[nodiscard]] bool leaving() const { return !selected() || rollout_.cleaning; }
   [[nodiscard]] bool can_start() const;
@@ -95,6 +94,7 @@ class Work {
   [[nodiscard]] std::optional<gate::Wait> pull_images();
 
   // publish.cpp
+  [[nodiscard]] bool is_failing() const;
   [[nodiscard]] model::Status status() const;
   [[nodiscard]] bool has_working_run() const;
   [[nodiscard]] NodeReport report(model::Status status) const;

@@ -28,11 +28,8 @@ json::object claim_patch(const model::PersistentVolumeClaim& claim, bool finaliz
                          const json::value& pending) {
   auto patch = patch_of(claim);
   object_at(patch, {"metadata", "annotations"})[model::PendingStandby::annotation] = pending;
-  if (finalizer == claim.has_standby_finalizer()) return patch;
-  auto finalizers = *claim.finalizers;
-  std::erase(finalizers, claim.standby_finalizer);
-  if (finalizer) finalizers.emplace_back(claim.standby_finalizer);
-  object_at(patch, {"metadata"})["finalizers"] = to_json(finalizers);
+  if (finalizer != claim.has_standby_finalizer())
+    planner::set_finalizer(patch, *claim.finalizers, claim.standby_finalizer, finalizer);
   return patch;
 }
 
@@ -89,7 +86,7 @@ class VolumePass {
   [[nodiscard]] bool is_being_drained() const {
     return std::ranges::any_of(volume_.used_on, [&](const std::string& name) {
       if (!held_.contains(name)) return false;
-      const auto hold = model::Hold::of(cluster_.nodes.get(name)->annotations).value_or(std::nullopt);
+      const auto hold = model::Hold::readable(cluster_.nodes.get(name)->annotations);
       return hold && hold->standbys && std::ranges::count(hold->standbys->claims, volume_.key) > 0;
     });
   }

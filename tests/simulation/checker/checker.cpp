@@ -115,7 +115,7 @@ std::string Checker::leftover() const {
   for (const Object& pod : scene_.world.list(kube::pods, operator_namespace)) {
     if (is_live_step(pod)) return fmt::format("a pod of the operator's is still there: {}", pod.key());
   }
-  for (const auto& [key, job] : scene_.all(sim::jobs)) {
+  for (const auto& [key, job] : scene_.all(kube::jobs)) {
     if (!is_over(job) || !job["spec"]["ttlSecondsAfterFinished"])
       return fmt::format("a Job will never expire: {}", key);
   }

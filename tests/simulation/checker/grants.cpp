@@ -53,6 +53,10 @@ class Checker::Admission {
       return "began outside a window or in a blackout";
     if (refused_by_policy([](JsonView spec) { return spec["maxUnavailable"].optional_integer() == 0; }))
       return "began under maxUnavailable 0";
+    const auto is_sick = [](const Object& node) { return in_control_plane(node) && !node.ready(); };
+    if (in_control_plane(grant_.node) &&
+        std::ranges::any_of(others_, [&](const Other& other) { return always(other.states, is_sick); }))
+      return "took a control-plane node while another was not Ready";
     return "";
   }
 
@@ -62,10 +66,8 @@ class Checker::Admission {
     if (refused_by_policy([&](JsonView spec) { return domains_are_used(spec); }))
       return "exceeded maxDomains";
     for (const auto& [states, held, unproven] : others_) {
-      if (!in_control_plane(grant_.node) || !always(states, in_control_plane)) continue;
-      if (held) return "took a second control-plane node";
-      if (always(states, [](const Object& node) { return !node.ready(); }))
-        return "took a control-plane node while another was not Ready";
+      if (held && in_control_plane(grant_.node) && always(states, in_control_plane))
+        return "took a second control-plane node";
     }
     return "";
   }

@@ -35,7 +35,7 @@ json::object some_policy_spec(Scene& scene) {
   }
   if (random.chance(20)) object_at(spec, {"release"})["soak"] = "30s";
   if (random.chance(20)) object_at(spec, {"release"})["waitForWorkloads"] = true;
-  if (random.chance(50) && scene.world.get(sim::daemon_sets, "default/network")) {
+  if (random.chance(50) && scene.world.get(kube::daemon_sets, "default/network")) {
     object_at(spec, {"release"})["waitForDaemonSets"] = yaml("[default/network]");
   }
   return spec;

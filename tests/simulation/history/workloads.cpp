@@ -25,7 +25,7 @@ std::string close_budget(Scene& scene) {
   const auto require = [&scene, key](std::int64_t spare) {
     json::object changes;
     object_at(changes, {"spec"})["minAvailable"] =
-        scene.world.get(sim::replica_sets, key)["spec"]["replicas"].integer() - spare;
+        scene.world.get(kube::replica_sets, key)["spec"]["replicas"].integer() - spare;
     scene.patch(kube::disruption_budgets, key, changes);
   };
   require(0);

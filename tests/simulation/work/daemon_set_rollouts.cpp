@@ -5,8 +5,8 @@
 namespace refit::simulation {
 namespace {
 
+using kube::daemon_sets;
 using sim::daemon_set_rollouts;
-using sim::daemon_sets;
 
 constexpr std::string_view stack_namespace = "accel";
 constexpr std::string_view state_prefix = "rollout.refit.dev/";

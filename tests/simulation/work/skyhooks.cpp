@@ -6,8 +6,8 @@
 namespace refit::simulation {
 namespace {
 
+using kube::jobs;
 using sim::deployment_policies;
-using sim::jobs;
 using sim::nodewrights;
 using sim::skyhooks;
 

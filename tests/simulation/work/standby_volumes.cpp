@@ -4,7 +4,7 @@
 namespace refit::simulation {
 namespace {
 
-using sim::attachments;
+using kube::attachments;
 using sim::standby_volumes;
 
 constexpr int data_safety = 9;  // Reported as one more promise.
@@ -58,8 +58,8 @@ class StandbyVolumes final : public Work {
     offer("tenant binds a pod to a disk", 4, [this](const std::string& disk) { bind_guest(disk); });
     offer("tenant resizes a claim", 1, [this](const std::string& disk) { resize(disk); });
     offer("tenant deletes a claim", 1, [this](const std::string& disk) {
-      scene_.remove(sim::replica_sets, in_default(disk));
-      scene_.remove(sim::claims, in_default(disk));
+      scene_.remove(kube::replica_sets, in_default(disk));
+      scene_.remove(kube::claims, in_default(disk));
     });
   }
 
@@ -97,7 +97,7 @@ class StandbyVolumes final : public Work {
                               [](const auto& label) { return label.first.starts_with(steering_prefix); }))
         return "a steering label is left: " + name;
     }
-    for (const auto& [key, claim] : scene_.all(sim::claims)) {
+    for (const auto& [key, claim] : scene_.all(kube::claims)) {
       if (!claim.metadata()["annotations"].object().empty() ||
           has_finalizer(claim) != has_refits_attachment(claim.name()))
         return "a claim's finalizer or note is wrong: " + key;
@@ -125,8 +125,8 @@ class StandbyVolumes final : public Work {
       const auto& disk = disks_.emplace_back(fmt::format("disk{}", left));
       world.add_disk(disk, {{std::string(opt_in), std::to_string(most_)}});
       if (scene_.random.chance(30))
-        scene_.patch(sim::volumes, disk, yaml("spec: {accessModes: [ReadWriteMany]}"));
-      if (scene_.random.chance(20)) scene_.patch(sim::volumes, disk, yaml("spec: {volumeMode: Block}"));
+        scene_.patch(kube::volumes, disk, yaml("spec: {accessModes: [ReadWriteMany]}"));
+      if (scene_.random.chance(20)) scene_.patch(kube::volumes, disk, yaml("spec: {volumeMode: Block}"));
       world.add_workload({.name = disk, .pod_spec = mounting(disk)});
     }
     apply();
@@ -158,16 +158,16 @@ class StandbyVolumes final : public Work {
   }
 
   void stop(const std::string& disk) {
-    scene_.patch(sim::replica_sets, in_default(disk), yaml("spec: {replicas: 0}"));
+    scene_.patch(kube::replica_sets, in_default(disk), yaml("spec: {replicas: 0}"));
     scene_.mend_later(
-        [this, disk] { scene_.patch(sim::replica_sets, in_default(disk), yaml("spec: {replicas: 1}")); },
+        [this, disk] { scene_.patch(kube::replica_sets, in_default(disk), yaml("spec: {replicas: 1}")); },
         2min);
   }
 
   void resize(const std::string& disk) {
-    scene_.patch(sim::claims, in_default(disk), yaml("spec: {resources: {requests: {storage: 2Gi}}}"));
+    scene_.patch(kube::claims, in_default(disk), yaml("spec: {resources: {requests: {storage: 2Gi}}}"));
     scene_.mend_later([this, disk] {
-      scene_.patch(sim::claims, in_default(disk), yaml("status: {capacity: {storage: 2Gi}}"),
+      scene_.patch(kube::claims, in_default(disk), yaml("status: {capacity: {storage: 2Gi}}"),
                    sim::Part::Status);
     });
   }
@@ -180,7 +180,7 @@ class StandbyVolumes final : public Work {
     }
     if (node.empty()) node = scene_.some_node();
     if (!scene_.world.node(node) || scene_.world.node(node).cordoned() ||
-        !scene_.world.get(sim::claims, in_default(disk)))
+        !scene_.world.get(kube::claims, in_default(disk)))
       return;
     const auto name = fmt::format("guest-{}", scene_.world.api().store().version());
     auto spec = mounting(disk);
@@ -216,7 +216,7 @@ class StandbyVolumes final : public Work {
         if (scene_.world.node(node)) equip(node);
       });
     }
-    if (change.kind->is(sim::claims) && !change.after && has_refits_attachment(object.name()))
+    if (change.kind->is(kube::claims) && !change.after && has_refits_attachment(object.name()))
       scene_.violate(data_safety, "a claim went while an attachment of Refit's remained", object.key());
     if (change.kind->is(kube::pods) && change.before.node_name().empty()) note_binding(change.after);
     if (!change.kind->is(attachments) || !by_operator(change)) return;
@@ -248,7 +248,7 @@ class StandbyVolumes final : public Work {
              (is_refits(item.second) || always(scene_.believable(attachments, item.first), is_this_one));
     });
     if (count > most_) scene_.violate(data_safety, "a standby exceeded the disk's maximum", made.key());
-    if (!has_finalizer(scene_.world.get(sim::claims, in_default(disk_of(made)))))
+    if (!has_finalizer(scene_.world.get(kube::claims, in_default(disk_of(made)))))
       scene_.violate(data_safety, "a standby was made for a claim without the finalizer", made.key());
   }
 

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "cli/context.hpp"
+#include "model/pod.hpp"
+#include "model/runtime_task.hpp"
+
+namespace refit::cli {
+
+// The output of an Operation's commands.
+class CommandOutputs {
+ public:
+  using Lines = std::function<void(std::string_view)>;
+
+  [[nodiscard]] static Result<CommandOutputs> find(Context& context, const model::Operation& operation);
+
+  // Whether the attempt's pod has a log to read.
+  [[nodiscard]] bool has_log(const model::RuntimeTask& task, std::int64_t command,
+                             std::int64_t attempt) const;
+  // Hands over whole lines: the pod's log, or else the stored tail. Returns whether there were any, and warns
+  // of a log that breaks off. `follow` waits for the command to end.
+  bool read(const model::RuntimeTask& task, const model::TaskResult& attempt, bool follow,
+            const Lines& take) const;
+
+ private:
+  CommandOutputs(Context& context, Cluster& cluster) : context_(&context), cluster_(&cluster) {}
+
+  Context* context_;
+  Cluster* cluster_;
+  std::map<std::tuple<std::string, std::int64_t, std::int64_t>, model::Pod> pods_;  // Task, command, attempt.
+};
+
+// With each line indented, so that none can pass for a heading.
+[[nodiscard]] std::string indented(std::string_view lines);
+
+}  // namespace refit::cli

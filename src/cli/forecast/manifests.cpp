@@ -1,0 +1,73 @@
+#include "cli/forecast/manifests.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "base/yaml.hpp"
+
+namespace refit::cli {
+namespace {
+
+constexpr std::size_t max_manifest_bytes = std::size_t{256} << 20;
+
+Result<> add_document(std::vector<Manifest>& manifests, const std::string& source, json::value document) {
+  const JsonView view(document);
+  const std::string kind = view["kind"].string();
+  if (kind.empty() || view["apiVersion"].text().empty()) {
+    return invalid("{}: a document has no kind or apiVersion; each must be a Kubernetes object", source);
+  }
+  if (!kind.ends_with("List") || !document.get_object().contains("items")) {
+    if (view["metadata"]["name"].text().empty())
+      return invalid("{}: a {} has no metadata.name", source, shorten(kind, 60));
+    manifests.push_back({source, std::move(document)});
+    return {};
+  }
+  for (json::value& item : array_at(document.get_object(), "items")) {
+    if (item.is_object() && kind != "List") {  // As the server itself lists them.
+      item.get_object().emplace("kind", kind.substr(0, kind.size() - 4));
+      item.get_object().emplace("apiVersion", view["apiVersion"].text());
+    }
+    TRY(add_document(manifests, source, std::move(item)));
+  }
+  return {};
+}
+
+Result<std::vector<std::string>> manifest_files(const std::string& path) {
+  std::error_code error;
+  if (!std::filesystem::is_directory(path, error)) return std::vector{path};
+  std::vector<std::string> files;
+  for (const auto& entry : std::filesystem::directory_iterator(path, error)) {
+    const auto extension = entry.path().extension();
+    if (extension == ".yaml" || extension == ".yml" || extension == ".json") files.push_back(entry.path());
+  }
+  if (files.empty())
+    return invalid("{}: {}", path, error ? error.message() : "the folder has no .yaml, .yml or .json file");
+  std::ranges::sort(files);
+  return files;
+}
+
+}  // namespace
+
+std::string_view own_definitions() {
+  return
+#include "definitions.inc"
+      ;
+}
+
+Result<std::vector<Manifest>> read_manifests(const std::vector<std::string>& paths) {
+  std::vector<Manifest> manifests;
+  for (const std::string& path : paths) {
+    const std::size_t before = manifests.size();
+    for (const std::string& file : TRY(manifest_files(path == "-" ? "/dev/stdin" : path))) {
+      const std::string text = TRY(read_file(file, max_manifest_bytes));
+      for (json::value& document : TRY(about(file, parse_yaml(text))))
+        TRY(add_document(manifests, file, std::move(document)));
+    }
+    if (manifests.size() == before) return invalid("{} holds no objects", path);
+  }
+  return manifests;
+}
+
+}  // namespace refit::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/marks.hpp"
+#include "kube/transport.hpp"
+
+namespace refit::engine {
+
+// When to try again after failures, and whether the admin should hear of them.
+class Retries {
+ public:
+  void note(const Result<>& outcome, Instant now);
+
+  [[nodiscard]] bool over(Instant now) const { return now >= retry_at_; }
+  [[nodiscard]] Instant retry_at() const { return retry_at_; }
+  // Empty unless the server refused outright, or keeps failing.
+  [[nodiscard]] const std::string& error() const { return error_; }
+
+ private:
+  int failures_ = 0;
+  Instant retry_at_;
+  std::string error_;
+};
+
+// Marks a name when its time has come.
+class Alarm {
+ public:
+  void set(kube::Clock& clock, std::optional<Instant> time, WorkQueue& queue, const std::string& name);
+
+ private:
+  std::unique_ptr<kube::Call> call_;
+};
+
+}  // namespace refit::engine
