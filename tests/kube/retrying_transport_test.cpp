@@ -38,6 +38,12 @@ TEST(Retries, LeaveARefusedEvictionToTheDrain) {
   EXPECT_EQ(tries_of(evict("a", "b", "c"), {429, "", 3s}), 1U);
 }
 
+TEST(Retries, DoNotRepeatWhatRestsOnAFreshRead) {
+  auto request = merge_patch("/a", {});
+  request.perishable = true;
+  EXPECT_EQ(tries_of(request, {429, "", 3s}), 1U);
+}
+
 TEST(Retries, DoNotRepeatAWriteThatMayHaveLanded) {
   EXPECT_EQ(tries_of(merge_patch("/a", {}), {504, "", 3s}), 1U);
 }

@@ -124,6 +124,21 @@ TEST_F(DaemonSets, AUserThatArrivesWhileTheDriverStartsIsEvictedBeforeTheValidat
   EXPECT_EQ(story("a"), "cordon evict:driver evict:late evict:validator uncordon");
 }
 
+TEST_F(DaemonSets, AUserThatTheCacheHasYetToShowIsEvictedBeforeTheValidatorRunsAgain) {
+  world.add_daemon_set({.name = "validator"});
+  world.run_for(10s);
+  behave("v2", "", [](sim::Fate& fate) { fate.ready_after = 1min; });
+  publish("v2");
+  roll("validation: {podSelector: {matchLabels: {app: validator}}}");
+  run_to("a", "evict:driver");
+  connection->lag_watches(
+      [](const sim::Change& change) { return change.kind->is(kube::pods) ? 1min : 0min; });
+  world.run_for(100s);
+  pod("late", "a", "", with_device);
+  world.run_for(1h);
+  EXPECT_EQ(story("a"), "cordon evict:driver evict:late evict:validator uncordon");
+}
+
 TEST_F(DaemonSets, ATemplateThatChangesMeanwhileIsFollowedWithinTheHold) {
   behave("v2", "", [](sim::Fate& fate) { fate.ready_after = 1min; });
   publish("v2");

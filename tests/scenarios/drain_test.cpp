@@ -152,6 +152,27 @@ TEST_F(Drain, AfterItsTimeoutTheHolderHasFailedUntilTheNodeEmpties) {
   EXPECT_EQ(statuses(), "complete");
 }
 
+TEST_F(Drain, NothingIsEvictedOnceTheTimeoutHasPassedUnseen) {
+  guarded_pod("db", "a");
+  skyhook("packages: {aa: {interrupt: {type: noop}}}, drainConfig: {timeout: 1m}");
+  world.run_for(30s);
+  stop();
+  free_pod("db");
+  world.run_for(5min);
+  restart();
+  EXPECT_EQ(drained(), "cordon");
+}
+
+TEST_F(Drain, AHolderOfTheLongestNameMayBeBlocked) {
+  const std::string name(53, 'x');
+  guarded_pod("db", "a");
+  skyhook("packages: {aa: {interrupt: {type: noop}}}", name);
+  settle();
+  free_pod("db");
+  settle();
+  EXPECT_EQ(statuses(name), "complete");
+}
+
 TEST_F(Drain, TheOperatorStaysOnTheOnlyNode) {
   run_operator_in_cluster();
   EXPECT_EQ(drained_with(), "cordon aa:apply");

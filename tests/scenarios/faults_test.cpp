@@ -61,6 +61,34 @@ TEST(Faults, LostRepliesAndALaggingWatchChangeNothing) {
   expect_clean_finish(cluster);
 }
 
+using Proxies = Scenario;
+
+TEST_F(Proxies, A404OfTheirOwnDoesNotMeanThatTheNodeHasGone) {
+  nodes("a b");
+  policy("maxUnavailable: 1");
+  node_hold("first", "nodeName: a");
+  settle();
+  connection->inject([](const kube::Request& request) {
+    return request.path.contains("/nodes/a") ? sim::Fault{.answer = kube::Response{404, "no route"}}
+                                             : sim::Fault{};
+  });
+  world.remove(sim::node_holds, "first");
+  node_hold("second", "nodeName: b");
+  world.run_for(10min);
+  EXPECT_EQ(cordoned(), "a");
+}
+
+TEST_F(Proxies, AnEmptyAnswerDoesNotMeanThatTheNodeIsEmpty) {
+  nodes("a");
+  connection->inject([](const kube::Request& request) {
+    return request.path.contains("spec.nodeName") ? sim::Fault{.answer = kube::Response{200, "{}"}}
+                                                  : sim::Fault{};
+  });
+  rebooting();
+  world.run_for(10min);
+  EXPECT_EQ(story("a"), "cordon");
+}
+
 using Idleness = Scenario;
 
 TEST_F(Idleness, AFinishedRolloutCostsNoWriteEvenAcrossARestart) {

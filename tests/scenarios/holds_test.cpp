@@ -348,5 +348,33 @@ TEST_F(ControlPlane, AnUnreadyEtcdPodCountsAsSick) {
   EXPECT_EQ(cordon_order, "a b");
 }
 
+TEST_F(ControlPlane, AnEtcdPodThatIsGoingCountsAsSick) {
+  control_plane("a b c");
+  behave("etcd", "c", [](sim::Fate& fate) { fate.stops_after = 1h; });
+  pod("etcd", "c",
+      "namespace: kube-system, labels: {component: etcd}, annotations: {kubernetes.io/config.mirror: x}",
+      "terminationGracePeriodSeconds: 3600");
+  world.remove(kube::pods, "kube-system/etcd");
+  node_hold("repair", "nodeName: a");
+  world.run_for(10min);
+  EXPECT_THAT(condition(sim::node_holds, "repair", "Ready"),
+              HasSubstr("kube-system/etcd on control-plane node c"));
+}
+
+TEST_F(ControlPlane, WorkDoesNotJoinAHoldWhileAnotherNodeIsSick) {
+  control_plane("a b c");
+  policy("release: {soak: 10m}");
+  const Text only_a = "nodeSelectors: {matchLabels: {kubernetes.io/hostname: a}}";
+  rebooting(only_a);
+  run_to("a", "uncordon");
+  world.kubelets().set_ready("c", false);
+  rebooting(only_a, "more");
+  world.run_for(5min);
+  EXPECT_EQ(reboots(), "1 0 0");
+  world.kubelets().set_ready("c", true);
+  world.run_for(4min);
+  EXPECT_EQ(reboots(), "2 0 0");
+}
+
 }  // namespace
 }  // namespace refit::scenarios

@@ -273,5 +273,37 @@ TEST_F(Operations, DeletingOneLeavesNoPodOrHoldAndHandsOverOnlyANodeThatIsPartWa
   }
 }
 
+TEST_F(Operations, AMisspeltDaemonSetKeepsTheNodeUntilTheOperationIsDeleted) {
+  nodes("a");
+  custom(group("all", "reboot"), "waitForDaemonSets: [default/cin]");
+  settle();
+  EXPECT_EQ(reboots() + ";" + cordoned(), "1;a");
+  world.remove(sim::operations, "job");
+  settle();
+  EXPECT_EQ(cordoned(), "");
+}
+
+TEST_F(Operations, NoStageStartsAgainUnderAReboot) {
+  nodes("a");
+  world.behave([](const sim::Launch& launch, sim::Fate& fate) {
+    if (launch.name() == "plain-apply") fate.exit_code = 1;
+    if (sim::CommandAgent::request_of(launch)) fate.duration = 10min;
+  });
+  skyhook("packages: {plain: {}}");
+  world.run_for(15s);
+  custom(group("all", "reboot"));
+  const auto pods = [&](bool of_commands) {
+    auto found = step_pods();
+    std::erase_if(found, [&](const sim::Object& pod) { return pod.name().contains("plain") == of_commands; });
+    return found;
+  };
+  ASSERT_TRUE(world.run_until([&] { return !pods(true).empty(); }, 1h));
+  for (const auto& pod : pods(false)) world.remove(kube::pods, pod.key());
+  for (const auto& job : world.list(kube::jobs)) world.remove(kube::jobs, job.key());
+  forget_stories();
+  world.run_for(5min);
+  EXPECT_EQ(story("a"), "");
+}
+
 }  // namespace
 }  // namespace refit::scenarios

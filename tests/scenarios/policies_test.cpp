@@ -1,4 +1,5 @@
 #include "scenario.hpp"
+#include "sim/command_agent.hpp"
 
 namespace refit::scenarios {
 namespace {
@@ -257,6 +258,51 @@ TEST_F(Release, ASkyhooksOwnMissingDaemonSetBlocksAndARepairCanJoin) {
   EXPECT_EQ(story("a"), "repair:apply repair:config repair:interrupt reboot repair:post-interrupt uncordon");
 }
 
+TEST_F(Release, EachRebootOfAHoldIsFollowedByItsDaemonSetPods) {
+  nodes("a");
+  world.add_daemon_set({.name = "cni"});
+  world.run_for(10s);
+  policy("release: {waitForDaemonSets: [default/cni]}");
+  rebooting();
+  rebooting("", "more");
+  const auto boot_on_record = [&] {
+    return model::Hold::readable(
+               {{std::string(model::own::hold), std::string(world.node("a").annotation(model::own::hold))}})
+        .value()
+        .boot_id;
+  };
+  run_to("a", "cordon");
+  const auto first = boot_on_record();
+  ASSERT_TRUE(world.run_until([&] { return reboots() == "2"; }, 1h));
+  EXPECT_EQ(cordon_order, "a");
+  EXPECT_NE(boot_on_record(), first);
+}
+
+TEST_F(Release, AMisspeltDaemonSetStopsBlockingOnceItIsCorrected) {
+  nodes("a");
+  rebooting();
+  world.patch(rollouts, "demo", "metadata: {annotations: {refit.dev/wait-for-daemonsets: default/cin}}");
+  EXPECT_THAT(waiting(), HasSubstr("DaemonSet default/cin does not exist"));
+  world.patch(rollouts, "demo", "metadata: {annotations: {refit.dev/wait-for-daemonsets: null}}");
+  settle();
+  EXPECT_EQ(story("a"), one_reboot);
+}
+
+TEST_F(Release, AHoldThatDisturbsNothingDoesNotCutASoakShort) {
+  nodes("a b");
+  policy("maxUnavailable: 1, release: {soak: 10m}");
+  rebooting();
+  run_to("a", "uncordon");
+  guarded_pod("db", "a");
+  node_hold("repair", "nodeName: a");
+  world.run_for(1min);
+  world.remove(sim::node_holds, "repair");
+  world.run_for(8min);
+  EXPECT_EQ(cordon_order, "a a");
+  world.run_for(2min);
+  EXPECT_EQ(cordon_order, "a a b");
+}
+
 TEST_F(Release, TheShareStaysTakenUntilWorkloadsAreBack) {
   nodes("a b");
   workload({.name = "web", .replicas = 2});
@@ -349,6 +395,19 @@ TEST_F(Fit, RequireLeavesANodeAloneUntilItsPodsHaveRoom) {
   nodes("c");
   world.run_for(10min);
   EXPECT_EQ(reboots(), "1 1 1");
+}
+
+TEST_F(Fit, RequireAppliesToWorkThatJoinsACordon) {
+  roll_out("Require");
+  world.behave([](const sim::Launch& launch, sim::Fate& fate) {
+    if (sim::CommandAgent::request_of(launch)) fate.duration = 5min;
+  });
+  world.apply(R"({apiVersion: refit.dev/v1alpha1, kind: Operation, metadata: {name: look}, spec: {
+      custom: {workflow: [{metadata: {name: all}, spec: {disruption: Cordon,
+          nodeSelector: {matchLabels: {kubernetes.io/hostname: a}},
+          template: {spec: {commands: [{exec: {command: [look]}}]}}}}]}}})");
+  world.run_for(20min);
+  EXPECT_EQ(story("a"), "cordon uncordon");
 }
 
 TEST_F(Fit, WarnDrainsSuchANodeLast) {

@@ -41,6 +41,10 @@ std::string fault_of_entry(planner::NodePass& pass, const model::Hold& hold, con
   return {};
 }
 
+bool waits_for_workloads(const Policies& policies) {
+  return std::ranges::any_of(policies, &model::MaintenancePolicy::wait_for_workloads);
+}
+
 bool is_asked_for(const planner::Cluster& cluster, const std::string& entry) {
   const auto has_it = [&](const std::vector<std::string>& names) {
     return std::ranges::count(names, entry) > 0;
