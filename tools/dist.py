@@ -100,11 +100,16 @@ def _write_plugin(binaries: Path, scratch: Path, output: Path, url: str) -> None
     run("dpkg-deb", "--root-owner-group", "--build", scratch / "deb", output)
 
 
+def _is_released(file: Path) -> bool:
+    patterns = (_SUMS, "krew-refit.yaml", "kubectl-refit_*", "refit-*.tgz", "refit-*_*.tar*")
+    return file.is_file() and any(file.match(pattern) for pattern in patterns)
+
+
 def write_release(binaries: Path, output: Path, url: str) -> None:
-    if output.exists() and any(output.iterdir()) and not (output / _SUMS).exists():
+    if output.exists() and not all(_is_released(file) for file in output.iterdir()):
         raise ToolError(f"{output} holds something other than a release; empty it, or name another folder")
     shutil.rmtree(output, ignore_errors=True)
-    write(output / _SUMS, "")
+    output.mkdir(parents=True)
     with tempfile.TemporaryDirectory(prefix="refit-dist-") as name:
         scratch = Path(name)
         licences.collect(

@@ -47,7 +47,12 @@ Result<> copy_entry(const Directory& source, const std::string& name, const Path
     return invalid("{} is not a file, a directory or a link; have a step create it", path.string());
   }
   const mode_t mode = status.st_mode & ALLPERMS;
-  if (S_ISREG(status.st_mode)) return copy_file(source, name, target, mode);
+  if (S_ISREG(status.st_mode)) {
+    // A link such as /bin would be replaced like any other, and cut the node off from all that is behind it.
+    if (std::error_code missing; std::filesystem::is_directory(target, missing))
+      return invalid("cannot write {}: Is a directory", target.string());
+    return copy_file(source, name, target, mode);
+  }
   Descriptor entry = TRY(open_in(source, name));
   TRY(make_directory(target, mode));
   return copy_tree({std::move(entry), path}, target);

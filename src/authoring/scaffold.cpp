@@ -21,8 +21,12 @@ case "$1" in
   apply-check | upgrade-check) test -d "$folder" ;;
   config) cp "$settings" "$folder/settings.conf" ;;
   config-check) cmp "$settings" "$folder/settings.conf" ;;
-  uninstall) rm -rf "$folder" ;;
-  uninstall-check) test ! -e "$folder" ;;
+  uninstall)
+    # The folder may be the node's own, as /etc/ssh is.
+    rm -f "$folder/settings.conf"
+    rmdir "$folder" 2>/dev/null || true
+    ;;
+  uninstall-check) test ! -e "$folder/settings.conf" ;;
   *) echo "unknown mode $1" >&2 && exit 1 ;;
 esac
 )sh";

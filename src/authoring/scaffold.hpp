@@ -6,7 +6,7 @@
 
 namespace refit::authoring {
 
-// The files of a new package, by path. It keeps one settings file on each node, and has every stage.
+// The files of a new package, by path. It keeps one settings file on each node, and needs no interrupt.
 [[nodiscard]] StringMap scaffold(std::string_view name);
 
 }  // namespace refit::authoring

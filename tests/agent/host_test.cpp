@@ -92,6 +92,15 @@ TEST_F(HostFiles, AreReachedThroughAbsoluteLinksAsTheHostWouldReachThem) {
   EXPECT_THAT(names_in(container("/refit-test-disk")), ElementsAre());
 }
 
+TEST_F(HostFiles, KeepALinkToADirectoryThatAPackagesFileWouldReplace) {
+  one_step("apply", "true");
+  fs::create_directories(host("/usr/tools"));
+  fs::create_symlink("usr/tools", host("/tools"));
+  write(package("root_dir/tools"), "");
+  EXPECT_THAT(run("apply"), Exits(1));
+  EXPECT_TRUE(fs::is_symlink(host("/tools")));
+}
+
 TEST_F(HostFiles, GetNoRootDirAndNeedNoConfigFilesAtUninstall) {
   script("a.sh", "true");
   const json::array steps = list(step("a.sh"));

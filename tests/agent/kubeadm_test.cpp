@@ -50,6 +50,13 @@ TEST_F(KubeadmNode, GetsKubeadmFromAnImageAndKeepsTheOldOne) {
   EXPECT_THAT(read(host("/usr/bin/kubeadm.refit-previous")), HasSubstr("v1.33.4"));
 }
 
+TEST_F(KubeadmNode, KeepsAProgramThatKubeadmIsOnlyOneNameOf) {
+  fs::rename(host("/usr/bin/kubeadm"), host("/usr/bin/snap"));
+  fs::create_symlink("snap", host("/usr/bin/kubeadm"));
+  EXPECT_THAT(ask(command_of("upgradeKubeadm", from_image)), FailsWith("is a link to /usr/bin/snap"));
+  EXPECT_THAT(read(host("/usr/bin/snap")), HasSubstr("v1.33.4"));
+}
+
 TEST_F(KubeadmNode, GetsKubeletAndKubectlAndThenARestart) {
   const std::string command = command_of("upgradeKubeletAndKubectl", from_image);
   fs::remove(host("/usr/bin/kubectl"));

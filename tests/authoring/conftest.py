@@ -35,7 +35,7 @@ def root(tmp_path_factory):
     if probe.returncode:
         pytest.skip("bubblewrap cannot make namespaces here")
     files = Root(tmp_path_factory.mktemp("root"))
-    for program in ("sh", "bash", "mkdir", "cp", "cmp", "rm", "cat", "chmod", "grep", "ls"):
+    for program in ("sh", "bash", "mkdir", "cp", "cmp", "rm", "rmdir", "cat", "chmod", "grep", "ls"):
         files.add_program(Path(shutil.which(program)), f"/bin/{program}")
     files.place("/etc/hosts").write_text("127.0.0.1 localhost\n")
     files.place("/etc/issue").write_text("Test\n")

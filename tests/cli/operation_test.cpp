@@ -79,6 +79,43 @@ TEST_F(OperationCommands, RunWithdrawsItsOperationIfNoOperatorAnswers) {
   EXPECT_TRUE(world.list(sim::operations).empty());
 }
 
+TEST_F(OperationCommands, RunOutlastsAnOutage) {
+  operate(1s);
+  link.inject([lost = 0](const kube::Request& request) mutable {
+    return sim::Fault{.lose_request = request.path.contains("runtimetasks") && ++lost <= 20};
+  });
+  const Ran ran = run("run a -y -- true");
+  EXPECT_EQ(ran.out, "a: exit 0\n  I am a\n") << ran.err;
+  EXPECT_EQ(ran.code, 0);
+}
+
+TEST_F(OperationCommands, LogsAreFollowedThroughAnOutageToTheEnd) {
+  world.apply(job("Auto"));
+  operate(1s);
+  link.inject([count = 0](const kube::Request& request) mutable {
+    return sim::Fault{.lose_request = request.path.contains("runtimetasks") && ++count > 2 && count < 20};
+  });
+  const Ran ran = run("operation logs job -f");
+  EXPECT_THAT(ran.out, HasSubstr("c: flash, command 1 (exec), attempt 1: exit 0")) << ran.err;
+  EXPECT_EQ(ran.code, 0);
+}
+
+TEST_F(OperationCommands, AnAnswerThatIsRefusedDoesNotStopTheOthers) {
+  world.apply(own_object("Operation", "job",
+                         R"(executionMode: Controlled, custom: {workflow: [{metadata: {name: look},
+      spec: {nodeSelector: {}, disruption: None, createStrategy: Parallel, maxParallel: 3,
+      template: {spec: {commands: [{exec: {command: [look]}}]}}}}]})"));
+  operate(1min);
+  link.inject([refused = false](const kube::Request& request) mutable {
+    const bool refuses = request.method != kube::Method::Get && !std::exchange(refused, true);
+    return refuses ? sim::Fault::refuse(422) : sim::Fault();
+  });
+  const Ran ran = run("operation approve job");
+  EXPECT_EQ(ran.out, "Approved command 1 (exec) on node b\nApproved command 1 (exec) on node c\n");
+  EXPECT_THAT(ran.err, HasSubstr("on node a"));
+  EXPECT_EQ(ran.code, 1);
+}
+
 TEST_F(OperationCommands, ApproveRaisesOneCommandOrAll) {
   start("Controlled");
   EXPECT_THAT(run("why a").out, HasSubstr("kubectl refit operation approve job"));

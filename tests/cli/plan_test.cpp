@@ -174,6 +174,9 @@ TEST_F(PlanCommand, RefusesAManifestThatTheClusterWould) {
       {kernel("packages: {driver: {version: 2.0, image: x}}"), "spec.packages.driver.version"},
       {kernel("interruptionBudget: {count: '1'}"), "spec.interruptionBudget.count"},
       {kernel("packages: {driver: {version: '2.0', image: x, dependsOn: {base: '1.0'}}}"), "base"},
+      {kernel("deploymentPolicy: absent"), R"(deploymentPolicy "absent" not found)"},
+      {"{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: db}, spec: {minAvailible: 1}}",
+       "spec.minAvailible is not a field"},
       {"# nothing", "holds no objects"},
       {"- a list", "no kind"},
       {"a: [", "line"}};
@@ -183,6 +186,12 @@ TEST_F(PlanCommand, RefusesAManifestThatTheClusterWould) {
     EXPECT_THAT(ran.err, HasSubstr("refit-plan-"));
     EXPECT_THAT(ran.err, HasSubstr(complaint));
   }
+}
+
+TEST_F(PlanCommand, FailsForAnOperationThatWouldBeRefused) {
+  const Ran ran = run("plan -f " + saved(own_object("Operation", "renew", "renewCertificates: {}")));
+  EXPECT_EQ(ran.code, 1) << ran.out;
+  EXPECT_THAT(ran.err, HasSubstr(R"(Operation "renew" would be refused with NotKubeadmCluster)"));
 }
 
 TEST_F(PlanCommand, ReadsASnapshotHoweverItWasSaved) {

@@ -109,6 +109,9 @@ TEST_F(Admission, APolicyMustExistAndStayWhileItIsNamed) {
   EXPECT_EQ(verdict("deploymentpolicy", policy, {}), "allowed");
   for (const char* name : {"b", "a"}) world.apply(manifest("Skyhook", name, "deploymentPolicy: demo"));
   EXPECT_THAT(verdict("deploymentpolicy", policy, {}), HasSubstr("still referenced by 2 Skyhook(s): [a b]"));
+  world.patch(sim::skyhooks, "a", "metadata: {annotations: {refit.dev/superseded: 'true'}}");
+  world.patch(sim::skyhooks, "b", "metadata: {annotations: {refit.dev/superseded: 'false'}}");
+  EXPECT_THAT(verdict("deploymentpolicy", policy, {}), HasSubstr("still referenced by 1 Skyhook(s): [b]"));
 }
 
 TEST_F(Admission, RemovingAPackageWaitsForTheSelectedNodesOnly) {

@@ -53,6 +53,7 @@ def test_the_deb_names_its_libraries_and_the_licences_are_there(release):
 
 def test_a_folder_that_is_no_release_is_not_replaced(binaries, tmp_path):
     write(tmp_path / "mine", "precious")
+    write(tmp_path / "SHA256SUMS", "")
     with pytest.raises(ToolError, match="something other than a release"):
         write_release(binaries, tmp_path, "")
     assert (tmp_path / "mine").exists()

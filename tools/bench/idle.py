@@ -33,7 +33,7 @@ def measure(contender: Contender, fleet: Fleet, seconds: int, limit: float) -> t
 
         earlier_writes, earlier_cpu = len(fleet.operator_writes()), operator.cpu_seconds()
         start = time.monotonic()
-        for end in range(_HEARTBEAT_SECONDS, seconds + 1, _HEARTBEAT_SECONDS):
+        for end in [*range(_HEARTBEAT_SECONDS, seconds, _HEARTBEAT_SECONDS), seconds]:
             in_parallel(beat, fleet.nodes)
             time.sleep(max(0, start + end - time.monotonic()))
         return operator.cpu_seconds() - earlier_cpu, count_writes(fleet.operator_writes()[earlier_writes:])

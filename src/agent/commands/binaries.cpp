@@ -44,7 +44,13 @@ Result<Path> place_of(const Attempt& attempt, const std::string& name) {
   const auto found = attempt.locate(name);
   // Workers often have no kubectl.
   if (!found && name == "kubectl") return TRY(attempt.locate("kubelet")).replace_filename(name);
-  return found ? resolve_links(*found) : found;
+  Path place = TRY(found ? resolve_links(*found) : found);
+  // Snap and BusyBox link many names to one program.
+  if (!place.filename().string().contains(name)) {
+    return invalid("{} is a link to {}, which may serve other programs too; install with binaries.command",
+                   found->string(), place.string());
+  }
+  return place;
 }
 
 Result<> check_in_image(Attempt& attempt, const std::string& name, const std::string& version) {
