@@ -214,6 +214,15 @@ TEST_F(Races, DrainsThatGiveUpTogetherAreNotTriedAgainTogetherForEver) {
   EXPECT_TRUE(world.run_until([&] { return reboots() == "1 1"; }, 1h));
 }
 
+TEST_F(Races, DrainsThatBlockEachOtherAreSeparatedBeforeTheirOwnTimeout) {
+  nodes("a b");
+  workload({.name = "web", .replicas = 4, .min_available = 3});
+  rebooting("drainConfig: {timeout: 2m}");
+  world.run_for(1h);
+  EXPECT_EQ(reboots(), "1 1");
+  EXPECT_EQ(events("DrainTimeout"), "");
+}
+
 TEST_F(Races, ANewMachineDoesNotRunTheInterruptOfADeletedNodeOfItsName) {
   nodes("a");
   rebooting();

@@ -350,9 +350,11 @@ void Visit::restart_drain() {
 }
 
 bool Visit::should_give_up(const Holder& holder, Wait& wait) {
+  // The drain that stays must have time to finish before its own timeout.
+  const auto timeout = want_of(holder.id)->options.timeout;
+  const auto patience = timeout ? std::min(*timeout / 2, deadlock_patience) : deadlock_patience;
   bool give_up = wait.reason == Reason::PodDisruptionBudget &&
-                 pass_.reached(*holder.evicting_since + deadlock_patience) &&
-                 is_newest_of_deadlocked_drains();
+                 pass_.reached(*holder.evicting_since + patience) && is_newest_of_deadlocked_drains(patience);
   if (give_up) wait.cause = "drains are blocking each other, and " + wait.cause;
   for (const auto* policy : policies_) {
     if (!policy->drain_timeout || !pass_.reached(hold_->since + *policy->drain_timeout)) continue;
@@ -365,7 +367,7 @@ bool Visit::should_give_up(const Holder& holder, Wait& wait) {
   return give_up && can_be_given_up(*hold_) && pass_.freshly_read();
 }
 
-bool Visit::is_newest_of_deadlocked_drains() const {
+bool Visit::is_newest_of_deadlocked_drains(Duration patience) const {
   if (!starved_by_pending_pod(pass_.cluster, pass_.stored)) return false;
   bool has_company = false;
   for (const auto& name : ledger_.held()) {
@@ -373,7 +375,7 @@ bool Visit::is_newest_of_deadlocked_drains() const {
     const auto other = model::Hold::readable(node.annotations);
     if (name == pass_.stored.name || !other || other->holders.empty()) continue;
     const auto& first = other->holders.front();
-    if (!first.evicting_since || pass_.now < *first.evicting_since + deadlock_patience) continue;
+    if (!first.evicting_since || pass_.now < *first.evicting_since + patience) continue;
     if (!starved_by_pending_pod(pass_.cluster, node)) continue;
     if (can_be_given_up(*other) && std::tie(other->since, name) > std::tie(hold_->since, pass_.stored.name))
       return false;

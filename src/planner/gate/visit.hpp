@@ -102,7 +102,7 @@ class Visit {
   void clear_node(model::Holder& holder, const Want& want);
   [[nodiscard]] std::optional<Wait> prepare_standbys(const model::Holder& holder, const Pods& leaving);
   [[nodiscard]] bool should_give_up(const model::Holder& holder, Wait& wait);
-  [[nodiscard]] bool is_newest_of_deadlocked_drains() const;
+  [[nodiscard]] bool is_newest_of_deadlocked_drains(Duration patience) const;
   void give_up(const model::HolderId& id, const Wait& wait);
   void release();
   void lift_cordon();
