@@ -12,7 +12,7 @@ def test_connections_that_go_silent_are_given_up_for_new_ones(operators, relay, 
 
     rollout.assert_finishes_as_promised()
     assert_running(operator)
-    assert len(links) == 2  # One for the watches, and one for the rest.
+    assert len(links) == 3  # For the busy watches, the other watches, and the rest.
     assert all(link.swallowed_bytes and link.closed_by_client for link in links)
 
 

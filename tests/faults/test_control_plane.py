@@ -1,4 +1,5 @@
 import re
+import time
 
 import pytest
 
@@ -37,7 +38,8 @@ def test_the_operator_outlasts_an_etcd_that_is_killed(admin, cluster, ledger, op
     rollout.await_reboot(1)
     stored = ledger.revision()
     cluster.etcd.kill()
-    admin.wait("a request of the operator's to fail", lambda: "cannot write" in operator.log.read_text())
+    # Long enough for any request of the operator's to time out. It may have none under way.
+    time.sleep(35)
     start_again(admin, cluster.etcd)
 
     assert ledger.revision() >= stored

@@ -11,6 +11,7 @@ from tools.sandbox.install import CRDS, NAMESPACE, start_workload
 from tools.sandbox.simulated.cluster import SimulatedCluster
 
 JOBS = f"/apis/batch/v1/namespaces/{NAMESPACE}/jobs"
+REPLICA_SETS = "/apis/apps/v1/namespaces/default/replicasets"
 
 
 @contextlib.contextmanager
@@ -42,7 +43,16 @@ def empty(cluster):
         "/api/v1/namespaces/default/events",
     ):
         api.delete(path)
-    wait_for("the pods to go", lambda: not api.items(PODS))
+
+    def all_gone():
+        # After an API server was killed, the garbage collector can take minutes to remove these.
+        if left := api.items(REPLICA_SETS):
+            api.delete(REPLICA_SETS)
+        if pods := api.items(PODS):
+            api.delete("/api/v1/namespaces/default/pods")
+        return not left and not pods
+
+    wait_for("the pods to go", all_gone)
     api.delete(NODES)
 
 

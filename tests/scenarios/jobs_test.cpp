@@ -117,6 +117,25 @@ TEST_F(NodeWrightOnlyJobs, APauseStopsTheStepAndSpendsNoAttempt) {
   EXPECT_EQ(statuses(), "complete");
 }
 
+TEST_F(NodeWrightOnlyJobs, APausedStageMakesWayForWhatItsDependencyNowNeeds) {
+  for (const Text change : {"packages: {aa: {interrupt: {type: reboot}}}",
+                            "serial: true, packages: {aa: {configMap: {x: '2'}}}"}) {
+    Cluster cluster;
+    cluster.nodes("a");
+    cluster.slow("bb-apply", 10min);
+    cluster.skyhook("packages: {aa: {configMap: {x: '1'}}, bb: {dependsOn: {aa: 1.0.0}}}");
+    cluster.run_to("a", "bb:apply");
+    cluster.world.run_for(20s);
+    cluster.control("pause", true);
+    cluster.world.run_for(2min);
+    cluster.mend();
+    cluster.edit(change);
+    cluster.control("pause", false);
+    cluster.settle();
+    EXPECT_EQ(cluster.statuses(), "complete") << change;
+  }
+}
+
 TEST_F(NodeWrightOnlyJobs, APauseLetsAnInterruptFinish) {
   rebooting();
   run_to("a", "demo:interrupt");

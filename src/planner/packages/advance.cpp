@@ -158,6 +158,7 @@ void Work::advance() {
   restore_node_config_map();
   // Without its finalizer, nothing would be uninstalled or cleaned up if the Skyhook went now.
   if (!admitted() || !can_start() || !skyhook_.has_finalizer()) return;
+  drop_overtaken_jobs();
   const bool stages_under_way = advance_stages();
   if (!answer_.cleared) return;
   const auto* package = carrier();

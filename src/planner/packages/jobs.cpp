@@ -47,6 +47,17 @@ void Work::resume(const Run& run, const model::Package& package) {
   pass_.actions.emplace_back(job_patch(run, {{"suspend", false}}));
 }
 
+// A dependency that has work to do again would wait for such a Job, and the Job for it. It is made again
+// later.
+void Work::drop_overtaken_jobs() {
+  for (const auto& [name, package] : skyhook_.spec.packages) {
+    const auto current = current_runs_.find(name);
+    if (current == current_runs_.end() || progress_.runnable(package)) continue;
+    const auto& run = *current->second;
+    if (run.step->suspended && !run.terminating) pass_.actions.push_back(planner::deletion_of(run));
+  }
+}
+
 void Work::tend_job(const Run& run, const model::Package& package) {
   const auto& step = *run.step;
   if (run.phase == model::Phase::Failed && !step.verdict.empty() && !run.job->recorded) record_job(run);

@@ -84,6 +84,7 @@ class Work {
   void suspend_jobs();
   void tend_job(const Run& run, const model::Package& package);
   void record_job(const Run& run);
+  void drop_overtaken_jobs();
   void resume(const Run& run, const model::Package& package);
   // Whether the package's Job has attempts left, so that a failed one does not yet count against the node.
   [[nodiscard]] bool has_attempts_left(const model::Package& package) const;
