@@ -60,6 +60,24 @@ TEST_F(NodeWrightOnlySuccession, ASupersededSkyhookNeverRunsAgain) {
   EXPECT_EQ(story("a") + story("b") + story("c"), "");
 }
 
+TEST_F(NodeWrightOnlySuccession, APodThatLandsAfterTheHeirHasComeAndGoneIsRemoved) {
+  std::string late;
+  connection->inject([&](const kube::Request& request) {
+    if (!request.path.ends_with("/pods") || request.method != kube::Method::Post) return sim::Fault();
+    late = request.body;
+    return sim::Fault::refuse(500);
+  });
+  ASSERT_TRUE(world.run_until([&] { return !late.empty(); }, 5min));
+  make_heir();
+  settle();
+  world.remove(sim::nodewrights, "demo");
+  settle();
+  world.apply(late);
+  ASSERT_FALSE(step_pods().empty());
+  world.run_for(1h);
+  EXPECT_TRUE(step_pods().empty());
+}
+
 TEST(NodeWrightOnlyTakeover, AtAnyStageAndWithTheOperatorKilledAtAnyWriteEachNodeRebootsOnce) {
   for (const Text stage : {"cordon", "demo:config", "demo:interrupt", "reboot", "demo:post-interrupt"}) {
     for (int writes = 1; writes <= 14; ++writes) {

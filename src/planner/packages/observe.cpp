@@ -144,10 +144,8 @@ void Work::judge_unspecified(const Run& run) {
   if (label.stage != model::Stage::Uninstall || !progress_.state.contains(key)) return discard(run);
   if (run.step->succeeded()) return progress_.remove(key);
   // Its ConfigMap goes with the package, and a pod that had not mounted it by then never starts.
-  const bool has_started = std::ranges::any_of(
-      run.step->containers, [](const auto& each) { return each.running || each.exit || each.last_exit; });
   if (!planner::is_working(run, pass_.stored) ||
-      (!has_started && pass_.reached(run.created + planner::start_patience)))
+      (!planner::has_started(*run.step) && pass_.reached(run.created + planner::start_patience)))
     discard(run);
 }
 
