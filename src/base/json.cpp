@@ -7,6 +7,18 @@
 #include <array>
 
 namespace refit {
+namespace {
+
+void clamp_numbers(json::value& value) {
+  constexpr double most = 1e308;
+  if (auto* number = value.if_double()) *number = std::clamp(*number, -most, most);
+  if (auto* array = value.if_array()) std::ranges::for_each(*array, clamp_numbers);
+  if (auto* object = value.if_object()) {
+    for (auto& member : *object) clamp_numbers(member.value());
+  }
+}
+
+}  // namespace
 
 Result<json::value> parse_json(std::string_view text, json::storage_ptr storage) {
   json::parse_options options;
@@ -21,7 +33,14 @@ Result<json::value> parse_json(std::string_view text, json::storage_ptr storage)
                  std::ranges::count(read, '\n') + 1, read.substr(read.rfind('\n') + 1).size() + 1);
 }
 
-std::string to_text(const json::value& value) { return json::serialize(value); }
+std::string to_text(const json::value& value) {
+  std::string text = json::serialize(value);
+  // Boost reads 1e999 as infinity, and writes that as a word that is no JSON.
+  if (!text.contains("Infinity")) return text;
+  json::value finite = value;
+  clamp_numbers(finite);
+  return json::serialize(finite);
+}
 
 json::object to_json(const StringMap& map) {
   json::object object(map.size());

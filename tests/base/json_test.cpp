@@ -3,6 +3,10 @@
 namespace refit::test {
 namespace {
 
+TEST(JsonText, StaysJsonForANumberThatOverflowed) {
+  EXPECT_EQ(to_text(parse_json(R"([1e999,{"Infinity":-1e999}])").value()), R"([1E308,{"Infinity":-1E308}])");
+}
+
 TEST(Json, IsWrittenWithoutSpacesInTheOrderGiven) {
   EXPECT_EQ(to_text(parsed(R"({ "b": [1, true], "a": "é" })")), R"({"b":[1,true],"a":"é"})");
 }
