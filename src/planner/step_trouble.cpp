@@ -88,11 +88,6 @@ bool has_its_image(const model::StepContainer& container) {
   return container.running || container.exit || (obstacle && obstacle->fault == Fault::PodCannotStart);
 }
 
-bool has_started(const model::Step& step) {
-  return std::ranges::any_of(step.containers,
-                             [](const auto& each) { return each.running || each.exit || each.last_exit; });
-}
-
 bool is_working(const model::Pod& pod, const model::Node& node) {
   return !pod.step->only_pulls && !pod.step->suspended && !pod.finished() && !pod.step->succeeded() &&
          (pod.terminating || !trouble_of(pod, node));

@@ -36,7 +36,6 @@ struct Trouble {
 
 // Whether the pod is doing work on the host, or is about to.
 [[nodiscard]] bool is_working(const model::Pod& pod, const model::Node& node);
-[[nodiscard]] bool has_started(const model::Step& step);
 
 }  // namespace refit::planner
 

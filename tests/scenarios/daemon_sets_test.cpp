@@ -38,6 +38,15 @@ class DaemonSets : public Scenario {
         fmt::format("spec: {{template: {{spec: {{containers: [{{name: {0}, image: {0}}}]}}}}}}", image));
   }
 
+  void restart_slow_driver_with_validator() {
+    world.add_daemon_set({.name = "validator"});
+    world.run_for(10s);
+    behave("v2", "", [](sim::Fate& fate) { fate.ready_after = 1min; });
+    publish("v2");
+    roll("validation: {podSelector: {matchLabels: {app: validator}}}");
+    run_to("a", "evict:driver");
+  }
+
   void fail_on_a(Text spec = "") {
     behave("bad", "", [](sim::Fate& fate) { fate.pull_error = "not found"; });
     publish("bad");
@@ -112,12 +121,7 @@ TEST_F(DaemonSets, AUserThatArrivesWhileThePluginStopsIsEvictedBeforeTheDriverGo
 }
 
 TEST_F(DaemonSets, AUserThatArrivesWhileTheDriverStartsIsEvictedBeforeTheValidatorRunsAgain) {
-  world.add_daemon_set({.name = "validator"});
-  world.run_for(10s);
-  behave("v2", "", [](sim::Fate& fate) { fate.ready_after = 1min; });
-  publish("v2");
-  roll("validation: {podSelector: {matchLabels: {app: validator}}}");
-  run_to("a", "evict:driver");
+  restart_slow_driver_with_validator();
   world.run_for(20s);
   pod("late", "a", "", with_device);
   expect_all_done();
@@ -125,12 +129,7 @@ TEST_F(DaemonSets, AUserThatArrivesWhileTheDriverStartsIsEvictedBeforeTheValidat
 }
 
 TEST_F(DaemonSets, AUserThatTheCacheHasYetToShowIsEvictedBeforeTheValidatorRunsAgain) {
-  world.add_daemon_set({.name = "validator"});
-  world.run_for(10s);
-  behave("v2", "", [](sim::Fate& fate) { fate.ready_after = 1min; });
-  publish("v2");
-  roll("validation: {podSelector: {matchLabels: {app: validator}}}");
-  run_to("a", "evict:driver");
+  restart_slow_driver_with_validator();
   connection->lag_watches(
       [](const sim::Change& change) { return change.kind->is(kube::pods) ? 1min : 0min; });
   world.run_for(100s);

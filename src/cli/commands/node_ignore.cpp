@@ -13,10 +13,7 @@ Result<> set_ignored(Context& context, bool ignored) {
   }
   context.say("{} {} node(s):", ignored ? "Ignoring" : "Unignoring", nodes.size());
   for (const model::Node& node : nodes) context.say("  - {}", node.name);
-  if (context.dry_run()) {
-    context.say("[dry-run] No changes applied");
-    return {};
-  }
+  if (context.dry_run() && !TRY(context.go_ahead())) return {};
 
   Cluster* cluster = TRY(context.cluster());
   const EditOutcome outcome = edit_nodes(*cluster, std::move(nodes), [&](const model::Node& node) {

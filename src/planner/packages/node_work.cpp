@@ -97,10 +97,7 @@ void NodeWork::sweep_strays() {
   for (const auto& run : pass_.runs) {
     const auto owner = pass_.cluster.live_skyhook(run.step->skyhook);
     if (run.terminating || (owner && owner->owns(*run.controller))) continue;
-    // Its ConfigMaps went with its owner, and a pod that had not mounted them by then never starts.
-    if (!planner::is_working(run, pass_.stored) ||
-        (!planner::has_started(*run.step) && pass_.reached(run.created + planner::start_patience)))
-      pass_.actions.push_back(planner::deletion_of(run));
+    if (is_past_hope(pass_, run)) pass_.actions.push_back(planner::deletion_of(run));
   }
 }
 

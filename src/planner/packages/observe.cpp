@@ -137,16 +137,21 @@ void Work::judge(const Run& run) {
   follow(run, *package);
 }
 
+bool is_past_hope(planner::NodePass& pass, const planner::Run& run) {
+  // Its ConfigMaps have gone too, and a pod that had not mounted them by then never starts.
+  const bool has_started = std::ranges::any_of(
+      run.step->containers, [](const auto& each) { return each.running || each.exit || each.last_exit; });
+  return !planner::is_working(run, pass.stored) ||
+         (!has_started && pass.reached(run.created + planner::start_patience));
+}
+
 // The package has left the spec. An uninstall is let finish, since its record would otherwise stay for ever.
 void Work::judge_unspecified(const Run& run) {
   const auto& label = *run.step->label;
   const auto key = model::entry_key(label.package, label.version);
   if (label.stage != model::Stage::Uninstall || !progress_.state.contains(key)) return discard(run);
   if (run.step->succeeded()) return progress_.remove(key);
-  // Its ConfigMap goes with the package, and a pod that had not mounted it by then never starts.
-  if (!planner::is_working(run, pass_.stored) ||
-      (!planner::has_started(*run.step) && pass_.reached(run.created + planner::start_patience)))
-    discard(run);
+  if (is_past_hope(pass_, run)) discard(run);
 }
 
 // Upstream creates a pod before it stores the entry, and keeps no record of an interrupt's ID.

@@ -129,4 +129,7 @@ class Work {
   gate::Answer answer_;
 };
 
+// For a run whose package or owner has gone: whether there is no use in waiting for it to end.
+[[nodiscard]] bool is_past_hope(planner::NodePass& pass, const planner::Run& run);
+
 }  // namespace refit::packages
