@@ -1,5 +1,4 @@
 import re
-import time
 
 import pytest
 
@@ -33,16 +32,23 @@ def test_the_operator_outlasts_api_servers_that_are_killed(admin, cluster, opera
 
 def test_the_operator_outlasts_an_etcd_that_is_killed(admin, cluster, ledger, operators, rollout):
     operator = operators.start()
-    rollout.begin()
+
+    def failed_writes():
+        return sum(write["responseStatus"]["code"] >= 500 for write in cluster.operator_writes())
+
+    # The drain keeps trying, so some request is sure to meet the outage.
+    with rollout.blocked_drain():
+        earlier, stored = failed_writes(), ledger.revision()
+        cluster.etcd.kill()
+        admin.wait("a write of the operator's to fail", lambda: failed_writes() > earlier)
+        start_again(admin, cluster.etcd)
+        assert ledger.revision() >= stored
 
     rollout.await_reboot(1)
-    stored = ledger.revision()
     cluster.etcd.kill()
-    # Long enough for any request of the operator's to time out. It may have none under way.
-    time.sleep(35)
     start_again(admin, cluster.etcd)
+    forget_broken_evictions(cluster)
 
-    assert ledger.revision() >= stored
     rollout.assert_finishes_as_promised()
     assert_running(operator)
 
