@@ -9,8 +9,6 @@
 namespace refit::agent {
 namespace {
 
-constexpr const char* resolver_settings = "/etc/resolv.conf";
-
 // In place, because the file is often a link or a mount point that must stay one. It is cut to length last,
 // so that neither a kill nor a full disk leaves it empty.
 Result<> overwrite_resolver_settings(std::string_view content) {

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "agent/commands/binaries.hpp"
+#include "agent/commands/copy.hpp"
 #include "agent/commands/serve.hpp"
 #include "agent/interrupt.hpp"
 #include "agent/output.hpp"

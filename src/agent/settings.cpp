@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/agent_env.hpp"
 #include "base/text.hpp"
 
 namespace refit::agent {
@@ -26,11 +27,11 @@ Result<Settings> read_settings(StringMap environment) {
     return absolute_path(name, text(name, otherwise));
   };
   Settings settings;
-  settings.state_directory = TRY(path("SKYHOOK_ROOT_DIR", "/etc/skyhook"));
-  settings.log_directory = TRY(path("SKYHOOK_LOG_DIR", "/var/log/skyhook"));
+  settings.state_directory = TRY(path(agent_env::root_dir, "/etc/skyhook"));
+  settings.log_directory = TRY(path(agent_env::log_dir, "/var/log/skyhook"));
   settings.data_directory = TRY(path("SKYHOOK_DATA_DIR", "/skyhook-package"));
-  settings.resource_id = text("SKYHOOK_RESOURCE_ID", "");
-  settings.copy_resolv = lower_case(text("COPY_RESOLV", "false")) == "true";
+  settings.resource_id = text(agent_env::resource_id, "");
+  settings.copy_resolv = lower_case(text(agent_env::copy_resolv, "false")) == "true";
   settings.ignore_step_flags = lower_case(text("OVERLAY_ALWAYS_RUN_STEP", "false")) == "true";
   settings.write_logs = lower_case(text("SKYHOOK_AGENT_WRITE_LOGS", "true")) == "true";
   settings.environment = std::move(environment);

@@ -7,6 +7,7 @@
 
 namespace refit::agent {
 
+inline constexpr const char* resolver_settings = "/etc/resolv.conf";
 inline constexpr std::string_view default_path =
     "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 

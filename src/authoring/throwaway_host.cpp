@@ -5,6 +5,7 @@
 
 #include "agent/process.hpp"
 #include "agent/settings.hpp"
+#include "base/agent_env.hpp"
 #include "base/text.hpp"
 
 namespace refit::authoring {
@@ -14,7 +15,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view state_folder = "/var/lib/skyhook/test/";
 constexpr std::string_view log_folder = "/var/log/skyhook/test/";
-constexpr const char* resolver_settings = "/etc/resolv.conf";
+using agent::resolver_settings;
 constexpr std::size_t most_output_kept = 256 << 10;
 
 // Over the sandbox's files and processes alone. Without SYS_ADMIN, nothing can be mounted or made writable.
@@ -117,13 +118,16 @@ std::vector<std::string> ThrowawayHost::sandbox_command() const {
   if (settings_.network) add({"--share-net", "--ro-bind", resolver_settings, resolver_settings});
 
   auto environment = settings_.environment;
-  environment["SKYHOOK_ROOT_DIR"] = state_folder;
-  environment["SKYHOOK_LOG_DIR"] = log_folder;
-  environment["SKYHOOK_RESOURCE_ID"] = fmt::format("test-0-{}_package_0.0.0", generation_);
+  const auto set = [&](std::string_view name, std::string_view value) {
+    environment[std::string(name)] = value;
+  };
+  set(agent_env::root_dir, state_folder);
+  set(agent_env::log_dir, log_folder);
+  set(agent_env::resource_id, fmt::format("test-0-{}_package_0.0.0", generation_));
+  set(agent_env::node_order, "0");
+  set(agent_env::copy_resolv, settings_.network ? "true" : "false");
   // Logs are named by the second, so the agent would wait for the next before each step.
-  environment["SKYHOOK_AGENT_WRITE_LOGS"] = "false";
-  environment["SKYHOOK_NODE_ORDER"] = "0";
-  environment["COPY_RESOLV"] = settings_.network ? "true" : "false";
+  set("SKYHOOK_AGENT_WRITE_LOGS", "false");
   for (const auto& [name, value] : environment) add({"--setenv", name, value});
   add({"--", "/refit-agent"});
   return command;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,7 +16,8 @@ namespace refit::host {
 
 using Argv = std::vector<std::string>;
 
-// Where the agent's container must find kubeadm, kubelet and kubectl if a command takes them from an image.
+inline constexpr std::array binary_names{"kubeadm", "kubelet", "kubectl"};
+// Where the agent's container must find them if a command takes them from an image.
 inline constexpr std::string_view binaries_mount = "/refit-binaries";
 // What the agent calls the copy of itself that it leaves there, to be run in that image.
 inline constexpr std::string_view agent_copy = "refit-agent";

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/agent_env.hpp"
 #include "base/json.hpp"
 #include "model/enums.hpp"
 #include "model/names.hpp"
@@ -76,16 +77,6 @@ struct Step {
 
   [[nodiscard]] bool succeeded() const;
 };
-
-// The variables that the operator gives the agent.
-namespace agent_env {
-inline constexpr std::string_view log_dir = "SKYHOOK_LOG_DIR";
-inline constexpr std::string_view root_dir = "SKYHOOK_ROOT_DIR";
-inline constexpr std::string_view copy_resolv = "COPY_RESOLV";
-inline constexpr std::string_view resource_id = "SKYHOOK_RESOURCE_ID";
-inline constexpr std::string_view node_order = "SKYHOOK_NODE_ORDER";
-inline constexpr std::array all{log_dir, root_dir, copy_resolv, resource_id, node_order};
-}  // namespace agent_env
 
 // The last argument of the agent's interrupt mode.
 [[nodiscard]] std::string interrupt_payload(const Interrupt& interrupt);

@@ -1,5 +1,6 @@
 #include "sim/behaviour.hpp"
 
+#include "base/agent_env.hpp"
 #include "base/encoding.hpp"
 #include "model/job.hpp"
 
@@ -30,7 +31,7 @@ Fate usual_fate(const Launch& launch) {
       launch.pod.controller()["kind"].text() == model::Job::kind)
     fate.duration = 0s;
   if (asks_for_reboot(launch))
-    fate.reboot_key = fmt::format("interrupt/{}", launch.env("SKYHOOK_RESOURCE_ID"));
+    fate.reboot_key = fmt::format("interrupt/{}", launch.env(agent_env::resource_id));
   return fate;
 }
 

@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 #include <unistd.h>
 
-#include "agent/invocation.hpp"
 #include "base/text.hpp"
 
 namespace refit::agent {
@@ -75,21 +74,6 @@ Result<> install(Attempt& attempt, const host::Installation& installation,
   for (const std::string& name : names) {
     TRY(about("after the installation", expect_version(attempt, name, version)));
   }
-  return {};
-}
-
-Result<> copy_programs(std::span<const std::string_view> arguments) {
-  if (arguments.empty() || arguments.size() > 2) return invalid("{}", usage);
-  const auto copy = [&](const Path& source, std::string_view name) -> Result<> {
-    std::error_code error;
-    std::filesystem::copy_file(source, Path(arguments[0]) / name,
-                               std::filesystem::copy_options::overwrite_existing, error);
-    if (!error) return {};
-    return invalid("cannot copy {}: {}", source.string(), error.message());
-  };
-  if (arguments.size() == 1) return copy("/proc/self/exe", host::agent_copy);
-  for (const char* name : {"kubeadm", "kubelet", "kubectl"})
-    TRY(about("binaries.image and binaries.path", copy(Path(arguments[1]) / name, name)));
   return {};
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
@@ -16,9 +15,5 @@ namespace refit::agent {
 // Succeeds only if the programs in PATH then report the version.
 [[nodiscard]] Result<> install(Attempt& attempt, const host::Installation& installation,
                                const std::vector<std::string>& names);
-
-// For the init containers of a pod whose binaries come from an image. With only a target, copies the agent
-// there. With a source too, copies the binaries that it has.
-[[nodiscard]] Result<> copy_programs(std::span<const std::string_view> arguments);
 
 }  // namespace refit::agent

@@ -101,7 +101,7 @@ Result<> run_preflight(Attempt& attempt, const host::Preflight& command) {
   if (command.binaries && command.binaries->image.empty()) {
     check(about("binaries.command", attempt.locate(command.binaries->command.front())));
   } else if (command.binaries) {
-    for (const char* name : {"kubeadm", "kubelet", "kubectl"}) {
+    for (const char* name : host::binary_names) {
       check(check_installable(attempt, name, command.kubernetes_version, space));
     }
   }

@@ -56,7 +56,7 @@ json::object init_container(const std::string& name, const std::string& image) {
 }
 
 json::object agent_container(const StepOrder& order, const std::string& name, const std::string& mode) {
-  namespace env = model::agent_env;
+  namespace env = agent_env;
   const auto& skyhook = order.skyhook;
   const bool interrupts = model::is_interrupt(order.stage);
   const auto run = interrupts ? order.interrupt_id : skyhook.generation_id();
