@@ -172,10 +172,15 @@ void Checker::check_late_grant(const std::string& node) {
     return std::ranges::all_of(std::array{zone_label, pool_label},
                                [&](auto key) { return each.label(key) == grant->node.label(key); });
   };
-  if (!always(scene_.past.since(kube::nodes, node, grant->sending->version), is_placed_alike)) return;
+  const auto states = scene_.past.since(kube::nodes, node, grant->sending->version);
+  if (!always(states, is_placed_alike)) return;
+  // Marking it as disturbed makes it the leader's own. Grants after that are judged with it counted.
+  const auto adoption = std::find_if(states.begin() + 1, states.end(),
+                                     [](const Past::State& each) { return Record(each.object).disturbed; });
   const Admission admission(*this, *grant, [&](const Grant& other) {
     return !other.unproven && !other.skips_policies && !out_of_service(other.node) &&
-           other.sending->time < scene_.arriving->time;
+           other.sending->time < scene_.arriving->time &&
+           (adoption == states.end() || other.sending->version < adoption->version);
   });
   if (const auto rule = admission.ask_for_room(); !rule.empty())
     scene_.violate(1, "a deposed leader's late grant was used, and " + rule, node);
