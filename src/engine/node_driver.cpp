@@ -86,7 +86,9 @@ void NodeDriver::drive(const std::string& name) {
   if (node == nullptr) return see_off(name, state);
   auto next = plan(*node, state);
   const bool just_read = std::exchange(state.memory.just_read, false);
-  if (!next.patch || !fleet_.ledger.standing(name).held) state.memory.grant = planner::Grant::Checked;
+  // The patch may be a withdrawal, which can fail. But what is done under a grant cannot be recalled.
+  if (!next.patch || !next.actions.empty() || !fleet_.ledger.standing(name).held)
+    state.memory.grant = planner::Grant::Checked;
   const auto now = clock_.now();
   const bool had_error = !state.memory.write_error.empty();
 

@@ -46,6 +46,33 @@ TEST_F(Races, ALateGrantIsWithdrawnThoughItsNodeIsUncordonedFirst) {
   EXPECT_THAT(events("GrantWithdrawn"), HasSubstr("Node b"));
 }
 
+TEST_F(Races, ALateGrantStaysOnceAStepHasBeenStartedThoughItsConditionsAreNotStored) {
+  nodes("a");
+  policy("maxUnavailable: 1");
+  slow("demo-apply", 1h);
+  bool sent = false;
+  connection->inject([&](const kube::Request& request) {
+    sent = sent || request.body.contains(R"("unschedulable":true)");
+    return sim::Fault{.delay = sent ? 20s : 0s};
+  });
+  rebooting();
+  ASSERT_TRUE(world.run_until([&] { return sent; }));
+  stop();
+  // So that the next leader does not grant the node itself.
+  world.patch(sim::maintenance_policies, "fleet", "spec: {windows: [{start: '12:00', end: '13:00'}]}");
+  restart();
+  connection->inject([](const kube::Request& request) {
+    const bool only_conditions = request.path.ends_with("/a/status") && !request.body.contains("annotations");
+    return only_conditions ? sim::Fault::refuse(409) : sim::Fault();
+  });
+  world.run_for(1min);
+  ASSERT_EQ(story("a"), "cordon demo:apply");
+
+  world.patch(sim::maintenance_policies, "fleet", "spec: {maxUnavailable: 0}");
+  world.run_for(2min);
+  EXPECT_EQ(cordoned(), "a");
+}
+
 TEST_F(Races, ANodeThatRecoveredUnderAHoldIsAwaitedAfterALaterReboot) {
   nodes("a");
   world.kubelets().set_ready("a", false);
