@@ -97,6 +97,16 @@ def test_a_download_with_another_checksum_is_refused_every_time(machine):
         assert "does not match the checksum" in result.stderr
 
 
+def test_a_failure_of_micromamba_comes_with_its_reason(machine):
+    write(machine.folder / "bin/micromamba", "#!/bin/sh\necho no such certificate; exit 1\n", 0o755)
+
+    result = machine.set_up("lint")
+
+    assert result.returncode == 1
+    assert "could not install ruff=" in result.stderr
+    assert "no such certificate" in result.stderr
+
+
 def test_an_incomplete_k8s_bin_is_named_with_what_it_lacks(machine):
     result = machine.set_up("sandbox", K8S_BIN=machine.folder / "release")
 
