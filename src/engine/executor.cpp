@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::size_t most_in_flight = 48;
 constexpr std::size_t most_waiting_events = 2000;
+// Up to here, loading them all costs an API server less than the PodLister's way can cost in waiting.
+constexpr std::size_t few_pods = 1000;
 
 bool is_gone(JsonView answer) {
   const auto metadata = answer["metadata"];
@@ -52,7 +54,11 @@ json::object event_manifest(const planner::Event& event, Instant now) {
 
 Executor::Executor(kube::Transport& transport, kube::Clock& clock, Fleet& fleet,
                    std::function<void()> on_room)
-    : transport_(transport), clock_(clock), fleet_(fleet), on_room_(std::move(on_room)) {}
+    : transport_(transport),
+      clock_(clock),
+      fleet_(fleet),
+      on_room_(std::move(on_room)),
+      pod_lister_(transport, fleet.cluster.settings.ns) {}
 
 void Executor::send(kube::Request request, kube::ResponseHandler done) {
   if (request.perishable) return launch({std::move(request), std::move(done)});
@@ -132,11 +138,9 @@ void Executor::read(const kube::Resource& resource, model::Identity target, Done
 void Executor::read_pods_and_node(const std::string& name, Done done) {
   planner::ByName<std::string> known;
   for (const auto* pod : fleet_.cluster.pods_on(name)) known.emplace(pod->uid, pod->key());
-  const auto path = fmt::format("{}?fieldSelector={}", kube::pods.collection_path(),
-                                kube::url_escape("spec.nodeName=" + name));
-  send(kube::get(path), [this, name, known = std::move(known),
-                         done = std::move(done)](const Result<kube::Response>& answer) mutable {
-    auto list = kube::body_of(answer);
+  auto take_list = [this, name, known = std::move(known),
+                    done = std::move(done)](const Result<kube::Response>& answer) mutable {
+    auto list = kube::body_in_arena(kube::pods, answer);
     if (list && JsonView(*list)["kind"].text() != "PodList")
       list = fail(ErrorKind::Unavailable, "the server's answer is no list of pods");
     if (!list)
@@ -148,7 +152,9 @@ void Executor::read_pods_and_node(const std::string& name, Done done) {
     }
     for (const auto& [uid, key] : known) pods.forget(key, uid);
     read(kube::nodes, {name}, std::move(done));
-  });
+  };
+  if (fleet_.cluster.pods.size() <= few_pods) return send(list_pods_on(name), std::move(take_list));
+  pod_lister_.list(name, std::move(take_list));
 }
 
 void Executor::read_until_answered(const kube::Resource& resource, model::Identity target, Duration delay,

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "engine/fleet.hpp"
+#include "engine/pod_lister.hpp"
 #include "kube/transport.hpp"
 
 namespace refit::engine {
@@ -48,6 +49,7 @@ class Executor {
   kube::Clock& clock_;
   Fleet& fleet_;
   std::function<void()> on_room_;
+  PodLister pod_lister_;
   std::deque<Waiting> waiting_;
   std::deque<kube::Request> events_;
   std::list<std::unique_ptr<kube::Call>> calls_;

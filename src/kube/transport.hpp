@@ -27,7 +27,7 @@ struct Request {
   std::string_view content_type = content_type::json;
   Duration timeout = 30s;   // For the whole exchange; 0 is no limit.
   bool busy = false;        // A stream that is seldom quiet.
-  bool perishable = false;  // It rests on a fresh read, so it is neither queued nor repeated.
+  bool perishable = false;  // Of use only if sent at once, so it is neither queued nor repeated.
 };
 
 struct Response {
