@@ -30,14 +30,16 @@ endif()
 
 include(cmake/folders.cmake)
 find_package(PkgConfig REQUIRED)
+# Boost.JSON is many small functions, and as a shared library each call to one costs a jump.
+set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost 1.81 REQUIRED COMPONENTS json)
 
 # For programs that run the engine for long: with glibc's allocator it takes a quarter more CPU.
 # The sanitizers bring their own.
 add_library(refit_allocator INTERFACE)
 if(NOT REFIT_SANITIZE)
-  find_package(mimalloc REQUIRED)
-  target_link_libraries(refit_allocator INTERFACE mimalloc)
+  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
+  target_link_libraries(refit_allocator INTERFACE PkgConfig::jemalloc)
 endif()
 
 foreach(folder base model planner kube engine sim operator agent authoring cli)

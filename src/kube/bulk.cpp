@@ -7,8 +7,19 @@ namespace {
 
 constexpr auto nowhere = std::string_view::npos;
 
+// Whether the "]" after these `items` certainly closes their array, as it does in nearly all managedFields.
+// It does if no other array has opened and the last quote ends a string. One that begins a string follows
+// punctuation or a space, and one inside a string follows a backslash.
+bool closes_at_next_bracket(std::string_view items) {
+  const auto quote = items.rfind('"');
+  if (quote == nowhere || quote == 0 || items.contains('[')) return false;
+  return !std::string_view("{,:\\ \t\r\n").contains(items[quote - 1]);
+}
+
 // The bracket that closes the array whose first item is at `at`.
 std::size_t end_of_array(std::string_view text, std::size_t at) {
+  const auto next = text.find(']', at);
+  if (next == nowhere || closes_at_next_bracket(text.substr(at, next - at))) return next;
   const char* const bytes = text.data();
   for (int depth = 1; at < text.size(); ++at) {
     if (bytes[at] == '"') {
