@@ -7,6 +7,7 @@
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include <algorithm>
 #include <csignal>
 #include <optional>
 #include <thread>
@@ -71,17 +72,20 @@ std::unique_ptr<Call> Loop::after(Duration delay, std::move_only_function<void()
   return handle_of(std::move(shot));
 }
 
-void Loop::run(Duration pace) {
+void Loop::run(Pace bounds) {
   constexpr int wakes_in_a_burst = 64;
   const auto keep_running = asio::make_work_guard(*context_);
   std::chrono::steady_clock::time_point due;
   while (context_->run_one() > 0) {
     context_->poll();
+    const auto pace = std::clamp(usual_latency_ / 2, bounds.least, bounds.most);
     due = std::max(due + pace, std::chrono::steady_clock::now() - wakes_in_a_burst * pace);
     std::this_thread::sleep_until(due);
   }
   context_->restart();
 }
+
+void Loop::note_latency(Duration latency) { usual_latency_ = (usual_latency_ * 7 + latency) / 8; }
 
 void Loop::stop() { context_->stop(); }
 

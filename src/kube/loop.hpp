@@ -13,6 +13,12 @@ namespace refit::kube {
 
 enum class Readiness { Readable, Writable };
 
+// Bounds on how long a busy loop sleeps between wakes.
+struct Pace {
+  Duration least{};
+  Duration most{};
+};
+
 // The process's one event loop. It must outlive every Call that it hands out.
 class Loop final : public Clock {
  public:
@@ -25,8 +31,10 @@ class Loop final : public Clock {
   // Runs callbacks until stop(). It may be called again afterwards.
   //
   // To wake, with cold caches, for one small reply costs more than to handle it. So a loop that keeps being
-  // woken then wakes only once every `pace`, and takes all that has come. A short burst is not delayed.
-  void run(Duration pace = 0ms);
+  // woken then sleeps between wakes, and takes all that has come. A short burst is not delayed. It sleeps
+  // for half of what a request has lately taken: a slow server still has work when the loop wakes.
+  void run(Pace bounds = {});
+  void note_latency(Duration latency);
   void stop();
 
   // Calls `done` on the first SIGINT or SIGTERM. Once the handle is dropped, they end the process again.
@@ -42,6 +50,7 @@ class Loop final : public Clock {
 
  private:
   std::unique_ptr<boost::asio::io_context> context_;
+  Duration usual_latency_{};
 };
 
 }  // namespace refit::kube

@@ -19,7 +19,7 @@ constexpr std::string_view program = "refit-operator";
 constexpr Duration webhook_linger = 2s;
 constexpr Duration stop_time_limit = 6s;
 // Saves a third of the CPU in a rollout, and the API server has that to use.
-constexpr Duration loop_pace = 20ms;
+constexpr kube::Pace loop_pace{.least = 10ms, .most = 100ms};
 // A leader that waited as long as the server asks could lose the Lease.
 constexpr Duration longest_lease_pause = 500ms;
 
