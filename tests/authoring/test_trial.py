@@ -2,8 +2,12 @@
 
 import json
 import shutil
+import subprocess
+
+import pytest
 
 from tools.images import EXAMPLES
+from tools.oci import Root
 
 
 def also(package, mode, commands):
@@ -132,3 +136,20 @@ def test_a_package_with_faults_and_a_missing_root_are_refused(refit, package, ro
     assert "--root absent is not a directory" in refit("test", "tuning", "--root", "absent").stderr
     (package / "skyhook_dir/steps.sh").unlink()
     assert "so nothing was run" in refit("test", "tuning", "--root", root).stderr
+
+
+@pytest.mark.parametrize("given", ["/", "/bin/..", "/link"])
+def test_the_machines_own_root_is_refused(root, package, binaries, tmp_path, given):
+    """The machine here is itself a read-only, throw-away root."""
+    machine = Root(shutil.copytree(root, tmp_path / "machine"))
+    for program in ("kubectl-refit", "refit-agent"):
+        machine.add_program(binaries / program, f"/bin/{program}")
+    machine.add_folder(package, "/tuning")
+    machine.place("/link").symlink_to("/")
+
+    jail = ["bwrap", "--unshare-all", "--clearenv", "--ro-bind", machine.path, "/", "--chdir", "/"]
+    trial = ["/bin/kubectl-refit", "package", "test", "tuning", "--agent=/bin/refit-agent", "--root", given]
+    result = subprocess.run([*jail, *trial], capture_output=True, text=True, check=False)
+
+    assert result.returncode == 1
+    assert "--root is this machine's own" in result.stderr

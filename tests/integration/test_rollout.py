@@ -21,6 +21,18 @@ def test_a_reboot_goes_through_three_drained_nodes_one_at_a_time(admin, cluster)
     assert {row["nodeName"]: row["status"] for row in rows} == dict.fromkeys(ALL_NODES, "complete")
 
 
+def test_reboots_go_on_among_so_many_pods_that_a_nodes_are_listed_from_the_index(admin, cluster):
+    waiting = {"schedulerName": "none", "containers": [{"name": "main", "image": "example.test/app:1"}]}
+    for number in range(1001):
+        pod = {"metadata": {"name": f"crowd{number}"}, "spec": waiting}
+        cluster.api.create("/api/v1/namespaces/default/pods", pod)
+
+    admin.apply(KERNEL)
+    admin.wait_until_complete("kernel")
+
+    admin.assert_rebooted_one_at_a_time()
+
+
 def test_a_package_without_an_interrupt_disturbs_nothing(admin):
     admin.apply(skyhook("tuning", {"tuning": package(configMap={"sysctl.conf": "vm.swappiness=1\n"})}))
     admin.wait_until_complete("tuning")
