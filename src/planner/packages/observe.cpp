@@ -34,7 +34,11 @@ Work::Work(planner::NodePass& pass, gate::Visit& visit, const gate::Ledger& ledg
     if (run.step->only_pulls) {
       pull_pods_.push_back(&run);
     } else {
-      runs_.emplace(run.step->label ? run.step->label->package : "", &run);
+      // A late pod can run beside a Job for the same stage. Once one has succeeded the other is stale, so
+      // a success is judged first.
+      const auto package = run.step->label ? run.step->label->package : "";
+      const auto [first, last] = runs_.equal_range(package);
+      runs_.emplace_hint(run.step->succeeded() ? first : last, package, &run);
     }
   }
   suspend_jobs();
