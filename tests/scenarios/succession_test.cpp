@@ -78,6 +78,29 @@ TEST_F(NodeWrightOnlySuccession, APodThatLandsAfterTheHeirHasComeAndGoneIsRemove
   EXPECT_TRUE(step_pods().empty());
 }
 
+TEST_F(NodeWrightOnlySuccession, ALatePodsSuccessDoesNotReleaseTheNodeUnderAStuckJobForTheSameStage) {
+  std::string late;
+  connection->inject([&](const kube::Request& request) {
+    if (!request.path.ends_with("/pods") || !request.body.contains("post-interrupt")) return sim::Fault();
+    late = request.body;
+    return sim::Fault::refuse(500);
+  });
+  ASSERT_TRUE(world.run_until([&] { return !late.empty(); }, 10min));
+  behave("demo-init", "a", [](sim::Fate& fate) { fate.pull_error = "not found"; });
+  make_heir();
+  world.run_for(30s);
+  const auto stuck = step_pod();
+  ASSERT_EQ(stuck.controller()["kind"].text(), "Job");
+
+  // Under another name, its first container escapes the fault.
+  world.apply(late.replace(late.find("demo-init"), 4, "late"));
+  run_to("a", "uncordon");
+  EXPECT_FALSE(world.get(kube::pods, stuck.key()));
+  mend();
+  settle();
+  expect_each_node_rebooted_once();
+}
+
 TEST(NodeWrightOnlyTakeover, AtAnyStageAndWithTheOperatorKilledAtAnyWriteEachNodeRebootsOnce) {
   for (const Text stage : {"cordon", "demo:config", "demo:interrupt", "reboot", "demo:post-interrupt"}) {
     for (int writes = 1; writes <= 14; ++writes) {
