@@ -35,7 +35,7 @@ controllerManager:
     # Without limits of its own, the operator would get the packages' from limitRange.
     resources:
       requests: {cpu: 100m, memory: 128Mi}
-      limits: {cpu: "2", memory: 2Gi}
+      limits: {cpu: "1", memory: 512Mi}
     containerSecurityContext:
       allowPrivilegeEscalation: false
       readOnlyRootFilesystem: true
