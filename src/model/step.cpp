@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/encoding.hpp"
+#include "model/meta.hpp"
 #include "model/names.hpp"
 #include "model/sparse.hpp"
 
@@ -12,7 +13,8 @@ namespace {
 std::optional<Exit> exit_from_json(JsonView state) {
   const auto ended = state["terminated"];
   if (!ended) return std::nullopt;
-  return Exit{ended["exitCode"].integer(), ended["reason"].string(), ended["message"].string()};
+  return Exit{ended["exitCode"].integer(), ended["reason"].string(), ended["message"].string(),
+              time_of(ended["finishedAt"])};
 }
 
 void read_agent_container(JsonView agent, Step& step) {

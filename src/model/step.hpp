@@ -6,6 +6,7 @@
 
 #include "base/agent_env.hpp"
 #include "base/json.hpp"
+#include "base/time.hpp"
 #include "model/enums.hpp"
 #include "model/names.hpp"
 #include "model/package.hpp"
@@ -31,6 +32,7 @@ struct Exit {
   std::int64_t code = 0;
   std::string reason;
   std::string message;
+  Instant at;
 };
 
 struct StepContainer {

@@ -173,6 +173,44 @@ TEST_F(Races, AnUninstallThatLostItsConfigMapBeforeItStartedDoesNotKeepTheNode) 
   EXPECT_EQ(cordoned(), "");
 }
 
+// The kubelet mounts a pod's ConfigMaps again after a reboot, and starts nothing in it until it can.
+class RebootBetweenContainers : public Scenario {
+ protected:
+  void reboot_after_first_container() {
+    ASSERT_TRUE(world.run_until([&] {
+      return std::ranges::any_of(step_pods(), [](const sim::Object& each) {
+        const auto& statuses = each["status"]["initContainerStatuses"].array();
+        return !statuses.empty() && JsonView(statuses.front())["state"]["terminated"];
+      });
+    }));
+    world.kubelets().reboot("a");
+  }
+
+  void expect_release() {
+    world.run_for(20min);
+    EXPECT_TRUE(step_pods().empty());
+    EXPECT_EQ(cordoned(), "");
+  }
+};
+
+TEST_F(RebootBetweenContainers, ADeselectedNodeIsReleased) {
+  nodes("a", {.labels = {{"pool", "gpu"}}});
+  rebooting("nodeSelectors: {matchLabels: {pool: gpu}}");
+  reboot_after_first_container();
+  label("a", "pool", "cpu");
+  expect_release();
+}
+
+TEST_F(RebootBetweenContainers, AnUninstallThatLostItsConfigMapDoesNotKeepTheNode) {
+  nodes("a");
+  skyhook("packages: {demo: {configMap: {a: b}, interrupt: {type: reboot}, uninstall: {enabled: true}}}");
+  settle();
+  edit("packages: {demo: {uninstall: {apply: true}}}");
+  reboot_after_first_container();
+  edit("packages: {demo: {version: 2.0.0}}");
+  expect_release();
+}
+
 TEST_F(Races, ANodesConfigMapThatGoesBeforeItsPodStartsIsMadeAgain) {
   nodes("a");
   rebooting();

@@ -15,6 +15,19 @@ bool may_have_old_entries(std::string_view release) {
   return !Version::parse(release) || (!version_less(release, "0.5.0-0") && version_less(release, "0.8.0-0"));
 }
 
+// Whether a run that has lost a ConfigMap can be taken to be waiting for it, which it would do for ever. The
+// kubelet mounts it before the first container, and again after a reboot or a restart of its own.
+bool awaits_mount(planner::NodePass& pass, const planner::Run& run) {
+  const bool mounts_none = run.step->label && model::is_interrupt(run.step->label->stage);
+  auto idle_since = run.created;
+  for (const auto& container : run.step->containers) {
+    const auto& exit = container.exit ? container.exit : container.last_exit;
+    if (container.running || (exit && mounts_none)) return false;
+    if (exit) idle_since = std::max(idle_since, exit->at);
+  }
+  return pass.reached(idle_since + planner::start_patience);
+}
+
 }  // namespace
 
 Work::Work(planner::NodePass& pass, gate::Visit& visit, const gate::Ledger& ledger, const Rollout& rollout)
@@ -142,11 +155,7 @@ void Work::judge(const Run& run) {
 }
 
 bool is_past_hope(planner::NodePass& pass, const planner::Run& run) {
-  // Its ConfigMaps have gone too, and a pod that had not mounted them by then never starts.
-  const bool has_started = std::ranges::any_of(
-      run.step->containers, [](const auto& each) { return each.running || each.exit || each.last_exit; });
-  return !planner::is_working(run, pass.stored) ||
-         (!has_started && pass.reached(run.created + planner::start_patience));
+  return !planner::is_working(run, pass.stored) || awaits_mount(pass, run);  // Its ConfigMaps have gone too.
 }
 
 // The package has left the spec. An uninstall is let finish, since its record would otherwise stay for ever.
@@ -192,8 +201,9 @@ void Work::follow(const Run& run, const model::Package& package) {
   const bool was_rerun = run.job != nullptr && run.job->recorded && entry.state != model::State::Erroring;
   // Its node's ConfigMap goes when the node leaves, so a pod that has yet to mount it never would.
   const bool too_late = !selected() && !model::is_interrupt(stage) &&
-                        std::ranges::none_of(step.containers, planner::has_its_image) &&
-                        pass_.reached(run.created + status_lag);
+                        (std::ranges::any_of(step.containers, planner::has_its_image)
+                             ? awaits_mount(pass_, run)
+                             : pass_.reached(run.created + status_lag));
   if (too_late || is_outdated || was_rerun || (superseded && stage == model::Stage::Uninstall) ||
       (is_stalled && (superseded || leaving() || (ignored() && !step.suspended)))) {
     facts.stuck_since.reset();
