@@ -54,11 +54,11 @@ json::object event_manifest(const planner::Event& event, Instant now) {
 
 Executor::Executor(kube::Transport& transport, kube::Clock& clock, Fleet& fleet,
                    std::function<void()> on_room)
-    : transport_(transport),
-      clock_(clock),
+    : clock_(clock),
       fleet_(fleet),
       on_room_(std::move(on_room)),
-      pod_lister_(transport, fleet.cluster.settings.ns) {}
+      pod_lister_(transport, fleet.cluster.settings.ns),
+      open_(transport) {}
 
 void Executor::send(kube::Request request, kube::ResponseHandler done) {
   if (request.perishable) return launch({std::move(request), std::move(done)});
@@ -67,9 +67,9 @@ void Executor::send(kube::Request request, kube::ResponseHandler done) {
 }
 
 void Executor::pump() {
-  for (; !waiting_.empty() && calls_.size() < most_in_flight; waiting_.pop_front())
+  for (; !waiting_.empty() && open_.size() < most_in_flight; waiting_.pop_front())
     launch(std::move(waiting_.front()));
-  for (; !events_.empty() && calls_.size() < most_in_flight / 2; events_.pop_front()) {
+  for (; !events_.empty() && open_.size() < most_in_flight / 2; events_.pop_front()) {
     launch({std::move(events_.front()), [](const Result<kube::Response>& answer) {
               if (answer && answer->ok()) return;
               log::warn("cannot record an event: {}", kube::body_of(answer).error().message);
@@ -78,18 +78,12 @@ void Executor::pump() {
 }
 
 void Executor::launch(Waiting waiting) {
-  const auto slot = calls_.emplace(calls_.end());
-  *slot =
-      transport_.send(std::move(waiting.request),
-                      [this, slot, done = std::move(waiting.done)](Result<kube::Response> answer) mutable {
-                        // Erasing the call destroys this closure.
-                        auto* self = this;
-                        auto handler = std::move(done);
-                        self->calls_.erase(slot);
-                        handler(std::move(answer));
-                        self->pump();
-                        self->on_room_();
-                      });
+  open_.send(std::move(waiting.request),
+             [this, done = std::move(waiting.done)](Result<kube::Response> answer) mutable {
+               done(std::move(answer));
+               pump();
+               on_room_();
+             });
 }
 
 void Executor::write(kube::Request request, const kube::Resource& resource, model::Identity target,

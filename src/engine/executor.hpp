@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "engine/fleet.hpp"
+#include "engine/open_requests.hpp"
 #include "engine/pod_lister.hpp"
 #include "kube/transport.hpp"
 
@@ -18,7 +19,7 @@ class Executor {
 
   Executor(kube::Transport& transport, kube::Clock& clock, Fleet& fleet, std::function<void()> on_room);
 
-  [[nodiscard]] std::size_t in_flight() const { return calls_.size() + waiting_.size(); }
+  [[nodiscard]] std::size_t in_flight() const { return open_.size() + waiting_.size(); }
 
   // Calls `done` once the cache is at least as new as the write. After a conflict or a lost reply that
   // takes a read, which is repeated until it succeeds. So whatever is planned next knows the outcome.
@@ -45,14 +46,13 @@ class Executor {
   void read_until_answered(const kube::Resource& resource, model::Identity target, Duration delay,
                            std::function<void()> done);
 
-  kube::Transport& transport_;
   kube::Clock& clock_;
   Fleet& fleet_;
   std::function<void()> on_room_;
   PodLister pod_lister_;
   std::deque<Waiting> waiting_;
   std::deque<kube::Request> events_;
-  std::list<std::unique_ptr<kube::Call>> calls_;
+  OpenRequests open_;
   std::list<std::unique_ptr<kube::Call>> timers_;
 };
 

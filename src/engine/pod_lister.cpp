@@ -27,48 +27,39 @@ void PodLister::list(std::string node, kube::ResponseHandler done) {
 void PodLister::ask_for_revision() {
   if (waiting_.empty() || std::exchange(asking_for_revision_, true)) return;
   // A list of one name reads one key, and tells the revision whether or not there is such a pod.
-  send(kube::get(kube::pods.collection_path(ns_) + "?fieldSelector=metadata.name%3Dnone"),
-       [this, questions = std::exchange(waiting_, {})](const Result<kube::Response>& answer) mutable {
-         const auto revision = revision_in(answer);
-         for (auto& question : questions) {
-           revision ? list_from_index(std::move(question), *revision)
-                    : question.done(std::unexpected(revision.error()));
-         }
-         asking_for_revision_ = false;
-         ask_for_revision();
-       });
+  requests_.send(
+      kube::get(kube::pods.collection_path(ns_) + "?fieldSelector=metadata.name%3Dnone"),
+      [this, questions = std::exchange(waiting_, {})](const Result<kube::Response>& answer) mutable {
+        const auto revision = revision_in(answer);
+        for (auto& question : questions) {
+          revision ? list_from_index(std::move(question), *revision)
+                   : question.done(std::unexpected(revision.error()));
+        }
+        asking_for_revision_ = false;
+        ask_for_revision();
+      });
 }
 
 void PodLister::list_from_index(Question question, std::string_view revision) {
   auto request = list_pods_on(question.node);
   request.path += "&resourceVersionMatch=NotOlderThan&resourceVersion=" + kube::url_escape(revision);
   request.perishable = true;
-  send(std::move(request), [this, question = std::move(question)](Result<kube::Response> answer) mutable {
-    const bool index_is_behind = answer && answer->status == 504;
-    if (!index_is_behind) return question.done(std::move(answer));
-    if (listing_from_etcd_) return list(std::move(question.node), std::move(question.done));
-    list_from_etcd(std::move(question));
-  });
+  requests_.send(std::move(request),
+                 [this, question = std::move(question)](Result<kube::Response> answer) mutable {
+                   const bool index_is_behind = answer && answer->status == 504;
+                   if (!index_is_behind) return question.done(std::move(answer));
+                   if (listing_from_etcd_) return list(std::move(question.node), std::move(question.done));
+                   list_from_etcd(std::move(question));
+                 });
 }
 
 void PodLister::list_from_etcd(Question question) {
   listing_from_etcd_ = true;
-  send(list_pods_on(question.node),
-       [this, done = std::move(question.done)](Result<kube::Response> answer) mutable {
-         listing_from_etcd_ = false;
-         done(std::move(answer));
-       });
-}
-
-void PodLister::send(kube::Request request, kube::ResponseHandler done) {
-  const auto slot = calls_.emplace(calls_.end());
-  *slot = transport_.send(std::move(request),
-                          [this, slot, done = std::move(done)](Result<kube::Response> answer) mutable {
-                            // Erasing the call destroys this closure.
-                            auto handler = std::move(done);
-                            calls_.erase(slot);
-                            handler(std::move(answer));
-                          });
+  requests_.send(list_pods_on(question.node),
+                 [this, done = std::move(question.done)](Result<kube::Response> answer) mutable {
+                   listing_from_etcd_ = false;
+                   done(std::move(answer));
+                 });
 }
 
 }  // namespace refit::engine

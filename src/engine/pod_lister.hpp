@@ -1,10 +1,9 @@
 #pragma once
 
-#include <list>
-#include <memory>
 #include <string>
 #include <vector>
 
+#include "engine/open_requests.hpp"
 #include "kube/transport.hpp"
 
 namespace refit::engine {
@@ -21,7 +20,7 @@ namespace refit::engine {
 // made after all, for one node at a time: that node's next step will move the index on for the others.
 class PodLister {
  public:
-  PodLister(kube::Transport& transport, std::string ns) : transport_(transport), ns_(std::move(ns)) {}
+  PodLister(kube::Transport& transport, std::string ns) : ns_(std::move(ns)), requests_(transport) {}
 
   // The list is no older than this call.
   void list(std::string node, kube::ResponseHandler done);
@@ -35,15 +34,13 @@ class PodLister {
   void ask_for_revision();
   void list_from_index(Question question, std::string_view revision);
   void list_from_etcd(Question question);
-  void send(kube::Request request, kube::ResponseHandler done);
 
-  kube::Transport& transport_;
   std::string ns_;
   std::vector<Question> waiting_;  // For a revision that has yet to be asked for.
   bool asking_for_revision_ = false;
   bool listing_from_etcd_ = false;
   // Apart from the executor's: the lists may be waiting for the very writes whose room they would take.
-  std::list<std::unique_ptr<kube::Call>> calls_;
+  OpenRequests requests_;
 };
 
 }  // namespace refit::engine
