@@ -32,7 +32,7 @@ class Loop final : public Clock {
   //
   // To wake, with cold caches, for one small reply costs more than to handle it. So a loop that keeps being
   // woken then sleeps between wakes, and takes all that has come. A short burst is not delayed. It sleeps
-  // for half of what a request has lately taken: a slow server still has work when the loop wakes.
+  // for a little less than a request has lately taken: a slow server still has work when the loop wakes.
   void run(Pace bounds = {});
   void note_latency(Duration latency);
   void stop();

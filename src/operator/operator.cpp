@@ -18,8 +18,9 @@ constexpr std::string_view program = "refit-operator";
 // After a stop signal, the API server goes on calling the webhooks until it learns that this pod is leaving.
 constexpr Duration webhook_linger = 2s;
 constexpr Duration stop_time_limit = 6s;
-// Saves a third of the CPU in a rollout, and the API server has that to use.
-constexpr kube::Pace loop_pace{.least = 10ms, .most = 100ms};
+// Saves about half of the CPU in a rollout. A webhook's call on a new connection takes three wakes, and the
+// least patient caller allows 2 s.
+constexpr kube::Pace loop_pace{.least = 10ms, .most = 250ms};
 // A leader that waited as long as the server asks could lose the Lease.
 constexpr Duration longest_lease_pause = 500ms;
 
