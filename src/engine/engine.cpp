@@ -161,6 +161,8 @@ Engine::~Engine() = default;
 
 bool Engine::synced() const { return loop_->fleet().synced(); }
 
+std::size_t Engine::held_nodes() const { return loop_->fleet().ledger.held().size(); }
+
 model::Metrics Engine::metrics() const {
   const auto& fleet = loop_->fleet();
   if (!fleet.synced()) return {};

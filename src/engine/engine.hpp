@@ -18,6 +18,7 @@ class Engine {
 
   // Every kind has been listed.
   [[nodiscard]] bool synced() const;
+  [[nodiscard]] std::size_t held_nodes() const;
   [[nodiscard]] model::Metrics metrics() const;
 
  private:

@@ -43,12 +43,6 @@ struct Transfer {
     return static_cast<int>(code);
   }
 
-  [[nodiscard]] Duration age() const {
-    curl_off_t microseconds = 0;
-    curl_easy_getinfo(easy.get(), CURLINFO_TOTAL_TIME_T, &microseconds);
-    return Duration(microseconds / 1000);
-  }
-
   Credentials::Shared credential;
   StringList headers;
   StringList connect_to;
@@ -276,7 +270,6 @@ class Channel {
       if (transfer.received.empty()) transfer.received = "its reason was cut off";
     }
     ++heard_;
-    if (!exchange.on_data) loop_.note_latency(transfer.age());
     Response response{transfer.status(), std::move(transfer.received)};
     if (response.status == 401 && credentials_.rejected(transfer.credential) &&
         !std::exchange(exchange.reauthenticated, true)) {

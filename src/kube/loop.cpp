@@ -72,23 +72,18 @@ std::unique_ptr<Call> Loop::after(Duration delay, std::move_only_function<void()
   return handle_of(std::move(shot));
 }
 
-void Loop::run(Pace bounds) {
+void Loop::run(const std::function<Duration()>& pace) {
   constexpr int wakes_in_a_burst = 64;
-  // A request's time includes the sleep, so without a head start the pace would never quicken again.
-  constexpr Duration longest_head_start = 25ms;
   const auto keep_running = asio::make_work_guard(*context_);
   std::chrono::steady_clock::time_point due;
   while (context_->run_one() > 0) {
     context_->poll();
-    const auto head_start = std::min(usual_latency_ / 2, longest_head_start);
-    const auto pace = std::clamp(usual_latency_ - head_start, bounds.least, bounds.most);
-    due = std::max(due + pace, std::chrono::steady_clock::now() - wakes_in_a_burst * pace);
+    const auto interval = pace();
+    due = std::max(due + interval, std::chrono::steady_clock::now() - wakes_in_a_burst * interval);
     std::this_thread::sleep_until(due);
   }
   context_->restart();
 }
-
-void Loop::note_latency(Duration latency) { usual_latency_ = (usual_latency_ * 7 + latency) / 8; }
 
 void Loop::stop() { context_->stop(); }
 

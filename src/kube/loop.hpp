@@ -13,12 +13,6 @@ namespace refit::kube {
 
 enum class Readiness { Readable, Writable };
 
-// Bounds on how long a busy loop sleeps between wakes.
-struct Pace {
-  Duration least{};
-  Duration most{};
-};
-
 // The process's one event loop. It must outlive every Call that it hands out.
 class Loop final : public Clock {
  public:
@@ -31,10 +25,8 @@ class Loop final : public Clock {
   // Runs callbacks until stop(). It may be called again afterwards.
   //
   // To wake, with cold caches, for one small reply costs more than to handle it. So a loop that keeps being
-  // woken then sleeps between wakes, and takes all that has come. A short burst is not delayed. It sleeps
-  // for a little less than a request has lately taken: a slow server still has work when the loop wakes.
-  void run(Pace bounds = {});
-  void note_latency(Duration latency);
+  // woken then wakes only once in each `pace`, and takes all that has come. A short burst is not delayed.
+  void run(const std::function<Duration()>& pace = [] { return 0ms; });
   void stop();
 
   // Calls `done` on the first SIGINT or SIGTERM. Once the handle is dropped, they end the process again.
@@ -50,7 +42,6 @@ class Loop final : public Clock {
 
  private:
   std::unique_ptr<boost::asio::io_context> context_;
-  Duration usual_latency_{};
 };
 
 }  // namespace refit::kube

@@ -1,5 +1,7 @@
 #include "operator/operator.hpp"
 
+#include <algorithm>
+
 #include "engine/engine.hpp"
 #include "kube/http_transport.hpp"
 #include "kube/retrying_transport.hpp"
@@ -18,11 +20,14 @@ constexpr std::string_view program = "refit-operator";
 // After a stop signal, the API server goes on calling the webhooks until it learns that this pod is leaving.
 constexpr Duration webhook_linger = 2s;
 constexpr Duration stop_time_limit = 6s;
-// Saves about half of the CPU in a rollout. A webhook's call on a new connection takes three wakes, and the
-// least patient caller allows 2 s.
-constexpr kube::Pace loop_pace{.least = 10ms, .most = 250ms};
 // A leader that waited as long as the server asks could lose the Lease.
 constexpr Duration longest_lease_pause = 500ms;
+
+// Many nodes at once queue at the API server anyway, so a longer sleep saves CPU and costs them little.
+// A webhook's call on a new connection takes three wakes, and the least patient caller allows 2 s.
+Duration loop_pace(std::size_t held_nodes) {
+  return std::clamp<Duration>(3ms * static_cast<int>(held_nodes) / 2, 10ms, 250ms);
+}
 
 class Operator {
  public:
@@ -41,7 +46,7 @@ class Operator {
     leadership_.emplace(lease_transport_, loop_, options_,
                         kube::Election::Handlers{[this] { start_leading(); },
                                                  [this](std::string_view why) { abdicate(why); }});
-    loop_.run(loop_pace);
+    loop_.run([this] { return loop_pace(engine_ ? engine_->held_nodes() : 0); });
     return outcome_;
   }
 
