@@ -26,7 +26,7 @@ constexpr Duration longest_lease_pause = 500ms;
 // Many nodes at once queue at the API server anyway, so a longer sleep saves CPU and costs them little.
 // A webhook's call on a new connection takes three wakes, and the least patient caller allows 2 s.
 Duration loop_pace(std::size_t held_nodes) {
-  return std::clamp<Duration>(3ms * static_cast<int>(held_nodes) / 2, 10ms, 250ms);
+  return std::clamp<Duration>(2ms * static_cast<int>(held_nodes), 15ms, 250ms);
 }
 
 class Operator {
