@@ -42,6 +42,13 @@ class Engine::Loop {
 
   [[nodiscard]] const Fleet& fleet() const { return fleet_; }
 
+  [[nodiscard]] std::int64_t batch_members() const {
+    std::int64_t members = 0;
+    for (const auto& item : fleet_.rollouts)
+      members += std::ssize(item.second.skyhook->status.batches.members);
+    return members;
+  }
+
  private:
   void wake() {
     if (!turn_) turn_ = clock_.after(0ms, [this] { take_turn(); });
@@ -92,10 +99,7 @@ class Engine::Loop {
   // Each member's every step marks all rollouts, and a pass over a rollout walks its members. A rest that
   // grows with their number keeps the cost of that from growing with its square.
   void rest_rollouts() {
-    std::int64_t members = 0;
-    for (const auto& item : fleet_.rollouts)
-      members += std::ssize(item.second.skyhook->status.batches.members);
-    const Duration rest(members / members_a_millisecond_of_rest);
+    const Duration rest(batch_members() / members_a_millisecond_of_rest);
     if (rest == 0ms) return;
     rollouts_rest_ = clock_.after(rest, [this] {
       wake();
@@ -161,7 +165,9 @@ Engine::~Engine() = default;
 
 bool Engine::synced() const { return loop_->fleet().synced(); }
 
-std::size_t Engine::held_nodes() const { return loop_->fleet().ledger.held().size(); }
+std::int64_t Engine::load() const {
+  return loop_->batch_members() + std::ssize(loop_->fleet().ledger.held());
+}
 
 model::Metrics Engine::metrics() const {
   const auto& fleet = loop_->fleet();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
 #include "kube/clock.hpp"
@@ -18,7 +19,8 @@ class Engine {
 
   // Every kind has been listed.
   [[nodiscard]] bool synced() const;
-  [[nodiscard]] std::size_t held_nodes() const;
+  // How much is going on: one for each node in a batch, and one for each that is held.
+  [[nodiscard]] std::int64_t load() const;
   [[nodiscard]] model::Metrics metrics() const;
 
  private:

@@ -25,9 +25,7 @@ constexpr Duration longest_lease_pause = 500ms;
 
 // Many nodes at once queue at the API server anyway, so a longer sleep saves CPU and costs them little.
 // A webhook's call on a new connection takes three wakes, and the least patient caller allows 2 s.
-Duration loop_pace(std::size_t held_nodes) {
-  return std::clamp<Duration>(2ms * static_cast<int>(held_nodes), 15ms, 250ms);
-}
+Duration loop_pace(std::int64_t load) { return std::clamp<Duration>(load * 1ms, 15ms, 150ms); }
 
 class Operator {
  public:
@@ -46,7 +44,7 @@ class Operator {
     leadership_.emplace(lease_transport_, loop_, options_,
                         kube::Election::Handlers{[this] { start_leading(); },
                                                  [this](std::string_view why) { abdicate(why); }});
-    loop_.run([this] { return loop_pace(engine_ ? engine_->held_nodes() : 0); });
+    loop_.run([this] { return loop_pace(engine_ ? engine_->load() : 0); });
     return outcome_;
   }
 
