@@ -70,7 +70,7 @@ bool Context::present(const json::value& result, bool empty, std::string_view if
 
 Result<bool> Context::go_ahead(std::string_view warning) {
   if (dry_run()) {
-    say("[dry-run] No changes applied");
+    end_dry_run();
     return false;
   }
   if (invocation_.has("confirm")) return true;

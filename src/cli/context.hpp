@@ -58,6 +58,8 @@ class Context {
   // nor if there is nothing to show, which `if_empty` says in place of a table or else on standard error.
   [[nodiscard]] bool present(const json::value& result, bool empty, std::string_view if_empty);
 
+  // Says that nothing was changed.
+  void end_dry_run() { say("[dry-run] No changes applied"); }
   // Whether to write, once the plan has been shown: not in a dry run, and otherwise by --confirm or the
   // answer to a prompt. No answer at all is an error.
   [[nodiscard]] Result<bool> go_ahead(std::string_view warning = {});

@@ -148,6 +148,14 @@ TEST_F(PlanCommand, DoesNotCountOnANodeThatIsLongOverdueFromItsReboot) {
   EXPECT_EQ(plan(2)["blockers"].items().at(0)["node"].text(), "a");
 }
 
+TEST_F(PlanCommand, JudgesARebootingNodeAsOfNowWhenThePlanStartsLater) {
+  operate(20s);
+  world.kubelets().power_off("a");
+  operate(1min);
+  const JsonView later = plan(0, " --at 2026-01-08T10:00:00Z");
+  EXPECT_THAT(later["waves"].items().back()["start"].string(), HasSubstr("2026-01-08T10:"));
+}
+
 TEST_F(PlanCommand, WarnsThatAFailingStepIsTakenToSucceed) {
   make_steps([](sim::Fate& fate) { fate.exit_code = 3; });
   operate(1min);

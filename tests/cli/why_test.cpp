@@ -165,11 +165,19 @@ TEST_F(FleetPlugin, WhyFailsForAnUnknownNodeOrARefusedRead) {
   EXPECT_THAT(ran.err, HasSubstr("poddisruptionbudgets"));
 }
 
+TEST_F(FleetPlugin, WhyInJsonEscapesWhatATerminalWouldObey) {
+  set_policy(
+      R"(blackouts: [{from: '2025-12-01T00:00:00Z', until: '2026-02-01T00:00:00Z', reason: "\x9b2J\x7f"}])");
+  operate(30s);
+  EXPECT_THAT(run("why a -o json").out, HasSubstr(R"(\u009b2J\u007f)"));
+}
+
 TEST_F(FleetPlugin, NodeHoldReturnsOnceTheNodeIsEmptyAndReleaseGivesItBack) {
   world.remove(rollouts, "demo");
   add_pod("web", "a", "ReplicaSet");
   operate(1s);
-  EXPECT_EQ(run("node hold a --reason fan --dry-run").code, 0);
+  EXPECT_EQ(run("node hold a --reason fan --dry-run").out,
+            "[dry-run] Would hold node \"a\"\n[dry-run] No changes applied\n");
   EXPECT_EQ(link.writes(), 0);
 
   EXPECT_EQ(run("node hold a --reason fan").code, 0);

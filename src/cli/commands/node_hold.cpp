@@ -84,7 +84,8 @@ Result<> run_node_hold(Context& context) {
   const auto existing = TRY(read_own_hold(*cluster, node));
   kube::Request request = TRY(hold_request(context, existing));
   if (context.dry_run()) {
-    context.say("[dry-run] Would hold node \"{}\"\n[dry-run] No changes applied", node);
+    context.say(R"([dry-run] Would hold node "{}")", node);
+    context.end_dry_run();
     return {};
   }
   const auto stored = cluster->call(std::move(request));
@@ -106,7 +107,8 @@ Result<> run_node_release(Context& context) {
   if (!hold) {
     context.say(R"(Node "{}" has no hold from "node hold")", node);
   } else if (context.dry_run()) {
-    context.say("[dry-run] Would release node \"{}\"\n[dry-run] No changes applied", node);
+    context.say(R"([dry-run] Would release node "{}")", node);
+    context.end_dry_run();
   } else {
     TRY(about(fmt::format(R"(cannot release node "{}")", node),
               cluster->call(kube::remove(engine::node_holds.path("", node), hold->uid))));
