@@ -57,6 +57,15 @@ TEST_F(DriverPlugin, APlanOfTheSameTemplateRestartsNothing) {
   EXPECT_FALSE(plan_of(driver("v1")).contains("restart"));
 }
 
+TEST_F(DriverPlugin, APlanThatStartsLaterLetsNoRestartUnderWayRunOutOfTime) {
+  world.behave([](const sim::Launch&, sim::Fate& fate) { fate.ready_after = 20s; });
+  world.apply(driver("v2"));
+  operate(15s);
+  const Ran ran = run("plan --at 2026-01-08T10:00:00Z");
+  EXPECT_THAT(ran.out, HasSubstr("2 nodes  restart default/driver")) << ran.err;
+  EXPECT_EQ(ran.code, 0) << ran.out;
+}
+
 TEST_F(DriverPlugin, APlanWarnsOfAChangeThatWouldNotPassTheGate) {
   EXPECT_THAT(plan_of(driver("v2", "RollingUpdate")), HasSubstr("outside the gate on 3"));
   world.remove(sim::daemon_set_rollouts, "accel");

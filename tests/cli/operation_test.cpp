@@ -165,5 +165,13 @@ TEST_F(OperationCommands, PlanForetellsOneFromItsStartOrItsMiddle) {
   }
 }
 
+TEST_F(OperationCommands, APlanThatStartsLaterLetsNoCommandUnderWayRunOutOfTime) {
+  world.apply(job("Auto"));
+  operate(800ms);
+  const Ran ran = run("plan --at 2026-01-08T10:00:00Z");
+  EXPECT_THAT(ran.out, HasSubstr("3 nodes  job/flash exec, reboot")) << ran.err;
+  EXPECT_EQ(ran.code, 0);
+}
+
 }  // namespace
 }  // namespace refit::cli

@@ -116,6 +116,13 @@ TEST_F(PlanCommand, KeepsDownWhatIsDownAndUnreadyWhatIsUnready) {
   EXPECT_EQ(blockers[1]["reason"].text(), "PodDisruptionBudget");
 }
 
+TEST_F(PlanCommand, TakesAPodThatIsStartingToBecomeReady) {
+  world.behave([](const sim::Launch&, sim::Fate& fate) { fate.ready_after = 2min; });
+  world.add_workload({.name = "web", .replicas = 2, .min_available = 1});
+  world.run_for(1min);
+  EXPECT_EQ(plan(0)["summary"]["reboots"].integer(), 3);
+}
+
 TEST_F(PlanCommand, SaysWhereAPodGoesOrThatItHasNoRoom) {
   const std::string big = "containers: [{name: app, image: app, resources: {requests: {cpu: '3'}}}]";
   change_demo("nodeSelectors: {matchLabels: {kubernetes.io/hostname: a}}");
@@ -135,7 +142,8 @@ TEST_F(PlanCommand, CountsOnlyWhatIsLeftOfARolloutUnderWay) {
   for (const Duration more : {1s, 4s, 50s, 18s, 10s}) {
     operate(more);
     const int rebooted = world.reboots("a") + world.reboots("b") + world.reboots("c");
-    EXPECT_EQ(plan(0)["summary"]["reboots"].integer(), 3 - rebooted) << format_time(world.now());
+    for (const char* start : {"", " --at 2026-01-08T10:00:00Z"})
+      EXPECT_EQ(plan(0, start)["summary"]["reboots"].integer(), 3 - rebooted) << format_time(world.now());
   }
   operate(10min);
   EXPECT_THAT(run("plan").out, HasSubstr("nothing to do"));

@@ -4,6 +4,7 @@
 
 #include "cli/forecast/apply.hpp"
 #include "cli/forecast/daemon_sets.hpp"
+#include "cli/forecast/postpone.hpp"
 #include "cli/forecast/recorder.hpp"
 #include "cli/forecast/stand_ins.hpp"
 #include "cli/installation.hpp"
@@ -176,6 +177,9 @@ class Rehearsal {
 
 Result<Forecast> make_forecast(ClusterCopy copy, const std::vector<Manifest>& manifests,
                                const Assumptions& assumptions) {
+  if (const Duration gap = assumptions.now - assumptions.copied_at; gap > 0s) {
+    for (json::value& object : copy.objects) postpone_history(object.get_object(), gap);
+  }
   return Rehearsal(std::move(copy.settings), assumptions).run(std::move(copy.objects), manifests);
 }
 

@@ -15,9 +15,11 @@ constexpr Duration slowest_start = 5min;
 constexpr Duration slowest_boot = 15min;  // Beyond what a reboot is assumed to take.
 constexpr Duration for_ever = std::chrono::years(100);
 
-bool is_stuck(JsonView object, const model::Pod& pod, const model::Node& node, Instant now) {
-  if (pod.ready() || pod.finished() || pod.terminating || pod.step || pod.command || !node.ready())
-    return false;
+bool should_be_ready(const model::Pod& pod, const model::Node& node) {
+  return !pod.finished() && !pod.terminating && !pod.step && !pod.command && node.ready();
+}
+
+bool is_stuck(JsonView object, const model::Pod& pod, Instant now) {
   const auto fails = [](JsonView status) {
     const auto reason = status["state"]["waiting"]["reason"].text();
     return reason.contains("BackOff") || reason.contains("Err");
@@ -40,8 +42,7 @@ bool is_on_its_way_back(JsonView object, const model::Node& node, const Assumpti
   if (node.ready() || !hold || !hold->was_ready || !hold->disturbed || hold->holders.empty()) return false;
   const JsonView ready = model::find_condition(object["status"]["conditions"], "Ready");
   return hold->holders.front().id.kind != model::NodeHold::kind &&
-         assumptions.copied_at <
-             model::time_of(ready["lastTransitionTime"]) + assumptions.reboot + slowest_boot;
+         assumptions.now < model::time_of(ready["lastTransitionTime"]) + assumptions.reboot + slowest_boot;
 }
 
 sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names rebooted_pods) {
@@ -99,13 +100,17 @@ Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, cons
     if (const auto node = nodes.find(JsonView(object)["spec"]["nodeName"].text());
         kind == "Pod" && node != nodes.end()) {
       const auto pod = model::Pod::from_json(object);
-      if (is_stuck(object, pod, node->second, assumptions.copied_at)) {
+      const bool unready = !pod.ready() && should_be_ready(pod, node->second);
+      const bool stuck = unready && is_stuck(object, pod, assumptions.now);
+      if (stuck) {
         object_at(object.get_object(), {"metadata", "annotations"})[stuck_annotation] =
             model::name_of(pod.phase);
       }
       if (pod.step && has_rebooted(*pod.step, node->second)) rebooted_pods.insert(pod.uid);
-      // The copy's kubelet cannot take over a running command, so it starts it again.
-      if (pod.command && !pod.finished()) object.get_object()["status"] = {{"phase", "Pending"}};
+      // The copy's kubelet cannot take over a running command, or a pod that is starting, so it starts them
+      // again.
+      if ((pod.command && !pod.finished()) || (unready && !stuck))
+        object.get_object()["status"] = {{"phase", "Pending"}};
     }
     const auto stored = world.api().import(std::move(object.get_object()));
     if (!stored) return invalid(R"({} "{}": {})", kind, key, stored.error().message);
