@@ -176,8 +176,9 @@ TEST_F(FleetPlugin, NodeHoldReturnsOnceTheNodeIsEmptyAndReleaseGivesItBack) {
   world.remove(rollouts, "demo");
   add_pod("web", "a", "ReplicaSet");
   operate(1s);
-  EXPECT_EQ(run("node hold a --reason fan --dry-run").out,
-            "[dry-run] Would hold node \"a\"\n[dry-run] No changes applied\n");
+  const Ran dry = run("node hold a --reason fan --dry-run");
+  EXPECT_EQ(dry.code, 0);
+  EXPECT_EQ(dry.out, "[dry-run] Would hold node \"a\"\n[dry-run] No changes applied\n");
   EXPECT_EQ(link.writes(), 0);
 
   EXPECT_EQ(run("node hold a --reason fan").code, 0);
