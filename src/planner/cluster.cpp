@@ -59,8 +59,16 @@ const model::PersistentVolume* Cluster::volume_of(std::string_view claim) const 
   return found == nullptr ? nullptr : volumes.get(found->volume);
 }
 
+const placement::Layout& Cluster::layout() const {
+  if (!layout_) layout_ = std::make_unique<placement::Layout>(nodes, census_);
+  return *layout_;
+}
+
 void Cluster::count(const model::Pod& pod, int sign) {
+  const auto loaded_nodes = census_.loads.size();
   census_.count(pod, sign);
+  if (layout_ && census_.loads.size() != loaded_nodes)
+    layout_->set_load(*pod.node, census_.load_on(*pod.node));
   pods_by_node_.count(*pod.node, pod, sign);
   if (pod.ready() && !pod.terminating) {
     const auto ready = ready_pods_[pod.controller->uid] += sign;
@@ -68,6 +76,11 @@ void Cluster::count(const model::Pod& pod, int sign) {
   }
   if (!settings.standby_volumes || pod.finished()) return;
   for (const auto& claim : pod.claims) pods_by_claim_.count(claim, pod, sign);
+}
+
+void Cluster::reindex(const model::Node* before, const model::Node* after) {
+  if (before == nullptr || after == nullptr) layout_.reset();
+  if (layout_) layout_->replace(*before, *after);
 }
 
 void Cluster::reindex(const model::Pod* before, const model::Pod* after) {

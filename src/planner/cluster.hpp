@@ -25,6 +25,7 @@
 #include "model/storage.hpp"
 #include "model/workloads.hpp"
 #include "planner/placement/census.hpp"
+#include "planner/placement/layout.hpp"
 #include "planner/store.hpp"
 
 namespace refit::planner {
@@ -110,6 +111,7 @@ class Cluster {
     return attachments_by_claim_.at(claim);
   }
   [[nodiscard]] const placement::Census& census() const { return census_; }
+  [[nodiscard]] const placement::Layout& layout() const;
 
   // For a cluster that no engine keeps: these change one of its stores, and the indexes with it.
   template <typename AnyStore>
@@ -126,6 +128,7 @@ class Cluster {
   }
 
   // Keep the indexes in step with the stores. Either side may be null.
+  void reindex(const model::Node* before, const model::Node* after);
   void reindex(const model::Pod* before, const model::Pod* after);
   void reindex(const model::Workload* before, const model::Workload* after);
   void reindex(const model::RuntimeTask* before, const model::RuntimeTask* after);
@@ -146,6 +149,7 @@ class Cluster {
   Index<model::RuntimeTask> tasks_by_node_;
   ByName<GroupTasks> tasks_by_group_;
   placement::Census census_;
+  mutable std::unique_ptr<placement::Layout> layout_;  // Null until it is needed.
 };
 
 }  // namespace refit::planner

@@ -173,6 +173,41 @@ TEST_F(Placement, SpreadCountsTheDomainsThatItsPoliciesInclude) {
       "");
 }
 
+TEST_F(Placement, EveryFormOfSelectorFindsEachOfItsPodsOnce) {
+  node("a");
+  pod("web1", "a");
+  pod("web2", "a");
+  pod("web3", "a", "", "metadata: {labels: {tier: front}}");
+  pod("web4", "a", "", "metadata: {namespace: other}");
+  pod("db1", "a", "", "metadata: {labels: {tier: ''}}");
+  const Board board(cluster, {});
+  const auto selected = [&](std::string_view selector, std::string_view ns = "ns") {
+    std::vector<std::string> names;
+    board.each_selected(ns, model::Selector::parse(selector).value(),
+                        [&](const model::Pod& each, const Site&) { names.push_back(each.name); });
+    std::ranges::sort(names);
+    return join(names, " ");
+  };
+  EXPECT_EQ(selected("app=web"), "web1 web2 web3");
+  EXPECT_EQ(selected("app=web", "other"), "web4");
+  EXPECT_EQ(selected("app=web,!tier"), "web1 web2");
+  EXPECT_EQ(selected("app in (db,web,web)"), "db1 web1 web2 web3");
+  EXPECT_EQ(selected("app!=web"), "db1");
+  EXPECT_EQ(selected("app,tier=front"), "web3");
+  EXPECT_EQ(selected("tier="), "db1");
+  EXPECT_EQ(selected("app=none"), "");
+}
+
+TEST_F(Placement, APodMayNameMoreNodeLabelsThanAreKeptIndexed) {
+  std::string labels;
+  for (int i = 0; i < 100; ++i) labels += fmt::format("label{}: v, ", i);
+  node("a", labels);
+  node("b");
+  EXPECT_EQ(takers("nodeSelector: {" + labels + "}"), "a");
+  node("b", labels);
+  EXPECT_EQ(takers("nodeSelector: {" + labels + "}"), "ab");
+}
+
 TEST_F(Placement, ANodeMustPassForEachOfSeveralPods) {
   node("a", "x: v");
   node("b", "x: v, z: v");

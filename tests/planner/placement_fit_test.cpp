@@ -113,24 +113,40 @@ TEST_F(FitCheck, AReasonStaysShortHoweverManyObjectionsThereAre) {
 }
 
 TEST_F(FitCheck, TheAnswerDoesNotDependOnHowTheClusterCameToBe) {
-  node("c");
-  const std::vector<std::string> specs{requests("cpu: 1"), requests("cpu: 2") + spread("web", "host"),
+  const std::vector<std::string> specs{requests("cpu: 1"),
+                                       requests("cpu: 2") + spread("web", "host"),
                                        "containers: [{ports: [{hostPort: 80}]}]",
-                                       required("podAntiAffinity", "[" + peers("web", "host") + "]")};
-  const std::vector<std::string> nodes{"a", "b", "c", ""};
+                                       required("podAntiAffinity", "[" + peers("web", "host") + "]"),
+                                       required("podAntiAffinity", "[" + peers("web", "zone") + "]"),
+                                       "nodeSelector: {zone: ''}, tolerations: [{operator: Exists}]"};
+  const std::vector<std::string> nodes{"a", "b", "c", "d", ""};
   const std::vector<std::string> patches{"", "", being_deleted, "status: {phase: Succeeded}"};
+  const std::vector<std::string> zones{"", "zone: ''", "zone: east", "zone: west"};
   std::mt19937 random(1);
-  for (int step = 0; step < 100; ++step) {
+  const auto any = [&](const std::vector<std::string>& choices) {
+    return choices[random() % choices.size()];
+  };
+  const auto change_a_pod = [&] {
     const auto name = "web" + std::to_string(random() % 8);
-    const auto draw = random();
-    pod(name, nodes[draw % 4], specs[draw / 4 % 4], patches[draw / 16 % 4]);
-    if (draw / 64 % 5 == 0) cluster.erase(cluster.pods, "ns/" + name);
+    const auto on = any(nodes);
+    const auto spec = any(specs);
+    pod(name, on, spec, any(patches));
+    if (random() % 5 == 0) cluster.erase(cluster.pods, "ns/" + name);
+  };
+  const auto change_a_node = [&] {
+    const auto name = any({"b", "c", "d"});
+    const auto zone = any(zones);
+    node(name, zone, any({"", "", "", not_ready}));
+    if (random() % 8 == 0) cluster.erase(cluster.nodes, name);
+  };
+  for (int step = 0; step < 1000; ++step) {
+    random() % 2 == 0 ? change_a_pod() : change_a_node();
     const auto answer = drain("a");
-    const auto old = std::exchange(cluster, {});
-    cluster.nodes = old.nodes;
+    auto old = std::exchange(cluster, {});
+    old.nodes.for_each([&](const auto& each) { cluster.put(cluster.nodes, *each); });
     old.pods.for_each([&](const auto& each) { cluster.put(cluster.pods, *each); });
     ASSERT_EQ(drain("a"), answer) << "at step " << step;
-    cluster = old;
+    cluster = std::move(old);
   }
   const auto left = cluster.pods;
   left.for_each([&](const auto& each) { cluster.erase(cluster.pods, each->key()); });

@@ -4,16 +4,8 @@
 
 namespace refit::placement {
 
-Board::Board(const planner::Cluster& cluster, const planner::Names& barred) : cluster_(cluster) {
-  static const Load no_load;
-  const auto& loads = cluster.census().loads;
-  auto load = loads.begin();  // Both are in order of name, so one walk pairs them.
-  sites_.reserve(cluster.nodes.size());
-  for (const auto& [name, node] : cluster.nodes) {
-    while (load != loads.end() && load->first < name) ++load;
-    const bool loaded = load != loads.end() && load->first == name;
-    sites_.push_back({node.get(), loaded ? &(load++)->second : &no_load, sites_.size()});
-  }
+Board::Board(const planner::Cluster& cluster, const planner::Names& barred)
+    : cluster_(cluster), layout_(cluster.layout()), sites_(layout_.sites()) {
   for (const auto& name : barred) {
     if (const auto* found = site(name)) bar(*found);
   }
@@ -33,36 +25,13 @@ Load& Board::own_load(const Site& site) {
 }
 
 const Site* Board::site(std::string_view node) const {
-  // The index costs about as much as one search for every few sites.
-  if (++searches_ == sites_.size() / 4 + 1) {
-    by_name_.reserve(sites_.size());
-    for (const auto& each : sites_) by_name_.emplace(each.node->name, &each);
-  }
-  if (!by_name_.empty()) {
-    const auto found = by_name_.find(node);
-    return found != by_name_.end() ? found->second : nullptr;
-  }
-  const auto found = std::ranges::lower_bound(
-      sites_, node, {}, [](const Site& each) -> std::string_view { return each.node->name; });
-  return found != sites_.end() && found->node->name == node ? &*found : nullptr;
+  const auto index = layout_.index_of(node);
+  return index ? &sites_[*index] : nullptr;
 }
 
 const Site* Board::site_of(const model::Pod& pod) const {
   const auto moved = moved_.find(&pod);
   return moved != moved_.end() ? moved->second : site(*pod.node);
-}
-
-const Domains& Board::domains(std::string_view label) const {
-  if (const auto known = domains_.find(label); known != domains_.end()) return known->second;
-  auto& [numbers, by_site] = domains_[std::string(label)];
-  by_site.reserve(sites_.size());
-  for (const auto& each : sites_) {
-    const auto value = each.node->labels.find(label);
-    by_site.push_back(value == each.node->labels.end()
-                          ? Domains::none
-                          : numbers.try_emplace(value->second, numbers.size()).first->second);
-  }
-  return domains_.find(label)->second;
 }
 
 bool Board::looks_in(const model::PodTerm& term, const std::string& ns) const {
@@ -77,15 +46,38 @@ bool Board::selects(const model::PodTerm& term, const model::Pod& pod) const {
   return term.selector && term.selector->matches(pod.labels) && looks_in(term, pod.ns);
 }
 
+const Board::GroupsByValue& Board::by_value(const Census::Groups& groups, const std::string& label) const {
+  const auto [index, is_new] = by_value_.try_emplace({&groups, label});
+  if (!is_new) return index->second;
+  for (const auto& [address, pods] : groups) {
+    const StringMap& labels = pods.front()->labels;
+    if (const auto found = labels.find(label); found != labels.end())
+      index->second[found->second].push_back(&pods);
+  }
+  return index->second;
+}
+
 void Board::each_selected(std::string_view ns, const model::Selector& selector,
                           const PodVisitor& visit) const {
   const auto groups = cluster_.census().by_labels.find(ns);
   if (groups == cluster_.census().by_labels.end()) return;
-  for (const auto& [labels, pods] : groups->second) {
-    if (!selector.matches(pods.front()->labels)) continue;
+  const auto visit_group = [&](const Pods& pods) {
+    if (!selector.matches(pods.front()->labels)) return;
     for (const auto* pod : pods) {
       if (const auto* where = site_of(*pod)) visit(*pod, *where);
     }
+  };
+  // Each pod of a StatefulSet or Job is a group of its own, so trying all groups is the last resort.
+  const auto equality = std::ranges::find_if(selector.requirements, [](const model::Requirement& each) {
+    return each.op == model::Requirement::Operator::In && each.values.size() == 1;
+  });
+  if (equality == selector.requirements.end()) {
+    for (const auto& [address, pods] : groups->second) visit_group(pods);
+    return;
+  }
+  const auto& index = by_value(groups->second, equality->key);
+  if (const auto found = index.find(equality->values.front()); found != index.end()) {
+    for (const auto* pods : found->second) visit_group(*pods);
   }
 }
 

@@ -8,29 +8,11 @@
 #include <vector>
 
 #include "planner/cluster.hpp"
+#include "planner/placement/layout.hpp"
 
 namespace refit::placement {
 
-// A node, as a place for pods.
-struct Site {
-  const model::Node* node = nullptr;
-  const Load* load = nullptr;
-  std::size_t index = 0;
-  bool barred = false;  // No pod may land here, whatever it tolerates.
-};
-
 using Sites = std::vector<const Site*>;
-
-// The values of one node label, numbered.
-struct Domains {
-  static constexpr std::size_t none = -1;
-
-  std::unordered_map<std::string_view, std::size_t> numbers;
-  std::vector<std::size_t> by_site;  // `none` where the node lacks the label.
-
-  [[nodiscard]] std::size_t of(const Site& site) const { return by_site[site.index]; }
-  [[nodiscard]] bool cover(const Site& site) const { return of(site) != none; }
-};
 
 // The cluster, with some pods moved in thought. The cluster must not change while the board lives.
 class Board {
@@ -50,7 +32,7 @@ class Board {
   [[nodiscard]] const std::vector<Site>& sites() const { return sites_; }
   [[nodiscard]] const Site* site(std::string_view node) const;
   [[nodiscard]] const Site* site_of(const model::Pod& pod) const;
-  [[nodiscard]] const Domains& domains(std::string_view label) const;
+  [[nodiscard]] const Domains& domains(std::string_view label) const { return layout_.domains(label); }
   [[nodiscard]] bool selects(const model::PodTerm& term, const model::Pod& pod) const;
 
   // These visit only pods that are on a node, and in no particular order.
@@ -61,17 +43,19 @@ class Board {
                       const std::function<void(const model::PodTerm&, const Site&)>& visit) const;
 
  private:
+  using GroupsByValue = std::unordered_map<std::string_view, std::vector<const Pods*>>;
+
+  [[nodiscard]] const GroupsByValue& by_value(const Census::Groups& groups, const std::string& label) const;
   [[nodiscard]] bool looks_in(const model::PodTerm& term, const std::string& ns) const;
   Load& own_load(const Site& site);
 
   const planner::Cluster& cluster_;
+  const Layout& layout_;
   std::vector<Site> sites_;
   std::map<std::size_t, Load> changed_loads_;
   std::unordered_map<const model::Pod*, const Site*> moved_;
-  // Both are filled when they are first needed.
-  mutable planner::ByName<Domains> domains_;
-  mutable std::unordered_map<std::string_view, const Site*> by_name_;
-  mutable std::size_t searches_ = 0;
+  // Filled as it is needed. Keeping it for all pods between boards would cost several MiB.
+  mutable std::map<std::pair<const Census::Groups*, std::string>, GroupsByValue> by_value_;
 };
 
 // A number for each domain of any topology keys, such as how many pods of some kind are there.

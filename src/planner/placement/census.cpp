@@ -33,6 +33,12 @@ void Load::count(const model::Pod& pod, int sign) {
   if (!pod.claims->empty()) count_in(with_claims, pod, sign);
 }
 
+const Load& Census::load_on(const std::string& node) const {
+  static const Load none;
+  const auto found = loads.find(node);
+  return found == loads.end() ? none : found->second;
+}
+
 void Census::count(const model::Pod& pod, int sign) {
   if (pod.finished()) return;
   if (!pod.node->empty()) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "model/pod.hpp"
@@ -29,11 +30,12 @@ struct Census {
   using Groups = std::map<const void*, Pods>;
   using GroupsByNamespace = std::map<std::string, Groups, std::less<>>;
 
-  std::map<std::string, Load, std::less<>> loads;  // By node.
+  std::unordered_map<std::string, Load> loads;  // By node. None is empty.
   GroupsByNamespace by_labels;
   // Pods with affinity or anti-affinity to others. Those that look beyond their own namespace are under "".
   GroupsByNamespace by_peer_rules;
 
+  [[nodiscard]] const Load& load_on(const std::string& node) const;
   void count(const model::Pod& pod, int sign);
 };
 

@@ -129,11 +129,12 @@ Fit check_fit(const planner::Cluster& cluster, const Unusable& unusable, std::st
   Pods queue;
   Pods rivals;
   evict(board, pods, queue);
+  const auto* own_site = board.site(node);
   for (const auto& site : board.sites()) {
-    const bool drained = site.node->name == node;
+    const bool drained = &site == own_site;
     if (site.barred && !drained) evict(board, leaving_from(*site.node), rivals);
     // A pod that tolerates everything can be bound to a node that is not Ready, but would not run there.
-    if (drained || !site.node->ready()) board.bar(site);
+    if (drained || !site.ready) board.bar(site);
   }
   for (const auto* pod : cluster.pods_on("")) {
     if (!pod->finished() && !pod->terminating && !pod->needs->gated) rivals.push_back(pod);
