@@ -40,6 +40,7 @@ add_library(refit_allocator INTERFACE)
 if(NOT REFIT_SANITIZE)
   pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
   target_link_libraries(refit_allocator INTERFACE PkgConfig::jemalloc)
+  target_sources(refit_allocator INTERFACE ${PROJECT_SOURCE_DIR}/src/allocator.cpp)
 endif()
 
 foreach(folder base model planner kube engine sim operator agent authoring cli)

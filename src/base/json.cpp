@@ -42,6 +42,12 @@ std::string to_text(const json::value& value) {
   return json::serialize(finite);
 }
 
+std::string to_text(const json::object& object) {
+  std::string text = json::serialize(object);
+  if (text.contains("Infinity")) return to_text(json::value(object));
+  return text;
+}
+
 json::object to_json(const StringMap& map) {
   json::object object(map.size());
   for (const auto& [key, value] : map) object[key] = value;
@@ -102,16 +108,6 @@ json::object make_merge_patch(const json::object& from, const json::object& to) 
   return patch;
 }
 
-JsonView JsonView::operator[](std::string_view key) const {
-  const json::value* member = object().if_contains(key);
-  return member != nullptr ? JsonView(*member) : JsonView();
-}
-
-std::string_view JsonView::text() const {
-  const json::string* string = value().if_string();
-  return string != nullptr ? std::string_view(string->data(), string->size()) : std::string_view();
-}
-
 bool JsonView::boolean(bool otherwise) const { return value().is_bool() ? value().get_bool() : otherwise; }
 
 std::int64_t JsonView::integer(std::int64_t otherwise) const {
@@ -143,19 +139,19 @@ StringMap JsonView::string_map() const {
   return map;
 }
 
-const json::object& JsonView::object() const {
+const json::object& JsonView::no_object() {
   static const json::object empty;
-  return value().is_object() ? value().get_object() : empty;
+  return empty;
 }
 
-const json::array& JsonView::array() const {
+const json::array& JsonView::no_array() {
   static const json::array empty;
-  return value().is_array() ? value().get_array() : empty;
+  return empty;
 }
 
-const json::value& JsonView::value() const {
-  static const json::value null;
-  return value_ != nullptr ? *value_ : null;
+const json::value& JsonView::null() {
+  static const json::value none;
+  return none;
 }
 
 std::vector<JsonView> JsonView::items() const { return {array().begin(), array().end()}; }

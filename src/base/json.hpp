@@ -23,6 +23,7 @@ inline constexpr std::size_t max_json_depth = 200;
 [[nodiscard]] Result<json::value> parse_json(std::string_view text, json::storage_ptr storage = {});
 // Without whitespace, members in the order of insertion.
 [[nodiscard]] std::string to_text(const json::value& value);
+[[nodiscard]] std::string to_text(const json::object& object);  // To become a value, it would be copied.
 [[nodiscard]] json::object to_json(const StringMap& map);
 [[nodiscard]] json::array to_json(const std::vector<std::string>& strings);
 
@@ -42,11 +43,15 @@ class JsonView {
   JsonView() = default;
   JsonView(const json::value& value) : value_(&value) {}  // Implicit, as string_view is.
 
-  [[nodiscard]] JsonView operator[](std::string_view key) const;
+  [[nodiscard]] JsonView operator[](std::string_view key) const {
+    return JsonView(is(json::kind::object) ? value_->get_object().if_contains(key) : nullptr);
+  }
   // False when absent or null.
   explicit operator bool() const { return value_ != nullptr && !value_->is_null(); }
 
-  [[nodiscard]] std::string_view text() const;
+  [[nodiscard]] std::string_view text() const {
+    return is(json::kind::string) ? std::string_view(value_->get_string()) : std::string_view();
+  }
   [[nodiscard]] std::string string() const { return std::string(text()); }
   [[nodiscard]] bool boolean(bool otherwise = false) const;
   [[nodiscard]] std::int64_t integer(std::int64_t otherwise = 0) const;
@@ -55,13 +60,24 @@ class JsonView {
   [[nodiscard]] std::string scalar() const;
   [[nodiscard]] std::vector<std::string> strings() const;
   [[nodiscard]] StringMap string_map() const;
-  [[nodiscard]] const json::object& object() const;
-  [[nodiscard]] const json::array& array() const;
-  [[nodiscard]] const json::value& value() const;
+  [[nodiscard]] const json::object& object() const {
+    return is(json::kind::object) ? value_->get_object() : no_object();
+  }
+  [[nodiscard]] const json::array& array() const {
+    return is(json::kind::array) ? value_->get_array() : no_array();
+  }
+  [[nodiscard]] const json::value& value() const { return value_ != nullptr ? *value_ : null(); }
   [[nodiscard]] std::vector<JsonView> items() const;
   [[nodiscard]] std::vector<std::pair<std::string_view, JsonView>> members() const;
 
  private:
+  explicit JsonView(const json::value* value) : value_(value) {}
+
+  [[nodiscard]] bool is(json::kind kind) const { return value_ != nullptr && value_->kind() == kind; }
+  [[nodiscard]] static const json::object& no_object();
+  [[nodiscard]] static const json::array& no_array();
+  [[nodiscard]] static const json::value& null();
+
   const json::value* value_ = nullptr;
 };
 

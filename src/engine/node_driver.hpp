@@ -48,7 +48,7 @@ class NodeDriver {
   Marks& marks_;
   Executor& executor_;
   Instant started_;
-  planner::ByName<State> states_;
+  planner::Lookup<State> states_;
 };
 
 }  // namespace refit::engine

@@ -1,7 +1,5 @@
 #include "kube/bulk.hpp"
 
-#include <cstring>
-
 namespace refit::kube {
 namespace {
 
@@ -16,50 +14,53 @@ bool closes_at_next_bracket(std::string_view items) {
   return !std::string_view("{,:\\ \t\r\n").contains(items[quote - 1]);
 }
 
+// The quote that closes the string which opens at `at`, or the end of a text that was cut.
+std::size_t end_of_string(std::string_view text, std::size_t at) {
+  while ((at = text.find('"', at + 1)) != nowhere) {
+    const std::size_t backslashes = at - text.find_last_not_of('\\', at - 1) - 1;
+    if (backslashes % 2 == 0) return at;
+  }
+  return text.size();
+}
+
 // The bracket that closes the array whose first item is at `at`.
 std::size_t end_of_array(std::string_view text, std::size_t at) {
   const auto next = text.find(']', at);
   if (next == nowhere || closes_at_next_bracket(text.substr(at, next - at))) return next;
-  const char* const bytes = text.data();
   for (int depth = 1; at < text.size(); ++at) {
-    if (bytes[at] == '"') {
-      while (++at < text.size() && bytes[at] != '"') at += bytes[at] == '\\' ? 1 : 0;
-    } else if (bytes[at] == '[') {
+    if (text[at] == '"') {
+      at = end_of_string(text, at);
+    } else if (text[at] == '[') {
       ++depth;
-    } else if (bytes[at] == ']' && --depth == 0) {
+    } else if (text[at] == ']' && --depth == 0) {
       return at;
     }
   }
   return nowhere;
 }
 
-// No string can hold an `opening`, as its quotes would be escaped there, and in these kinds no key that a
-// user chooses has an array for its value.
-void empty_arrays(std::string& text, std::string_view opening) {
-  auto kept = text.begin();
-  std::string_view rest = text;
-  const auto keep = [&](std::string_view part) {
-    std::memmove(&*kept, part.data(), part.size());
-    kept += std::ssize(part);
-  };
-  while (const void* found = memmem(rest.data(), rest.size(), opening.data(), opening.size())) {
-    const std::size_t first_item = static_cast<const char*>(found) - rest.data() + opening.size();
-    const std::size_t end = end_of_array(rest, first_item);
-    if (end == nowhere) break;
-    keep(rest.substr(0, first_item));
-    rest.remove_prefix(end);
-  }
-  keep(rest);
-  text.erase(kept, text.end());
-}
-
 }  // namespace
 
-std::string without_bulk(const Resource& resource, std::string text) {
-  if (text.empty() || !is_of_nodes_or_pods(resource)) return text;
-  empty_arrays(text, R"(,"managedFields":[)");
-  if (resource.plural == nodes.plural) empty_arrays(text, R"(,"images":[)");
-  return text;
+std::string without_bulk(const Resource& resource, std::string_view text) {
+  if (!is_of_nodes_or_pods(resource)) return std::string(text);
+  // No string can hold these, as their quotes would be escaped there, and in these kinds no key that a user
+  // chooses has an array for its value.
+  const auto opens_bulk = [of_nodes = resource.plural == nodes.plural](std::string_view before) {
+    return before.ends_with(R"(,"managedFields":[)") || (of_nodes && before.ends_with(R"(,"images":[)"));
+  };
+  std::string kept;
+  kept.reserve(text.size());
+  std::size_t from = 0;
+  for (auto at = text.find('['); at != nowhere; at = text.find('[', at)) {
+    const auto before = text.substr(from, ++at - from);
+    if (!opens_bulk(before)) continue;
+    at = end_of_array(text, at);
+    if (at == nowhere) break;
+    kept += before;
+    from = at;
+  }
+  kept += text.substr(from);
+  return kept;
 }
 
 }  // namespace refit::kube

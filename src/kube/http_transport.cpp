@@ -1,6 +1,8 @@
 #include "kube/http_transport.hpp"
 
 #include <curl/curl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include <array>
 #include <map>
@@ -27,6 +29,12 @@ const char* method_name(Method method) {
 void set_pem(CURL* easy, CURLoption option, const std::string& pem) {
   curl_blob blob{const_cast<char*>(pem.data()), pem.size(), CURL_BLOB_NOCOPY};
   curl_easy_setopt(easy, option, &blob);
+}
+
+// While it is on, what is written waits to fill a packet. It only saves work, so it may fail.
+void set_cork(curl_socket_t socket, bool on) {
+  const int value = on ? 1 : 0;
+  setsockopt(socket, IPPROTO_TCP, TCP_CORK, &value, sizeof value);
 }
 
 // One try at a request: a libcurl handle, and everything that it points to.
@@ -99,8 +107,14 @@ class Channel {
     std::move_only_function<void(std::string_view)> on_data;  // Empty for send().
     ResponseHandler done;                                     // Empty once finished or cancelled.
     bool reauthenticated = false;
+    std::string streamed;  // Yet to go to `on_data`. It keeps its memory, as fresh pages are slow to get.
     std::unique_ptr<Transfer> transfer;
     std::unique_ptr<Call> waiting;  // For the credential, then for the time limit.
+  };
+
+  struct WatchedSocket {
+    int wanted = CURL_POLL_NONE;
+    std::unique_ptr<Call> watch;
   };
 
   void open_pool() {
@@ -128,6 +142,7 @@ class Channel {
     set_callbacks(exchange);
     active_.emplace(transfer.easy.get(), &exchange);
     curl_multi_add_handle(multi_, transfer.easy.get());
+    has_unsent_ = true;
     if (exchange.request.timeout > 0ms) {
       exchange.waiting = loop_.after(exchange.request.timeout, [this, &exchange] { on_timeout(exchange); });
     }
@@ -222,22 +237,27 @@ class Channel {
   // libcurl cannot be called from its own callbacks, so bytes only collect here, until pump() hands them on.
   static std::size_t on_bytes(char* bytes, std::size_t /*one*/, std::size_t count, void* context) {
     auto& exchange = *static_cast<Exchange*>(context);
-    std::string& received = exchange.transfer->received;
+    const bool streaming = exchange.streaming();
+    std::string& received = streaming ? exchange.streamed : exchange.transfer->received;
     ++exchange.owner.heard_;
-    if (received.empty() && exchange.streaming())
-      exchange.owner.undelivered_.push_back(exchange.shared_from_this());
+    if (streaming && received.empty()) exchange.owner.undelivered_.push_back(exchange.shared_from_this());
     received.append(bytes, count);
     return received.size() > max_response_bytes ? 0 : count;
   }
 
   static int on_socket_wanted(CURL* /*easy*/, curl_socket_t socket, int what, void* context, void* /*own*/) {
     auto& self = *static_cast<Channel*>(context);
-    self.sockets_.erase(socket);
+    // libcurl asks again for each request that joins a connection.
+    if (const auto known = self.sockets_.find(socket); known != self.sockets_.end()) {
+      if (known->second.wanted == what) return 0;
+      self.sockets_.erase(known);
+    }
     if (what == CURL_POLL_REMOVE) return 0;
-    self.sockets_[socket] = self.loop_.on_ready(
+    auto watch = self.loop_.on_ready(
         socket, (what & CURL_POLL_IN) != 0, (what & CURL_POLL_OUT) != 0, [&self, socket](Readiness ready) {
           self.pump(socket, ready == Readiness::Readable ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
         });
+    self.sockets_[socket] = {what, std::move(watch)};
     return 0;
   }
 
@@ -252,9 +272,15 @@ class Channel {
 
   void pump(curl_socket_t socket, int readiness) {
     int unused = 0;
+    // libcurl sends each frame by itself, and a small packet costs both ends about as much as a full one.
+    const bool gathers = std::exchange(has_unsent_, false) && sockets_.size() == 1;
+    const curl_socket_t corked = gathers ? sockets_.begin()->first : CURL_SOCKET_BAD;
+    if (gathers) set_cork(corked, true);
     curl_multi_socket_action(multi_, socket, readiness, &unused);
+    if (gathers) set_cork(corked, false);
     for (const auto& exchange : std::exchange(undelivered_, {})) {
-      if (exchange->transfer) exchange->on_data(std::exchange(exchange->transfer->received, {}));
+      if (exchange->transfer) exchange->on_data(exchange->streamed);
+      exchange->streamed.clear();
     }
     while (const CURLMsg* message = curl_multi_info_read(multi_, &unused)) {
       on_transfer_end(*active_.at(message->easy_handle), message->data.result);
@@ -352,8 +378,9 @@ class Channel {
   CURLM* multi_ = nullptr;
   std::map<CURL*, Exchange*> active_;
   std::vector<std::shared_ptr<Exchange>> undelivered_;  // Streams with bytes for their callers.
-  std::map<curl_socket_t, std::unique_ptr<Call>> sockets_;
+  std::map<curl_socket_t, WatchedSocket> sockets_;
   std::unique_ptr<Call> timer_;
+  bool has_unsent_ = false;  // A request has started since the last pump().
 
   std::uint64_t heard_ = 0;  // Grows whenever anything comes from the server.
   std::unique_ptr<Call> silence_check_;

@@ -27,7 +27,7 @@ struct PagedList : std::enable_shared_from_this<PagedList> {
       return done(fail(ErrorKind::Conflict, "the list of {} expired before its last page; try again",
                        query.resource.plural));
     }
-    if (answer) answer->body = without_bulk(query.resource, std::move(answer->body));
+    if (answer) answer->body = without_bulk(query.resource, answer->body);
     const auto body = body_of(answer);
     if (!body) return done(std::unexpected(body.error()));
     const JsonView page = *body;

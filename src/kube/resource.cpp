@@ -48,7 +48,7 @@ std::string Resource::path(std::string_view ns, std::string_view name, std::stri
 
 Request get(std::string path) { return {.method = Method::Get, .path = std::move(path)}; }
 
-Request create(std::string collection_path, const json::value& object) {
+Request create(std::string collection_path, const json::object& object) {
   return {.method = Method::Post, .path = std::move(collection_path), .body = to_text(object)};
 }
 

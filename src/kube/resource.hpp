@@ -48,7 +48,7 @@ inline constexpr Resource jobs{"batch", "v1", "jobs"};
 [[nodiscard]] std::string url_escape(std::string_view text);
 
 [[nodiscard]] Request get(std::string path);
-[[nodiscard]] Request create(std::string collection_path, const json::value& object);
+[[nodiscard]] Request create(std::string collection_path, const json::object& object);
 [[nodiscard]] Request update(std::string path, const json::value& object);
 // A patch is conditional if it holds metadata.resourceVersion.
 [[nodiscard]] Request merge_patch(std::string path, const json::value& patch);

@@ -144,7 +144,7 @@ class Cluster {
   Index<model::Attachment> attachments_by_node_;
   Index<model::Attachment> attachments_by_volume_;
   Index<model::Attachment> attachments_by_claim_;
-  ByName<std::int64_t> ready_pods_;
+  Lookup<std::int64_t> ready_pods_;
   ByName<const model::Workload*> workloads_by_uid_;
   Index<model::RuntimeTask> tasks_by_node_;
   ByName<GroupTasks> tasks_by_group_;

@@ -55,7 +55,7 @@ class Server : public testing::Test {
     json::value object = yaml(text);
     object_at(object.as_object(), {"metadata"}).emplace("name", name);
     object_at(object.as_object(), {"metadata", "labels"}).emplace("conformance", name);
-    return ask(kube::create(resource.collection_path(namespace_of(resource)), object));
+    return ask(kube::create(resource.collection_path(namespace_of(resource)), object.as_object()));
   }
   [[nodiscard]] std::string path(const kube::Resource& resource, std::string_view part = {}) const {
     return resource.path(namespace_of(resource), name, part);

@@ -111,10 +111,12 @@ TEST_F(Api, RefusesBadNamesAndLabels) {
   EXPECT_EQ(label("a", "{version: 1.0.0+build}").status, 422);
   EXPECT_EQ(label("a", fmt::format("{{example.com/{}: v}}", std::string(64, 'k'))).status, 422);
   EXPECT_EQ(label("a", fmt::format("{{example.com/{}: v}}", std::string(63, 'k'))).status, 200);
-  EXPECT_EQ(call(kube::create(kube::nodes.collection_path(), yaml("metadata: {name: B}"))).status, 422);
-  EXPECT_EQ(
-      call(kube::create(kube::nodes.collection_path(), yaml("metadata: {name: a}"))).body["reason"].text(),
-      "AlreadyExists");
+  EXPECT_EQ(call(kube::create(kube::nodes.collection_path(), yaml("metadata: {name: B}").as_object())).status,
+            422);
+  EXPECT_EQ(call(kube::create(kube::nodes.collection_path(), yaml("metadata: {name: a}").as_object()))
+                .body["reason"]
+                .text(),
+            "AlreadyExists");
 }
 
 TEST_F(Api, PagesOfAListAreOneSnapshotUntilItExpires) {

@@ -59,7 +59,7 @@ class Ledger {
   void count(const std::string& node, const Standing& standing, int sign);
 
   std::vector<Account> accounts_;
-  planner::ByName<Standing> standings_;
+  planner::Lookup<Standing> standings_;
   planner::Names held_;
   planner::Names control_plane_;
 };

@@ -78,11 +78,16 @@ Work::Packages Work::runnable() const {
   return packages;
 }
 
+bool Work::has_runnable() const {
+  return std::ranges::any_of(skyhook_.spec.packages,
+                             [&](const auto& item) { return progress_.runnable(item.second); });
+}
+
 bool Work::can_start() const {
   return !leaving() && !halted() && !ignored() && behind.empty() && !unfit() &&
          std::ranges::all_of(pass_.node.taints,
                              [&](const model::Taint& taint) { return tolerates(taint); }) &&
-         !runnable().empty();
+         has_runnable();
 }
 
 bool Work::needs_hold() const {
@@ -97,7 +102,7 @@ std::optional<Stance> Work::stance() const {
     if (ignored()) return Stance::Abandoning;
     if (skyhook_.disabled() && !skyhook_.paused()) return Stance::Disabled;
     if (halted()) return Stance::Paused;
-    if (runnable().empty()) return Stance::Leaving;
+    if (!has_runnable()) return Stance::Leaving;
     if (failed()) return Stance::Failed;
     if (rebooting()) return Stance::Working;
     return unfit() || blocking_taint() != nullptr ? Stance::Paused : Stance::Working;

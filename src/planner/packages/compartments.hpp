@@ -54,7 +54,7 @@ class Compartments {
   bool has_policy_;
   std::vector<Counted> all_;          // The default one comes last.
   std::vector<std::size_t> ranking_;  // The named ones, in the order in which they claim a node.
-  planner::ByName<Member> members_;
+  planner::Lookup<Member> members_;
 };
 
 }  // namespace refit::packages

@@ -92,7 +92,8 @@ bool Work::complete() const {
 
 void Work::migrate() {
   const auto key = api_.node_release(skyhook_.name);
-  if (!may_have_old_entries(model::value_of(pass_.stored.annotations, key))) return;
+  const auto release = model::value_of(pass_.stored.annotations, key);
+  if (release == api_.stand_in_release || !may_have_old_entries(release)) return;
   model::NodeState migrated;
   for (auto [name, entry] : progress_.state) {
     if (!entry.image.empty()) {

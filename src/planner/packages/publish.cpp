@@ -82,7 +82,7 @@ Status Work::status() const {
   if (complete()) return Status::Complete;
   if (!stored_state_) return Status::Unknown;
   if (!behind.empty()) return Status::Waiting;
-  if (ignored() || blocking_taint() != nullptr || runnable().empty()) return Status::Blocked;
+  if (ignored() || blocking_taint() != nullptr || !has_runnable()) return Status::Blocked;
   if (failed()) return Status::Erroring;
   if (progress_.record.started || !current_runs_.empty()) return Status::InProgress;
   return rollout_.policy_problem.empty() ? Status::Waiting : Status::Unknown;
@@ -235,7 +235,7 @@ NodeReport Work::report(Status status) const {
                     .failed = failed(),
                     .dormant = failed() && !is_failing(),
                     .can_start = can_start() && !refusal,
-                    .sidelined = !is_complete && (ignored() || !stored_state_ || runnable().empty()),
+                    .sidelined = !is_complete && (ignored() || !stored_state_ || !has_runnable()),
                     .started = record.started || stored_record_.started || !current_runs_.empty(),
                     .numbered = is_complete || !stored_state_ || write_fails ||
                                 (record.pick && record.pick == stored_record_.pick),

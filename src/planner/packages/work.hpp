@@ -59,6 +59,7 @@ class Work {
   [[nodiscard]] bool can_start() const;
   [[nodiscard]] bool needs_hold() const;
   [[nodiscard]] Packages runnable() const;
+  [[nodiscard]] bool has_runnable() const;
   [[nodiscard]] bool rebooting() const;
   [[nodiscard]] bool tolerates(const model::Taint& taint) const;
   // The taints that its own reboot brings delay the next pod, but do not make the node blocked.

@@ -1,0 +1,7 @@
+// jemalloc's settings, for the programs that link to it. MALLOC_CONF in the environment overrides them.
+
+#include <jemalloc/jemalloc.h>
+
+// libcurl takes a buffer of 64 KiB for each write. By default that is too large for the thread's cache, and
+// is enough to have the cache swept every time.
+const char* malloc_conf = "tcache_max:131072,tcache_nslots_large:48,tcache_gc_incr_bytes:16777216";
