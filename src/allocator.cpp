@@ -2,6 +2,9 @@
 
 #include <jemalloc/jemalloc.h>
 
-// libcurl takes a buffer of 64 KiB for each write. By default that is too large for the thread's cache, and
-// is enough to have the cache swept every time.
-const char* malloc_conf = "tcache_max:131072,tcache_nslots_large:48,tcache_gc_incr_bytes:16777216";
+const char* malloc_conf =
+    // libcurl takes a buffer of 64 KiB for each write. By default that is too large for the thread's cache,
+    // and is enough to have the cache swept every time.
+    "tcache_max:131072,tcache_nslots_large:48,tcache_gc_incr_bytes:16777216,"
+    // Free pages are kept from one write of a large status to the next.
+    "dirty_decay_ms:60000";
