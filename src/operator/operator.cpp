@@ -25,7 +25,7 @@ constexpr Duration longest_lease_pause = 500ms;
 
 // Many nodes at once queue at the API server anyway, so a longer sleep saves CPU and costs them little.
 // A webhook's call on a new connection takes three wakes, and the least patient caller allows 2 s.
-Duration loop_pace(std::int64_t load) { return std::clamp<Duration>(load * 1ms, 15ms, 150ms); }
+Duration loop_pace(std::int64_t load) { return std::clamp<Duration>(load * 1ms / 2, 15ms, 100ms); }
 
 class Operator {
  public:
