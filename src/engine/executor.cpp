@@ -6,7 +6,6 @@
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 #include "engine/resources.hpp"
-#include "kube/bulk.hpp"
 #include "kube/event_arena.hpp"
 
 namespace refit::engine {
@@ -17,22 +16,17 @@ constexpr std::size_t most_waiting_events = 2000;
 // Up to here, loading them all costs an API server less than the PodLister's way can cost in waiting.
 constexpr std::size_t few_pods = 1000;
 
+bool is_gone(JsonView answer) {
+  const auto metadata = answer["metadata"];
+  return answer["kind"].text() == "Status" ||
+         (metadata["finalizers"].array().empty() && metadata["deletionGracePeriodSeconds"].integer() == 0);
+}
+
 // A proxy can answer 404 too, and knows nothing of the object.
 bool says_not_found(const Result<kube::Response>& answer, std::string_view name) {
   if (!answer || answer->status != 404) return false;
   const auto status = parse_json(answer->body).value_or(nullptr);
   return JsonView(status)["details"]["name"].text() == name;
-}
-
-// Whether the answer to a deletion shows the object to be gone, and not just going.
-bool says_gone(const kube::Resource& resource, const Result<kube::Response>& answer, std::string_view name) {
-  if (!answer || !answer->ok()) return says_not_found(answer, name);
-  auto body = kube::parse_in_arena(kube::without_body(resource, answer->body));
-  if (!body || !body->is_object()) body = kube::body_of(answer);
-  if (!body) return false;
-  const auto metadata = JsonView(*body)["metadata"];
-  return JsonView(*body)["kind"].text() == "Status" ||
-         (metadata["finalizers"].array().empty() && metadata["deletionGracePeriodSeconds"].integer() == 0);
 }
 
 json::object event_manifest(const planner::Event& event, Instant now) {
@@ -98,11 +92,11 @@ void Executor::write(kube::Request request, const kube::Resource& resource, mode
   send(std::move(request), [this, deletes, resource, target = std::move(target),
                             done = std::move(done)](const Result<kube::Response>& answer) {
     auto& cache = fleet_.cache(resource);
-    if (deletes && says_gone(resource, answer, target.name)) {
+    const auto body = kube::body_in_arena(resource, answer);
+    if (deletes && (body ? is_gone(*body) : says_not_found(answer, target.name))) {
       cache.forget(target.key(), target.uid);
       return done({});
     }
-    const auto body = kube::body_in_arena(resource, answer);
     if (body) {
       cache.accept(*body);
       return done({});

@@ -1,7 +1,5 @@
 #include "kube/bulk.hpp"
 
-#include <algorithm>
-
 namespace refit::kube {
 namespace {
 
@@ -62,18 +60,6 @@ std::string without_bulk(const Resource& resource, std::string_view text) {
     from = at;
   }
   kept += text.substr(from);
-  return kept;
-}
-
-std::string without_body(const Resource& resource, std::string_view text) {
-  std::string kept = without_bulk(resource, text);
-  if (!is_of_nodes_or_pods(resource)) return kept;
-  const auto spec = kept.find(R"("spec":{)");
-  const auto metadata = kept.find(R"("metadata":{)");
-  if (spec == nowhere || metadata > spec || kept[spec - 1] != ',') return kept;
-  const auto open_objects = std::ranges::count(std::string_view(kept).substr(0, metadata), '{');
-  kept.resize(spec - 1);
-  kept.append(open_objects, '}');
   return kept;
 }
 

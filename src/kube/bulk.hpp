@@ -12,10 +12,6 @@ namespace refit::kube {
 // of any other kind stays as it is.
 [[nodiscard]] std::string without_bulk(const Resource& resource, std::string_view text);
 
-// The same for one object, or one event, which is also cut after its metadata: of an object that is gone, no
-// more is read. If the metadata does not come first, nothing is cut.
-[[nodiscard]] std::string without_body(const Resource& resource, std::string_view text);
-
 // These two kinds bring nearly all the bytes and events.
 [[nodiscard]] inline bool is_of_nodes_or_pods(const Resource& resource) {
   return resource.group.empty() && (resource.plural == nodes.plural || resource.plural == pods.plural);

@@ -115,8 +115,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
 
   void on_line(std::string_view line) {
     if (trim(line).empty()) return;
-    const bool is_deletion = line.starts_with(R"({"type":"DELETED",)");
-    auto parsed = parse_in_arena((is_deletion ? without_body : without_bulk)(query_.resource, line));
+    auto parsed = parse_in_arena(without_bulk(query_.resource, line));
     if (!parsed) parsed = parse_server_json(line);
     if (!parsed) return reject_event(parsed.error().message);
     const std::string_view type = JsonView(*parsed)["type"].text();

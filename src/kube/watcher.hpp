@@ -21,7 +21,6 @@ class WatchSink {
   virtual void list_end(std::string_view resource_version) = 0;
 
   virtual void changed(JsonView object) = 0;
-  // Of a node or a pod, only the metadata may be there.
   virtual void deleted(JsonView object) = 0;
 
   // A list or watch failed, and will be tried again.

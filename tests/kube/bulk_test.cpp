@@ -46,25 +46,6 @@ TEST(Bulk, ANodeLosesItsImagesAndAPodDoesNot) {
   EXPECT_TRUE(without_bulk(pods, text).contains(R"("names")"));
 }
 
-TEST(Bulk, WhatIsGoneKeepsAllItsMetadata) {
-  const json::object metadata{{"annotations", json::object{{"spec", R"(},"spec":{)"}}},
-                              {"finalizers", json::array{"example.com/a"}}};
-  const json::object head{{"kind", "Pod"}, {"metadata", metadata}};
-  json::object pod = head;
-  pod["spec"] =
-      json::object{{"volumes", json::object{{"metadata", json::object{}}, {"spec", json::object{}}}}};
-  EXPECT_EQ(without_body(pods, to_text(pod)), to_text(head));
-  const auto event = [](const json::object& object) {
-    return to_text(json::object{{"type", "DELETED"}, {"object", object}});
-  };
-  EXPECT_EQ(without_body(pods, event(pod)), event(head));
-  EXPECT_EQ(without_body(jobs, to_text(pod)), to_text(pod));
-
-  const auto reordered =
-      to_text(json::object{{"kind", "Pod"}, {"spec", pod["spec"]}, {"metadata", metadata}});
-  EXPECT_EQ(without_body(pods, reordered), reordered);
-}
-
 TEST(Bulk, OtherKindsAndCutTextStayAsTheyAre) {
   const auto text = pod_with({"manager"});
   EXPECT_EQ(without_bulk(jobs, text), text);
