@@ -39,6 +39,20 @@ TEST_F(Batches, TheNextStartsOnlyWhenTheSlowestMemberIsDone) {
   EXPECT_EQ(sizes, "2;2;1;");
 }
 
+TEST_F(Batches, CompletionDoesNotWaitForTheNextRoutineStatus) {
+  nodes("a b c");
+  for (const auto* node : {"b", "c"}) label(node, ignore_key, "true");
+  skyhook("packages: {aa: {}}");
+  settle();
+  world.remove(kube::nodes, "b");
+  world.run_for(80ms);
+  EXPECT_EQ(status()["completeNodes"].text(), "1/2");
+  EXPECT_EQ(status()["status"].text(), "blocked");
+  world.remove(kube::nodes, "c");
+  world.run_for(80ms);
+  EXPECT_EQ(status()["status"].text(), "complete");
+}
+
 TEST_F(Batches, ABudgetOfZeroLetsOneNodeThrough) {
   nodes("a b");
   skyhook("interruptionBudget: {count: 0}, packages: {aa: {}}");

@@ -57,6 +57,9 @@ struct Rollout {
   [[nodiscard]] bool surveyed() const { return std::ssize(tally.rows()) == compartments.selected(); }
   [[nodiscard]] bool config_pending() const { return configs != wanted_configs; }
   [[nodiscard]] bool usable() const { return skyhook->problem.empty() && policy_problem.empty(); }
+  [[nodiscard]] bool complete() const {
+    return finished && usable() && !skyhook->paused() && tally.counts().complete == compartments.selected();
+  }
   // Whether batch state starts afresh on completion and on a new version.
   [[nodiscard]] bool resets_batches() const {
     return skyhook->spec.reset_batch_state_on_completion.value_or(policy &&

@@ -190,10 +190,7 @@ model::Status roll_up(const Rollouts& all, const Rollout& rollout, const Census&
   const auto& skyhook = *rollout.skyhook;
   if (!skyhook.problem.empty()) return Blocked;
   if (skyhook.paused()) return Paused;
-  if (rollout.finished && rollout.usable() &&
-      rollout.tally.counts().complete == rollout.compartments.selected()) {
-    return Complete;
-  }
+  if (rollout.complete()) return Complete;
   if (skyhook.disabled()) return Disabled;
   if (!rollout.usable()) return Blocked;
   if (is_behind_whole_skyhook(all, rollout)) return Waiting;
