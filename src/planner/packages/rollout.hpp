@@ -60,6 +60,10 @@ struct Rollout {
   [[nodiscard]] bool complete() const {
     return finished && usable() && !skyhook->paused() && tally.counts().complete == compartments.selected();
   }
+  // The stored status has yet to say so.
+  [[nodiscard]] bool newly_complete() const {
+    return complete() && skyhook->status["status"].text() != model::name_of(model::Status::Complete);
+  }
   // Whether batch state starts afresh on completion and on a new version.
   [[nodiscard]] bool resets_batches() const {
     return skyhook->spec.reset_batch_state_on_completion.value_or(policy &&

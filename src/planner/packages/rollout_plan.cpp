@@ -175,10 +175,8 @@ RolloutPlan plan_rollout(const planner::Cluster& cluster, const gate::Ledger& le
   if (decision.cut_short) plan.wake_at = now;
   for (const auto& queue : decision.queues) keep_earliest(plan.wake_at, queue.wait.until);
 
-  const bool completes =
-      rollout.complete() && skyhook.status["status"].text() != model::name_of(model::Status::Complete);
-  const bool urgent =
-      !decision.picked.empty() || decision.judged || completes || updates != skyhook.status.config_updates;
+  const bool urgent = !decision.picked.empty() || decision.judged || rollout.newly_complete() ||
+                      updates != skyhook.status.config_updates;
   if (!urgent && now < memory.status_due) {
     keep_earliest(plan.wake_at, memory.status_due);
     return plan;

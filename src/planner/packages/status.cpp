@@ -166,9 +166,8 @@ void write_progress(const Rollout& rollout, const Situation& situation,
 
   status["packageList"] = package_list(skyhook.spec);
   if (!rollout.policy_problem.empty()) return;
-  const bool completes =
-      situation.status == Complete && skyhook.status["status"].text() != model::name_of(Complete);
-  write_batches(rollout, situation.decision.batches, completes && rollout.resets_batches(), status);
+  const bool reset = rollout.newly_complete() && rollout.resets_batches();
+  write_batches(rollout, situation.decision.batches, reset, status);
 }
 
 bool is_behind_whole_skyhook(const Rollouts& all, const Rollout& rollout) {
