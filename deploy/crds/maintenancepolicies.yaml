@@ -18,6 +18,7 @@ spec:
     subresources: {status: {}}
     additionalPrinterColumns:
     - {name: Max Unavailable, type: string, jsonPath: .spec.maxUnavailable}
+    - {name: Paused, type: boolean, jsonPath: .spec.paused}
     - {name: Selected, type: integer, jsonPath: .status.selected}
     - {name: Unavailable, type: integer, jsonPath: .status.unavailable}
     - {name: Held, type: integer, jsonPath: .status.held}
@@ -78,6 +79,11 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                           items: {type: string, maxLength: 63}
+              paused:
+                description: >-
+                  Start nothing on the policy's nodes, not even work that needs no hold. A held node that is
+                  still untouched is given back, and one that is part-way through its work finishes.
+                type: boolean
               maxUnavailable:
                 description: >-
                   A count such as 2, or a share such as 10%, which is rounded down but is at least one node.

@@ -28,6 +28,7 @@ Result<Duration> policy_duration(std::string_view field, JsonView value) {
 Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
   // First, so that a policy with another fault stops only its own nodes.
   policy.node_selector = TRY(about("spec.nodeSelector", Selector::from_json(spec["nodeSelector"])));
+  policy.paused = spec["paused"].boolean();
   const auto drain = spec["drain"];
   const auto release = spec["release"];
   policy.topology_key = spec["topology"]["key"].string();

@@ -22,6 +22,7 @@ struct MaintenancePolicy : Meta {
   static constexpr std::string_view plural = "maintenancepolicies";
 
   Selector node_selector;
+  bool paused = false;
   std::optional<Budget> max_unavailable;
   std::string topology_key;
   std::int64_t max_domains = 1;
