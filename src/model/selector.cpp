@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
+#include <utility>
 
 #include "base/text.hpp"
 #include "model/sparse.hpp"
@@ -35,6 +37,22 @@ Result<Selector> checked_selector(std::vector<Requirement> requirements) {
   }
   std::ranges::sort(requirements);
   return Selector{std::move(requirements)};
+}
+
+std::string term_of(const Requirement& requirement) {
+  const auto& [key, op, values] = requirement;
+  const auto list = join(values, ",");
+  const bool single = values.size() == 1;
+  switch (op) {
+    case Operator::In: return single ? fmt::format("{}={}", key, list) : fmt::format("{} in ({})", key, list);
+    case Operator::NotIn:
+      return single ? fmt::format("{}!={}", key, list) : fmt::format("{} notin ({})", key, list);
+    case Operator::Exists: return key;
+    case Operator::DoesNotExist: return "!" + key;
+    case Operator::Gt: return fmt::format("{}>{}", key, list);
+    case Operator::Lt: return fmt::format("{}<{}", key, list);
+  }
+  std::unreachable();
 }
 
 }  // namespace
@@ -106,6 +124,8 @@ json::object Selector::to_json() const {
   return selector;
 }
 
+std::string Selector::text() const { return join(requirements | std::views::transform(term_of), ","); }
+
 Result<Selector> Selector::parse(std::string_view text) {
   static const RE2 term(R"(\s*(?:!\s*([^\s,=!()]+)|([^\s,=!()]+))"
                         R"((?:\s*(==?|!=)\s*([^\s,=!()]*)|\s+(in|notin)\s*\(([^()]*)\))?)\s*(?:,|$))");
@@ -136,6 +156,11 @@ Result<Selector> Selector::parse(std::string_view text) {
 
 bool Selector::matches(const StringMap& labels) const {
   return std::ranges::all_of(requirements, [&](const Requirement& each) { return each.matches(labels); });
+}
+
+std::string matches_no_node(const Selector& selector) {
+  if (selector.empty()) return "the cluster has no node";
+  return fmt::format("the node selector \"{}\" matches no node", selector.text());
 }
 
 }  // namespace refit::model

@@ -38,12 +38,17 @@ struct Selector {
   [[nodiscard]] static Result<Selector> parse(std::string_view text);
 
   [[nodiscard]] json::object to_json() const;
+  // The form that parse() reads.
+  [[nodiscard]] std::string text() const;
 
   [[nodiscard]] bool empty() const { return requirements.empty(); }
   [[nodiscard]] bool matches(const StringMap& labels) const;
 
   bool operator==(const Selector&) const = default;
 };
+
+// What status and commands say of a node selector that selects nothing. It is quoted, so that a typo shows.
+[[nodiscard]] std::string matches_no_node(const Selector& selector);
 
 [[nodiscard]] bool is_label_key(std::string_view key);
 [[nodiscard]] bool is_label_value(std::string_view value);
