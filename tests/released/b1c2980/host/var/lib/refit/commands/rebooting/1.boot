@@ -1,0 +1,1 @@
+second-boot 7

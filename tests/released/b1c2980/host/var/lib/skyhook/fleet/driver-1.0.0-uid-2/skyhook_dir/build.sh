@@ -1,0 +1,2 @@
+#!/bin/sh
+test -e /compiler && echo build >>/trace

@@ -1,0 +1,1 @@
+first-boot 7
