@@ -1,12 +1,24 @@
 #include "model/taint.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <optional>
 
 #include "base/text.hpp"
 #include "model/names.hpp"
 #include "model/selector.hpp"
 
 namespace refit::model {
+namespace {
+
+// Kubernetes takes a number only in its one plain spelling, so "0950" is none.
+std::optional<std::int64_t> plain_integer(std::string_view text) {
+  std::int64_t number = 0;
+  std::from_chars(text.begin(), text.end(), number);
+  return std::to_string(number) == text ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace
 
 Taint Taint::from_json(JsonView taint) {
   return {taint["key"].string(), taint["value"].string(), taint["effect"].string(),
@@ -52,6 +64,11 @@ Toleration Toleration::from_json(JsonView toleration) {
 bool Toleration::tolerates(const Taint& taint) const {
   if (!effect.empty() && effect != taint.effect) return false;
   if (!key.empty() && key != taint.key) return false;
+  if (op == "Gt" || op == "Lt") {
+    const auto actual = plain_integer(taint.value);
+    const auto bound = plain_integer(value);
+    return actual && bound && (op == "Gt" ? *actual > *bound : *actual < *bound);
+  }
   return op == "Exists" || ((op.empty() || op == "Equal") && value == taint.value);
 }
 

@@ -30,6 +30,17 @@ TEST(Selectors, BothFormsGiveTheSameValueInAnyOrder) {
   EXPECT_TRUE(Selector::from_json(object).value() == Selector::parse("f,c notin (d,e),a=b").value());
 }
 
+TEST(Selectors, TheirTextReadsBackTheSame) {
+  for (const auto* text : {"", "a=b,c!=d,e,!f,g in (h,i),j notin (k,l)", "example.com/empty="})
+    EXPECT_EQ(Selector::parse(text).value().text(), text);
+}
+
+TEST(Selectors, OneThatMatchesNoNodeIsQuoted) {
+  EXPECT_EQ(matches_no_node(Selector::parse("pool=gup").value()),
+            R"(the node selector "pool=gup" matches no node)");
+  EXPECT_EQ(matches_no_node({}), "the cluster has no node");
+}
+
 TEST(Names, ASafeNameIsCutAndEndsInTheHashOfTheWhole) {
   EXPECT_EQ(safe_name(63, {"demo", "tuning", "1.2.3", "apply", "node-a.example"}),
             "demo-tuning-1-2-3-apply-node-a-example-cd5b1fd2");
@@ -76,6 +87,18 @@ TEST(Taints, ATolerationMustAgreeInWhatItNames) {
   EXPECT_FALSE(tolerated(
       taint, {{.key = "gpu"}, {.key = "cpu", .op = "Exists"}, {.op = "Exists", .effect = "NoExecute"}}));
   EXPECT_FALSE(Taint::parse("gpu:NoSchedule-").has_value());
+}
+
+TEST(Taints, GtAndLtCompareTheTaintsValueAsAWholeNumber) {
+  const auto holds = [](const char* value, const char* op, const char* bound) {
+    return tolerated({"sla", value, "NoSchedule"}, {{"sla", op, bound}});
+  };
+  EXPECT_TRUE(holds("1000", "Gt", "950"));
+  EXPECT_TRUE(holds("0", "Gt", "-1"));
+  EXPECT_TRUE(holds("95", "Lt", "100"));
+  EXPECT_FALSE(holds("950", "Gt", "950") || holds("950", "Lt", "950") || holds("1000", "Lt", "950"));
+  for (const auto* odd : {"", "high", "0999", "+999", "-0", "999.5", "99999999999999999999"})
+    EXPECT_FALSE(holds(odd, "Gt", "-1") || holds("-1", "Lt", odd)) << odd;
 }
 
 }  // namespace

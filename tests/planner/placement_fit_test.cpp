@@ -79,6 +79,26 @@ TEST_F(FitCheck, WhatCannotBeKnownIsUnknownAndHidesNoMisfit) {
   EXPECT_TRUE(drain("a").starts_with("DoesNotFit; ns/huge 0/2"));
 }
 
+TEST_F(FitCheck, AnExtendedResourceThatDraProvidesCannotBeJudged) {
+  const auto gpu = requests("example.com/gpu: 1");
+  node("c", "", "status: {allocatable: {example.com/gpu: 1}}");
+  pod("classic", "c", gpu);
+  EXPECT_TRUE(drain("c").starts_with("DoesNotFit"));
+
+  pod("dynamic", "a", gpu, "status: {extendedResourceClaimStatus: {resourceClaimName: made}}");
+  EXPECT_EQ(drain("a"), "Unknown; ns/dynamic? it asks for example.com/gpu, which DRA provides");
+  EXPECT_EQ(drain("c"), "Unknown; ns/classic? it asks for example.com/gpu, which DRA provides");
+  EXPECT_EQ(takers(gpu), "ab");  // Where a device plugin offers it, the scheduler counts it as ever.
+  EXPECT_EQ(takers(requests("example.com/nic: 1")), "");
+  EXPECT_EQ(takers(requests("deviceclass.resource.kubernetes.io/nic: 1")), "abc");
+}
+
+TEST_F(FitCheck, ATolerationMayCompareNumbers) {
+  node("b", "", "spec: {taints: [{key: sla, value: '990', effect: NoSchedule}]}");
+  pod("web", "a", "tolerations: [{key: sla, operator: Gt, value: '950'}]");
+  EXPECT_EQ(drain("a"), "Fits; ns/web to b");
+}
+
 TEST_F(FitCheck, MovedPodsSeeEachOtherWhereTheyLand) {
   node("c");
   const auto apart = required("podAntiAffinity", "[" + peers("web", "host") + "]");

@@ -57,6 +57,21 @@ const Board::GroupsByValue& Board::by_value(const Census::Groups& groups, const 
   return index->second;
 }
 
+// DeviceClasses are not watched. But a pod that got the resource through DRA has a claim for it, on a node
+// that does not offer it.
+bool Board::comes_from_dra(const std::string& resource) const {
+  if (resource.starts_with("deviceclass.resource.kubernetes.io/")) return true;
+  if (!resource.contains('/')) return false;
+  if (const auto known = from_dra_.find(resource); known != from_dra_.end()) return known->second;
+  const auto claims_it = [&](const model::Pod* pod) {
+    return !pod->finished() && !pod->device_claims->empty() && pod->needs->requests.of(resource) > 0;
+  };
+  return from_dra_[resource] = std::ranges::any_of(layout_.sites(), [&](const Site& site) {
+           return site.load->requested.of(resource) > 0 && site.node->allocatable.of(resource) == 0 &&
+                  std::ranges::any_of(cluster_.pods_on(site.node->name), claims_it);
+         });
+}
+
 void Board::each_selected(std::string_view ns, const model::Selector& selector,
                           const PodVisitor& visit) const {
   const auto groups = cluster_.census().by_labels.find(ns);

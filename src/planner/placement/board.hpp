@@ -34,6 +34,8 @@ class Board {
   [[nodiscard]] const Site* site_of(const model::Pod& pod) const;
   [[nodiscard]] const Domains& domains(std::string_view label) const { return layout_.domains(label); }
   [[nodiscard]] bool selects(const model::PodTerm& term, const model::Pod& pod) const;
+  // Whether DRA is known to provide the extended resource, on nodes where no device plugin does.
+  [[nodiscard]] bool comes_from_dra(const std::string& resource) const;
 
   // These visit only pods that are on a node, and in no particular order.
   void each_selected(std::string_view ns, const model::Selector& selector, const PodVisitor& visit) const;
@@ -56,6 +58,7 @@ class Board {
   std::unordered_map<const model::Pod*, const Site*> moved_;
   // Filled as it is needed. Keeping it for all pods between boards would cost several MiB.
   mutable std::map<std::pair<const Census::Groups*, std::string>, GroupsByValue> by_value_;
+  mutable planner::ByName<bool> from_dra_;  // Of the resources that were asked about.
 };
 
 // A number for each domain of any topology keys, such as how many pods of some kind are there.

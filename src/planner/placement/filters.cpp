@@ -151,8 +151,8 @@ Test host_ports(const Board& /*board*/, const Pod& pod) {
   };
 }
 
-Test resources(const Board& /*board*/, const Pod& pod) {
-  return [&wanted = pod.needs->requests](const Site& site) -> Finding {
+Test resources(const Board& board, const Pod& pod) {
+  return [&board, &wanted = pod.needs->requests](const Site& site) -> Finding {
     const auto& offered = site.node->allocatable;
     const auto& taken = site.load->requested;
     // A node that is overcommitted in something that the pod does not ask for will do.
@@ -163,6 +163,7 @@ Test resources(const Board& /*board*/, const Pod& pod) {
     if (lacks(wanted.cpu, offered.cpu - taken.cpu)) return Objection{"lacks ", "lack ", "cpu"};
     if (lacks(wanted.memory, offered.memory - taken.memory)) return Objection{"lacks ", "lack ", "memory"};
     for (const auto& [name, amount] : wanted.others) {
+      if (offered.of(name) == 0 && board.comes_from_dra(name)) continue;
       if (lacks(amount, offered.of(name) - taken.of(name))) return Objection{"lacks ", "lack ", name};
     }
     return std::nullopt;

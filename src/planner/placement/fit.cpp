@@ -82,6 +82,10 @@ std::optional<std::string> why_unknown(const Board& board, const Pod& pod) {
   const auto& needs = *pod.needs;
   if (!needs.other_scheduler.empty()) return "it uses the scheduler " + needs.other_scheduler;
   if (needs.claims_devices) return "it has resource claims";
+  for (const auto& [name, amount] : needs.requests.others) {
+    if (amount > 0 && board.comes_from_dra(name))
+      return fmt::format("it asks for {}, which DRA provides", name);
+  }
   if (needs.ephemeral_volumes) return "its ephemeral volume will be provisioned anew";
   for (const auto& claim : pod.claims) {
     if (board.cluster().volume_of(claim) == nullptr)
