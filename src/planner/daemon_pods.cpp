@@ -1,6 +1,29 @@
 #include "planner/daemon_pods.hpp"
 
+#include "model/config_map.hpp"
+
 namespace refit::planner {
+namespace {
+
+// By DaemonSet UID: the spell of readiness that its pod is in, and when the operator first saw it.
+constexpr std::string_view ready_pods_key = "refit.dev/ready-pods";
+
+// The kubelet dates a pod's readiness by the node's clock, which may be wrong by any amount. So that time
+// only tells one spell from the next.
+Instant first_seen_ready(NodePass& pass, const model::DaemonSet& set, const model::Pod& pod) {
+  const auto spell = model::short_digest(pod.uid + pod.daemon->containers + format_time(*pod.ready_since));
+  auto& text = pass.node.annotations[std::string(ready_pods_key)];
+  json::object notes = JsonView(parse_json(text).value_or(nullptr)).object();
+  const JsonView noted(notes[set.uid]);
+  if (const auto seen = parse_time(noted["seen"].text()); seen && noted["spell"].text() == spell)
+    return *seen;
+  const Instant seen = std::chrono::ceil<std::chrono::seconds>(pass.now);
+  notes[set.uid] = json::object{{"spell", spell}, {"seen", format_time(seen)}};
+  text = to_text(notes);
+  return seen;
+}
+
+}  // namespace
 
 std::vector<const model::DaemonSet*> daemon_sets_of(const Cluster& cluster,
                                                     const model::Component& component) {
@@ -25,7 +48,7 @@ std::string daemon_set_fault(NodePass& pass, const model::DaemonSet& set, const 
   const auto& pod = *pods.front();
   if (pods.size() > 1 || pod.terminating) return fmt::format("is replacing its pod {}", pod.name);
   if (!pass.stored.ready()) return "is on a node that is not Ready";
-  if (!pod.ready() || !pass.reached(*pod.ready_since + set.min_ready)) {
+  if (!pod.ready()) {
     const auto& trouble = pod.daemon->trouble;
     return fmt::format("has pod {}, which is not ready{}", pod.name,
                        trouble.empty() ? "" : " (" + trouble + ")");
@@ -34,7 +57,17 @@ std::string daemon_set_fault(NodePass& pass, const model::DaemonSet& set, const 
       model::value_of(hold->containers, set.uid) == pod.daemon->containers) {
     return fmt::format("has pod {}, which has not started since the reboot", pod.name);
   }
+  if (hold != nullptr && hold->disturbed && !hold->released && set.min_ready > Duration::zero() &&
+      !pass.reached(first_seen_ready(pass, set, pod) + set.min_ready)) {
+    return fmt::format("has pod {}, which has yet to stay ready for its minReadySeconds", pod.name);
+  }
   return {};
+}
+
+void forget_ready_pods(NodePass& pass) {
+  auto& annotations = pass.node.annotations;
+  if (const auto notes = annotations.find(ready_pods_key); notes != annotations.end())
+    annotations.erase(notes);
 }
 
 }  // namespace refit::planner

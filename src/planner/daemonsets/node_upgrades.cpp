@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "planner/daemon_pods.hpp"
+
 namespace refit::daemonsets {
 namespace {
 
@@ -84,6 +86,7 @@ void NodeUpgrades::add_wants(std::vector<gate::Want>& wants) const {
 
 Reports NodeUpgrades::advance() {
   for (auto& upgrade : upgrades_) reports_[upgrade.rollout().object->name] = upgrade.advance();
+  if (!visit_.open()) planner::forget_ready_pods(pass_);
   return std::move(reports_);
 }
 
