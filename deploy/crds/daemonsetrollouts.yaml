@@ -146,7 +146,7 @@ spec:
                 default: true
               paused: {description: No new node is started. Those under way finish., type: boolean, default: false}
               maxParallelUpgrades:
-                description: Nodes under way at once. 0 leaves the limit to the MaintenancePolicies, which always apply.
+                description: Nodes under way at once. 0 leaves the limit to the MaintenancePolicies, which always apply, or to 10% of the nodes where none has maxUnavailable.
                 type: integer
                 format: int32
                 minimum: 0

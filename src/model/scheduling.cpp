@@ -22,8 +22,9 @@ void add_host_ports(std::vector<HostPort>& ports, JsonView container) {
 
 std::string key_of(const Needs& needs) {
   const auto& requests = needs.requests;
-  auto key = fmt::format("{} {} {} {:d}{:d}{:d} {:?}", requests.cpu, requests.memory, needs.priority,
-                         needs.claims_devices, needs.ephemeral_volumes, needs.gated, needs.other_scheduler);
+  auto key = fmt::format("{} {} {} {} {:d}{:d}{:d} {:?}", requests.cpu, requests.memory, needs.priority,
+                         needs.time_to_stop.count(), needs.claims_devices, needs.ephemeral_volumes,
+                         needs.gated, needs.other_scheduler);
   for (const auto& [name, amount] : requests.others) key += fmt::format(" {:?}={}", name, amount);
   for (const auto& [address, protocol, port] : needs.host_ports) {
     key += fmt::format(" {:?}:{}/{:?}", address, port, protocol);
@@ -77,6 +78,8 @@ Shared<Needs> Needs::from_json(JsonView pod_spec) {
   needs.ephemeral_volumes = std::ranges::any_of(
       pod_spec["volumes"].array(), [](JsonView volume) { return static_cast<bool>(volume["ephemeral"]); });
   needs.gated = !pod_spec["schedulingGates"].array().empty();
+  needs.time_to_stop = std::chrono::seconds(
+      std::clamp<std::int64_t>(pod_spec["terminationGracePeriodSeconds"].integer(30), 0, INT32_MAX));
   return Shared<Needs>::interned(key_of(needs), [&] { return std::move(needs); });
 }
 

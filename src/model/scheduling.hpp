@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/time.hpp"
 #include "model/node_affinity.hpp"
 #include "model/resources.hpp"
 #include "model/shared.hpp"
@@ -29,6 +30,7 @@ struct Needs {
   bool claims_devices = false;     // Through dynamic resource allocation.
   bool ephemeral_volumes = false;  // Its replacement will not have the same claims.
   bool gated = false;              // The scheduler leaves it alone for now.
+  Duration time_to_stop{};         // Its grace period.
 
   [[nodiscard]] static Shared<Needs> from_json(JsonView pod_spec);
 };

@@ -33,6 +33,7 @@ Result<std::optional<UpgradeRecord>> UpgradeRecord::of(const StringMap& annotati
                        .jobs_overruled = value["jobsOverruled"].boolean(),
                        .drains = value["drains"].boolean(),
                        .disturbed = value["disturbed"].boolean(),
+                       .stopping_since = parse_time(value["stoppingSince"].text()),
                        .targets = value["targets"].string_map(),
                        .old_pods = uids_in(value["oldPods"]),
                        .old_validators = uids_in(value["oldValidators"]),
@@ -53,6 +54,7 @@ std::string UpgradeRecord::text() const {
   put(value, "jobsOverruled", jobs_overruled);
   put(value, "drains", drains);
   put(value, "disturbed", disturbed);
+  put_time(value, "stoppingSince", stopping_since);
   put(value, "targets", to_json(targets));
   put(value, "oldPods", json::array(old_pods.begin(), old_pods.end()));
   put(value, "oldValidators", json::array(old_validators.begin(), old_validators.end()));

@@ -42,7 +42,9 @@ struct UpgradeRecord {
   bool forced = false;          // An admin's request, until the restart takes it up.
   bool jobs_overruled = false;  // The wait for them has timed out.
   bool drains = false;
-  bool disturbed = false;  // The restart has begun.
+  bool disturbed = false;  // The restart has begun, or a dead pod has been replaced ahead of it.
+  // A component is down, and since then every pod that the node is waiting for has been terminating.
+  std::optional<Instant> stopping_since;
 
   StringMap targets;  // By "COMPONENT/DAEMONSET": the revision that its restart is for.
   Uids old_pods;      // To be replaced.

@@ -1,3 +1,4 @@
+#include "model/meta.hpp"
 #include "scenario.hpp"
 
 namespace refit::scenarios {
@@ -53,6 +54,50 @@ class DaemonSets : public Scenario {
     roll(spec);
     world.run_for(25min);
     EXPECT_EQ(states(), "upgrade-failed upgrade-required");
+  }
+
+  // The node's kubelet has dated what it says of its pods by a clock that is wrong.
+  void skew_clock_of(Text node, Duration by) {
+    for (const auto& each : world.pods_on(node)) {
+      json::object status = each["status"].object();
+      for (auto& item : array_at(status, "conditions")) {
+        auto& time = item.as_object()["lastTransitionTime"];
+        time = format_time(model::time_of(time) + by);
+      }
+      world.api().set_status(kube::pods, each.key(), std::move(status), "kubelet");
+    }
+  }
+
+  // The operator is away while the pods on a come up, so that it never sees them rightly dated.
+  void come_up_with_clock_off(Duration by, Duration within) {
+    stop();
+    world.run_for(within);
+    skew_clock_of("a", by);
+    restart();
+  }
+
+  void break_on_a(Text set) {
+    behave("app", "a", [](sim::Fate& fate) { fate.ready_after = 24h; });
+    for (const auto& each : world.pods_on("a")) {
+      if (each.label("app") == set) world.remove(kube::pods, each.key());
+    }
+    world.run_for(1min);
+    mend();
+  }
+
+  // Once it is evicted it stays terminating, as when it hangs on the device, until let_user_go().
+  void stuck_user(Text more_spec = "") {
+    behave("hangs", "", [](sim::Fate& fate) { fate.ignores_deletion = true; });
+    pod("user", "a", "",
+        fmt::format(
+            "containers: [{{name: hangs, image: app, resources: {{requests: {{example.com/gpu: 1}}}}}}], {}",
+            more_spec));
+  }
+  void let_user_go() {
+    auto& server = world.api();
+    ASSERT_TRUE(
+        server.remove(server.store().kind(kube::pods), "default/user", {.grace_seconds = 0}, "kubelet")
+            .has_value());
   }
 
   [[nodiscard]] std::string states() const {
@@ -322,6 +367,188 @@ TEST_F(DaemonSets, ARecordOfALaterReleaseIsLeftAloneAndReported) {
   EXPECT_THAT(told("Degraded"), StartsWith("True UnreadableRecord"));
   EXPECT_EQ(world.node("a").annotation(upgrade_key), R"({"version":2})");
   EXPECT_EQ(story("a"), "");
+}
+
+TEST_F(DaemonSets, ASelectorThatMatchesNoNodeIsQuotedUntilANodeJoins) {
+  constexpr Text quoted = R"(the node selector "pool=gup" matches no node)";
+  roll("nodeSelector: {matchLabels: {pool: gup}}");
+  settle();
+  EXPECT_THAT(told("Progressing"), testing::AllOf(StartsWith("False NoNodeSelected"), HasSubstr(quoted)));
+  EXPECT_THAT(told("Ready"), testing::AllOf(StartsWith("True"), HasSubstr(quoted)));
+
+  publish("v2");
+  settle();
+  EXPECT_THAT(told("Ready"), testing::AllOf(StartsWith("False Outdated"), HasSubstr(quoted)));
+  EXPECT_THAT(told("Degraded"), StartsWith("False"));
+
+  label("a", "pool", "gup");
+  settle();
+  EXPECT_THAT(told("Ready") + told("Progressing"), Not(HasSubstr(quoted)));
+  EXPECT_EQ(cordon_order, "a");
+}
+
+TEST_F(DaemonSets, WithNoLimitStatedAnywhereATenthOfTheNodesGoAtOnce) {
+  nodes("c d e f g h i j k l m n o p q r s t");
+  int version = 1;
+  const auto most_at_once = [&](Text spec) {
+    roll(spec);
+    settle();
+    forget_stories();
+    publish(fmt::format("v{}", ++version));
+    expect_all_done();
+    return most_cordoned;
+  };
+  EXPECT_EQ(most_at_once(""), 1);
+  EXPECT_EQ(most_at_once("maxParallelUpgrades: 0"), 2);
+  EXPECT_EQ(most_at_once("maxParallelUpgrades: 20"), 20);
+  policy("maxUnavailable: 5");
+  EXPECT_EQ(most_at_once("maxParallelUpgrades: 0"), 5);
+}
+
+TEST_F(DaemonSets, ATenthOfFewNodesIsOne) {
+  publish("v2");
+  roll("maxParallelUpgrades: 0");
+  expect_all_done();
+  EXPECT_EQ(most_cordoned, 1);
+}
+
+TEST_F(DaemonSets, ANodeWhoseClockIsAheadHasAReadyDriver) {
+  skew_clock_of("b", 1h);
+  publish("v2");
+  roll(
+      "components: [{name: driver, namespace: default, daemonSet: driver}, "
+      "{name: plugin, namespace: default, daemonSet: plugin}]");
+  run_to("a", "evict:driver");
+  come_up_with_clock_off(1h, 10s);
+  world.run_for(1min);
+  EXPECT_EQ(states(), "upgrade-done upgrade-done");
+  EXPECT_THAT(told("Ready"), StartsWith("True"));
+}
+
+class SkewedClock : public DaemonSets, public testing::WithParamInterface<Duration> {
+ protected:
+  SkewedClock() { world.patch(kube::daemon_sets, "default/driver", "spec: {minReadySeconds: 120}"); }
+
+  // A new operator goes on with the wait, and does not begin it again.
+  void expect_release_after_two_minutes() {
+    world.run_for(1min);
+    restart();
+    world.run_for(50s);
+    EXPECT_THAT(cordoned(), StartsWith("a"));
+    world.run_for(20s);
+    EXPECT_THAT(story("a"), testing::EndsWith("uncordon"));
+    EXPECT_EQ(world.node("a").annotation("refit.dev/ready-pods"), "");
+  }
+};
+INSTANTIATE_TEST_SUITE_P(AheadOrBehind, SkewedClock, testing::Values<Duration>(1h, -1h));
+
+TEST_P(SkewedClock, ARestartWaitsMinReadySecondsByTheOperatorsClock) {
+  publish("v2");
+  roll();
+  run_to("a", "evict:driver");
+  come_up_with_clock_off(GetParam(), 10s);
+  expect_release_after_two_minutes();
+}
+
+TEST_P(SkewedClock, AReleaseCheckWaitsMinReadySecondsByTheOperatorsClock) {
+  policy("maxUnavailable: 1, release: {waitForDaemonSets: [default/driver]}");
+  rebooting();
+  run_to("a", "reboot");
+  come_up_with_clock_off(GetParam(), 20s);
+  world.run_for(5s);
+  expect_release_after_two_minutes();
+}
+
+TEST_F(DaemonSets, APodThatLapsesBeginsItsMinReadySecondsAgain) {
+  world.patch(kube::daemon_sets, "default/driver", "spec: {minReadySeconds: 120}");
+  publish("v2");
+  roll();
+  run_to("a", "evict:driver");
+  world.run_for(100s);
+  skew_clock_of("a", 90s);  // All that shows of a lapse that the watch has missed.
+  world.run_for(100s);
+  EXPECT_EQ(cordoned(), "a");
+  world.run_for(5min);
+  expect_all_done();
+}
+
+class DeadDriver : public DaemonSets, public testing::WithParamInterface<Text> {};
+INSTANTIATE_TEST_SUITE_P(AnyWayToClearTheNode, DeadDriver,
+                         testing::Values("", "drain: {when: Always, force: true}",
+                                         "podDeletion: null, drain: {force: true}",
+                                         "waitForCompletion: {podSelector: {matchLabels: {app: user}}}"));
+
+TEST_P(DeadDriver, IsReplacedUnderAUserThatCannotFinishWithoutIt) {
+  stuck_user();
+  break_on_a("driver");
+  world.remove(kube::pods, "default/user");
+  publish("v2");
+  roll(GetParam());
+  world.run_for(4min);
+  EXPECT_EQ(story("a"), "cordon evict:driver");
+
+  let_user_go();
+  expect_all_done();
+  EXPECT_EQ(story("a"), "uncordon");
+}
+
+TEST_F(DaemonSets, AMendedTemplateReplacesAFailedDriverUnderAStuckUser) {
+  fail_on_a(with_plugin);
+  stuck_user();
+  forget_stories();
+  publish("v3");
+  world.run_for(4min);
+  EXPECT_EQ(story("a"), "evict:user evict:driver");
+
+  let_user_go();
+  expect_all_done();
+  EXPECT_EQ(world.node("a").label(plugin_key), "wanted");
+}
+
+TEST_F(DaemonSets, AStuckUserKeepsADriverThatIsUp) {
+  stuck_user();
+  publish("v2");
+  roll();
+  world.run_for(1h);
+  EXPECT_EQ(story("a"), "cordon evict:user");
+  EXPECT_THAT(told("Degraded"), StartsWith("True EvictionFailed"));
+}
+
+TEST_F(DaemonSets, AnUnreadyDriverStaysForAUsersWholeGracePeriod) {
+  stuck_user("terminationGracePeriodSeconds: 3600");
+  break_on_a("driver");
+  publish("v2");
+  roll();
+  world.run_for(59min);
+  EXPECT_EQ(story("a"), "cordon evict:user");
+  world.run_for(5min);
+  EXPECT_EQ(story("a"), "evict:driver");
+}
+
+TEST_F(DaemonSets, AnUnreadyDriverStaysWhileAnotherUserLives) {
+  stuck_user();
+  world.apply(R"({apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: other},
+      spec: {minAvailable: 1, selector: {matchLabels: {app: other}}}})");
+  pod("other", "a", "", with_device);
+  break_on_a("driver");
+  publish("v2");
+  roll();
+  world.run_for(1h);
+  EXPECT_EQ(story("a"), "cordon evict:user");
+}
+
+TEST_F(DaemonSets, ADeadPluginThatIsReplacedEarlyStillRestartsAfterTheDriver) {
+  stuck_user();
+  break_on_a("plugin");
+  publish("v2");
+  roll(R"(components: [{name: driver, namespace: default, daemonSet: driver},
+      {name: plugin, namespace: default, daemonSet: plugin, restart: WithEarlier}])");
+  world.run_for(4min);
+  EXPECT_EQ(story("a"), "cordon evict:user evict:plugin");
+
+  let_user_go();
+  expect_all_done();
+  EXPECT_EQ(story("a"), "evict:driver evict:plugin uncordon");
 }
 
 }  // namespace

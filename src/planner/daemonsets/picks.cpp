@@ -14,21 +14,32 @@ Picks::Picks(const gate::Outset& outset, const Rollout& rollout)
     : outset_(outset),
       rollout_(rollout),
       halt_(rollout.halt()),
-      admission_(outset.cluster, outset.ledger, outset.now) {
-  if (halt_ || rollout.room() <= 0) return;
+      admission_(outset.cluster, outset.ledger, outset.now),
+      least_room_(rollout.room({})) {
+  if (halt_) return;
+  auto room = most_picks_at_once;
   std::vector<const model::Node*> candidates;
   for (const bool broken : {true, false}) {
     for (const auto& [name, report] : rollout.reports) {
       if (!report.is_candidate() || report.broken != broken || rollout.under_way().contains(name)) continue;
-      if (const auto* node = outset.cluster.nodes.get(name); !outset.refusal(*node))
-        candidates.push_back(node);
+      const auto* node = outset.cluster.nodes.get(name);
+      const auto its_room = room_for(name);
+      if (its_room <= 0 || outset.refusal(*node)) continue;
+      candidates.push_back(node);
+      room = std::min(room, its_room);
     }
   }
+  if (candidates.empty()) return;
   const auto& spec = *rollout.object;
   const bool drains = spec.drain_when == model::DrainWhen::Always;
   choice = gate::Line(outset, drains ? gate::PodFilter() : rollout.device_users(outset.cluster))
-               .choose(std::move(candidates), std::min(rollout.room(), most_picks_at_once),
-                       drains || spec.pod_deletion);
+               .choose(std::move(candidates), room, drains || spec.pod_deletion);
+}
+
+std::int64_t Picks::room_for(const std::string& node) const {
+  if (rollout_.object->max_parallel > 0) return least_room_;
+  const auto policies = outset_.ledger.policies_of(node);
+  return states_a_limit(policies) ? rollout_.room(policies) : least_room_;
 }
 
 std::optional<Note> Picks::explain(const std::string& node, const NodeReport& report) const {
@@ -41,7 +52,7 @@ std::optional<Note> Picks::explain(const std::string& node, const NodeReport& re
   const auto& standing = outset_.ledger.standing(node);
   const auto queue = std::ranges::find(choice.queues, standing, &gate::Queue::standing);
   if (queue != choice.queues.end()) return Note::of(queue->wait);
-  if (const auto wait = rollout_.room() > 0 ? admission_.ask(standing) : std::nullopt) return Note::of(*wait);
+  if (const auto wait = room_for(node) > 0 ? admission_.ask(standing) : std::nullopt) return Note::of(*wait);
   return Note{Reason::AwaitingSlot, "other nodes go first"};
 }
 

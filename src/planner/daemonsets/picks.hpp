@@ -19,10 +19,13 @@ class Picks {
   [[nodiscard]] std::optional<Note> explain(const std::string& node, const NodeReport& report) const;
 
  private:
+  [[nodiscard]] std::int64_t room_for(const std::string& node) const;
+
   const gate::Outset& outset_;
   const Rollout& rollout_;
   std::optional<Note> halt_;
   gate::Admission admission_;
+  std::int64_t least_room_;  // For a node whose policies state no limit.
 };
 
 }  // namespace refit::daemonsets

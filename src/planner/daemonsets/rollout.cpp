@@ -57,8 +57,13 @@ bool may_have_device_of(const planner::Cluster& cluster, const model::Pod& pod, 
 
 }  // namespace
 
+bool states_a_limit(const gate::Policies& policies) {
+  return std::ranges::any_of(policies, [](const auto* each) { return each->max_unavailable.has_value(); });
+}
+
 bool Rollout::resolve(const planner::Cluster& cluster,
                       std::shared_ptr<const model::DaemonSetRollout> current) {
+  const bool selector_changed = object != nullptr && object->node_selector != current->node_selector;
   object = std::move(current);
   components.clear();
   auto fingerprint = fmt::format("{} {} {}", object->generation, object->deleting, object->has_finalizer());
@@ -68,6 +73,11 @@ bool Rollout::resolve(const planner::Cluster& cluster,
       const auto& member = component.members.emplace_back(member_for(cluster, *set));
       fingerprint += fmt::format(" {} {} {} {}", spec.name, set->uid, set->generation, member.target());
     }
+  }
+  if (selector_changed) {
+    selected_.clear();
+    for (const auto& [name, node] : cluster.nodes)
+      set_membership(selected_, name, object->node_selector.matches(node->labels));
   }
   conflict = conflict_of(cluster, *this);
   fingerprint += conflict;
@@ -84,12 +94,15 @@ bool Rollout::enter(const model::Node& node, const model::Node* granted) {
   const auto has_begun = [](UpgradeState state) {
     return state != UpgradeState::Required && state != UpgradeState::Failed;
   };
-  const auto counts = [&] { return std::tuple(under_way_.size(), failed_.size(), labelled_.size()); };
+  const auto counts = [&] {
+    return std::tuple(selected_.size(), under_way_.size(), failed_.size(), labelled_.size());
+  };
   const auto before = counts();
   const auto state = state_on(node);
   const auto key = model::own::upgrade(object->name);
   set_membership(under_way_, node.name,
                  has_begun(state) || (granted != nullptr && has_begun(state_on(*granted))));
+  set_membership(selected_, node.name, object->node_selector.matches(node.labels));
   set_membership(failed_, node.name, state == UpgradeState::Failed);
   set_membership(labelled_, node.name, node.labels.contains(key) || node.annotations.contains(key));
   return counts() != before;
@@ -97,7 +110,7 @@ bool Rollout::enter(const model::Node& node, const model::Node* granted) {
 
 void Rollout::strike(const std::string& node) {
   reports.erase(node);
-  for (auto* names : {&picked, &under_way_, &failed_, &labelled_}) names->erase(node);
+  for (auto* names : {&picked, &selected_, &under_way_, &failed_, &labelled_}) names->erase(node);
 }
 
 bool Rollout::has_daemon_set(std::string_view uid) const {
@@ -140,8 +153,13 @@ std::optional<Note> Rollout::halt() const {
   return std::nullopt;
 }
 
-std::int64_t Rollout::room() const {
-  return (object->max_parallel == 0 ? INT32_MAX : object->max_parallel) - std::ssize(under_way_);
+std::int64_t Rollout::room(const gate::Policies& policies) const {
+  const auto busy = std::ssize(under_way_);
+  if (object->max_parallel > 0) return object->max_parallel - busy;
+  if (states_a_limit(policies)) return INT32_MAX - busy;
+  const auto nodes =
+      std::ranges::count_if(selected_, [&](const auto& node) { return reports.contains(node); });
+  return std::max<std::int64_t>(1, nodes / 10) - busy;
 }
 
 gate::PodFilter Rollout::device_users(const planner::Cluster& cluster) const {

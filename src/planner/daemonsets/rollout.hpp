@@ -7,7 +7,7 @@
 
 #include "model/upgrade_record.hpp"
 #include "planner/daemonsets/note.hpp"
-#include "planner/gate/drain.hpp"
+#include "planner/gate/release.hpp"
 
 namespace refit::daemonsets {
 
@@ -47,6 +47,8 @@ struct NodeReport {
   bool operator==(const NodeReport&) const = default;
 };
 
+[[nodiscard]] bool states_a_limit(const gate::Policies& policies);
+
 // A DaemonSetRollout with its DaemonSets looked up, and the running counts of its nodes.
 class Rollout {
  public:
@@ -68,19 +70,22 @@ class Rollout {
   [[nodiscard]] const planner::Names& failed() const { return failed_; }
   [[nodiscard]] const planner::Names& labelled() const { return labelled_; }  // With a state or a record.
 
+  [[nodiscard]] bool selects_no_node() const { return selected_.empty(); }
   [[nodiscard]] bool has_daemon_set(std::string_view uid) const;
   [[nodiscard]] bool stale() const;
   // Changes with any of the templates.
   [[nodiscard]] std::string templates() const;
   // Why it starts no node at all, if there is a reason.
   [[nodiscard]] std::optional<Note> halt() const;
-  // How many more it may start, by its own limit.
-  [[nodiscard]] std::int64_t room() const;
+  // How many more it may start among nodes that have these policies, by its own limit. Where neither it nor
+  // they state one, that is a tenth of its nodes.
+  [[nodiscard]] std::int64_t room(const gate::Policies& policies) const;
   // Tells the pods that `podDeletion` names. Empty if there is none.
   [[nodiscard]] gate::PodFilter device_users(const planner::Cluster& cluster) const;
 
  private:
   std::string fingerprint_;
+  planner::Names selected_;
   planner::Names under_way_;
   planner::Names failed_;
   planner::Names labelled_;

@@ -209,11 +209,42 @@ bool Stack::has_more_to_stop() const {
          });
 }
 
+const model::Pod* Stack::dead_pod() const {
+  for (const auto& component : rollout_.components) {
+    const auto pods = pods_of(component);
+    if (!applies(component) || (pods.size() == 1 && pods.front()->ready() && !pods.front()->terminating))
+      continue;
+    if (pods.size() != 1 || pods.front()->terminating || rollout_.stale() ||
+        !obstacle_to_return(component).empty())
+      return nullptr;
+    const bool is_due = pod_to_delete(component) != nullptr || std::ranges::count(due(), &component) > 0;
+    return is_due ? pods.front() : nullptr;
+  }
+  return nullptr;
+}
+
+void Stack::replace(const model::Pod& dead) {
+  plan();
+  if (may_stop_something()) pass_.actions.emplace_back(planner::DeletePod{dead});
+}
+
+// One that was replaced ahead of the restart must still start after the earlier ones.
+void Stack::condemn_followers() {
+  bool follows = false;
+  for (const auto& component : rollout_.components) {
+    if (follows && component.spec->restart == model::RestartRule::WithEarlier) {
+      for (const auto* pod : pods_of(component)) record_.old_pods.insert(pod->uid);
+    }
+    follows = follows || pod_to_delete(component) != nullptr;
+  }
+}
+
 std::optional<Note> Stack::restart() {
   if (awaits_safe_load()) {
     if (may_stop_something()) pass_.node.annotations.erase(rollout_.object->safe_load_annotation);
     return Note{Reason::Restarting, "the driver is being told that it may load"};
   }
+  condemn_followers();
   if (auto note = pause_dependents()) return note;
   for (const auto& component : rollout_.components) {
     if (auto note = bring_up(component)) return note;

@@ -39,6 +39,10 @@ class Stack {
   void plan_again();
   // Whether something is left to do for which the node must be clear.
   [[nodiscard]] bool has_more_to_stop() const;
+  // The first pod that is down, if it is due to be replaced and all earlier components are up. Else null.
+  [[nodiscard]] const model::Pod* dead_pod() const;
+  // Deletes it ahead of the restart.
+  void replace(const model::Pod& dead);
   // Takes the restart one step on. Empty once it is over. The node must be clear if there is more to stop.
   [[nodiscard]] std::optional<Note> restart();
 
@@ -55,6 +59,7 @@ class Stack {
   [[nodiscard]] std::string obstacle_to_return(const Component& component) const;
   [[nodiscard]] Due due(const Component* asked_for = nullptr) const;
   void condemn(const Due& components);
+  void condemn_followers();
 
   [[nodiscard]] std::optional<Note> pause_dependents();
   [[nodiscard]] std::optional<Note> bring_up(const Component& component);

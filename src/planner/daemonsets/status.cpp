@@ -37,7 +37,7 @@ class StatusWriter {
   }
 
   [[nodiscard]] json::object render(Instant now) const {
-    std::vector conditions{readiness_of(rollout_), progressing(), degraded()};
+    std::vector conditions{ready(), progressing(), degraded()};
     if (auto warning = unprotected()) conditions.push_back(std::move(*warning));
     json::object status{
         {"observedGeneration", spec_.generation},
@@ -68,6 +68,14 @@ class StatusWriter {
                             planner::some_lines(std::move(lines)) + (remedy.empty() ? "" : ". " + remedy)};
   }
 
+  // An empty pool is legal, but so is a typo.
+  [[nodiscard]] model::Condition ready() const {
+    auto condition = readiness_of(rollout_);
+    if (spec_.problem.empty() && rollout_.selects_no_node())
+      condition.message += ", and " + model::matches_no_node(spec_.node_selector);
+    return condition;
+  }
+
   [[nodiscard]] model::Condition progressing() const {
     if (spec_.deleting) return {"Progressing", false, "Deleting", "It starts no more nodes"};
     const auto moves = [](const Explained& each) { return each.is_under_way() || each.note.is_progress(); };
@@ -75,6 +83,8 @@ class StatusWriter {
     if (const auto halt = rollout_.halt())
       return {"Progressing", false, halt->word(),
               fmt::format("{}. {}", halt->cause, halt->remedy(spec_.name, ""))};
+    if (rollout_.selects_no_node())
+      return {"Progressing", false, "NoNodeSelected", model::matches_no_node(spec_.node_selector)};
     const auto waits = [](const Explained& each) { return each.state == UpgradeState::Required; };
     return about_nodes("Progressing", false, waits)
         .value_or(model::Condition{"Progressing", false, "NothingToDo", "No node needs an upgrade"});

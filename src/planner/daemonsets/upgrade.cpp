@@ -7,6 +7,12 @@
 #include "planner/gate/admission.hpp"
 
 namespace refit::daemonsets {
+namespace {
+
+// How long a kubelet may take, after a pod's grace period, to have it gone.
+constexpr Duration time_to_clean_up = 1min;
+
+}  // namespace
 
 Upgrade::Upgrade(planner::NodePass& pass, gate::Visit& visit, const Rollout& rollout,
                  model::UpgradeRecord record)
@@ -53,8 +59,8 @@ bool Upgrade::may_start() const {
   const bool counted = rollout_.under_way().contains(node);
   const bool is_next =
       rollout_.picked.contains(node) || visit_.open() || counted || !pass_.memory.write_error.empty();
-  return is_next && rollout_.room() + (counted ? 1 : 0) > 0 && is_wanted() && !rollout_.halt() &&
-         !reason_not_to_start();
+  return is_next && is_wanted() && rollout_.room(visit_.policies()) + (counted ? 1 : 0) > 0 &&
+         !rollout_.halt() && !reason_not_to_start();
 }
 
 gate::Stance Upgrade::stance() const {
@@ -73,12 +79,13 @@ model::HoldMode Upgrade::mode() const {
 
 std::optional<gate::Want> Upgrade::want() const {
   if (!starts_ && !(record_.at_work() && (record_.disturbed || visit_.holds(id_)))) return std::nullopt;
-  gate::Want want{.id = id_,
-                  .stance = stance(),
-                  .mode = mode(),
-                  .options = spec_.drain,
-                  .drains_later = spec_.drain_when == model::DrainWhen::Always,
-                  .over_limit = visit_.holds(id_) && record_.failure.empty() && rollout_.room() < 0};
+  gate::Want want{
+      .id = id_,
+      .stance = stance(),
+      .mode = mode(),
+      .options = spec_.drain,
+      .drains_later = spec_.drain_when == model::DrainWhen::Always,
+      .over_limit = visit_.holds(id_) && record_.failure.empty() && rollout_.room(visit_.policies()) < 0};
   if (want.mode == model::HoldMode::Evict) {
     want.options = spec_.pod_deletion->options;
     want.evicted = rollout_.device_users(pass_.cluster);
@@ -144,8 +151,9 @@ Note Upgrade::work() {
   if (retries()) return {Reason::Starting, "the node is being tried again"};
 
   if (record_.state < UpgradeState::Restart || must_stay_clear()) {
-    if (auto note = clear_node(answer)) return *note;
+    if (auto note = clear_node(answer)) return replace_dead_pod(answer).value_or(*note);
   }
+  record_.stopping_since.reset();
   if (record_.state < UpgradeState::Restart) {
     if (rollout_.stale()) return {Reason::Stale, "a DaemonSet has no current revision yet"};
     if (pass_.node.annotations.erase(model::own::request(spec_.name)) > 0) record_.forced = true;
@@ -185,8 +193,9 @@ std::optional<Note> Upgrade::clear_node(const gate::Answer& answer) {
   if (auto note = await_jobs()) return note;
   if (!answer.cleared) return await_removal(answer);
   if (!record_.drains && spec_.drain_when == model::DrainWhen::Always) return begin_drain();
-  const auto* user = device_user();
-  if (user == nullptr) return std::nullopt;
+  const auto users = device_users();
+  if (users.empty()) return std::nullopt;
+  const auto* user = users.front();
   enter(record_.drains ? UpgradeState::Drain : UpgradeState::PodDeletion);
   if (user->terminating)
     return Note{gate::Reason::PodsTerminating, fmt::format("pod {} is stopping", user->key())};
@@ -194,15 +203,19 @@ std::optional<Note> Upgrade::clear_node(const gate::Answer& answer) {
               fmt::format("pod {} uses the device, and is of a kind that no drain removes", user->key())};
 }
 
+gate::Pods Upgrade::awaited_jobs() const {
+  if (!spec_.jobs || record_.jobs_overruled) return {};
+  return gate::named_among(pass_.pods(), [&](const model::Pod& pod) {
+    return !pod.finished() && spec_.jobs->pods.matches(pod.labels);
+  });
+}
+
 std::optional<Note> Upgrade::await_jobs() {
-  if (!spec_.jobs || record_.jobs_overruled) return std::nullopt;
+  const auto jobs = awaited_jobs();
+  if (jobs.empty()) return std::nullopt;
   const auto& [selector, timeout, fails] = *spec_.jobs;
-  const auto& pods = pass_.pods();
-  const auto job = std::ranges::find_if(
-      pods, [&](const model::Pod* pod) { return !pod->finished() && spec_.jobs->pods.matches(pod->labels); });
-  if (job == pods.end()) return std::nullopt;
   enter(UpgradeState::WaitForJobs);
-  Note note{Reason::AwaitingJobs, fmt::format("pod {} has yet to finish", (*job)->key())};
+  Note note{Reason::AwaitingJobs, fmt::format("pod {} has yet to finish", jobs.front()->key())};
   if (!timeout) return note;
   note.until = record_.since + *timeout;
   if (!is_overdue(pass_, record_, *note.until)) return note;
@@ -233,24 +246,76 @@ Note Upgrade::begin_drain() {
 }
 
 // Those of DaemonSets are part of the stack, or else must bear its restart.
-const model::Pod* Upgrade::device_user() const {
+gate::Pods Upgrade::device_users() const {
   const auto uses_device = rollout_.device_users(pass_.cluster);
-  for (const auto* pod : pass_.pods()) {
-    if (uses_device && !pod->of_daemon_set() && uses_device(*pod)) return pod;
+  return gate::named_among(pass_.pods(), [&](const model::Pod& pod) {
+    return uses_device && !pod.of_daemon_set() && uses_device(pod);
+  });
+}
+
+// Empty if the node waits for anything but pods.
+gate::Pods Upgrade::pods_in_the_way(const gate::Answer& answer) const {
+  if (auto jobs = awaited_jobs(); !jobs.empty()) return jobs;
+  if (!answer.cleared && answer.obstacles.empty()) return {};
+  // While a protected pod is an obstacle, the gate names no other.
+  auto pods = record_.drains
+                  ? gate::pods_to_move(pass_.cluster, pass_.stored, spec_.drain, visit_.hold()->since)
+                  : gate::Pods();
+  std::ranges::copy(device_users(), std::back_inserter(pods));
+  for (const auto& obstacle : answer.obstacles) {
+    if (const auto* pod = pass_.cluster.pods.get(obstacle.pod)) pods.push_back(pod);
   }
-  return nullptr;
+  return pods;
+}
+
+// A pod may be unable to finish while its driver is down, as when the kubelet must hand a DRA device back,
+// and each would then wait for the other. Once its grace period is over it has been killed, and has nothing
+// to lose.
+std::optional<Note> Upgrade::replace_dead_pod(const gate::Answer& answer) {
+  const auto pods = pods_in_the_way(answer);
+  if (pods.empty() || !std::ranges::all_of(pods, &model::Pod::terminating) ||
+      pass_.stored.readiness == model::Readiness::Silent) {
+    record_.stopping_since.reset();
+    return std::nullopt;
+  }
+  const auto* dead = stack_.dead_pod();
+  if (dead == nullptr) return std::nullopt;
+  if (!record_.stopping_since) record_.stopping_since = start_of_wait(pass_);
+  const auto* slowest =
+      std::ranges::max(pods, {}, [](const model::Pod* pod) { return pod->needs->time_to_stop; });
+  if (!pass_.reached(*record_.stopping_since + slowest->needs->time_to_stop + time_to_clean_up))
+    return std::nullopt;
+
+  Note note{Reason::Restarting, fmt::format("pod {} is down, and is to be replaced so that pod {} can finish",
+                                            dead->key(), slowest->key())};
+  // The other pods must still leave first.
+  if (!awaited_jobs().empty()) {
+    record_.stopping_since.reset();
+    record_.jobs_overruled = true;
+    return note;
+  }
+  if (!record_.drains && spec_.drain_when == model::DrainWhen::Always) {
+    record_.stopping_since.reset();
+    return begin_drain();
+  }
+  if (!record_.failure.empty()) visit_.restart_drain();
+  visit_.disturb(id_);
+  record_.disturbed = true;
+  stack_.replace(*dead);
+  if (!pass_.memory.write_error.empty()) note.cause = pass_.memory.write_error;
+  return note;
 }
 
 // A validator may be the driver itself, so a user that has slipped in must go before one is stopped too.
 bool Upgrade::must_stay_clear() const {
   return stack_.has_more_to_stop() ||
-         (!validators_to_rerun(pass_, rollout_, record_).empty() && device_user() != nullptr);
+         (!validators_to_rerun(pass_, rollout_, record_).empty() && !device_users().empty());
 }
 
 std::optional<Note> Upgrade::validate() {
   if (!spec_.validation) return std::nullopt;
   const auto validators = validators_to_rerun(pass_, rollout_, record_);
-  if (!validators.empty() && device_user() == nullptr && pass_.freshly_read()) {
+  if (!validators.empty() && device_users().empty() && pass_.freshly_read()) {
     for (const auto* pod : validators) pass_.actions.emplace_back(planner::DeletePod{*pod});
   }
   auto fault = validation_fault(pass_, rollout_, record_);

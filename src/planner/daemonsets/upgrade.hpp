@@ -35,7 +35,10 @@ class Upgrade {
   [[nodiscard]] std::optional<Note> await_jobs();
   [[nodiscard]] Note await_removal(const gate::Answer& answer);
   [[nodiscard]] Note begin_drain();
-  [[nodiscard]] const model::Pod* device_user() const;
+  [[nodiscard]] gate::Pods awaited_jobs() const;
+  [[nodiscard]] gate::Pods device_users() const;
+  [[nodiscard]] gate::Pods pods_in_the_way(const gate::Answer& answer) const;
+  [[nodiscard]] std::optional<Note> replace_dead_pod(const gate::Answer& answer);
   [[nodiscard]] bool must_stay_clear() const;
   [[nodiscard]] std::optional<Note> validate();
   [[nodiscard]] Note finish();

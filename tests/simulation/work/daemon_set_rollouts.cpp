@@ -1,5 +1,6 @@
 #include <set>
 
+#include "model/meta.hpp"
 #include "work.hpp"
 
 namespace refit::simulation {
@@ -19,6 +20,7 @@ constexpr std::string_view plugins_paused = "components paused";
 constexpr std::string_view upgrades_failed = "node upgrades that failed";
 
 bool uses_device(const Object& pod) { return pod.label("app") == "trainer" && !pod.finished(); }
+bool is_live_user(const Object& pod) { return uses_device(pod) && !pod.terminating(); }
 bool is_driver(const Object& pod) { return pod.ns() == stack_namespace && pod.label("app") == "driver"; }
 
 std::string_view image_in(JsonView pod_spec) {
@@ -57,12 +59,19 @@ class DaemonSetRollouts final : public Work {
     const std::string rollout = rollout_believed_on(pod.node_name());
     if (rollout.empty()) return Use{.node = std::string(pod.node_name())};
     const JsonView spec = spec_of(rollout);
-    return Use{
-        .node = std::string(pod.node_name()),
-        .holder_uid = std::string(made_.at(rollout).uid()),
-        .needs_drain = !is_validator && (!spec["podDeletion"] || spec["drain"]["when"].text() == "Always"),
-        .restarts = !is_validator,
-        .harms = is_validator ? nullptr : uses_device};
+    // A dead pod is replaced under users that cannot finish without it, but never under one that lives.
+    const auto is_stuck_user = [&](const Object& other) {
+      return other.terminating() &&
+             model::time_of(other.metadata()["deletionTimestamp"]) < scene_.world.now();
+    };
+    const bool is_rescue =
+        !pod.ready() && std::ranges::any_of(scene_.world.pods_on(pod.node_name()), is_stuck_user);
+    return Use{.node = std::string(pod.node_name()),
+               .holder_uid = std::string(made_.at(rollout).uid()),
+               .needs_drain = !is_validator && !is_rescue &&
+                              (!spec["podDeletion"] || spec["drain"]["when"].text() == "Always"),
+               .restarts = !is_validator,
+               .harms = is_validator ? nullptr : (is_rescue ? is_live_user : uses_device)};
   }
 
   void check_grant(const Holder& holder, const Object& node) override {
