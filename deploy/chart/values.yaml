@@ -76,7 +76,8 @@ monitoring:
   # Further labels for those two, for your Prometheus to select them by.
   labels: {}
 
-# ClusterRoles to bind to people who read or edit Skyhooks and NodeWrights.
+# ClusterRoles to bind to people. The viewer runs every command of the plugin that only reads, and so reads
+# pods, their logs and ConfigMaps in every namespace. The editor also writes Skyhooks and NodeWrights.
 rbac:
   createSkyhookViewerRole: false
   createSkyhookEditorRole: false

@@ -14,4 +14,22 @@ rules:
 - {apiGroups: [{{ $kind }}.nvidia.com], resources: [{{ $kind }}s, deploymentpolicies], verbs: {{ toJson $verbs }}}
 - {apiGroups: [{{ $kind }}.nvidia.com], resources: [{{ $kind }}s/status], verbs: [get]}
 {{- end }}
+# plan, why and rollout status run the operator's planner, so they read what it reads.
+- apiGroups: [refit.dev]
+  resources: [maintenancepolicies, nodeholds, operations, runtimetaskgroups, runtimetasks, daemonsetrollouts, standbyvolumes]
+  verbs: {{ toJson $read }}
+- apiGroups: [""]
+  resources: [nodes, pods, configmaps, namespaces, persistentvolumes, persistentvolumeclaims]
+  verbs: {{ toJson $read }}
+- apiGroups: [apps]
+  resources: [deployments, daemonsets, replicasets, statefulsets, controllerrevisions]
+  verbs: {{ toJson $read }}
+- {apiGroups: [batch], resources: [jobs], verbs: {{ toJson $read }}}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: {{ toJson $read }}}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: {{ toJson $read }}}
+- apiGroups: [storage.k8s.io]
+  resources: [csinodes, csidrivers, storageclasses, volumeattachments]
+  verbs: {{ toJson $read }}
+# For package logs and operation logs.
+- {apiGroups: [""], resources: [pods/log], verbs: [get]}
 {{- end }}
