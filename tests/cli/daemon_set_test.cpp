@@ -1,6 +1,3 @@
-#include <filesystem>
-#include <fstream>
-
 #include "fleet_fixture.hpp"
 
 namespace refit::cli {
@@ -23,7 +20,6 @@ class DriverPlugin : public FleetPlugin {
                    "podDeletion: {resources: [example.com/gpu]}"));
     operate(1min);
   }
-  ~DriverPlugin() override { std::filesystem::remove(path_); }
 
   static std::string driver(std::string_view image, std::string_view strategy = "OnDelete") {
     return fmt::format(
@@ -34,15 +30,11 @@ class DriverPlugin : public FleetPlugin {
   }
 
   std::string plan_of(std::string_view manifest) {
-    std::ofstream(path_) << manifest;
-    const Ran ran = run("plan -o wide -f " + path_);
+    const Ran ran = run("plan -o wide -f " + saved(manifest));
     EXPECT_EQ(ran.code, 0) << ran.out << ran.err;
     EXPECT_EQ(link.writes(), 0);
     return ran.out;
   }
-
- private:
-  std::string path_ = fmt::format("{}/refit-driver-{}.yaml", testing::TempDir(), getpid());
 };
 
 TEST_F(DriverPlugin, APlanShowsTheNodesAndPodsThatANewTemplateWouldDisturb) {
@@ -80,6 +72,15 @@ TEST_F(DriverPlugin, RolloutStatusFollowsAChangeThatTheOperatorHasYetToReport) {
   EXPECT_THAT(ran.out, HasSubstr("1 of 3 nodes done, 1 working, 1 waiting"));
   EXPECT_THAT(ran.out, testing::EndsWith("DaemonSetRollout/accel is complete\n"));
   EXPECT_EQ(world.node("c").label("rollout.refit.dev/accel"), "upgrade-done");
+}
+
+TEST_F(DriverPlugin, AMisspeltSelectorIsQuoted) {
+  world.patch(sim::daemon_set_rollouts, "accel", "spec: {nodeSelector: {matchLabels: {pool: gup}}}");
+  operate(1min);
+  for (const char* line : {"rollout status daemonsetrollout/accel --timeout 5s", "plan", "why a"}) {
+    const Ran ran = run(line);
+    EXPECT_THAT(ran.out + ran.err, HasSubstr(R"(the node selector "pool=gup" matches no node)")) << line;
+  }
 }
 
 TEST_F(DriverPlugin, WhyAndRolloutStatusNameABadImageAndWhatItHoldsUp) {

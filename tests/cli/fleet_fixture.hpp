@@ -1,5 +1,8 @@
 #pragma once
 
+#include <filesystem>
+#include <fstream>
+
 #include "cli/forecast/manifests.hpp"
 #include "engine/engine.hpp"
 #include "engine/resources.hpp"
@@ -17,6 +20,7 @@ class FleetPlugin : public Plugin {
     world.apply(own_definitions());
     for (const char* name : {"a", "b", "c"}) add_machine(name, name);
   }
+  ~FleetPlugin() override { std::filesystem::remove(path_); }
 
   void add_machine(const std::string& name, const std::string& zone) {
     world.add_node(name, {.labels = {{"topology.kubernetes.io/zone", zone}}});
@@ -26,7 +30,7 @@ class FleetPlugin : public Plugin {
 
   // The pod db on node a has it. The operator must not have started.
   void add_disk_with_standby(std::string_view when, sim::Driver driver) {
-    settings_.standby_volumes = true;
+    settings.standby_volumes = true;
     world.add_storage(std::move(driver));
     for (const char* node : {"a", "b", "c"}) world.add_disk_driver(node, 8);
     world.add_disk("db", {{"refit.dev/max-attachments", "2"}});
@@ -42,7 +46,7 @@ class FleetPlugin : public Plugin {
   }
 
   void operate(Duration duration) {
-    if (!engine_) engine_.emplace(world.connect("operator"), world.clock(), settings_);
+    if (!engine_) engine_.emplace(operator_link, world.clock(), settings);
     world.run_for(duration);
   }
 
@@ -94,8 +98,35 @@ class FleetPlugin : public Plugin {
     });
   }
 
+  // The server refuses the operator's writes whose path holds this text.
+  void refuse_writes(std::string text) {
+    operator_link.inject([text = std::move(text)](const kube::Request& request) {
+      if (request.method == kube::Method::Get || !request.path.contains(text)) return sim::Fault();
+      return sim::Fault{.answer =
+                            kube::Response{403, R"({"kind": "Status", "message": "the guard says no"})"}};
+    });
+  }
+
+  // One group, of one command.
+  static std::string operation(std::string_view selector,
+                               std::string_view command = "exec: {command: [flash]}") {
+    return own_object("Operation", "job",
+                      fmt::format(R"(custom: {{workflow: [{{metadata: {{name: flash}},
+        spec: {{nodeSelector: {{{}}}, template: {{spec: {{commands: [{{{}}}]}}}}}}}}]}})",
+                                  selector, command));
+  }
+
+  // The path of a file with this text, which the next call overwrites.
+  std::string saved(std::string_view text) {
+    std::ofstream(path_, std::ios::binary) << text;
+    return path_;
+  }
+
+  sim::Connection& operator_link = world.connect("operator");
+  model::Settings settings;  // The operator's, until it starts.
+
  private:
-  model::Settings settings_;
+  std::string path_ = fmt::format("{}/refit-plan-{}.yaml", testing::TempDir(), getpid());
   std::optional<engine::Engine> engine_;
 };
 

@@ -1,6 +1,3 @@
-#include <filesystem>
-#include <fstream>
-
 #include "fleet_fixture.hpp"
 
 namespace refit::cli {
@@ -9,12 +6,6 @@ namespace {
 class PlanCommand : public FleetPlugin {
  protected:
   PlanCommand() { change_demo("interruptionBudget: {count: 1}"); }
-  ~PlanCommand() override { std::filesystem::remove(path_); }
-
-  std::string saved(std::string_view text) {
-    std::ofstream(path_, std::ios::binary) << text;
-    return path_;
-  }
 
   // The plan in JSON, which lasts until the next one.
   JsonView plan(int code, const std::string& flags = "") {
@@ -30,7 +21,6 @@ class PlanCommand : public FleetPlugin {
   }
 
  private:
-  std::string path_ = fmt::format("{}/refit-plan-{}.yaml", testing::TempDir(), getpid());
   json::value plan_;
 };
 
@@ -101,6 +91,64 @@ TEST_F(PlanCommand, EndsWhereTheEngineWouldTryForEver) {
   add_guarded_pod("a");
   set_policy("drain: {timeout: 5m, onTimeout: GiveUp}, windows: [{start: '22:00', end: '23:00'}]");
   EXPECT_EQ(plan(2)["summary"]["reboots"].integer(), 2);
+}
+
+TEST_F(PlanCommand, EndsWhenAnEvictedPodKeepsComingBack) {
+  world.add_workload({.name = "pinned", .pod_spec = {{"nodeName", "a"}}});
+  world.run_for(5s);
+  const Ran ran = run("plan -o json");
+  const json::value answer = yaml(ran.out);
+  EXPECT_LT(JsonView(answer)["summary"]["evictions"].integer(), 12);
+  if (ran.code == 0) return;  // The gate has left the pod where it is.
+  EXPECT_THAT(to_text(answer.at("blockers")),
+              testing::AllOf(HasSubstr("default/pinned"), HasSubstr("nodeName")));
+}
+
+TEST_F(PlanCommand, StartsAnOperationWhenItsWindowOpens) {
+  world.remove(rollouts, "demo");
+  set_policy("windows: [{days: [Sat], start: '22:00', end: '22:02'}]");
+  const auto waves = plan(0, " -f " + saved(operation("", "reboot: {}")))["waves"].items();
+  ASSERT_EQ(waves.size(), 3U);
+  EXPECT_THAT(waves[0]["start"].string(), HasSubstr("2026-01-03T22:00"));
+  EXPECT_THAT(waves[2]["start"].string(), HasSubstr("2026-01-17T22:00"));
+}
+
+TEST_F(PlanCommand, TakesAGeneratedNameAndANullAnnotation) {
+  world.remove(rollouts, "demo");
+  json::value manifest = yaml(operation(""));
+  manifest.as_object()["metadata"] =
+      yaml("{generateName: job-, annotations: {note: null}, labels: {team: null}}");
+  const std::string twice = to_yaml(manifest) + "---\n" + to_yaml(manifest);
+  EXPECT_EQ(plan(0, " -f " + saved(twice))["summary"]["steps"].integer(), 6);
+}
+
+TEST_F(PlanCommand, RefusesWhatIsPastALimitOfTheSchema) {
+  json::value many = yaml(operation(""));
+  json::array& groups = many.at("spec").at("custom").at("workflow").as_array();
+  while (groups.size() < 33) {
+    json::value group = groups.front();
+    group.at("metadata").at("name") = fmt::format("g{}", groups.size());
+    groups.push_back(std::move(group));
+  }
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {to_text(many), "spec.custom.workflow: has 33 items, and may have at most 32"},
+      {own_object("Operation", "job", "custom: {workflow: []}"), "has 0 items, and needs at least 1"},
+      {own_object("NodeHold", "repair", "nodeName: " + std::string(300, 'a')),
+       "spec.nodeName: has 300 characters"},
+      {own_object("MaintenancePolicy", "fleet",
+                  "windows: [{days: [Sat, Sat], start: '22:00', end: '23:00'}]"),
+       R"(spec.windows[0].days: has "Sat" twice)"}};
+  for (const auto& [text, complaint] : cases)
+    EXPECT_THAT(run("plan -f " + saved(text)).err, HasSubstr(complaint));
+}
+
+TEST_F(PlanCommand, TakesASnapshotFileWithAnEmptyList) {
+  const std::string nodes = saved(to_text(world.node("a").view().value()));
+  const std::string none = nodes + ".none";
+  std::ofstream(none) << "{apiVersion: v1, kind: List, items: []}";
+  plan(0, " --snapshot " + nodes + " --snapshot " + none);
+  EXPECT_THAT(run("plan -f " + none).err, HasSubstr("holds no objects"));
+  std::filesystem::remove(none);
 }
 
 TEST_F(PlanCommand, KeepsDownWhatIsDownAndUnreadyWhatIsUnready) {

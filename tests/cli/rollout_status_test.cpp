@@ -40,6 +40,26 @@ TEST_F(FleetPlugin, RolloutStatusFailsWithTheRolloutOrItsObject) {
   EXPECT_THAT(run("rollout status demo").err, HasSubstr("403"));
 }
 
+TEST_F(FleetPlugin, RolloutStatusInJsonIsOneDocumentHoweverItEnds) {
+  change_demo("interruptionBudget: {percent: 100}");
+  add_guarded_pod("a");
+  terminal = Screen{80, 24, true};
+  operate(0s);
+  const Ran late = run("rollout status demo --timeout 10m -o json");
+  EXPECT_EQ(late.code, 1);
+  const json::value blocked = parse_json(late.out).value_or(nullptr);
+  ASSERT_TRUE(blocked.is_object()) << late.out;
+  EXPECT_EQ(blocked.at("complete"), false);
+  EXPECT_EQ(blocked.at("summary"),
+            yaml("{nodes: 3, done: 2, skipped: 0, waiting: 0, working: 0, blocked: 1, failed: 0}"));
+  EXPECT_EQ(blocked.at("nodes").at(0).at("reason"), "PodDisruptionBudget");
+
+  world.apply(budget("db", "db", 0));
+  const Ran done = run("rollout status demo -o yaml");
+  EXPECT_EQ(done.code, 0);
+  EXPECT_EQ(yaml(done.out).at("complete"), true);
+}
+
 TEST(OutagePatience, AreFinalUnlessTheServerHasJustComeBack) {
   const Error denied{ErrorKind::Denied};
   const Instant start;

@@ -1,4 +1,5 @@
 #include "fleet_fixture.hpp"
+#include "planner/gate/wait.hpp"
 
 namespace refit::cli {
 namespace {
@@ -156,6 +157,55 @@ TEST_F(FleetPlugin, WhyTakesTheOperatorsSettingsFromItsDeployment) {
   EXPECT_THAT(ran.out, Not(HasSubstr("TaintNotTolerated")));
   EXPECT_THAT(ran.err, HasSubstr("ops/refit has no ready pod"));
 }
+
+TEST_F(FleetPlugin, WhyNamesARefusedWriteOnTheNodeThatItConcerns) {
+  change_demo("interruptionBudget: {percent: 100}");
+  add_pod("web", "a", "ReplicaSet");
+  make_steps([](sim::Fate& fate) { fate.duration = fate.duration.value_or(0s) + 1min; });
+  refuse_writes("/nodes/a");
+  operate(3min);
+  EXPECT_THAT(run("why a").out,
+              testing::AllOf(HasSubstr("blocked (WriteRefused)"), HasSubstr("the guard says no")));
+  EXPECT_THAT(run("why b").out, Not(HasSubstr("WriteRefused")));
+}
+
+TEST_F(FleetPlugin, WhyNamesARefusedUncordon) {
+  change_demo("nodeSelectors: {matchLabels: {kubernetes.io/hostname: a}}");
+  set_policy("release: {waitForDaemonSets: [default/cni]}");
+  operate(5min);
+  refuse_writes("/nodes/a");
+  set_policy("");
+  operate(1min);
+  EXPECT_THAT(run("why a").out, HasSubstr("the guard says no"));
+}
+
+TEST_F(FleetPlugin, WhyNamesWhatIsRefusedToAnOperation) {
+  world.remove(rollouts, "demo");
+  world.apply(operation("matchLabels: {kubernetes.io/hostname: a}"));
+  refuse_writes("/runtimetasks");
+  operate(1min);
+  EXPECT_THAT(run("why a").out,
+              testing::AllOf(HasSubstr("blocked (WriteRefused)"), HasSubstr("the guard says no")));
+  refuse_writes("/nodes/a");
+  operate(1min);
+  EXPECT_THAT(run("why a").out, Not(HasSubstr("(Running)")));
+}
+
+class WhyWithoutTheAgentsImage : public FleetPlugin, public testing::WithParamInterface<bool> {};
+
+TEST_P(WhyWithoutTheAgentsImage, NamesTheImageThatCannotBePulled) {
+  settings.agent_image = "example.com/private/agent:9";
+  change_demo("nodeSelectors: {matchLabels: {kubernetes.io/hostname: a}}");
+  set_policy(fmt::format("pullImagesFirst: {}", GetParam()));
+  make_steps([](sim::Fate& fate) { fate.pull_error = "no such image"; });
+  operate(30s);
+  EXPECT_THAT(run("why a").out,
+              testing::AllOf(HasSubstr("blocked (ImagePullFailed)"), HasSubstr("cannot pull")));
+  operate(5min);
+  EXPECT_THAT(run("why a").out, HasSubstr("failed (ImagePullFailed)"));
+}
+
+INSTANTIATE_TEST_SUITE_P(BeforeTheCordonOrAfter, WhyWithoutTheAgentsImage, testing::Bool());
 
 TEST_F(FleetPlugin, WhyFailsForAnUnknownNodeOrARefusedRead) {
   EXPECT_THAT(run("why z").err, HasSubstr(R"(node "z" not found)"));

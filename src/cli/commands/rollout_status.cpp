@@ -5,6 +5,7 @@
 #include "cli/insight/board.hpp"
 #include "cli/insight/live_view.hpp"
 #include "cli/outage_patience.hpp"
+#include "cli/unmatched.hpp"
 
 namespace refit::cli {
 namespace {
@@ -73,8 +74,7 @@ class Display {
       const std::string left = board.time_left(now);
       context_.say("{}{}: {}{}{}", stamp, board.work.id.text(), totals_, left.empty() ? "" : "; ", left);
     }
-    std::vector<std::string> notes;
-    if (!board.alert.empty()) notes.push_back("Warning: " + board.alert);
+    std::vector<std::string> notes = board.warnings();
     const bool stalled = board.count(Outlook::Working) == 0;
     for (const AffairGroup& group : group_affairs(board.work.affairs)) {
       const Affair& first = group.first();
@@ -110,23 +110,25 @@ class Follower {
   [[nodiscard]] Result<bool> follow(Context& context) {
     bool interrupted = false;
     const auto interrupt = context.backend().on_interrupt([&] { interrupted = true; });
-    Display display(context);
-    Board board;
+    std::optional<Display> display;
+    if (context.prints_text()) display.emplace(context);
     for (Instant next_look; !interrupted; cluster_.sleep(frame_interval)) {
       const Instant now = cluster_.clock().now();
       if (now >= next_look) {
-        board = TRY(look(now));
+        board_ = TRY(look(now));
         // A look at a large fleet takes a while, and must leave most of the time to the watches.
         next_look = now + 4 * (cluster_.clock().now() - now);
       }
-      board.elapsed = now - start_;
-      display.show(board, now);
-      if (board.work.complete && std::ranges::all_of(board.work.affairs, &Affair::over)) return true;
-      TRY(check_for_failure(board, now));
+      board_->elapsed = now - start_;
+      if (display) display->show(*board_, now);
+      if (board_->work.over()) return true;
+      TRY(check_for_failure(*board_, now));
     }
     return false;
   }
 
+  // The last that it saw.
+  [[nodiscard]] const std::optional<Board>& board() const { return board_; }
   [[nodiscard]] std::string subject() const { return fmt::format("{}/{}", kind_, followed_.name); }
 
  private:
@@ -136,8 +138,7 @@ class Follower {
     const engine::Fleet& fleet = view_.look();
     auto found = followed_.kind->survey(fleet, now, {.object = followed_.name});
     if (found.empty())
-      return fail(ErrorKind::NotFound, "{} {}", subject(), seen_ ? "was deleted" : "not found");
-    seen_ = true;
+      return fail(ErrorKind::NotFound, "{} {}", subject(), board_ ? "was deleted" : "not found");
     kind_ = found.front().id.kind;
     Board board{.work = std::move(found.front())};
     for (const Affair& affair : board.work.affairs) {
@@ -169,7 +170,7 @@ class Follower {
   Pace pace_;
   OutagePatience patience_;
   std::string kind_{followed_.kind->name};  // A NodeWright is followed under a Skyhook's name too.
-  bool seen_ = false;
+  std::optional<Board> board_;
 };
 
 }  // namespace
@@ -179,9 +180,17 @@ Result<> run_rollout_status(Context& context) {
   const auto limit = TRY(context.duration("timeout"));
   Cluster* cluster = TRY(context.cluster());
   const auto view = TRY(LiveView::open(context));
+  warn_of_idle_stops(context);
   Follower follower(std::move(followed), *view, *cluster, limit);
-  if (TRY(follower.follow(context))) {
-    context.say("{} is complete", follower.subject());
+  const auto completed = follower.follow(context);
+  if (follower.board() && !context.prints_text())
+    std::ignore = context.present(follower.board()->to_json(), false, "");
+  if (TRY(completed)) {
+    const Undertaking& work = follower.board()->work;
+    const std::string_view verdict = work.unmatched.empty() ? "is complete"
+                                     : work.affairs.empty() ? "has nothing to do: "
+                                                            : "is complete, but ";
+    if (context.prints_text()) context.say("{} {}{}", follower.subject(), verdict, work.unmatched);
   } else {
     context.tell(fmt::format("Stopped following {}. The work goes on.", follower.subject()));
     context.exit_code = stopped_exit_code;

@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/insight/affair.hpp"
 #include "cli/insight/live_view.hpp"
+#include "cli/unmatched.hpp"
 #include "model/sparse.hpp"
 
 namespace refit::cli {
@@ -121,14 +122,17 @@ std::string affair_paragraph(const Affair& affair, Instant now) {
 Result<> run_why(Context& context) {
   const std::string& name = context.argument(0);
   const auto view = TRY(LiveView::open(context));
+  warn_of_idle_stops(context);
   const engine::Fleet& fleet = view->look();
   const model::Node* node = fleet.cluster.nodes.get(name);
   if (node == nullptr)
     return fail(ErrorKind::NotFound, R"(node "{}" not found; kubectl get nodes lists them)", name);
 
   const Instant now = context.backend().clock().now();
+  Survey survey = survey_all(fleet, now, {.node = name});
+  for (const std::string& line : survey.unmatched) context.warn(line);
   NodeAccount account{*node, gate::hold_on(fleet.cluster, *node, now).value_or(std::nullopt),
-                      all_affairs(fleet, now, {.node = name}), now};
+                      std::move(survey.affairs), now};
   add_departed_holders(account);
   add_standbys(fleet.cluster, account);
   if (!context.present(account_json(account), false, "")) return {};

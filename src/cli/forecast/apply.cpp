@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cli/forecast/bounds.hpp"
 #include "cli/forecast/daemon_sets.hpp"
 #include "engine/resources.hpp"
 #include "model/node_state.hpp"
@@ -33,12 +34,14 @@ json::object wanted_part(JsonView manifest, const sim::Kind& kind) {
 // Removes what the last manifest had and this one lacks. Where kubectl recorded none, as under Helm or
 // server-side apply, the manifest is taken to own the whole spec.
 json::value merged_over(const sim::Object& stored, const sim::Kind& kind, const json::object& wanted) {
-  if (!stored) return wanted;
-  const auto recorded = parse_json(stored.annotation(last_applied_annotation));
-  const json::object last =
-      recorded ? wanted_part(*recorded, kind) : json::object{{"spec", stored["spec"].value()}};
   json::value merged = stored.view().value();
-  apply_merge_patch(merged, make_merge_patch(last, wanted));
+  if (stored) {
+    const auto recorded = parse_json(stored.annotation(last_applied_annotation));
+    const json::object last =
+        recorded ? wanted_part(*recorded, kind) : json::object{{"spec", stored["spec"].value()}};
+    apply_merge_patch(merged, make_merge_patch(last, wanted));
+  }
+  // For a new object too, so that a null means there what it does in a patch: no such member.
   apply_merge_patch(merged, wanted);
   return merged;
 }
@@ -123,6 +126,8 @@ Result<Warnings> apply_manifest(sim::World& world, JsonView manifest) {
   const json::object wanted = wanted_part(manifest, *kind);
   const sim::Object stored = world.get(kind->resource(), sim::Object(wanted).key());
   json::value object = merged_over(stored, *kind, wanted);
+  if (kind->custom)
+    TRY(check_bounds(JsonView(object)["spec"], JsonView(kind->schema)["properties"]["spec"], "spec"));
   if (kind->is(kube::daemon_sets)) TRY(settle_template(manifest, stored, object.get_object()));
   Warnings warnings = TRY(admit(world, *kind, stored, object));
   const auto written = stored ? world.api().update(*kind, object.get_object(), sim::Part::Main, "kubectl")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "cli/forecast/apply.hpp"
 #include "cli/forecast/daemon_sets.hpp"
 #include "cli/forecast/postpone.hpp"
@@ -23,6 +24,10 @@ constexpr Duration least_patience = 15min;
 constexpr Duration glance = 50s;
 // Two policies' windows may never be open together. This many openings in vain are taken to show that.
 constexpr int most_idle_openings = 400;
+// Whatever the cluster does, this many events in which no work gets further end the plan. They are far more
+// than weeks of watches and of refused evictions make.
+constexpr std::size_t most_idle_events = 1'000'000;
+constexpr std::size_t most_idle_events_per_node = 5'000;
 // Enough for a watch to resume. A large Skyhook's versions would otherwise fill the memory.
 constexpr std::size_t history_to_keep = 16;
 
@@ -54,14 +59,17 @@ class Rehearsal {
       if (has_operator_labels(pod.view())) settings_.own_pod_name = pod.name();
     }
     recorder_.emplace(world_, engine_client);
-    warn_of_present_failures();
+    engine_link_.inject([this](const kube::Request& request) { return break_loop(request); });
+    warn_of_the_present();
     world_.api().store().limit_history(history_to_keep);
 
     const auto unjudged = unstarted_operations();
     start_engine();
     do {
       run_while_there_is_progress();
-    } while (wait_for_opening());
+    } while (!exhausted() && wait_for_opening());
+    if (exhausted()) cut_short();
+    explain_loops();
     for (const auto& [name, run] : unstarted_operations()) {
       if (run.completion_time && !unjudged.at(name).completion_time)
         return invalid(R"(Operation "{}" would be refused with {}: {})", name, run.error_reason,
@@ -84,16 +92,22 @@ class Rehearsal {
     return runs;
   }
 
-  [[nodiscard]] std::vector<Affair> unfinished_affairs() {
+  [[nodiscard]] Survey survey() {
     engine::Inspector inspector(inspector_link_, world_.clock(), settings_);
     invariant(world_.run_until([&] { return inspector.synced(); }), "the copy of the cluster can be listed");
-    std::vector<Affair> affairs = all_affairs(inspector.look(), world_.now());
-    std::erase_if(affairs, [](const Affair& each) { return each.over(); });
-    return affairs;
+    const engine::Fleet& fleet = inspector.look();
+    Survey all = survey_all(fleet, world_.now());
+    std::erase_if(all.affairs, [](const Affair& each) { return each.over(); });
+    for (const auto& [name, policy] : fleet.cluster.maintenance_policies) {
+      if (const auto line = unmatched_in(fleet.cluster, policy->node_selector); !line.empty())
+        all.unmatched.push_back(fmt::format("{}/{}: {}", model::MaintenancePolicy::kind, name, line));
+    }
+    return all;
   }
 
-  void warn_of_present_failures() {
-    std::vector<Affair> affairs = unfinished_affairs();
+  void warn_of_the_present() {
+    auto [affairs, unmatched] = survey();
+    std::ranges::move(unmatched, std::back_inserter(forecast_.warnings));
     std::erase_if(affairs,
                   [](const Affair& each) { return !model::parse_enum<planner::Fault>(each.reason); });
     for (const AffairGroup& group : group_affairs(affairs)) {
@@ -121,12 +135,56 @@ class Rehearsal {
     return least_patience + longest + forecast_.assumptions.step + forecast_.assumptions.reboot;
   }
 
+  [[nodiscard]] bool exhausted() const {
+    return idle_events_ >= most_idle_events + most_idle_events_per_node * forecast_.nodes;
+  }
+
+  void run_for(Duration duration) {
+    const Duration end = world_.clock().elapsed() + duration;
+    for (Instant last = recorder_->last_progress(); !exhausted() && world_.clock().step(end);
+         ++idle_events_) {
+      if (std::exchange(last, recorder_->last_progress()) != recorder_->last_progress()) idle_events_ = 0;
+    }
+  }
+
+  void cut_short() {
+    engine_.reset();
+    forecast_.unfinished = survey().affairs;
+    forecast_.warnings.push_back(
+        fmt::format("the plan stops at {}: the cluster keeps changing, and no work has got further since {}",
+                    render_minute(world_.now()), render_minute(recorder_->last_progress())));
+  }
+
+  // Evictions that follow each other within milliseconds would take minutes to play out, and look at any one
+  // moment as if they were about to end. So the copy's server refuses the next.
+  [[nodiscard]] sim::Fault break_loop(const kube::Request& request) {
+    const auto parts = split(request.path, '/');  // /api/v1/namespaces/NAMESPACE/pods/NAME[/eviction]
+    const bool removes = request.method == kube::Method::Delete || request.path.ends_with("/eviction");
+    if (!removes || parts.size() < 7 || parts[5] != kube::pods.plural) return {};
+    const sim::Object pod = world_.get(kube::pods, sim::object_key(parts[4], parts[6]));
+    if (!pod || !recorder_->keeps_returning(pod)) return {};
+    returning_[std::string(pod.node_name())] = fmt::format(
+        "{} {}", pod.controller()["kind"].text(), sim::object_key(pod.ns(), pod.controller()["name"].text()));
+    return sim::Fault::refuse(403);
+  }
+
+  void explain_loops() {
+    for (Affair& affair : forecast_.unfinished) {
+      const auto owner = model::value_of(returning_, affair.node);
+      if (owner.empty() || affair.outlook == Outlook::Waiting) continue;
+      affair.outlook = Outlook::Blocked;
+      affair.reason = "PodKeepsReturning";
+      affair.cause = fmt::format("a pod of {} comes back to the node each time that it is evicted", owner);
+      affair.remedy = "Take nodeName out of its template, or scale it down meanwhile.";
+    }
+  }
+
   // Returns whether there was any.
   bool run_while_there_is_progress() {
     const Instant start = world_.now();
     const Duration limit = patience();
     const auto deadline = [&] { return std::max(start, recorder_->last_progress()) + limit; };
-    while (world_.now() < deadline()) world_.run_for(deadline() - world_.now());
+    while (world_.now() < deadline() && !exhausted()) run_for(deadline() - world_.now());
     return recorder_->last_progress() > start;
   }
 
@@ -134,7 +192,7 @@ class Rehearsal {
   // the engine stopped. All that it forgets is the domain that it last worked in.
   void go_to(Instant time, bool idle) {
     const Duration gap = std::max<Duration>(time - world_.now(), 0s);
-    if (idle && gap <= std::chrono::weeks(1)) return world_.run_for(gap);
+    if (idle && gap <= std::chrono::weeks(1)) return run_for(gap);
     engine_.reset();
     world_.clock().jump(gap);
     start_engine();
@@ -143,7 +201,7 @@ class Rehearsal {
   // Skips to each time that someone waits for, until the work goes on at one. Returns whether it did.
   bool wait_for_opening() {
     const Instant stalled = recorder_->last_progress();
-    std::vector<Affair> affairs = forecast_.unfinished = unfinished_affairs();
+    std::vector<Affair> affairs = forecast_.unfinished = survey().affairs;
     for (int openings = 0; openings < most_idle_openings; ++openings) {
       std::optional<Instant> next;
       for (const Affair& each : affairs) {
@@ -155,9 +213,9 @@ class Rehearsal {
       }
       const auto is_idle = [](const Affair& each) { return each.outlook == Outlook::Waiting; };
       go_to(*next, openings == 0 && std::ranges::all_of(affairs, is_idle));
-      world_.run_for(glance);
-      if (recorder_->last_progress() > stalled) return true;
-      affairs = unfinished_affairs();
+      run_for(glance);
+      if (recorder_->last_progress() > stalled || exhausted()) return true;
+      affairs = survey().affairs;
     }
     forecast_.warnings.emplace_back("the policies' windows open, but never all at once");
     return false;
@@ -171,6 +229,8 @@ class Rehearsal {
   std::optional<Recorder> recorder_;
   std::optional<engine::Engine> engine_;
   Forecast forecast_;
+  std::size_t idle_events_ = 0;
+  StringMap returning_;  // By node: the controller of a pod that keeps coming back.
 };
 
 }  // namespace

@@ -19,8 +19,13 @@ Result<> add_document(std::vector<Manifest>& manifests, const std::string& sourc
     return invalid("{}: a document has no kind or apiVersion; each must be a Kubernetes object", source);
   }
   if (!kind.ends_with("List") || !document.get_object().contains("items")) {
-    if (view["metadata"]["name"].text().empty())
-      return invalid("{}: a {} has no metadata.name", source, shorten(kind, 60));
+    if (view["metadata"]["name"].text().empty()) {
+      // As the server would, it cuts the prefix so that five more characters make at most 63.
+      const std::string prefix = view["metadata"]["generateName"].string().substr(0, 58);
+      if (prefix.empty()) return invalid("{}: a {} has no metadata.name", source, shorten(kind, 60));
+      object_at(document.get_object(), {"metadata"})["name"] =
+          fmt::format("{}{:05}", prefix, manifests.size() + 1);
+    }
     manifests.push_back({source, std::move(document)});
     return {};
   }
@@ -59,14 +64,18 @@ std::string_view own_definitions() {
 Result<std::vector<Manifest>> read_manifests(const std::vector<std::string>& paths) {
   std::vector<Manifest> manifests;
   for (const std::string& path : paths) {
-    const std::size_t before = manifests.size();
+    std::size_t documents = 0;
     for (const std::string& file : TRY(manifest_files(path == "-" ? "/dev/stdin" : path))) {
       const std::string text = TRY(read_file(file, max_manifest_bytes));
-      for (json::value& document : TRY(about(file, parse_yaml(text))))
+      for (json::value& document : TRY(about(file, parse_yaml(text)))) {
         TRY(add_document(manifests, file, std::move(document)));
+        ++documents;
+      }
     }
-    if (manifests.size() == before) return invalid("{} holds no objects", path);
+    // An empty list is an answer of kubectl's. An empty file is what is left when it has failed.
+    if (documents == 0) return invalid("{} holds no objects", path);
   }
+  if (manifests.empty() && !paths.empty()) return invalid("{} holds no objects", join(paths, ", "));
   return manifests;
 }
 

@@ -7,6 +7,9 @@
 namespace refit::cli {
 namespace {
 
+// Past this, the same thing on the same node is taken for a loop.
+constexpr int most_repeats = 8;
+
 bool has_work_in_progress(const sim::Object& node) {
   static const std::string older = model::skyhook_api.node_status("");
   static const std::string newer = model::nodewright_api.node_status("");
@@ -53,11 +56,31 @@ void Recorder::progress(std::string_view node) {
   if (!given_up_.contains(node)) last_progress_ = world_.now();
 }
 
+bool Recorder::is_new_work(std::string_view node, const std::string& what) {
+  const std::string name(node);
+  if (++work_done_[name][what] > most_repeats) return false;
+  given_up_.erase(name);
+  preparations_.erase(name);
+  progress(node);
+  return true;
+}
+
+void Recorder::note_preparation(std::string_view node, const std::string& what) {
+  if (++preparations_[std::string(node)][what] <= most_repeats) progress(node);
+}
+
+bool Recorder::keeps_returning(const sim::Object& pod) {
+  const PodMove* earlier = move_that_made(pod);
+  const auto stint = open_.find(pod.node_name());
+  return earlier != nullptr && stint != open_.end() &&
+         std::ranges::count(stints_[stint->second.index].moves, earlier->pod, &PodMove::pod) >= most_repeats;
+}
+
 Recorder::OpenStint& Recorder::open(const sim::Object& node) {
   const auto [stint, is_new] = open_.try_emplace(node.key(), stints_.size(), world_.reboots(node.name()));
   if (is_new) {
     stints_.push_back({node.key(), std::string(zone_of(node.labels())), world_.now()});
-    progress(node.name());
+    note_preparation(node.name(), "start");
   }
   return stint->second;
 }
@@ -83,7 +106,7 @@ void Recorder::on_node(const sim::Object& node) {
   } else if (const auto ended = open_.extract(name)) {
     count_reboots(ended.mapped());
     stints_[ended.mapped().index].end = world_.now();
-    progress(name);
+    note_preparation(name, "end");
     if (hold) given_up_.insert(name);
   }
 }
@@ -99,9 +122,7 @@ void Recorder::on_pod(const sim::Change& change) {
     if (!step->label || step->only_pulls || !step->succeeded() || (before && before->succeeded()) || !node)
       return;
     const std::size_t index = open(node).index;
-    stints_[index].steps.push_back(*step->label);
-    given_up_.erase(node.key());
-    progress(node.name());
+    if (is_new_work(node.name(), step->label->text())) stints_[index].steps.push_back(*step->label);
     return;
   }
   if (PodMove* move = change.before.node_name().empty() ? move_that_made(pod) : nullptr)
@@ -117,11 +138,11 @@ void Recorder::on_command(const sim::Change& change) {
   const sim::Object node = world_.node(pod.node_name());
   if (!node || pod.phase() != "Succeeded" || change.before.phase() == "Succeeded") return;
   const std::size_t index = open(node).index;
-  stints_[index].commands.push_back({std::string(pod.label(model::own::operation)),
-                                     std::string(pod.label(model::own::task_group)),
-                                     model::CommandLabel::parse(pod.annotation(model::own::command)).action});
-  given_up_.erase(node.key());
-  progress(node.name());
+  const auto label = model::CommandLabel::parse(pod.annotation(model::own::command));
+  if (is_new_work(node.name(), fmt::format("{} {}", label.task_uid, label.command))) {
+    stints_[index].commands.push_back({std::string(pod.label(model::own::operation)),
+                                       std::string(pod.label(model::own::task_group)), label.action});
+  }
   on_node(node);  // Without a hold, the stint ends with the command.
 }
 
@@ -129,19 +150,18 @@ void Recorder::on_daemon_pod(const sim::Change& change) {
   if (change.before) return;
   const sim::Object& pod = change.after;
   const std::size_t index = open(world_.node(pod.node_name())).index;
-  stints_[index].restarts.push_back(sim::object_key(pod.ns(), pod.controller()["name"].text()));
-  given_up_.erase(std::string(pod.node_name()));
-  progress(pod.node_name());
+  const std::string set = sim::object_key(pod.ns(), pod.controller()["name"].text());
+  if (is_new_work(pod.node_name(), set)) stints_[index].restarts.push_back(set);
 }
 
 void Recorder::on_eviction(const sim::Object& pod) {
   const std::size_t index = open(world_.node(pod.node_name())).index;
   const PodMove* earlier = move_that_made(pod);
   PodMove move{earlier != nullptr ? earlier->pod : pod.key(), static_cast<bool>(pod.controller())};
+  note_preparation(pod.node_name(), move.pod);
   move.standbys = standby_nodes_of(pod);
   moves_[std::string(pod.uid())] = {index, stints_[index].moves.size()};
   stints_[index].moves.push_back(std::move(move));
-  progress(pod.node_name());
 }
 
 planner::Names Recorder::standby_nodes_of(const sim::Object& pod) const {

@@ -13,8 +13,11 @@ class Recorder {
  public:
   Recorder(sim::World& world, std::string_view operator_client);
 
-  // When the work last got further than it had been. Trying a drain again does not count.
+  // When the work last got further than it had been. Trying a drain again does not count, and nor
+  // does anything that a node has been through several times already. So it cannot advance for ever.
   [[nodiscard]] Instant last_progress() const { return last_progress_; }
+  // Whether the pod's forerunners have been evicted from its node again and again, in this one stint.
+  [[nodiscard]] bool keeps_returning(const sim::Object& pod);
   void note_no_room(const sim::Object& pod, const std::function<std::string()>& why);
   void finish(Forecast& forecast);
 
@@ -39,6 +42,8 @@ class Recorder {
   void count_reboots(const OpenStint& open);
   [[nodiscard]] PodMove* move_that_made(const sim::Object& pod);
   void progress(std::string_view node);
+  [[nodiscard]] bool is_new_work(std::string_view node, const std::string& what);
+  void note_preparation(std::string_view node, const std::string& what);
 
   sim::World& world_;
   std::string operator_client_;
@@ -46,6 +51,10 @@ class Recorder {
   planner::ByName<OpenStint> open_;                  // By node.
   planner::ByName<MoveAt> moves_;                    // By the evicted pod's UID.
   planner::ByName<planner::Names> own_attachments_;  // By claim: the nodes where they are attached.
+  // By node, how often each thing has happened there: steps in all, and holds and evictions since the last
+  // step.
+  planner::ByName<planner::ByName<int>> work_done_;
+  planner::ByName<planner::ByName<int>> preparations_;
   planner::Names held_;
   planner::Names given_up_;
   std::size_t most_held_ = 0;

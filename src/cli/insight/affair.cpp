@@ -4,28 +4,10 @@
 #include <ranges>
 
 #include "model/sparse.hpp"
+#include "planner/step_trouble.hpp"
 
 namespace refit::cli {
 namespace {
-
-Outlook outlook_at_gate(gate::Reason reason) {
-  using enum gate::Reason;
-  switch (reason) {
-    case NodeSilent:
-    case NodeNotReady:
-    case TurnTaken:
-    case UnreadableHold:
-    case InvalidPolicy:
-    case ProtectedPods: return Outlook::Blocked;
-    case PullingImages:
-    case PodsTerminating:
-    case AwaitingReady:
-    case AwaitingDaemonSets:
-    case AwaitingWorkloads:
-    case Soaking: return Outlook::Working;
-    default: return gate::is_trouble(reason) ? Outlook::Blocked : Outlook::Waiting;
-  }
-}
 
 // A drain looks unhindered to anyone who has not tried to evict.
 bool operator_knows_better(gate::Reason seen, gate::Reason recorded) {
@@ -56,13 +38,60 @@ std::span<const WorkKind> work_kinds() {
   return kinds;
 }
 
-std::vector<Affair> all_affairs(const engine::Fleet& fleet, Instant now, const Scope& scope) {
-  std::vector<Affair> all;
+Survey survey_all(const engine::Fleet& fleet, Instant now, const Scope& scope) {
+  Survey all;
   for (const WorkKind& kind : work_kinds().subspan(1)) {  // The first two share a survey.
-    for (Undertaking& each : kind.survey(fleet, now, scope))
-      std::ranges::move(each.affairs, std::back_inserter(all));
+    for (Undertaking& each : kind.survey(fleet, now, scope)) {
+      std::ranges::move(each.affairs, std::back_inserter(all.affairs));
+      if (!each.unmatched.empty())
+        all.unmatched.push_back(fmt::format("{}: {}", each.id.text(), each.unmatched));
+    }
   }
   return all;
+}
+
+std::string unmatched_in(const planner::Cluster& cluster, const model::Selector& selector) {
+  for (const auto& [name, node] : cluster.nodes) {
+    if (selector.matches(node->labels)) return {};
+  }
+  return model::matches_no_node(selector);
+}
+
+Affair refused_write(std::string message) {
+  return {Outlook::Blocked, std::string(packages::write_refused_reason), std::move(message),
+          std::string(remedy_for_start_failure(packages::write_refused_reason))};
+}
+
+bool is_start_failure(std::string_view reason) {
+  const auto fault = model::parse_enum<planner::Fault>(reason);
+  return reason == packages::write_refused_reason || (fault && fault != planner::Fault::StepFailed);
+}
+
+std::string_view remedy_for_start_failure(std::string_view reason) {
+  if (reason == packages::write_refused_reason)
+    return "Clear what the server names. The write is tried again by itself.";
+  return reason == model::name_of(planner::Fault::ImagePullFailed)
+             ? "Correct the image or the pull secret. The pull is tried again by itself."
+             : "Clear what keeps the pod from starting. It is tried again by itself.";
+}
+
+Outlook outlook_at_gate(gate::Reason reason) {
+  using enum gate::Reason;
+  switch (reason) {
+    case NodeSilent:
+    case NodeNotReady:
+    case TurnTaken:
+    case UnreadableHold:
+    case InvalidPolicy:
+    case ProtectedPods: return Outlook::Blocked;
+    case PullingImages:
+    case PodsTerminating:
+    case AwaitingReady:
+    case AwaitingDaemonSets:
+    case AwaitingWorkloads:
+    case Soaking: return Outlook::Working;
+    default: return gate::is_trouble(reason) ? Outlook::Blocked : Outlook::Waiting;
+  }
 }
 
 std::optional<gate::Wait> recorded_wait(const model::Hold& hold) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -42,6 +43,9 @@ struct Undertaking {
   bool complete = false;  // By the operator's own account.
   std::string problem;    // Why it can never run as it is.
   std::vector<Affair> affairs;
+  std::string unmatched;  // Says so if a node selector of its matches no node.
+
+  [[nodiscard]] bool over() const { return complete && std::ranges::all_of(affairs, &Affair::over); }
 };
 
 // What to look at. An empty name means all.
@@ -70,10 +74,23 @@ struct WorkKind {
                                                          const Scope& scope);
 [[nodiscard]] std::vector<Undertaking> survey_daemon_set_rollouts(const engine::Fleet& fleet, Instant now,
                                                                   const Scope& scope);
-// Of every object of every kind.
-[[nodiscard]] std::vector<Affair> all_affairs(const engine::Fleet& fleet, Instant now,
-                                              const Scope& scope = {});
+// Every object of every kind.
+struct Survey {
+  std::vector<Affair> affairs;
+  std::vector<std::string> unmatched;  // Each begins with its object.
+};
+[[nodiscard]] Survey survey_all(const engine::Fleet& fleet, Instant now, const Scope& scope = {});
 
+// What to say of the selector if it matches no node. Otherwise empty.
+[[nodiscard]] std::string unmatched_in(const planner::Cluster& cluster, const model::Selector& selector);
+
+// Only the operator hears the server refuse a write, so `message` comes from a status.
+[[nodiscard]] Affair refused_write(std::string message);
+// Whether the reason is that a pod is refused, or cannot start.
+[[nodiscard]] bool is_start_failure(std::string_view reason);
+[[nodiscard]] std::string_view remedy_for_start_failure(std::string_view reason);
+
+[[nodiscard]] Outlook outlook_at_gate(gate::Reason reason);
 // A wait at the gate, completed from the node's record.
 [[nodiscard]] Affair affair_at_gate(const gate::Wait& wait, const model::Node& node);
 // What the operator last wrote down that the node's hold waits for.

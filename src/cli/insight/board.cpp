@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "cli/output.hpp"
+#include "model/sparse.hpp"
 
 namespace refit::cli {
 namespace {
@@ -141,7 +142,7 @@ std::vector<std::string> group_lines(const Board& board, const Screen& screen) {
       if (!line.empty()) lines.push_back(BoardLine(screen).text(line).str());
     }
   };
-  if (!board.alert.empty()) lines.push_back(BoardLine(screen).text("Warning: " + board.alert).str());
+  for (const std::string& warning : board.warnings()) lines.push_back(BoardLine(screen).text(warning).str());
   for (const AffairGroup& group : group_affairs(board.work.affairs)) {
     const Affair& first = group.first();
     lines.push_back(BoardLine(screen)
@@ -161,11 +162,35 @@ std::size_t Board::count(Outlook outlook) const {
 }
 
 std::string Board::totals() const {
+  if (work.affairs.empty() && !work.unmatched.empty()) return work.unmatched;
   std::string text = fmt::format("{} of {} done", count(Outlook::Done), counted(work.affairs.size(), "node"));
   for (const Outlook outlook : bar_order | std::views::drop(1)) {
     if (count(outlook) > 0) text += fmt::format(", {} {}", count(outlook), model::name_of(outlook));
   }
   return text;
+}
+
+std::vector<std::string> Board::warnings() const {
+  std::vector<std::string> lines;
+  if (!alert.empty()) lines.push_back("Warning: " + alert);
+  if (!work.unmatched.empty() && !work.affairs.empty()) lines.push_back("Warning: " + work.unmatched);
+  return lines;
+}
+
+json::object Board::to_json() const {
+  json::object result{{"kind", work.id.kind}, {"name", work.id.name}, {"complete", work.over()}};
+  model::put(result, "message", json::string(work.problem.empty() ? work.unmatched : work.problem));
+  json::object& summary = object_at(result, {"summary"});
+  summary["nodes"] = work.affairs.size();
+  for (const Outlook outlook : bar_order) summary[model::name_of(outlook)] = count(outlook);
+  json::array& nodes = result["nodes"].emplace_array();
+  for (const Affair& affair : work.affairs) {
+    json::object node = affair.to_json();
+    node.erase("kind");
+    node["name"] = affair.node;
+    nodes.push_back(std::move(node));
+  }
+  return result;
 }
 
 std::string Board::time_left(Instant now) const {

@@ -21,6 +21,9 @@ struct Board {
   [[nodiscard]] std::size_t count(Outlook outlook) const;
   // "2 of 9 nodes done, 1 working, 6 waiting".
   [[nodiscard]] std::string totals() const;
+  // What to show above the nodes' troubles.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+  [[nodiscard]] json::object to_json() const;
   // Empty if nothing can be said.
   [[nodiscard]] std::string time_left(Instant now) const;
 };

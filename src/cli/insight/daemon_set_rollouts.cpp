@@ -28,11 +28,17 @@ Undertaking survey_daemon_set_rollout(const gate::Outset& outset, const daemonse
   Undertaking whole{object.holder_id(),
                     told["status"].text() == "True" && daemonsets::readiness_of(rollout).status,
                     object.problem.empty() ? rollout.conflict : object.problem};
+  whole.unmatched = unmatched_in(outset.cluster, object.node_selector);
   const daemonsets::Picks picks(outset, rollout);
   for (const auto& [name, report] : rollout.reports) {
     if (!scope.takes_node(name)) continue;
     const auto note = picks.explain(name, report);
     Affair affair = note ? affair_of_upgrade(*note, object.name, *outset.cluster.nodes.get(name)) : Affair();
+    for (const JsonView each : JsonView(object.status)["troubledNodes"].array()) {
+      if (each["name"].text() == name && each["reason"].text() == packages::write_refused_reason &&
+          affair.outlook < Outlook::Blocked)
+        affair = refused_write(each["message"].string());
+    }
     affair.work = whole.id;
     affair.node = name;
     if (!affair.since) affair.since = report.since;

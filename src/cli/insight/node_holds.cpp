@@ -9,6 +9,8 @@ Affair affair_of_hold(const engine::Fleet& fleet, const model::NodeHold& hold) {
     return {Outlook::Blocked, "NodeNotFound", fmt::format(R"(there is no node "{}")", hold.node),
             "Delete the NodeHold."};
   }
+  if (const JsonView told = hold.ready_condition(); told["reason"].text() == packages::write_refused_reason)
+    return refused_write(told["message"].string());
   const auto answer = fleet.hold_answers.find(hold.name);
   if (answer != fleet.hold_answers.end() && answer->second.wait)
     return affair_at_gate(*answer->second.wait, *node);

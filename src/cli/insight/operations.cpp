@@ -1,3 +1,4 @@
+#include "base/text.hpp"
 #include "cli/insight/affair.hpp"
 #include "planner/gate/admission.hpp"
 #include "planner/operations/matching.hpp"
@@ -11,8 +12,13 @@ using operations::Class;
 
 class OperationSurvey {
  public:
-  OperationSurvey(const planner::Cluster& cluster, const model::Operation& operation, const Scope& scope)
-      : cluster_(cluster), operation_(operation), scope_(scope) {}
+  OperationSurvey(const engine::Fleet& fleet, Instant now, const model::Operation& operation,
+                  const Scope& scope)
+      : fleet_(fleet),
+        cluster_(fleet.cluster),
+        admission_(cluster_, fleet.ledger, now),
+        operation_(operation),
+        scope_(scope) {}
 
   [[nodiscard]] Undertaking result() && {
     const auto& run = operation_.run;
@@ -30,11 +36,47 @@ class OperationSurvey {
           add(node, before_group(matching.plan[index].name));
       }
     }
+    // One that has ended is of interest only to whoever asks for it by name.
+    if (!run.completion_time || !scope_.object.empty()) whole.unmatched = unmatched(matching);
     for (auto& [node, affair] : affairs_) whole.affairs.push_back(std::move(affair));
     return whole;
   }
 
  private:
+  // Only of the selectors that the admin wrote.
+  [[nodiscard]] std::string unmatched(const operations::GroupMatching& matching) const {
+    if (operation_.upgrade) return unmatched_in(cluster_, operation_.upgrade->worker_selector);
+    std::vector<std::string> lines;
+    for (std::size_t index = 0; index < operation_.workflow.size(); ++index) {
+      if (const auto* group = matching.groups[index]; group != nullptr && !group->members.empty()) continue;
+      const auto& [name, spec] = operation_.workflow[index];
+      if (const auto line = unmatched_in(cluster_, spec.node_selector); !line.empty())
+        lines.push_back(fmt::format("in group {}, {}", name, line));
+    }
+    return join(lines, "; ");
+  }
+
+  // A status has the words of a wait, but not when it ends.
+  [[nodiscard]] Affair told_wait(gate::Wait wait, const model::Node& node) const {
+    const auto hold = model::Hold::readable(node.annotations);
+    const auto refusal = fleet_.refusals.find(node.name);
+    for (const auto& known :
+         {admission_.ask(fleet_.ledger.standing(node.name)), hold ? recorded_wait(*hold) : std::nullopt,
+          refusal != fleet_.refusals.end() ? std::optional(refusal->second) : std::nullopt}) {
+      if (known && known->reason == wait.reason) keep_earliest(wait.until, known->until);
+    }
+    return affair_at_gate(wait, node);
+  }
+
+  // The condition is about the Operation's own writes, or else has a line for each node that refuses one.
+  [[nodiscard]] std::optional<Affair> refusal(std::string_view node = {}) const {
+    const JsonView conditions = JsonView(operation_.status)["conditions"];
+    const auto message = model::find_condition(conditions, packages::write_refused_reason)["message"].text();
+    const bool concerns_it = node.empty() ? !message.empty() && !message.starts_with("node ")
+                                          : message.contains(fmt::format("node {}: ", node));
+    return concerns_it ? std::optional(refused_write(std::string(message))) : std::nullopt;
+  }
+
   // A node's affair is that of its first group that is not done with it.
   void add(const std::string& node, Affair affair) {
     if (!scope_.takes_node(node) || cluster_.nodes.get(node) == nullptr) return;
@@ -75,6 +117,7 @@ class OperationSurvey {
 
   [[nodiscard]] Affair before_group(const std::string& entry) const {
     if (operation_.paused) return paused();
+    if (auto refused = refusal()) return *refused;
     const auto* ahead = operations::built_in_ahead_of(cluster_, operation_);
     if (ahead != nullptr && !operation_.run.start_time)
       return {Outlook::Waiting, "AwaitingOperation", fmt::format("Operation {} goes first", ahead->name)};
@@ -87,6 +130,7 @@ class OperationSurvey {
       return {Outlook::Waiting, "GroupHalted",
               fmt::format("another node has failed in group {}", group.entry)};
     if (const auto unfit = gate::unfit_for_work(node, true)) return affair_at_gate(*unfit, node);
+    if (auto refused = refusal()) return *refused;
     const JsonView conditions = JsonView(group.status)["conditions"];
     for (const std::string_view type : {"NodesPassedOver", "WaitingForGate"}) {
       const JsonView wait = model::find_condition(conditions, type);
@@ -94,7 +138,11 @@ class OperationSurvey {
       if (!reason || (type == "NodesPassedOver" &&
                       !wait["message"].text().contains(fmt::format("node {}: ", node.name))))
         continue;
-      Affair affair = affair_at_gate({*reason, wait["message"].string()}, node);
+      // The condition's reason is that of the first queue, and this node may stand in another.
+      if (const auto own =
+              type == "WaitingForGate" ? admission_.ask(fleet_.ledger.standing(node.name)) : std::nullopt)
+        return affair_at_gate(*own, node);
+      Affair affair = told_wait({*reason, wait["message"].string()}, node);
       affair.remedy.clear();  // The message has it.
       return affair;
     }
@@ -104,15 +152,21 @@ class OperationSurvey {
 
   [[nodiscard]] Affair of_active(const model::RuntimeTask& task) const {
     const auto& status = task.status;
+    if (auto refused = refusal(task.node)) return *refused;
     if (status.waiting_reason == operations::paused_reason) return paused();
     if (status.waiting_reason == operations::approval_reason)
       return {Outlook::Blocked, status.waiting_reason, status.waiting_for, command("approve")};
     if (const auto reason = model::parse_enum<gate::Reason>(status.waiting_reason))
-      return affair_at_gate({*reason, status.waiting_for}, *cluster_.nodes.get(task.node));
+      return told_wait({*reason, status.waiting_for}, *cluster_.nodes.get(task.node));
+    if (is_start_failure(status.waiting_reason)) {
+      return {Outlook::Blocked, status.waiting_reason, status.waiting_for,
+              std::string(remedy_for_start_failure(status.waiting_reason))};
+    }
     if (!status.waiting_reason.empty()) {
       return {status.start_time ? Outlook::Working : Outlook::Waiting, status.waiting_reason,
               status.waiting_for};
     }
+    if (!status.start_time) return {Outlook::Working, "Starting", "the operator has yet to take the node"};
     const auto* in_hand = task.command_in_hand();
     return {.outlook = Outlook::Working,
             .reason = "Running",
@@ -122,7 +176,9 @@ class OperationSurvey {
             .since = status.attempt_began};
   }
 
+  const engine::Fleet& fleet_;
   const planner::Cluster& cluster_;
+  gate::Admission admission_;
   const model::Operation& operation_;
   const Scope& scope_;
   planner::ByName<Affair> affairs_;
@@ -130,11 +186,11 @@ class OperationSurvey {
 
 }  // namespace
 
-std::vector<Undertaking> survey_operations(const engine::Fleet& fleet, Instant /*now*/, const Scope& scope) {
+std::vector<Undertaking> survey_operations(const engine::Fleet& fleet, Instant now, const Scope& scope) {
   std::vector<Undertaking> all;
   for (const auto& [name, operation] : fleet.cluster.operations) {
     if (!operation->deleting && scope.takes_object(name))
-      all.push_back(OperationSurvey(fleet.cluster, *operation, scope).result());
+      all.push_back(OperationSurvey(fleet, now, *operation, scope).result());
   }
   return all;
 }

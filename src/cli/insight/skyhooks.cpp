@@ -25,7 +25,9 @@ class SkyhookExplainer {
   }
 
   [[nodiscard]] Affair explain(const model::Node& node, const NodeReport& report) const {
-    Affair affair = judge(node, report);
+    Affair affair = judge(node, with_recorded_fault(node, report));
+    if (!affair.over() && affair.outlook < Outlook::Blocked)
+      affair = refusal_on(node, affair).value_or(affair);
     affair.work = skyhook_.holder_id();
     affair.node = node.name;
     if (!affair.since && !affair.over()) affair.since = since(node.name);
@@ -33,6 +35,57 @@ class SkyhookExplainer {
   }
 
  private:
+  // With other settings than the operator's, such as another agent image, the planner takes a failing pod for
+  // an outdated one and sees nothing wrong. The node's record has what the operator saw.
+  [[nodiscard]] NodeReport with_recorded_fault(const model::Node& node, NodeReport report) const {
+    if (report.done || model::parse_enum<planner::Fault>(report.trouble_reason)) return report;
+    auto record = model::PackageRecord::of(node.annotations, skyhook_.name);
+    if (!model::parse_enum<planner::Fault>(record.reason)) return report;
+    report.trouble_reason = std::move(record.reason);
+    report.trouble = std::move(record.message);
+    report.failed = model::value_of(node.labels, skyhook_.api->node_status(skyhook_.name)) ==
+                    model::name_of(model::Status::Erroring);
+    return report;
+  }
+
+  [[nodiscard]] std::optional<Affair> refusal_on(const model::Node& node, const Affair& otherwise) const {
+    const JsonView conditions = skyhook_.status["conditions"];
+    const auto refused = model::find_condition(conditions, packages::write_refused_reason)["message"].text();
+    const auto causes = causes_by_node(refused);
+    if (const auto own = causes.find(node.name); own != causes.end()) return refused_write(own->second);
+    // If the refused write was to start a stage, it is told as that stage's failure, which the node lacks.
+    if (const JsonView failed = model::find_condition(conditions, "PackageFailed");
+        failed["reason"].text() == model::name_of(planner::Fault::PodCannotStart)) {
+      const auto unstarted = causes_by_node(failed["message"].text());
+      if (const auto own = unstarted.find(node.name); own != unstarted.end())
+        return refused_write(own->second);
+    }
+    // The write may have been the Skyhook's own, or the list of nodes may be cut short.
+    const bool may_be_meant = !refused.empty() && (causes.empty() || refused.contains(" more"));
+    if (!may_be_meant || otherwise.outlook != Outlook::Working) return std::nullopt;
+    return refused_write(std::string(refused));
+  }
+
+  // From a condition's lines, such as "a, b and 3 more: cause; c: cause".
+  [[nodiscard]] StringMap causes_by_node(std::string_view message) const {
+    StringMap causes;
+    std::vector<std::string> names;
+    for (const std::string_view line : split(message, ';')) {
+      const auto colon = std::min(line.find(": "), line.size());
+      std::vector<std::string> heading;
+      for (const std::string_view part : split(line.substr(0, colon), ',')) {
+        const auto name = trim(part.substr(0, part.find(" and ")));
+        if (rollout_.tally.report(name) != nullptr) heading.emplace_back(name);
+      }
+      // A cause may hold a semicolon of its own.
+      const std::string text = heading.empty() ? fmt::format(";{}", line)
+                                               : std::string(line.substr(std::min(colon + 2, line.size())));
+      if (!heading.empty()) names = std::move(heading);
+      for (const std::string& name : names) causes[name] += text;
+    }
+    return causes;
+  }
+
   [[nodiscard]] Affair judge(const model::Node& node, const NodeReport& report) const {
     if (!skyhook_.problem.empty())
       return {Outlook::Blocked, "InvalidSpec", skyhook_.problem, "Correct the Skyhook."};
@@ -97,10 +150,8 @@ class SkyhookExplainer {
 
   [[nodiscard]] Affair failure(planner::Fault fault, const model::Node& node,
                                const NodeReport& report) const {
-    std::string remedy = "Clear what keeps the pod from starting. It is tried again by itself.";
-    if (fault == planner::Fault::ImagePullFailed) {
-      remedy = "Correct the image or the pull secret. The pull is tried again by itself.";
-    } else if (fault == planner::Fault::StepFailed && !report.failing.empty()) {
+    std::string remedy(remedy_for_start_failure(report.trouble_reason));
+    if (fault == planner::Fault::StepFailed && !report.failing.empty()) {
       const auto target =
           fmt::format("{} --skyhook {} --node {}", *report.failing.begin(), skyhook_.name, node.name);
       const auto retry = skyhook_.api->runs_jobs && report.failed
@@ -153,13 +204,6 @@ class SkyhookExplainer {
   }
 
   [[nodiscard]] Affair at_work(const model::Node& node, const NodeReport& report) const {
-    // Only the operator hears the server refuse a write.
-    const JsonView refused =
-        model::find_condition(skyhook_.status["conditions"], packages::write_refused_reason);
-    if (refused) {
-      return {Outlook::Blocked, std::string(packages::write_refused_reason), refused["message"].string(),
-              "Clear what the server names. The write is tried again by itself."};
-    }
     if (report.wait) {
       return {Outlook::Working, "Interrupted", report.wait->cause + " since its interrupt",
               "Wait for the node to come back. If it does not, look at its console."};
@@ -234,9 +278,10 @@ std::vector<Undertaking> survey_skyhooks(const engine::Fleet& fleet, Instant now
   for (const packages::Rollout* rollout : fleet.rollouts.in_order()) {
     const model::Skyhook& skyhook = *rollout->skyhook;
     if (!scope.takes_object(skyhook.name)) continue;
-    const bool complete = skyhook.status["status"].text() == model::name_of(model::Status::Complete) &&
-                          skyhook.status["observedGeneration"].integer() == skyhook.generation;
-    Undertaking& undertaking = all.emplace_back(skyhook.holder_id(), complete, skyhook.problem);
+    Undertaking& undertaking = all.emplace_back(skyhook.holder_id(), false, skyhook.problem);
+    undertaking.complete = skyhook.status["status"].text() == model::name_of(model::Status::Complete) &&
+                           skyhook.status["observedGeneration"].integer() == skyhook.generation;
+    undertaking.unmatched = unmatched_in(fleet.cluster, skyhook.spec.node_selector);
     const SkyhookExplainer explainer(fleet, *rollout, now);
     for (const auto& [name, row] : rollout->tally.rows()) {
       if (!scope.takes_node(name)) continue;

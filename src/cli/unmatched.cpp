@@ -1,0 +1,50 @@
+#include "cli/unmatched.hpp"
+
+#include "engine/resources.hpp"
+
+namespace refit::cli {
+namespace {
+
+void warn_unless_a_node_matches(Context& context, std::string_view kind, std::string_view name,
+                                const model::Selector& selector) {
+  const auto cluster = context.cluster();
+  if (!cluster || selector.empty()) return;
+  const auto page =
+      (*cluster)->call(kube::get(kube::Query{kube::nodes, "", selector.text()}.path("limit=1")));
+  // A page may be empty and yet not be the last.
+  if (page && JsonView(*page)["items"].array().empty() &&
+      JsonView(*page)["metadata"]["continue"].text().empty())
+    context.warn(fmt::format("{}/{}: {}", kind, name, model::matches_no_node(selector)));
+}
+
+}  // namespace
+
+Result<std::vector<model::MaintenancePolicy>> read_policies(Cluster& cluster) {
+  const auto objects =
+      TRY(about("listing MaintenancePolicies", cluster.list({engine::maintenance_policies})));
+  std::vector<model::MaintenancePolicy> policies;
+  policies.reserve(objects.size());
+  for (const JsonView object : objects) policies.push_back(model::MaintenancePolicy::from_json(object));
+  return policies;
+}
+
+bool is_stop(const model::MaintenancePolicy& policy) {
+  return policy.paused || (policy.max_unavailable && policy.max_unavailable->ceiling(1) == 0);
+}
+
+void warn_if_unmatched(Context& context, const model::Skyhook& skyhook) {
+  warn_unless_a_node_matches(context, skyhook.api->kind, skyhook.name, skyhook.spec.node_selector);
+}
+
+void warn_of_idle_stops(Context& context) {
+  const auto cluster = context.cluster();
+  if (!cluster) return;
+  const auto policies = read_policies(**cluster);
+  if (!policies) return;
+  for (const auto& policy : *policies) {
+    if (is_stop(policy))
+      warn_unless_a_node_matches(context, model::MaintenancePolicy::kind, policy.name, policy.node_selector);
+  }
+}
+
+}  // namespace refit::cli
