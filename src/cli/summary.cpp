@@ -6,11 +6,16 @@
 #include "base/text.hpp"
 #include "cli/node_edit.hpp"
 #include "cli/targets.hpp"
+#include "cli/unmatched.hpp"
 #include "planner/gate/ledger.hpp"
 #include "planner/packages/progress.hpp"
+#include "planner/plan.hpp"
 
 namespace refit::cli {
 namespace {
+
+constexpr std::string_view no_version = "none";
+constexpr std::string_view unknown_version = "unknown";
 
 struct Spec {
   model::Skyhook skyhook;
@@ -24,8 +29,25 @@ std::optional<Spec> read_spec(Context& context, const std::string& name) {
                  "; counting the nodes' own entries, so a rollout may look further on than it is");
     return std::nullopt;
   }
+  warn_if_unmatched(context, *skyhook);
   packages::LiveConfigs configs = packages::configs_of_spec(skyhook->spec);
   return Spec{std::move(*skyhook), std::move(configs)};
+}
+
+// Those that may be listed. Any other is still found if a node has its state.
+std::set<std::string> listed_skyhooks(Context& context) {
+  const auto cluster = context.cluster();
+  if (!cluster) return {};
+  std::set<std::string> names;
+  for (const auto* api : model::apis) {
+    const auto objects = (*cluster)->list({engine::objects_of(*api)});
+    if (!objects) continue;
+    for (const JsonView object : *objects) {
+      if (const auto skyhook = model::Skyhook::from_json(object); !skyhook.superseded())
+        names.insert(skyhook.name);
+    }
+  }
+  return names;
 }
 
 std::vector<PackageSummary> packages_of_spec(const Spec& spec, model::NodeState state,
@@ -102,15 +124,41 @@ Summary summarise_one(Context& context, const model::Node& node, const model::Ho
   Summary summary{.node = node.name,
                   .skyhook = name,
                   .packages = spec ? packages_of_spec(*spec, entries, record) : packages_of_entries(entries),
+                  .malformed = !state,
                   .cordoned = node.unschedulable,
                   .runtime_required_cordon =
                       model::api_with(node.annotations, &model::Api::runtime_required_cordon) != nullptr,
                   .message = explanation(name, record, hold)};
   if (state && (spec || !entries.empty())) summary.status = status_of_packages(summary.packages);
+  // The work on a node ends with its release, as `rollout status` counts it.
+  const bool held = std::ranges::any_of(
+      hold.holders, [&](const auto& each) { return gate::of_skyhook(each) && each.id.name == name; });
+  if (held && summary.status == model::Status::Complete) summary.status = model::Status::InProgress;
+  for (PackageSummary& package : summary.packages) {
+    package.versions = Versions::of(package.entry.name, spec ? &spec->skyhook : nullptr, entries, record);
+    if (!state) package.versions.installed = unknown_version;
+  }
   return summary;
 }
 
 }  // namespace
+
+Versions Versions::of(std::string_view package, const model::Skyhook* skyhook, const model::NodeState& state,
+                      const model::PackageRecord& record) {
+  using enum model::InstalledVersion::Kind;
+  const auto [kind, version] = model::installed_version(state, record, package);
+  Versions versions{kind == Known ? version : std::string(kind == None ? no_version : unknown_version),
+                    std::string(skyhook != nullptr ? no_version : unknown_version)};
+  if (skyhook == nullptr) return versions;
+  if (const auto wanted = package_in(*skyhook, package); wanted && !skyhook->uninstalls(**wanted))
+    versions.wanted = (*wanted)->version;
+  return versions;
+}
+
+void Versions::add_to(json::object& object) const {
+  object["installedVersion"] = installed;
+  object["wantedVersion"] = wanted;
+}
 
 std::int64_t Summary::complete() const {
   return std::ranges::count(packages, true, &PackageSummary::complete);
@@ -132,19 +180,35 @@ std::optional<model::NodeState> readable_state(Context& context, const model::No
 }
 
 std::vector<Summary> summarise(Context& context, const std::vector<model::Node>& nodes,
-                               const std::string& only) {
+                               const std::string& only, Leavers leavers) {
   std::map<std::string, std::optional<Spec>> specs;
+  for (const std::string& name : only.empty() ? listed_skyhooks(context) : std::set{only})
+    specs.emplace(name, read_spec(context, name));
+  std::map<std::string, std::vector<std::string>> left;
   std::vector<Summary> summaries;
   for (const model::Node& node : nodes) {
     const auto stored = model::Hold::of(node.annotations);
     if (!stored) context.warn(fmt::format("node {}: {}", node.name, stored.error().message));
     const model::Hold hold = stored.value_or(std::nullopt).value_or(model::Hold());
-    for (const std::string& name : skyhooks_on(node, hold)) {
-      if (!only.empty() && name != only) continue;
-      if (!specs.contains(name)) specs.emplace(name, read_spec(context, name));
-      summaries.push_back(summarise_one(context, node, hold, name, specs.at(name)));
+    const auto present = skyhooks_on(node, hold);
+    for (const std::string& name : present) {
+      if (only.empty() && !specs.contains(name)) specs.emplace(name, read_spec(context, name));
+    }
+    for (const auto& [name, spec] : specs) {
+      const bool selected =
+          spec ? spec->skyhook.spec.node_selector.matches(node.labels) : present.contains(name);
+      if (!selected && !present.contains(name)) continue;
+      if (!selected) left[name].push_back(node.name);
+      if (selected || leavers == Leavers::Show)
+        summaries.push_back(summarise_one(context, node, hold, name, spec));
     }
   }
+  for (const auto& [name, names] : left) {
+    context.tell(fmt::format(
+        "{} no longer selects {}{}", specs.at(name)->skyhook.holder_id().text(), planner::some_of(names, 5),
+        leavers == Leavers::Show ? "" : "; for what is left there, run: kubectl refit node status NODE"));
+  }
+  warn_of_idle_stops(context);
   return summaries;
 }
 

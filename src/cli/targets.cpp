@@ -69,6 +69,12 @@ Result<std::vector<model::Node>> read_nodes(Context& context, const std::vector<
   return nodes;
 }
 
+std::string selects_nothing(std::string_view selector) {
+  const auto parsed = model::Selector::parse(selector);
+  // The server also takes terms such as a>1.
+  return parsed ? model::matches_no_node(*parsed) : fmt::format(R"(no node matches "{}")", selector);
+}
+
 Result<model::Stage> parse_stage(std::string_view text, std::span<const model::Stage> allowed) {
   std::vector<std::string_view> names;
   for (const model::Stage stage : allowed) {

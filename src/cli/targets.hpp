@@ -24,6 +24,9 @@ inline constexpr std::string_view no_nodes_matched = "No nodes matched the speci
                                                           const std::vector<std::string>& patterns = {},
                                                           std::string label_selector = {});
 
+// What to say of a --selector that matches no node.
+[[nodiscard]] std::string selects_nothing(std::string_view selector);
+
 // One of `allowed`, by name.
 [[nodiscard]] Result<model::Stage> parse_stage(std::string_view text, std::span<const model::Stage> allowed);
 

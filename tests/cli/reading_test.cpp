@@ -12,7 +12,9 @@ class Rollout : public Plugin {
     add_node("a", {"driver 2.0 post-interrupt complete", "tuning 1.0 config complete"});
     add_node("b", {"driver 2.0 config complete", "tuning 1.0 config complete"});
     add_node("c", {"tuning 1.0 apply erroring 3"});
-    world.add_node("idle");
+    world.add_node("idle", {.labels = {{"idle", "true"}}});
+    world.patch(rollouts, "demo",
+                "spec: {nodeSelectors: {matchExpressions: [{key: idle, operator: DoesNotExist}]}}");
   }
 
   std::string nodes_matching(std::string_view patterns) {
@@ -74,9 +76,26 @@ TEST_F(Rollout, NodeStatusListsPackagesThatHaveNotStarted) {
   EXPECT_EQ(yaml(run("node status c -o json").out), yaml(R"(
 - {nodeName: c, skyhookName: demo, status: erroring, packagesComplete: 0, packagesTotal: 2, cordoned: false,
    runtimeRequiredCordon: false, packages: [
-     {name: driver, version: "2.0", stage: "", state: unknown, restarts: 0, image: example.com/driver},
-     {name: tuning, version: "1.0", stage: apply, state: erroring, restarts: 3, image: example.com/tuning}]})"));
-  EXPECT_THAT(run("node status c -o wide").out, HasSubstr("c     demo     driver   2.0      -      unknown"));
+     {name: driver, version: "2.0", stage: "", state: unknown, restarts: 0, image: example.com/driver,
+      installedVersion: none, wantedVersion: "2.0"},
+     {name: tuning, version: "1.0", stage: apply, state: erroring, restarts: 3, image: example.com/tuning,
+      installedVersion: unknown, wantedVersion: "1.0"}]})"));
+  EXPECT_THAT(run("node status c -o wide").out,
+              HasSubstr("c     demo     driver   none       2.0     -      unknown"));
+}
+
+TEST_F(Rollout, InMidUpgradeTheInstalledAndTheWantedVersionAreBothNamed) {
+  add_node("d", {"tuning 0.9 config complete"});
+  add_node("e", {"tuning 0.9 config complete", "tuning 1.0 upgrade in_progress"});
+  const std::string table = run("node status a d e -o wide").out;
+  for (const char* row : {"PACKAGE +INSTALLED +WANTED", "a +demo +tuning +1.0 +1.0",
+                          "d +demo +tuning +0.9 +1.0", "e +demo +tuning +unknown +1.0"})
+    EXPECT_THAT(table, testing::ContainsRegex(row));
+  for (const char* line :
+       {"node status d -o json", "package status tuning --skyhook demo --node d -o json"}) {
+    EXPECT_THAT(run(line).out, testing::AllOf(HasSubstr(R"("installedVersion": "0.9")"),
+                                              HasSubstr(R"("wantedVersion": "1.0")")));
+  }
 }
 
 TEST_F(Rollout, APackageUninstalledOnRequestIsNotCounted) {
@@ -127,11 +146,11 @@ TEST_F(Rollout, PackageStatusShowsEveryVersionOnTheChosenNodes) {
   EXPECT_EQ(run("package status tuning --skyhook demo --node c --node d").out, R"(Skyhook: demo
 Packages: driver:2.0, tuning:1.0
 
-NODE  PACKAGE  VERSION  STAGE    STATE
-----  -------  -------  -----    -----
-c     tuning   1.0      apply    erroring
-d     tuning   0.9      config   complete
-d     tuning   1.0      upgrade  in_progress
+NODE  PACKAGE  VERSION  STAGE    STATE        INSTALLED  WANTED
+----  -------  -------  -----    -----        ---------  ------
+c     tuning   1.0      apply    erroring     unknown    1.0
+d     tuning   0.9      config   complete     unknown    1.0
+d     tuning   1.0      upgrade  in_progress  unknown    1.0
 )");
   EXPECT_EQ(run("package status tuning --skyhook other").code, 1);
 }

@@ -31,8 +31,15 @@ Result<> run_node_list(Context& context) {
 
   const auto complete = std::ranges::count(summaries, model::Status::Complete, &Summary::status);
   const auto erroring = std::ranges::count(summaries, model::Status::Erroring, &Summary::status);
-  context.say("Skyhook: {}\n\nSummary: {} nodes ({} complete, {} erroring, {} in progress)\n", skyhook,
-              rows.size(), complete, erroring, std::ssize(rows) - complete - erroring);
+  const auto running = std::ranges::count(summaries, model::Status::InProgress, &Summary::status);
+  const auto malformed = std::ranges::count(summaries, true, &Summary::malformed);
+  const auto unstarted = std::ssize(rows) - complete - erroring - running - malformed;
+  const auto if_any = [](auto count, std::string_view what) {
+    return count > 0 ? fmt::format(", {} {}", count, what) : "";
+  };
+  context.say("Skyhook: {}\n\nSummary: {} nodes ({} complete, {} erroring, {} in progress{}{})\n", skyhook,
+              rows.size(), complete, erroring, running, if_any(unstarted, "not started"),
+              if_any(malformed, "malformed"));
   Row header{"NODE", "STATUS", "PACKAGES"};
   if (context.format() == Format::Wide) header.emplace_back("RESTARTS");
   context.write(render_table(header, rows));

@@ -21,6 +21,7 @@ json::object node_status_json(const Summary& summary) {
                         {"state", model::name_of(entry.state)},
                         {"restarts", entry.restarts}};
     model::put(object, "image", json::string(entry.image));
+    package.versions.add_to(object);
     packages.push_back(std::move(object));
   }
   json::object object{{"nodeName", summary.node},
@@ -50,11 +51,13 @@ std::string table_by_package(const std::vector<Summary>& summaries) {
   for (const Summary& each : summaries) {
     for (const PackageSummary& package : each.packages) {
       const model::Entry& entry = package.entry;
-      rows.push_back({each.node, each.skyhook, entry.name, entry.version, stage_text(package),
-                      std::string(model::name_of(entry.state)), std::to_string(entry.restarts), entry.image});
+      rows.push_back({each.node, each.skyhook, entry.name, package.versions.installed,
+                      package.versions.wanted, stage_text(package), std::string(model::name_of(entry.state)),
+                      std::to_string(entry.restarts), entry.image});
     }
   }
-  return render_table({"NODE", "SKYHOOK", "PACKAGE", "VERSION", "STAGE", "STATE", "RESTARTS", "IMAGE"}, rows);
+  return render_table(
+      {"NODE", "SKYHOOK", "PACKAGE", "INSTALLED", "WANTED", "STAGE", "STATE", "RESTARTS", "IMAGE"}, rows);
 }
 
 }  // namespace
@@ -62,7 +65,8 @@ std::string table_by_package(const std::vector<Summary>& summaries) {
 Result<> run_node_status(Context& context) {
   const auto& patterns = context.given().arguments;
   const auto nodes = TRY(read_nodes(context, patterns));
-  const auto summaries = summarise(context, nodes, context.given().value("skyhook"));
+  const auto summaries = summarise(context, nodes, context.given().value("skyhook"),
+                                   patterns.empty() ? Leavers::Mention : Leavers::Show);
 
   json::array result;
   for (const Summary& summary : summaries) result.push_back(node_status_json(summary));

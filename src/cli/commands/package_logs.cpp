@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/installation.hpp"
 #include "cli/targets.hpp"
+#include "cli/unmatched.hpp"
 #include "model/pod.hpp"
 #include "model/selector.hpp"
 
@@ -161,6 +162,7 @@ Result<> run_package_logs(Context& context) {
   const auto pods = TRY(matching_pods(context, objects));
   if (objects.empty()) {
     context.say(R"(No pods found for skyhook "{}" in namespace "{}")", skyhook, ns);
+    if (const auto object = read_skyhook(context, skyhook)) warn_if_unmatched(context, *object);
   } else if (pods.empty()) {
     context.say("No pods matched the specified filters");
   }

@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/summary.hpp"
 #include "cli/targets.hpp"
+#include "cli/unmatched.hpp"
 #include "model/sparse.hpp"
 
 namespace refit::cli {
@@ -24,16 +25,20 @@ json::object package_status_json(const model::Entry& entry, const std::string& n
 Result<> run_package_status(Context& context) {
   const model::Skyhook skyhook = TRY(read_skyhook(context, context.given().value("skyhook")));
   const auto nodes = TRY(read_nodes(context, context.given().values("node")));
+  warn_if_unmatched(context, skyhook);
 
   json::array result;
   std::vector<Row> rows;
   for (const model::Node& node : nodes) {
-    for (const auto& [key, entry] :
-         readable_state(context, node, skyhook.name).value_or(model::NodeState())) {
+    const auto state = readable_state(context, node, skyhook.name).value_or(model::NodeState());
+    const auto versions = Versions::of(context.argument(0), &skyhook, state,
+                                       model::PackageRecord::of(node.annotations, skyhook.name));
+    for (const auto& [key, entry] : state) {
       if (entry.name != context.argument(0)) continue;
-      result.push_back(package_status_json(entry, node.name));
+      versions.add_to(result.emplace_back(package_status_json(entry, node.name)).get_object());
       rows.push_back({node.name, entry.name, entry.version, std::string(model::name_of(entry.stage)),
-                      std::string(model::name_of(entry.state)), std::to_string(entry.restarts), entry.image});
+                      std::string(model::name_of(entry.state)), versions.installed, versions.wanted,
+                      std::to_string(entry.restarts), entry.image});
     }
   }
   if (!context.present(result, rows.empty(),
@@ -46,7 +51,7 @@ Result<> run_package_status(Context& context) {
   for (const auto& [name, package] : skyhook.spec.packages) in_spec.push_back(name + ":" + package.version);
   std::ranges::sort(in_spec);
   context.say("Skyhook: {}\nPackages: {}\n", skyhook.name, join(in_spec, ", "));
-  Row header{"NODE", "PACKAGE", "VERSION", "STAGE", "STATE"};
+  Row header{"NODE", "PACKAGE", "VERSION", "STAGE", "STATE", "INSTALLED", "WANTED"};
   if (context.format() == Format::Wide) header.insert(header.end(), {"RESTARTS", "IMAGE"});
   context.write(render_table(header, rows));
   return {};

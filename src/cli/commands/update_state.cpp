@@ -29,6 +29,7 @@ Result<std::vector<model::Node>> nodes_to_update(Context& context) {
   const std::string selector = context.given().value("selector");
   const auto names = context.given().values("node");
   auto nodes = TRY(read_nodes(context, {}, selector));
+  if (nodes.empty() && names.empty()) context.warn(selects_nothing(selector));
   for (const std::string& name : names) {
     if (!std::ranges::binary_search(nodes, name, {}, &model::Node::name)) {
       return fail(ErrorKind::NotFound, R"(node "{}" not found{})", name,
