@@ -31,7 +31,8 @@ class Backend {
 
   // As it is now. Empty if the output goes to a file, a pipe or a terminal that cannot move its cursor.
   [[nodiscard]] virtual std::optional<Screen> screen() = 0;
-  // While the handle is kept, Ctrl-C calls `done` and does not end the process.
+  // While the handle is kept, Ctrl-C, SIGTERM and the loss of the terminal or the pipe do not end the
+  // process. The first of them calls `done`.
   [[nodiscard]] virtual std::unique_ptr<kube::Call> on_interrupt(std::move_only_function<void()> done) = 0;
 };
 

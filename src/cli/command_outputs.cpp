@@ -1,25 +1,57 @@
 #include "cli/command_outputs.hpp"
 
+#include <algorithm>
+
+#include "cli/insight/affair.hpp"
 #include "cli/operation_view.hpp"
+#include "planner/step_trouble.hpp"
 
 namespace refit::cli {
+namespace {
+
+bool has_begun(const model::CommandPod& pod) {
+  return pod.containers.back().running || pod.containers.back().exit;
+}
+
+Launch launch_in(const model::CommandPod& pod) {
+  if (has_begun(pod)) return Launch::Started;
+  if (std::ranges::any_of(pod.containers,
+                          [](const auto& each) { return planner::obstacle_of(each).has_value(); }))
+    return Launch::CannotStart;
+  // A node can go down before its kubelet has reported the pod.
+  return pod.reboots() ? Launch::Started : Launch::Starting;
+}
+
+}  // namespace
 
 Result<CommandOutputs> CommandOutputs::find(Context& context, const model::Operation& operation) {
   Cluster* cluster = TRY(context.cluster());
   CommandOutputs outputs(context, *cluster);
   auto listed = parts_of(*cluster, kube::pods, operation);
   // The stored tails need no right to read pods.
-  if (!listed && listed.error().kind == ErrorKind::Denied) return outputs;
+  outputs.sees_pods_ = listed || listed.error().kind != ErrorKind::Denied;
+  if (!outputs.sees_pods_) return outputs;
   const auto objects = TRY(std::move(listed));
   for (const JsonView object : objects) {
     auto pod = model::Pod::from_json(object);
-    if (!pod.command || !(pod.command->containers.back().running || pod.command->containers.back().exit))
-      continue;
+    if (!pod.command) continue;
+    const Attempt attempt{pod.command->task_uid, pod.command->command, pod.command->attempt};
+    outputs.launches_[attempt] = std::max(outputs.launches_[attempt], launch_in(*pod.command));
+    if (!has_begun(*pod.command)) continue;
     // The first ask has the output; a later one only repeats the answer.
-    auto& kept = outputs.pods_[{pod.command->task_uid, pod.command->command, pod.command->attempt}];
+    auto& kept = outputs.pods_[attempt];
     if (!kept.command || pod.command->ask < kept.command->ask) kept = std::move(pod);
   }
   return outputs;
+}
+
+Launch CommandOutputs::launch_of(const model::RuntimeTask& task) const {
+  const auto& status = task.status;
+  if (!sees_pods_)
+    return status.attempt_began && !is_start_failure(status.waiting_reason) ? Launch::Started
+                                                                            : Launch::Starting;
+  const auto found = launches_.find({task.uid, status.command, status.attempt});
+  return found == launches_.end() ? Launch::NoPod : found->second;
 }
 
 bool CommandOutputs::has_log(const model::RuntimeTask& task, std::int64_t command,

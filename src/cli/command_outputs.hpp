@@ -10,6 +10,9 @@
 
 namespace refit::cli {
 
+// How far the pod of a task's present attempt has come.
+enum class Launch : std::uint8_t { NoPod, CannotStart, Starting, Started };
+
 // The output of an Operation's commands.
 class CommandOutputs {
  public:
@@ -17,6 +20,8 @@ class CommandOutputs {
 
   [[nodiscard]] static Result<CommandOutputs> find(Context& context, const model::Operation& operation);
 
+  // Without the right to read pods, it goes by the task's own word.
+  [[nodiscard]] Launch launch_of(const model::RuntimeTask& task) const;
   // Whether the attempt's pod has a log to read.
   [[nodiscard]] bool has_log(const model::RuntimeTask& task, std::int64_t command,
                              std::int64_t attempt) const;
@@ -26,11 +31,15 @@ class CommandOutputs {
             const Lines& take) const;
 
  private:
+  using Attempt = std::tuple<std::string, std::int64_t, std::int64_t>;  // Task, command, attempt.
+
   CommandOutputs(Context& context, Cluster& cluster) : context_(&context), cluster_(&cluster) {}
 
   Context* context_;
   Cluster* cluster_;
-  std::map<std::tuple<std::string, std::int64_t, std::int64_t>, model::Pod> pods_;  // Task, command, attempt.
+  bool sees_pods_ = true;
+  std::map<Attempt, model::Pod> pods_;
+  std::map<Attempt, Launch> launches_;
 };
 
 // With each line indented, so that none can pass for a heading.

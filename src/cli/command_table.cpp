@@ -14,6 +14,9 @@ std::vector<Command> make_commands() {
   const Flag nodes{"node", "PATTERN", "Only these nodes; may be repeated"};
   const Flag one_node{"node", "NAME", "Only this node"};
   const Flag timeout{"timeout", "DURATION", "Fail after waiting this long; no limit if not given"};
+  const Flag selector{"selector", "SELECTOR", "Only nodes with these labels", 'l'};
+  const Flag every_node{"all", "", "Every node"};
+  const Flag keep{"keep", "", "Do not delete the Operation afterwards"};
   const std::vector<std::string_view> rerun_stages{"apply", "config", "interrupt", "post-interrupt"};
   const std::vector<std::string_view> all_stages{
       "apply", "config", "interrupt", "post-interrupt", "upgrade", "uninstall", "uninstall-interrupt"};
@@ -34,14 +37,12 @@ std::vector<Command> make_commands() {
        run_rollout_status},
 
       {"run", "[PATTERN...] -- COMMAND...", "Run a command as root on hosts, and print their answers", 0, any_number,
-       {{"selector", "SELECTOR", "Only nodes with these labels", 'l'},
-        {"all", "", "Every node"},
+       {selector, every_node,
         {.name = "disruption", .value = "MODE", .help = "Take each node out of service first (None)",
          .choices = {"None", "Cordon", "Drain"}},
         {"parallel", "NODES", "How many at once (10, or 1 with a disruption)"},
-        {"timeout", "DURATION", "End the command on a node after this long (15m)"},
-        {"keep", "", "Do not delete the Operation afterwards"},
-        confirm},
+        {"timeout", "DURATION", "End the command on a node after this long (15m); if given, also any wait in which nothing moves"},
+        keep, confirm},
        run_on_hosts, "", true},
       {"operation", "", "Follow and steer an Operation"},
       {"operation status", "NAME", "Show each group and task, and what it waits for", 1, 1, {}, run_operation_status},
@@ -53,7 +54,7 @@ std::vector<Command> make_commands() {
       {"operation logs", "NAME", "Print the output of each command", 1, 1,
        {one_node, {"follow", "", "Keep printing until the Operation ends or fails", 'f'}}, run_operation_logs},
 
-      {"node", "", "Look at nodes, hold them, reset them or set them aside"},
+      {"node", "", "Look at nodes, hold, reboot or reset them, or set them aside"},
       {"node hold", "NODE", "Take a node out of service, within the fleet's budgets", 1, 1,
        {{.name = "reason", .value = "TEXT", .help = "What for; shown to whoever asks", .required = true},
         {"urgent", "", "Do not wait for any MaintenancePolicy"},
@@ -61,6 +62,14 @@ std::vector<Command> make_commands() {
         timeout},
        run_node_hold},
       {"node release", "NODE", "Undo node hold", 1, 1, {}, run_node_release},
+      {"node reboot", "[PATTERN...]", "Drain nodes, reboot them and give them back, within the fleet's budgets", 0, any_number,
+       {selector, every_node,
+        {.name = "disruption", .value = "MODE", .help = "How to take each node out of service (Drain)",
+         .choices = {"Cordon", "Drain"}},
+        {"parallel", "NODES", "How many at once (1)"},
+        {"timeout", "DURATION", "Fail a node that is not back after this long (15m); if given, also end any wait in which nothing moves"},
+        keep, confirm},
+       run_node_reboot},
       {"node status", "[PATTERN...]", "Show each Skyhook's progress on nodes, and what holds it up", 0, any_number,
        {{.name = "skyhook", .value = "NAME", .help = "Only this Skyhook or NodeWright", .alias = "nodewright"}}, run_node_status},
       {"node list", "", "List a Skyhook's nodes", 0, 0, {skyhook}, run_node_list},
@@ -97,8 +106,9 @@ std::vector<Command> make_commands() {
         confirm},
        run_package_rerun},
 
-      {"pause", "SKYHOOK", "Stop a Skyhook; later ones wait for it", 1, 1, {confirm}, run_pause},
-      {"resume", "SKYHOOK", "Undo pause", 1, 1, {confirm}, run_resume},
+      {"pause", "SKYHOOK|--all", "Stop a Skyhook, for which later ones wait, or all work", 0, 1,
+       {{"all", "", "Every kind of work, on every node"}, confirm}, run_pause},
+      {"resume", "SKYHOOK|--all", "Undo pause", 0, 1, {{"all", "", "Undo pause --all"}, confirm}, run_resume},
       {"disable", "SKYHOOK", "Stop a Skyhook; later ones go ahead", 1, 1, {confirm}, run_disable},
       {"enable", "SKYHOOK", "Undo disable", 1, 1, {confirm}, run_enable},
       {"reset", "SKYHOOK", "Forget a Skyhook's progress on every node", 1, 1,
@@ -108,7 +118,7 @@ std::vector<Command> make_commands() {
        run_reset},
       {"update-state", "SKYHOOK PACKAGE VERSION STAGE STATE", "Overwrite a package's recorded progress", 5, 5,
        {{"node", "NAME", "Only this node; may be repeated"},
-        {"selector", "SELECTOR", "Only nodes with these labels", 'l'},
+        selector,
         {"add", "", "Create missing entries, and leave existing ones"},
         confirm},
        run_update_state},

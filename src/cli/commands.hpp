@@ -13,6 +13,7 @@ Result<> run_help(Context& context);
 Result<> run_node_hold(Context& context);
 Result<> run_node_ignore(Context& context);
 Result<> run_node_list(Context& context);
+Result<> run_node_reboot(Context& context);
 Result<> run_node_release(Context& context);
 Result<> run_node_reset(Context& context);
 Result<> run_node_status(Context& context);
@@ -37,6 +38,10 @@ Result<> run_operation_logs(Context& context);
 Result<> run_operation_retry(Context& context);
 Result<> run_operation_skip(Context& context);
 Result<> run_operation_status(Context& context);
+
+// What run_pause and run_resume do with --all.
+Result<> pause_all(Context& context);
+Result<> resume_all(Context& context);
 
 // What the completion scripts, and kubectl, ask for: the candidates for the last of the words.
 [[nodiscard]] std::string complete(std::span<const std::string> words);

@@ -1,6 +1,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <array>
+#include <csignal>
 #include <cstdlib>
 #include <iostream>
 
@@ -14,6 +16,25 @@ std::string_view variable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
+
+// The loop hears SIGINT and SIGTERM. While this lives, a terminal or a pipe that closes counts as the latter.
+class Interruption : public kube::Call {
+ public:
+  explicit Interruption(std::unique_ptr<kube::Call> heard) : heard_(std::move(heard)) {
+    for (auto& [number, before] : forwarded_) {
+      before = std::signal(number, [](int) { std::raise(SIGTERM); });
+      if (before == SIG_IGN) std::signal(number, SIG_IGN);  // As under nohup.
+    }
+  }
+  Interruption(const Interruption&) = delete;
+  ~Interruption() override {
+    for (const auto& [number, before] : forwarded_) std::signal(number, before);
+  }
+
+ private:
+  std::unique_ptr<kube::Call> heard_;
+  std::array<std::pair<int, void (*)(int)>, 2> forwarded_{{{SIGHUP, SIG_DFL}, {SIGPIPE, SIG_DFL}}};
+};
 
 class RealBackend : public Backend {
  public:
@@ -37,7 +58,7 @@ class RealBackend : public Backend {
   }
 
   std::unique_ptr<kube::Call> on_interrupt(std::move_only_function<void()> done) override {
-    return loop_.on_stop_signal(std::move(done));
+    return std::make_unique<Interruption>(loop_.on_stop_signal(std::move(done)));
   }
 
  private:

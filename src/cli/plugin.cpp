@@ -19,7 +19,7 @@ Result<int> dispatch(std::span<const std::string> words, Terminal terminal, Back
   const Format format = TRY(parse_format(invocation.value("output", "table")));
   Context context(invocation, format, terminal, backend);
   if (invocation.has("version")) {
-    context.say("Skyhook plugin: {}", release_version());
+    context.say("Refit plugin: {}", release_version());
   } else if (invocation.has("help") || invocation.command->run == nullptr) {
     context.write(help_for(*invocation.command));
   } else {

@@ -25,8 +25,10 @@ TEST_F(Plugin, ABadCommandLineFailsWithOneLineAndReachesNoCluster) {
            {"node ignore a -y", "unknown flag -y"},
            {"node list", "--skyhook NAME is required"},
            {"node list --skyhook", "--skyhook"},
-           {"pause", "takes SKYHOOK, but got 0"},
-           {"pause a b", "takes SKYHOOK, but got 2"},
+           {"pause", "name a Skyhook, or else pass --all"},
+           {"resume demo --all", "name a Skyhook, or else pass --all"},
+           {"disable", "takes SKYHOOK, but got 0"},
+           {"disable a b", "takes SKYHOOK, but got 2"},
            {"pause demo -o xml", R"(invalid output format "xml")"},
            {"pause demo --dry-run=perhaps", "dry-run"},
            {"reset demo -y --package=", "--package is empty"},
@@ -72,11 +74,11 @@ TEST_F(Plugin, CompletesCommandsFlagsAndTheirValues) {
 }
 
 TEST_F(Plugin, VersionPrefersOurOperatorAndElseReadsUpstreamsImageTag) {
-  const std::string plugin = fmt::format("Skyhook plugin:\t{}\n", release_version());
+  const std::string plugin = fmt::format("Refit plugin:\t{}\n", release_version());
   EXPECT_EQ(run("version --client-only").out, plugin);
   EXPECT_FALSE(connected_with);
   EXPECT_EQ(run("version").out,
-            plugin + "Skyhook operator:\tunknown (no operator Deployment in any namespace)\n");
+            plugin + "Refit operator:\tunknown (no operator Deployment in any namespace)\n");
 
   world.apply(R"({apiVersion: apps/v1, kind: Deployment,
     metadata: {name: a, namespace: ops, labels: {control-plane: controller-manager}},
@@ -85,7 +87,10 @@ TEST_F(Plugin, VersionPrefersOurOperatorAndElseReadsUpstreamsImageTag) {
 
   world.apply(R"({apiVersion: apps/v1, kind: Deployment, metadata: {name: b, namespace: ops, labels: {
     app.kubernetes.io/part-of: refit, app.kubernetes.io/component: operator, app.kubernetes.io/version: v9}}})");
-  EXPECT_EQ(run("version").out, plugin + "Skyhook operator:\tv9\n");
+  EXPECT_EQ(run("version").out, plugin + "Refit operator:\tv9\n");
+  EXPECT_EQ(yaml(run("version -o json").out),
+            json::value({{"plugin", release_version()}, {"operator", "v9"}}));
+  EXPECT_THAT(run("--version").out, testing::StartsWith("Refit plugin: "));
   EXPECT_THAT(run("version -n other").out, HasSubstr(R"(no operator Deployment in namespace "other")"));
 }
 

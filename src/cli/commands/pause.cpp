@@ -3,6 +3,7 @@
 #include "base/version.hpp"
 #include "cli/commands.hpp"
 #include "cli/targets.hpp"
+#include "cli/unmatched.hpp"
 
 namespace refit::cli {
 namespace {
@@ -19,6 +20,7 @@ Result<> set_switch(Context& context, std::string (model::Api::*annotation)() co
                    subject, release, first_release_that_pauses);
   }
 
+  warn_if_unmatched(context, skyhook);
   if (context.dry_run()) context.say(R"([dry-run] Would {} {})", verb, subject);
   const Result<bool> agreed = context.go_ahead(fmt::format(R"(This will {} {}.)", verb, subject));
   if (!agreed && !on) {
@@ -39,11 +41,18 @@ Result<> set_switch(Context& context, std::string (model::Api::*annotation)() co
   return {};
 }
 
+Result<> set_pause(Context& context, bool on) {
+  const bool all = context.given().has("all");
+  if (all != context.given().arguments.empty()) return invalid("name a Skyhook, or else pass --all");
+  if (all) return on ? pause_all(context) : resume_all(context);
+  return set_switch(context, &model::Api::pause, on);
+}
+
 }  // namespace
 
-Result<> run_pause(Context& context) { return set_switch(context, &model::Api::pause, true); }
+Result<> run_pause(Context& context) { return set_pause(context, true); }
 
-Result<> run_resume(Context& context) { return set_switch(context, &model::Api::pause, false); }
+Result<> run_resume(Context& context) { return set_pause(context, false); }
 
 Result<> run_disable(Context& context) { return set_switch(context, &model::Api::disable, true); }
 

@@ -1,11 +1,14 @@
+// run and node reboot: each makes an Operation of one command, attends it, and deletes it.
+
 #include <charconv>
 #include <set>
 
-#include "cli/command_outputs.hpp"
+#include "base/text.hpp"
+#include "cli/answers.hpp"
 #include "cli/commands.hpp"
-#include "cli/operation_view.hpp"
-#include "cli/outage_patience.hpp"
+#include "cli/reboot_words.hpp"
 #include "cli/targets.hpp"
+#include "cli/unmatched.hpp"
 #include "engine/resources.hpp"
 #include "model/sparse.hpp"
 #include "planner/plan.hpp"
@@ -14,18 +17,18 @@ namespace refit::cli {
 namespace {
 
 constexpr std::string_view hostname_label = "kubernetes.io/hostname";
-constexpr Duration look_interval = 500ms;
-// A node that is passed over for longer than this is given up on.
-constexpr Duration refusal_patience = 10s;
-constexpr Duration operator_patience = 30s;
+// After Ctrl-C, further signals are not heard, so a server that is away must not hold the plugin for ever.
+constexpr Duration longest_winding_up = 30s;
 
 Result<std::vector<model::Node>> chosen_nodes(Context& context) {
   const Invocation& given = context.given();
   if (given.has("all") == (!given.arguments.empty() || given.has("selector")))
     return invalid("choose the nodes by patterns or --selector, or else with --all");
   auto nodes = TRY(read_nodes(context, given.arguments, given.value("selector")));
-  if (nodes.empty()) return invalid("no node matches");
-  return nodes;
+  if (!nodes.empty()) return nodes;
+  if (given.arguments.empty()) return invalid("{}", selects_nothing(given.value("selector")));
+  return invalid(R"(no node{} matches "{}")", given.has("selector") ? " with " + given.value("selector") : "",
+                 join(given.arguments, R"(" or ")"));
 }
 
 // A group selects by labels alone. This one takes exactly the nodes that the admin is asked about.
@@ -47,11 +50,10 @@ Result<json::object> selector_for(Context& context, const std::vector<model::Nod
   return selector;
 }
 
-Result<model::GroupSpec> group_for(Context& context) {
+Result<model::GroupSpec> group_for(Context& context, host::Command command, model::Disruption usual) {
   const Invocation& given = context.given();
-  if (given.program.empty() || given.program.front().empty())
-    return invalid("give the command after --, as in: kubectl refit run --all -- uname -r");
-  const auto disruption = model::parse_enum<model::Disruption>(given.value("disruption", "None"));
+  const auto disruption =
+      model::parse_enum<model::Disruption>(given.value("disruption", model::name_of(usual)));
   if (!disruption)
     return invalid(R"(--disruption "{}": give None, Cordon or Drain)", given.value("disruption"));
   const bool holds = *disruption != model::Disruption::None;
@@ -61,7 +63,6 @@ Result<model::GroupSpec> group_for(Context& context) {
       std::from_chars(parallel.data(), parallel.data() + parallel.size(), spec.most_active);
   if (error != std::errc() || end != parallel.data() + parallel.size() || spec.most_active < 1)
     return invalid(R"(--parallel "{}": give a number of nodes, 1 or more)", parallel);
-  host::Command command{host::Exec{given.program}};
   if (const auto limit = TRY(context.duration("timeout")))
     command.timeout_seconds = std::chrono::ceil<std::chrono::seconds>(*limit).count();
   const json::value written = command.to_json();
@@ -81,148 +82,64 @@ json::object manifest_for(const model::GroupSpec& group, json::object selector) 
   return manifest;
 }
 
-// Prints each node's answer as it comes.
-class Answers {
- public:
-  Answers(Context& context, Cluster& cluster, std::string operation, const std::vector<model::Node>& nodes)
-      : context_(context),
-        cluster_(cluster),
-        operation_(std::move(operation)),
-        start_(cluster.clock().now()) {
-    for (const auto& node : nodes) awaited_.insert(node.name);
-  }
-
-  Result<> collect() {
-    bool stopped = false;
-    const auto interrupt = context_.backend().on_interrupt([&] { stopped = true; });
-    // The command may be restarting the API server, or the node that it runs on.
-    for (OutagePatience patience; !stopped; cluster_.sleep(look_interval)) {
-      const auto over = look();
-      const Instant now = cluster_.clock().now();
-      if (patience.final(over, now)) return std::unexpected(over.error());
-      if (over && *over) break;
-      if (over) continue;
-      start_ = last_hope_ = now;
-      tell_of_wait(over.error().message);
-    }
-    for (const auto& node : std::set(awaited_))
-      add(node, "NotRun", "not run: " + (stopped ? "you stopped waiting" : obstacle_));
-    if (stopped) context_.exit_code = stopped_exit_code;
-    std::ignore = context_.present(json::object{{"operation", operation_}, {"nodes", results_}}, false, "");
-    return {};
-  }
-
-  [[nodiscard]] bool any_command_failed() const { return failed_; }
-
- private:
-  // Whether nothing more is to come.
-  Result<bool> look() {
-    const auto view = TRY(OperationView::read(cluster_, operation_));
-    const Instant now = cluster_.clock().now();
-    const JsonView conditions = JsonView(view.operation.status)["conditions"];
-    obstacle_ = model::find_condition(conditions, "Ready")["message"].string();
-    if (obstacle_.empty() && now >= start_ + operator_patience)
-      return fail(ErrorKind::NotFound, "the operator has not answered in {}; is it running?",
-                  format_duration(operator_patience));
-    const auto tasks = TRY(view.tasks_on(""));
-    TRY(take(view.operation, tasks));
-    if (std::ranges::any_of(tasks,
-                            [](const auto* each) { return each->active() && each->status.start_time; }))
-      last_work_ = now;
-    else if (view.operation.run.completion_time || view.operation.run.phase == model::RunPhase::Failed)
-      return true;
-
-    if (now >= last_work_ + 3s) tell_of_wait(obstacle_);
-    const JsonView refusal = model::find_condition(conditions, "NodesPassedOver");
-    if (!refusal || model::find_condition(conditions, "WaitingForGate") ||
-        std::ranges::any_of(tasks, &model::RuntimeTask::active)) {
-      last_hope_ = now;
-    }
-    if (now < last_hope_ + refusal_patience) return false;
-    obstacle_ = refusal["message"].string();
-    return true;
-  }
-
-  void tell_of_wait(const std::string& cause) {
-    if (std::exchange(told_, cause) != cause) context_.tell("Waiting: " + cause);
-  }
-
-  Result<> take(const model::Operation& operation, const std::vector<const model::RuntimeTask*>& tasks) {
-    std::optional<CommandOutputs> outputs;
-    for (const auto* task : tasks) {
-      if (task->active() || !awaited_.contains(task->node)) continue;
-      if (task->status.results.empty()) {
-        add(task->node, "NotRun", "no answer: the node was deleted");
-        continue;
-      }
-      if (!outputs) outputs = TRY(CommandOutputs::find(context_, operation));
-      const auto& attempt = task->status.results.back();
-      failed_ = failed_ || task->failed();
-      json::object& result =
-          add(task->node, host::name_of(attempt.result.outcome), ending_of(attempt.result));
-      if (attempt.result.exit_code) result["exitCode"] = *attempt.result.exit_code;
-      std::string output;
-      outputs->read(*task, attempt, false, [&](std::string_view lines) {
-        if (context_.prints_text()) return context_.write(indented(lines));
-        output += printable(lines);
-      });
-      result["output"] = output;
-    }
-    return {};
-  }
-
-  json::object& add(const std::string& node, std::string_view outcome, const std::string& message) {
-    if (context_.prints_text()) context_.say("{}: {}", node, message);
-    if (outcome != host::name_of(host::Outcome::Succeeded)) context_.exit_code = 1;
-    results_.push_back(json::object{{"name", node}, {"outcome", outcome}, {"message", message}});
-    awaited_.erase(node);
-    return results_.back().as_object();
-  }
-
-  Context& context_;
-  Cluster& cluster_;
-  std::string operation_;
-  Instant start_;  // Or the end of the last outage.
-  Instant last_work_ = start_;
-  Instant last_hope_ = start_;
-  std::set<std::string> awaited_;
-  json::array results_;
-  std::string obstacle_;
-  std::string told_;
-  bool failed_ = false;
-};
-
-}  // namespace
-
-Result<> run_on_hosts(Context& context) {
-  const auto group = TRY(group_for(context));
+// `deed` is the start of a sentence, which goes on with the nodes.
+Result<> carry_out(Context& context, const model::GroupSpec& group, std::string_view deed) {
   const auto nodes = TRY(chosen_nodes(context));
   const auto manifest = manifest_for(group, TRY(selector_for(context, nodes)));
   if (!context.prints_text() && (!context.given().has("confirm") || context.dry_run()))
     return invalid("with -o json or -o yaml, pass --confirm and not --dry-run");
   std::vector<std::string> names;
   std::ranges::transform(nodes, std::back_inserter(names), &model::Node::name);
-  context.tell(fmt::format("Running {} as root on {} ({}), with disruption {}",
-                           to_text(to_json(context.given().program)), counted(nodes.size(), "node"),
+  warn_of_idle_stops(context);
+  context.tell(fmt::format("{} {} ({}), with disruption {}", deed, counted(nodes.size(), "node"),
                            planner::some_of(names, 5), model::name_of(group.disruption)));
   if (!TRY(context.go_ahead())) return {};
 
   Cluster* cluster = TRY(context.cluster());
+  bool stopped = false;
+  // From before the Operation exists until it is gone: a terminal that closes sends more than one signal.
+  const auto interrupt = context.backend().on_interrupt([&] {
+    stopped = true;
+    cluster->give_up_after(longest_winding_up);
+  });
   const auto operation = model::Operation::from_json(
       TRY(about("cannot create the Operation",
                 cluster->call(kube::create(engine::operation_objects.collection_path(), manifest)))));
-  Answers answers(context, *cluster, operation.name, nodes);
+  Answers answers(context, *cluster, operation.name, group, names, stopped);
   const auto collected = answers.collect();
-  const bool holds_a_node = answers.any_command_failed() && group.disruption != model::Disruption::None;
-  if (context.given().has("keep") || holds_a_node) {
-    context.tell(fmt::format("Operation {0} is kept{1}. See: kubectl refit operation status {0}",
-                             operation.name,
-                             holds_a_node ? ", and the node that failed stays cordoned" : ""));
+  if (const auto& reason = answers.reason_to_keep(); context.given().has("keep") || !reason.empty()) {
+    context.tell(fmt::format("Operation {0} is kept{1}{2}. See: kubectl refit operation status {0}",
+                             operation.name, reason.empty() ? "" : ", and ", reason));
     return collected;
   }
-  TRY(about(fmt::format(R"(cannot delete Operation "{}")", operation.name),
-            cluster->call(kube::remove(engine::operation_objects.path("", operation.name), operation.uid))));
-  return collected;
+  const auto removed =
+      cluster->call(kube::remove(engine::operation_objects.path("", operation.name), operation.uid));
+  if (removed || removed.error().kind == ErrorKind::NotFound) return collected;
+  return fail(removed.error().kind,
+              R"(cannot delete Operation "{0}", so it may go on: {1}. Run: kubectl delete operation {0})",
+              operation.name, removed.error().message);
+}
+
+}  // namespace
+
+Result<> run_on_hosts(Context& context) {
+  const auto& program = context.given().program;
+  if (program.empty() || program.front().empty())
+    return invalid("give the command after --, as in: kubectl refit run --all -- uname -r");
+  if (reboots_host(program)) {
+    return invalid(
+        "a command that reboots its node is killed before it can answer, and so counts as failed; to reboot, "
+        "choose the nodes in the same way with: kubectl refit node reboot");
+  }
+  return carry_out(context, TRY(group_for(context, {host::Exec{program}}, model::Disruption::None)),
+                   fmt::format("Running {} as root on", to_text(to_json(program))));
+}
+
+Result<> run_node_reboot(Context& context) {
+  const std::string disruption = context.given().value("disruption", "Drain");
+  if (disruption != "Cordon" && disruption != "Drain")
+    return invalid(R"(--disruption "{}": a reboot needs Cordon or Drain)", disruption);
+  return carry_out(context, TRY(group_for(context, {host::Reboot{}}, model::Disruption::Drain)), "Rebooting");
 }
 
 }  // namespace refit::cli

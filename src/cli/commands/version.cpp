@@ -6,18 +6,22 @@ namespace refit::cli {
 
 Result<> run_version(Context& context) {
   const Duration limit = TRY(context.duration("timeout")).value_or(10s);
-  context.say("Skyhook plugin:\t{}", release_version());
-  if (context.given().has("client-only")) return {};
-
-  Cluster* cluster = TRY(context.cluster());
-  cluster->give_up_after(limit);
-  const auto found = find_operator(context);
-  if (found && !found->version.empty()) {
-    context.say("Skyhook operator:\t{}", found->version);
-  } else {
-    context.say("Skyhook operator:\tunknown ({})",
-                found ? "its Deployment has no version label or image tag" : found.error().message);
+  json::object result{{"plugin", release_version()}};
+  if (context.prints_text()) context.say("Refit plugin:\t{}", release_version());
+  if (!context.given().has("client-only")) {
+    Cluster* cluster = TRY(context.cluster());
+    cluster->give_up_after(limit);
+    const auto found = find_operator(context);
+    const bool is_upstreams = found && !has_operator_labels(found->deployment);
+    const std::string version =
+        found && !found->version.empty()
+            ? found->version
+            : fmt::format("unknown ({})",
+                          found ? "its Deployment has no version label or image tag" : found.error().message);
+    result[is_upstreams ? "skyhookOperator" : "operator"] = version;
+    if (context.prints_text()) context.say("{} operator:\t{}", is_upstreams ? "Skyhook" : "Refit", version);
   }
+  std::ignore = context.present(result, false, "");
   return {};
 }
 

@@ -1,0 +1,124 @@
+// How `run` and `node reboot` end.
+
+#include "fleet_fixture.hpp"
+#include "sim/command_agent.hpp"
+
+namespace refit::cli {
+namespace {
+
+using testing::AllOf;
+
+class RunCommand : public FleetPlugin {
+ protected:
+  RunCommand() {
+    world.remove(rollouts, "demo");
+    world.behave([this](const sim::Launch& launch, sim::Fate& fate) {
+      const auto request = sim::CommandAgent::request_of(launch);
+      if (!request || request->command.as<host::Exec>() == nullptr) return;
+      ran_on.emplace(launch.node());
+      fate.duration = takes;
+    });
+    operate(1s);
+  }
+
+  std::string cordoned() {
+    std::string names;
+    for (const sim::Object& node : world.list(kube::nodes)) names += node.cordoned() ? node.name() : "";
+    return names;
+  }
+
+  Duration takes = 1min;
+  std::set<std::string> ran_on;
+};
+
+TEST_F(RunCommand, CtrlCTellsWhatEndedWhatRunsAndWhatNeverWill) {
+  ctrl_c_after = 90s;
+  const Ran ran = run("run --all -y --parallel 1 -- work");
+  EXPECT_EQ(ran.code, 130);
+  EXPECT_THAT(ran.out, AllOf(HasSubstr("a: exit 0"), HasSubstr("b: still running"), HasSubstr("c: not run")));
+  operate(10min);
+  EXPECT_THAT(ran_on, testing::ElementsAre("a", "b"));
+  EXPECT_TRUE(world.list(sim::operations).empty());
+}
+
+TEST_F(RunCommand, NoCommandRunsThatCtrlCCalledNotRun) {
+  takes = 700ms;
+  for (ctrl_c_after = 0s; ctrl_c_after < 4s; ctrl_c_after += 130ms) {
+    ran_on.clear();
+    const json::value answer = yaml(run("run --all -y --parallel 1 -o json -- work").out);
+    operate(1min);
+    for (const JsonView node : answer.at("nodes").as_array()) {
+      EXPECT_EQ(node["outcome"].text() == "NotRun", !ran_on.contains(node["name"].string()))
+          << to_text(answer) << ctrl_c_after.count();
+    }
+  }
+}
+
+TEST_F(RunCommand, AnOperationThatIsKeptDoesNotGoOnAfterCtrlC) {
+  ctrl_c_after = 20s;
+  EXPECT_THAT(run("run --all -y --parallel 1 --keep -- work").err, HasSubstr("is kept"));
+  operate(10min);
+  EXPECT_THAT(ran_on, testing::ElementsAre("a"));
+}
+
+TEST_F(RunCommand, SaysWhyItsPodsAreRefusedAndEndsAtItsTimeout) {
+  refuse_writes("/pods");
+  const Instant start = world.now();
+  const Ran ran = run("run --all -y --timeout 5s -- work");
+  EXPECT_LT(world.now() - start, 15s);
+  EXPECT_EQ(ran.code, 1);
+  EXPECT_THAT(ran.err, testing::ContainsRegex("Waiting: .*the guard says no"));
+  EXPECT_THAT(ran.out, testing::ContainsRegex("c: not run: .*the guard says no"));
+  refuse_writes("nothing");
+  operate(5min);
+  EXPECT_TRUE(ran_on.empty());
+}
+
+TEST_F(RunCommand, ItsTimeoutEndsAWaitAtTheGateButNotAQueueThatMoves) {
+  takes = 8s;
+  EXPECT_EQ(run("run --all -y --disruption Drain --timeout 10s -- work").code, 0);
+  set_policy("windows: [{days: [Sat], start: '22:00', end: '23:00'}]");
+  const Ran ran = run("run a -y --disruption Drain --timeout 10s -- work");
+  EXPECT_EQ(ran.code, 1);
+  EXPECT_THAT(ran.out, testing::ContainsRegex("a: not run: .*outside its windows"));
+}
+
+TEST_F(RunCommand, PointsARebootToNodeRebootAndStartsNothing) {
+  for (const char* program : {"reboot", "/sbin/reboot -f", "sudo systemctl --no-block reboot",
+                              "shutdown -r now", "bash -ec sync&&reboot"}) {
+    const Ran ran = run(fmt::format("run a -y --disruption Drain -- {}", program));
+    EXPECT_EQ(ran.code, 1);
+    EXPECT_THAT(ran.err, HasSubstr("kubectl refit node reboot")) << program;
+  }
+  EXPECT_EQ(link.writes(), 0);
+  for (const char* program : {"last reboot", "systemctl status reboot", "shutdown -c", "sh -c reboot-needed"})
+    EXPECT_EQ(run(fmt::format("run a -y -- {}", program)).code, 0) << program;
+}
+
+TEST_F(RunCommand, NodeRebootDrainsRebootsAndGivesBackEachNodeInTurn) {
+  add_pod("web", "a", "ReplicaSet");
+  std::size_t most_cordoned = 0;
+  world.observe([&](const sim::Change&) { most_cordoned = std::max(most_cordoned, cordoned().size()); });
+  const Ran ran = run("node reboot a b -y");
+  EXPECT_EQ(ran.out, "a: rebooted\nb: rebooted\n") << ran.err;
+  EXPECT_EQ(ran.code, 0);
+  EXPECT_EQ(std::tuple(world.reboots("a"), world.reboots("b"), world.reboots("c")), std::tuple(1, 1, 0));
+  EXPECT_EQ(most_cordoned, 1U);
+  EXPECT_EQ(cordoned(), "");
+  EXPECT_FALSE(world.get(kube::pods, "default/web"));
+  EXPECT_TRUE(world.list(sim::operations).empty());
+  EXPECT_THAT(run("node reboot a -y --disruption None").err, HasSubstr("Cordon or Drain"));
+}
+
+TEST_F(RunCommand, CtrlCLetsARebootFinishAndLeavesNoCordon) {
+  ctrl_c_after = 20s;
+  const Ran ran = run("node reboot --all -y");
+  EXPECT_EQ(ran.code, 130);
+  EXPECT_THAT(ran.out, AllOf(HasSubstr("a: still rebooting"), HasSubstr("b: not run")));
+  operate(20min);
+  EXPECT_EQ(std::tuple(world.reboots("a"), world.reboots("b"), world.reboots("c")), std::tuple(1, 0, 0));
+  EXPECT_EQ(cordoned(), "");
+}
+
+}  // namespace
+}  // namespace refit::cli
