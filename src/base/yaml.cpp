@@ -270,6 +270,12 @@ Result<std::vector<json::value>> parse_yaml(std::string_view text) {
       documents && (text.contains("\u0085") || text.contains("\u2028") || text.contains("\u2029"));
   if (!reader.syntax_failed() && !may_be_misread) return documents;
   if (auto objects = parse_json_objects(text); objects && !objects->empty()) return *std::move(objects);
+  // Text that is pasted from a web page has these, and they look like the spaces that YAML needs.
+  if (const auto at = text.find("\u00a0"); !documents && at != std::string_view::npos) {
+    documents.error().message +=
+        fmt::format("; line {} has a no-break space, which YAML does not take for a space",
+                    std::ranges::count(text.substr(0, at), '\n') + 1);
+  }
   return documents;
 }
 

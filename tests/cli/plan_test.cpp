@@ -243,6 +243,7 @@ TEST_F(PlanCommand, RefusesAManifestThatTheClusterWould) {
        "spec.minAvailible is not a field"},
       {"# nothing", "holds no objects"},
       {"- a list", "no kind"},
+      {"kind:\u00a0Skyhook\nspec: {}", "line 1 has a no-break space"},
       {"a: [", "line"}};
   for (const auto& [text, complaint] : cases) {
     const Ran ran = run("plan -f " + saved(text));
