@@ -19,7 +19,7 @@ class Answers {
   // Accounts for every node. If it ends before the Operation does, no further command starts.
   [[nodiscard]] Result<> collect();
 
-  // What would be left cordoned, or unfinished, if the Operation were deleted now. Empty if nothing.
+  // Why the Operation must not be deleted yet, as the end of a sentence. Empty if it may be.
   [[nodiscard]] const std::string& reason_to_keep() const { return reason_to_keep_; }
 
  private:
