@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -99,6 +100,11 @@ Result<Path> resolve_links(const Path& path) {
   errno = error.value();
   if (error) return cannot("find", path);
   return resolved;
+}
+
+bool is_mounted_noexec(const Path& path) {
+  struct statvfs disk{};
+  return statvfs(path.c_str(), &disk) == 0 && (disk.f_flag & ST_NOEXEC) != 0;
 }
 
 Result<> make_directories(const Path& path) {

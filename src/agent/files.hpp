@@ -43,6 +43,7 @@ bool write_all(int descriptor, std::string_view bytes);
 // An error when it cannot tell: taking an unreadable flag for a missing one would repeat a reboot.
 [[nodiscard]] Result<bool> is_present(const Path& path);
 [[nodiscard]] Result<Path> resolve_links(const Path& path);
+[[nodiscard]] bool is_mounted_noexec(const Path& path);
 
 // What follows has reached the disk on return, because a reboot may be the very next thing. A reader sees a
 // file's old content or its new, never a part.

@@ -64,7 +64,8 @@ std::string become_program(Program program, const Pipe& out, const Pipe& err) {
   if (errno == ENOENT)
     return "its interpreter is missing; check its #! line, and that it has no CRLF line ends";
   if (errno == ENOEXEC) return "it neither begins with #! nor is a program for this machine";
-  return std::strerror(errno);
+  const std::string reason = std::strerror(errno);
+  return is_mounted_noexec(arguments.front()) ? "its file system is mounted noexec" : reason;
 }
 
 std::string_view read_some(int descriptor, std::span<char> buffer) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "agent/copies.hpp"
 #include "agent/history.hpp"
 #include "agent/marker.hpp"
 #include "agent/output.hpp"
@@ -175,7 +176,14 @@ class ModeRun {
 
   Result<Ending> start_step(const Step& step) const {
     const Program program = TRY(program_for(step, host_, settings_.environment, upgrade_));
-    TRY(make_executable(host_.copy_directory, host_.copy_directory / step.file()));
+    const Path file = host_.copy_directory / step.file();
+    if (is_mounted_noexec(file)) {
+      return invalid(
+          "{} is on a file system that is mounted noexec; mount it with exec, or set the operator's "
+          "COPY_DIR_ROOT to a folder on another",
+          file.string());
+    }
+    TRY(make_executable(host_.copy_directory, file));
     RunLog log = TRY(RunLog::create(settings_, below_package(step.path)));
     return run_logged(program, log);
   }
@@ -215,6 +223,11 @@ Result<> run_mode(Mode mode, const Host& host, const Settings& settings) {
   auto result = ModeRun(mode, config, host, settings).run();
   if (descendants_remain()) {
     warn("a step left a process running, which will end with this container; start daemons through systemd");
+  }
+  // Only after a success, so that failing generations do not push out the last one that worked.
+  if (result && mode.check) {
+    if (const auto pruned = prune_copies(host.copy_directory); !pruned)
+      warn("old copies of packages stay: " + pruned.error().message);
   }
   return result;
 }

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 
 #include "agent/run_log.hpp"
@@ -239,6 +240,14 @@ TEST_F(UnrulyStep, WhoseChildLetsGoOfItsOutputEndsWithAWarning) {
 TEST_F(UnrulyStep, SeesItsOrphansDisappear) {
   one_step("apply", "pid=$(sleep 1000 >/dev/null & echo $!); kill $pid; while kill -0 $pid; do :; done");
   EXPECT_THAT(run("apply"), Exits(0));
+}
+
+TEST_F(OnANode, ANoexecFolderIsNamedWithItsRemedy) {
+  mount_disk(package(""), "1m", MS_NOEXEC);
+  one_step("apply", "true");
+  EXPECT_THAT(run("apply"), Exits(1));
+  EXPECT_THAT(termination_message(),
+              MatchesRegex("step work.sh could not start: /package/.* mounted noexec; .*COPY_DIR_ROOT.*"));
 }
 
 }  // namespace

@@ -42,9 +42,9 @@ void OnANode::TearDown() {
   fs::remove(root_);
 }
 
-void OnANode::mount_disk(const fs::path& directory, const std::string& size) {
+void OnANode::mount_disk(const fs::path& directory, const std::string& size, unsigned long flags) {
   fs::create_directories(directory);
-  ASSERT_EQ(mount("tmpfs", directory.c_str(), "tmpfs", 0, ("mode=755,size=" + size).c_str()), 0);
+  ASSERT_EQ(mount("tmpfs", directory.c_str(), "tmpfs", flags, ("mode=755,size=" + size).c_str()), 0);
 }
 
 void OnANode::lend(const fs::path& source, const fs::path& target) {

@@ -49,7 +49,7 @@ class OnANode : public testing::Test {
   // then runs `body`.
   void program(const fs::path& path, std::string_view body = "") const;
 
-  static void mount_disk(const fs::path& directory, const std::string& size);
+  static void mount_disk(const fs::path& directory, const std::string& size, unsigned long flags = 0);
   // Makes `source` appear at `target`, read-only.
   static void lend(const fs::path& source, const fs::path& target);
 

@@ -55,6 +55,34 @@ def test_only_the_five_newest_logs_of_a_step_are_kept(admin, cluster):
     assert len(shell(cluster, f"ls {LOGS}/pruned/scripts/1.0.0").split()) == 5
 
 
+def test_a_node_keeps_the_current_copy_of_a_package_the_one_before_and_any_in_use(admin, cluster):
+    def roll_out(setting):
+        admin.apply(on_node3("copies", SCRIPTS, configMap={"setting": setting}))
+        admin.wait_until_complete("copies")
+
+    def copies():
+        return shell(cluster, f"cat {STATE}/copies/subject-*/configmaps/setting").split()
+
+    roll_out("first\n")
+    first = shell(cluster, f"ls -d {STATE}/copies/subject-*").strip()
+    # As an earlier release left them, for an earlier Skyhook of this name.
+    for generation in (1, 2, 3):
+        old = f"{STATE}/copies/subject-0.9.0-0a1b2c3d-0000-4000-8000-000000000001-{generation}"
+        shell(cluster, f"cp -a {first} {old} && echo old >{old}/configmaps/setting")
+    unit = f"[Service]\\nWorkingDirectory={first}\\nExecStart=/usr/bin/sleep infinity\\n"
+    shell(cluster, f"printf '{unit}' >/run/systemd/system/user-of-copy.service")
+    shell(cluster, "systemctl daemon-reload && systemctl start user-of-copy")
+
+    for setting in ("second\n", "third\n", "fourth\n"):
+        roll_out(setting)
+    assert sorted(copies()) == ["first", "fourth", "third"]
+
+    shell(cluster, "systemctl stop user-of-copy")
+    roll_out("fifth\n")
+    assert sorted(copies()) == ["fifth", "fourth"]
+    assert len(shell(cluster, f"ls -d {STATE}/copies/subject-*").split()) == 2
+
+
 def test_with_logs_off_not_even_their_folder_is_made(admin, cluster):
     quiet = {"SKYHOOK_AGENT_WRITE_LOGS": "false"}
 
