@@ -203,5 +203,6 @@ spec:
                     startTime: {description: When it began., type: string, format: date-time}
                     completionTime: {description: When it ended., type: string, format: date-time}
                     message: {description: What went wrong., type: string}
+                    warning: {description: "What the admin should know, whatever the outcome.", type: string}
                     output: {description: The last 2 KiB., type: string}
                     nothingToDo: {description: No certificate expires soon enough to be renewed., type: boolean}

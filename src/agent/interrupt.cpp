@@ -70,6 +70,12 @@ class InterruptRun {
   Result<> reboot() {
     const Words words{"reboot"};
     const Boot boot = TRY(present_boot());
+    // This needs no record, which may not outlast a boot. Nor does it leave one: a new machine under the
+    // node's name would then pass over the reboot that is ordered for itself.
+    if (boot.differs_from(settings_.ordered_at_boot)) {
+      say("The node has booted since the reboot was ordered.");
+      return {};
+    }
     const std::string this_boot = boot.text();
     const Path flag = record(0, "complete");
     const Path side = record(0, "boot");

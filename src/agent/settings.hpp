@@ -18,6 +18,7 @@ struct Settings {
   Path log_directory;     // On the host.
   Path data_directory;    // In the container.
   std::string resource_id;
+  std::string ordered_at_boot;  // The Node's boot ID when an interrupt was ordered. May be empty.
   bool copy_resolv = false;
   bool ignore_step_flags = false;
   bool write_logs = true;

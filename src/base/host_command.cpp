@@ -326,7 +326,8 @@ std::string CommandRequest::encode() const {
                                             {"attempt", attempt},
                                             {"timeoutSeconds", timeout_seconds},
                                             {"dryRun", dry_run},
-                                            {"command", command.to_json()}}));
+                                            {"command", command.to_json()},
+                                            {"orderedAtBoot", ordered_at_boot}}));
 }
 
 Result<CommandRequest> CommandRequest::decode(std::string_view argument) {
@@ -341,6 +342,7 @@ Result<CommandRequest> CommandRequest::decode(std::string_view argument) {
   request.attempt = TRY(read_number(value, "attempt", 1));
   request.timeout_seconds = TRY(read_number(value, "timeoutSeconds", 1));
   request.command = TRY(about("command", Command::from_json(value["command"])));
+  request.ordered_at_boot = value["orderedAtBoot"].string();
   return request;
 }
 
@@ -355,7 +357,8 @@ json::object CommandResult::to_json() const {
                                        {"exitCode", or_null(exit_code)},
                                        {"startTime", time(start_time)},
                                        {"completionTime", time(completion_time)},
-                                       {"message", shorten(printable(message), 768)}});
+                                       {"message", shorten(printable(message), 768)},
+                                       {"warning", shorten(printable(warning), 384)}});
   if (nothing_to_do) value["nothingToDo"] = true;
   for (std::string kept = end_of(printable(output), max_output_bytes);;) {
     value["output"] = kept;
@@ -380,7 +383,8 @@ Result<CommandResult> CommandResult::from_json(JsonView value) {
                        .completion_time = parse_time(value["completionTime"].text()),
                        .output = value["output"].string(),
                        .message = value["message"].string(),
-                       .nothing_to_do = value["nothingToDo"].boolean()};
+                       .nothing_to_do = value["nothingToDo"].boolean(),
+                       .warning = value["warning"].string()};
 }
 
 }  // namespace refit::host

@@ -128,8 +128,8 @@ struct Exec {
   bool operator==(const Exec&) const = default;
 };
 
-// The pod that asks for it dies with the node and leaves no result. Asked again in a later boot, with any
-// attempt number, it succeeds.
+// The pod that asks for it dies with the node and leaves no result. Asked for in another boot than it was
+// ordered in, with any attempt number, it succeeds.
 struct Reboot {
   static constexpr std::string_view key = "reboot";
 
@@ -199,6 +199,9 @@ struct CommandRequest {
   std::int64_t timeout_seconds = 0;
   bool dry_run = false;  // Only `preflight` runs, and nothing is journalled.
   Command command;
+  // The Node's boot ID when the command was ordered, if it had one. A pod names its node and no more, so only
+  // this keeps the command off a new machine of that name. No command begins in another boot.
+  std::string ordered_at_boot;
 
   // Base64 of JSON, because the kubelet expands $(NAME) and $$ in a container's arguments.
   [[nodiscard]] std::string encode() const;
@@ -215,7 +218,7 @@ enum class Outcome : std::uint8_t {
   Timeout,
   Interrupted,  // The attempt began, and nobody knows how far it came.
   ExternalCA,
-  NotStarted,  // The pod was stopped first. The same attempt can be asked for again.
+  NotStarted,  // The pod was stopped first, or is of another boot. The same attempt can be asked for again.
 };
 
 [[nodiscard]] std::string_view name_of(Outcome outcome);
@@ -233,6 +236,7 @@ struct CommandResult {
   std::string message;
   // From `preflight` and `kubeadmRenewCertificates`: no certificate expires within `expiringWithin`.
   bool nothing_to_do = false;
+  std::string warning;  // For the admin, whatever the outcome.
 
   // JSON of at most `max_text_bytes`, in which every string is printable. What is too long is cut.
   [[nodiscard]] std::string text() const;

@@ -216,6 +216,30 @@ TEST_F(RealKubeadm, ReportsVersionsAndCertificatesAsPreflightReadsThem) {
               FailsWith("has no super-admin.conf, only admin.conf, apiserver,"));
 }
 
+TEST_F(RealKubeadm, TriesTheNewKubeletAgainstTheNodesFlagsConfigurationAndCgroups) {
+  program("systemctl", "echo MainPID=7");
+  program("kubelet");
+  fs::create_directories(host("/sys/fs/cgroup"));  // Not cgroup v2.
+  write(host("/var/lib/kubelet/kubeadm-flags.env"),
+        R"(KUBELET_KUBEADM_ARGS="--pod-infra-container-image=p")");
+  const auto preflight = [&](const std::string& flag, std::string_view setting) {
+    write(host("/proc/7/cmdline"),
+          fmt::format("/usr/bin/kubelet{0}--config=/var/lib/kubelet/config.yaml{0}{1}{0}", '\0', flag));
+    write(
+        host("/var/lib/kubelet/config.yaml"),
+        fmt::format("apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n{}\n", setting));
+    return ask(R"({"preflight":{"binaries":{"image":"bin:1","path":"/bin"}}})");
+  };
+  const Answer fit = preflight("--pod-infra-container-image=p", "failCgroupV1: false");
+  EXPECT_TRUE(fit.outcome == Outcome::Succeeded && fit.warning.empty()) << fit.text();
+  EXPECT_FALSE(fs::exists(host("/var/lib/kubelet/pods")));
+  EXPECT_THAT(preflight("--network-plugin=cni", ""), FailsWith("unknown flag: --network-plugin"));
+  EXPECT_THAT(preflight("-v=4", "featureGates: {Withdrawn: true}"), FailsWith("feature gate: Withdrawn"));
+  EXPECT_THAT(preflight("-v=4", "failCgroupV1: true"), FailsWith("cgroup v1"));
+  program("systemctl", "echo MainPID=0");
+  EXPECT_THAT(preflight("-v=4", "").warning, StartsWith("the new kubelet was not tried"));
+}
+
 TEST_F(RealKubeadm, RenewsACertificateThatExpiresSoon) {
   const std::string before = read(host("/etc/kubernetes/pki/apiserver.crt"));
   EXPECT_THAT(ask(R"({"kubeadmRenewCertificates":{"certificates":["apiserver"],"expiringWithin":"300h"}})"),

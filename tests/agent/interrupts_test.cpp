@@ -238,5 +238,25 @@ TEST_F(Reboot, ThatSkyhooksAgentLeftPendingIsJudgedByItsBootId) {
   EXPECT_EQ(trace(), "reboot\n");
 }
 
+TEST_F(Reboot, HappensOnceThoughTheStateFolderDoesNotOutlastABoot) {
+  environment["REFIT_ORDERED_AT_BOOT"] = "first-boot";
+  EXPECT_THAT(reboot(), Exits(terminated));
+  boot("second-boot", 7);
+  fs::remove_all(state(""));
+  EXPECT_THAT(reboot(), Exits(0));
+  EXPECT_EQ(trace(), "reboot\n");
+}
+
+TEST_F(Reboot, OrderedForAnotherMachineNeitherHappensNorStandsInForThisOnes) {
+  environment["REFIT_ORDERED_AT_BOOT"] = "the-deleted-nodes-boot";
+  EXPECT_THAT(reboot(), Exits(0));
+  EXPECT_EQ(trace(), "");
+  environment["REFIT_ORDERED_AT_BOOT"] = "first-boot";
+  EXPECT_THAT(reboot(), Exits(terminated));
+  boot("first-boot", 9000);  // A node that is a container keeps its kernel's boot ID.
+  EXPECT_THAT(reboot(), Exits(0));
+  EXPECT_EQ(trace(), "reboot\n");
+}
+
 }  // namespace
 }  // namespace refit::agent::test

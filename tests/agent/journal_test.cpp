@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mount.h>
 
 #include "agent/process.hpp"
 #include "agent/signals.hpp"
@@ -23,7 +24,8 @@ TEST(Contract, CarriesEveryCommandUnchanged) {
        R"({"waitControlPlane":{"kubernetesVersion":"v1.2.3"}})",
        R"({"exec":{"command":["a","$$"],"env":{"A":""},"idempotent":true}})"}) {
     const json::value stored = parse_json(text).value();
-    const host::CommandRequest request{"uid", 2, 3, 4, true, host::Command::from_json(stored).value()};
+    const host::CommandRequest request{"uid", 2, 3, 4, true, host::Command::from_json(stored).value(),
+                                       "boot"};
     EXPECT_EQ(request.command.to_json(), stored.as_object());
     EXPECT_TRUE(host::CommandRequest::decode(request.encode()) == request) << text;
   }
@@ -33,13 +35,13 @@ TEST(Contract, FitsAnyResultIntoATerminationMessage) {
   for (const std::string unit : {"a", "\"", "\n", "\xff", "\x1b", "\u20ac"}) {
     const std::string much = join(std::vector(3000, unit), "");
     for (const host::Argv& argv : {host::Argv{much, much}, host::Argv(3000, unit), host::Argv(3000, "")}) {
-      const std::string text =
-          host::CommandResult{Outcome::Timeout, argv, 137, Instant(), Instant(), much + "end", much, true}
-              .text();
+      const std::string text = host::CommandResult{Outcome::Timeout, argv, 137,  Instant(), Instant(),
+                                                   much + "end",     much, true, much}
+                                   .text();
       EXPECT_LT(text.size(), 4096);
       const auto read = host::CommandResult::parse(text).value();
       EXPECT_THAT(read.output, testing::AllOf(testing::EndsWith("end"), SizeIs(testing::Le(2048)),
-                                              SizeIs(testing::Gt(500))));
+                                              SizeIs(testing::Gt(200))));
       EXPECT_EQ(read.text(), text);
     }
   }
@@ -255,6 +257,42 @@ TEST_F(RebootCommand, ThatIsRefusedStaysFailedInALaterBoot) {
   boot("second-boot", 7);
   EXPECT_THAT(ask_again(reboot_command), FailsWith("reboot exited 1"));
   EXPECT_EQ(trace(), "reboot\n");
+}
+
+TEST_F(RebootCommand, HappensOnceThoughTheJournalDoesNotOutlastABoot) {
+  request["orderedAtBoot"] = "first-boot";
+  program("reboot", "kill -TERM $PPID");
+  EXPECT_THAT(agent(arguments_for(reboot_command)), Exits(terminated));
+  boot("second-boot", 7);
+  fs::remove_all(journal(""));
+  EXPECT_THAT(ask_again(reboot_command), Succeeds());
+  EXPECT_EQ(trace(), "reboot\n");
+}
+
+TEST_F(Exec, BeginsOnlyInTheBootThatOrderedItAndIsReplayedInAny) {
+  const std::string command = shell("echo ran >>/trace");
+  request["orderedAtBoot"] = "the-deleted-nodes-boot";
+  EXPECT_THAT(ask_again(command), EndsAs(Outcome::NotStarted, "the host is in boot first-boot"));
+  EXPECT_EQ(trace(), "");
+  request["orderedAtBoot"] = "first-boot";
+  EXPECT_THAT(ask_again(command), Succeeds());
+  boot("second-boot", 7);
+  EXPECT_THAT(ask_again(command), Succeeds());
+  EXPECT_EQ(trace(), "ran\n");
+}
+
+TEST_F(Exec, NamesAMissingProgramInItsOutput) {
+  const Answer answer = ask(exec({"absent", "-l"}));
+  EXPECT_EQ(answer.exit_code, 127);
+  EXPECT_THAT(answer.log, StartsWith("[refit] absent -l could not start: the node has no absent in PATH"));
+  EXPECT_EQ(answer.output, answer.log);
+  EXPECT_EQ(ask(shell("exit 127")).log, "");
+}
+
+TEST_F(Exec, SaysThatAProgramsFileSystemIsNoexec) {
+  mount_disk(host("/opt"), "1m", MS_NOEXEC);
+  program("/opt/tool");
+  EXPECT_THAT(ask(exec({"/opt/tool"})), FailsWith("its file system is mounted noexec"));
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include "agent/process.hpp"
 #include "commands.hpp"
 
 namespace refit::agent::test {
@@ -65,10 +66,70 @@ TEST_F(KubeadmNode, GetsKubeletAndKubectlAndThenARestart) {
   EXPECT_THAT(ask(command), Succeeds());
   EXPECT_EQ(trace(),
             "systemctl daemon-reload\nsystemctl restart kubelet\nVersion: v1.34.3\nVersion: v1.34.3\n"
-            "systemctl is-active kubelet\n");
+            "systemctl is-active kubelet\nsystemctl show --property=ActiveEnterTimestampMonotonic kubelet\n");
+}
+
+TEST_F(KubeadmNode, GetsItsOldKubeletBackIfTheNewOneDoesNotStayUp) {
+  request["timeoutSeconds"] = 3;
+  program("get",
+          "for name in $REFIT_COMPONENTS; do echo \"$(sed s/v1.33.4/$REFIT_VERSION/ /usr/bin/$name)\" "
+          ">/usr/bin/$name; done");
+  const auto just_started =
+      std::chrono::ceil<std::chrono::microseconds>(Clock::now().time_since_epoch() + 1h);
+  for (const std::string& fault :
+       {std::string("[ $1 != is-active ]"), std::string("[ $1 != restart ]"),
+        fmt::format("echo ActiveEnterTimestampMonotonic={}", just_started.count())}) {
+    for (const std::string_view source :
+         {from_image, std::string_view(R"("kubernetesVersion":"v1.34.3","binaries":{"command":["get"]})")}) {
+      SCOPED_TRACE(fmt::format("{} {}", fault, source));
+      program("systemctl",
+              fmt::format("[ $1 != restart ] || kubelet >/running\ngrep -q v1.33.4 /running || {}\n", fault));
+      write(host("/running"), "v1.33.4");
+      EXPECT_THAT(ask(command_of("upgradeKubeletAndKubectl", source)),
+                  FailsWith("the old one is back and running"));
+      EXPECT_THAT(read(host("/usr/bin/kubelet")), HasSubstr("v1.33.4"));
+      EXPECT_EQ(read(host("/running")), "Version: v1.33.4\n");
+    }
+  }
+  program("systemctl");
+  EXPECT_THAT(ask(command_of("upgradeKubeletAndKubectl", from_image)), Succeeds());
+}
+
+TEST_F(KubeadmNode, SaysSoIfNoOldKubeletCanBePutBack) {
   request["timeoutSeconds"] = 2;
+  release(host("/usr/bin/kubelet"), "v1.34.3");
   program("systemctl", "[ $1 != is-active ]");
-  EXPECT_THAT(ask(command), EndsAs(Outcome::Timeout, ""));
+  EXPECT_THAT(ask(command_of("upgradeKubeletAndKubectl", from_image)),
+              FailsWith("the old one cannot be put back: the node has no /usr/bin/kubelet.refit-previous"));
+}
+
+TEST_F(KubeadmNode, PassesTheControlPlanesProxyVariablesToKubeadmAndLogsNoValue) {
+  write(host("/etc/kubernetes/manifests/kube-apiserver.yaml"),
+        "spec: {containers: [{name: kube-apiserver, image: k, env: [{name: HTTPS_PROXY, value: "
+        "'http://a:secret@p'}, "
+        "{name: no_proxy, value: .svc}, {name: GOGC, value: '5'}]}]}");
+  program("kubeadm", "echo $HTTPS_PROXY $no_proxy $GOGC >/seen");
+  for (const auto& command : {command_of("kubeadmUpgradeApply", R"("kubernetesVersion":"v1.34.3")"),
+                              command_of("kubeadmUpgradeNode", R"("skipPhases":["kubelet-config"])")}) {
+    const Answer answer = ask(command);
+    EXPECT_THAT(answer, Succeeds());
+    EXPECT_THAT(answer.log, Not(HasSubstr("secret")));
+    EXPECT_EQ(read(host("/seen")), "http://a:secret@p .svc\n");
+    fs::remove(host("/seen"));
+  }
+}
+
+TEST_F(KubeadmNode, IsWarnedOfProgramsThatAPackageManagerOwns) {
+  EXPECT_THAT(ask(command_of("preflight", from_image)).warning, Not(HasSubstr("belongs")));
+  program("dpkg-query", "[ $2 = /usr/bin/kubelet ]");
+  program("rpm", "[ $3 = /usr/bin/kubeadm ]");
+  const Answer answer = ask(command_of("preflight", from_image));
+  EXPECT_THAT(answer, Succeeds());
+  EXPECT_THAT(answer.warning,
+              HasSubstr("/usr/bin/kubeadm belongs to rpm, /usr/bin/kubelet belongs to dpkg, which"));
+  EXPECT_THAT(ask(command_of("upgradeKubeadm", from_image)).warning,
+              StartsWith("/usr/bin/kubeadm belongs to rpm"));
+  EXPECT_EQ(ask(command_of("preflight", R"("binaries":{"command":["rpm"]})")).warning, "");
 }
 
 TEST_F(KubeadmNode, KeepsItsProgramsIfTheImageIsWrongOrTheDiskFull) {

@@ -74,6 +74,9 @@ def test_an_upgrade_brings_every_component_to_the_target_in_plan_order(admin, cl
         for task in cluster.api.items(TASKS)
     )
     assert [group for _, group in groups_by_start] == sorted(group for _, group in groups_by_start)
+    # One would say that a new kubelet could not be tried.
+    results = [result for task in cluster.api.items(TASKS) for result in task["status"].get("results", [])]
+    assert not [result["warning"] for result in results if "warning" in result]
     assert admin.history.fewest_ready >= 2
     assert_nothing_is_left(admin)
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "agent/signals.hpp"
@@ -40,6 +41,11 @@ Attempt::Attempt(const host::CommandRequest& request, StringMap environment, con
   deadline_.kill_at = deadline_.terminate_at + host::kill_delay;
 }
 
+void Attempt::allow_at_least(Clock::duration time) {
+  deadline_.terminate_at = std::max(deadline_.terminate_at, Clock::now() + time);
+  deadline_.kill_at = deadline_.terminate_at + host::kill_delay;
+}
+
 Result<Path> Attempt::locate(const std::string& name) const { return locate_in(environment_, name); }
 
 Result<> Attempt::run(const host::Argv& argv, const StringMap& variables) {
@@ -50,32 +56,38 @@ Result<> Attempt::run(const host::Argv& argv, const StringMap& variables) {
   const Ending ending = locate_and_run(std::move(program), [&](int, std::string_view bytes) { emit(bytes); });
   result_.argv = argv;
   result_.exit_code = ending.signal ? 128 + *ending.signal : ending.code();
-  return judge(argv, ending);
+  auto judged = judge(argv, ending);
+  // The output of `exec` is its program's alone, but one that never started has nothing to explain its 127.
+  if (request_.command.as<host::Exec>() && !judged && !ending.exit_code && !ending.signal)
+    note(judged.error().message);
+  return judged;
 }
 
-Result<> Attempt::run_argvs(std::size_t skipped) {
+Result<> Attempt::run_argvs(std::size_t skipped, const StringMap& variables) {
   const auto argvs = request_.command.argvs();
-  for (std::size_t index = skipped; index < argvs.size(); ++index) TRY(run(argvs[index]));
+  for (std::size_t index = skipped; index < argvs.size(); ++index) TRY(run(argvs[index], variables));
   return {};
 }
 
 Result<std::string> Attempt::ask(const host::Argv& argv, const Directory* directory) {
   constexpr std::size_t max_answer_bytes = 1 << 20;
-  Program program = program_for(argv);
-  if (directory != nullptr) {
-    // The host's root has no path to the container's files, but has the libraries that they need.
-    program.base = &directory->descriptor;
-    program.working_directory = ".";
-    program.arguments.front().insert(0, "./");
-  }
   std::string answer;
-  const Ending ending = locate_and_run(std::move(program), [&](int stream, std::string_view bytes) {
+  const Ending ending = locate_and_run(program_for(argv, directory), [&](int stream, std::string_view bytes) {
     if (stream == STDOUT_FILENO && answer.size() < max_answer_bytes) answer += bytes;
   });
   if (const auto judged = judge(argv, ending); !judged) {
     return fail(judged.error().kind, "{}{}", judged.error().message, ending.last_lines);
   }
   return answer;
+}
+
+Ending Attempt::try_out(const host::Argv& argv, const Directory& directory, Clock::duration patience,
+                        const OutputSink& sink) const {
+  Program program = program_for(argv, &directory);
+  const auto limit = std::min(deadline_.terminate_at, Clock::now() + patience);
+  program.deadline = {limit, limit};
+  program.one_stream = true;
+  return locate_and_run(std::move(program), sink);
 }
 
 Result<> Attempt::wait_until(const std::function<Result<>()>& check) {
@@ -91,6 +103,11 @@ Result<> Attempt::wait_until(const std::function<Result<>()>& check) {
 }
 
 void Attempt::note(std::string_view line) { emit(fmt::format("[refit] {}\n", printable(line))); }
+
+void Attempt::warn(std::string_view line) {
+  note(fmt::format("warning: {}", line));
+  result_.warning += fmt::format("{}{}", result_.warning.empty() ? "" : "\n", line);
+}
 
 void Attempt::found_nothing_to_do(std::string_view why) {
   note(why);
@@ -115,8 +132,16 @@ host::CommandResult Attempt::finish(const Result<>& work) {
   return result_;
 }
 
-Program Attempt::program_for(const host::Argv& argv) const {
-  return {.arguments = argv, .environment = environment_, .working_directory = "/", .deadline = deadline_};
+Program Attempt::program_for(const host::Argv& argv, const Directory* directory) const {
+  Program program{
+      .arguments = argv, .environment = environment_, .working_directory = "/", .deadline = deadline_};
+  if (directory != nullptr) {
+    // The host's root has no path to the container's files, but has the libraries that they need.
+    program.base = &directory->descriptor;
+    program.working_directory = ".";
+    program.arguments.front().insert(0, "./");
+  }
+  return program;
 }
 
 Result<> Attempt::judge(const host::Argv& argv, const Ending& ending) {

@@ -24,6 +24,22 @@ Result<> expect_version(Attempt& attempt, const std::string& name, const std::st
   return invalid("{} reports {}, not {}", name, reported, version);
 }
 
+Path previous_of(const Path& place) { return place.string() + ".refit-previous"; }
+
+// A copy, since the admin's command may write into the file. One that cannot be told from other programs,
+// such as Snap's, is not Refit's to put back.
+Result<> keep_before_command(Attempt& attempt, const std::string& name, const std::string& version) {
+  const auto place = place_of(attempt, name);
+  if (!place || !TRY(is_present(*place)) || expect_version(attempt, name, version)) return {};
+  const Directory directory = TRY(open_directory(place->parent_path()));
+  return copy_file(directory, place->filename(), previous_of(*place), 0755);
+}
+
+std::string_view manager_of(Attempt& attempt, const Path& file) {
+  if (attempt.ask({"dpkg-query", "--search", file})) return "dpkg";
+  return attempt.ask({"rpm", "--query", "--file", file}) ? "rpm" : "";
+}
+
 Result<> install_from_image(Attempt& attempt, const std::string& name, const std::string& version) {
   // Also keeps a second attempt from taking the new program for the old one.
   if (expect_version(attempt, name, version)) {
@@ -31,7 +47,7 @@ Result<> install_from_image(Attempt& attempt, const std::string& name, const std
     return {};
   }
   const Path place = TRY(place_of(attempt, name));
-  if (TRY(is_present(place))) TRY(replace_with_hard_link(place.string() + ".refit-previous", place));
+  if (TRY(is_present(place))) TRY(replace_with_hard_link(previous_of(place), place));
   TRY(copy_file(*attempt.image(), name, place, 0755));
   attempt.note(fmt::format("installed {} {} as {}", name, version, place.string()));
   return {};
@@ -62,18 +78,42 @@ Result<> check_in_image(Attempt& attempt, const std::string& name, const std::st
   return about(fmt::format("binaries.image {}, in {}", binaries.image, binaries.path), check());
 }
 
+void warn_of_package_managers(Attempt& attempt, const std::vector<std::string>& names) {
+  std::vector<std::string> owned;
+  for (const std::string& name : names) {
+    const auto place = place_of(attempt, name);
+    const std::string_view manager = place ? manager_of(attempt, *place) : "";
+    if (!manager.empty()) owned.push_back(fmt::format("{} belongs to {}", place->string(), manager));
+  }
+  if (owned.empty()) return;
+  attempt.warn(join(owned, ", ") +
+               ", which will go on listing the old version and may overwrite the new; hold the packages, or "
+               "install with binaries.command");
+}
+
 Result<> install(Attempt& attempt, const host::Installation& installation,
                  const std::vector<std::string>& names) {
   const auto& [version, binaries] = installation;
   if (binaries.image.empty()) {
+    if (names.front() == "kubelet") TRY(keep_before_command(attempt, names.front(), version));
     TRY(attempt.run(binaries.command, {{"REFIT_COMPONENTS", join(names, " ")}, {"REFIT_VERSION", version}}));
   } else {
     for (const std::string& name : names) TRY(check_in_image(attempt, name, version));
+    warn_of_package_managers(attempt, names);
     for (const std::string& name : names) TRY(install_from_image(attempt, name, version));
   }
   for (const std::string& name : names) {
     TRY(about("after the installation", expect_version(attempt, name, version)));
   }
+  return {};
+}
+
+Result<> put_back(Attempt& attempt, const std::string& name) {
+  const Path place = TRY(place_of(attempt, name));
+  const Path previous = previous_of(place);
+  if (!TRY(is_present(previous))) return fail(ErrorKind::NotFound, "the node has no {}", previous.string());
+  TRY(rename_file(previous, place));
+  attempt.note(fmt::format("put {} back as {}", previous.string(), place.string()));
   return {};
 }
 

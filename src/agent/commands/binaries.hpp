@@ -12,8 +12,12 @@ namespace refit::agent {
 [[nodiscard]] Result<Path> place_of(const Attempt& attempt, const std::string& name);
 // That the image's program runs on this node and, unless `version` is empty, reports it.
 [[nodiscard]] Result<> check_in_image(Attempt& attempt, const std::string& name, const std::string& version);
+// Warns of those that dpkg or rpm has installed, as it knows nothing of a program from an image.
+void warn_of_package_managers(Attempt& attempt, const std::vector<std::string>& names);
 // Succeeds only if the programs in PATH then report the version.
 [[nodiscard]] Result<> install(Attempt& attempt, const host::Installation& installation,
                                const std::vector<std::string>& names);
+// Undoes an installation as far as that program goes. NotFound if no earlier one was kept.
+[[nodiscard]] Result<> put_back(Attempt& attempt, const std::string& name);
 
 }  // namespace refit::agent

@@ -8,6 +8,7 @@
 
 #include "agent/commands/binaries.hpp"
 #include "agent/commands/certificates.hpp"
+#include "agent/commands/kubelet.hpp"
 #include "agent/commands/static_pod.hpp"
 #include "agent/commands/upgrade.hpp"
 #include "base/text.hpp"
@@ -78,6 +79,7 @@ Result<> check_installable(Attempt& attempt, const std::string& name, const std:
   struct stat status{};
   if (fstatat(attempt.image()->descriptor.get(), name.c_str(), &status, 0) != 0) return cannot("read", name);
   const Path place = TRY(place_of(attempt, name));
+  if (name == "kubelet") TRY(try_new_kubelet(attempt));
   return space.add(place.parent_path(), status.st_size);
 }
 
@@ -104,6 +106,7 @@ Result<> run_preflight(Attempt& attempt, const host::Preflight& command) {
     for (const char* name : host::binary_names) {
       check(check_installable(attempt, name, command.kubernetes_version, space));
     }
+    warn_of_package_managers(attempt, {host::binary_names.begin(), host::binary_names.end()});
   }
   std::ranges::move(space.shortages(), std::back_inserter(faults));
 

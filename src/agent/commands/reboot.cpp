@@ -13,11 +13,11 @@ Result<bool> has_rebooted(const Path& note) {
 }
 
 Result<> reboot_once(Attempt& attempt, const Path& note) {
-  if (TRY(has_rebooted(note))) {
+  const Boot boot = TRY(present_boot());
+  if (boot.differs_from(attempt.request().ordered_at_boot) || TRY(has_rebooted(note))) {
     attempt.note("the node has rebooted");
     return {};
   }
-  const Boot boot = TRY(present_boot());
   const bool asked_before = TRY(is_present(note));
   TRY(write_file(note, boot.text()));
   auto asked = attempt.run_argvs();

@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include "agent/boot.hpp"
 #include "agent/commands/binaries.hpp"
 #include "agent/commands/certificates.hpp"
 #include "agent/commands/control_plane.hpp"
 #include "agent/commands/journal.hpp"
+#include "agent/commands/kubelet.hpp"
 #include "agent/commands/preflight.hpp"
 #include "agent/commands/reboot.hpp"
 #include "agent/commands/upgrade.hpp"
@@ -123,7 +125,17 @@ Result<CommandResult> answer(std::span<const std::string_view> arguments) {
       (!entry->result || TRY(has_rebooted(journal.boot_note())))) {
     entry.reset();
   }
-  return entry ? replay(request, journal, *entry) : perform(request, image, journal);
+  if (entry) return replay(request, journal, *entry);
+  if (!request.command.as<host::Reboot>() && !request.ordered_at_boot.empty()) {
+    const Boot boot = TRY(present_boot());
+    if (boot.differs_from(request.ordered_at_boot)) {
+      return CommandResult{
+          .outcome = host::Outcome::NotStarted,
+          .message = fmt::format("the command was ordered in boot {}, and the host is in boot {}",
+                                 request.ordered_at_boot, boot.id)};
+    }
+  }
+  return perform(request, image, journal);
 }
 
 }  // namespace

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "agent/commands/binaries.hpp"
 #include "agent/commands/static_pod.hpp"
+#include "base/text.hpp"
 
 namespace refit::agent {
 namespace {
@@ -15,10 +15,27 @@ bool skips(const host::KubeadmFlags& flags, std::string_view phase) {
                              [&](const std::string& each) { return each.contains(phase); });
 }
 
+// kubeadm gives the control plane and kube-proxy the proxy variables of its own environment, and so takes
+// away those that it is run without. The API server's manifest has the ones that it was last run with.
+Result<> run_kubeadm(Attempt& attempt) {
+  const auto pod = StaticPod::load(api_server);
+  if (!pod)
+    return pod.error().kind == ErrorKind::NotFound ? attempt.run_argvs() : std::unexpected(pod.error());
+  StringMap variables;
+  for (const JsonView variable : pod->container()["env"].items()) {
+    const std::string name = variable["name"].string();
+    if (!lower_case(name).ends_with("_proxy") || variable["value"].text().empty()) continue;
+    variables[name] = variable["value"].string();
+    attempt.note(
+        fmt::format("passing on {} from {}", name, pod->file.string()));  // A value may hold a password.
+  }
+  return attempt.run_argvs(/*skipped=*/0, variables);
+}
+
 }  // namespace
 
 Result<> apply_upgrade(Attempt& attempt, const host::KubeadmUpgradeApply& command) {
-  TRY(attempt.run_argvs());
+  TRY(run_kubeadm(attempt));
   if (skips(command.flags, "control-plane")) return {};
   const StaticPod pod = TRY(StaticPod::load(api_server));
   const std::string image = pod.container()["image"].string();
@@ -39,18 +56,9 @@ Result<> upgrade_node(Attempt& attempt, const host::KubeadmUpgradeNode& command)
     return std::filesystem::last_write_time(kubelet_config, missing);
   };
   const auto before = last_written();
-  TRY(attempt.run_argvs());
+  TRY(run_kubeadm(attempt));
   if (skips(command.flags, "kubelet-config") || last_written() != before) return {};
   return invalid("kubeadm has succeeded, but has not written {}", kubelet_config);
-}
-
-Result<> upgrade_kubelet(Attempt& attempt, const host::Installation& installation) {
-  TRY(install(attempt, installation, {"kubelet", "kubectl"}));
-  TRY(attempt.run_argvs(/*skipped=*/installation.binaries.command.empty() ? 0 : 1));
-  return attempt.wait_until([&]() -> Result<> {
-    TRY(about("the kubelet is not running", attempt.ask({"systemctl", "is-active", "kubelet"})));
-    return {};
-  });
 }
 
 }  // namespace refit::agent

@@ -8,6 +8,5 @@ inline constexpr const char* kubelet_config = "/var/lib/kubelet/config.yaml";
 
 [[nodiscard]] Result<> apply_upgrade(Attempt& attempt, const host::KubeadmUpgradeApply& command);
 [[nodiscard]] Result<> upgrade_node(Attempt& attempt, const host::KubeadmUpgradeNode& command);
-[[nodiscard]] Result<> upgrade_kubelet(Attempt& attempt, const host::Installation& installation);
 
 }  // namespace refit::agent
