@@ -67,6 +67,11 @@ std::optional<host::CommandRequest> CommandAgent::request_of(const Launch& launc
   return request ? std::optional(std::move(*request)) : std::nullopt;
 }
 
+bool CommandAgent::is_of_another_boot(const host::CommandRequest& request, const Object& node) {
+  return !request.dry_run && !request.ordered_at_boot.empty() &&
+         request.ordered_at_boot != node["status"]["nodeInfo"]["bootID"].text();
+}
+
 std::optional<Fate> CommandAgent::replay(const Launch& launch, const host::CommandRequest& request) const {
   const auto found = journal_.find({request.task, request.index, request.attempt});
   if (found == journal_.end()) return std::nullopt;
@@ -78,6 +83,12 @@ std::optional<Fate> CommandAgent::replay(const Launch& launch, const host::Comma
 
 void CommandAgent::run(ApiServer& api, const Launch& launch, const host::CommandRequest& request,
                        Fate& fate) {
+  const bool reboots = request.command.as<host::Reboot>() != nullptr;
+  const bool is_late = is_of_another_boot(request, api.store().get(kube::nodes, launch.node()));
+  if (is_late && !reboots) {
+    fate = {.duration = 100ms};
+    return answer(fate, {.outcome = Outcome::NotStarted, .message = "it was ordered in another boot"});
+  }
   const auto argvs = request.command.argvs();
   host::CommandResult result{.argv = argvs.empty() ? host::Argv() : argvs.back(),
                              .exit_code = fate.exit_code,
@@ -101,8 +112,8 @@ void CommandAgent::run(ApiServer& api, const Launch& launch, const host::Command
     answer(fate, result);
   }
 
-  if (request.command.as<host::Reboot>() != nullptr) {
-    fate.reboot_key = fmt::format("command/{}/{}", request.task, request.index);
+  if (reboots) {
+    if (!is_late) fate.reboot_key = fmt::format("command/{}/{}", request.task, request.index);
     return;
   }
   fate.ignores_deletion = true;

@@ -17,6 +17,8 @@ class CommandAgent {
  public:
   // Empty for any other container.
   [[nodiscard]] static std::optional<host::CommandRequest> request_of(const Launch& launch);
+  // Such a command does not begin, and such a reboot is done.
+  [[nodiscard]] static bool is_of_another_boot(const host::CommandRequest& request, const Object& node);
 
   // The journal's answer, if this attempt has begun before.
   [[nodiscard]] std::optional<Fate> replay(const Launch& launch, const host::CommandRequest& request) const;

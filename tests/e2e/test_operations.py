@@ -44,6 +44,12 @@ def test_arguments_arrive_unchanged_and_output_cannot_steer_the_terminal(admin, 
     assert lines[1:] == [f"  {number}" for number in range(1, 5001)]
 
 
+def test_run_names_a_program_that_the_node_lacks(admin, binaries):
+    ran = plugin(admin.cluster, binaries, "run", "node2", "-y", "--", "no-such-tool")
+    assert ran.returncode == 1
+    assert "the node has no no-such-tool in PATH" in ran.stdout
+
+
 def test_a_command_runs_once_through_the_death_of_the_operator_and_the_api_server(admin):
     admin.apply(on_node2("once", "echo begun >>/once; until [ -e /go ]; do sleep 1; done"))
     admin.wait("the command to begin", lambda: lines_on_node2(admin, "/once"))
@@ -75,3 +81,12 @@ def test_a_reboot_is_one_boot_on_a_drained_node(admin):
     assert admin.reboots() == {"node1": 0, "node2": 0, "node3": 1}
     assert admin.history.fewest_ready >= 2
     assert not admin.cordoned_nodes()
+
+
+def test_a_reboot_happens_once_though_the_journal_does_not_outlast_it(admin):
+    forget = "mkdir -p /var/lib/refit && mount -t tmpfs tmpfs /var/lib/refit"
+    admin.cluster.on_node("node3", "sh", "-c", forget)
+    selector = {"matchLabels": {"kubernetes.io/hostname": "node3"}}
+    admin.apply(custom("forgotten", {"reboot": {}}, nodeSelector=selector))
+    assert_succeeds(admin, "forgotten")
+    assert admin.reboots() == {"node1": 0, "node2": 0, "node3": 1}

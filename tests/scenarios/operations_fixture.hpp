@@ -12,7 +12,7 @@ class OperationScenario : public Scenario {
   OperationScenario() {
     world.behave([this](const sim::Launch& launch, sim::Fate& fate) {
       const auto request = sim::CommandAgent::request_of(launch);
-      if (!request) return;
+      if (!request || sim::CommandAgent::is_of_another_boot(*request, world.node(launch.node()))) return;
       const auto* exec = request->command.as<host::Exec>();
       const auto run =
           fmt::format("{}:{}", launch.node(), exec ? exec->command.front() : request->command.key());

@@ -305,5 +305,107 @@ TEST_F(Operations, NoStageStartsAgainUnderAReboot) {
   EXPECT_EQ(story("a"), "");
 }
 
+TEST_F(Operations, WithNoLimitStatedOneNodeIsHeldAtATime) {
+  nodes("a b c d e f g h i j");
+  custom(group("g", "reboot") + "," + group("h", "reboot", "createStrategy: Parallel"));
+  settle();
+  EXPECT_EQ(phase(), "Succeeded");
+  EXPECT_EQ(most_cordoned, 1);
+}
+
+TEST_F(Operations, ASelectorThatMatchesNoNodeIsQuotedFromTheStartAndFailsNothing) {
+  nodes("a");
+  constexpr Text misspelt = R"({metadata: {name: h}, spec: {nodeSelector: {matchLabels: {pool: gup}},
+                                template: {spec: {commands: [{pass: {}}]}}}})";
+  constexpr Text sentence = R"(group h: the node selector "pool=gup" matches no node)";
+  custom(fmt::format("{},{},{}", group("g", "one"), misspelt, group("i", "two", "nodeFilter: Tail")));
+  run_to_command("a:one");
+  EXPECT_THAT(condition(sim::operations, "job", "NoNodesSelected"), testing::EndsWith(sentence));
+  settle();
+  label("a", "pool", "gup");
+  settle();
+  EXPECT_EQ(ready(), fmt::format("True Succeeded: every group has succeeded; {}", sentence));
+  EXPECT_THAT(condition(sim::operations, "job", "NoNodesSelected"), testing::EndsWith(sentence));
+}
+
+// An Operation on ten nodes whose pods are refused, as by a quota.
+class RefusedCommandPods : public OperationScenario {
+ protected:
+  void expect_back_off_and_a_steady_reason(Text disruption) {
+    nodes("a b c d e f g h i j");
+    connection->inject([](const kube::Request& request) {
+      const bool creates_pod = request.method == kube::Method::Post && request.path.ends_with("/pods");
+      return creates_pod ? sim::Fault::refuse(403) : sim::Fault();
+    });
+    custom(group("g", "flash", fmt::format("createStrategy: Parallel, maxParallel: 10, {}", disruption)));
+    world.run_for(30s);
+    ASSERT_LT(connection->writes(), 150);
+    const int writes = connection->writes();
+    world.observe([this](const sim::Change& change) {
+      changes_ += change.kind->is(sim::runtime_tasks) || change.kind->is(sim::operations) ? 1 : 0;
+    });
+    world.run_for(5min);
+    EXPECT_LE(connection->writes() - writes, 110);  // One from each node every 30 s.
+    EXPECT_EQ(changes_, 0);
+    EXPECT_EQ(task("a")["status"]["waitingReason"].text(), "WriteRefused");
+    EXPECT_THAT(ready(), testing::AllOf(StartsWith("False WriteRefused"), HasSubstr("injected fault 403")));
+    connection->inject({});
+    settle();
+    EXPECT_EQ(phase(), "Succeeded");
+  }
+
+ private:
+  int changes_ = 0;
+};
+
+TEST_F(RefusedCommandPods, AreAskedForLessAndLessOften) {
+  expect_back_off_and_a_steady_reason("disruption: None");
+}
+
+TEST_F(RefusedCommandPods, AreAskedForLessAndLessOftenUnderAHold) {
+  expect_back_off_and_a_steady_reason("disruption: Cordon");
+}
+
+TEST_F(Operations, ANewMachineUnderADeletedNodesNameRunsNoneOfItsCommands) {
+  nodes("a");
+  for (const Text program : {"reboot", "flash"}) {
+    custom(group("g", program));
+    ASSERT_TRUE(world.run_until([&] { return !step_pods().empty(); }, 1h));
+    stop();
+    world.remove(kube::nodes, "a");
+    world.add_node("a");
+    world.run_for(10min);
+    EXPECT_EQ(reboots() + ran, "0") << program;
+    world.remove(sim::operations, "job");
+    restart();
+    settle();
+  }
+}
+
+TEST_F(Operations, ACommandWhoseNodeRebootsBeforeItBeginsIsOrderedAgain) {
+  nodes("a");
+  custom(group("g", "flash", "disruption: None"));
+  ASSERT_TRUE(world.run_until([&] { return !step_pods().empty(); }, 1h));
+  world.kubelets().reboot("a");
+  settle();
+  EXPECT_EQ(ran + " " + phase(), "a:flash Succeeded");
+}
+
+TEST_F(Operations, ARebootIsNotJudgedByABootIdThatTheWatchHasYetToCorrect) {
+  nodes("a");
+  custom(group("g", "flash reboot"));
+  run_to_command("a:flash");
+  world.patch(sim::operations, "job", "spec: {paused: true}");
+  settle();
+  connection->lag_watches(
+      [](const sim::Change& change) { return change.kind->is(kube::nodes) ? 20min : 0min; });
+  world.kubelets().reboot("a");
+  world.run_for(10min);
+  world.patch(sim::operations, "job", "spec: {paused: false}");
+  world.run_for(1h);
+  settle();
+  EXPECT_EQ(reboots() + " " + phase(), "2 Succeeded");
+}
+
 }  // namespace
 }  // namespace refit::scenarios

@@ -112,5 +112,72 @@ TEST_F(BuiltInPlans, AControlPlaneNodeThatIsDeletedFailsTheUpgrade) {
   EXPECT_THAT(ran, Not(HasSubstr("upgradeKubeletAndKubectl")));
 }
 
+TEST_F(BuiltInPlans, AKubeletIsNotTakenUpTwoMinorVersionsButMayBeLeftOut) {
+  for (const Text node : {"cp2", "w"}) {
+    kubelet(node, "v1.32.7");
+    upgrade("v1.34.3");
+    expect_refusal("False VersionSkew", fmt::format("the kubelet on node {} is at v1.32.7", node));
+    kubelet("cp2", "v1.33.4");
+  }
+  operation(
+      "upgrade: {kubernetesVersion: v1.34.3, binaries: {command: [install]}, "
+      "workerSelector: {matchLabels: {pool: gup}}}");
+  settle();
+  EXPECT_THAT(ran, Not(HasSubstr("w:")));
+  EXPECT_EQ(ready(), R"(True Succeeded: every group has succeeded; )"
+                     R"(group 05-upgrade-w: the node selector "pool=gup" matches no node)");
+}
+
+TEST_F(BuiltInPlans, AnOldWorkerThatJoinsDuringTheUpgradeIsNotTouched) {
+  upgrade("v1.34.3");
+  run_to_command("cp1:upgradeKubeadm");
+  nodes("x");
+  kubelet("x", "v1.32.7");
+  settle();
+  EXPECT_THAT(ran + " " + cordon_order, Not(HasSubstr("x")));
+  EXPECT_THAT(ready(), testing::AllOf(StartsWith("False VersionSkew"), HasSubstr("node x is at v1.32.7")));
+  world.remove(kube::nodes, "x");
+  settle();
+  EXPECT_EQ(phase(), "Succeeded");
+}
+
+TEST_F(BuiltInPlans, AWorkflowOfOnesOwnTakesAKubeletUpOneMinorVersionAtATime) {
+  const auto kubelets = [&](Text name, const std::vector<Text>& versions) {
+    std::string commands;
+    for (const Text version : versions) {
+      commands += fmt::format(
+          "{{upgradeKubeletAndKubectl: {{kubernetesVersion: {}, binaries: {{command: [get]}}}}}},", version);
+    }
+    operation(fmt::format("custom: {{workflow: [{{metadata: {{name: g}}, spec: {{nodeSelector: {{}}, "
+                          "template: {{spec: {{commands: [{}]}}}}}}}}]}}",
+                          commands),
+              name);
+    settle();
+  };
+  kubelet("cp1", "v1.31.2");
+  kubelets("leap", {"v1.33.4"});
+  EXPECT_THAT(ready("leap"), StartsWith("False VersionSkew"));
+  EXPECT_EQ(ran + cordon_order, "");
+  world.remove(sim::operations, "leap");
+  kubelets("steps", {"v1.32.7", "v1.33.4"});
+  EXPECT_EQ(phase("steps"), "Succeeded");
+}
+
+TEST_F(BuiltInPlans, AWarningFromAHostBecomesAnEvent) {
+  upgrade("v1.34.3");
+  run_to_command("w:preflight");
+  const host::CommandResult answer{.warning = "/usr/bin/kubelet belongs to dpkg"};
+  for (const auto& pod : step_pods()) {
+    if (pod.node_name() != "w") continue;
+    world.patch(kube::pods, pod.key(),
+                fmt::format("status: {{phase: Succeeded, containerStatuses: [{{name: command, state: "
+                            "{{terminated: {{exitCode: 0, message: '{}'}}}}}}]}}",
+                            answer.text()),
+                sim::Part::Status);
+  }
+  settle();
+  EXPECT_THAT(events("HostWarning"), HasSubstr("Node w: /usr/bin/kubelet belongs to dpkg"));
+}
+
 }  // namespace
 }  // namespace refit::scenarios

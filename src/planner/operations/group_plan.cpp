@@ -103,6 +103,7 @@ class GroupPlanner {
                     {"invalidNodes", matching_.count(Class::Invalid)},
                     {"departedNodes", matching_.count(Class::Departed)}};
     note_late_joiners();
+    note_empty_selection();
     const bool more_to_do = has(Class::ToCreate) || matching_.active() > 0;
     if (has(Class::Invalid)) {
       report.fail(std::string(model::invalid_state_reason),
@@ -164,6 +165,14 @@ class GroupPlanner {
     if (!report.reason.empty() || matching_.active() > 0 || !plan_.actions.empty()) return;
     report.reason = added.reason;
     report.message += "; " + added.message;
+  }
+
+  void note_empty_selection() {
+    const auto text = group_.members.empty() ? empty_selection(cluster_, operation_, group_.spec) : "";
+    if (text.empty()) return;
+    plan_.report.message = text;
+    plan_.report.conditions.push_back(
+        {std::string(no_nodes_condition), true, std::string(no_nodes_reason), text});
   }
 
   void note_late_joiners() {

@@ -25,6 +25,8 @@ struct Report {
 };
 
 inline constexpr std::string_view joined_late_condition = "NodesJoinedLate";
+inline constexpr std::string_view no_nodes_condition = "NoNodesSelected";
+inline constexpr std::string_view no_nodes_reason = "SelectorMatchesNoNode";
 
 struct GroupPlan {
   Report report;

@@ -123,8 +123,12 @@ planner::CreatePod render_command_pod(const planner::NodePass& pass, const model
                                       const model::RuntimeTask& task, std::int64_t ask) {
   const auto& command = *task.command_in_hand();
   const auto& status = task.status;
+  // Any boot since a reboot's first attempt counts as that reboot. Other commands are ordered anew by each
+  // pod.
+  const auto& boot_id = command.as<host::Reboot>() != nullptr ? status.boot_id : pass.stored.boot_id;
   const host::CommandRequest request{
-      task.uid, status.command, status.attempt, command.timeout().count(), operation.dry_run(), command};
+      task.uid, status.command, status.attempt, command.timeout().count(), operation.dry_run(),
+      command,  boot_id};
   const model::CommandLabel label{operation.uid,
                                   task.uid,
                                   status.command,

@@ -37,6 +37,7 @@ class OperationPlanner {
     if (!memory_.write_error.empty() && !report_.run.completion_time)
       report_.conditions.push_back({"WriteRefused", true, "WriteRefused", memory_.write_error});
     note_late_joiners();
+    if (operation_.problem.empty()) note_empty_selections();
     write(operation_, report_, counts(), announcement());
     return std::move(plan_);
   }
@@ -138,6 +139,29 @@ class OperationPlanner {
     if (!lines.empty())
       report_.conditions.push_back(
           {std::string(joined_late_condition), true, "LeftAlone", join(lines, "; ")});
+  }
+
+  // A group that is over has stored what it found. For the others, it is as things stand.
+  void note_empty_selections() {
+    std::erase_if(report_.conditions, [](const auto& each) { return each.type == no_nodes_condition; });
+    std::vector<std::string> lines;
+    for (std::size_t index = 0; index < groups_.plan.size(); ++index) {
+      const auto& [name, spec] = groups_.plan[index];
+      const auto* group = groups_.groups[index];
+      std::string text;
+      if (group != nullptr && group->run.completion_time) {
+        text = model::find_condition(JsonView(group->status)["conditions"], no_nodes_condition)["message"]
+                   .string();
+      } else if (index >= groups_.succeeded && (group == nullptr || group->members.empty())) {
+        text = empty_selection(cluster_, operation_, spec);
+      }
+      if (!text.empty()) lines.push_back(fmt::format("group {}: {}", name, text));
+    }
+    if (lines.empty()) return;
+    const auto message = join(lines, "; ");
+    report_.conditions.push_back(
+        {std::string(no_nodes_condition), true, std::string(no_nodes_reason), message});
+    if (report_.run.phase == RunPhase::Succeeded) report_.message += "; " + message;
   }
 
   [[nodiscard]] json::object counts() const {

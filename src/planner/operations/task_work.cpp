@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "planner/gate/admission.hpp"
 #include "planner/operations/objects.hpp"
+#include "planner/operations/versions.hpp"
 #include "planner/operations/workflow.hpp"
 #include "planner/step_trouble.hpp"
 
@@ -19,6 +20,7 @@ using model::RunPhase;
 constexpr std::size_t most_results = 128;
 constexpr std::size_t most_listed_evictions = 256;
 constexpr std::size_t max_waiting_bytes = 1024;
+constexpr std::string_view pod_refused_reason = "WriteRefused";
 
 Delay delay_of(const gate::Wait& wait) { return {std::string(model::name_of(wait.reason)), wait.cause}; }
 
@@ -77,6 +79,9 @@ std::optional<Delay> TaskWork::hindrance() const {
     if (is_group_halted()) return Delay{"GroupHalted", "another node of the group has failed or is invalid"};
     if (is_surplus()) return Delay{"AwaitingSlot", "the group has as many active tasks as it may"};
     if (const auto unfit = gate::unfit_for_work(pass_.stored, true)) return delay_of(*unfit);
+    // In a dry run, the groups before this one have left the version as it was.
+    if (auto leap = kubelet_leap(pass_.stored, task_.commands); !leap.empty() && !operation_.dry_run())
+      return Delay{std::string(version_skew_reason), std::move(leap)};
   }
   if (operation_.mode != model::ExecutionMode::Controlled || task_.approved_command >= status_.command)
     return std::nullopt;
@@ -175,6 +180,9 @@ bool TaskWork::is_cleared() {
 void TaskWork::begin_attempt() {
   if (const auto delay = hindrance()) return wait_for(*delay);
   if (!is_cleared()) return;
+  // By a boot ID that is out of date, the agent would take the reboot for done.
+  const bool reboots = takes_hold_ && task_.commands.at(status_.command - 1).as<host::Reboot>() != nullptr;
+  if (reboots && !pass_.freshly_read()) return;
   if (!status_.start_time && operation_.dry_run() && group_.spec.disruption == model::Disruption::Drain) {
     for (const auto* pod : gate::pods_to_move(pass_.cluster, pass_.stored)) {
       if (status_.would_evict.size() < most_listed_evictions) status_.would_evict.push_back(pod->key());
@@ -231,13 +239,19 @@ void TaskWork::start_pod(std::int64_t ask) {
   if (const auto unfit = gate::unfit_for_work(pass_.stored, true)) return wait_for(delay_of(*unfit));
   if (const auto* other = pod_in_the_way(*task_.command_in_hand()))
     return wait_for({"AwaitingPod", fmt::format("pod {} has yet to end", other->key())});
-  if (!pass_.memory.write_error.empty()) wait_for({"WriteRefused", pass_.memory.write_error});
+  // A refusal stands until there is a pod. The engine forgets it at any write that succeeds, this status too.
+  if (!pass_.memory.write_error.empty()) {
+    wait_for({std::string(pod_refused_reason), pass_.memory.write_error});
+  } else if (task_.status.waiting_reason == pod_refused_reason) {
+    wait_for({task_.status.waiting_reason, task_.status.waiting_for});
+  }
   // One pod a pass, so that the next finds it in the way.
   if (std::ranges::any_of(pass_.actions,
                           [](const auto& each) { return std::holds_alternative<planner::CreatePod>(each); }))
     return;
   // The cache may lack a pod that arrived just before the cordon, and any command may restart something.
-  if (takes_hold_ && !pass_.freshly_read()) return;
+  // The pod before this one may have been turned away for a boot ID that the cache still has.
+  if ((takes_hold_ || ask > 1) && !pass_.freshly_read()) return;
   new_pod_ = render_command_pod(pass_, operation_, task_, ask);
 }
 
@@ -270,6 +284,10 @@ void TaskWork::end_attempt(host::CommandResult result) {
   status_.attempt_began.reset();
 
   const auto& ended = results.back().result;
+  if (!ended.warning.empty()) {
+    events_.push_back(
+        {operation_.holder_id(), true, "HostWarning", fmt::format("Node {}: {}", task_.node, ended.warning)});
+  }
   if (ended.outcome == Outcome::Succeeded) return move_on();
   if (ended.outcome == Outcome::Interrupted && command.idempotent() && !interrupted_before) {
     ++status_.attempt;

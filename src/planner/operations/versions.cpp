@@ -1,6 +1,7 @@
 #include "planner/operations/versions.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/version.hpp"
 
@@ -44,7 +45,18 @@ std::string skew_of(std::string_view subject, std::string_view text, const Relea
                      target[1] - (*found)[1], most_behind, target[0], (*found)[1] + most_behind);
 }
 
-std::string find_skew(const planner::Cluster& cluster, const std::string& version) {
+std::string leap_between(const std::string& node, std::string_view from, std::string_view to) {
+  const auto found = release_of(from);
+  const auto target = release_of(to);
+  if (!found || !target || (*found)[0] != (*target)[0] || (*target)[1] - (*found)[1] <= 1) return {};
+  return fmt::format(
+      "the kubelet on node {} is at {}, {} minor versions below {}, and kubeadm upgrades a node by one at a "
+      "time; upgrade it to v{}.{} first, or replace the node",
+      node, from, (*target)[1] - (*found)[1], to, (*found)[0], (*found)[1] + 1);
+}
+
+std::string find_skew(const planner::Cluster& cluster, const model::Upgrade& upgrade) {
+  const auto& version = upgrade.installation.kubernetes_version;
   const auto target = release_of(version);
   if (!target || Version::parse(version)->is_prerelease()) return "it is a pre-release; name a release";
   for (const auto& [name, node] : cluster.nodes) {
@@ -57,6 +69,9 @@ std::string find_skew(const planner::Cluster& cluster, const std::string& versio
   auto skew = skew_of("ConfigMap kubeadm-config", kubeadm_config_of(cluster)->kubernetes_version, *target, 1);
   for (const auto& [name, node] : cluster.nodes) {
     if (!skew.empty()) break;
+    if (node->control_plane() || upgrade.worker_selector.matches(node->labels))
+      skew = leap_between(name, node->kubelet_version, version);
+    if (!skew.empty()) return node->control_plane() ? skew : skew + ", or leave it out of workerSelector";
     skew = skew_of("the kubelet on node " + name, node->kubelet_version, *target, most_minors_of_kubelet_lag);
   }
   return skew;
@@ -76,10 +91,21 @@ std::optional<Refusal> refusal_of(const planner::Cluster& cluster, const model::
   }
   if (!operation.upgrade) return std::nullopt;
   const auto& version = operation.upgrade->installation.kubernetes_version;
-  const auto skew = find_skew(cluster, version);
+  const auto skew = find_skew(cluster, *operation.upgrade);
   if (skew.empty()) return std::nullopt;
-  return Refusal{"VersionSkew",
+  return Refusal{std::string(version_skew_reason),
                  fmt::format("spec.upgrade.kubernetesVersion: cannot upgrade to {}: {}", version, skew)};
+}
+
+std::string kubelet_leap(const model::Node& node, const std::vector<host::Command>& commands) {
+  std::string_view reached = node.kubelet_version;
+  for (const auto& command : commands) {
+    const auto* upgrade = command.as<host::UpgradeKubeletAndKubectl>();
+    if (upgrade == nullptr) continue;
+    const std::string_view next = upgrade->installation.kubernetes_version;
+    if (auto leap = leap_between(node.name, std::exchange(reached, next), next); !leap.empty()) return leap;
+  }
+  return {};
 }
 
 bool is_at_target(const planner::Cluster& cluster, const model::Node& node, std::string_view version) {

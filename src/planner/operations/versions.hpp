@@ -2,11 +2,14 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "planner/cluster.hpp"
 
 // Which versions of Kubernetes a cluster runs, and what that allows.
 namespace refit::operations {
+
+inline constexpr std::string_view version_skew_reason = "VersionSkew";
 
 struct Refusal {
   std::string reason;
@@ -16,6 +19,9 @@ struct Refusal {
 // Why a built-in plan must not start, if there is a reason.
 [[nodiscard]] std::optional<Refusal> refusal_of(const planner::Cluster& cluster,
                                                 const model::Operation& operation);
+
+// Why the commands must not run there, if one would take the kubelet up more than one minor version.
+[[nodiscard]] std::string kubelet_leap(const model::Node& node, const std::vector<host::Command>& commands);
 
 [[nodiscard]] bool is_at_target(const planner::Cluster& cluster, const model::Node& node,
                                 std::string_view version);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "planner/operations/versions.hpp"
 
 namespace refit::operations {
@@ -111,6 +112,24 @@ StringMap members_for(const planner::Cluster& cluster, const model::Operation& o
   const auto second = std::next(members.begin());
   return spec.filter == NodeFilter::Head ? StringMap(members.begin(), second)
                                          : StringMap(second, members.end());
+}
+
+std::string empty_selection(const planner::Cluster& cluster, const model::Operation& operation,
+                            const model::GroupSpec& spec) {
+  const auto matches_any = [&](const model::Selector& selector) {
+    return std::ranges::any_of(cluster.nodes,
+                               [&](const auto& item) { return selector.matches(item.second->labels); });
+  };
+  if (matches_any(spec.node_selector)) return {};
+  // A selector may list thousands of values.
+  const auto quote = [](const model::Selector& selector) {
+    return shorten(model::matches_no_node(selector), 512);
+  };
+  if (!operation.built_in()) return quote(spec.node_selector);
+  // A cluster need have no workers.
+  if (!operation.upgrade || operation.upgrade->worker_selector.empty()) return {};
+  const auto& workers = operation.upgrade->worker_selector;
+  return quote(matches_any(workers) ? spec.node_selector : workers);
 }
 
 bool takes_holds(const model::Operation& operation, const model::GroupSpec& spec) {

@@ -19,6 +19,9 @@ namespace refit::operations {
 // Those that the group would have if it started now.
 [[nodiscard]] StringMap members_for(const planner::Cluster& cluster, const model::Operation& operation,
                                     const model::GroupSpec& spec);
+// Says so if a selector of the admin's leaves the group no node. Otherwise empty.
+[[nodiscard]] std::string empty_selection(const planner::Cluster& cluster, const model::Operation& operation,
+                                          const model::GroupSpec& spec);
 
 [[nodiscard]] bool takes_holds(const model::Operation& operation, const model::GroupSpec& spec);
 // Whether a built-in plan's group would change nothing on the node.

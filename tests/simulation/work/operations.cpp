@@ -76,10 +76,16 @@ class Operations final : public Work {
 
   void check_launch(const sim::Launch& launch, const sim::Fate& fate) override {
     const auto request = sim::CommandAgent::request_of(launch);
-    if (!request || !fate.pull_error.empty() || scene_.is_inherited(launch.pod)) return;
-    scene_.witness(commands_run);
+    if (!request || !fate.pull_error.empty()) return;
     const Object& pod = launch.pod;
     const auto detail = fmt::format("{} on {}", pod.name(), launch.node());
+    const bool is_late = sim::CommandAgent::is_of_another_boot(*request, scene_.world.node(launch.node()));
+    if (scene_.is_inherited(pod)) {
+      if (!is_late) scene_.violate(5, "a command ran on a new machine under a deleted node's name", detail);
+      return;
+    }
+    if (is_late && request->command.as<host::Reboot>() == nullptr) return;
+    scene_.witness(commands_run);
     const auto mode = plan_of(pod)["spec"]["executionMode"].text();
     Progress& progress =
         progress_[{std::string(pod.label(operation_label)), std::string(pod.label(group_label)),
