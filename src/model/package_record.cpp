@@ -1,5 +1,8 @@
 #include "model/package_record.hpp"
 
+#include <algorithm>
+
+#include "base/version.hpp"
 #include "model/meta.hpp"
 #include "model/names.hpp"
 #include "model/sparse.hpp"
@@ -17,7 +20,8 @@ PackageFacts facts_from_json(JsonView value) {
           .owes_post_interrupt = value["owesPostInterrupt"].boolean(),
           .interrupt_id = value["interruptId"].string(),
           .interrupting = value["interrupting"].boolean(),
-          .stuck_since = parse_time(value["stuckSince"].text())};
+          .stuck_since = parse_time(value["stuckSince"].text()),
+          .displaced = value["displaced"].boolean()};
 }
 
 json::object facts_to_json(const PackageFacts& facts) {
@@ -29,7 +33,17 @@ json::object facts_to_json(const PackageFacts& facts) {
   put(value, "interruptId", json::string(facts.interrupt_id));
   put(value, "interrupting", facts.interrupting);
   put_time(value, "stuckSince", facts.stuck_since);
+  put(value, "displaced", facts.displaced);
   return value;
+}
+
+// Whether `left` is taken to have been attempted after `right`. An upgrade or an uninstall that ends leaves
+// no other entry, so one that has not is the latest. Otherwise versions can only have been lowered.
+bool came_later(const Entry& left, const Entry& right) {
+  const auto is_open = [](const Entry& entry) {
+    return is_uninstall(entry.stage) || (entry.stage == Stage::Upgrade && entry.unfinished());
+  };
+  return is_open(left) != is_open(right) ? is_open(left) : version_less(left.version, right.version);
 }
 
 }  // namespace
@@ -64,6 +78,35 @@ std::string PackageRecord::text() const {
   put(value, "reason", json::string(reason));
   put(value, "message", json::string(message));
   return to_text(value);
+}
+
+bool is_displaced(const NodeState& state, const PackageRecord& record, std::string_view key) {
+  const auto is_marked = [&](std::string_view each) {
+    const auto facts = record.packages.find(each);
+    return facts != record.packages.end() && facts->second.displaced;
+  };
+  const auto own = state.find(key);
+  if (own == state.end()) return false;
+  return is_marked(key) || std::ranges::any_of(state, [&](const auto& other) {
+           return other.second.name == own->second.name && other.first != key && !is_marked(other.first) &&
+                  came_later(other.second, own->second);
+         });
+}
+
+InstalledVersion installed_version(const NodeState& state, const PackageRecord& record,
+                                   std::string_view package) {
+  using enum InstalledVersion::Kind;
+  InstalledVersion installed;
+  for (const auto& [key, entry] : state) {
+    if (entry.name != package) continue;
+    installed.kind = Unknown;
+    if (is_displaced(state, record, key)) continue;
+    const bool changes_version =
+        entry.stage == Stage::Apply || entry.stage == Stage::Upgrade || entry.stage == Stage::Uninstall;
+    if (changes_version && entry.unfinished()) return {Unknown};
+    return is_uninstall(entry.stage) ? InstalledVersion{None} : InstalledVersion{Known, entry.version};
+  }
+  return installed;
 }
 
 }  // namespace refit::model

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
@@ -7,6 +8,7 @@
 
 #include "base/json.hpp"
 #include "base/time.hpp"
+#include "model/node_state.hpp"
 
 namespace refit::model {
 
@@ -23,6 +25,9 @@ struct PackageFacts {
   bool interrupting = false;  // That interrupt has not yet succeeded, so every retry keeps the ID.
 
   std::optional<Instant> stuck_since;  // The stage's pod has been unable to start.
+
+  // Another version has been attempted since, so the entry no longer describes the host.
+  bool displaced = false;
 
   bool operator==(const PackageFacts&) const = default;
 };
@@ -55,5 +60,26 @@ struct PackageRecord {
 
   bool operator==(const PackageRecord&) const = default;
 };
+
+// Whether the entry under `key` no longer describes the host. Where the record does not say, as upstream
+// and earlier releases did not, it is told from the package's other entries.
+[[nodiscard]] bool is_displaced(const NodeState& state, const PackageRecord& record, std::string_view key);
+
+// What a host has of one package.
+struct InstalledVersion {
+  enum class Kind : std::uint8_t {
+    None,
+    Unknown,  // An install, an upgrade or an uninstall has begun, and its check has not passed.
+    Known     // The check of `version`'s apply or upgrade has passed. Later stages may be to come.
+  };
+
+  Kind kind = Kind::None;
+  std::string version;  // Empty unless it is known.
+
+  bool operator==(const InstalledVersion&) const = default;
+};
+
+[[nodiscard]] InstalledVersion installed_version(const NodeState& state, const PackageRecord& record,
+                                                 std::string_view package);
 
 }  // namespace refit::model
