@@ -5,9 +5,12 @@
 #include "agent/output.hpp"
 #include "base/file.hpp"
 #include "base/json.hpp"
+#include "base/version.hpp"
 
 namespace refit::agent {
 namespace {
+
+constexpr std::string_view attempt_key = "attempted-version";
 
 Result<json::object> load_history(const Path& file) {
   constexpr std::size_t max_bytes = 16 << 20;
@@ -22,6 +25,11 @@ Result<json::object> load_history(const Path& file) {
     TRY(rename_file(file, file.string() + ".backup"));
   }
   return json::object{{"current-version", "unknown"}, {"history", json::array()}};
+}
+
+std::string latest_in(JsonView history) {
+  const JsonView latest = history[attempt_key] ? history[attempt_key] : history["current-version"];
+  return Version::parse(latest.text()) ? latest.string() : "";
 }
 
 // As it was before the stage first wrote `entry`.
@@ -46,9 +54,25 @@ Result<> record_version(const Path& file, const HistoryEntry& entry) {
   json::object history = TRY(history_without(file, entry));
   const std::string now = absl::FormatTime("%Y-%m-%dT%H:%M:%E6S%Ez", absl::Now(), absl::UTCTimeZone());
   history["current-version"] = entry.version;
+  history.erase(attempt_key);
   json::array& entries = history["history"].get_array();
   entries.insert(entries.begin(),
                  json::object{{"version", entry.version}, {"time", now}, {"source", entry.source}});
+  return write_file(file, to_text(history));
+}
+
+Result<Attempts> attempts_in(const Path& file) {
+  const json::value stored = TRY(load_history(file));
+  const JsonView history(stored);
+  Attempts attempts{latest_in(history)};
+  for (const JsonView entry : history["history"].items()) attempts.recorded.insert(entry["version"].string());
+  return attempts;
+}
+
+Result<> record_attempt(const Path& file, std::string_view version) {
+  json::value history = TRY(load_history(file));
+  if (const std::string latest = latest_in(history); latest.empty() || latest == version) return {};
+  history.get_object()[attempt_key] = version;
   return write_file(file, to_text(history));
 }
 

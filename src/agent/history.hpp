@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -20,5 +21,15 @@ struct HistoryEntry {
 // The version that the host had before the stage. "unknown" if there is no history.
 [[nodiscard]] Result<std::string> version_before(const Path& file, const HistoryEntry& entry);
 [[nodiscard]] Result<> record_version(const Path& file, const HistoryEntry& entry);
+
+// What a history says of the versions that have worked on the host.
+struct Attempts {
+  std::string latest;  // Whether or not its check has passed. Empty if there has been none.
+  std::set<std::string> recorded;
+};
+
+[[nodiscard]] Result<Attempts> attempts_in(const Path& file);
+// Makes `version` the latest, if another is. That stands until the next record_version().
+[[nodiscard]] Result<> record_attempt(const Path& file, std::string_view version);
 
 }  // namespace refit::agent

@@ -16,6 +16,7 @@
 #include "base/encoding.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "base/version.hpp"
 
 namespace refit::agent {
 namespace {
@@ -80,8 +81,19 @@ class ModeRun {
         flags_(settings.state_directory / "flags"),
         history_(settings.state_directory / "history" / (config.name + ".json")) {}
 
+  // Flags say what is on the host, so none outlasts work on another version, or the start of an uninstall.
+  Result<> drop_stale_flags() const {
+    const Path own = flags_ / config_.name;
+    if (mode_ == Mode{Stage::Uninstall}) return remove_tree(own);
+    if (!installs() || !TRY(is_present(own)) || !TRY(follows_another_version())) return {};
+    // The others go last, since they may be all that tells of another version.
+    TRY(remove_tree(own / config_.version));
+    return remove_tree(own);
+  }
+
   Result<> run() {
     TRY(write_file(flags_ / "START", ""));
+    if (installs()) TRY(record_attempt(history_, config_.version));
     if (mode_.stage == Stage::Upgrade) {
       std::string previous = TRY(version_before(history_, history_entry()));
       upgrade_ = Upgrade{std::move(previous), config_.version};
@@ -95,6 +107,19 @@ class ModeRun {
   }
 
  private:
+  [[nodiscard]] bool installs() const { return mode_ == Mode{Stage::Apply} || mode_ == Mode{Stage::Upgrade}; }
+
+  Result<bool> follows_another_version() const {
+    const Attempts attempts = TRY(attempts_in(history_));
+    if (!attempts.latest.empty() && attempts.latest != config_.version) return true;
+    // A version that never passed its check has left flags, and perhaps nothing in the history.
+    const Directory versions = TRY(open_directory(flags_ / config_.name));
+    const auto names = TRY(list_names(versions));
+    return std::ranges::any_of(names, [&](const std::string& name) {
+      return name != config_.version && Version::parse(name) && !attempts.recorded.contains(name);
+    });
+  }
+
   Result<> run_work() const {
     if (settings_.ignore_step_flags) warn("OVERLAY_ALWAYS_RUN_STEP is set, so finished steps run again");
     for (const Step& step : config_.steps(mode_)) {
@@ -216,11 +241,13 @@ class ModeRun {
 
 Result<> run_mode(Mode mode, const Host& host, const Settings& settings) {
   const Config config = TRY(load_config(host.copy_directory));
+  ModeRun run(mode, config, host, settings);
+  TRY(run.drop_stale_flags());
   if (mode.stage != Stage::Uninstall) {
     TRY(lay_root_dir(host.copy_directory));
     TRY(require_config_files(config, host.copy_directory));
   }
-  auto result = ModeRun(mode, config, host, settings).run();
+  auto result = run.run();
   if (descendants_remain()) {
     warn("a step left a process running, which will end with this container; start daemons through systemd");
   }
