@@ -99,6 +99,7 @@ class ConditionList {
     static constexpr auto reasons = model::spelled("NodesConverged", "Progressing", "Blocked", "Erroring",
                                                    "Waiting", "Paused", "Disabled", "Unknown");
     std::string message;
+    bool lacks_names = false;
     for (const auto status : model::all_of_enum<Status>()) {
       const auto& names = situation_.census.with(status);
       if (status == Status::Complete) {
@@ -107,9 +108,13 @@ class ConditionList {
         message += fmt::format(", {} {}", names.size(),
                                status == Status::InProgress ? "in progress" : model::name_of(status));
       }
-      if (names.size() > most_names) message += " (list truncated; see controller logs)";
+      lacks_names = lacks_names || names.size() > most_names;
       if (names.size() <= most_names && !names.empty()) message += " (" + join(names, ", ") + ")";
     }
+    if (lacks_names)
+      message += "; for every node's name, run: kubectl refit node status --skyhook " + skyhook_.name;
+    if (rollout_.compartments.selected() == 0)
+      message += ": " + model::matches_no_node(skyhook_.spec.node_selector);
     if (!skyhook_.problem.empty()) message = "The spec is invalid: " + skyhook_.problem;
     const bool ready = situation_.status == Status::Complete ||
                        (situation_.status == Status::Paused && rollout_.finished && rollout_.usable());
