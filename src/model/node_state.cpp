@@ -61,6 +61,10 @@ std::string entry_key(std::string_view package, std::string_view version) {
   return key;
 }
 
+bool has_package(const NodeState& state, std::string_view package) {
+  return std::ranges::any_of(state, [&](const auto& item) { return item.second.name == package; });
+}
+
 Result<NodeState> parse_node_state(std::string_view text) {
   const auto document = TRY(parse_json(text));
   if (!document.is_object() && !document.is_null()) return invalid("is not a JSON object");

@@ -37,6 +37,9 @@ using NodeState = std::map<std::string, Entry, std::less<>>;
 inline constexpr char entry_key_separator = '|';
 [[nodiscard]] std::string entry_key(std::string_view package, std::string_view version);
 
+// In any version.
+[[nodiscard]] bool has_package(const NodeState& state, std::string_view package);
+
 [[nodiscard]] Result<NodeState> parse_node_state(std::string_view text);
 // The state under `key`, which is empty if the annotation is absent.
 [[nodiscard]] Result<NodeState> node_state_of(const StringMap& annotations, std::string_view key);

@@ -20,6 +20,7 @@ PackageFacts facts_from_json(JsonView value) {
           .owes_post_interrupt = value["owesPostInterrupt"].boolean(),
           .interrupt_id = value["interruptId"].string(),
           .interrupting = value["interrupting"].boolean(),
+          .ordered_at_boot = value["orderedAtBoot"].string(),
           .stuck_since = parse_time(value["stuckSince"].text()),
           .displaced = value["displaced"].boolean()};
 }
@@ -32,6 +33,7 @@ json::object facts_to_json(const PackageFacts& facts) {
   put(value, "owesPostInterrupt", facts.owes_post_interrupt);
   put(value, "interruptId", json::string(facts.interrupt_id));
   put(value, "interrupting", facts.interrupting);
+  put(value, "orderedAtBoot", json::string(facts.ordered_at_boot));
   put_time(value, "stuckSince", facts.stuck_since);
   put(value, "displaced", facts.displaced);
   return value;
@@ -43,7 +45,9 @@ bool came_later(const Entry& left, const Entry& right) {
   const auto is_open = [](const Entry& entry) {
     return is_uninstall(entry.stage) || (entry.stage == Stage::Upgrade && entry.unfinished());
   };
-  return is_open(left) != is_open(right) ? is_open(left) : version_less(left.version, right.version);
+  if (is_open(left) != is_open(right)) return is_open(left);
+  return is_open(left) ? version_less(right.version, left.version)
+                       : version_less(left.version, right.version);
 }
 
 }  // namespace

@@ -22,7 +22,8 @@ struct PackageFacts {
 
   // The middle of the latest interrupt's resource ID, by which the host knows that it has done it.
   std::string interrupt_id;
-  bool interrupting = false;  // That interrupt has not yet succeeded, so every retry keeps the ID.
+  bool interrupting = false;    // That interrupt has not yet succeeded, so every retry keeps the ID.
+  std::string ordered_at_boot;  // The node's boot ID when it began. Empty if that is not known.
 
   std::optional<Instant> stuck_since;  // The stage's pod has been unable to start.
 

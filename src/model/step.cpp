@@ -24,6 +24,8 @@ void read_agent_container(JsonView agent, Step& step) {
   for (const JsonView variable : agent["env"].array()) {
     const auto name = variable["name"].text();
     if (name == agent_env::resource_id) step.resource_id = variable["value"].string();
+    if (name == agent_env::ordered_at_boot && agent["name"].text() == "interrupt")
+      step.ordered_at_boot = variable["value"].string();
     if (step.digest.empty() && std::ranges::count(agent_env::all, name) == 0)
       step.env.push_back(variable.value());
   }

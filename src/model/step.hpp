@@ -59,6 +59,7 @@ struct Step {
   std::string digest;              // Of what Refit asked for. Empty on a pod that upstream made.
   std::string inputs_digest;
   std::string resource_id;
+  std::string ordered_at_boot;
   bool reboots = false;
   bool only_pulls = false;  // It runs no step, and `containers` are its ordinary ones.
   std::vector<StepContainer> containers;

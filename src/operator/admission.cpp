@@ -1,9 +1,11 @@
 #include "operator/admission.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "base/version.hpp"
 #include "engine/resources.hpp"
 #include "kube/list.hpp"
 #include "kube/server_json.hpp"
@@ -83,10 +85,16 @@ class Review final : public kube::Call {
     const std::string key = api_.node_state_among(node.annotations, before_.name);
     const auto state = model::node_state_of(node.annotations, key);
     for (const model::Package* package : leaving_) {
+      const auto kept = after_.spec.packages.find(package->name);
+      // Any version that the edit would leave behind, or lower.
+      const auto is_in_the_way = [&](const auto& item) {
+        return item.second.name == package->name && (kept == after_.spec.packages.end() ||
+                                                     version_less(kept->second.version, item.second.version));
+      };
       if (!state) {
         remaining_.try_emplace(package,
                                fmt::format("the annotation {} of node {} cannot be read", key, node.name));
-      } else if (state->contains(package->key())) {
+      } else if (std::ranges::any_of(*state, is_in_the_way)) {
         remaining_.try_emplace(package, fmt::format("node {} still has it", node.name));
       }
     }

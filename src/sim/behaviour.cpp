@@ -30,7 +30,8 @@ Fate usual_fate(const Launch& launch) {
   if (launch.name() == model::Job::last_container &&
       launch.pod.controller()["kind"].text() == model::Job::kind)
     fate.duration = 0s;
-  if (asks_for_reboot(launch))
+  const auto ordered_at = launch.env(agent_env::ordered_at_boot);
+  if (asks_for_reboot(launch) && (ordered_at.empty() || ordered_at == launch.boot_id))
     fate.reboot_key = fmt::format("interrupt/{}", launch.env(agent_env::resource_id));
   return fate;
 }

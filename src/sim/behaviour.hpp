@@ -15,7 +15,8 @@ struct Launch {
   Object pod;
   JsonView container;  // Within the pod.
   bool init = false;
-  int attempt = 0;  // Earlier tries of this container in this pod, failed pulls included.
+  int attempt = 0;      // Earlier tries of this container in this pod, failed pulls included.
+  std::string boot_id;  // Of the machine.
 
   [[nodiscard]] std::string_view node() const { return pod.node_name(); }
   [[nodiscard]] std::string_view name() const { return container["name"].text(); }
@@ -39,7 +40,8 @@ struct Fate {
 };
 
 // An init container succeeds after a second, and any other keeps running, unless it is an Operation's
-// command, which the kubelet ends. The agent, given a node_restart interrupt, reboots once per resource ID.
+// command, which the kubelet ends. The agent, given a node_restart interrupt, reboots once per resource ID,
+// and only in the boot at which that was ordered.
 [[nodiscard]] Fate usual_fate(const Launch& launch);
 
 // Changes the usual fate. It may read the world, but not write to it. It is not asked about a command that

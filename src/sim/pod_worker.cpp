@@ -109,7 +109,9 @@ void PodWorker::advance() {
 
 void PodWorker::start(Container& container) {
   const Instant now = api_.clock().now();
-  const Fate fate = host_.launch({now, first_, container.spec, container.init, container.attempts++});
+  const Object node = api_.store().get(kube::nodes, first_.node_name());
+  const Fate fate = host_.launch({now, first_, container.spec, container.init, container.attempts++,
+                                  node["status"]["nodeInfo"]["bootID"].string()});
   if (!fate.pull_error.empty()) return fail_pull(container, fate.pull_error);
 
   ++container.runs;

@@ -73,10 +73,34 @@ TEST(Records, APackageRecordReadsBackAsItWasWritten) {
                                              .owes_post_interrupt = any_flag(),
                                              .interrupt_id = any_awkward_text(),
                                              .interrupting = any_flag(),
-                                             .stuck_since = maybe_time()};
+                                             .ordered_at_boot = any_awkward_text(),
+                                             .stuck_since = maybe_time(),
+                                             .displaced = any_flag()};
     }
     return PackageRecord::of({{own::package_record("demo"), record.text()}}, "demo") == record;
   });
+}
+
+TEST(Records, TellWhichVersionIsInstalled) {
+  using enum InstalledVersion::Kind;
+  NodeState state;
+  PackageRecord record;
+  const auto after = [&](const std::string& version, Stage stage, State outcome) {
+    state[entry_key("aa", version)] = {.name = "aa", .version = version, .stage = stage, .state = outcome};
+    return installed_version(state, record, "aa");
+  };
+  EXPECT_EQ(after("2.0.0", Stage::Apply, State::InProgress), InstalledVersion{Unknown});
+  EXPECT_EQ(installed_version(state, record, "bb"), InstalledVersion{None});
+  EXPECT_EQ(after("2.0.0", Stage::Config, State::Complete), (InstalledVersion{Known, "2.0.0"}));
+  EXPECT_EQ(after("1.0.0", Stage::Config, State::Erroring), (InstalledVersion{Known, "1.0.0"}));
+  EXPECT_EQ(after("3.0.0", Stage::Upgrade, State::Erroring), InstalledVersion{Unknown});
+  EXPECT_EQ(after("3.0.0", Stage::UninstallInterrupt, State::InProgress), InstalledVersion{None});
+
+  state.erase("aa|3.0.0");
+  record.packages["aa|1.0.0"].displaced = true;
+  EXPECT_EQ(installed_version(state, record, "aa"), (InstalledVersion{Known, "2.0.0"}));
+  record.packages["aa|2.0.0"].displaced = true;
+  EXPECT_EQ(installed_version(state, record, "aa"), InstalledVersion{Unknown});
 }
 
 TEST(Records, ANodeStateReadsBackAsItWasWritten) {

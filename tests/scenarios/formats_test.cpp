@@ -89,7 +89,7 @@ TEST_F(Formats, SkyhookOnlyAnInterruptPod) {
   expect_members(init[0], R"(name: interrupt, image: 'own:1',
       args: [interrupt, /root, /var/lib/skyhook/demo/aa-1.0.0-UID-2, 'eyJ0eXBlIjoicmVzdGFydF9hbGxfc2VydmljZXMifQ=='],
       resources: {requests: {cpu: 500m, memory: 64Mi}, limits: {cpu: 500m, memory: 64Mi}})");
-  EXPECT_EQ(init[0]["env"].array().size(), 5);
+  EXPECT_EQ(init[0]["env"].array().size(), 6);
   EXPECT_EQ(pod["spec"]["volumes"].array().size(), 1);
 }
 
@@ -193,8 +193,10 @@ TEST(Status, OfALargeFleetStaysUnderAMegabyteAndSaysWhatItLeftOut) {
   EXPECT_LT(cluster.world.get(rollouts, "demo").text().size(), 1'000'000);
   EXPECT_EQ(cluster.status()["nodeState"].object().size(), 1);
   EXPECT_THAT(cluster.condition("StatusTruncated"), HasSubstr("nodeState leaves out complete nodes"));
-  EXPECT_EQ(cluster.condition("Ready"),
-            "False Erroring: 60/61 nodes complete (list truncated; see controller logs), 1 erroring (new)");
+  EXPECT_EQ(
+      cluster.condition("Ready"),
+      "False Erroring: 60/61 nodes complete, 1 erroring (new); for every node's name, run: kubectl refit "
+      "node status --skyhook demo");
 }
 
 }  // namespace

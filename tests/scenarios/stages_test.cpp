@@ -32,8 +32,21 @@ TEST_F(Stages, ASkyhookWithNoPackagesOrNoNodesIsComplete) {
   rebooting("nodeSelectors: {matchLabels: {pool: gpu}}");
   settle();
   EXPECT_EQ(condition("Ready", "empty"), "True NodesConverged: 1/1 nodes complete (a)");
-  EXPECT_EQ(condition("Ready"), "True NodesConverged: 0/0 nodes complete");
+  EXPECT_EQ(condition("Ready"),
+            R"(True NodesConverged: 0/0 nodes complete: the node selector "pool=gpu" matches no node)");
   EXPECT_EQ(story("a"), "");
+  label("a", "pool", "gpu");
+  settle();
+  EXPECT_EQ(condition("Ready"), "True NodesConverged: 1/1 nodes complete (a)");
+}
+
+TEST_F(Stages, APreferNoScheduleTaintBlocksNothing) {
+  nodes("a");
+  patch_node("a", "spec: {taints: [{key: DeletionCandidateOfClusterAutoscaler, effect: PreferNoSchedule}]}");
+  rebooting();
+  settle();
+  EXPECT_EQ(story("a"), one_reboot);
+  EXPECT_THAT(condition("TaintNotTolerable"), StartsWith("False"));
 }
 
 TEST_F(Stages, APackageThatOwesNoInterruptRunsWhileTheDrainWaits) {

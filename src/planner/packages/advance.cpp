@@ -46,7 +46,9 @@ bool Work::rebooting() const {
 
 bool Work::tolerates(const model::Taint& taint) const {
   const auto& required = pass_.cluster.settings.runtime_required_taint;
-  return taint.key == model::unschedulable_taint || model::tolerated(taint, skyhook_.spec.tolerations) ||
+  // PreferNoSchedule only guides the scheduler, which step pods do not go through.
+  return taint.key == model::unschedulable_taint || taint.effect == "PreferNoSchedule" ||
+         model::tolerated(taint, skyhook_.spec.tolerations) ||
          (tolerates_runtime_taint && (taint.is_default_runtime_required() ||
                                       (taint.same_as(required) && taint.value == required.value)));
 }
@@ -407,7 +409,8 @@ StepOrder Work::order_for(const Package& package, Stage stage) const {
                   config == rollout_.configs.end() ? nullptr : &config->second};
   if (model::is_interrupt(stage)) {
     order.interrupt = merged_interrupt(package);
-    order.interrupt_id = progress_.record.packages.at(package.key()).interrupt_id;
+    order.interrupt_id = progress_.facts(package).interrupt_id;
+    order.ordered_at_boot = progress_.facts(package).ordered_at_boot;
   }
   return order;
 }

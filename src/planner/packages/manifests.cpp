@@ -67,6 +67,8 @@ json::object agent_container(const StepOrder& order, const std::string& name, co
   variables.push_back(variable(env::resource_id, fmt::format("{}-{}_{}_{}", skyhook.name, run,
                                                              order.package.name, order.package.version)));
   variables.push_back(variable(env::node_order, std::to_string(order.node_order)));
+  if (!order.ordered_at_boot.empty())
+    variables.push_back(variable(env::ordered_at_boot, order.ordered_at_boot));
 
   auto container = init_container(name, agent_image(order.settings, order.package));
   container["args"] = json::array{mode, host_mount, copy_dir(order)};

@@ -20,6 +20,7 @@ struct StepOrder {
   const StringMap* config = nullptr;  // Digests of the live configuration. Null or empty if there is none.
   model::Interrupt interrupt;         // For the two interrupt stages.
   std::string interrupt_id;
+  std::string ordered_at_boot;
 };
 
 // A bare pod or a Job, as the object's kind has it.

@@ -63,6 +63,11 @@ Work::Work(planner::NodePass& pass, gate::Visit& visit, const gate::Ledger& ledg
     migrate();
     notice_reboot();
   }
+  progress_.boot_id = pass.stored.boot_id;
+  // A request for a pod can land long after the spec has moved on.
+  for (const auto& [package, run] : runs_) {
+    if (const auto& label = run->step->label) progress_.note_attempt(package, label->version, label->stage);
+  }
   for (const auto& [package, run] : runs_) judge(*run);
 }
 
@@ -103,7 +108,7 @@ void Work::migrate() {
       migrated.emplace(package->key(), std::move(entry));
     }
   }
-  progress_ = Progress(skyhook_, rollout_.configs, std::move(migrated), progress_.record);
+  progress_ = Progress(skyhook_, rollout_.configs, std::move(migrated), stored_record_);
   for (const auto& [type, status, reason, message] : pass_.stored.conditions) {
     if (type.starts_with(api_.node_condition(skyhook_.name, "")) && !type.ends_with("/NotReady") &&
         !type.ends_with("/Erroring"))
@@ -145,6 +150,10 @@ void Work::judge(const Run& run) {
   const auto stage = step.label->stage;
   const auto* entry = progress_.entry(*package);
   if (entry == nullptr || entry->stage != stage || !entry->unfinished()) return discard(run);
+  // One that was ordered at another boot, perhaps of another machine, succeeds without rebooting.
+  const auto& ordered_at = progress_.facts(*package).ordered_at_boot;
+  if (!ordered_at.empty() && !step.ordered_at_boot.empty() && step.ordered_at_boot != ordered_at)
+    return discard(run);
   const bool past_recall = step.reboots && (step.succeeded() || planner::is_working(run, pass_.stored));
   if (!past_recall && !runs_as_ordered(step, order_for(*package, stage))) {
     progress_.facts(*package).stuck_since.reset();
@@ -164,7 +173,7 @@ void Work::judge_unspecified(const Run& run) {
   const auto& label = *run.step->label;
   const auto key = model::entry_key(label.package, label.version);
   if (label.stage != model::Stage::Uninstall || !progress_.state.contains(key)) return discard(run);
-  if (run.step->succeeded()) return progress_.remove(key);
+  if (run.step->succeeded()) return progress_.forget(label.package);
   if (is_past_hope(pass_, run)) discard(run);
 }
 
@@ -185,6 +194,7 @@ void Work::adopt(const Run& run, const model::Package& package) {
   auto& facts = progress_.facts(package);
   facts.interrupt_id = id.substr(skyhook_.name.size() + 1);
   facts.interrupting = true;
+  facts.ordered_at_boot.clear();  // The node may have rebooted since.
 }
 
 void Work::follow(const Run& run, const model::Package& package) {

@@ -49,6 +49,9 @@ Progress::Progress(const model::Skyhook& skyhook, const LiveConfigs& configs, mo
                    model::PackageRecord stored)
     : state(std::move(entries)), record(std::move(stored)), skyhook_(&skyhook), configs_(&configs) {
   std::erase_if(record.packages, [&](const auto& item) { return !state.contains(item.first); });
+  for (const auto& item : state) {
+    if (model::is_displaced(state, record, item.first)) displace(item.first);
+  }
   for (const auto& [name, package] : skyhook.spec.packages) {
     const auto* current = entry(package);
     if (current == nullptr) continue;
@@ -87,7 +90,10 @@ PackageFacts Progress::assumed_facts(const Package& package, const Entry& curren
   return assumed;
 }
 
-const Entry* Progress::entry(const Package& package) const { return find_for(state, package); }
+const Entry* Progress::entry(const Package& package) const {
+  const auto* known = find_for(record.packages, package);
+  return known != nullptr && known->displaced ? nullptr : find_for(state, package);
+}
 
 Entry* Progress::entry(const Package& package) {
   return const_cast<Entry*>(std::as_const(*this).entry(package));
@@ -110,15 +116,15 @@ std::set<std::string> Progress::config_due(const Package& package) const {
   return differing_keys(*ran, live->second);
 }
 
-// Also with an entry of its own, which a downgrade leaves behind and which no longer describes the host.
+// What has begun to be uninstalled is nothing to upgrade from.
 bool Progress::upgrade_due(const Package& package) const {
-  const auto* current = entry(package);
-  return (current == nullptr || current->stage != Stage::Upgrade) &&
-         std::ranges::any_of(state, [&](const auto& item) {
-           return item.second.name == package.name && item.second.version != package.version &&
-                  version_less(item.second.version, package.version);
-         });
+  return std::ranges::any_of(state, [&](const auto& item) {
+    return item.second.name == package.name && item.second.version != package.version &&
+           !model::is_uninstall(item.second.stage) && version_less(item.second.version, package.version);
+  });
 }
+
+bool Progress::present(const Package& package) const { return model::has_package(state, package.name); }
 
 bool Progress::installed(const Package& package) const {
   return entry(package) != nullptr && !next_install_stage(package);
@@ -133,7 +139,7 @@ bool Progress::complete() const {
 std::optional<Stage> Progress::next_stage(const Package& package) const {
   const auto* current = entry(package);
   if (skyhook_->uninstalls(package)) {
-    if (current == nullptr) return std::nullopt;
+    if (current == nullptr) return present(package) ? std::optional(Stage::Uninstall) : std::nullopt;
     const bool interrupt_next =
         current->stage == Stage::UninstallInterrupt ||
         (current->stage == Stage::Uninstall && !current->unfinished() && package.interrupt);
@@ -144,11 +150,9 @@ std::optional<Stage> Progress::next_stage(const Package& package) const {
 
 std::optional<Stage> Progress::next_install_stage(const Package& package) const {
   const auto* current = entry(package);
-  if (current != nullptr && current->stage == Stage::UninstallInterrupt)
-    return current->stage;  // Cannot be cancelled.
-  if (upgrade_due(package)) return Stage::Upgrade;
-  if (current == nullptr) return Stage::Apply;
+  if (current == nullptr) return upgrade_due(package) ? Stage::Upgrade : Stage::Apply;
   const auto stage = current->stage;
+  if (stage == Stage::UninstallInterrupt) return stage;  // Cannot be cancelled.
   if (stage == Stage::Uninstall) return Stage::Apply;
   if (stage == Stage::Apply || stage == Stage::Upgrade) return current->unfinished() ? stage : Stage::Config;
 
@@ -164,15 +168,14 @@ std::optional<Stage> Progress::next_install_stage(const Package& package) const 
 
 bool Progress::runnable(const Package& package) const {
   const auto stage = next_stage(package);
-  const auto* current = entry(package);
+  const auto* current = find_for(state, package);
   if (!stage || (current != nullptr && current->needs_artifact())) return false;
   const auto& all = skyhook_->spec.packages;
   if (*stage == Stage::UninstallInterrupt) return true;
   if (*stage == Stage::Uninstall) {
     return std::ranges::none_of(all, [&](const auto& item) {
       const auto& other = item.second;
-      return other.depends_on.contains(package.name) && skyhook_->uninstalls(other) &&
-             entry(other) != nullptr;
+      return other.depends_on.contains(package.name) && skyhook_->uninstalls(other) && present(other);
     });
   }
   // An interrupt that has begun is seen through, since nothing else may start until it is over.
@@ -186,8 +189,7 @@ bool Progress::runnable(const Package& package) const {
 std::optional<model::Interrupt> Progress::interrupt_owed(const Package& package) const {
   const auto* current = entry(package);
   std::optional<model::Interrupt> owed;
-  if (current == nullptr || skyhook_->uninstalls(package) || model::is_uninstall(current->stage) ||
-      upgrade_due(package)) {
+  if (current == nullptr || skyhook_->uninstalls(package) || model::is_uninstall(current->stage)) {
     model::merge_interrupt(owed, package.interrupt);
   } else {
     const auto& known = facts(package);
@@ -217,9 +219,16 @@ bool Progress::disruptive(const Package& package) const {
 }
 
 void Progress::begin(const Package& package, Stage stage) {
+  note_attempt(package.name, package.version, stage);
+  // It takes away whichever version is there.
+  if (stage == Stage::Uninstall)
+    remove_if(
+        [&](const Entry& each) { return each.name == package.name && each.version != package.version; });
   auto& current = state[package.key()];
   auto& known = record.packages[package.key()];
   if (current.stage != stage) known.stuck_since.reset();
+  // What it had finished is undone, so an interrupt of this generation does not count for the new install.
+  if (std::exchange(known.displaced, false) && current.stage != stage) name_interrupt(known, true);
   current = {.name = package.name,
              .version = package.version,
              .image = package.image,
@@ -234,19 +243,22 @@ void Progress::begin(const Package& package, Stage stage) {
     known.changed_keys.merge(config_due(package));
     known.config = assumed_facts(package, current).config;
   }
-  if (model::is_interrupt(stage) && !known.interrupting) name_interrupt(known);
+  if (model::is_interrupt(stage) && !known.interrupting) {
+    // A rerun keeps its ID and so is not repeated, but a config change is a new request.
+    name_interrupt(known, !known.changed_keys.empty());
+    known.ordered_at_boot = boot_id;
+  }
   known.interrupting = model::is_interrupt(stage);
 }
 
-void Progress::name_interrupt(PackageFacts& known) const {
+void Progress::name_interrupt(PackageFacts& known, bool is_new_request) const {
   const auto plain = skyhook_->generation_id();
   const std::string_view last = known.interrupt_id;
   int used = last == plain ? 1 : 0;
   if (last.starts_with(plain + ".")) std::from_chars(last.begin() + plain.size() + 1, last.end(), used);
-  // A rerun keeps its ID and so is not repeated, but a config change is a new request.
   if (used == 0) {
     known.interrupt_id = plain;
-  } else if (!known.changed_keys.empty()) {
+  } else if (is_new_request) {
     known.interrupt_id = fmt::format("{}.{}", plain, used + 1);
   }
 }
@@ -264,13 +276,16 @@ void Progress::finish(const Package& package, std::int64_t restarts) {
   current.restarts = restarts;
   auto& known = facts(package);
   known.stuck_since.reset();
+  const auto is_other = [&](const Entry& each) {
+    return each.name == package.name && each.version != package.version;
+  };
   switch (current.stage) {
-    case Stage::Apply: return;
-    case Stage::Upgrade:
-      for (const auto& [key, other] : model::NodeState(state)) {
-        if (other.name == package.name && key != package.key()) remove(key);
-      }
-      return;
+    case Stage::Apply:
+      // Upstream's format keeps the entry of a version that was lowered, but one that failed is no record.
+      return remove_if([&](const Entry& each) {
+        return is_other(each) && (each.unfinished() || model::is_uninstall(each.stage));
+      });
+    case Stage::Upgrade: return remove_if(is_other);
     case Stage::Config:
       // Or a config interrupt declared later would fire for a change that is long done.
       if (!package.interrupt_for_keys(known.changed_keys)) known.changed_keys.clear();
@@ -287,7 +302,7 @@ void Progress::finish(const Package& package, std::int64_t restarts) {
         return;
       }
       [[fallthrough]];
-    case Stage::UninstallInterrupt: remove(package.key());
+    case Stage::UninstallInterrupt: forget(package.name);
   }
 }
 
@@ -305,9 +320,27 @@ void Progress::finish_interrupt(const Package& carrier) {
   }
 }
 
-void Progress::remove(const std::string& key) {
-  record.packages.erase(key);
-  state.erase(key);
+void Progress::note_attempt(std::string_view package, std::string_view version, Stage stage) {
+  if (model::is_interrupt(stage)) return;
+  for (const auto& [key, each] : state) {
+    const bool undoes_it = stage == Stage::Uninstall && !model::is_uninstall(each.stage);
+    if (each.name == package && (each.version != version || undoes_it)) displace(key);
+  }
+}
+
+void Progress::displace(const std::string& key) {
+  auto& known = record.packages[key];
+  known.displaced = true;
+  known.stuck_since.reset();
+}
+
+void Progress::forget(const std::string& package) {
+  remove_if([&](const Entry& each) { return each.name == package; });
+}
+
+void Progress::remove_if(const std::function<bool(const Entry&)>& is_obsolete) {
+  std::erase_if(state, [&](const auto& item) { return is_obsolete(item.second); });
+  std::erase_if(record.packages, [&](const auto& item) { return !state.contains(item.first); });
 }
 
 }  // namespace refit::packages

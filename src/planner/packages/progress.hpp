@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -28,13 +29,17 @@ class Progress {
 
   model::NodeState state;
   model::PackageRecord record;
+  std::string boot_id;  // The node's, at which an interrupt that begins now is ordered.
 
+  // Null also if it is displaced.
   [[nodiscard]] const model::Entry* entry(const model::Package& package) const;
   [[nodiscard]] model::Entry* entry(const model::Package& package);
   // The package must have an entry.
   [[nodiscard]] const model::PackageFacts& facts(const model::Package& package) const;
   [[nodiscard]] model::PackageFacts& facts(const model::Package& package);
 
+  // Whether the host may have something of the package, in any version.
+  [[nodiscard]] bool present(const model::Package& package) const;
   [[nodiscard]] bool installed(const model::Package& package) const;
   // Installed, or gone if it is to be uninstalled. A Skyhook that is being deleted installs nothing.
   [[nodiscard]] bool settled(const model::Package& package) const;
@@ -55,7 +60,10 @@ class Progress {
   void skip_interrupt(const model::Package& package);
   // The pod of the entry's stage has succeeded.
   void finish(const model::Package& package, std::int64_t restarts);
-  void remove(const std::string& key);
+  // A pod for this stage is on the node, ordered or not. Displaces the entries that it may make untrue.
+  void note_attempt(std::string_view package, std::string_view version, model::Stage stage);
+  // Removes the entries of all its versions.
+  void forget(const std::string& package);
 
  private:
   [[nodiscard]] model::PackageFacts assumed_facts(const model::Package& package,
@@ -64,8 +72,10 @@ class Progress {
   [[nodiscard]] std::set<std::string> config_due(const model::Package& package) const;
   [[nodiscard]] std::optional<model::Stage> next_install_stage(const model::Package& package) const;
   [[nodiscard]] bool upgrade_due(const model::Package& package) const;
-  void name_interrupt(model::PackageFacts& facts) const;
+  void name_interrupt(model::PackageFacts& facts, bool is_new_request) const;
   void finish_interrupt(const model::Package& package);
+  void displace(const std::string& key);
+  void remove_if(const std::function<bool(const model::Entry&)>& is_obsolete);
 
   const model::Skyhook* skyhook_;
   const LiveConfigs* configs_;

@@ -202,11 +202,12 @@ void Work::clean_up() {
 
   // Whoever adopts these entries assumes that a package's own interrupt is owed until post-interrupt, and
   // that no reboot has been asked for. Only facts that say otherwise stay: each prevents a second reboot.
+  // A displaced entry would pass for installed without its facts.
   auto kept = std::move(progress_.record.packages);
   std::erase_if(kept, [&](const auto& item) {
     const auto& entry = progress_.state.at(item.first);
     const bool past_interrupt = entry.stage == model::Stage::Config && !item.second.owes_own_interrupt;
-    return !past_interrupt && !item.second.interrupting;
+    return !past_interrupt && !item.second.interrupting && !item.second.displaced;
   });
   progress_.record = {.packages = std::move(kept)};
   if (stored_state_) store_progress();
@@ -264,7 +265,8 @@ NodeReport Work::report(Status status) const {
     const bool settled = progress_.settled(package);
     if (!settled) report.unsettled.insert(name);
     const bool stored = stored_state_ && stored_state_->contains(key);
-    if (package.uninstall_enabled && (entry != nullptr || stored)) report.to_uninstall = true;
+    const bool was_present = stored_state_ && model::has_package(*stored_state_, name);
+    if (package.uninstall_enabled && (progress_.present(package) || was_present)) report.to_uninstall = true;
     if (entry == nullptr) continue;
     if (!settled) report.under_way.insert(name);
     if (stored && !write_fails && !stored_record_.packages.contains(key)) report.unrecorded = true;
