@@ -2,6 +2,7 @@
 #include <set>
 
 #include "work.hpp"
+#include "work/package_hosts.hpp"
 
 namespace refit::simulation {
 namespace {
@@ -12,7 +13,6 @@ using sim::nodewrights;
 using sim::skyhooks;
 
 constexpr std::array skyhook_names{"alpha", "beta"};
-constexpr std::array groups{nodewrights.group, skyhooks.group};
 constexpr std::string_view takeovers = "takeovers of a Skyhook that holds a node";
 constexpr std::string_view idle_takeovers = "takeovers of a finished Skyhook";
 
@@ -23,22 +23,8 @@ const kube::Resource& resource_of(std::string_view kind) {
 const kube::Resource& resource_of(const Object& skyhook) { return resource_of(skyhook["kind"].text()); }
 bool is_superseded(const Object& skyhook) { return !skyhook.annotation("refit.dev/superseded").empty(); }
 
-// In either group.
-std::string annotation_of(const Object& object, std::string_view key) {
-  const std::string value = object.annotation(fmt::format("{}/{}", groups[0], key));
-  return value.empty() ? object.annotation(fmt::format("{}/{}", groups[1], key)) : value;
-}
-
-// A package's name says what it does, so the checker need not work out which interrupt is owed: every step
-// of "boot" and "service" needs the hold, and "plain" needs it only for an interrupt that is added later.
-bool always_disrupts(std::string_view package) { return package != "plain"; }
-
 std::string state_key(std::string_view group, std::string_view skyhook) {
   return fmt::format("{}/nodeState_{}", group, skyhook);
-}
-
-json::value entries_on(const Object& node, std::string_view skyhook) {
-  return parse_json(annotation_of(node, fmt::format("nodeState_{}", skyhook))).value_or(nullptr);
 }
 
 JsonView entry_of(JsonView entries, std::string_view name, JsonView package) {
@@ -57,31 +43,13 @@ bool is_done_on(const Object& skyhook, const Object& node) {
   return std::ranges::all_of(skyhook["spec"]["packages"].members(), [&](const auto& item) {
     const JsonView uninstall = item.second["uninstall"];
     const JsonView entry = entry_of(entries, item.first, item.second);
-    if (skyhook.terminating()) return !entry || !uninstall["enabled"].boolean();
-    return uninstall["apply"].boolean() ? !entry : is_installed(entry, item.first);
+    const bool is_gone = std::ranges::none_of(JsonView(entries).members(), [&](const auto& each) {
+      return each.second["name"].text() == item.first;
+    });
+    if (skyhook.terminating()) return is_gone || !uninstall["enabled"].boolean();
+    return uninstall["apply"].boolean() ? is_gone : is_installed(entry, item.first);
   });
 }
-
-// What a pod or a Job in the operator's namespace is for.
-struct Step {
-  explicit Step(const Object& pod) {
-    const json::value label = parse_json(annotation_of(pod, "package")).value_or(nullptr);
-    skyhook = JsonView(label)["skyhook"].string();
-    package = JsonView(label)["name"].string();
-    version = JsonView(label)["version"].string();
-    stage = JsonView(label)["stage"].string();
-  }
-
-  [[nodiscard]] bool disruptive() const {
-    return !stage.empty() && (always_disrupts(package) || stage.contains("interrupt"));
-  }
-  [[nodiscard]] bool interrupts() const { return stage == "interrupt" || stage == "uninstall-interrupt"; }
-
-  std::string skyhook;
-  std::string package;
-  std::string version;
-  std::string stage;
-};
 
 std::string_view node_of_job(const Object& job) { return job["spec"]["template"]["spec"]["nodeName"].text(); }
 
@@ -118,7 +86,7 @@ json::value some_deployment_policy(Random& random) {
 
 class Skyhooks final : public Work {
  public:
-  explicit Skyhooks(Scene& scene) : scene_(scene) {
+  explicit Skyhooks(Scene& scene) : scene_(scene), contents_(scene) {
     for (const auto deed : {reboots, takeovers, idle_takeovers}) scene.witness(deed, 0);
     scene.settings.jobs.retries = scene.random.between(0, 3);
     scene.settings.jobs.stage_timeout = scene.random.one_of<Duration>({0s, 3min, 1h});
@@ -132,6 +100,8 @@ class Skyhooks final : public Work {
                    yaml("{priority: 1, packages: {plain: {image: x, version: latest}}}"));
     }
     offer_edits();
+    offer_version_changes();
+    offer_additions_and_removals();
     offer_controls();
   }
 
@@ -146,7 +116,7 @@ class Skyhooks final : public Work {
     const bool resumes = is_job && change.after && change.before["spec"]["suspend"].boolean() &&
                          !change.after["spec"]["suspend"].boolean();
     if (!(is_job || change.kind->is(kube::pods)) || (change.before && !resumes)) return std::nullopt;
-    const Step step(change.after);
+    const PackageStep step(change.after);
     if (!step.disruptive()) return std::nullopt;
     return Use{.node = std::string(is_job ? node_of_job(change.after) : change.after.node_name()),
                .holder_uid = change.after.controller()["uid"].string(),
@@ -192,21 +162,19 @@ class Skyhooks final : public Work {
 
   void check_launch(const sim::Launch& launch, const sim::Fate& fate) override {
     if (launch.pod.ns() != operator_namespace || !fate.pull_error.empty()) return;
-    if (scene_.is_inherited(launch.pod)) return;
-    const std::string skyhook = Step(launch.pod).skyhook;
+    contents_.note(launch, fate);
+    const std::string skyhook = PackageStep(launch.pod).skyhook;
     if (at_rest_.contains(skyhook))
       scene_.violate(5, "the heir of a finished Skyhook ran a step",
                      fmt::format("{} on {}", launch.name(), launch.node()));
     Host& host = hosts_[{std::string(scene_.world.node(launch.node()).uid()), skyhook}];
     if (launch.name() == "boot-config" || launch.name() == "boot-uninstall") host.changed = true;
-    if (launch.name() == "boot-apply" || launch.name() == "boot-upgrade") {
-      if (host.versions.insert(Step(launch.pod).version).second) host.owes_reboot = true;
-    }
     if (fate.reboot_key.empty() || !fate.duration || fate.exit_code != 0) return;
-    host.owes_reboot = false;
     if (!host.flags.insert(fate.reboot_key).second) return;
     scene_.witness(reboots);
     const auto detail = fmt::format("{} for {}", launch.node(), skyhook);
+    if (scene_.is_inherited(launch.pod))
+      scene_.violate(5, "a new machine under a deleted node's name was rebooted unasked", detail);
     if (!std::exchange(host.changed, false))
       scene_.violate(5, "a node rebooted again with no step in between", detail);
     if (std::ssize(host.flags) > requests_[skyhook])
@@ -252,8 +220,8 @@ class Skyhooks final : public Work {
       for (const auto& [key, node] : scene_.all(kube::nodes)) {
         if (spare_sick && key == sick_node) continue;
         if (!is_done_on(skyhook, node)) return fmt::format("a Skyhook is unfinished: {} on {}", name, key);
-        if (misses_reboot(skyhook, node))
-          return fmt::format("a requested reboot never came: {} on {}", name, key);
+        if (const auto fault = contents_.mismatch(skyhook, node); !fault.empty())
+          return "a host is not as its Skyhook asks: " + fault;
       }
       if (spare_sick) continue;
       if (skyhook.terminating()) return "a deleted Skyhook is still there: " + name;
@@ -270,10 +238,8 @@ class Skyhooks final : public Work {
 
   // What one Skyhook has done to one machine.
   struct Host {
-    std::set<std::string> flags;     // One for each reboot.
-    std::set<std::string> versions;  // Of the boot package.
-    bool changed = true;             // Since the last reboot.
-    bool owes_reboot = false;
+    std::set<std::string> flags;  // One for each reboot.
+    bool changed = true;          // Since the last reboot.
   };
 
   [[nodiscard]] std::map<std::string, Object> live() const {
@@ -290,7 +256,7 @@ class Skyhooks final : public Work {
     const auto is_its = [&](const Object& made) {
       const JsonView owner = made.controller();
       const Holder maker{owner["kind"].string(), owner["name"].string(), owner["uid"].string()};
-      return (maker.uid == holder.uid || holder.succeeds(maker)) && Step(made).disruptive();
+      return (maker.uid == holder.uid || holder.succeeds(maker)) && PackageStep(made).disruptive();
     };
     const auto pods = scene_.world.pods_on(node.key());
     const auto runs = [&](const Object& pod) {
@@ -325,13 +291,6 @@ class Skyhooks final : public Work {
       at_rest_.insert(name);
       scene_.witness(idle_takeovers);
     }
-  }
-
-  [[nodiscard]] bool misses_reboot(const Object& skyhook, const Object& node) const {
-    const auto host = hosts_.find({std::string(node.uid()), std::string(skyhook.name())});
-    const JsonView boot = skyhook["spec"]["packages"]["boot"];
-    return boot && host != hosts_.end() && host->second.owes_reboot && !skyhook.terminating() &&
-           selects(skyhook["spec"]["nodeSelectors"], node) && !boot["uninstall"]["apply"].boolean();
   }
 
   // How many other nodes of the compartment Skyhooks hold, as far as the operator must know.
@@ -413,6 +372,15 @@ class Skyhooks final : public Work {
     });
   }
 
+  // A null removes the package.
+  void change_package(const Object& skyhook, std::string_view name, json::value edited,
+                      bool asks_for_reboot) {
+    json::object changes;
+    object_at(changes, {"spec", "packages"})[name] = std::move(edited);
+    scene_.patch(resource_of(skyhook), skyhook.key(), changes);
+    if (asks_for_reboot && name == "boot") ++requests_[skyhook.key()];
+  }
+
   // `edit` gives the changes to some package, or none.
   void offer_edit(std::string act, bool asks_for_reboot,
                   std::function<json::object(std::string_view, JsonView)> edit) {
@@ -422,19 +390,67 @@ class Skyhooks final : public Work {
       if (skyhook.terminating()) return false;
       auto edited = edit(name, package);
       if (edited.empty()) return false;
-      json::object changes;
-      object_at(changes, {"spec", "packages", name}) = std::move(edited);
-      scene_.patch(resource_of(skyhook), skyhook.key(), changes);
-      if (asks_for_reboot && name == "boot") ++requests_[skyhook.key()];
+      change_package(skyhook, name, std::move(edited), asks_for_reboot);
+      return true;
+    });
+  }
+
+  void change_package_later(const std::string& skyhook, const std::string& name, const json::value& edited) {
+    scene_.mend_later(
+        [=, this] {
+          const Object present = live()[skyhook];
+          if (present && !present.terminating() && present["spec"]["packages"][name])
+            change_package(present, name, edited, true);
+        },
+        2min);
+  }
+
+  // Not of "plain", whose version a dependent names.
+  void offer_version_changes() {
+    for (const int major : {1, 0}) {
+      offer_edit(fmt::format("admin {} a package's version", major > 0 ? "raises" : "lowers"), true,
+                 [this, major](std::string_view name, JsonView) {
+                   return always_disrupts(name) ? json::object{{"version", new_version(major)}}
+                                                : json::object();
+                 });
+    }
+    offer("admin changes a package's version, and later reverts it", 5, [this](const Object& skyhook) {
+      const std::string name = scene_.random.one_of({"boot", "boot", "service"});
+      const JsonView package = skyhook["spec"]["packages"][name];
+      if (!package || skyhook.terminating()) return false;
+      json::object back{{"version", package["version"].text()}};
+      change_package(skyhook, name, json::object{{"version", new_version(scene_.random.one_of({0, 1, 1}))}},
+                     true);
+      if (package["uninstall"]["enabled"].boolean() && scene_.random.chance(50)) {
+        change_package_later(skyhook.key(), name, yaml("uninstall: {enabled: true, apply: true}"));
+        object_at(back, {"uninstall"})["apply"] = false;
+      }
+      change_package_later(skyhook.key(), name, back);
+      return true;
+    });
+  }
+
+  std::string new_version(int major) { return fmt::format("{}.{}.0", major, ++edits_); }
+
+  void offer_additions_and_removals() {
+    offer("admin adds a package", 3, [this](const Object& skyhook) {
+      const std::string name = scene_.random.one_of({"boot", "plain", "service"});
+      if (skyhook["spec"]["packages"][name] || skyhook.terminating()) return false;
+      change_package(skyhook, name, some_package(scene_.random, name), true);
+      return true;
+    });
+    offer("admin removes a package", 3, [this](const Object& skyhook) {
+      const JsonView packages = skyhook["spec"]["packages"];
+      const std::string name = scene_.random.one_of({"boot", "plain", "service"});
+      if (!packages[name] || packages.object().size() == 1 || packages["boot"]["dependsOn"][name] ||
+          skyhook.terminating())
+        return false;
+      change_package(skyhook, name, nullptr, false);
       return true;
     });
   }
 
   void offer_edits() {
-    offer_edit("admin raises a package's version", true, [this](std::string_view name, JsonView) {
-      return always_disrupts(name) ? json::object{{"version", fmt::format("1.{}.0", ++edits_)}}
-                                   : json::object();
-    });
     offer_edit("admin edits a package's config", true, [this](std::string_view, JsonView) {
       return yaml(fmt::format("configMap: {{setting: '{}'}}", ++edits_)).as_object();
     });
@@ -496,7 +512,7 @@ class Skyhooks final : public Work {
     });
     offer("admin resets a Skyhook", 2, [this](const Object& skyhook) {
       json::object changes;
-      for (const auto group : groups)
+      for (const auto group : package_groups)
         object_at(changes, {"metadata", "annotations"})[state_key(group, skyhook.name())] = nullptr;
       const bool whole = scene_.random.chance(50);
       const std::string only = scene_.some_node();
@@ -548,6 +564,7 @@ class Skyhooks final : public Work {
   }
 
   Scene& scene_;
+  PackageHosts contents_;
   std::map<std::string, std::int64_t> requests_;               // Acts that can ask for a reboot, by Skyhook.
   std::map<std::pair<std::string, std::string>, Host> hosts_;  // By node UID and Skyhook.
   std::set<std::string> at_rest_;                              // Taken over when they had finished.
