@@ -163,6 +163,7 @@ class Skyhooks final : public Work {
   void check_launch(const sim::Launch& launch, const sim::Fate& fate) override {
     if (launch.pod.ns() != operator_namespace || !fate.pull_error.empty()) return;
     contents_.note(launch, fate);
+    spring_ambush(PackageStep(launch.pod).version);
     const std::string skyhook = PackageStep(launch.pod).skyhook;
     if (at_rest_.contains(skyhook))
       scene_.violate(5, "the heir of a finished Skyhook ran a step",
@@ -395,14 +396,22 @@ class Skyhooks final : public Work {
     });
   }
 
-  void change_package_later(const std::string& skyhook, const std::string& name, const json::value& edited) {
-    scene_.mend_later(
-        [=, this] {
-          const Object present = live()[skyhook];
-          if (present && !present.terminating() && present["spec"]["packages"][name])
-            change_package(present, name, edited, true);
-        },
-        2min);
+  // Most often just as a node begins `version`, since that is when it can do harm.
+  void change_package_later(const std::string& skyhook, const std::string& name, const std::string& version,
+                            const json::value& edited) {
+    const auto change = [=, this, done = std::make_shared<bool>(false)] {
+      const Object present = live()[skyhook];
+      if (!std::exchange(*done, true) && present && !present.terminating() &&
+          present["spec"]["packages"][name])
+        change_package(present, name, edited, true);
+    };
+    if (scene_.random.chance(70)) ambushes_.emplace(version, change);
+    scene_.mend_later(change);
+  }
+
+  void spring_ambush(const std::string& version) {
+    if (auto ambush = ambushes_.extract(version); ambush && scene_.stormy)
+      scene_.world.clock().schedule(scene_.random.between(0s, 3s), std::move(ambush.mapped()));
   }
 
   // Not of "plain", whose version a dependent names.
@@ -419,13 +428,13 @@ class Skyhooks final : public Work {
       const JsonView package = skyhook["spec"]["packages"][name];
       if (!package || skyhook.terminating()) return false;
       json::object back{{"version", package["version"].text()}};
-      change_package(skyhook, name, json::object{{"version", new_version(scene_.random.one_of({0, 1, 1}))}},
-                     true);
+      const std::string version = new_version(scene_.random.one_of({0, 1, 1}));
+      change_package(skyhook, name, json::object{{"version", version}}, true);
       if (package["uninstall"]["enabled"].boolean() && scene_.random.chance(50)) {
-        change_package_later(skyhook.key(), name, yaml("uninstall: {enabled: true, apply: true}"));
+        change_package_later(skyhook.key(), name, version, yaml("uninstall: {enabled: true, apply: true}"));
         object_at(back, {"uninstall"})["apply"] = false;
       }
-      change_package_later(skyhook.key(), name, back);
+      change_package_later(skyhook.key(), name, version, back);
       return true;
     });
   }
@@ -565,6 +574,7 @@ class Skyhooks final : public Work {
 
   Scene& scene_;
   PackageHosts contents_;
+  std::multimap<std::string, Scene::Task> ambushes_;           // By the version whose step sets each off.
   std::map<std::string, std::int64_t> requests_;               // Acts that can ask for a reboot, by Skyhook.
   std::map<std::pair<std::string, std::string>, Host> hosts_;  // By node UID and Skyhook.
   std::set<std::string> at_rest_;                              // Taken over when they had finished.
