@@ -5,7 +5,6 @@
 #include "model/job.hpp"
 
 namespace refit::sim {
-namespace {
 
 bool asks_for_reboot(const Launch& launch) {
   const json::array& args = launch.container["args"].array();
@@ -13,8 +12,6 @@ bool asks_for_reboot(const Launch& launch) {
   const auto payload = parse_json(base64_decode(JsonView(args.back()).text()).value_or(""));
   return payload && JsonView(*payload)["type"].text() == "node_restart";
 }
-
-}  // namespace
 
 std::string_view Launch::env(std::string_view variable) const {
   std::string_view value;

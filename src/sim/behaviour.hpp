@@ -39,6 +39,9 @@ struct Fate {
   std::string reboot_key;
 };
 
+// Whether it is the agent with a node_restart interrupt, which may have been done already.
+[[nodiscard]] bool asks_for_reboot(const Launch& launch);
+
 // An init container succeeds after a second, and any other keeps running, unless it is an Operation's
 // command, which the kubelet ends. The agent, given a node_restart interrupt, reboots once per resource ID,
 // and only in the boot at which that was ordered.
