@@ -176,6 +176,16 @@ void admit_pod(json::object& pod) {
   object_at(pod, {"status"})["phase"] = "Pending";
 }
 
+Answer<> check_pod_security(const Object& pod, const Object& ns) {
+  const std::string level = ns.label("pod-security.kubernetes.io/enforce");
+  if (level.empty() || level == "privileged" || !pod["spec"]["hostPID"].boolean()) return {};
+  return std::unexpected(Refusal{
+      403, "Forbidden",
+      fmt::format(
+          R"(pods "{}" is forbidden: violates PodSecurity "{}:latest": host namespaces (hostPID=true))",
+          pod.name(), level)});
+}
+
 void normalise(const Kind& kind, json::object& content) {
   drop_empty(object_at(content, {"metadata"}), {"labels", "annotations", "finalizers", "ownerReferences"});
   if (kind.is(kube::nodes)) drop_empty(object_at(content, {"spec"}), {"taints", "unschedulable"});

@@ -8,6 +8,7 @@ namespace refit::sim {
 
 // Gives a new pod its defaults, its first status and its tolerations for a node that stops being Ready.
 void admit_pod(json::object& pod);
+[[nodiscard]] Answer<> check_pod_security(const Object& pod, const Object& ns);
 
 // Drops what the server would not store: empty maps and lists, and fields that a custom kind's schema lacks.
 // `content` may hold just some of an object's members.

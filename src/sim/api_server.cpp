@@ -107,6 +107,10 @@ Answer<Object> ApiServer::existing(const Kind& kind, std::string_view key) const
 }
 
 Answer<Object> ApiServer::create(const Kind& kind, json::object content, std::string_view writer) {
+  return store_.put(kind, TRY(admit(kind, std::move(content))), writer);
+}
+
+Answer<Object> ApiServer::admit(const Kind& kind, json::object content) {
   content["apiVersion"] = kind.api_version();
   content["kind"] = kind.name;
   if (kind.has_status && !kind.is(kube::nodes)) content.erase("status");
@@ -127,10 +131,11 @@ Answer<Object> ApiServer::create(const Kind& kind, json::object content, std::st
 
   if (kind.is(kube::pods)) admit_pod(content);
   normalise(kind, content);
-  const Object object(std::move(content));
+  Object object(std::move(content));
   TRY(validate(kind, object, Object()));
+  if (kind.is(kube::pods)) TRY(check_pod_security(object, store_.get(kube::namespaces, object.ns())));
   if (store_.get(kind.resource(), object.key())) return already_exists(kind, object.name());
-  return store_.put(kind, object, writer);
+  return object;
 }
 
 Answer<Object> ApiServer::import(json::object content) {

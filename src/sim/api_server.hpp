@@ -35,7 +35,8 @@ struct Served {
 };
 
 // The rules of the Kubernetes API over a Store. Every verb takes effect at once; delays and faults belong to
-// Connection. Namespaces need not exist, and there is no authorisation or admission webhook.
+// Connection. Namespaces need not exist, and there is no authorisation or admission webhook. Of Pod
+// Security there is only the refusal of the host's namespaces.
 class ApiServer {
  public:
   explicit ApiServer(VirtualClock& clock);
@@ -45,6 +46,8 @@ class ApiServer {
   [[nodiscard]] const Store& store() const { return store_; }
 
   Answer<Object> create(const Kind& kind, json::object content, std::string_view writer);
+  // What create() would store.
+  Answer<Object> admit(const Kind& kind, json::object content);
   Answer<Object> update(const Kind& kind, json::object content, Part part, std::string_view writer);
   Answer<Object> patch(const Kind& kind, std::string_view key, const json::value& patch, PatchType type,
                        Part part, std::string_view writer);

@@ -98,7 +98,7 @@ class JobController : public Controller {
 
   void sync(const std::string& key) override {
     const Object job = store().get(kube::jobs, key);
-    if (!job) return;
+    if (!job || job["spec"]["managedBy"]) return;
     wake_at_.reset();
     std::vector<Object> pods;
     for (const Dependent& each : store().dependents(job.uid())) pods.push_back(each.object);

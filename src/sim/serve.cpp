@@ -68,6 +68,8 @@ kube::Response ApiServer::serve(const kube::Request& request, std::string_view c
 
 Answer<kube::Response> ApiServer::dispatch(const kube::Request& request, std::string_view client) {
   using kube::Method;
+  if (request.path == kube::self_reviews.collection_path())
+    return kube::Response{201, fmt::format(R"({{"status":{{"userInfo":{{"username":"{}"}}}}}})", client)};
   const Route route = TRY(parse_route(store_, request.path));
   const Kind& kind = *route.kind;
   json::value body = TRY(request_body(request));
@@ -76,6 +78,7 @@ Answer<kube::Response> ApiServer::dispatch(const kube::Request& request, std::st
     if (request.method == Method::Get) return serve_list(route);
     if (request.method != Method::Post) return no_such_route();
     json::object content = TRY(object_for(route, std::move(body)));
+    if (!route.parameter("dryRun").empty()) return reply_with(201, admit(kind, std::move(content)));
     return reply_with(201, create(kind, std::move(content), client));
   }
   if (route.subresource == "eviction" && kind.is(kube::pods) && request.method == Method::Post) {

@@ -27,7 +27,8 @@ class SuccessorController : public Controller {
     // A mirror pod belongs to its Node, and the owner of a step pod acts for itself.
     const Kind* kind = store().find_kind(owner["apiVersion"].text(), owner["kind"].text());
     if (!owner || (kind != nullptr && (kind->custom || kind->is(kube::nodes)))) return false;
-    if (kind != nullptr && kind->is(kube::jobs) && owner_of(pod)) return false;
+    if (kind != nullptr && kind->is(kube::jobs) && owner_of(pod) && !owner_of(pod)["spec"]["managedBy"])
+      return false;
     if (!owner_of(pod).annotation(chosen_annotation).empty()) return false;
     if (keeps_identity(pod)) return !change.after;
     return !pod.terminating() && !pod.finished() && (!change.after || change.after.terminating());

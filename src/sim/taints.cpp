@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
+#include "model/taint.hpp"
+
 namespace refit::sim {
 
 bool tolerates(JsonView toleration, JsonView taint) {
-  const auto open_or_equal = [&](std::string_view member) {
-    return toleration[member].text().empty() || toleration[member].text() == taint[member].text();
-  };
-  return open_or_equal("key") && open_or_equal("effect") &&
-         (toleration["operator"].text() == "Exists" || toleration["value"].text() == taint["value"].text());
+  return model::Toleration::from_json(toleration).tolerates(model::Taint::from_json(taint));
 }
 
 bool admits(const Object& node, JsonView pod_spec) {
