@@ -88,7 +88,7 @@ spec:
                 description: >-
                   A count such as 2, or a share such as 10%, which is rounded down but is at least one node.
                   Held, cordoned and not Ready nodes all count, whatever the cause. 0 lets nothing start.
-                  Left out, there is no limit.
+                  Left out, only each piece of work's own limit applies.
                 x-kubernetes-int-or-string: true
                 maxLength: 16
                 x-kubernetes-validations:
@@ -193,6 +193,11 @@ spec:
                         has(self.matchExpressions) && size(self.matchExpressions) > 0
                       message: give matchLabels or matchExpressions, or leave waitForPods out
                     properties: *selector
+                  force:
+                    description: >-
+                      Also evict pods that will not come back: one with no controller, or of a Job that would
+                      fail or has asked not to be disrupted. Otherwise their node waits, uncordoned.
+                    type: boolean
                   fitCheck:
                     description: >-
                       What to do with a node whose pods would find no room elsewhere. Ignore does not look, Warn
@@ -215,6 +220,18 @@ spec:
                     type: string
                     enum: [Wait, GiveUp]
                     default: Wait
+              hold:
+                description: How a held node is marked.
+                type: object
+                properties:
+                  labels:
+                    description: Set together with the cordon. At the release, what was there is put back.
+                    type: object
+                    maxProperties: 16
+                    additionalProperties:
+                      type: string
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
               release:
                 description: What must be true before a node counts as back in service.
                 type: object

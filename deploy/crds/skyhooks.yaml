@@ -276,10 +276,12 @@ spec:
                     nullable: true
                     default: true
                   force:
-                    description: Remove pods that no controller will replace. If false, they block the drain.
+                    description: >-
+                      Also remove pods that will not come back: one with no controller, or of a Job that would
+                      fail. If false, their node waits. Left out, the node's MaintenancePolicy decides, and
+                      otherwise it waits.
                     type: boolean
                     nullable: true
-                    default: true
                   ignoreDaemonSets:
                     description: Leave the pods of DaemonSets where they are.
                     type: boolean

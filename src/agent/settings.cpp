@@ -31,7 +31,7 @@ Result<Settings> read_settings(StringMap environment) {
   settings.log_directory = TRY(path(agent_env::log_dir, "/var/log/skyhook"));
   settings.data_directory = TRY(path("SKYHOOK_DATA_DIR", "/skyhook-package"));
   settings.resource_id = text(agent_env::resource_id, "");
-  settings.ordered_at_boot = text("REFIT_ORDERED_AT_BOOT", "");
+  settings.ordered_at_boot = text(agent_env::ordered_at_boot, "");
   settings.copy_resolv = lower_case(text(agent_env::copy_resolv, "false")) == "true";
   settings.ignore_step_flags = lower_case(text("OVERLAY_ALWAYS_RUN_STEP", "false")) == "true";
   settings.write_logs = lower_case(text("SKYHOOK_AGENT_WRITE_LOGS", "true")) == "true";

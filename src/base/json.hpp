@@ -54,6 +54,9 @@ class JsonView {
   }
   [[nodiscard]] std::string string() const { return std::string(text()); }
   [[nodiscard]] bool boolean(bool otherwise = false) const;
+  [[nodiscard]] std::optional<bool> optional_boolean() const {
+    return is(json::kind::bool_) ? std::optional(value_->get_bool()) : std::nullopt;
+  }
   [[nodiscard]] std::int64_t integer(std::int64_t otherwise = 0) const;
   [[nodiscard]] std::optional<std::int64_t> optional_integer() const;
   // A string as it is, or a number as it prints: for quantities and other int-or-string fields.

@@ -53,6 +53,13 @@ Result<json::value> Cluster::call(kube::Request request) {
   return std::move(call_all({std::move(request)}).front());
 }
 
+std::string Cluster::user_name() {
+  const auto review =
+      call(kube::create(kube::self_reviews.collection_path(),
+                        {{"apiVersion", "authentication.k8s.io/v1"}, {"kind", "SelfSubjectReview"}}));
+  return review ? JsonView(*review)["status"]["userInfo"]["username"].string() : "";
+}
+
 std::vector<Result<json::value>> Cluster::call_all(std::vector<kube::Request> requests) {
   std::vector<Result<json::value>> answers(requests.size(), no_answer());
   std::vector<std::unique_ptr<kube::Call>> calls;

@@ -49,6 +49,8 @@ class Cluster : public kube::Transport {
   void give_up_after(Duration limit);
 
   [[nodiscard]] Result<json::value> call(kube::Request request);
+  // The name by which the server knows the caller. Empty if it will not say.
+  [[nodiscard]] std::string user_name();
   // A few at a time. The answers are in the order of the requests.
   [[nodiscard]] std::vector<Result<json::value>> call_all(std::vector<kube::Request> requests);
   // All at once, with each body handed to `receive` as it comes. That gets only whole lines, so that logs do

@@ -113,6 +113,9 @@ class Engine::Loop {
     if (hold == nullptr) return holds_.forget(name);
     const auto answer = fleet_.hold_answers.find(name);
     const bool answered = answer != fleet_.hold_answers.end();
+    if (const auto error = model::value_of(fleet_.write_errors, hold->node);
+        !error.empty() && !hold->granted())
+      return holds_.write(*hold, hold->status, holds::render_refusal(*hold, error, clock_.now()), {});
     if (!answered && fleet_.cluster.nodes.get(hold->node) != nullptr) return;  // The answer marks it again.
     // A person starts work on this word, so an old one will not do. The node's next plan gives another.
     if (answered && answer->second.cleared && !nodes_.is_settled(hold->node)) {

@@ -129,7 +129,7 @@ void Executor::read(const kube::Resource& resource, model::Identity target, Done
 }
 
 // The pods first: if the node is still cordoned after that, none can have been scheduled in between.
-void Executor::read_pods_and_node(const std::string& name, Done done) {
+void Executor::read_pods_and_node(const std::string& name, std::function<void(const Result<Instant>&)> done) {
   planner::ByName<std::string> known;
   for (const auto* pod : fleet_.cluster.pods_on(name)) known.emplace(pod->uid, pod->key());
   auto take_list = [this, name, known = std::move(known),
@@ -138,14 +138,17 @@ void Executor::read_pods_and_node(const std::string& name, Done done) {
     if (list && JsonView(*list)["kind"].text() != "PodList")
       list = fail(ErrorKind::Unavailable, "the server's answer is no list of pods");
     if (!list)
-      return done(about("cannot list the pods of node " + name, Result<>(std::unexpected(list.error()))));
+      return done(
+          about("cannot list the pods of node " + name, Result<Instant>(std::unexpected(list.error()))));
     auto& pods = fleet_.cache(kube::pods);
     for (const auto pod : JsonView(*list)["items"].items()) {
       pods.accept(pod);
       known.erase(pod["metadata"]["uid"].string());
     }
     for (const auto& [uid, key] : known) pods.forget(key, uid);
-    read(kube::nodes, {name}, std::move(done));
+    read(kube::nodes, {name}, [listed = clock_.now(), done = std::move(done)](const Result<>& outcome) {
+      done(outcome ? Result<Instant>(listed) : std::unexpected(outcome.error()));
+    });
   };
   if (fleet_.cluster.pods.size() <= few_pods) return send(list_pods_on(name), std::move(take_list));
   pod_lister_.list(name, std::move(take_list));
@@ -212,6 +215,7 @@ void Executor::perform(const planner::Action& action, Done done, bool perishable
                          resource, object, std::move(done));
                  },
                  [](const planner::EvictPod&) { invariant(false, "the node driver evicts"); },
+                 [](const planner::RehearsePod&) { invariant(false, "the node driver rehearses"); },
                  [](const planner::ReadAgain&) { invariant(false, "the node driver reads again"); },
              },
              action);

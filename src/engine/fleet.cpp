@@ -66,7 +66,8 @@ Fleet::Fleet(model::Settings settings, kube::Clock& clock, Marks& marks) : clock
   watch({task_groups}, cluster.task_groups, &Fleet::task_group_changed);
   watch({runtime_tasks}, cluster.tasks, &Fleet::task_changed);
   watch({daemon_set_rollouts}, cluster.daemon_set_rollouts, &Fleet::daemon_rollout_changed);
-  // After the other ConfigMaps, as cache() finds the first of a kind.
+  // After the other ConfigMaps and Jobs, as cache() finds the first of a kind.
+  watch(workload_jobs_query(cluster.settings.ns), cluster.workload_jobs, &Fleet::workload_job_changed);
   watch(kubeadm_config_query(), cluster.kubeadm_config, &Fleet::kubeadm_config_changed);
   if (!cluster.settings.standby_volumes) return;
   watch({standby_volumes}, cluster.standby_volumes, &Fleet::standby_volume_changed);
@@ -109,6 +110,9 @@ void Fleet::node_changed(const model::Node* before, const model::Node* after) {
   } else if (after->volumes != before->volumes) {
     mark_volumes_on(name);
   }
+  if (ledger.standing(name).held && before != nullptr && after != nullptr &&
+      after->volumes_in_use != before->volumes_in_use)
+    marks_.nodes.mark(name);
   const bool grant_settled = grants_.erase(name) > 0;  // Its patch was stored, or can no longer be.
   if (replaced) strike(name);
   if (replaced || (before != nullptr && !after->unschedulable && before->unschedulable)) on_node_reset(name);
@@ -123,11 +127,9 @@ void Fleet::node_changed(const model::Node* before, const model::Node* after) {
     marks_.survey.mark(name);
   } else if (after->differs_from(*before) || grant_settled) {
     timings.note(*before, *after, clock_.now());
-    const bool was_held = ledger.standing(name).held;
     enter(*after);
-    if (!was_held && ledger.standing(name).held) on_unexpected_grant(name);
     marks_.nodes.mark(name);
-    if (after->control_plane() && after->readiness != before->readiness) gate_changed();
+    if (ledger.control_plane().contains(name)) gate_changed();
   }
 }
 
@@ -149,13 +151,19 @@ void Fleet::pod_changed(const model::Pod* before, const model::Pod* after) {
     // Whether policies count such a node depends on its pods.
     if (node->has_runtime_required_taint(cluster.settings)) enter(*node);
   }
-  if ((before != nullptr && before->ready()) == (after != nullptr && after->ready())) return;
   if (either(before, after).mirror) gate_changed();
+  if ((before != nullptr && before->ready()) == (after != nullptr && after->ready())) return;
   for (const auto& node : waiting_for_workloads_) marks_.nodes.mark(node);
 }
 
 void Fleet::job_changed(const model::Job* before, const model::Job* after) {
   if (const auto& node = either(before, after).node; !node.empty()) marks_.nodes.mark(node);
+}
+
+void Fleet::workload_job_changed(const model::WorkloadJob* before, const model::WorkloadJob* after) {
+  if (before != nullptr && after != nullptr && after->failures_left <= before->failures_left) return;
+  reconsider_misfits();
+  mark_unreleased_nodes();
 }
 
 void Fleet::config_map_changed(const model::ConfigMap* before, const model::ConfigMap* after) {
@@ -170,7 +178,11 @@ void Fleet::config_map_changed(const model::ConfigMap* before, const model::Conf
 }
 
 void Fleet::budget_changed(const model::DisruptionBudget* before, const model::DisruptionBudget* after) {
-  if (before != nullptr && (after == nullptr || after->allowed > before->allowed)) on_budget_opened();
+  if (before == nullptr ||
+      (after != nullptr && after->allowed == before->allowed && after->selector == before->selector))
+    return;
+  if (after == nullptr || after->allowed > before->allowed) on_budget_opened();
+  mark_unreleased_nodes();  // They may wait for the budget of a pod that stays.
 }
 
 void Fleet::daemon_set_changed(const model::DaemonSet* /*before*/, const model::DaemonSet* /*after*/) {
@@ -370,6 +382,7 @@ void Fleet::strike(const std::string& node) {
   waiting_for_workloads_.erase(node);
   node_waits_.erase(node);
   refusals.erase(node);
+  write_errors.erase(node);
   for (auto& item : daemon_rollouts) item.second.strike(node);
   for (auto& [name, rollout] : rollouts) {
     if (rollout.strike(cluster, node)) survey_all();
@@ -379,18 +392,30 @@ void Fleet::strike(const std::string& node) {
 
 void Fleet::reopen_ledger() {
   ledger.open(cluster.maintenance_policies);
-  for (const auto& [name, node] : cluster.nodes) ledger.enter(cluster, *node, grant_on(name));
+  for (const auto& [name, node] : cluster.nodes) {
+    ledger.enter(cluster, *node, grant_on(name));
+    for (auto& item : rollouts) item.second.compartments.enter(*node, ledger.standing(name));
+  }
   for (auto& item : rollouts) item.second.misfits.clear();
   rollout_queues_.clear();  // They refer to the old accounts.
   survey_all();
   mark_policies();
 }
 
+void Fleet::rule_out_heir(const std::string& skyhook, std::string_view uid) {
+  auto* rollout = rollouts.get(skyhook);
+  if (rollout == nullptr || rollout->skyhook->uid != uid) return;
+  rollout->may_have_heir = false;
+  survey_all();
+}
+
 void Fleet::rebuild(const std::string& skyhook) {
   rollouts.erase(skyhook);
   file_queues(skyhook, {});
-  if (auto live = packages::object_to_roll_out(cluster, skyhook))
-    rollouts.try_emplace(skyhook, cluster, ledger, std::move(live));
+  if (const auto live = packages::object_to_roll_out(cluster, skyhook)) {
+    auto& rollout = rollouts.try_emplace(skyhook, cluster, ledger, live).first->second;
+    rollout.may_have_heir = live->deleting && live->api == &model::skyhook_api;
+  }
   marks_.rollouts.mark(skyhook);
   survey_all();
 }
@@ -462,6 +487,12 @@ void Fleet::file(const model::Node& node, planner::NodePlan& plan) {
   for (auto& [name, answer] : plan.hold_answers) {
     const auto [known, is_new] = hold_answers.try_emplace(name);
     if (std::exchange(known->second, answer) != answer || is_new) marks_.holds.mark(name);
+  }
+  if (replace_entry(write_errors, node.name, plan.write_error)) {
+    mark_operations();
+    for (const auto& [name, hold] : cluster.node_holds) {
+      if (hold->node == node.name) marks_.holds.mark(name);
+    }
   }
   set_membership(waiting_for_fleet_, node.name, plan.waits_for_fleet);
   set_membership(waiting_for_workloads_, node.name, plan.waits_for_workloads);

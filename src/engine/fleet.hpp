@@ -25,16 +25,14 @@ class Fleet {
   daemonsets::Rollouts daemon_rollouts;
   holds::Answers hold_answers;
   standbys::Reports volume_reports;
-  planner::ByName<gate::Wait> refusals;  // By node: what the gate would tell a new holder.
+  planner::ByName<gate::Wait> refusals;       // By node: what the gate would tell a new holder.
+  planner::ByName<std::string> write_errors;  // By node: why the server refuses to store its plan.
   gate::Timings timings;
 
   // Hears of a budget that has come to allow an eviction.
   std::function<void()> on_budget_opened;
   // Hears that a node is gone, or is another one, or has been uncordoned.
   std::function<void(const std::string&)> on_node_reset;
-
-  // Hears of a hold that this engine did not grant.
-  std::function<void(const std::string&)> on_unexpected_grant;
 
   [[nodiscard]] Cache& cache(const kube::Resource& resource);
 
@@ -51,6 +49,8 @@ class Fleet {
 
   // Everything that waits at the gate.
   [[nodiscard]] std::vector<gate::Queue> queues() const;
+  // The server has no NodeWright of this deleted Skyhook's name.
+  void rule_out_heir(const std::string& skyhook, std::string_view uid);
 
  private:
   template <typename AnyStore, typename Object>
@@ -68,6 +68,7 @@ class Fleet {
   void node_changed(const model::Node* before, const model::Node* after);
   void pod_changed(const model::Pod* before, const model::Pod* after);
   void job_changed(const model::Job* before, const model::Job* after);
+  void workload_job_changed(const model::WorkloadJob* before, const model::WorkloadJob* after);
   void config_map_changed(const model::ConfigMap* before, const model::ConfigMap* after);
   void budget_changed(const model::DisruptionBudget* before, const model::DisruptionBudget* after);
   void daemon_set_changed(const model::DaemonSet* before, const model::DaemonSet* after);

@@ -5,7 +5,6 @@ namespace refit::engine {
 Inspector::Inspector(kube::Transport& transport, kube::Clock& clock, model::Settings settings)
     : clock_(clock), fleet_(std::move(settings), clock, marks_) {
   fleet_.on_budget_opened = [] {};
-  fleet_.on_unexpected_grant = [](const std::string&) {};
   fleet_.on_node_reset = [this](const std::string& name) { marks_.nodes.mark(name); };
   fleet_.start(transport);
 }
@@ -26,8 +25,7 @@ void Inspector::plan(const std::string& name) {
   wake_times_.erase(name);
   const auto* node = fleet_.cluster.nodes.get(name);
   if (node == nullptr) return;
-  // Whether a stored grant stands is for the operator to judge.
-  const planner::NodeMemory memory{.grant = planner::Grant::Checked};
+  const planner::NodeMemory memory{.only_watches = true};
   auto found = planner::plan_node(fleet_.cluster, fleet_.ledger, fleet_.rollouts, fleet_.daemon_rollouts,
                                   *node, memory, clock_.now());
   if (found.wake_at) wake_times_.emplace(name, *found.wake_at);

@@ -35,22 +35,25 @@ planner::Eviction judge_eviction(const Result<kube::Response>& answer, int earli
   return eviction;
 }
 
+// Empty if no answer came. A name that is taken shows that admission has passed, as that comes first.
+std::optional<planner::Rehearsal> judge_rehearsal(const Result<json::value>& body, Instant now) {
+  constexpr Duration refusal_lifetime = 30s;
+  constexpr Duration pass_lifetime = 30min;
+  if (!body && body.error().kind == ErrorKind::Unavailable) return std::nullopt;
+  if (body || body.error().kind == ErrorKind::Conflict ||
+      body.error().message.contains("not support dry run"))
+    return planner::Rehearsal{"", now + pass_lifetime};
+  return planner::Rehearsal{shorten(body.error().message, 500), now + refusal_lifetime};
+}
+
 }  // namespace
 
 NodeDriver::NodeDriver(kube::Clock& clock, Fleet& fleet, Marks& marks, Executor& executor)
     : clock_(clock), fleet_(fleet), marks_(marks), executor_(executor), started_(clock.now()) {
   fleet.on_budget_opened = [this] { retry_refused_evictions(); };
-  fleet.on_unexpected_grant = [this](const std::string& name) {
-    states_[name].memory.grant = planner::Grant::Unexpected;
-  };
   fleet.on_node_reset = [this](const std::string& name) {
-    if (const auto found = states_.find(name); found != states_.end()) {
-      auto& memory = found->second.memory;
-      // An uncordon must not make a late grant look like one that an earlier leader has checked.
-      const bool is_suspect = memory.grant == planner::Grant::Unexpected;
-      memory = {.grant = is_suspect ? memory.grant : planner::Grant::Unchecked,
-                .creations_settle = memory.creations_settle};
-    }
+    if (const auto found = states_.find(name); found != states_.end())
+      found->second.memory = {.creations_settle = found->second.memory.creations_settle};
     marks_.nodes.mark(name);
   };
 }
@@ -58,9 +61,16 @@ NodeDriver::NodeDriver(kube::Clock& clock, Fleet& fleet, Marks& marks, Executor&
 planner::NodePlan NodeDriver::plan(const model::Node& node, State& state) {
   auto& memory = state.memory;
   const auto& pods = fleet_.cluster.pods_on(node.name);
-  std::erase_if(memory.evictions, [&](const auto& item) {
+  const auto has_left = [&](const auto& item) {
     return std::ranges::count(pods, item.first, &model::Pod::uid) == 0;
-  });
+  };
+  std::erase_if(memory.evictions, has_left);
+  std::erase_if(memory.step_news, has_left);
+  for (const auto* pod : pods) {
+    if (!pod->step) continue;
+    auto& news = memory.step_news[pod->uid];
+    if (news.version != pod->resource_version) news = {pod->resource_version, clock_.now()};
+  }
   memory.creations_settle = std::max(memory.creations_settle, started_ + longest_request);
   memory.write_error = state.patches.error().empty() ? state.actions.error() : state.patches.error();
   auto result = planner::plan_node(fleet_.cluster, fleet_.ledger, fleet_.rollouts, fleet_.daemon_rollouts,
@@ -85,10 +95,7 @@ void NodeDriver::drive(const std::string& name) {
   const auto* node = fleet_.cluster.nodes.get(name);
   if (node == nullptr) return see_off(name, state);
   auto next = plan(*node, state);
-  const bool just_read = std::exchange(state.memory.just_read, false);
-  // The patch may be a withdrawal, which can fail. But what is done under a grant cannot be recalled.
-  if (!next.patch || !next.actions.empty() || !fleet_.ledger.standing(name).held)
-    state.memory.grant = planner::Grant::Checked;
+  const bool just_read = std::exchange(state.memory.read_at, std::nullopt).has_value();
   const auto now = clock_.now();
   const bool had_error = !state.memory.write_error.empty();
 
@@ -168,9 +175,13 @@ void NodeDriver::act(const std::string& name, State& state, const std::vector<pl
                      bool just_read) {
   state.action_outcome = {};
   const auto remaining = std::make_shared<int>(0);
-  const auto done = [this, &state, name, remaining](const Result<>& outcome) {
+  // A read comes before each try at a step's pod, so its success must not end the back-off of a refused one.
+  const bool only_reads = std::ranges::all_of(
+      actions, [](const auto& action) { return std::holds_alternative<planner::ReadAgain>(action); });
+  const auto done = [this, &state, name, remaining, only_reads](const Result<>& outcome) {
     if (!outcome) state.action_outcome = outcome;
-    if (--*remaining == 0) state.actions.note(state.action_outcome, clock_.now());
+    if (--*remaining == 0 && !(only_reads && state.action_outcome))
+      state.actions.note(state.action_outcome, clock_.now());
     finish_request(name);
   };
   bool reading = false;
@@ -183,6 +194,8 @@ void NodeDriver::act(const std::string& name, State& state, const std::vector<pl
       read_again(name, done);
     } else if (const auto* eviction = std::get_if<planner::EvictPod>(&action)) {
       evict(name, *eviction, done);
+    } else if (const auto* rehearsal = std::get_if<planner::RehearsePod>(&action)) {
+      rehearse(name, *rehearsal, done);
     } else {
       const bool creates = std::holds_alternative<planner::CreatePod>(action);
       executor_.perform(
@@ -200,24 +213,47 @@ void NodeDriver::act(const std::string& name, State& state, const std::vector<pl
 // A refusal is an answer, which the planner reports and retries, and not a failure of the request.
 void NodeDriver::evict(const std::string& name, const planner::EvictPod& eviction, Executor::Done done) {
   const auto& pod = eviction.pod;
-  executor_.send(kube::evict(pod.ns, pod.name, pod.uid, eviction.grace_seconds),
-                 [this, name, pod, done = std::move(done)](const Result<kube::Response>& answer) {
-                   auto& last = states_.at(name).memory.evictions[pod.uid];
+  auto request = eviction.by_deletion
+                     ? kube::remove(kube::pods.path(pod.ns, pod.name), pod.uid, eviction.grace_seconds)
+                     : kube::evict(pod.ns, pod.name, pod.uid, eviction.grace_seconds);
+  executor_.send(std::move(request),
+                 [this, name, eviction, done = std::move(done)](const Result<kube::Response>& answer) {
+                   auto& memory = states_.at(name).memory;
+                   auto& last = memory.evictions[eviction.pod.uid];
                    last = judge_eviction(answer, last.tries, clock_.now());
-                   if (answer && answer->ok()) log::info("evicted pod {} from node {}", pod.key(), name);
+                   if (last.accepted && eviction.returns > 0)
+                     memory.returns[eviction.returned_by] = eviction.returns;
+                   if (answer && answer->ok())
+                     log::info("evicted pod {} from node {}", eviction.pod.key(), name);
                    done({});
                  });
+}
+
+void NodeDriver::rehearse(const std::string& name, const planner::RehearsePod& pod, Executor::Done done) {
+  const auto path = kube::pods.collection_path(fleet_.cluster.settings.ns) + "?dryRun=All";
+  executor_.send(kube::create(path, pod.manifest), [this, name, digest = pod.digest, done = std::move(done)](
+                                                       const Result<kube::Response>& answer) {
+    const auto body = kube::body_of(answer);
+    const auto now = clock_.now();
+    const auto outcome = judge_rehearsal(body, now);
+    if (!outcome) return done(about("cannot try a pod", Result<>(std::unexpected(body.error()))));
+    auto& known = states_.at(name).memory.rehearsals;
+    std::erase_if(known, [&](const auto& item) { return item.second.expires + 1h < now; });
+    known[digest] = *outcome;
+    done({});
+  });
 }
 
 void NodeDriver::read_again(const std::string& name, Executor::Done done) {
   const bool was_cordoned = fleet_.cluster.nodes.get(name)->unschedulable;
   executor_.read_pods_and_node(
-      name, [this, name, was_cordoned, done = std::move(done)](const Result<>& outcome) {
+      name, [this, name, was_cordoned, done = std::move(done)](const Result<Instant>& time) {
+        if (!time) return done(std::unexpected(time.error()));
         const auto* node = fleet_.cluster.nodes.get(name);
         auto& memory = states_.at(name).memory;
-        memory.just_read = outcome && node != nullptr;
-        if (outcome) memory.read_since_cordon = memory.just_read && was_cordoned && node->unschedulable;
-        done(outcome);
+        memory.read_at = *time;
+        memory.read_since_cordon = node != nullptr && was_cordoned && node->unschedulable;
+        done({});
       });
 }
 

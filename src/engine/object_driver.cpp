@@ -13,6 +13,19 @@ namespace {
 Duration rest_after(const gate::ObjectPlan& plan) { return Duration(plan.members / 20); }
 Duration rest_after_status(const gate::ObjectPlan& plan) { return 500ms + Duration(plan.members); }
 
+// Of the nodes on which the Operation has a task that is not over.
+std::string node_write_errors(const Fleet& fleet, const std::string& operation) {
+  std::vector<std::string> lines;
+  for (const auto& [node, error] : fleet.write_errors) {
+    const auto is_its = [&](const model::RuntimeTask* task) {
+      return task->active() && model::value_of(task->labels, model::own::operation) == operation;
+    };
+    if (std::ranges::any_of(fleet.cluster.tasks_on(node), is_its))
+      lines.push_back(fmt::format("node {}: {}", node, error));
+  }
+  return planner::some_lines(std::move(lines));
+}
+
 }  // namespace
 
 void ObjectDriver::drive(const std::string& name) {
@@ -87,7 +100,8 @@ void ObjectDriver::carry_out(const std::string& name, State& state, std::vector<
 ObjectDriver::Kind operation_kind(const Fleet& fleet) {
   const auto find = [&fleet](const std::string& name) { return fleet.cluster.operations.get(name); };
   return {model::Operation::kind, operation_objects, find,
-          [find](const gate::Outset& outset, const std::string& name, const gate::ObjectMemory& memory) {
+          [find, &fleet](const gate::Outset& outset, const std::string& name, gate::ObjectMemory memory) {
+            if (memory.write_error.empty()) memory.write_error = node_write_errors(fleet, name);
             return operations::plan_operation(outset, *find(name), memory);
           }};
 }

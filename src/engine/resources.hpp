@@ -49,6 +49,10 @@ inline constexpr auto standby_volumes = own_resource(model::StandbyVolume::plura
   return {.resource = kube::revisions, .label_selector = std::string(model::revision_hash_label)};
 }
 
+[[nodiscard]] inline kube::Query workload_jobs_query(std::string_view own_namespace) {
+  return {.resource = kube::jobs, .field_selector = fmt::format("metadata.namespace!={}", own_namespace)};
+}
+
 // The one ConfigMap that is read outside the operator's namespace.
 [[nodiscard]] inline kube::Query kubeadm_config_query() {
   return {.resource = kube::config_maps,

@@ -20,6 +20,7 @@ void RolloutDriver::drive(const std::string& name) {
   if (state.in_flight > 0) return;  // It is marked again when they are done.
   const auto* rollout = fleet_.rollouts.get(name);
   if (rollout == nullptr) return see_off(name, state);
+  if (rollout->may_have_heir) return seek_heir(name, state);
   if (!rollout->surveyed()) return;  // It is marked again by the missing report.
 
   const auto now = clock_.now();
@@ -49,6 +50,23 @@ void RolloutDriver::drive(const std::string& name) {
   state.alarm.set(clock_, plan.wake_at, marks_.rollouts, name);
 }
 
+// One watch can overtake another, and an uninstall cannot be taken back. A NodeWright that is found enters
+// the cache, and so takes the rollout over.
+void RolloutDriver::seek_heir(const std::string& name, State& state) {
+  if (!state.others.over(clock_.now()))
+    return state.alarm.set(clock_, state.others.retry_at(), marks_.rollouts, name);
+  ++state.in_flight;
+  executor_.read(
+      nodewrights, {name},
+      [this, name, &state, uid = fleet_.rollouts.get(name)->skyhook->uid](const Result<>& outcome) {
+        // NotFound: the cluster has no such kind.
+        const bool answered = outcome || outcome.error().kind == ErrorKind::NotFound;
+        state.others.note(answered ? Result<>() : outcome, clock_.now());
+        if (answered) fleet_.rule_out_heir(name, uid);
+        finish_request(name, state);
+      });
+}
+
 // A superseded Skyhook must lose its finalizer though its heir has gone.
 void RolloutDriver::see_off(const std::string& name, State& state) {
   const packages::RolloutPlan plan{.actions = packages::plan_succession(fleet_.cluster, name, clock_.now())};
@@ -66,8 +84,7 @@ void RolloutDriver::note_misfits(const std::string& name, State& state, packages
   rollout.misfits.merge(plan.misfits);
   for (const auto& node : plan.picked) state.warned_misfits.erase(node);
   for (const auto& [wait, standing, nodes, count] : plan.queues) {
-    if (wait.reason != gate::Reason::DoesNotFit || !state.warned_misfits.insert(nodes.front()).second)
-      continue;
+    if (!gate::is_misfit(wait.reason) || !state.warned_misfits.insert(nodes.front()).second) continue;
     executor_.announce({rollout.skyhook->holder_id(), true, std::string(model::name_of(wait.reason)),
                         fmt::format("Node {}: {}", nodes.front(), wait.cause)});
   }

@@ -132,8 +132,8 @@ void VolumeDriver::patch_claim(const model::Identity& claim, const json::object&
 // The deletion follows at once, or not at all.
 void VolumeDriver::confirm(const std::string& claim, const std::string& node, const Executor::Done& done) {
   executor_.read_pods_and_node(
-      node, [this, claim, node, done, asked = clock_.now()](const Result<>& outcome) {
-        if (!outcome) return done(outcome);
+      node, [this, claim, node, done, asked = clock_.now()](const Result<Instant>& read) {
+        if (!read) return done(std::unexpected(read.error()));
         states_.at(claim).memory.just_read = {node, asked};
         const auto next = plan(claim).step;
         if (!next || next->node != node) return done({});

@@ -42,6 +42,7 @@ inline constexpr Resource revisions{"apps", "v1", "controllerrevisions"};
 inline constexpr Resource device_claims{"resource.k8s.io", "v1", "resourceclaims"};
 inline constexpr Resource replica_sets{"apps", "v1", "replicasets"};
 inline constexpr Resource stateful_sets{"apps", "v1", "statefulsets"};
+inline constexpr Resource self_reviews{"authentication.k8s.io", "v1", "selfsubjectreviews"};
 inline constexpr Resource jobs{"batch", "v1", "jobs"};
 
 // Percent-encodes one path segment or query value.

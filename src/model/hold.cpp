@@ -46,8 +46,14 @@ Result<std::optional<Hold>> Hold::of(const StringMap& annotations) {
             .was_ready = !value["wasNotReady"].boolean(),
             .uncounted = value["uncounted"].boolean(),
             .disturbed = value["disturbed"].boolean(),
+            .evicting = value["evicting"].boolean(),
             .undo = value["undo"].string_map(),
+            .labels = value["labels"].string_map(),
+            .labels_before = value["labelsBefore"].string_map(),
+            .volumes = value["volumes"].strings(),
+            .unmounting_since = parse_time(value["unmountingSince"].text()),
             .boot_id = value["bootId"].string(),
+            .prior_faults = value["priorFaults"].strings(),
             .daemon_sets = value["daemonSets"].strings(),
             .containers = value["containers"].string_map(),
             .finished = parse_time(value["finished"].text()),
@@ -72,10 +78,16 @@ std::string Hold::text() const {
   put(value, "wasNotReady", !was_ready);
   put(value, "uncounted", uncounted);
   put(value, "disturbed", disturbed);
+  put(value, "evicting", evicting);
   put(value, "undo", to_json(undo));
+  put(value, "labels", to_json(labels));
+  put(value, "labelsBefore", to_json(labels_before));
+  put(value, "volumes", to_json(volumes));
+  put_time(value, "unmountingSince", unmounting_since);
   if (standbys)
     value["standbys"] = {{"since", format_time(standbys->since)}, {"claims", to_json(standbys->claims)}};
   put(value, "bootId", json::string(boot_id));
+  put(value, "priorFaults", to_json(prior_faults));
   put(value, "daemonSets", to_json(daemon_sets));
   put(value, "containers", to_json(containers));
   for (const auto& [uid, ready] : workloads) object_at(value, {"workloads"})[uid] = ready;

@@ -62,14 +62,20 @@ struct Hold {
   bool was_ready = true;
   bool uncounted = false;  // The node served nothing yet at the grant, so policies leave it out.
   bool disturbed = false;  // Some holder, perhaps an earlier one, has begun a step that needs the hold.
+  bool evicting = false;   // Likewise an eviction.
   // The annotations that Refit set, each with the value to put back: empty if there was none.
   StringMap undo;
+  StringMap labels;         // Those that Refit set.
+  StringMap labels_before;  // Of those, the ones that the node had.
   std::optional<Preparation> standbys;
+  std::vector<std::string> volumes;  // Those of the pods that have to leave, until they are unmounted.
+  std::optional<Instant> unmounting_since;
 
   // What the release checks need.
   std::string boot_id;
-  std::vector<std::string> daemon_sets;                        // The holders' own "namespace/name" entries.
-  StringMap containers;                                        // Digests of container IDs, by DaemonSet UID.
+  std::vector<std::string> prior_faults;  // Its ailments at the grant, and the keys of other tools' marks.
+  std::vector<std::string> daemon_sets;   // The holders' own "namespace/name" entries.
+  StringMap containers;                   // Digests of container IDs, by DaemonSet UID.
   std::map<std::string, std::int64_t, std::less<>> workloads;  // Ready pods before the drain, by owner UID.
 
   std::optional<Instant> finished;  // The last holder was done.

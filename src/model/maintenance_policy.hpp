@@ -29,6 +29,9 @@ struct MaintenancePolicy : Meta {
   Schedule schedule;
   bool pull_images_first = true;
 
+  StringMap hold_labels;
+
+  std::optional<bool> force;
   Selector wait_for_pods;  // Empty selects none.
   FitCheck fit_check = FitCheck::Warn;
   std::optional<Duration> drain_timeout;

@@ -101,6 +101,10 @@ inline constexpr std::string_view version = "v1alpha1";
 inline constexpr std::string_view api_version = "refit.dev/v1alpha1";
 inline constexpr std::string_view prefix = "refit.dev/";
 inline constexpr std::string_view hold = "refit.dev/hold";
+// By DaemonSet UID: the spell of readiness that its pod on a held node is in, and when that was first seen.
+inline constexpr std::string_view ready_pods = "refit.dev/ready-pods";
+// Who made a NodeHold or an Operation. A NodeHold lends its node to an Operation with the same value.
+inline constexpr std::string_view requested_by = "refit.dev/requested-by";
 inline constexpr std::string_view wait_for_daemon_sets = "refit.dev/wait-for-daemonsets";
 inline constexpr std::string_view pull = "refit.dev/pull";  // Labels a pod that only pulls images.
 // On a Skyhook whose name a NodeWright has taken. It never runs again.

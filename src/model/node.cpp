@@ -7,6 +7,33 @@
 #include "model/names.hpp"
 
 namespace refit::model {
+namespace {
+
+// A condition's type, and the taint that goes with it. The last two are only taints.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> known_ailments{{
+    {network_unavailable, "node.kubernetes.io/network-unavailable"},
+    {"MemoryPressure", "node.kubernetes.io/memory-pressure"},
+    {"DiskPressure", "node.kubernetes.io/disk-pressure"},
+    {"PIDPressure", "node.kubernetes.io/pid-pressure"},
+    {"OutOfService", "node.kubernetes.io/out-of-service"},
+    {"CiliumAgentNotReady", "node.cilium.io/agent-not-ready"},
+}};
+
+std::vector<std::string> ailments_of(JsonView conditions, const std::vector<Taint>& taints) {
+  std::vector<std::string> found;
+  for (const auto& [type, taint] : known_ailments) {
+    if (find_condition(conditions, type)["status"].text() == "True" ||
+        std::ranges::count(taints, taint, &Taint::key) > 0)
+      found.emplace_back(type);
+  }
+  return found;
+}
+
+Shared<std::string> shared_text(JsonView text) {
+  return intern_decoded({text}, [&] { return text.string(); });
+}
+
+}  // namespace
 
 Node Node::from_json(JsonView object) {
   Node node{Meta::from_json(object)};
@@ -15,7 +42,12 @@ Node Node::from_json(JsonView object) {
   node.allocatable = Resources::from_json(object["status"]["allocatable"]);
   node.boot_id = object["status"]["nodeInfo"]["bootID"].string();
   node.kubelet_version = object["status"]["nodeInfo"]["kubeletVersion"].string();
+  node.operating_system = shared_text(object["status"]["nodeInfo"]["operatingSystem"]);
+  node.architecture = shared_text(object["status"]["nodeInfo"]["architecture"]);
+  if (auto ailments = ailments_of(object["status"]["conditions"], node.taints); !ailments.empty())
+    node.ailments = std::move(ailments);
   auto volumes = object["status"]["volumesInUse"].strings();
+  if (!volumes.empty()) node.volumes_in_use = volumes;
   for (const JsonView volume : object["status"]["volumesAttached"].array()) {
     if (std::ranges::count(volumes, volume["name"].text()) == 0) volumes.push_back(volume["name"].string());
   }
@@ -45,7 +77,7 @@ bool Node::differs_from(const Node& other) const {
   const auto parts = [](const Node& node) {
     return std::tie(node.uid, node.deleting, node.unschedulable, node.readiness, node.boot_id,
                     node.kubelet_version, node.annotations, node.labels, node.taints, node.conditions,
-                    node.allocatable);
+                    node.allocatable, node.ailments, node.operating_system, node.architecture);
   };
   return parts(*this) != parts(other);
 }

@@ -14,6 +14,8 @@ namespace refit::model {
 
 inline constexpr std::string_view control_plane_label = "node-role.kubernetes.io/control-plane";
 
+inline constexpr std::string_view network_unavailable = "NetworkUnavailable";
+
 enum class Readiness : std::uint8_t { Ready, NotReady, Silent };
 
 struct Node : Meta {
@@ -22,9 +24,15 @@ struct Node : Meta {
   Readiness readiness = Readiness::Silent;
   std::string boot_id;
   std::string kubelet_version;
-  Shared<std::vector<Condition>> conditions;  // Only those that the operator writes.
+  Shared<std::string> operating_system;  // These two are empty until the kubelet reports them.
+  Shared<std::string> architecture;
+  Shared<std::vector<Condition>> conditions;  // Only those of the types that the operator writes.
+  // What keeps pods off it though it may be Ready: Kubernetes' own conditions, by either them or their
+  // taints.
+  Shared<std::vector<std::string>> ailments;
   Resources allocatable;
   Shared<std::vector<std::string>> volumes;  // Those that it lists as attached or in use.
+  Shared<std::vector<std::string>> volumes_in_use;
 
   [[nodiscard]] static Node from_json(JsonView object);
 

@@ -19,6 +19,9 @@ enum class Phase : std::uint8_t { Pending, Running, Succeeded, Failed, Unknown }
 template <>
 inline constexpr auto spellings<Phase> = spelled("Pending", "Running", "Succeeded", "Failed", "Unknown");
 
+// How a pod that runs to completion has asked not to be moved.
+enum class KeepMark : std::uint8_t { None, DoNotDisrupt, NotSafeToEvict };
+
 // What only a DaemonSet's pod is asked.
 struct DaemonState {
   std::string containers;     // A digest of its container IDs.
@@ -46,6 +49,8 @@ struct Pod : Identity {
   bool disrupted = false;  // Evicted or preempted.
   bool mirror = false;
   bool has_empty_dir = false;
+  bool of_job = false;  // Of Kubernetes' own kind. Other APIs have one of that name.
+  KeepMark keep_mark = KeepMark::None;
   std::shared_ptr<const Step> step;           // Set if it is labelled as a step pod, which anyone can do.
   std::shared_ptr<const CommandPod> command;  // Likewise, for a command of an Operation.
 

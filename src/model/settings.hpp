@@ -19,6 +19,7 @@ struct JobSettings {
 struct Settings {
   std::string ns = "skyhook";
   std::string agent_image = fmt::format("refit.local/refit-agent:{}", release_version());
+  std::string agent_architectures;  // With commas between.
   std::string pause_image = "registry.k8s.io/pause:3.10";
   std::string image_pull_secret;
   std::string copy_dir_root = "/var/lib/skyhook";
@@ -29,6 +30,12 @@ struct Settings {
   std::string own_pod_name;  // In `ns`. Empty outside a cluster.
   JobSettings jobs;
   bool legacy_metrics = true;
+
+  // Empty if they are not known.
+  [[nodiscard]] std::string_view architectures_of_agent() const {
+    const bool is_refits = agent_image.contains("refit-agent");
+    return agent_architectures.empty() && is_refits ? "amd64" : std::string_view(agent_architectures);
+  }
 
   // The configured taint, and the default of either API.
   [[nodiscard]] bool is_runtime_required(const Taint& taint) const {

@@ -37,7 +37,7 @@ SkyhookSpec read_plain_fields(JsonView value) {
                    .deployment_policy = value["deploymentPolicy"].string(),
                    .drain = {.disable_eviction = drain["disableEviction"].boolean(),
                              .delete_empty_dir_data = drain["deleteEmptyDirData"].boolean(true),
-                             .force = drain["force"].boolean(true),
+                             .force = drain["force"].optional_boolean(),
                              .ignore_daemon_sets = drain["ignoreDaemonSets"].boolean(true)},
                    .additional_tolerations = value["additionalTolerations"].array(),
                    .tolerations = tolerations_from_json(value["additionalTolerations"]),

@@ -13,8 +13,7 @@ namespace {
 std::optional<Exit> exit_from_json(JsonView state) {
   const auto ended = state["terminated"];
   if (!ended) return std::nullopt;
-  return Exit{ended["exitCode"].integer(), ended["reason"].string(), ended["message"].string(),
-              time_of(ended["finishedAt"])};
+  return Exit{ended["exitCode"].integer(), ended["reason"].string(), ended["message"].string()};
 }
 
 void read_agent_container(JsonView agent, Step& step) {

@@ -32,7 +32,6 @@ struct Exit {
   std::int64_t code = 0;
   std::string reason;
   std::string message;
-  Instant at;
 };
 
 struct StepContainer {

@@ -49,6 +49,7 @@ class Cluster {
   Store<model::ControllerRevision> revisions;
   Store<model::Workload> replica_sets;
   Store<model::Workload> stateful_sets;
+  LargeStore<model::WorkloadJob> workload_jobs;  // Those outside the operator's namespace.
   Store<model::Skyhook> skyhooks;
   Store<model::Skyhook> nodewrights;
   Store<model::DeploymentPolicy> skyhook_policies;

@@ -5,14 +5,11 @@
 namespace refit::planner {
 namespace {
 
-// By DaemonSet UID: the spell of readiness that its pod is in, and when the operator first saw it.
-constexpr std::string_view ready_pods_key = "refit.dev/ready-pods";
-
 // The kubelet dates a pod's readiness by the node's clock, which may be wrong by any amount. So that time
 // only tells one spell from the next.
 Instant first_seen_ready(NodePass& pass, const model::DaemonSet& set, const model::Pod& pod) {
   const auto spell = model::short_digest(pod.uid + pod.daemon->containers + format_time(*pod.ready_since));
-  auto& text = pass.node.annotations[std::string(ready_pods_key)];
+  auto& text = pass.node.annotations[std::string(model::own::ready_pods)];
   json::object notes = JsonView(parse_json(text).value_or(nullptr)).object();
   const JsonView noted(notes[set.uid]);
   if (const auto seen = parse_time(noted["seen"].text()); seen && noted["spell"].text() == spell)
@@ -66,7 +63,7 @@ std::string daemon_set_fault(NodePass& pass, const model::DaemonSet& set, const 
 
 void forget_ready_pods(NodePass& pass) {
   auto& annotations = pass.node.annotations;
-  if (const auto notes = annotations.find(ready_pods_key); notes != annotations.end())
+  if (const auto notes = annotations.find(model::own::ready_pods); notes != annotations.end())
     annotations.erase(notes);
 }
 

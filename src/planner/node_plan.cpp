@@ -105,6 +105,12 @@ NodePlan plan_node(const Cluster& cluster, const gate::Ledger& ledger, const pac
 
   if (make_patch(node, pass, plan)) {
     plan.events = std::move(pass.events);
+    if (!memory.write_error.empty()) plan.write_error = memory.write_error;
+    for (auto& [name, report] : plan.upgrades) {
+      if (plan.write_error && report && report->state != model::UpgradeState::Done &&
+          !(report->note && report->note->is_failure()))
+        report->note = daemonsets::Note{daemonsets::Reason::WriteRefused, *plan.write_error};
+    }
   } else {
     plan.actions = std::move(pass.actions);
     plan.hold_answers = std::move(hold_answers);

@@ -27,6 +27,8 @@ struct NodePlan {
 
   std::optional<gate::Wait> wait;
   std::optional<gate::Wait> refusal;  // What a new holder would be told.
+  // Why the server refuses the intent, if it does. No action is taken meanwhile, so no task can say so.
+  std::optional<std::string> write_error;
   std::vector<packages::Filing> filings;
   daemonsets::Reports upgrades;
   holds::Answers hold_answers;  // Empty while there is an intent to store first.

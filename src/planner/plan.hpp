@@ -28,6 +28,17 @@ struct DeletePod {
 struct EvictPod {
   model::Identity pod;
   std::optional<std::int64_t> grace_seconds;
+  bool by_deletion = false;  // Which no PodDisruptionBudget refuses.
+  // For a pod that came after the cordon: its controller's UID, and how often that has now put pods back.
+  std::string returned_by;
+  int returns = 0;
+};
+
+// Asks the server whether it would create the pod, as a dry run.
+struct RehearsePod {
+  std::string name;
+  json::object manifest;
+  std::string digest;
 };
 
 // Creates it, or replaces the version that the manifest names.
@@ -79,7 +90,7 @@ template <typename Kind>
 }
 
 using Action = std::variant<CreatePod, DeletePod, DeleteJob, EvictPod, PutConfigMap, DeleteConfigMap,
-                            ReadAgain, CreateObject, PatchObject, DeleteObject>;
+                            ReadAgain, RehearsePod, CreateObject, PatchObject, DeleteObject>;
 
 [[nodiscard]] inline Action deletion_of(const Run& run, std::optional<std::int64_t> grace_seconds = {}) {
   return run.job != nullptr ? Action(DeleteJob{run}) : DeletePod{run, grace_seconds};
@@ -94,20 +105,31 @@ struct Eviction {
   int tries = 0;
 };
 
-// Whether a node's hold is known to have been granted within the budgets.
-enum class Grant : std::uint8_t {
-  Unchecked,   // It was there when the engine started.
-  Unexpected,  // It turned up without the engine having sent it: a deposed leader's write, arriving late.
-  Checked,
+// The server's answer to a RehearsePod.
+struct Rehearsal {
+  std::string refusal;  // Empty if it would create the pod.
+  Instant expires;
 };
+
+// The latest version of a pod, and when the operator heard of it.
+struct News {
+  std::string version;
+  Instant heard;
+};
+
+inline constexpr Duration read_lifetime = 20s;
 
 // What the engine has learnt about a node by acting on it. Losing it costs only a repeated request.
 struct NodeMemory {
-  ByName<Eviction> evictions;  // By pod UID.
-  std::string write_error;     // Why the server refused the last write, if it did.
-  bool just_read = false;      // The node and its pods were read for this very pass.
+  ByName<Eviction> evictions;    // By pod UID.
+  ByName<int> returns;           // The highest EvictPod::returns that was accepted, by controller.
+  ByName<News> step_news;        // By pod UID.
+  ByName<Rehearsal> rehearsals;  // By digest.
+  std::string write_error;       // Why the server refused the last write, if it did.
+  // When the node and its pods were read, if that was for this very pass.
+  std::optional<Instant> read_at;
   bool read_since_cordon = false;
-  Grant grant = Grant::Unchecked;
+  bool only_watches = false;  // No plan is carried out, so no rehearsal would ever be answered.
   // Until then a pod may still turn up that an unanswered request, or an earlier leader, asked for.
   Instant creations_settle;
 };
@@ -133,15 +155,19 @@ struct NodePass {
 
   [[nodiscard]] model::HolderId subject() const { return {"Node", stored.name, stored.uid}; }
   [[nodiscard]] const std::vector<const model::Pod*>& pods() const { return cluster.pods_on(stored.name); }
+  void warn(const model::HolderId& about, std::string_view reason, std::string_view text) {
+    events.push_back({about, true, std::string(reason), fmt::format("Node {}: {}", stored.name, text)});
+  }
   // Whether `time` has come. If not, the node is planned again when it has.
   [[nodiscard]] bool reached(Instant time) {
     if (now < time) keep_earliest(wake_at, time);
     return now >= time;
   }
-  // Whether the node was read for this pass. If not, it is read and planned again.
+  // Whether the node was read for this pass, and lately. If not, it is read and planned again.
   [[nodiscard]] bool freshly_read() {
-    if (!memory.just_read) actions.emplace_back(ReadAgain{});
-    return memory.just_read;
+    const bool fresh = memory.read_at && now - *memory.read_at <= read_lifetime;
+    if (!fresh) actions.emplace_back(ReadAgain{});
+    return fresh;
   }
 };
 

@@ -27,6 +27,7 @@ class PlanCommand : public FleetPlugin {
 TEST_F(PlanCommand, GivesTheSummaryThenTheStepsAndWaves) {
   add_pod("web", "a", "ReplicaSet");
   add_pod("bare", "c");
+  change_demo("drainConfig: {force: true}");
   const Ran ran = run("plan --at 2026-01-01T10:00:00Z");
   EXPECT_EQ(ran.code, 0);
   EXPECT_EQ(ran.out, R"(Plan as of Thu 2026-01-01 10:00 UTC: all of it can finish.
@@ -37,7 +38,7 @@ TEST_F(PlanCommand, GivesTheSummaryThenTheStepsAndWaves) {
   Waves        3
   Pods moved   2, in 3 evictions
   First start  at once
-  Last end     Thu 2026-01-01 10:13 UTC, about 14m after the first start
+  Last end     Thu 2026-01-01 10:14 UTC, about 14m after the first start
 
 Warnings
   - 1 pod with no controller would be evicted and not come back: default/bare
@@ -67,6 +68,8 @@ TEST_F(PlanCommand, CopiesEveryKindThatTheEngineReads) {
       listed[each.client].insert(path.substr(0, path.find('?')));
   }
   EXPECT_GT(listed["plugin"].size(), 10U);
+  // The plugin finds those among the Jobs of every namespace.
+  listed["operator"].erase("/apis/batch/v1/namespaces/skyhook/jobs");
   EXPECT_EQ(listed["plugin"], listed["operator"]);
 }
 
@@ -96,12 +99,23 @@ TEST_F(PlanCommand, EndsWhereTheEngineWouldTryForEver) {
 TEST_F(PlanCommand, EndsWhenAnEvictedPodKeepsComingBack) {
   world.add_workload({.name = "pinned", .pod_spec = {{"nodeName", "a"}}});
   world.run_for(5s);
-  const Ran ran = run("plan -o json");
-  const json::value answer = yaml(ran.out);
-  EXPECT_LT(JsonView(answer)["summary"]["evictions"].integer(), 12);
-  if (ran.code == 0) return;  // The gate has left the pod where it is.
-  EXPECT_THAT(to_text(answer.at("blockers")),
-              testing::AllOf(HasSubstr("default/pinned"), HasSubstr("nodeName")));
+  const JsonView summary = plan(0, "")["summary"];
+  EXPECT_EQ(summary["evictions"].integer(), 0);
+  EXPECT_EQ(summary["reboots"].integer(), 3);
+}
+
+TEST_F(PlanCommand, NamesWhatWouldBeLostOrRefusedOrRebootedUnderItsBudget) {
+  world.apply(R"({apiVersion: batch/v1, kind: Job, metadata: {name: train}, spec: {backoffLimit: 0,
+      template: {spec: {nodeName: a, restartPolicy: Never, containers: [{name: train, image: train}]}}}})");
+  world.add_workload({.name = "stayer", .min_available = 1, .pod_spec = {{"nodeName", "c"}}});
+  world.run_for(10s);
+  EXPECT_THAT(run("plan").out, testing::AllOf(HasSubstr("on a: IrreplaceablePod"), HasSubstr("Job train"),
+                                              HasSubstr("on c: PodDisruptionBudget")));
+  world.apply(R"({apiVersion: v1, kind: Namespace,
+      metadata: {name: skyhook, labels: {pod-security.kubernetes.io/enforce: baseline}}})");
+  const JsonView refused = plan(2);
+  EXPECT_THAT(to_text(refused["blockers"].value()), HasSubstr("PodSecurity"));
+  EXPECT_EQ(refused["summary"]["mostCordoned"].integer(), 0);
 }
 
 TEST_F(PlanCommand, StartsAnOperationWhenItsWindowOpens) {

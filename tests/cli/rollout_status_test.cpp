@@ -32,6 +32,7 @@ TEST_F(FleetPlugin, RolloutStatusNamesABlockerOnceAndFailsAtItsTimeout) {
 
 TEST_F(FleetPlugin, RolloutStatusFailsWithTheRolloutOrItsObject) {
   make_steps([](sim::Fate& fate) { fate.exit_code = 3; });
+  change_demo("interruptionBudget: {percent: 100}");
   operate(0s);
   EXPECT_THAT(run("rollout status demo").err, HasSubstr("has failed on 3 nodes"));
   EXPECT_THAT(run("rollout status other").err, HasSubstr("Skyhook/other not found"));
@@ -74,6 +75,7 @@ TEST(OutagePatience, AreFinalUnlessTheServerHasJustComeBack) {
 TEST_F(FleetPlugin, RolloutStatusGivesTheTerminalBackOnCtrlC) {
   terminal = Screen{80, 24, true};
   ctrl_c_after = 20s;
+  change_demo("interruptionBudget: {percent: 100}");
   operate(0s);
   const Ran ran = run("rollout status demo");
   EXPECT_EQ(ran.code, 130);

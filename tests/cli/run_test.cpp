@@ -110,6 +110,20 @@ TEST_F(RunCommand, NodeRebootDrainsRebootsAndGivesBackEachNodeInTurn) {
   EXPECT_THAT(run("node reboot a -y --disruption None").err, HasSubstr("Cordon or Drain"));
 }
 
+TEST_F(RunCommand, WorksOnANodeUnderOnesOwnHold) {
+  operate(1s);
+  ASSERT_EQ(run("node hold a --reason fan").code, 0);
+  EXPECT_EQ(run("run a -y --timeout 5m -- flash").code, 0);
+  EXPECT_EQ(run("run a -y --timeout 5m --disruption Drain -- flash").code, 0);
+  EXPECT_EQ(run("node reboot a -y --timeout 5m").out, "a: rebooted\n");
+  operate(1min);
+  EXPECT_EQ(cordoned(), "a");
+  hold("b");
+  operate(1min);
+  EXPECT_THAT(run("node reboot b -y --timeout 5m").err, HasSubstr("NodeHold/repair has the node"));
+  EXPECT_EQ(world.reboots("b"), 0);
+}
+
 TEST_F(RunCommand, CtrlCLetsARebootFinishAndLeavesNoCordon) {
   ctrl_c_after = 20s;
   const Ran ran = run("node reboot --all -y");

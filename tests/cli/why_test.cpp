@@ -27,6 +27,38 @@ const std::vector<WhyCase> why_cases{
     {"NodeDeleting", "being deleted", [](FleetPlugin& f) {
        f.world.patch(kube::nodes, "a", "metadata: {finalizers: [example.com/keep]}");
        f.world.remove(kube::nodes, "a"); }},
+    {"UnsupportedPlatform", "runs windows", [](FleetPlugin& f) {
+       f.world.patch(kube::nodes, "a", "status: {nodeInfo: {operatingSystem: windows}}", sim::Part::Status); }},
+    {"OtherTool", "the GPU Operator", [](FleetPlugin& f) {
+       f.world.patch(kube::nodes, "a", "metadata: {labels: {nvidia.com/gpu-driver-upgrade-state: drain-required}}"); }},
+    {"IrreplaceablePod", "default/bare", [](FleetPlugin& f) { f.add_pod("bare", "a"); }},
+    {"PolicyPaused", "fleet is paused", [](FleetPlugin& f) { f.set_policy("paused: true"); }},
+    {"CheckingPod", "being asked", [](FleetPlugin& f) {
+       f.world.remove(rollouts, "demo");
+       f.operator_link.inject([](const kube::Request& request) { return sim::Fault{.delay = request.path.contains("dryRun") ? 20s : 0s}; });
+       f.world.apply(f.operation("")); }, 10s},
+    {"PodRefused", "the guard says no", [](FleetPlugin& f) {
+       f.world.remove(rollouts, "demo");
+       f.refuse_writes("dryRun");
+       f.world.apply(f.operation("")); }},
+    {"PodCannotStart", "the guard says no", [](FleetPlugin& f) { f.refuse_writes("dryRun"); }, 30s, "Clear what keeps the pod"},
+    {"PodKeepsReturning", "has put pods back", [](FleetPlugin& f) {
+       f.add_guarded_pod("a");
+       f.operate(10s);
+       for (int count = 0; count < 4; ++count) {
+         f.add_pod("back", "a", "Widget");
+         f.world.run_for(5s);
+       } }},
+    {"VolumesInUse", "disks^db", [](FleetPlugin& f) {
+       f.world.add_disk("db", {});
+       f.add_pod("db", "a", "StatefulSet", "volumes: [{name: data, persistentVolumeClaim: {claimName: db}}]");
+       f.world.patch(kube::nodes, "a", "status: {volumesInUse: [kubernetes.io/csi/disks^db]}", sim::Part::Status); }},
+    {"NodeDegraded", "DiskPressure", [](FleetPlugin& f) {
+       f.world.remove(rollouts, "demo");
+       f.hold("a");
+       f.operate(10s);
+       f.world.patch(kube::nodes, "a", "spec: {taints: [{key: node.kubernetes.io/disk-pressure, effect: NoSchedule}]}");
+       f.world.remove(engine::node_holds, "repair"); }},
     {"TurnTaken", "NodeHold/repair", [](FleetPlugin& f) { f.hold("a"); }},
     {"UnreadableHold", "refit.dev/hold", [](FleetPlugin& f) { f.annotate("a", model::own::hold, "{"); }},
     {"DrainGivenUp", "PodDisruptionBudget default/db", [](FleetPlugin& f) {
@@ -54,13 +86,13 @@ const std::vector<WhyCase> why_cases{
     {"ProtectedPods", "default/job", [](FleetPlugin& f) { f.add_pod("job", "a"); f.change_demo("podNonInterruptLabels: {matchLabels: {app: job}}"); }},
     {"PodDisruptionBudget", "PodDisruptionBudget default/db", [](FleetPlugin& f) { f.add_guarded_pod("a"); }},
     {"EvictionRefused", "more than one PodDisruptionBudget", [](FleetPlugin& f) { f.add_guarded_pod("a"); f.world.apply(f.budget("twin", "db", 0)); }},
-    {"UnmanagedPod", "default/bare", [](FleetPlugin& f) { f.add_pod("bare", "a"); f.change_demo("drainConfig: {force: false}"); }},
+    {"UnmanagedPod", "default/bare", [](FleetPlugin& f) { f.add_guarded_pod("a"); f.operate(10s); f.add_pod("bare", "a"); }},
     {"EmptyDirData", "default/cache", [](FleetPlugin& f) {
        f.add_pod("cache", "a", "ReplicaSet", "volumes: [{name: data, emptyDir: {}}]");
        f.change_demo("drainConfig: {deleteEmptyDirData: false}"); }},
     {"PodsTerminating", "default/slow", [](FleetPlugin& f) {
        f.world.behave([](const sim::Launch&, sim::Fate& fate) { fate.stops_after = 1h; });
-       f.add_pod("slow", "a", "", "terminationGracePeriodSeconds: 600"); }},
+       f.add_pod("slow", "a", "ReplicaSet", "terminationGracePeriodSeconds: 600"); }},
     {"DrainOverdue", "PodDisruptionBudget default/db", [](FleetPlugin& f) { f.add_guarded_pod("a"); f.set_policy("drain: {timeout: 10s}"); }},
     {"DrainTimeout", "default/db", [](FleetPlugin& f) { f.add_guarded_pod("a"); f.change_demo("drainConfig: {timeout: 10s}"); }},
     {"AwaitingReady", "not Ready", [](FleetPlugin& f) {
@@ -139,6 +171,7 @@ TEST(WhyCases, CoverEveryReasonOfTheGate) {
 
 TEST_F(FleetPlugin, WhySaysWhoHoldsANodeAndSinceWhen) {
   add_guarded_pod("a");
+  set_policy("maxUnavailable: 3, pullImagesFirst: false");
   operate(10min);
   EXPECT_THAT(run("why a").out,
               testing::StartsWith(named("Node a is Ready, cordoned, and held by Skyhook/demo since Thu "

@@ -123,6 +123,14 @@ TEST_F(Admission, RemovingAPackageWaitsForTheSelectedNodesOnly) {
               AllOf(HasSubstr("uninstall.enabled=true"), HasSubstr("node behind")));
 }
 
+TEST_F(Admission, AnotherVersionOfThePackageCountsAsInstalled) {
+  add_node("behind", "gpu", installed);
+  const auto leaving = with_package("version: 2.0.0, uninstall: {enabled: true, apply: true}");
+  EXPECT_THAT(verdict("skyhook", leaving, ""), HasSubstr("node behind"));
+  EXPECT_THAT(verdict("skyhook", leaving, with_package("version: 0.9.0")), HasSubstr("node behind"));
+  EXPECT_EQ(verdict("skyhook", leaving, with_package("version: 1.0.0")), "allowed");
+}
+
 TEST_F(Admission, UnreadableNodeStateDoesNotCountAsGone) {
   add_node("odd", "gpu", "{broken");
   EXPECT_THAT(verdict("skyhook", removable, ""), HasSubstr("of node odd cannot be read"));

@@ -70,7 +70,7 @@ TEST(Compartments, AmongEqualStrategiesTheSmallerCeilingAndThenTheSmallerNameWin
     model::Node node;
     node.name = name;
     node.labels = {{"gpu", ""}};
-    compartments.enter(node, false);
+    compartments.enter(node, {});
     homes += compartments.name(compartments.of("a").value()) + ";";
   }
   EXPECT_EQ(homes, "half;half;half;couple;");

@@ -125,14 +125,14 @@ TEST_F(DaemonSets, WithoutPodDeletionTheWholeNodeIsDrained) {
 
 TEST_F(DaemonSets, AFailedEvictionRisesToADrainOnlyIfAskedTo) {
   pod("web", "a");
-  pod("user", "a", "", with_device);
+  pod("user", "a", "", fmt::format("volumes: [{{name: tmp, emptyDir: {{}}}}], {}", with_device));
   publish("v2");
-  roll("podDeletion: {force: false}");
+  roll();
   world.run_for(6min);
   EXPECT_THAT(told("Degraded"), StartsWith("True EvictionFailed: node a: pod default/user"));
   EXPECT_EQ(story("a"), "cordon");
 
-  roll("podDeletion: {force: false}, drain: {when: EvictionFailed, force: true}");
+  roll("drain: {when: EvictionFailed, deleteEmptyDir: true}");
   expect_all_done();
   EXPECT_EQ(story("a"), "evict:user evict:web evict:driver uncordon");
 }

@@ -115,9 +115,12 @@ TEST_F(Drain, DisableEvictionBypassesBudgets) {
   EXPECT_EQ(drained_with("drainConfig: {disableEviction: true}"), "cordon evict:db aa:apply");
 }
 
-TEST_F(Drain, WithoutForceAPodWithNoControllerBlocks) {
-  pod("bare", "a");
-  EXPECT_EQ(drained_with("drainConfig: {force: false}"), "cordon");
+TEST_F(Drain, APodWithNoControllerThatComesAfterTheCordonBlocks) {
+  guarded_pod("db", "a");
+  EXPECT_EQ(drained_with(), "cordon");
+  pod("late", "a", bare);
+  free_pod("db");
+  EXPECT_EQ(drained(), "");
   EXPECT_THAT(condition("DrainBlocked"), StartsWith("True UnmanagedPod"));
 }
 
@@ -213,7 +216,7 @@ TEST_F(Drain, AWorkloadNeverFallsBelowItsBudget) {
 TEST_F(Drain, OfDrainsThatBlockEachOtherOneThatAPersonAwaitsIsNotTheOneToGiveUp) {
   nodes("b");
   workload({.name = "web", .replicas = 4, .min_available = 3});
-  rebooting();
+  rebooting(all_at_once);
   world.run_for(1min);
   world.apply("{apiVersion: refit.dev/v1alpha1, kind: NodeHold, metadata: {name: fan}, spec: {nodeName: b}}");
   world.run_for(10min);
@@ -224,7 +227,7 @@ TEST_F(Drain, OfDrainsThatBlockEachOtherOneThatAPersonAwaitsIsNotTheOneToGiveUp)
 TEST_F(Drain, OfDrainsThatBlockEachOtherTheNewestGivesUp) {
   nodes("b");
   workload({.name = "web", .replicas = 4, .min_available = 3});
-  rebooting();
+  rebooting(all_at_once);
   world.run_for(4min);
   EXPECT_EQ(cordoned(), "a b");
   EXPECT_EQ(reboots(), "0 0");

@@ -80,7 +80,7 @@ TEST_F(Holds, AutoscalersAreHeldOffAndOnlyRefitsChangesAreUndone) {
   nodes("a b");
   annotate("b", scale_down, "true");
   annotate("b", disrupt, "false");
-  rebooting();
+  rebooting(all_at_once);
   run_to("b", "demo:apply");
   EXPECT_EQ(values("a") + " " + values("b"), "true,true true,true");
   settle();
@@ -336,6 +336,9 @@ TEST_F(ControlPlane, WithOneSickOnlyTheSickOneMayBeHeld) {
 
 TEST_F(ControlPlane, AnUnreadyEtcdPodCountsAsSick) {
   control_plane("a b c");
+  for (const Text node : {"a", "b"})
+    pod(fmt::format("etcd-{}", node), node,
+        "labels: {component: etcd}, annotations: {kubernetes.io/config.mirror: x}");
   behave("etcd", "c", [](sim::Fate& fate) { fate.ready_after = 10min; });
   pod("etcd", "c",
       "namespace: kube-system, labels: {component: etcd}, annotations: {kubernetes.io/config.mirror: x}");
@@ -349,7 +352,7 @@ TEST_F(ControlPlane, AnUnreadyEtcdPodCountsAsSick) {
 }
 
 TEST_F(ControlPlane, AnEtcdPodThatIsGoingCountsAsSick) {
-  control_plane("a b c");
+  control_plane("a c");
   behave("etcd", "c", [](sim::Fate& fate) { fate.stops_after = 1h; });
   pod("etcd", "c",
       "namespace: kube-system, labels: {component: etcd}, annotations: {kubernetes.io/config.mirror: x}",

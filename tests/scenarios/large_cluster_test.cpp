@@ -40,7 +40,8 @@ TEST_F(LargeCluster, APodThatTheWatchHasYetToTellIsEvictedBeforeTheReboot) {
   connection->lag_watches(
       [](const sim::Change& change) { return change.object().label("app") == "late" ? Duration(5min) : 0s; });
   workload({.name = "late", .replicas = 3});
-  rebooting();
+  policy("pullImagesFirst: false");  // News of that pod would wait behind the others.
+  rebooting(all_at_once);
   settle();
   EXPECT_THAT(story("a"), StartsWith("cordon evict:late"));
 }
@@ -49,7 +50,7 @@ TEST_F(LargeCluster, WhenTheIndexIsBehindOneNodeAtATimeIsListedFromEtcd) {
   for_index = sim::Fault::refuse(504, 1s);
   for_index.delay = 3s;
   for_etcd.delay = 20s;
-  rebooting();
+  rebooting(all_at_once);
   world.run_for(15s);
   EXPECT_EQ(cordoned(), "a b c");
   EXPECT_EQ(lists_from_etcd, 1);

@@ -11,6 +11,7 @@ class OperationScenario : public Scenario {
  protected:
   OperationScenario() {
     world.behave([this](const sim::Launch& launch, sim::Fate& fate) {
+      apply_quirks(launch, fate);
       const auto request = sim::CommandAgent::request_of(launch);
       if (!request || sim::CommandAgent::is_of_another_boot(*request, world.node(launch.node()))) return;
       const auto* exec = request->command.as<host::Exec>();

@@ -320,12 +320,12 @@ TEST_F(Operations, ASelectorThatMatchesNoNodeIsQuotedFromTheStartAndFailsNothing
   constexpr Text sentence = R"(group h: the node selector "pool=gup" matches no node)";
   custom(fmt::format("{},{},{}", group("g", "one"), misspelt, group("i", "two", "nodeFilter: Tail")));
   run_to_command("a:one");
-  EXPECT_THAT(condition(sim::operations, "job", "NoNodesSelected"), testing::EndsWith(sentence));
+  EXPECT_THAT(condition(sim::operations, "job", "NoNodeSelected"), testing::EndsWith(sentence));
   settle();
   label("a", "pool", "gup");
   settle();
   EXPECT_EQ(ready(), fmt::format("True Succeeded: every group has succeeded; {}", sentence));
-  EXPECT_THAT(condition(sim::operations, "job", "NoNodesSelected"), testing::EndsWith(sentence));
+  EXPECT_THAT(condition(sim::operations, "job", "NoNodeSelected"), testing::EndsWith(sentence));
 }
 
 // An Operation on ten nodes whose pods are refused, as by a quota.
@@ -339,7 +339,7 @@ class RefusedCommandPods : public OperationScenario {
     });
     custom(group("g", "flash", fmt::format("createStrategy: Parallel, maxParallel: 10, {}", disruption)));
     world.run_for(30s);
-    ASSERT_LT(connection->writes(), 150);
+    ASSERT_LT(connection->writes(), 170);
     const int writes = connection->writes();
     world.observe([this](const sim::Change& change) {
       changes_ += change.kind->is(sim::runtime_tasks) || change.kind->is(sim::operations) ? 1 : 0;

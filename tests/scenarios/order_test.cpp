@@ -158,9 +158,9 @@ class Taints : public Scenario {
       "{key: skyhook.nvidia.com, value: runtime-required, effect: NoSchedule}";
 };
 
-TEST_F(Taints, OneOfAnyEffectBlocksUntilItIsTolerated) {
+TEST_F(Taints, OneBlocksUntilItIsTolerated) {
   nodes("a");
-  patch_node("a", "spec: {taints: [{key: gpu, effect: PreferNoSchedule}]}");
+  patch_node("a", "spec: {taints: [{key: gpu, effect: NoSchedule}]}");
   skyhook("packages: {aa: {}}");
   settle();
   EXPECT_EQ(statuses(), "blocked");

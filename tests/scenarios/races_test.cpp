@@ -4,46 +4,75 @@
 namespace refit::scenarios {
 namespace {
 
-using Races = Scenario;
+class Races : public Scenario {
+ protected:
+  // The write by which a leader would grant the NodeHold on node a, were there room.
+  json::object grant_for(Text hold) {
+    auto record =
+        mapping(fmt::format("version: 1, since: '{0}', holders: [{{kind: NodeHold, name: {1}, uid: '{2}', "
+                            "mode: Drain, since: '{0}'}}]",
+                            format_time(world.now()), hold, world.get(sim::node_holds, hold).uid()));
+    json::object grant{{"spec", json::object{{"unschedulable", true}}}};
+    object_at(grant, {"metadata", "annotations"})[model::own::hold] = to_text(record);
+    return grant;
+  }
 
-TEST_F(Races, ALateGrantIsWithdrawnThoughItsHolderIsGoneAndAStepThatNeedsNoHoldRunsThere) {
-  nodes("a b");
-  policy("maxUnavailable: 1");
-  node_hold("first", "nodeName: a");
-  settle();
-  const std::string record(world.node("a").annotation(model::own::hold));
-  world.remove(sim::node_holds, "first");
-  node_hold("second", "nodeName: b");
-  slow("plain-apply", 1h);
-  skyhook("packages: {plain: {}}");
-  settle();
+  void use_the_budget_up() {
+    nodes("a b");
+    pod("web", "a");
+    policy("maxUnavailable: 1");
+    node_hold("first", "nodeName: b");
+    settle();
+    node_hold("second", "nodeName: a");
+    settle();
+  }
 
-  json::object grant{{"spec", json::object{{"unschedulable", true}}}};
-  object_at(grant, {"metadata", "annotations"})[model::own::hold] = record;
+  void expect_withdrawal() {
+    settle();
+    EXPECT_EQ(cordoned(), "b");
+    EXPECT_THAT(story("a"), Not(HasSubstr("evict")));
+    EXPECT_THAT(events("GrantWithdrawn"), HasSubstr("Node a"));
+  }
+};
+
+TEST_F(Races, ALateGrantIsWithdrawnThoughOtherWorkJoinsItOnceItsHolderIsGone) {
+  use_the_budget_up();
+  const auto grant = grant_for("second");
+  world.remove(sim::node_holds, "second");
+  node_hold("third", "nodeName: a");
+  settle();
   world.patch(kube::nodes, "a", to_text(grant));
-  settle();
-  EXPECT_THAT(events("GrantWithdrawn"), HasSubstr("Node a"));
+  expect_withdrawal();
 }
 
 TEST_F(Races, ALateGrantIsWithdrawnThoughItsNodeIsUncordonedFirst) {
-  nodes("a b");
-  policy("maxUnavailable: 1");
-  node_hold("first", "nodeName: a");
-  settle();
-  auto record = parse_json(world.node("a").annotation(model::own::hold)).value();
-  node_hold("second", "nodeName: b");
-  settle();
-  auto& holder = record.at("holders").at(0);
-  holder.at("name") = "second";
-  holder.at("uid") = world.get(sim::node_holds, "second").uid();
+  use_the_budget_up();
+  world.patch(kube::nodes, "a", to_text(grant_for("second")));
+  world.uncordon("a");
+  expect_withdrawal();
+}
 
-  json::object grant{{"spec", json::object{{"unschedulable", true}}}};
-  object_at(grant, {"metadata", "annotations"})[model::own::hold] = to_text(record);
-  world.patch(kube::nodes, "b", to_text(grant));
-  world.uncordon("b");
+TEST_F(Races, ALateGrantIsWithdrawnThoughNoLeaderSawItArrive) {
+  use_the_budget_up();
+  stop();
+  world.patch(kube::nodes, "a", to_text(grant_for("second")));
+  restart();
+  expect_withdrawal();
+}
+
+// Or a later leader could not tell a late one from work that is under way.
+TEST_F(Races, TheWriteThatGrantsAHoldBeginsNothing) {
+  nodes("a b");
+  pod("web", "b");
+  std::string grants;
+  world.observe([&](const sim::Change& change) {
+    if (change.after.cordoned() && !change.before.cordoned())
+      grants += change.after.annotation(model::own::hold);
+  });
+  rebooting();
   settle();
-  EXPECT_EQ(cordoned(), "a");
-  EXPECT_THAT(events("GrantWithdrawn"), HasSubstr("Node b"));
+  EXPECT_EQ(occurrences(grants, "holders"), 2);
+  EXPECT_THAT(grants, testing::AllOf(Not(HasSubstr("disturbed")), Not(HasSubstr("evicting"))));
 }
 
 TEST_F(Races, ALateGrantStaysOnceAStepHasBeenStartedThoughItsConditionsAreNotStored) {

@@ -56,12 +56,14 @@ Cluster::Cluster(const sim::Timing& timing) : world(timing) {
     if ((change.kind->is(kube::pods) || change.kind->is(kube::jobs)) && change.writer == operator_name)
       note_pod(change);
   });
-  world.behave([this](const sim::Launch& launch, sim::Fate& fate) {
-    for (const auto& [container, node, change] : quirks_) {
-      if (launch.name() == container && (node.empty() || launch.node() == node)) change(fate);
-    }
-  });
+  world.behave([this](const sim::Launch& launch, sim::Fate& fate) { apply_quirks(launch, fate); });
   restart();
+}
+
+void Cluster::apply_quirks(const sim::Launch& launch, sim::Fate& fate) const {
+  for (const auto& [container, node, change] : quirks_) {
+    if (launch.name() == container && (node.empty() || launch.node() == node)) change(fate);
+  }
 }
 
 void Cluster::note_node(const sim::Change& change) {
@@ -131,10 +133,10 @@ void Cluster::workload(const sim::Workload& workload) {
 }
 
 void Cluster::pod(Text name, Text node, Text metadata, Text spec) {
-  auto object =
-      mapping(fmt::format(R"(apiVersion: v1, kind: Pod, metadata: {{name: {0}, labels: {{app: {0}}}}},
+  auto object = mapping(fmt::format(R"(apiVersion: v1, kind: Pod, metadata: {{name: {0}, labels: {{app: {0}}},
+      ownerReferences: [{{apiVersion: example.com/v1, kind: App, name: {0}, uid: {0}, controller: true}}]}},
       spec: {{nodeName: {1}, containers: [{{name: {0}, image: app}}]}})",
-                          name, node));
+                                    name, node));
   apply_merge_patch(object, mapping(fmt::format("metadata: {{{}}}, spec: {{{}}}", metadata, spec)));
   world.apply(to_text(object));
   world.run_for(5s);

@@ -43,7 +43,7 @@ class Cluster {
   void patch_node(Text name, Text patch);
   void label(Text node, Text key, std::optional<Text> value);
   void annotate(Text node, Text key, std::optional<Text> value);
-  // Both wait until the pods run.
+  // Both wait until the pods run. A single pod has a controller that does nothing, unless it is `bare`.
   void workload(const sim::Workload& workload);
   void pod(Text name, Text node, Text metadata = "", Text spec = "");
   // A pod that a PodDisruptionBudget keeps on the node until free_pod().
@@ -66,6 +66,8 @@ class Cluster {
   void fail(Text container, Text node = "");
   void slow(Text container, Duration duration, Text node = "");
   void behave(Text container, Text node, std::function<void(sim::Fate&)> change);
+  // For a test that gives the world a behaviour of its own.
+  void apply_quirks(const sim::Launch& launch, sim::Fate& fate) const;
   void mend() { quirks_.clear(); }
   // Also deletes failed Jobs, which unlike pods are not tried again by themselves.
   void mend_and_retry();
@@ -125,6 +127,8 @@ inline constexpr Text one_reboot =
 inline const std::string runs_path = api.runs_jobs ? "/jobs" : "/pods";
 // A Skyhook's second, since its spec is rewritten once in the normal form.
 inline const int first_generation = api.runs_jobs ? 1 : 2;
+inline constexpr Text bare = "ownerReferences: null";
+inline constexpr Text all_at_once = "interruptionBudget: {percent: 100}";
 inline constexpr Text one_at_a_time = "interruptionBudget: {count: 1}";
 inline const std::string state_key = named("skyhook.nvidia.com/nodeState_demo");
 inline const std::string ignore_key = named("skyhook.nvidia.com/ignore");

@@ -54,7 +54,7 @@ TEST_F(Stages, APackageThatOwesNoInterruptRunsWhileTheDrainWaits) {
   guarded_pod("db", "a");
   skyhook("packages: {aa: {}, bb: {interrupt: {type: reboot}}}");
   settle();
-  EXPECT_EQ(story("a"), "cordon aa:apply aa:config");
+  EXPECT_EQ(story("a"), "aa:apply cordon aa:config");
 }
 
 TEST_F(Stages, APackageWaitsForAllItsDependencies) {

@@ -145,6 +145,27 @@ TEST_F(NodeWrightOnlySuccession, ASkyhookEditedSinceUpstreamCopiedItStopsBoth) {
   EXPECT_EQ(reboots(), "2 2");
 }
 
+TEST(NodeWrightOnlyTakeover, ASkyhookDeletedBeforeItIsSupersededUninstallsNothing) {
+  for (const Duration lag : {0s, 15s}) {
+    SCOPED_TRACE(fmt::format("NodeWrights are heard of {} late", format_duration(lag)));
+    auto spec = Succession::spec();
+    apply_merge_patch(spec, mapping("packages: {demo: {uninstall: {enabled: true}}}"));
+    Cluster cluster;
+    cluster.nodes("a");
+    cluster.create(sim::skyhooks, "Skyhook", "demo", spec);
+    cluster.settle();
+    cluster.forget_stories();
+    cluster.connection->lag_watches(
+        [lag](const sim::Change& change) { return change.kind->is(sim::nodewrights) ? lag : 0s; });
+    cluster.create(sim::nodewrights, "NodeWright", "demo", spec);
+    cluster.world.remove(sim::skyhooks, "demo");
+    cluster.settle();
+    EXPECT_EQ(cluster.story("a"), "");
+    EXPECT_EQ(cluster.statuses(), "complete");
+    EXPECT_FALSE(cluster.world.get(sim::skyhooks, "demo"));
+  }
+}
+
 TEST(NodeWrightOnlyPolicies, OneIsSoughtInTheOtherGroupToo) {
   Cluster cluster;
   cluster.nodes("a b");

@@ -23,7 +23,8 @@ Result<std::optional<model::NodeHold>> read_own_hold(Cluster& cluster, const std
 }
 
 // Asking again for the same reason is allowed, so that a wait can be taken up again or made urgent.
-Result<kube::Request> hold_request(const Context& context, const std::optional<model::NodeHold>& existing) {
+Result<kube::Request> hold_request(const Context& context, const std::optional<model::NodeHold>& existing,
+                                   std::string_view user) {
   const std::string& node = context.argument(0);
   const std::string reason = context.given().value("reason");
   const auto mode = context.given().has("cordon-only") ? model::HoldMode::Cordon : model::HoldMode::Drain;
@@ -34,6 +35,7 @@ Result<kube::Request> hold_request(const Context& context, const std::optional<m
                                           {"mode", model::name_of(mode)},
                                           {"reason", reason},
                                           {"urgent", context.given().has("urgent")}}}};
+  if (!user.empty()) object_at(hold, {"metadata", "annotations"})[model::own::requested_by] = user;
   if (!existing) return kube::create(engine::node_holds.collection_path(), hold);
   if (existing->reason != reason) {
     return fail(
@@ -82,7 +84,7 @@ Result<> run_node_hold(Context& context) {
   const auto subject = fmt::format(R"(cannot hold node "{}")", node);
   TRY(about(subject, cluster->call(kube::get(kube::nodes.path("", node)))));
   const auto existing = TRY(read_own_hold(*cluster, node));
-  kube::Request request = TRY(hold_request(context, existing));
+  kube::Request request = TRY(hold_request(context, existing, context.dry_run() ? "" : cluster->user_name()));
   if (context.dry_run()) {
     context.say(R"([dry-run] Would hold node "{}")", node);
     context.end_dry_run();

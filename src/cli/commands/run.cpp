@@ -85,7 +85,7 @@ json::object manifest_for(const model::GroupSpec& group, json::object selector) 
 // `deed` is the start of a sentence, which goes on with the nodes.
 Result<> carry_out(Context& context, const model::GroupSpec& group, std::string_view deed) {
   const auto nodes = TRY(chosen_nodes(context));
-  const auto manifest = manifest_for(group, TRY(selector_for(context, nodes)));
+  auto manifest = manifest_for(group, TRY(selector_for(context, nodes)));
   if (!context.prints_text() && (!context.given().has("confirm") || context.dry_run()))
     return invalid("with -o json or -o yaml, pass --confirm and not --dry-run");
   std::vector<std::string> names;
@@ -96,6 +96,9 @@ Result<> carry_out(Context& context, const model::GroupSpec& group, std::string_
   if (!TRY(context.go_ahead())) return {};
 
   Cluster* cluster = TRY(context.cluster());
+  if (const auto user = group.disruption == model::Disruption::None ? "" : cluster->user_name();
+      !user.empty())
+    object_at(manifest, {"metadata", "annotations"})[model::own::requested_by] = user;
   bool stopped = false;
   // From before the Operation exists until it is gone: a terminal that closes sends more than one signal.
   const auto interrupt = context.backend().on_interrupt([&] {

@@ -17,9 +17,7 @@ struct CopiedKind {
   std::string_view name;
   bool only_for_standbys = false;
 
-  [[nodiscard]] bool only_in_operator_namespace() const {
-    return resource == kube::config_maps || resource == kube::jobs;
-  }
+  [[nodiscard]] bool only_in_operator_namespace() const { return resource == kube::config_maps; }
   [[nodiscard]] std::string api_version() const {
     return fmt::format("{}{}{}", resource.group, resource.group.empty() ? "" : "/", resource.version);
   }
@@ -88,6 +86,14 @@ void slim(json::object& object, const CopiedKind& kind) {
                              labels.contains(model::nodewright_api.owner_name()) ||
                              labels.contains(model::own::operation);
     slim_pod_spec(object_at(object, {"spec"}), runs_a_step);
+  }
+  // A workload's Job is there for its limits. Like other controllers, it only replaces what is evicted.
+  const auto is_nodewright = [](JsonView owner) {
+    return model::api_of_kind(owner["kind"].text()) != nullptr;
+  };
+  if (kind.name == "Job" && std::ranges::none_of(array_at(metadata, "ownerReferences"), is_nodewright)) {
+    object_at(object, {"spec"}).erase("template");
+    object_at(object, {"spec"})["managedBy"] = "refit.dev/plan";
   }
   if (kind.name == "ReplicaSet" || kind.name == "StatefulSet") {
     for (const char* bulk : {"initContainers", "containers", "volumes"}) {

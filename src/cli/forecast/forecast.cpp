@@ -59,7 +59,6 @@ class Rehearsal {
       if (has_operator_labels(pod.view())) settings_.own_pod_name = pod.name();
     }
     recorder_.emplace(world_, engine_client);
-    engine_link_.inject([this](const kube::Request& request) { return break_loop(request); });
     warn_of_the_present();
     world_.api().store().limit_history(history_to_keep);
 
@@ -69,7 +68,6 @@ class Rehearsal {
       run_while_there_is_progress();
     } while (!exhausted() && wait_for_opening());
     if (exhausted()) cut_short();
-    explain_loops();
     for (const auto& [name, run] : unstarted_operations()) {
       if (run.completion_time && !unjudged.at(name).completion_time)
         return invalid(R"(Operation "{}" would be refused with {}: {})", name, run.error_reason,
@@ -155,30 +153,6 @@ class Rehearsal {
                     render_minute(world_.now()), render_minute(recorder_->last_progress())));
   }
 
-  // Evictions that follow each other within milliseconds would take minutes to play out, and look at any one
-  // moment as if they were about to end. So the copy's server refuses the next.
-  [[nodiscard]] sim::Fault break_loop(const kube::Request& request) {
-    const auto parts = split(request.path, '/');  // /api/v1/namespaces/NAMESPACE/pods/NAME[/eviction]
-    const bool removes = request.method == kube::Method::Delete || request.path.ends_with("/eviction");
-    if (!removes || parts.size() < 7 || parts[5] != kube::pods.plural) return {};
-    const sim::Object pod = world_.get(kube::pods, sim::object_key(parts[4], parts[6]));
-    if (!pod || !recorder_->keeps_returning(pod)) return {};
-    returning_[std::string(pod.node_name())] = fmt::format(
-        "{} {}", pod.controller()["kind"].text(), sim::object_key(pod.ns(), pod.controller()["name"].text()));
-    return sim::Fault::refuse(403);
-  }
-
-  void explain_loops() {
-    for (Affair& affair : forecast_.unfinished) {
-      const auto owner = model::value_of(returning_, affair.node);
-      if (owner.empty() || affair.outlook == Outlook::Waiting) continue;
-      affair.outlook = Outlook::Blocked;
-      affair.reason = "PodKeepsReturning";
-      affair.cause = fmt::format("a pod of {} comes back to the node each time that it is evicted", owner);
-      affair.remedy = "Take nodeName out of its template, or scale it down meanwhile.";
-    }
-  }
-
   // Returns whether there was any.
   bool run_while_there_is_progress() {
     const Instant start = world_.now();
@@ -230,7 +204,6 @@ class Rehearsal {
   std::optional<engine::Engine> engine_;
   Forecast forecast_;
   std::size_t idle_events_ = 0;
-  StringMap returning_;  // By node: the controller of a pod that keeps coming back.
 };
 
 }  // namespace

@@ -34,6 +34,8 @@ void postpone_history(json::object& object, Duration by) {
                             metadata.if_contains("deletionTimestamp"), object.if_contains("status")}) {
     if (part != nullptr) postpone_times(*part, by);
   }
+  if (json::value* spec = object.if_contains("spec"); spec != nullptr && JsonView(*spec)["taints"])
+    postpone_times(spec->at("taints"), by);
   if (json::value* annotations = metadata.if_contains("annotations");
       annotations != nullptr && annotations->is_object())
     postpone_records(annotations->get_object(), by);

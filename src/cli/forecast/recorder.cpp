@@ -69,13 +69,6 @@ void Recorder::note_preparation(std::string_view node, const std::string& what) 
   if (++preparations_[std::string(node)][what] <= most_repeats) progress(node);
 }
 
-bool Recorder::keeps_returning(const sim::Object& pod) {
-  const PodMove* earlier = move_that_made(pod);
-  const auto stint = open_.find(pod.node_name());
-  return earlier != nullptr && stint != open_.end() &&
-         std::ranges::count(stints_[stint->second.index].moves, earlier->pod, &PodMove::pod) >= most_repeats;
-}
-
 Recorder::OpenStint& Recorder::open(const sim::Object& node) {
   const auto [stint, is_new] = open_.try_emplace(node.key(), stints_.size(), world_.reboots(node.name()));
   if (is_new) {

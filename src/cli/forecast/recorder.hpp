@@ -16,8 +16,6 @@ class Recorder {
   // When the work last got further than it had been. Trying a drain again does not count, and nor
   // does anything that a node has been through several times already. So it cannot advance for ever.
   [[nodiscard]] Instant last_progress() const { return last_progress_; }
-  // Whether the pod's forerunners have been evicted from its node again and again, in this one stint.
-  [[nodiscard]] bool keeps_returning(const sim::Object& pod);
   void note_no_room(const sim::Object& pod, const std::function<std::string()>& why);
   void finish(Forecast& forecast);
 

@@ -19,13 +19,13 @@ bool should_be_ready(const model::Pod& pod, const model::Node& node) {
   return !pod.finished() && !pod.terminating && !pod.step && !pod.command && node.ready();
 }
 
-bool is_stuck(JsonView object, const model::Pod& pod, Instant now) {
+bool is_stuck(JsonView object, const model::Pod& pod, Instant now_on_node) {
   const auto fails = [](JsonView status) {
     const auto reason = status["state"]["waiting"]["reason"].text();
     return reason.contains("BackOff") || reason.contains("Err");
   };
   const JsonView ready = model::find_condition(object["status"]["conditions"], "Ready");
-  return parse_time(ready["lastTransitionTime"].text()).value_or(pod.created) + slowest_start < now ||
+  return parse_time(ready["lastTransitionTime"].text()).value_or(pod.created) + slowest_start < now_on_node ||
          std::ranges::any_of(object["status"]["containerStatuses"].array(), fails) ||
          std::ranges::any_of(object["status"]["initContainerStatuses"].array(), fails);
 }
@@ -37,12 +37,16 @@ bool has_rebooted(const model::Step& step, const model::Node& node) {
 }
 
 // It went down under a Skyhook's hold, and not so long ago that it should be back.
-bool is_on_its_way_back(JsonView object, const model::Node& node, const Assumptions& assumptions) {
+bool is_on_its_way_back(const model::Node& node, const Assumptions& assumptions) {
   const auto hold = model::Hold::readable(node.annotations);
   if (node.ready() || !hold || !hold->was_ready || !hold->disturbed || hold->holders.empty()) return false;
-  const JsonView ready = model::find_condition(object["status"]["conditions"], "Ready");
-  return hold->holders.front().id.kind != model::NodeHold::kind &&
-         assumptions.now < model::time_of(ready["lastTransitionTime"]) + assumptions.reboot + slowest_boot;
+  // The control plane dates the taints, where the kubelet may have dated the condition.
+  const auto is_old = [&](const model::Taint& taint) {
+    const auto added = parse_time(taint.time_added);
+    return (taint.key == model::not_ready_taint || taint.key == model::unreachable_taint) && added &&
+           *added + assumptions.reboot + slowest_boot <= assumptions.now;
+  };
+  return hold->holders.front().id.kind != model::NodeHold::kind && std::ranges::none_of(node.taints, is_old);
 }
 
 sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names rebooted_pods) {
@@ -54,7 +58,7 @@ sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names r
     if (const auto request = sim::CommandAgent::request_of(launch);
         request && !request->command.as<host::Reboot>())
       fate.duration = std::min<Duration>(assumptions.step, request->command.timeout());
-    if (!launch.init || !fate.reboot_key.empty() ||
+    if (!launch.init || !fate.reboot_key.empty() || sim::asks_for_reboot(launch) ||
         model::api_with(launch.pod.labels(), &model::Api::owner_name) == nullptr)
       return;
     // With all the time in one container, the kubelet reports less often, and the plan is made sooner.
@@ -88,6 +92,7 @@ model::Pod steered(const planner::Cluster& cluster, model::Pod pod) {
 
 Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, const Assumptions& assumptions) {
   planner::ByName<model::Node> nodes;
+  planner::ByName<Instant> clocks;  // A pod's conditions are dated by its node's, which may be wrong.
   planner::Names rebooted_pods;
   planner::Names rebooting_nodes;
   for (json::value& object : objects) {
@@ -95,13 +100,15 @@ Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, cons
     const std::string key = model::Identity::from_json(object).key();
     if (kind == "Node") {
       const model::Node& node = nodes[key] = model::Node::from_json(object);
-      if (is_on_its_way_back(object, node, assumptions)) rebooting_nodes.insert(key);
+      const JsonView ready = model::find_condition(JsonView(object)["status"]["conditions"], "Ready");
+      clocks[key] = parse_time(ready["lastHeartbeatTime"].text()).value_or(assumptions.now);
+      if (is_on_its_way_back(node, assumptions)) rebooting_nodes.insert(key);
     }
     if (const auto node = nodes.find(JsonView(object)["spec"]["nodeName"].text());
         kind == "Pod" && node != nodes.end()) {
       const auto pod = model::Pod::from_json(object);
       const bool unready = !pod.ready() && should_be_ready(pod, node->second);
-      const bool stuck = unready && is_stuck(object, pod, assumptions.now);
+      const bool stuck = unready && is_stuck(object, pod, clocks.at(node->first));
       if (stuck) {
         object_at(object.get_object(), {"metadata", "annotations"})[stuck_annotation] =
             model::name_of(pod.phase);

@@ -13,7 +13,8 @@ namespace {
 bool operator_knows_better(gate::Reason seen, gate::Reason recorded) {
   using enum gate::Reason;
   return (seen == PodsTerminating || seen == DrainOverdue) &&
-         (recorded == PodDisruptionBudget || recorded == EvictionRefused || recorded == DrainOverdue);
+         (recorded == PodDisruptionBudget || recorded == EvictionRefused || recorded == DrainOverdue ||
+          recorded == PodKeepsReturning);
 }
 
 }  // namespace
@@ -80,10 +81,14 @@ Outlook outlook_at_gate(gate::Reason reason) {
   switch (reason) {
     case NodeSilent:
     case NodeNotReady:
+    case UnsupportedPlatform:
+    case PolicyPaused:
     case TurnTaken:
     case UnreadableHold:
     case InvalidPolicy:
     case ProtectedPods: return Outlook::Blocked;
+    case CheckingPod:
+    case VolumesInUse:
     case PullingImages:
     case PodsTerminating:
     case AwaitingReady:

@@ -129,7 +129,8 @@ class OperationSurvey {
     if (group.run.phase == model::RunPhase::Failed)
       return {Outlook::Waiting, "GroupHalted",
               fmt::format("another node has failed in group {}", group.entry)};
-    if (const auto unfit = gate::unfit_for_work(node, true)) return affair_at_gate(*unfit, node);
+    if (const auto unfit = operations::unfit_for_commands(cluster_, node))
+      return affair_at_gate(*unfit, node);
     if (auto refused = refusal()) return *refused;
     const JsonView conditions = JsonView(group.status)["conditions"];
     for (const std::string_view type : {"NodesPassedOver", "WaitingForGate"}) {

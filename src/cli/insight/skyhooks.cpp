@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "cli/insight/affair.hpp"
+#include "planner/gate/losses.hpp"
 #include "planner/gate/room.hpp"
 #include "planner/packages/batches.hpp"
 #include "planner/step_trouble.hpp"
@@ -219,9 +220,13 @@ class SkyhookExplainer {
       if (std::ranges::count(queue.first_nodes, node) > 0) return queue.wait;
     }
     if (!report.needs_hold) return std::nullopt;
+    if (auto wait =
+            gate::irreplaceable_pod(fleet_.cluster, *fleet_.cluster.nodes.get(node),
+                                    {.options = skyhook_.spec.drain}, fleet_.ledger.policies_of(node)))
+      return wait;
     if (auto wait = admission_.ask(report.standing)) return wait;
     if (report.standing.held_by_skyhook) return std::nullopt;
-    if (auto wait = rollout_.budget_wait(fleet_.ledger, report.compartment, 0)) return wait;
+    if (auto wait = rollout_.budget_wait(fleet_.ledger, report.compartment, report.standing, 0)) return wait;
     // One decision checks the fit of only so many nodes, and names fewer.
     const bool unchecked = (decision_.cut_short || !decision_.misfits.empty()) &&
                            gate::fit_check_of(fleet_.ledger, report.standing) == model::FitCheck::Require;

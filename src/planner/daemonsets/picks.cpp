@@ -15,7 +15,7 @@ Picks::Picks(const gate::Outset& outset, const Rollout& rollout)
       rollout_(rollout),
       halt_(rollout.halt()),
       admission_(outset.cluster, outset.ledger, outset.now),
-      least_room_(rollout.room({})) {
+      least_room_(rollout.room(false)) {
   if (halt_) return;
   auto room = most_picks_at_once;
   std::vector<const model::Node*> candidates;
@@ -30,16 +30,13 @@ Picks::Picks(const gate::Outset& outset, const Rollout& rollout)
     }
   }
   if (candidates.empty()) return;
-  const auto& spec = *rollout.object;
-  const bool drains = spec.drain_when == model::DrainWhen::Always;
-  choice = gate::Line(outset, drains ? gate::PodFilter() : rollout.device_users(outset.cluster))
-               .choose(std::move(candidates), room, drains || spec.pod_deletion);
+  const auto removal = rollout.removal(outset.cluster);
+  choice =
+      gate::Line(outset, removal.value_or(gate::Removal{})).choose(std::move(candidates), room, !!removal);
 }
 
 std::int64_t Picks::room_for(const std::string& node) const {
-  if (rollout_.object->max_parallel > 0) return least_room_;
-  const auto policies = outset_.ledger.policies_of(node);
-  return states_a_limit(policies) ? rollout_.room(policies) : least_room_;
+  return outset_.ledger.standing(node).limited ? rollout_.room(true) : least_room_;
 }
 
 std::optional<Note> Picks::explain(const std::string& node, const NodeReport& report) const {

@@ -57,10 +57,6 @@ bool may_have_device_of(const planner::Cluster& cluster, const model::Pod& pod, 
 
 }  // namespace
 
-bool states_a_limit(const gate::Policies& policies) {
-  return std::ranges::any_of(policies, [](const auto* each) { return each->max_unavailable.has_value(); });
-}
-
 bool Rollout::resolve(const planner::Cluster& cluster,
                       std::shared_ptr<const model::DaemonSetRollout> current) {
   const bool selector_changed = object != nullptr && object->node_selector != current->node_selector;
@@ -153,13 +149,27 @@ std::optional<Note> Rollout::halt() const {
   return std::nullopt;
 }
 
-std::int64_t Rollout::room(const gate::Policies& policies) const {
+std::int64_t Rollout::room(bool limited_by_policy) const {
   const auto busy = std::ssize(under_way_);
   if (object->max_parallel > 0) return object->max_parallel - busy;
-  if (states_a_limit(policies)) return INT32_MAX - busy;
+  if (limited_by_policy) return INT32_MAX - busy;
   const auto nodes =
       std::ranges::count_if(selected_, [&](const auto& node) { return reports.contains(node); });
-  return std::max<std::int64_t>(1, nodes / 10) - busy;
+  return gate::most_held_by_default(nodes) - busy;
+}
+
+std::optional<gate::Removal> Rollout::removal(const planner::Cluster& cluster) const {
+  gate::Removal removal{.options = object->drain};
+  if (object->drain_when != model::DrainWhen::Always) {
+    if (!object->pod_deletion) return std::nullopt;
+    // What the eviction may not take, the drain that follows it may.
+    const bool forced_later =
+        object->drain_when == model::DrainWhen::EvictionFailed && object->drain.force == true;
+    removal = {device_users(cluster), object->pod_deletion->options};
+    if (forced_later) removal.options.force = true;
+  }
+  if (object->jobs) removal.options.protected_pods = object->jobs->pods;
+  return removal;
 }
 
 gate::PodFilter Rollout::device_users(const planner::Cluster& cluster) const {

@@ -7,7 +7,7 @@
 
 #include "model/upgrade_record.hpp"
 #include "planner/daemonsets/note.hpp"
-#include "planner/gate/release.hpp"
+#include "planner/gate/drain.hpp"
 
 namespace refit::daemonsets {
 
@@ -47,8 +47,6 @@ struct NodeReport {
   bool operator==(const NodeReport&) const = default;
 };
 
-[[nodiscard]] bool states_a_limit(const gate::Policies& policies);
-
 // A DaemonSetRollout with its DaemonSets looked up, and the running counts of its nodes.
 class Rollout {
  public:
@@ -77,9 +75,10 @@ class Rollout {
   [[nodiscard]] std::string templates() const;
   // Why it starts no node at all, if there is a reason.
   [[nodiscard]] std::optional<Note> halt() const;
-  // How many more it may start among nodes that have these policies, by its own limit. Where neither it nor
-  // they state one, that is a tenth of its nodes.
-  [[nodiscard]] std::int64_t room(const gate::Policies& policies) const;
+  // How many more it may start by its own limit, among nodes that a policy limits or among the others.
+  [[nodiscard]] std::int64_t room(bool limited_by_policy) const;
+  // All that it may come to take off a node. Empty if it removes no pod.
+  [[nodiscard]] std::optional<gate::Removal> removal(const planner::Cluster& cluster) const;
   // Tells the pods that `podDeletion` names. Empty if there is none.
   [[nodiscard]] gate::PodFilter device_users(const planner::Cluster& cluster) const;
 

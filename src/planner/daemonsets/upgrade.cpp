@@ -59,7 +59,7 @@ bool Upgrade::may_start() const {
   const bool counted = rollout_.under_way().contains(node);
   const bool is_next =
       rollout_.picked.contains(node) || visit_.open() || counted || !pass_.memory.write_error.empty();
-  return is_next && is_wanted() && rollout_.room(visit_.policies()) + (counted ? 1 : 0) > 0 &&
+  return is_next && is_wanted() && rollout_.room(visit_.standing().limited) + (counted ? 1 : 0) > 0 &&
          !rollout_.halt() && !reason_not_to_start();
 }
 
@@ -79,18 +79,23 @@ model::HoldMode Upgrade::mode() const {
 
 std::optional<gate::Want> Upgrade::want() const {
   if (!starts_ && !(record_.at_work() && (record_.disturbed || visit_.holds(id_)))) return std::nullopt;
-  gate::Want want{
-      .id = id_,
-      .stance = stance(),
-      .mode = mode(),
-      .options = spec_.drain,
-      .drains_later = spec_.drain_when == model::DrainWhen::Always,
-      .over_limit = visit_.holds(id_) && record_.failure.empty() && rollout_.room(visit_.policies()) < 0};
+  gate::Want want{.id = id_,
+                  .stance = stance(),
+                  .mode = mode(),
+                  .options = spec_.drain,
+                  // One that is part-way, and has lost its hold, must finish whatever the limit.
+                  .over_limit = visit_.holds(id_) && record_.failure.empty() && !record_.disturbed &&
+                                rollout_.room(visit_.standing().limited) < 0};
+  if (!record_.disturbed) want.foreseen = rollout_.removal(pass_.cluster);
   if (want.mode == model::HoldMode::Evict) {
     want.options = spec_.pod_deletion->options;
     want.evicted = rollout_.device_users(pass_.cluster);
   }
-  if (spec_.jobs && (starts_ || !record_.jobs_overruled)) want.options.protected_pods = spec_.jobs->pods;
+  if (spec_.jobs) {
+    auto& options = want.options;
+    (starts_ || !record_.jobs_overruled ? options.protected_pods : options.expendable_pods) =
+        spec_.jobs->pods;
+  }
   return want;
 }
 

@@ -2,23 +2,13 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "model/neighbours.hpp"
+#include "planner/gate/control_plane.hpp"
 #include "planner/plan.hpp"
 
 namespace refit::gate {
 namespace {
-
-// Empty if the control-plane node can stand in for another.
-std::string control_plane_fault(const planner::Cluster& cluster, const model::Node& node) {
-  if (!node.ready()) return fmt::format("control-plane node {} is not Ready", node.name);
-  for (const auto* pod : cluster.pods_on(node.name)) {
-    const auto component = model::value_of(pod->labels, "component");
-    if (pod->mirror && (!pod->ready() || pod->terminating) &&
-        (component == "kube-apiserver" || component == "etcd")) {
-      return fmt::format("pod {} on control-plane node {} is not ready", pod->key(), node.name);
-    }
-  }
-  return {};
-}
 
 std::vector<std::string> first_names(const planner::Names& names, std::size_t most) {
   return {names.begin(), std::next(names.begin(), static_cast<std::ptrdiff_t>(std::min(most, names.size())))};
@@ -30,24 +20,44 @@ Admission::Admission(const planner::Cluster& cluster, const Ledger& ledger, Inst
     : cluster_(cluster), ledger_(ledger), now_(now), claims_(ledger.accounts().size()) {}
 
 std::optional<Wait> Admission::ask(const Standing& standing) const {
-  if (!standing.uncounted) {
-    for (const auto& governor : standing.governors) {
-      if (auto wait = ask_schedule(governor.account)) return wait;
+  if (auto wait = ask_stop(standing)) return wait;
+  if (auto wait = ask_window(standing)) return wait;
+  return ask_room(standing);
+}
+
+std::optional<Wait> Admission::ask_stop(const Standing& standing) const {
+  if (auto wait = pause_of(ledger_, standing); wait || standing.uncounted) return wait;
+  for (const auto& governor : standing.governors) {
+    const auto& policy = *ledger_.accounts()[governor.account].policy;
+    if (!policy.problem.empty()) {
+      return Wait{Reason::InvalidPolicy,
+                  fmt::format("MaintenancePolicy {} is invalid: {}", policy.name, policy.problem)};
     }
-    for (const auto& governor : standing.governors) {
-      if (auto wait = ask_budget(governor, standing)) return wait;
-      if (auto wait = standing.held ? std::nullopt : ask_domain(governor)) return wait;
-    }
+    if (auto wait = ask_schedule(governor.account); wait && wait->reason == Reason::Blackout) return wait;
+    if (policy.max_unavailable && policy.max_unavailable->count == 0)
+      return Wait{Reason::BudgetUsed, fmt::format("MaintenancePolicy {} has maxUnavailable 0", policy.name)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Wait> Admission::ask_window(const Standing& standing) const {
+  for (const auto& governor : standing.governors) {
+    if (auto wait = standing.uncounted ? std::nullopt : ask_schedule(governor.account)) return wait;
+  }
+  return std::nullopt;
+}
+
+std::optional<Wait> Admission::ask_room(const Standing& standing) const {
+  for (const auto& governor : standing.governors) {
+    if (standing.uncounted) break;
+    if (auto wait = ask_budget(governor, standing)) return wait;
+    if (auto wait = standing.held ? std::nullopt : ask_domain(governor)) return wait;
   }
   return ask_control_plane(standing);
 }
 
 std::optional<Wait> Admission::ask_schedule(std::size_t account) const {
   const auto& policy = *ledger_.accounts()[account].policy;
-  if (!policy.problem.empty()) {
-    return Wait{Reason::InvalidPolicy,
-                fmt::format("MaintenancePolicy {} is invalid: {}", policy.name, policy.problem)};
-  }
   auto& opening = claims_[account].opening;
   if (!opening) opening = policy.schedule.at(now_);
   if (opening->open) return std::nullopt;
@@ -71,8 +81,6 @@ std::optional<Wait> Admission::ask_budget(const Governor& governor, const Standi
   const auto& policy = *account.policy;
   if (!policy.max_unavailable) return std::nullopt;
   const auto most = policy.max_unavailable->ceiling(account.selected);
-  if (most == 0)
-    return Wait{Reason::BudgetUsed, fmt::format("MaintenancePolicy {} has maxUnavailable 0", policy.name)};
   const auto promised = claims_[governor.account].nodes;
   if (standing.unavailable() || std::ssize(account.unavailable) + promised < most) return std::nullopt;
 
@@ -113,11 +121,9 @@ std::optional<Wait> Admission::ask_control_plane(const Standing& standing) const
     if (!standing.held && (ledger_.standing(name).held || name == claimed_control_plane_)) {
       return Wait{Reason::ControlPlane, fmt::format("control-plane node {} goes first", name)};
     }
-    if (auto fault = control_plane_fault(cluster_, *cluster_.nodes.get(name)); !fault.empty()) {
-      return Wait{Reason::ControlPlane, std::move(fault)};
-    }
   }
-  return std::nullopt;
+  auto fault = control_plane_fault(cluster_, ledger_.control_plane(), standing.control_plane);
+  return fault.empty() ? std::nullopt : std::optional(Wait{Reason::ControlPlane, std::move(fault)});
 }
 
 void Admission::claim(const Standing& standing) {
@@ -139,23 +145,6 @@ Standing Admission::take_back(Standing standing) {
   return standing;
 }
 
-bool Admission::exceeds_policies(const Standing& standing, bool cost_a_share) const {
-  return !standing.uncounted && std::ranges::any_of(standing.governors, [&](const Governor& governor) {
-    const auto& account = ledger_.accounts()[governor.account];
-    const auto& policy = *account.policy;
-    return (cost_a_share && policy.max_unavailable &&
-            std::ssize(account.unavailable) > policy.max_unavailable->ceiling(account.selected)) ||
-           (!policy.topology_key.empty() && std::ssize(account.held_domains) > policy.max_domains);
-  });
-}
-
-bool Admission::shares_control_plane(const Standing& standing) const {
-  return !standing.control_plane.empty() &&
-         std::ranges::any_of(ledger_.control_plane(), [&](const std::string& name) {
-           return name != standing.control_plane && ledger_.standing(name).held;
-         });
-}
-
 bool Admission::in_last_domain(const Standing& standing) const {
   return std::ranges::all_of(standing.governors, [&](const Governor& governor) {
     const auto& last = ledger_.accounts()[governor.account].last_domain;
@@ -164,10 +153,33 @@ bool Admission::in_last_domain(const Standing& standing) const {
 }
 
 std::optional<Wait> unfit_for_work(const model::Node& node, bool tolerates_not_ready) {
-  if (node.deleting) return Wait{Reason::NodeDeleting, "the node is being deleted"};
+  if (model::is_being_removed(node)) return Wait{Reason::NodeDeleting, "the node is being deleted"};
   if (node.readiness == model::Readiness::Silent)
     return Wait{Reason::NodeSilent, "the node's kubelet is silent"};
   if (!node.ready() && !tolerates_not_ready) return Wait{Reason::NodeNotReady, "the node is not Ready"};
+  return std::nullopt;
+}
+
+std::optional<Wait> unfit_for_agent(const model::Settings& settings, const model::Node& node,
+                                    bool has_own_agent) {
+  if (const auto& system = *node.operating_system; !system.empty() && system != "linux") {
+    return Wait{Reason::UnsupportedPlatform,
+                fmt::format("the node runs {}, and steps run only on Linux", shorten(system, 40))};
+  }
+  const auto& architecture = *node.architecture;
+  const auto built_for = settings.architectures_of_agent();
+  if (has_own_agent || architecture.empty() || built_for.empty() ||
+      std::ranges::count(split(built_for, ','), architecture) > 0)
+    return std::nullopt;
+  return Wait{Reason::UnsupportedPlatform, fmt::format("the node is {}, and the agent is built for {}",
+                                                       shorten(architecture, 40), built_for)};
+}
+
+std::optional<Wait> pause_of(const Ledger& ledger, const Standing& standing) {
+  for (const auto& governor : standing.governors) {
+    if (const auto& policy = *ledger.accounts()[governor.account].policy; policy.paused)
+      return Wait{Reason::PolicyPaused, fmt::format("MaintenancePolicy {} is paused", policy.name)};
+  }
   return std::nullopt;
 }
 

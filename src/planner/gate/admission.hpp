@@ -29,17 +29,16 @@ class Admission {
 
   // Empty if a hold may begin, or be joined, on a node of this standing.
   [[nodiscard]] std::optional<Wait> ask(const Standing& standing) const;
+  // The three parts of that. A stop is a pause, a blackout, a maxUnavailable of 0 or an invalid policy.
+  [[nodiscard]] std::optional<Wait> ask_stop(const Standing& standing) const;
+  [[nodiscard]] std::optional<Wait> ask_window(const Standing& standing) const;
+  [[nodiscard]] std::optional<Wait> ask_room(const Standing& standing) const;
   // The rule that even an urgent request obeys. Another node may have fallen ill since a hold began, so it
   // is asked of those that join one too.
   [[nodiscard]] std::optional<Wait> ask_control_plane(const Standing& standing) const;
   void claim(const Standing& standing);
-  // For a node that is held only by a grant that was sent and not stored: stops counting it, and gives the
-  // standing with which to ask for it anew.
+  // Stops counting a node's own hold, and gives the standing with which to ask for it anew.
   [[nodiscard]] Standing take_back(Standing standing);
-
-  // For a node that is held: whether that is more than the rules allow.
-  [[nodiscard]] bool exceeds_policies(const Standing& standing, bool cost_a_share) const;
-  [[nodiscard]] bool shares_control_plane(const Standing& standing) const;
 
   // Whether such a node is in the domain that was last worked in, for every policy that has domains.
   [[nodiscard]] bool in_last_domain(const Standing& standing) const;
@@ -65,5 +64,10 @@ class Admission {
 
 // Why no work of any kind should start on the node, if there is a reason.
 [[nodiscard]] std::optional<Wait> unfit_for_work(const model::Node& node, bool tolerates_not_ready);
+// Why no step or command can run there. The architectures of an agent that the work brings are not known.
+[[nodiscard]] std::optional<Wait> unfit_for_agent(const model::Settings& settings, const model::Node& node,
+                                                  bool has_own_agent = false);
+// The one rule of a policy's that binds work with no hold too.
+[[nodiscard]] std::optional<Wait> pause_of(const Ledger& ledger, const Standing& standing);
 
 }  // namespace refit::gate

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planner/gate/losses.hpp"
 #include "planner/placement/fit.hpp"
 
 namespace refit::gate {
@@ -9,16 +10,11 @@ namespace {
 
 using model::Pod;
 
-bool stays_through_cordon(const Pod& pod, Instant cordoned) {
-  static const model::Taint cordon{std::string(model::unschedulable_taint), "", "NoSchedule"};
-  return std::ranges::any_of(pod.tolerations, [&](const model::Toleration& toleration) {
-    // A wildcard alone does not keep a pod in place, but evicting its replacements would never end.
-    return toleration.tolerates(cordon) && (!toleration.key.empty() || pod.created >= cordoned);
-  });
-}
+constexpr int most_returns = 3;
 
 bool blocks_every_eviction(Reason reason) {
-  return reason == Reason::ProtectedPods || reason == Reason::UnmanagedPod || reason == Reason::EmptyDirData;
+  return reason == Reason::ProtectedPods || reason == Reason::UnmanagedPod ||
+         reason == Reason::EmptyDirData || reason == Reason::PodKeepsReturning;
 }
 
 }  // namespace
@@ -37,12 +33,30 @@ std::vector<const model::DisruptionBudget*> budgets_over(const planner::Cluster&
   return budgets;
 }
 
+bool is_protected(const Pod& pod, const model::DrainOptions& options, const Policies& policies) {
+  const auto protects = [&](const model::Selector& each) {
+    return !each.empty() && each.matches(pod.labels);
+  };
+  return protects(options.protected_pods) ||
+         std::ranges::any_of(policies, protects, &model::MaintenancePolicy::wait_for_pods);
+}
+
+bool stays_through_cordon(const planner::Cluster& cluster, const Pod& pod, Instant cordoned) {
+  static const model::Taint cordon{std::string(model::unschedulable_taint), "", "NoSchedule"};
+  if (const auto* owner = cluster.workload(pod.controller->uid); owner != nullptr && owner->pinned)
+    return true;
+  return std::ranges::any_of(pod.tolerations, [&](const model::Toleration& toleration) {
+    // A wildcard alone does not keep a pod in place, but evicting its replacements would never end.
+    return toleration.tolerates(cordon) && (!toleration.key.empty() || pod.created >= cordoned);
+  });
+}
+
 Pods pods_to_move(const planner::Cluster& cluster, const model::Node& node,
                   const model::DrainOptions& options, Instant cordoned) {
   Pods pods;
   for (const auto* pod : cluster.pods_on(node.name)) {
     if (pod->finished() || pod->mirror || (pod->of_daemon_set() && options.ignore_daemon_sets)) continue;
-    if (planner::is_refits_work(cluster, *pod) || stays_through_cordon(*pod, cordoned)) continue;
+    if (planner::is_refits_work(cluster, *pod) || stays_through_cordon(cluster, *pod, cordoned)) continue;
     if (!pod->terminating && is_operator_pod(cluster, *pod) &&
         !placement::best_node(cluster, *pod, {node.name}))
       continue;
@@ -57,36 +71,52 @@ Pods named_among(Pods pods, const PodFilter& filter) {
 }
 
 Drain::Drain(planner::NodePass& pass, const model::DrainOptions& options, const PodFilter& filter,
-             const std::vector<const model::MaintenancePolicy*>& policies, Instant cordoned)
+             const Policies& policies, Instant cordoned)
     : pass_(pass),
       options_(options),
+      policies_(policies),
+      cordoned_(cordoned),
       to_move_(named_among(pods_to_move(pass.cluster, pass.stored, options, cordoned), filter)) {
-  std::vector<const model::Selector*> protections{&options.protected_pods};
-  for (const auto* policy : policies) protections.push_back(&policy->wait_for_pods);
   for (const auto* pod : pass.pods()) {
-    const auto protects = [&](const auto* selector) {
-      return !selector->empty() && selector->matches(pod->labels);
-    };
     if (!pod->finished() && !planner::is_refits_work(pass.cluster, *pod) &&
-        std::ranges::any_of(protections, protects)) {
+        is_protected(*pod, options, policies))
       obstacles_.push_back({pod->key(), Reason::ProtectedPods, "it must not be interrupted"});
-    }
   }
   if (!obstacles_.empty()) return;
   for (const auto* pod : to_move_) obstacles_.push_back(obstacle(*pod));
+  sort_obstacles();
+}
+
+void Drain::await_too(std::vector<Obstacle> more) {
+  std::ranges::move(more, std::back_inserter(obstacles_));
+  sort_obstacles();
+}
+
+void Drain::sort_obstacles() {
   std::ranges::stable_sort(obstacles_, {}, [](const Obstacle& each) {
     return std::pair(!blocks_every_eviction(each.reason), each.reason);
   });
 }
 
+int Drain::returns_of(const Pod& pod) const {
+  if (pod.created < cordoned_ || pod.controller->uid.empty()) return 0;
+  const auto known = pass_.memory.returns.find(pod.controller->uid);
+  return known == pass_.memory.returns.end() ? 1 : known->second + 1;
+}
+
 Obstacle Drain::obstacle(const Pod& pod) const {
   if (pod.terminating) return {pod.key(), Reason::PodsTerminating, "it is stopping"};
-  if (!options_.force && pod.controller->uid.empty())
-    return {pod.key(), Reason::UnmanagedPod, "it has no controller"};
+  if (auto loss = loss_of(pass_.cluster, pod, to_move_, options_, policies_); !loss.empty())
+    return {pod.key(), Reason::UnmanagedPod, std::move(loss)};
   if (!options_.delete_empty_dir_data && pod.has_empty_dir) {
     return {pod.key(), Reason::EmptyDirData, "it has an emptyDir volume"};
   }
   const auto tried = pass_.memory.evictions.find(pod.uid);
+  if (tried == pass_.memory.evictions.end() && returns_of(pod) > most_returns) {
+    return {pod.key(), Reason::PodKeepsReturning,
+            fmt::format("{} {} has put pods back on the node after each of {} evictions",
+                        pod.controller->kind, pod.controller->name, most_returns)};
+  }
   if (tried == pass_.memory.evictions.end() || tried->second.accepted) {
     return {pod.key(), Reason::PodsTerminating, "it is stopping"};
   }
@@ -122,11 +152,9 @@ void Drain::evict() {
   for (const auto* pod : to_move_) {
     if (pod->terminating || (is_operator(pod) && !only_operator_left)) continue;
     const auto tried = pass_.memory.evictions.find(pod->uid);
-    if (options_.disable_eviction) {
-      pass_.actions.emplace_back(planner::DeletePod{*pod, grace});
-    } else if (tried == pass_.memory.evictions.end() || pass_.reached(tried->second.retry_at)) {
-      pass_.actions.emplace_back(planner::EvictPod{*pod, grace});
-    }
+    if (tried != pass_.memory.evictions.end() && !pass_.reached(tried->second.retry_at)) continue;
+    pass_.actions.emplace_back(
+        planner::EvictPod{*pod, grace, options_.disable_eviction, pod->controller->uid, returns_of(*pod)});
   }
 }
 

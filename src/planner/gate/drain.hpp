@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/drain_options.hpp"
+#include "planner/gate/ledger.hpp"
 #include "planner/gate/wait.hpp"
 #include "planner/plan.hpp"
 
@@ -14,6 +15,12 @@ namespace refit::gate {
 using Pods = std::vector<const model::Pod*>;
 // The pods that a holder wants gone. Empty names them all.
 using PodFilter = std::function<bool(const model::Pod&)>;
+
+// Which pods some work takes off a node, and how.
+struct Removal {
+  PodFilter only;
+  model::DrainOptions options;
+};
 
 [[nodiscard]] Pods named_among(Pods pods, const PodFilter& filter);
 
@@ -29,6 +36,11 @@ struct Obstacle {
 [[nodiscard]] bool is_operator_pod(const planner::Cluster& cluster, const model::Pod& pod);
 [[nodiscard]] std::vector<const model::DisruptionBudget*> budgets_over(const planner::Cluster& cluster,
                                                                        const model::Pod& pod);
+[[nodiscard]] bool is_protected(const model::Pod& pod, const model::DrainOptions& options,
+                                const Policies& policies);
+// Whether it, or else its replacement, would be on the node whatever a drain begun at `cordoned` did.
+[[nodiscard]] bool stays_through_cordon(const planner::Cluster& cluster, const model::Pod& pod,
+                                        Instant cordoned);
 
 // The pods that a drain begun at `cordoned` must see gone, terminating ones included.
 [[nodiscard]] Pods pods_to_move(const planner::Cluster& cluster, const model::Node& node,
@@ -38,7 +50,10 @@ struct Obstacle {
 class Drain {
  public:
   Drain(planner::NodePass& pass, const model::DrainOptions& options, const PodFilter& filter,
-        const std::vector<const model::MaintenancePolicy*>& policies, Instant cordoned);
+        const Policies& policies, Instant cordoned);
+
+  // Pods that it does not evict, and must wait for all the same.
+  void await_too(std::vector<Obstacle> more);
 
   [[nodiscard]] bool clear() const { return obstacles_.empty(); }
   // While it does, nothing is evicted.
@@ -54,9 +69,14 @@ class Drain {
 
  private:
   [[nodiscard]] Obstacle obstacle(const model::Pod& pod) const;
+  // How many times its controller has put pods on the cordoned node, with this one. 0 if it came before.
+  [[nodiscard]] int returns_of(const model::Pod& pod) const;
+  void sort_obstacles();
 
   planner::NodePass& pass_;
   const model::DrainOptions& options_;
+  const Policies& policies_;
+  Instant cordoned_;
   Pods to_move_;
   std::vector<Obstacle> obstacles_;
 };

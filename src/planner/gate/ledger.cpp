@@ -3,10 +3,17 @@
 #include <algorithm>
 
 #include "base/sets.hpp"
+#include "model/neighbours.hpp"
+#include "planner/gate/control_plane.hpp"
 #include "planner/gate/drain.hpp"
 
 namespace refit::gate {
 namespace {
+
+bool is_out_of_service(const planner::Cluster& cluster, const model::Node& node) {
+  return !node.ready() || is_cordoned_by_others(cluster, node) || model::is_being_removed(node) ||
+         std::ranges::count(node.ailments, model::network_unavailable) > 0;
+}
 
 void add_hold(const planner::Cluster& cluster, const model::Node& node, Standing& standing) {
   const auto hold = hold_on(cluster, node, Instant{});
@@ -26,15 +33,16 @@ void Ledger::open(const planner::Store<model::MaintenancePolicy>& policies) {
 }
 
 bool Ledger::enter(const planner::Cluster& cluster, const model::Node& node, const model::Node* granted) {
-  Standing next{.out_of_service = node.unschedulable || !node.ready(),
+  Standing next{.out_of_service = is_out_of_service(cluster, node),
                 .uncounted = node.has_runtime_required_taint(cluster.settings),
-                .control_plane = node.control_plane() ? node.name : ""};
+                .control_plane = runs_control_plane(node) ? node.name : ""};
   add_hold(cluster, node, next);
   if (granted != nullptr) add_hold(cluster, *granted, next);
   if (next.uncounted && !next.held) next.uncounted = pods_to_move(cluster, node).empty();
   for (std::size_t i = 0; i < accounts_.size(); ++i) {
     const auto& policy = *accounts_[i].policy;
     if (!policy.node_selector.matches(node.labels)) continue;
+    next.limited = next.limited || policy.max_unavailable;
     next.governors.push_back({i, std::string(model::value_of(node.labels, policy.topology_key))});
   }
 
@@ -53,9 +61,10 @@ void Ledger::strike(const std::string& node) {
 void Ledger::count(const std::string& node, const Standing& standing, int sign) {
   if (standing.held) set_membership(held_, node, sign > 0);
   if (!standing.control_plane.empty()) set_membership(control_plane_, node, sign > 0);
-  if (standing.uncounted) return;
   for (const auto& [index, domain] : standing.governors) {
     auto& account = accounts_[index];
+    account.matching += sign;
+    if (standing.uncounted) continue;
     account.selected += sign;
     if (standing.unavailable()) set_membership(account.unavailable, node, sign > 0);
     if (!standing.held) continue;
@@ -72,8 +81,8 @@ const Standing& Ledger::standing(std::string_view node) const {
   return found == standings_.end() ? unknown : found->second;
 }
 
-std::vector<const model::MaintenancePolicy*> Ledger::policies_of(std::string_view node) const {
-  std::vector<const model::MaintenancePolicy*> policies;
+Policies Ledger::policies_of(std::string_view node) const {
+  Policies policies;
   for (const auto& governor : standing(node).governors)
     policies.push_back(accounts_[governor.account].policy.get());
   return policies;

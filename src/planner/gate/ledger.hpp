@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,6 +9,14 @@
 #include "planner/gate/record.hpp"
 
 namespace refit::gate {
+
+using Policies = std::vector<const model::MaintenancePolicy*>;
+
+// How many of its nodes some work may hold, if neither it nor a policy states a limit.
+inline constexpr model::Budget default_budget{.percent = 10};
+[[nodiscard]] inline std::int64_t most_held_by_default(std::int64_t nodes) {
+  return std::max<std::int64_t>(1, default_budget.ceiling(nodes));
+}
 
 // A policy that selects a node.
 struct Governor {
@@ -21,8 +30,9 @@ struct Governor {
 struct Standing {
   bool held = false;  // It takes a share: from when the grant is sent until the record lets go of it.
   bool held_by_skyhook = false;
-  bool out_of_service = false;  // Unschedulable or not Ready.
+  bool out_of_service = false;  // For some other cause than the cordon of Refit's hold.
   bool uncounted = false;       // It serves nothing yet, so policies neither delay nor count it.
+  bool limited = false;         // One of its policies has a maxUnavailable.
   std::string control_plane;    // Its name, if it is one: for that rule, no two nodes are alike.
   std::vector<Governor> governors;
 
@@ -32,7 +42,8 @@ struct Standing {
 
 struct Account {
   std::shared_ptr<const model::MaintenancePolicy> policy;
-  std::int64_t selected = 0;
+  std::int64_t matching = 0;
+  std::int64_t selected = 0;  // Without those that serve nothing yet.
   planner::Names unavailable;
   std::int64_t held = 0;
   planner::ByName<std::int64_t> held_domains;
@@ -51,7 +62,7 @@ class Ledger {
 
   [[nodiscard]] const Standing& standing(std::string_view node) const;
   [[nodiscard]] const std::vector<Account>& accounts() const { return accounts_; }
-  [[nodiscard]] std::vector<const model::MaintenancePolicy*> policies_of(std::string_view node) const;
+  [[nodiscard]] Policies policies_of(std::string_view node) const;
   [[nodiscard]] const planner::Names& held() const { return held_; }
   [[nodiscard]] const planner::Names& control_plane() const { return control_plane_; }
 

@@ -47,7 +47,7 @@ Choice Line::choose(std::vector<const model::Node*> candidates, std::int64_t roo
     choice_.picked.push_back(node.name);
     claim(node.name);
   };
-  Prospects prospects(cluster_, ledger_, claimed_, choice_, moved_);
+  Prospects prospects(cluster_, ledger_, claimed_, choice_, removal_);
   std::vector<const model::Node*> deferred;
   for (const auto* node : candidates) {
     if (!has_room() || choice_.cut_short || deferred.size() >= most_deferred + room) break;

@@ -12,7 +12,7 @@ struct Outset {
   const planner::Cluster& cluster;
   const Ledger& ledger;
   const planner::ByName<Wait>& refusals;  // The nodes that the gate would refuse a new holder.
-  const planner::ByName<Wait>& misfits;   // Those whose pods were lately found to fit nowhere else.
+  const planner::ByName<Wait>& misfits;   // Those whose pods were lately found to keep them in service.
   Instant now;
 
   // Why work that takes a hold should pass the node over for now, if there is a reason.
@@ -40,11 +40,11 @@ struct ObjectPlan {
 // grant it now, with the earlier picks counted as granted.
 class Line {
  public:
-  explicit Line(const Outset& outset, PodFilter moved = {})
+  explicit Line(const Outset& outset, Removal removal = {})
       : cluster_(outset.cluster),
         ledger_(outset.ledger),
         admission_(cluster_, ledger_, outset.now),
-        moved_(std::move(moved)) {}
+        removal_(std::move(removal)) {}
 
   // For a node that was picked before, and may not be held yet.
   void claim(const std::string& node);
@@ -58,7 +58,7 @@ class Line {
   const planner::Cluster& cluster_;
   const Ledger& ledger_;
   Admission admission_;
-  PodFilter moved_;
+  Removal removal_;
   planner::Names claimed_;
   Choice choice_;
 };

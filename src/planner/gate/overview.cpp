@@ -9,10 +9,13 @@ namespace {
 
 constexpr std::size_t most_waiting_nodes = 20;
 
-model::Condition policy_readiness(const model::MaintenancePolicy& policy) {
+model::Condition policy_readiness(const model::MaintenancePolicy& policy, const Account& account) {
   if (!policy.problem.empty()) return {"Ready", false, "InvalidSpec", "It grants nothing: " + policy.problem};
   if (auto zones = policy.schedule.unknown_zones(); !zones.empty())
     return {"Ready", false, "UnknownTimeZone", zones};
+  if (account.matching == 0)
+    return {"Ready", true, "NoNodeSelected", "It governs nothing: " + matches_no_node(policy.node_selector)};
+  if (policy.paused) return {"Ready", true, "Paused", "The policy is paused, so nothing starts on its nodes"};
   return {"Ready", true, "InForce", "The policy is in force"};
 }
 
@@ -51,14 +54,15 @@ PolicyStatus render_policy_status(const Ledger& ledger, const model::Maintenance
         json::object{{"name", node}, {"reason", model::name_of(wait->reason)}, {"message", wait->cause}});
   }
 
-  const auto opening = policy.problem.empty() ? policy.schedule.at(now) : model::Opening{.open = false};
+  const bool may_open = policy.problem.empty() && !policy.paused;
+  const auto opening = may_open ? policy.schedule.at(now) : model::Opening{.open = false};
   json::object status{{"observedGeneration", policy.generation},
                       {"selected", account->selected},
                       {"unavailable", std::ssize(account->unavailable)},
                       {"held", account->held},
                       {"waiting", static_cast<std::int64_t>(waiting)},
                       {"windowOpen", opening.open},
-                      {"conditions", model::conditions_to_json({policy_readiness(policy)},
+                      {"conditions", model::conditions_to_json({policy_readiness(policy, *account)},
                                                                JsonView(policy.status)["conditions"],
                                                                policy.generation, now)}};
   model::put_time(status, "nextChange", opening.changes);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planner/gate/losses.hpp"
 #include "planner/gate/room.hpp"
 
 namespace refit::gate {
@@ -19,11 +20,17 @@ bool is_better_left_for_last(const planner::Cluster& cluster, const model::Pod& 
 
 }  // namespace
 
-Prospect Prospects::of(const model::Node& node, bool is_known_misfit) {
+Prospect Prospects::of(const model::Node& node, const Wait* known) {
+  if (known != nullptr && known->reason == Reason::IrreplaceablePod) return Prospect::Refused;
+  if (auto wait = irreplaceable_pod(cluster_, node, removal_, ledger_.policies_of(node.name))) {
+    choice_.misfits.emplace(node.name, std::move(*wait));
+    return Prospect::Refused;
+  }
+  const bool is_known_misfit = known != nullptr;
   const auto& standing = ledger_.standing(node.name);
   const auto check = fit_check_of(ledger_, standing);
   const bool required = check == model::FitCheck::Require;
-  const auto pods = named_among(pods_to_move(cluster_, node), moved_);
+  const auto pods = named_among(pods_to_move(cluster_, node), removal_.only);
   if (pods.empty()) return Prospect::Good;
   // A held node costs no further share, so it is never put off. But its hold may have moved no pod.
   if (standing.held) {
@@ -46,7 +53,7 @@ Prospect Prospects::by_fit(const model::Node& node, bool required, bool is_known
     choice_.cut_short = choice_.cut_short || (required && !choice_.misfits.empty());
     return choice_.cut_short ? Prospect::Refused : Prospect::Deferred;
   }
-  auto wait = lack_of_room(cluster_, ledger_, node, claimed_, moved_);
+  auto wait = lack_of_room(cluster_, ledger_, node, claimed_, removal_.only);
   if (!wait) return Prospect::Good;
   choice_.misfits.emplace(node.name, std::move(*wait));
   return of_misfit;

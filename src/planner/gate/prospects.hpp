@@ -10,7 +10,7 @@ namespace refit::gate {
 struct Choice {
   std::vector<std::string> picked;
   std::vector<Queue> queues;      // Nodes that would be picked, but for the fleet's rules.
-  planner::ByName<Wait> misfits;  // Newly found to have pods that fit nowhere else.
+  planner::ByName<Wait> misfits;  // Newly found to have pods that would be lost, or fit nowhere else.
   bool cut_short = false;         // More nodes await a fit check than one choice makes.
 };
 
@@ -21,10 +21,15 @@ class Prospects {
  public:
   // `claimed` are the nodes that are next in line. What the fit checks find goes into `choice`.
   Prospects(const planner::Cluster& cluster, const Ledger& ledger, const planner::Names& claimed,
-            Choice& choice, PodFilter moved = {})
-      : cluster_(cluster), ledger_(ledger), claimed_(claimed), choice_(choice), moved_(std::move(moved)) {}
+            Choice& choice, Removal removal)
+      : cluster_(cluster),
+        ledger_(ledger),
+        claimed_(claimed),
+        choice_(choice),
+        removal_(std::move(removal)) {}
 
-  [[nodiscard]] Prospect of(const model::Node& node, bool is_known_misfit = false);
+  // `known` is what an earlier choice found, or null.
+  [[nodiscard]] Prospect of(const model::Node& node, const Wait* known = nullptr);
 
  private:
   [[nodiscard]] Prospect by_fit(const model::Node& node, bool required, bool is_known_misfit);
@@ -33,7 +38,7 @@ class Prospects {
   const Ledger& ledger_;
   const planner::Names& claimed_;
   Choice& choice_;
-  PodFilter moved_;
+  Removal removal_;
   std::int64_t fit_checks_ = 0;
 };
 

@@ -51,4 +51,10 @@ Result<std::optional<model::Hold>> hold_on(const planner::Cluster& cluster, cons
   return hold;
 }
 
+bool is_cordoned_by_others(const planner::Cluster& cluster, const model::Node& node) {
+  if (!node.unschedulable) return false;
+  const auto hold = hold_on(cluster, node, Instant{}).value_or(std::nullopt);
+  return !hold || hold->foreign_cordon || hold->released || hold->retry_at;
+}
+
 }  // namespace refit::gate

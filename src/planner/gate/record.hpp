@@ -12,6 +12,8 @@ namespace refit::gate {
 [[nodiscard]] Result<std::optional<model::Hold>> hold_on(const planner::Cluster& cluster,
                                                          const model::Node& node, Instant now);
 
+[[nodiscard]] bool is_cordoned_by_others(const planner::Cluster& cluster, const model::Node& node);
+
 // Or of a NodeWright.
 [[nodiscard]] bool of_skyhook(const model::Holder& holder);
 // Whether it is the node annotation by which either API says that an object holds the node.

@@ -8,8 +8,6 @@
 // The checks between the end of the work and the return of a node's share.
 namespace refit::gate {
 
-using Policies = std::vector<const model::MaintenancePolicy*>;
-
 // Notes what the checks will compare with. Call them before the node is disturbed, and before pods are moved.
 void note_daemon_pods(const planner::NodePass& pass, const Policies& policies, model::Hold& hold);
 void note_workloads(const planner::NodePass& pass, const Policies& policies, const Pods& to_move,

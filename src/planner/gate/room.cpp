@@ -7,7 +7,7 @@
 namespace refit::gate {
 
 model::FitCheck fit_check_of(const Ledger& ledger, const Standing& standing) {
-  auto strictest = model::FitCheck::Ignore;
+  auto strictest = standing.governors.empty() ? model::FitCheck::Warn : model::FitCheck::Ignore;
   for (const auto& governor : standing.governors) {
     strictest = std::max(strictest, ledger.accounts()[governor.account].policy->fit_check);
   }

@@ -9,7 +9,7 @@
 // The fit check, as the gate asks for it.
 namespace refit::gate {
 
-// The strictest that the node's policies ask for. With no policy there is no check.
+// The strictest that the node's policies ask for. With no policy, Warn.
 [[nodiscard]] model::FitCheck fit_check_of(const Ledger& ledger, const Standing& standing);
 
 // Why the node's pods would find no room, with the held nodes and `next_in_line` out of use. Empty if they

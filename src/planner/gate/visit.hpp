@@ -31,13 +31,18 @@ struct Want {
   model::HoldMode mode = model::HoldMode::Drain;
   model::DrainOptions options;
   PodFilter evicted;                     // In the mode Evict.
-  bool drains_later = false;             // Its mode will rise to Drain, so all the pods must fit elsewhere.
+  std::optional<Removal> foreseen;       // What it will come to remove, if its mode or options will change.
   std::vector<std::string> daemon_sets;  // Release checks of its own.
   std::optional<Wait> own_limit;         // Why it may not begin a hold yet, by its own rules.
   bool over_limit = false;               // More nodes are held than those rules allow.
   bool by_hand = false;                  // Never refused, and takes the turn from a holder that is stuck.
   bool urgent = false;                   // Skips the policies.
+  std::string lent_by;                   // The name of a NodeHold that lets it have the turn.
 };
+
+[[nodiscard]] inline Wait own_limit_exceeded(const Want& want) {
+  return {Reason::BudgetUsed, fmt::format("more nodes are held than {} allows", want.id.text())};
+}
 
 struct Answer {
   bool cleared = false;    // It has the turn and the node is as it asked, so a disruptive step may start.
@@ -67,6 +72,7 @@ class Visit {
   // Null if the node has no record.
   [[nodiscard]] const model::Hold* hold() const { return hold_ ? &*hold_ : nullptr; }
   [[nodiscard]] const Policies& policies() const { return policies_; }
+  [[nodiscard]] const Standing& standing() const { return ledger_.standing(pass_.stored.name); }
 
   // Before decide(). No release lifts this cordon.
   void cordon_for_admin();
@@ -78,6 +84,8 @@ class Visit {
   [[nodiscard]] const std::string& recorded_cause(const Wait& wait) const;
   // Why an object that is no holder should pick other nodes first, if there is a reason.
   [[nodiscard]] std::optional<Wait> refusal() const;
+  // Why work that is not part-way through a hold starts nothing here, if a policy is paused.
+  [[nodiscard]] std::optional<Wait> pause_for(const model::HolderId& id) const;
   // A cleared holder says so before each step that needs the hold.
   void disturb(const model::HolderId& id);
   // Gives the holder that has the turn its whole timeout again.
@@ -91,24 +99,39 @@ class Visit {
   [[nodiscard]] model::Holder* turn();
   [[nodiscard]] bool stuck(const model::Holder& holder) const;
 
-  [[nodiscard]] bool granted_in_error() const;
+  [[nodiscard]] bool lends_to(const model::Holder& holder, const Want& guest) const;
+
+  // visit.cpp: who holds the node.
   void let_holders_go();
+  void obey_stops();
   void hand_cordon_to_admin(const model::Holder& holder);
   void admit(const Want& want);
-  [[nodiscard]] std::optional<Wait> check_room(const Want& want);
+  [[nodiscard]] std::optional<Wait> check_pods(const Want& want);
   void begin_hold(const Want& want);
   void order_turns();
   void keep_cordon();
-  void clear_node(model::Holder& holder, const Want& want);
-  [[nodiscard]] std::optional<Wait> prepare_standbys(const model::Holder& holder, const Pods& leaving);
-  [[nodiscard]] bool should_give_up(const model::Holder& holder, Wait& wait);
-  [[nodiscard]] bool is_newest_of_deadlocked_drains(Duration patience) const;
-  void give_up(const model::HolderId& id, const Wait& wait);
   void release();
+  [[nodiscard]] std::optional<Wait> check_fitness();
   void lift_cordon();
   void note_wait(const model::HolderId& id, const std::optional<Wait>& wait);
-  void warn(const model::HolderId& id, std::string reason, std::string_view text);
   void write_conditions();
+
+  // clearing.cpp: getting the node ready for the holder that has the turn.
+  void clear_node(model::Holder& holder, const Want& want);
+  [[nodiscard]] Drain look_at_pods(const model::Holder& holder, const Want& want);
+  [[nodiscard]] std::optional<Wait> reason_to_touch_nothing(const model::Holder& holder, const Want& want,
+                                                            const Drain& drain);
+  [[nodiscard]] std::optional<Wait> judge_again(const Want& want) const;
+  void withdraw(const model::HolderId& id, const Wait& wait);
+  [[nodiscard]] std::optional<Wait> await_quiet(const model::Holder& holder);
+  void drain_node(model::Holder& holder, const Want& want, Drain& drain);
+  [[nodiscard]] std::optional<Wait> prepare_standbys(const model::Holder& holder, const Pods& leaving);
+  [[nodiscard]] bool wait_or_give_up(const model::Holder& holder, Wait wait);
+  [[nodiscard]] bool is_newest_of_deadlocked_drains(Duration patience) const;
+  void give_up(const model::HolderId& id, const Wait& wait);
+
+  // Records hold whole seconds, and a plan must not change just because it was stored.
+  [[nodiscard]] Instant this_second() const { return std::chrono::floor<std::chrono::seconds>(pass_.now); }
 
   planner::NodePass& pass_;
   const Ledger& ledger_;

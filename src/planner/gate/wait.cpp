@@ -10,6 +10,17 @@ std::string_view remedy(Reason reason) {
     case NodeSilent: return "Bring the node's kubelet back, or delete the Node.";
     case NodeNotReady: return "Make the node Ready, or tolerate node.kubernetes.io/not-ready in the Skyhook.";
     case NodeDeleting: return "Nothing: the node leaves the rollout when it is gone.";
+    case UnsupportedPlatform:
+      return "Leave the node out of the work's selector. If the agent's image is built for its architecture, "
+             "add that to AGENT_ARCHITECTURES.";
+    case OtherTool: return "Wait for that tool to finish. If it has left the mark behind, remove the mark.";
+    case PolicyPaused: return "Run kubectl refit resume --all, or unset the policy's paused.";
+    case CheckingPod: return "Nothing: the check takes a moment.";
+    case PodRefused: return "Let the operator's namespace admit the pod. It is asked again by itself.";
+    case PodKeepsReturning:
+      return "Scale its controller down or point it at another node, and delete the pod.";
+    case VolumesInUse: return "Nothing: the work goes on within two minutes.";
+    case NodeDegraded: return "Mend the node, or keep it out of service with kubectl refit node ignore.";
     case TurnTaken: return "Mend, resume or delete the holder.";
     case UnreadableHold:
       return "Run the release that wrote the record, or remove the annotation and the cordon.";
@@ -28,7 +39,8 @@ std::string_view remedy(Reason reason) {
     case ProtectedPods: return "Wait for those pods to finish, or delete them.";
     case PodDisruptionBudget: return "Get more of the budget's pods ready, or relax the PodDisruptionBudget.";
     case EvictionRefused: return "Clear what the server names. The eviction is tried again by itself.";
-    case UnmanagedPod: return "Delete the pod, or set force in the holder's drain options.";
+    case IrreplaceablePod:
+    case UnmanagedPod: return "Wait for the pod to end, delete it, or allow its loss with force.";
     case EmptyDirData: return "Delete the pod, or let the holder's drain options delete emptyDir data.";
     case PodsTerminating: return "Wait for the pods to stop. If one never does, look at its finalizers.";
     case DrainOverdue: return "Clear what holds the drain up, or set the policy's drain.onTimeout to GiveUp.";
@@ -49,7 +61,11 @@ bool is_trouble(Reason reason) {
   using enum Reason;
   switch (reason) {
     case DrainGivenUp:
+    case IrreplaceablePod:
     case DoesNotFit:
+    case PodRefused:
+    case PodKeepsReturning:
+    case NodeDegraded:
     case PodDisruptionBudget:
     case EvictionRefused:
     case UnmanagedPod:

@@ -14,17 +14,23 @@ enum class Reason : std::uint8_t {
   NodeSilent,
   NodeNotReady,
   NodeDeleting,
+  UnsupportedPlatform,
+  OtherTool,
   TurnTaken,
   UnreadableHold,
   DrainGivenUp,
+  IrreplaceablePod,
   DoesNotFit,
   // The fleet cannot spare it yet.
+  PolicyPaused,
   BudgetUsed,
   OutsideWindow,
   Blackout,
   OtherDomain,
   ControlPlane,
   InvalidPolicy,
+  CheckingPod,
+  PodRefused,
   PullingImages,
   // It is held, and not yet clear.
   AwaitingTurn,
@@ -34,11 +40,14 @@ enum class Reason : std::uint8_t {
   EvictionRefused,
   UnmanagedPod,
   EmptyDirData,
+  PodKeepsReturning,
   PodsTerminating,
+  VolumesInUse,
   DrainOverdue,
   DrainTimeout,
   // The work is done, and the release waits.
   AwaitingReady,
+  NodeDegraded,
   AwaitingDaemonSets,
   DaemonSetsNotReady,
   AwaitingWorkloads,
@@ -58,13 +67,19 @@ struct Wait {
 // Whether it deserves a Warning. Waiting one's turn does not.
 [[nodiscard]] bool is_trouble(Reason reason);
 [[nodiscard]] inline bool is_refusal(Reason reason) { return reason <= Reason::DoesNotFit; }
+// A refusal for the sake of the node's pods, which is known only once the node is next.
+[[nodiscard]] inline bool is_misfit(Reason reason) {
+  return reason == Reason::IrreplaceablePod || reason == Reason::DoesNotFit;
+}
 
 }  // namespace refit::gate
 
 template <>
 inline constexpr auto refit::model::spellings<refit::gate::Reason> = refit::model::spelled(
-    "NodeSilent", "NodeNotReady", "NodeDeleting", "TurnTaken", "UnreadableHold", "DrainGivenUp", "DoesNotFit",
-    "BudgetUsed", "OutsideWindow", "Blackout", "OtherDomain", "ControlPlane", "InvalidPolicy",
+    "NodeSilent", "NodeNotReady", "NodeDeleting", "UnsupportedPlatform", "OtherTool", "TurnTaken",
+    "UnreadableHold", "DrainGivenUp", "IrreplaceablePod", "DoesNotFit", "PolicyPaused", "BudgetUsed",
+    "OutsideWindow", "Blackout", "OtherDomain", "ControlPlane", "InvalidPolicy", "CheckingPod", "PodRefused",
     "PullingImages", "AwaitingTurn", "AwaitingStandby", "ProtectedPods", "PodDisruptionBudget",
-    "EvictionRefused", "UnmanagedPod", "EmptyDirData", "PodsTerminating", "DrainOverdue", "DrainTimeout",
-    "AwaitingReady", "AwaitingDaemonSets", "DaemonSetsNotReady", "AwaitingWorkloads", "Soaking");
+    "EvictionRefused", "UnmanagedPod", "EmptyDirData", "PodKeepsReturning", "PodsTerminating", "VolumesInUse",
+    "DrainOverdue", "DrainTimeout", "AwaitingReady", "NodeDegraded", "AwaitingDaemonSets",
+    "DaemonSetsNotReady", "AwaitingWorkloads", "Soaking");

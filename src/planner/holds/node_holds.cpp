@@ -31,6 +31,12 @@ model::Condition readiness(const planner::Cluster& cluster, const model::NodeHol
           fmt::format("{}. {}", cause, gate::remedy(reason))};
 }
 
+json::object status_with(const model::NodeHold& hold, const model::Condition& ready, Instant now) {
+  return {{"observedGeneration", hold.generation},
+          {"conditions",
+           model::conditions_to_json({ready}, JsonView(hold.status)["conditions"], hold.generation, now)}};
+}
+
 }  // namespace
 
 void add_wants(const planner::NodePass& pass, std::vector<gate::Want>& wants) {
@@ -57,10 +63,11 @@ Answers advance(planner::NodePass& pass, gate::Visit& visit) {
 
 json::object render_status(const planner::Cluster& cluster, const model::NodeHold& hold,
                            const gate::Answer* answer, Instant now) {
-  return {
-      {"observedGeneration", hold.generation},
-      {"conditions", model::conditions_to_json({readiness(cluster, hold, answer)},
-                                               JsonView(hold.status)["conditions"], hold.generation, now)}};
+  return status_with(hold, readiness(cluster, hold, answer), now);
+}
+
+json::object render_refusal(const model::NodeHold& hold, std::string_view error, Instant now) {
+  return status_with(hold, {"Ready", false, "WriteRefused", std::string(error)}, now);
 }
 
 }  // namespace refit::holds

@@ -16,5 +16,7 @@ void add_wants(const planner::NodePass& pass, std::vector<gate::Want>& wants);
 // `answer` is null until its node has been planned.
 [[nodiscard]] json::object render_status(const planner::Cluster& cluster, const model::NodeHold& hold,
                                          const gate::Answer* answer, Instant now);
+// The status while the server refuses a write to its node.
+[[nodiscard]] json::object render_refusal(const model::NodeHold& hold, std::string_view error, Instant now);
 
 }  // namespace refit::holds

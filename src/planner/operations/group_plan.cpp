@@ -71,7 +71,11 @@ class GroupPlanner {
     for (const auto& match : matching_.of(Class::ToCreate)) {
       const auto& node = *cluster_.nodes.get(match.node);
       const bool is_formality = needs_nothing(cluster_, operation_, group_.spec, node);
-      auto wait = takes_holds_ ? outset_.refusal(node) : gate::unfit_for_work(node, true);
+      auto wait = unfit_for_commands(cluster_, node);
+      if (!wait && takes_holds_) wait = outset_.refusal(node);
+      if (wait && wait->reason == gate::Reason::TurnTaken &&
+          !lender_of(cluster_, operation_, node.name).empty())
+        wait.reset();
       if (wait && !is_formality) {
         refused_.emplace(node.name, std::move(*wait));
       } else if (takes_holds_ && !is_formality) {

@@ -25,7 +25,7 @@ struct Report {
 };
 
 inline constexpr std::string_view joined_late_condition = "NodesJoinedLate";
-inline constexpr std::string_view no_nodes_condition = "NoNodesSelected";
+inline constexpr std::string_view no_nodes_condition = "NoNodeSelected";
 inline constexpr std::string_view no_nodes_reason = "SelectorMatchesNoNode";
 
 struct GroupPlan {

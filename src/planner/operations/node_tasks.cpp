@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "planner/operations/workflow.hpp"
+
 namespace refit::operations {
 
 NodeTasks::NodeTasks(planner::NodePass& pass, gate::Visit& visit) : pass_(pass), visit_(visit) {
@@ -60,6 +62,27 @@ void NodeTasks::add_wants(std::vector<gate::Want>& wants) const {
                      .stance = ran_to_its_end(id.uid) ? gate::Stance::Leaving : gate::Stance::Abandoning,
                      .busy = has_command_under_way(pass_, id.uid)});
   }
+  if (const auto* next = about_to_pick(); next != nullptr && is_new(next->holder_id()))
+    wants.push_back({.id = next->holder_id(), .stance = gate::Stance::Considering});
+}
+
+// A node gets its task only once the gate would have it, so a release must leave a moment for that.
+const model::Operation* NodeTasks::about_to_pick() const {
+  constexpr Duration time_to_pick = 3s;
+  if (!visit_.open()) return nullptr;
+  for (const auto& [name, group] : pass_.cluster.task_groups) {
+    if (group->run.phase != model::RunPhase::Running ||
+        model::value_of(group->members, pass_.stored.name) != pass_.stored.uid)
+      continue;
+    const auto* operation = pass_.cluster.owner_of(*group);
+    const auto is_its = [&, &group = group](const Lineage& each) { return &each.group == group.get(); };
+    if (operation == nullptr || !takes_holds(*operation, group->spec) || std::ranges::any_of(live_, is_its) ||
+        std::ssize(pass_.cluster.tasks_of(group->uid).active) >= group->spec.most_active)
+      continue;
+    const auto finished = visit_.hold()->finished;
+    return finished && pass_.reached(*finished + time_to_pick) ? nullptr : operation;
+  }
+  return nullptr;
 }
 
 bool NodeTasks::is_spent(const model::Pod& pod) const {

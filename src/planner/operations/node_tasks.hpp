@@ -18,6 +18,7 @@ class NodeTasks {
  private:
   [[nodiscard]] bool may_run(const Lineage& lineage) const;
   [[nodiscard]] bool ran_to_its_end(const std::string& operation_uid) const;
+  [[nodiscard]] const model::Operation* about_to_pick() const;
   [[nodiscard]] bool is_spent(const model::Pod& pod) const;
 
   planner::NodePass& pass_;

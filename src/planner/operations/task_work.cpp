@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "planner/gate/admission.hpp"
+#include "planner/gate/rehearsal.hpp"
 #include "planner/operations/objects.hpp"
 #include "planner/operations/versions.hpp"
 #include "planner/operations/workflow.hpp"
@@ -75,10 +76,11 @@ bool TaskWork::is_group_halted() const {
 
 std::optional<Delay> TaskWork::hindrance() const {
   if (operation_.paused) return Delay{std::string(paused_reason), "the Operation is paused"};
+  if (const auto pause = visit_.pause_for(operation_.holder_id())) return delay_of(*pause);
   if (!status_.start_time) {
     if (is_group_halted()) return Delay{"GroupHalted", "another node of the group has failed or is invalid"};
     if (is_surplus()) return Delay{"AwaitingSlot", "the group has as many active tasks as it may"};
-    if (const auto unfit = gate::unfit_for_work(pass_.stored, true)) return delay_of(*unfit);
+    if (const auto unfit = unfit_for_commands(pass_.cluster, pass_.stored)) return delay_of(*unfit);
     // In a dry run, the groups before this one have left the version as it was.
     if (auto leap = kubelet_leap(pass_.stored, task_.commands); !leap.empty() && !operation_.dry_run())
       return Delay{std::string(version_skew_reason), std::move(leap)};
@@ -108,7 +110,16 @@ std::optional<gate::Want> TaskWork::want() const {
                     .stance = *standing,
                     .busy = has_command_under_way(pass_, operation_.uid),
                     .mode = drains ? model::HoldMode::Drain : model::HoldMode::Cordon,
-                    .daemon_sets = operation_.wait_for_daemon_sets};
+                    .daemon_sets = operation_.wait_for_daemon_sets,
+                    .own_limit = visit_.open() ? std::nullopt : rehearse_first_pod(),
+                    .lent_by = lender_of(pass_.cluster, operation_, task_.node)};
+}
+
+std::optional<gate::Wait> TaskWork::rehearse_first_pod() const {
+  auto task = task_;
+  while (task.command_in_hand() != nullptr && !task.command_in_hand()->runs_on_host()) ++task.status.command;
+  if (task.command_in_hand() == nullptr) return std::nullopt;
+  return gate::rehearse(pass_, render_command_pod(pass_, operation_, task, 1));
 }
 
 // No place in the group is spent on a node that cannot start. It gets a new task when it can.
@@ -118,8 +129,9 @@ bool TaskWork::gives_up_its_place() const {
     return false;
   }
   const auto wait = visit_.answer(operation_.holder_id()).wait;
-  return is_surplus() || gate::unfit_for_work(pass_.stored, true) ||
-         (takes_hold_ && (visit_.refusal() || (wait && wait->reason == gate::Reason::DoesNotFit)));
+  const bool is_refused = visit_.refusal() && lender_of(pass_.cluster, operation_, task_.node).empty();
+  return is_surplus() || unfit_for_commands(pass_.cluster, pass_.stored) ||
+         (takes_hold_ && (is_refused || (wait && gate::is_misfit(wait->reason))));
 }
 
 void TaskWork::advance() {

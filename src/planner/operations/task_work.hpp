@@ -33,6 +33,7 @@ class TaskWork {
   // What keeps the next attempt from beginning, the gate apart.
   [[nodiscard]] std::optional<Delay> hindrance() const;
   [[nodiscard]] std::optional<gate::Stance> stance() const;
+  [[nodiscard]] std::optional<gate::Wait> rehearse_first_pod() const;
   [[nodiscard]] bool gives_up_its_place() const;
   [[nodiscard]] const model::Pod* latest_pod() const;
   [[nodiscard]] const model::Pod* pod_in_the_way(const host::Command& command) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "planner/gate/admission.hpp"
 #include "planner/operations/versions.hpp"
 
 namespace refit::operations {
@@ -141,6 +142,22 @@ bool needs_nothing(const planner::Cluster& cluster, const model::Operation& oper
   if (!operation.built_in() || spec.disruption == Disruption::None) return false;
   return operation.upgrade ? is_at_target(cluster, node, operation.upgrade->installation.kubernetes_version)
                            : preflight_found_nothing_due(cluster, operation, node);
+}
+
+std::optional<gate::Wait> unfit_for_commands(const planner::Cluster& cluster, const model::Node& node) {
+  if (auto wait = gate::unfit_for_work(node, true)) return wait;
+  return gate::unfit_for_agent(cluster.settings, node);
+}
+
+std::string lender_of(const planner::Cluster& cluster, const model::Operation& operation,
+                      std::string_view node) {
+  const auto author = model::value_of(operation.annotations, model::own::requested_by);
+  if (author.empty()) return {};
+  for (const auto& [name, hold] : cluster.node_holds) {
+    if (hold->node == node && model::value_of(hold->annotations, model::own::requested_by) == author)
+      return name;
+  }
+  return {};
 }
 
 const model::Operation* built_in_ahead_of(const planner::Cluster& cluster,

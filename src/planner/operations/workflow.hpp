@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "planner/cluster.hpp"
+#include "planner/gate/wait.hpp"
 
 // What an Operation is to do, and where.
 namespace refit::operations {
@@ -27,6 +28,13 @@ namespace refit::operations {
 // Whether a built-in plan's group would change nothing on the node.
 [[nodiscard]] bool needs_nothing(const planner::Cluster& cluster, const model::Operation& operation,
                                  const model::GroupSpec& spec, const model::Node& node);
+
+// Why no command can start on the node, if there is a reason.
+[[nodiscard]] std::optional<gate::Wait> unfit_for_commands(const planner::Cluster& cluster,
+                                                           const model::Node& node);
+// The name of a NodeHold for the node that the Operation's own author made, or nothing.
+[[nodiscard]] std::string lender_of(const planner::Cluster& cluster, const model::Operation& operation,
+                                    std::string_view node);
 
 // The built-in Operation that this one must wait for, if any.
 [[nodiscard]] const model::Operation* built_in_ahead_of(const planner::Cluster& cluster,

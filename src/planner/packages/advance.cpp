@@ -63,7 +63,12 @@ const model::Taint* Work::blocking_taint() const {
 
 std::optional<gate::Wait> Work::unfit() const {
   static const model::Taint not_ready{std::string(model::not_ready_taint), "", "NoSchedule"};
-  return gate::unfit_for_work(pass_.stored, model::tolerated(not_ready, skyhook_.spec.tolerations));
+  if (auto wait = gate::unfit_for_work(pass_.stored, model::tolerated(not_ready, skyhook_.spec.tolerations)))
+    return wait;
+  const bool has_own_agent = std::ranges::none_of(
+      skyhook_.spec.packages, [](const auto& item) { return item.second.agent_image_override.empty(); });
+  if (auto wait = gate::unfit_for_agent(pass_.cluster.settings, pass_.stored, has_own_agent)) return wait;
+  return visit_.pause_for(skyhook_.holder_id());
 }
 
 Work::Packages Work::runnable() const {
@@ -86,7 +91,7 @@ bool Work::has_runnable() const {
 }
 
 bool Work::can_start() const {
-  return !leaving() && !halted() && !ignored() && behind.empty() && !unfit() &&
+  return !leaving() && !rollout_.may_have_heir && !halted() && !ignored() && behind.empty() && !unfit() &&
          std::ranges::all_of(pass_.node.taints,
                              [&](const model::Taint& taint) { return tolerates(taint); }) &&
          has_runnable();
@@ -121,7 +126,7 @@ std::optional<Stance> Work::stance() const {
 }
 
 std::optional<gate::Want> Work::want() {
-  const auto pulling = pull_images();
+  const auto unready = check_before_cordon();
   const auto standing = stance();
   if (!standing) return std::nullopt;
   // A silent node never reports its step's end. That is not waited for if the admin has given the node up,
@@ -135,18 +140,19 @@ std::optional<gate::Want> Work::want() {
                   .busy = (has_working_run() && !given_up_on) || awaits_lost_interrupt_,
                   .retrying = !failing_disruptive_runs().empty() && !given_up_on,
                   .options = skyhook_.spec.drain};
-  want.over_limit =
-      selected() && rollout_.compartments.held(*compartment_) > rollout_.compartments.limit(*compartment_);
+  const auto& compartments = rollout_.compartments;
+  want.over_limit = selected() && compartments.bounds(visit_.standing()) &&
+                    compartments.held(*compartment_) > compartments.most_held(*compartment_);
   if (holder() || standing != Stance::Working) return want;
-  want.own_limit = pulling ? pulling : own_limit();
+  want.own_limit = unready ? unready : own_limit();
   want.daemon_sets = skyhook_.awaited_daemon_sets();
   return want;
 }
 
 std::optional<gate::Wait> Work::own_limit() const {
   if (visit_.lists_a_skyhook()) return std::nullopt;
-  const bool counted_for_failed_grant = ledger_.standing(pass_.stored.name).held_by_skyhook;
-  return rollout_.budget_wait(ledger_, *compartment_, counted_for_failed_grant ? -1 : 0);
+  const bool counted_for_failed_grant = visit_.standing().held_by_skyhook;
+  return rollout_.budget_wait(ledger_, *compartment_, visit_.standing(), counted_for_failed_grant ? -1 : 0);
 }
 
 void Work::advance() {

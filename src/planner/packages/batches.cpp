@@ -27,7 +27,7 @@ bool leaves_batch(const NodeReport& report) {
   if (report.done) return true;
   if (report.holder || report.ignored) return false;
   if (report.wait && report.wait->reason == gate::Reason::DrainGivenUp) return true;
-  const bool refused = !report.can_start || (report.wait && report.wait->reason == gate::Reason::DoesNotFit);
+  const bool refused = !report.can_start || (report.wait && gate::is_misfit(report.wait->reason));
   return refused && !report.started && !report.failed && !report.unsettled.empty();
 }
 

@@ -6,7 +6,9 @@
 namespace refit::packages {
 
 Compartments::Compartments(const model::SkyhookSpec& spec, const model::DeploymentPolicy* policy)
-    : selector_(spec.node_selector), has_policy_(policy != nullptr) {
+    : selector_(spec.node_selector),
+      has_policy_(policy != nullptr),
+      states_limit_(has_policy_ || spec.interruption_budget != model::Budget{}) {
   if (policy == nullptr) {
     all_.push_back({{.name = std::string(model::default_compartment), .budget = spec.interruption_budget}});
   } else {
@@ -15,10 +17,10 @@ Compartments::Compartments(const model::SkyhookSpec& spec, const model::Deployme
   rank();
 }
 
-bool Compartments::enter(const model::Node& node, bool held_by_skyhook) {
+bool Compartments::enter(const model::Node& node, const gate::Standing& standing) {
   forget(node.name);
   if (selector_.matches(node.labels)) {
-    Member member{.held = held_by_skyhook};
+    Member member{.bounded = bounds(standing), .held = bounds(standing) && standing.held_by_skyhook};
     for (const auto& each : all_) member.matches.push_back(each.rules.selector.matches(node.labels));
     assign(member);
     count(member, +1);
@@ -39,6 +41,7 @@ void Compartments::forget(const std::string& node) {
 void Compartments::count(const Member& member, int sign) {
   for (std::size_t i = 0; i < all_.size(); ++i) all_[i].matching += member.matches[i] ? sign : 0;
   all_[member.compartment].nodes += sign;
+  all_[member.compartment].bounded += member.bounded ? sign : 0;
   all_[member.compartment].held += member.held ? sign : 0;
 }
 
@@ -79,6 +82,10 @@ std::int64_t Compartments::ceiling(std::size_t index) const {
 
 std::int64_t Compartments::limit(std::size_t index) const {
   return std::max<std::int64_t>(1, ceiling(index));
+}
+
+std::int64_t Compartments::most_held(std::size_t index) const {
+  return states_limit_ ? limit(index) : gate::most_held_by_default(all_[index].bounded);
 }
 
 std::optional<model::Strategy> Compartments::strategy(std::size_t index) const {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "planner/cluster.hpp"
+#include "planner/gate/ledger.hpp"
 
 namespace refit::packages {
 
@@ -15,7 +15,7 @@ class Compartments {
   Compartments(const model::SkyhookSpec& spec, const model::DeploymentPolicy* policy);
 
   // Both return whether other nodes changed compartment as a result.
-  bool enter(const model::Node& node, bool held_by_skyhook);
+  bool enter(const model::Node& node, const gate::Standing& standing);
   bool strike(const std::string& node);
 
   // Empty if the node is not selected.
@@ -25,7 +25,14 @@ class Compartments {
   [[nodiscard]] std::size_t size() const { return all_.size(); }
   [[nodiscard]] const std::string& name(std::size_t index) const { return all_[index].rules.name; }
   [[nodiscard]] std::int64_t nodes(std::size_t index) const { return all_[index].nodes; }
-  // Its nodes that any Skyhook holds.
+  // Whether the Skyhook or its DeploymentPolicy says how many nodes may be worked on.
+  [[nodiscard]] bool states_limit() const { return states_limit_; }
+  // If neither does, a default bounds the holds on nodes that serve, and that no MaintenancePolicy limits.
+  [[nodiscard]] bool bounds(const gate::Standing& standing) const {
+    return states_limit_ || (!standing.limited && !standing.uncounted);
+  }
+  // How many of those nodes may be held, and how many any Skyhook holds.
+  [[nodiscard]] std::int64_t most_held(std::size_t index) const;
   [[nodiscard]] std::int64_t held(std::size_t index) const { return all_[index].held; }
   [[nodiscard]] std::int64_t ceiling(std::size_t index) const;
   // The ceiling, but at least 1.
@@ -37,10 +44,12 @@ class Compartments {
     model::Compartment rules;
     std::int64_t matching = 0;  // Nodes that its selector matches, wherever they are assigned.
     std::int64_t nodes = 0;
+    std::int64_t bounded = 0;
     std::int64_t held = 0;
   };
   struct Member {
     std::vector<bool> matches;
+    bool bounded = false;
     bool held = false;
     std::size_t compartment = 0;
   };
@@ -52,6 +61,7 @@ class Compartments {
 
   model::Selector selector_;
   bool has_policy_;
+  bool states_limit_;
   std::vector<Counted> all_;          // The default one comes last.
   std::vector<std::size_t> ranking_;  // The named ones, in the order in which they claim a node.
   planner::Lookup<Member> members_;

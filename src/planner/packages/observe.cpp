@@ -19,12 +19,16 @@ bool may_have_old_entries(std::string_view release) {
 // kubelet mounts it before the first container, and again after a reboot or a restart of its own.
 bool awaits_mount(planner::NodePass& pass, const planner::Run& run) {
   const bool mounts_none = run.step->label && model::is_interrupt(run.step->label->stage);
-  auto idle_since = run.created;
+  bool has_run = false;
   for (const auto& container : run.step->containers) {
-    const auto& exit = container.exit ? container.exit : container.last_exit;
-    if (container.running || (exit && mounts_none)) return false;
-    if (exit) idle_since = std::max(idle_since, exit->at);
+    has_run = has_run || container.exit || container.last_exit;
+    if (container.running || (has_run && mounts_none)) return false;
   }
+  // Not from when a container ended, since the node's clock dates that.
+  const auto news = pass.memory.step_news.find(run.attempts.empty() ? run.uid : run.attempts.back()->uid);
+  const auto idle_since = !has_run                              ? run.created
+                          : news == pass.memory.step_news.end() ? pass.now
+                                                                : news->second.heard;
   return pass.reached(idle_since + planner::start_patience);
 }
 

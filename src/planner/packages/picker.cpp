@@ -30,7 +30,9 @@ void Picker::count_claims() {
   for (const auto& [name, other] : all_) {
     const auto count = [&, &owner = other](const std::string& node) {
       const auto* report = owner.tally.report(node);
-      if (report != nullptr && report->can_start && !report->failed && report->trouble.empty())
+      if (report == nullptr || !report->can_start || report->failed) return;
+      // The next node's pod would be refused too, so this one keeps its place.
+      if (report->trouble.empty() || (report->wait && report->wait->reason == gate::Reason::PodRefused))
         claim(owner, node);
     };
     const auto& members =
@@ -47,14 +49,15 @@ void Picker::claim(const Rollout& owner, const std::string& node) {
   if (!report.needs_hold || report.holder) return;
   claimed_.insert(node);
   admission_.claim(report.standing);
-  if (&owner == &rollout_ && !report.standing.held_by_skyhook) promised_[report.compartment] += 1;
+  if (&owner == &rollout_ && !report.standing.held_by_skyhook && owner.compartments.bounds(report.standing))
+    promised_[report.compartment] += 1;
 }
 
 std::optional<gate::Wait> Picker::ask(const Lane& lane) const {
   if (!lane.needs_hold) return std::nullopt;
   if (auto wait = admission_.ask(lane.standing)) return wait;
   if (lane.standing.held_by_skyhook) return std::nullopt;
-  return rollout_.budget_wait(ledger_, lane.compartment, promised_[lane.compartment]);
+  return rollout_.budget_wait(ledger_, lane.compartment, lane.standing, promised_[lane.compartment]);
 }
 
 std::vector<Picker::Cursor> Picker::cursors(std::size_t compartment, bool only_held) const {
@@ -70,7 +73,8 @@ std::vector<Picker::Cursor> Picker::cursors(std::size_t compartment, bool only_h
 std::int64_t Picker::pick(std::size_t compartment, std::int64_t room, bool only_held) {
   if (room <= 0) return 0;
   count_claims();
-  gate::Prospects prospects(cluster_, ledger_, claimed_, decision_);
+  gate::Prospects prospects(cluster_, ledger_, claimed_, decision_,
+                            {.options = rollout_.skyhook->spec.drain});
   const auto precedence = [&](const Cursor& cursor) {
     const auto& standing = cursor.lane->standing;
     const bool elsewhere = cursor.lane->needs_hold && !admission_.in_last_domain(standing);
@@ -110,9 +114,10 @@ std::int64_t Picker::pick(std::size_t compartment, std::int64_t room, bool only_
 gate::Prospect Picker::prospect_of(const Lane& lane, const Candidate& candidate, gate::Prospects& prospects) {
   if (!lane.needs_hold) return gate::Prospect::Good;
   const auto& node = candidate.node;
-  const bool is_known_misfit = rollout_.misfits.contains(node);
-  const auto prospect = prospects.of(*cluster_.nodes.get(node), is_known_misfit);
-  const auto& misfits = is_known_misfit ? rollout_.misfits : decision_.misfits;
+  const auto known = rollout_.misfits.find(node);
+  const auto prospect =
+      prospects.of(*cluster_.nodes.get(node), known == rollout_.misfits.end() ? nullptr : &known->second);
+  const auto& misfits = decision_.misfits.contains(node) ? decision_.misfits : rollout_.misfits;
   if (prospect == gate::Prospect::Refused && misfits.contains(node))
     note_misfit(lane, node, misfits.at(node));
   const bool goes_last = prospect == gate::Prospect::Good && candidate.given_up && !lane.standing.held;

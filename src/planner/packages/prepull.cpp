@@ -1,19 +1,37 @@
 #include <algorithm>
 
+#include "planner/gate/rehearsal.hpp"
 #include "planner/packages/work.hpp"
 
 namespace refit::packages {
 
-bool Work::pulls_first() const {
-  // A node that is held, not Ready or not yet serving loses nothing while an image is pulled.
+// A node that is held, not Ready or not yet serving loses nothing while its work fails to start.
+bool Work::checks_first() const {
   return admitted() && !holder() && can_start() && needs_hold() && !visit_.open() && pass_.stored.ready() &&
-         !ledger_.standing(pass_.stored.name).uncounted &&
-         std::ranges::any_of(visit_.policies(), &model::MaintenancePolicy::pull_images_first);
+         !ledger_.standing(pass_.stored.name).uncounted;
 }
 
-std::optional<gate::Wait> Work::pull_images() {
+std::optional<gate::Wait> Work::check_before_cordon() {
+  if (!checks_first()) return pull_images(false);
+  for (const auto& [name, package] : skyhook_.spec.packages) {
+    if (!progress_.disruptive(package)) continue;
+    // The pods of its stages differ in nothing that admission looks at.
+    auto wait = gate::rehearse(pass_, render_run(order_for(package, model::Stage::Config)));
+    if (!wait) continue;
+    if (wait->reason == gate::Reason::PodRefused) {
+      std::ignore = pull_images(false);  // Under a quota, that pod may be what takes the room.
+      pull_trouble_ = planner::Trouble{planner::Fault::PodCannotStart, wait->cause};
+    }
+    return wait;
+  }
+  const auto& policies = visit_.policies();
+  return pull_images(policies.empty() ||
+                     std::ranges::any_of(policies, &model::MaintenancePolicy::pull_images_first));
+}
+
+std::optional<gate::Wait> Work::pull_images(bool pulls) {
   std::optional<planner::CreatePod> wanted;
-  if (pulls_first()) {
+  if (pulls) {
     Packages unsettled;
     for (const auto& [name, package] : skyhook_.spec.packages) {
       if (!progress_.settled(package)) unsettled.push_back(&package);

@@ -27,8 +27,7 @@ Rollout::Rollout(const planner::Cluster& cluster, const gate::Ledger& ledger,
     policy_problem = fmt::format("DeploymentPolicy \"{}\" {}", named,
                                  broken == nullptr ? "not found" : "is invalid: " + broken->problem);
   }
-  for (const auto& [name, node] : cluster.nodes)
-    compartments.enter(*node, ledger.standing(name).held_by_skyhook);
+  for (const auto& [name, node] : cluster.nodes) compartments.enter(*node, ledger.standing(name));
   for (const auto& [name, package] : skyhook->spec.packages) {
     note_config_map(cluster, package_config_map_name(*skyhook, package));
   }
@@ -40,7 +39,7 @@ Rollout::Rollout(const planner::Cluster& cluster, const gate::Ledger& ledger,
 bool Rollout::enter(const planner::Cluster& cluster, const model::Node& node,
                     const gate::Standing& standing) {
   const bool was_selected = compartments.of(node.name).has_value();
-  const bool moved = compartments.enter(node, standing.held_by_skyhook);
+  const bool moved = compartments.enter(node, standing);
   if (was_selected != compartments.of(node.name).has_value()) {
     tally.strike(node.name);
     note_config_map(cluster, node_config_map_name(*skyhook, node.name));
@@ -95,7 +94,7 @@ bool Rollout::conclude() {
   const auto before = std::pair(finished, cleaning);
   const bool valid = skyhook->problem.empty();
   finished = valid && !config_pending() && tally.counts().done == compartments.selected();
-  cleaning = skyhook->deleting &&
+  cleaning = skyhook->deleting && !may_have_heir &&
              (!valid || !skyhook->has_finalizer() || (!deletion_block() && tally.counts().to_uninstall == 0));
   const bool finishing_matters = skyhook->spec.sequence_all || skyhook->disabled();
   return cleaning != before.second || (finished != before.first && finishing_matters);
@@ -120,16 +119,23 @@ bool Rollout::stopped(std::size_t compartment) const {
 }
 
 std::optional<gate::Wait> Rollout::budget_wait(const gate::Ledger& ledger, std::size_t compartment,
-                                               std::int64_t promised) const {
-  const auto limit = compartments.limit(compartment);
-  if (compartments.held(compartment) + promised < limit) return std::nullopt;
+                                               const gate::Standing& standing, std::int64_t promised) const {
+  const auto limit = compartments.most_held(compartment);
+  if (!compartments.bounds(standing) || compartments.held(compartment) + promised < limit)
+    return std::nullopt;
   std::vector<std::string> held;
   for (const auto& node : ledger.held()) {
-    if (ledger.standing(node).held_by_skyhook && compartments.of(node) == compartment) held.push_back(node);
+    const auto& other = ledger.standing(node);
+    if (other.held_by_skyhook && compartments.bounds(other) && compartments.of(node) == compartment)
+      held.push_back(node);
   }
-  const auto budget = policy ? fmt::format("compartment {} of DeploymentPolicy {}",
-                                           compartments.name(compartment), policy->name)
-                             : fmt::format("the interruptionBudget of {}", skyhook->holder_id().text());
+  const auto owner = skyhook->holder_id().text();
+  const auto budget =
+      policy
+          ? fmt::format("compartment {} of DeploymentPolicy {}", compartments.name(compartment), policy->name)
+      : compartments.states_limit() ? fmt::format("the interruptionBudget of {}", owner)
+                                    : fmt::format("{} states no limit, so it holds {}% of its nodes. That",
+                                                  owner, *gate::default_budget.percent);
   return gate::Wait{gate::Reason::BudgetUsed,
                     fmt::format("{} allows {} held, and it is used by {}", budget, limit,
                                 held.empty() ? "nodes that are next in line" : planner::some_of(held, 5))};

@@ -40,9 +40,11 @@ struct Rollout {
   // Conclusions about the whole fleet that passes over single nodes rely on. See conclude().
   bool finished = false;
   bool cleaning = false;
+  // A deleted Skyhook, before the server has been asked for a NodeWright that the cache may lack.
+  bool may_have_heir = false;
 
   std::vector<std::string> picking;  // Picks on their way to the server.
-  // Nodes whose pods were found not to fit elsewhere. Forgotten a while after the cluster changes.
+  // Nodes whose pods would be lost, or not fit elsewhere. Forgotten a while after the cluster changes.
   planner::ByName<gate::Wait> misfits;
   planner::Names declined;  // Nodes on offer that have been considered and not picked.
 
@@ -72,8 +74,9 @@ struct Rollout {
   [[nodiscard]] std::optional<DeletionBlock> deletion_block() const;
   // Whether too many batches have failed in the compartment.
   [[nodiscard]] bool stopped(std::size_t compartment) const;
-  // Why the compartment cannot have one more node held, besides `promised` that are about to be.
+  // Why the compartment cannot have one more such node held, besides `promised` that are about to be.
   [[nodiscard]] std::optional<gate::Wait> budget_wait(const gate::Ledger& ledger, std::size_t compartment,
+                                                      const gate::Standing& standing,
                                                       std::int64_t promised) const;
 };
 

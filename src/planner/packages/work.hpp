@@ -91,9 +91,11 @@ class Work {
   [[nodiscard]] bool has_attempts_left(const model::Package& package) const;
 
   // prepull.cpp
-  [[nodiscard]] bool pulls_first() const;
-  // Keeps the pod that pulls the images for as long as it is needed. Returns the wait for it, if any.
-  [[nodiscard]] std::optional<gate::Wait> pull_images();
+  [[nodiscard]] bool checks_first() const;
+  // Rehearses the pods, then pulls the images. Returns the wait for either, if any.
+  [[nodiscard]] std::optional<gate::Wait> check_before_cordon();
+  // Keeps the pod that pulls them for as long as it is wanted.
+  [[nodiscard]] std::optional<gate::Wait> pull_images(bool pulls);
 
   // publish.cpp
   [[nodiscard]] bool is_failing() const;

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/neighbours.hpp"
+#include "planner/gate/ledger.hpp"
+#include "planner/gate/wait.hpp"
+
+// The cordon and what goes with it, and who else has a say in it.
+namespace refit::gate {
+
+// Cordons the node and holds autoscalers off, noting in the record what there is to undo or compare with.
+void place_cordon(model::Node& node, const Policies& policies, model::Hold& hold);
+// Undoes that. The cordon itself stays if it is someone else's.
+void undo_cordon(model::Node& node, model::Hold& hold);
+
+// The mark of another tool that has taken the node since the hold began, or null.
+[[nodiscard]] const model::NeighbourMark* newer_claim(const model::Node& node, const model::Hold& hold);
+// If another tool is in the middle of disrupting the node. `hold` is null unless one is open.
+[[nodiscard]] std::optional<Wait> work_of_neighbour(const model::Node& node, const model::Hold* hold);
+// If the node has an ailment that it did not have at the grant.
+[[nodiscard]] std::optional<Wait> degradation(const model::Node& node, const model::Hold& hold);
+
+}  // namespace refit::gate

@@ -1,0 +1,62 @@
+#include "planner/gate/stayers.hpp"
+
+#include <algorithm>
+
+namespace refit::gate {
+namespace {
+
+// A pod that is not ready costs its budget nothing more.
+Pods ready_stayers(const planner::Cluster& cluster, const model::Node& node, const model::Hold& hold) {
+  Pods pods;
+  for (const auto* pod : cluster.pods_on(node.name)) {
+    if (pod->ready() && !pod->terminating && !pod->mirror && !pod->of_daemon_set() &&
+        stays_through_cordon(cluster, *pod, hold.since))
+      pods.push_back(pod);
+  }
+  return pods;
+}
+
+bool is_to_go_down(const model::Hold& hold) {
+  return std::ranges::any_of(hold.holders, [](const model::Holder& each) {
+    return !each.done && each.mode == model::HoldMode::Drain;
+  });
+}
+
+// The order is read from the records alone, so that two nodes never both take the last disruption.
+Pods stayers_ahead(const planner::Cluster& cluster, const Ledger& ledger, const model::Node& node,
+                   const model::Hold& hold) {
+  Pods pods;
+  for (const auto& name : ledger.held()) {
+    const auto& other = *cluster.nodes.get(name);
+    const auto its = model::Hold::readable(other.annotations);
+    if (name != node.name && its && is_to_go_down(*its) &&
+        std::tuple(!its->disturbed, its->since, name) < std::tuple(!hold.disturbed, hold.since, node.name))
+      std::ranges::copy(ready_stayers(cluster, other, *its), std::back_inserter(pods));
+  }
+  return pods;
+}
+
+}  // namespace
+
+std::vector<Obstacle> guarded_stayers(const planner::Cluster& cluster, const Ledger& ledger,
+                                      const model::Node& node, const model::Hold& hold) {
+  std::vector<Obstacle> obstacles;
+  const auto here = ready_stayers(cluster, node, hold);
+  std::optional<Pods> ahead;
+  for (const auto* pod : here) {
+    for (const auto* budget : budgets_over(cluster, *pod)) {
+      if (!ahead) ahead = stayers_ahead(cluster, ledger, node, hold);
+      const auto is_covered = [&](const model::Pod* each) { return budget->covers(*each); };
+      if (std::ranges::count_if(here, is_covered) + std::ranges::count_if(*ahead, is_covered) <=
+          budget->allowed)
+        continue;
+      obstacles.push_back(
+          {pod->key(), Reason::PodDisruptionBudget,
+           fmt::format("no drain moves it, and PodDisruptionBudget {} cannot spare it", budget->key())});
+      break;
+    }
+  }
+  return obstacles;
+}
+
+}  // namespace refit::gate
