@@ -9,13 +9,15 @@ Record::Record(const Object& node) {
   const JsonView record(document);
   for (const JsonView holder : record["holders"].array()) {
     if (holder["done"].boolean()) continue;
-    holders.push_back({holder["kind"].string(), holder["name"].string(), holder["uid"].string()});
+    holders.push_back({holder["kind"].string(), holder["name"].string(), holder["uid"].string(),
+                       holder["disturbed"].boolean(), holder["mode"].text() == "Drain"});
   }
   since = parse_time(record["since"].text()).value_or(Instant());
   takes_share = !record["retryAt"];
   open = takes_share && !record["released"];
   foreign_cordon = record["foreignCordon"].boolean();
   disturbed = record["disturbed"].boolean();
+  evicting = record["evicting"].boolean();
   drain_timed_out = record["waitingReason"].text() == "DrainTimeout";
 }
 

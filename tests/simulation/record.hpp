@@ -13,6 +13,8 @@ struct Holder {
   std::string kind;
   std::string name;
   std::string uid;
+  bool disturbed = false;
+  bool drains = false;
 
   // One Work answers for both kinds of package rollout.
   [[nodiscard]] std::string_view work() const {
@@ -36,6 +38,7 @@ struct Record {
   bool open = false;  // Not yet released.
   bool foreign_cordon = false;
   bool disturbed = false;
+  bool evicting = false;
   bool drain_timed_out = false;
 };
 

@@ -20,6 +20,8 @@ inline constexpr std::string_view zone_label = "zone";
 inline constexpr std::string_view pool_label = "pool";
 inline constexpr std::string_view protected_label = "protected";
 inline constexpr std::string_view control_plane_label = "node-role.kubernetes.io/control-plane";
+inline constexpr std::string_view held_label = "example.com/held";
+inline constexpr std::string_view quarantine_annotation = "quarantineHealthEvent";
 inline constexpr std::string_view ignore_label = "skyhook.nvidia.com/ignore";
 
 // Some seeds have one node that is in trouble from the start, and stays so after the other faults stop.
@@ -124,6 +126,12 @@ class Scene {
 }
 [[nodiscard]] inline bool is_over(const Object& job) {
   return job.condition("Complete") || job.condition("Failed");
+}
+[[nodiscard]] inline bool lacks_network(const Object& node) {
+  return node.condition("NetworkUnavailable")["status"].text() == "True";
+}
+[[nodiscard]] inline bool is_quarantined(const Object& node) {
+  return !node.annotation(quarantine_annotation).empty();
 }
 [[nodiscard]] json::value yaml(std::string_view text);
 // For selectors that have only matchLabels.

@@ -16,6 +16,7 @@ struct Terms {
   bool skips_policies = false;
   bool deletes_pods = false;   // In place of evicting them.
   bool protects_pods = false;  // Those with the protected label.
+  bool forces = false;         // It may evict pods that will not come back.
 };
 
 // Something that needs a hold is starting.

@@ -49,6 +49,7 @@ void Checker::on_node(const sim::Change& change) {
       facts.grant->users.insert(holder.uid);
     }
   }
+  check_first_touch(change, before, after);
   if (change.before.cordoned() && !change.after.cordoned()) check_uncordon(change, before);
   note_cordon(change, after);
   if (!after.open) facts.cordon_replaced = false;
@@ -61,7 +62,7 @@ void Checker::note_cordon(const sim::Change& change, const Record& after) {
   Owner& owner = nodes_[change.after.key()].cordon;
   const Record before(change.before);
   const bool handed_over =
-      (before.open && change.before.label(ignore_label) == "true") ||
+      (before.open && (change.before.label(ignore_label) == "true" || is_quarantined(change.before))) ||
       std::ranges::any_of(before.holders, [&](const Holder& holder) {
         return !after.lists(holder.uid) && work_of(holder).hands_over(holder, change.after);
       });
@@ -82,6 +83,8 @@ void Checker::check_uncordon(const sim::Change& change, const Record& before) {
   const bool unseen = facts.cordon_replaced && before.open && !before.foreign_cordon;
   if (facts.cordon == Owner::Admin && !unseen) scene_.violate(4, "someone else's cordon was lifted", name);
   if (!facts.grant) return;
+  if (is_quarantined(change.before) && !is_quarantined(facts.grant->node))
+    scene_.violate(4, "a node that another tool had claimed was uncordoned", name);
 
   const auto& users = facts.grant->users;
   for (const Holder& holder : before.holders) {
@@ -92,6 +95,8 @@ void Checker::check_uncordon(const sim::Change& change, const Record& before) {
   }
   if (!users.empty() && facts.grant->node.ready() && !change.after.ready())
     scene_.violate(4, "a node was released before it was Ready again", name);
+  if (!users.empty() && lacks_network(change.after) && !lacks_network(facts.grant->node))
+    scene_.violate(4, "a node was released in a worse state than at its grant", name);
 }
 
 bool Checker::is_admins_cordon(const std::string& node) const {
@@ -107,6 +112,7 @@ std::string Checker::leftover() const {
           key.contains("karpenter"))
         return fmt::format("a node still has a hold's annotation: {} on {}", key, name);
     }
+    if (node.labels().contains(held_label)) return fmt::format("a node still has a hold's label: {}", name);
     for (const auto* type : {"MaintenanceInProgress", "DrainInProgress", "Drained"}) {
       if (node.condition(type))
         return fmt::format("a node still has a hold's condition: {} on {}", type, name);

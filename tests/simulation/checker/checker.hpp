@@ -49,8 +49,10 @@ class Checker {
   // Promise 1.
   void check_grant(const sim::Change& change, const Record& before, const Holder& holder);
   void check_late_grant(const std::string& node);
+  void check_first_touch(const sim::Change& change, const Record& before, const Record& after);
   // Promises 2 and 3.
   void check_eviction(const Object& pod);
+  void check_guarded_stayers(const std::string& node);
   void check_use(const Use& use);
   [[nodiscard]] Version check_fresh_read(const Use& use, const std::map<std::string, Sending::Read>& reads);
   // Promise 4.

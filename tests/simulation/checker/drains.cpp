@@ -3,9 +3,8 @@
 namespace refit::simulation {
 namespace {
 
-// A read counts as made just before a restart if it was answered this recently. The second of the two
-// reads can take as long as a request may.
-constexpr Duration longest_since_read = 45s;
+// A read counts as made just before a restart if it was answered this recently.
+constexpr Duration longest_since_read = 20s;
 
 bool tolerates_key(const Object& pod, std::string_view key) {
   return std::ranges::any_of(pod["spec"]["tolerations"].array(),
@@ -57,6 +56,28 @@ void Checker::check_eviction(const Object& pod) {
   if (pod.labels().contains(protected_label) &&
       (by_policy || std::ranges::all_of(terms, &Terms::protects_pods)))
     scene_.violate(2, "a protected pod was evicted", detail);
+
+  const auto forces = [](const Object& policy) { return policy["spec"]["drain"]["force"].boolean(); };
+  const bool forced = std::ranges::any_of(terms, &Terms::forces) ||
+                      std::ranges::any_of(scene_.past.keys(maintenance_policies), [&](const auto& name) {
+                        return ever(scene_.believable(maintenance_policies, name), forces);
+                      });
+  if (!forced && (!pod.controller() || pod.label("app") == "training"))
+    scene_.violate(2, "a pod that will not come back was evicted without force", detail);
+}
+
+void Checker::check_guarded_stayers(const std::string& node) {
+  const auto allows_nothing = [](const Object& budget) {
+    return budget["status"]["disruptionsAllowed"].integer() == 0;
+  };
+  if (!always(scene_.believable(kube::disruption_budgets, "default/stayer"), allows_nothing)) return;
+  for (const Object& pod : scene_.world.pods_on(node)) {
+    const auto serves = [&](const Object& each) {
+      return each.label("app") == "stayer" && each.ready() && !each.terminating();
+    };
+    if (always(scene_.believable(kube::pods, pod.key()), serves))
+      scene_.violate(3, "work began under a pod that its budget could not spare", pod.key());
+  }
 }
 
 // Gives the version that the read must have shown.

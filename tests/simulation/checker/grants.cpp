@@ -4,22 +4,26 @@ namespace refit::simulation {
 namespace {
 
 bool out_of_service(const Object& node) {
-  return node.cordoned() || !node.ready() || Record(node).takes_share;
+  return node.cordoned() || !node.ready() || lacks_network(node) || Record(node).takes_share;
 }
 bool in_control_plane(const Object& node) { return node.labels().contains(control_plane_label); }
 
 // For windows in UTC that end on the day they start. Such times compare as text.
-bool is_open(JsonView spec, Instant time) {
+bool is_in_window(JsonView spec, Instant time) {
   const std::string stamp = format_time(time);
   const std::string_view clock = std::string_view(stamp).substr(std::string_view("2026-01-01T").size(), 5);
   const auto in_window = [&](JsonView each) {
     return each["start"].text() <= clock && clock < each["end"].text();
   };
-  const auto in_blackout = [&](JsonView each) {
+  return !spec["windows"] || std::ranges::any_of(spec["windows"].array(), in_window);
+}
+
+bool is_stop(JsonView spec, Instant time) {
+  const auto in_blackout = [stamp = format_time(time)](JsonView each) {
     return each["from"].text() <= stamp && stamp < each["until"].text();
   };
-  return (!spec["windows"] || std::ranges::any_of(spec["windows"].array(), in_window)) &&
-         std::ranges::none_of(spec["blackouts"].array(), in_blackout);
+  return spec["paused"].boolean() || spec["maxUnavailable"].optional_integer() == 0 ||
+         std::ranges::any_of(spec["blackouts"].array(), in_blackout);
 }
 
 std::int64_t most_unavailable(JsonView limit, std::int64_t selected) {
@@ -47,16 +51,27 @@ class Checker::Admission {
     }
   }
 
+  [[nodiscard]] bool is_stopped() const {
+    return refused_by_policy([&](JsonView spec) { return is_stop(spec, grant_.sending->time); });
+  }
+  [[nodiscard]] bool is_outside_window() const {
+    return refused_by_policy([&](JsonView spec) { return !is_in_window(spec, grant_.sending->time); });
+  }
+
   // Each gives the rule that the grant breaks, or nothing.
   [[nodiscard]] std::string ask_for_start() const {
-    if (refused_by_policy([&](JsonView spec) { return !is_open(spec, grant_.sending->time); }))
-      return "began outside a window or in a blackout";
-    if (refused_by_policy([](JsonView spec) { return spec["maxUnavailable"].optional_integer() == 0; }))
-      return "began under maxUnavailable 0";
+    if (is_stopped()) return "began under a stop or in a blackout";
+    if (is_outside_window()) return "began outside a window";
     const auto is_sick = [](const Object& node) { return in_control_plane(node) && !node.ready(); };
     if (in_control_plane(grant_.node) &&
         std::ranges::any_of(others_, [&](const Other& other) { return always(other.states, is_sick); }))
       return "took a control-plane node while another was not Ready";
+    const auto is_taken = [](const Object& node) {
+      return in_control_plane(node) && node.cordoned() && !Record(node).open;
+    };
+    if (in_control_plane(grant_.node) && !grant_.node.cordoned() &&
+        std::ranges::any_of(others_, [&](const Other& other) { return always(other.states, is_taken); }))
+      return "took a control-plane node while someone else had cordoned another";
     return "";
   }
 
@@ -157,13 +172,33 @@ void Checker::check_grant(const sim::Change& change, const Record& before, const
   }
 }
 
+// For the write that announces a hold's first eviction, or a holder's first step.
+void Checker::check_first_touch(const sim::Change& change, const Record& before, const Record& after) {
+  if (after.holders.empty()) return;
+  const Holder& first = after.holders.front();
+  const bool was_disturbed = std::ranges::any_of(before.holders, [&](const Holder& each) {
+    return each.disturbed && (each.uid == first.uid || first.succeeds(each));
+  });
+  const bool begins_step = first.disturbed && !was_disturbed;
+  const bool begins_drain = after.evicting && !(before.open && before.evicting) && !was_disturbed;
+  if (!begins_step && !begins_drain) return;
+  const std::string& name = change.after.key();
+  scene_.witness("holds first used");
+  if (!before.open) scene_.violate(1, "a hold was used in the write that granted it", name);
+
+  const Grant touch{scene_.arriving, change.before, work_of(first).terms(first).skips_policies};
+  const Admission admission(*this, touch, [](const Grant&) { return false; });
+  if (admission.is_stopped()) scene_.violate(1, "work began under a stop or in a blackout", name);
+  if (begins_drain && admission.is_outside_window())
+    scene_.violate(1, "a drain began outside a window", name);
+  if (begins_step && first.drains && !work_of(first).terms(first).deletes_pods) check_guarded_stayers(name);
+}
+
 // The first thing that is done under a deposed leader's grant shows that it was not withdrawn.
 void Checker::check_late_grant(const std::string& node) {
   auto& grant = nodes_[node].grant;
   if (!grant || !std::exchange(grant->unproven, false)) return;
   scene_.witness("late grants used");
-  // A later leader that finds it marked as disturbed cannot tell it from work that is under way.
-  if (Record(scene_.past.since(kube::nodes, node, scene_.arriving->started).front().object).disturbed) return;
   // Other work may join an urgent hold at no cost, whichever of them was stored first.
   for (const Holder& holder : Record(scene_.world.node(node)).holders)
     grant->skips_policies |= work_of(holder).terms(holder).skips_policies;
@@ -174,9 +209,11 @@ void Checker::check_late_grant(const std::string& node) {
   };
   const auto states = scene_.past.since(kube::nodes, node, grant->sending->version);
   if (!always(states, is_placed_alike)) return;
-  // Marking it as disturbed makes it the leader's own. Grants after that are judged with it counted.
-  const auto adoption = std::find_if(states.begin() + 1, states.end(),
-                                     [](const Past::State& each) { return Record(each.object).disturbed; });
+  // Marking it as touched makes it the leader's own. Grants after that are judged with it counted.
+  const auto adoption = std::find_if(states.begin() + 1, states.end(), [](const Past::State& each) {
+    const Record record(each.object);
+    return record.disturbed || record.evicting;
+  });
   const Admission admission(*this, *grant, [&](const Grant& other) {
     return !other.unproven && !other.skips_policies && !out_of_service(other.node) &&
            other.sending->time < scene_.arriving->time &&

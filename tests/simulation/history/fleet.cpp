@@ -77,6 +77,26 @@ void offer_node_faults(Scene& scene) {
     scene.mend_later([&kubelets, node] { kubelets.set_ready(node, true); });
     return kubelets.is_up(node);
   });
+  offer_on_node(scene, "node loses its network", 2, [&](const std::string& node) {
+    const auto report = [&scene, node](std::string_view status) {
+      scene.world.api().edit(kube::nodes, node, {"status"}, "network", [&](json::object& content) {
+        sim::set_condition(content, "NetworkUnavailable", status, format_time(scene.world.now()));
+      });
+    };
+    report("True");
+    scene.mend_later([report] { report("False"); });
+    return true;
+  });
+  offer_on_node(scene, "another tool quarantines a node", 2, [&](const std::string& node) {
+    const auto mark = [&scene, node](const json::value& value) {
+      json::object changes;
+      object_at(changes, {"metadata", "annotations"})[quarantine_annotation] = value;
+      scene.patch(kube::nodes, node, changes);
+    };
+    mark("[]");
+    scene.mend_later([mark] { mark(nullptr); });
+    return true;
+  });
   offer_on_node(scene, "node is deleted and comes back", 2, [&](const std::string& node) {
     StringMap labels = scene.world.node(node).labels();
     std::erase_if(labels, [](const auto& item) {

@@ -158,9 +158,19 @@ void Operators::depose(const kube::Request& last_write) {
   });
 }
 
+// Refused writes count too. Real work needs a fraction of this, even with every node's pods under one path.
+void Operators::check_for_write_loop(const kube::Request& request) {
+  constexpr std::size_t most_in_a_minute = 150;
+  auto& times = recent_writes_[request.path];
+  times.push_back(scene_.world.now());
+  while (times.front() + 1min < times.back()) times.pop_front();
+  if (times.size() > most_in_a_minute) scene_.violate(9, "the operator writes in a loop", request.path);
+}
+
 sim::Fault Operators::on_request(const kube::Request& request) {
   sim::Fault fault = some_fault(request);
   if (request.method == kube::Method::Get) return fault;
+  check_for_write_loop(request);
 
   auto& clock = scene_.world.clock();
   for (LateWrite& write : late_writes_) {

@@ -40,6 +40,7 @@ class Operators {
 
   sim::Fault on_request(const kube::Request& request);
   sim::Fault some_fault(const kube::Request& request);
+  void check_for_write_loop(const kube::Request& request);
   void depose(const kube::Request& last_write);
   void land(LateWrite& write);
   Duration watch_lag(const sim::Change& change);
@@ -55,6 +56,7 @@ class Operators {
   // The leader is deposed as it sends the next write with this in its path or body.
   std::string_view last_words_;
   std::deque<LateWrite> late_writes_;
+  std::map<std::string, std::deque<Instant>> recent_writes_;  // By path.
 };
 
 }  // namespace refit::simulation

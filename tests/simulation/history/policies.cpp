@@ -33,6 +33,8 @@ json::object some_policy_spec(Scene& scene) {
     object_at(spec, {"drain"})["timeout"] = "3m";
     object_at(spec, {"drain"})["onTimeout"] = random.one_of({"Wait", "GiveUp", "GiveUp"});
   }
+  if (random.chance(25)) object_at(spec, {"drain"})["force"] = true;
+  if (random.chance(25)) object_at(spec, {"hold", "labels"})[held_label] = "true";
   if (random.chance(20)) object_at(spec, {"release"})["soak"] = "30s";
   if (random.chance(20)) object_at(spec, {"release"})["waitForWorkloads"] = true;
   if (random.chance(50) && scene.world.get(kube::daemon_sets, "default/network")) {
@@ -65,6 +67,23 @@ void add_policies(Scene& scene) {
     const std::string name = scene.some(maintenance_policies).key();
     scene.remove(maintenance_policies, name);
     return name;
+  });
+  scene.offer("admin pauses all work", 2, [&] {
+    scene.world.apply(
+        "{apiVersion: refit.dev/v1alpha1, kind: MaintenancePolicy, metadata: {name: pause}, spec: {paused: "
+        "true}}");
+    scene.mend_later([&scene] { scene.remove(maintenance_policies, "pause"); });
+    return std::string("pause");
+  });
+  scene.offer("admin has step pods refused", 2, [&] {
+    const auto enforce = [&scene](std::string_view level) {
+      scene.world.apply(fmt::format(R"({{apiVersion: v1, kind: Namespace,
+          metadata: {{name: {}, labels: {{pod-security.kubernetes.io/enforce: {}}}}}}})",
+                                    operator_namespace, level));
+    };
+    enforce("baseline");
+    scene.mend_later([enforce] { enforce("privileged"); });
+    return std::string(operator_namespace);
   });
   scene.offer("admin sets maxUnavailable to 0", 1, [&] {
     const std::string name = scene.some(maintenance_policies).key();

@@ -20,6 +20,27 @@ std::string start_protected_pod(Scene& scene) {
   return name;
 }
 
+// One with no controller, or a Job's that may not fail.
+std::string start_irreplaceable_pod(Scene& scene) {
+  const auto name = fmt::format("once-{}", scene.world.api().store().version());
+  const auto spec = yaml("{restartPolicy: Never, containers: [{name: job, image: example.com/job}]}");
+  const auto resource = scene.random.one_of({kube::pods, kube::jobs});
+  json::object job = yaml("{backoffLimit: 0, template: {metadata: {labels: {app: training}}}}").as_object();
+  object_at(job, {"template"})["spec"] = spec;
+  scene.create(resource, {{"name", name}, {"namespace", "default"}}, resource == kube::pods ? spec : job);
+  scene.mend_later([&scene, resource, name] { scene.remove(resource, "default/" + name); });
+  return name;
+}
+
+std::string guard_stayer(Scene& scene) {
+  static constexpr std::string_view key = "default/stayer";
+  if (!scene.world.get(kube::replica_sets, key) || scene.world.get(kube::disruption_budgets, key)) return "";
+  scene.create(kube::disruption_budgets, {{"name", "stayer"}, {"namespace", "default"}},
+               yaml("{minAvailable: 1, selector: {matchLabels: {app: stayer}}}"));
+  scene.mend_later([&scene] { scene.remove(kube::disruption_budgets, key); }, 10min);
+  return std::string(key);
+}
+
 std::string close_budget(Scene& scene) {
   const std::string key = scene.some(kube::disruption_budgets).key();
   const auto require = [&scene, key](std::int64_t spare) {
@@ -130,7 +151,7 @@ void add_workloads(Scene& scene) {
   add_replicas(scene, "web", replicas, random.chance(60), "terminationGracePeriodSeconds: 120");
   // It fits on two nodes only, so their drains can block each other.
   if (random.chance(20)) add_replicas(scene, "db", random.between(2, 4), true, "nodeSelector: {disk: local}");
-  if (random.chance(15)) {
+  if (random.chance(25)) {
     add_replicas(scene, "stayer", 1, false,
                  "tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists}]");
   }
@@ -139,6 +160,9 @@ void add_workloads(Scene& scene) {
   if (random.chance(15)) start_protected_pod(scene);
 
   scene.offer("tenant starts a protected pod", 2, [&] { return start_protected_pod(scene); });
+  scene.offer("tenant starts a pod that will not come back", 2,
+              [&] { return start_irreplaceable_pod(scene); });
+  scene.offer("tenant guards a pod that no drain moves", 3, [&] { return guard_stayer(scene); });
   scene.offer("tenant allows no disruption", 2, [&] { return close_budget(scene); });
   scene.offer("tenant deletes a pod", 2, [&] {
     const Object pod = scene.some(kube::pods);

@@ -49,7 +49,8 @@ class DaemonSetRollouts final : public Work {
 
   [[nodiscard]] Terms terms(const Holder& holder) const override {
     const JsonView jobs = spec_of(holder.name)["waitForCompletion"];
-    return {.protects_pods = jobs && (!jobs["timeoutSeconds"] || jobs["onTimeout"].text() == "Fail")};
+    return {.protects_pods = jobs && (!jobs["timeoutSeconds"] || jobs["onTimeout"].text() == "Fail"),
+            .forces = true};
   }
 
   [[nodiscard]] std::optional<Use> use_begun_by(const sim::Change& change) const override {

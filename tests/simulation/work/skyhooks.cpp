@@ -126,8 +126,10 @@ class Skyhooks final : public Work {
   void check_grant(const Holder& holder, const Object& node) override {
     const auto is_full = [&](const Object& skyhook) {
       const JsonView spec = skyhook["spec"];
-      if (!spec["deploymentPolicy"])
-        return held_beside(node, spec, false) >= spec["interruptionBudget"]["count"].integer(100);
+      if (const auto count = spec["interruptionBudget"]["count"])
+        return held_beside(node, spec, false) >= count.integer();
+      // A tenth of so few nodes is one.
+      if (!spec["deploymentPolicy"]) return no_policy_limits() && held_beside(node, spec, false) >= 1;
       return always(scene_.believable(deployment_policies, "waves"), [&](const Object& policy) {
         const bool east = node.label(zone_label) == "east";
         const JsonView compartment =
@@ -168,6 +170,11 @@ class Skyhooks final : public Work {
     if (at_rest_.contains(skyhook))
       scene_.violate(5, "the heir of a finished Skyhook ran a step",
                      fmt::format("{} on {}", launch.name(), launch.node()));
+    if (const auto replaced = replaced_.find(launch.pod.controller()["uid"].string());
+        replaced != replaced_.end() && launch.name().ends_with("-uninstall") &&
+        always(scene_.past.since(nodewrights, skyhook, replaced->second), [](const Object&) { return true; }))
+      scene_.violate(5, "a Skyhook uninstalled though it has an heir",
+                     fmt::format("{} on {}", skyhook, launch.node()));
     Host& host = hosts_[{std::string(scene_.world.node(launch.node()).uid()), skyhook}];
     if (launch.name() == "boot-config" || launch.name() == "boot-uninstall") host.changed = true;
     if (fate.reboot_key.empty() || !fate.duration || fate.exit_code != 0) return;
@@ -295,6 +302,15 @@ class Skyhooks final : public Work {
   }
 
   // How many other nodes of the compartment Skyhooks hold, as far as the operator must know.
+  [[nodiscard]] bool no_policy_limits() const {
+    const auto limits = [](const Object& policy) {
+      return static_cast<bool>(policy["spec"]["maxUnavailable"]);
+    };
+    return std::ranges::none_of(scene_.past.keys(maintenance_policies), [&](const auto& name) {
+      return ever(scene_.believable(maintenance_policies, name), limits);
+    });
+  }
+
   [[nodiscard]] std::int64_t held_beside(const Object& node, JsonView spec, bool by_zone) const {
     const auto is_held = [](const Object& other) {
       return std::ranges::count(Record(other).holders, "Skyhook", &Holder::work) > 0;
@@ -494,6 +510,18 @@ class Skyhooks final : public Work {
       if (std::ranges::any_of(scene_.all(kube::nodes), is_held)) scene_.witness(takeovers);
       return true;
     });
+    offer("admin replaces a Skyhook with a NodeWright at once", 3, [this](const Object& skyhook) {
+      if (!take_over(skyhook)) return false;
+      const auto asks_to_uninstall = [](const Object& each) {
+        return std::ranges::any_of(each["spec"]["packages"].members(), [](const auto& item) {
+          return item.second["uninstall"]["apply"].boolean();
+        });
+      };
+      if (!ever(scene_.past.since(skyhooks, skyhook.key(), 0), asks_to_uninstall))
+        replaced_.emplace(skyhook.uid(), scene_.world.api().store().version());
+      scene_.remove(skyhooks, skyhook.key());
+      return true;
+    });
     scene_.offer("admin deletes a superseded Skyhook", 3, [this] {
       const Object skyhook = scene_.some(skyhooks);
       if (!is_superseded(skyhook)) return std::string();
@@ -578,6 +606,7 @@ class Skyhooks final : public Work {
   std::map<std::string, std::int64_t> requests_;               // Acts that can ask for a reboot, by Skyhook.
   std::map<std::pair<std::string, std::string>, Host> hosts_;  // By node UID and Skyhook.
   std::set<std::string> at_rest_;                              // Taken over when they had finished.
+  std::map<std::string, Version> replaced_;  // When each was deleted beside its heir, by UID.
   bool migrates_at_end_ = false;
   int edits_ = 0;
   bool malformed_ = false;

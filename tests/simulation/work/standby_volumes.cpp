@@ -7,7 +7,7 @@ namespace {
 using kube::attachments;
 using sim::standby_volumes;
 
-constexpr int data_safety = 9;  // Reported as one more promise.
+constexpr int data_safety = 10;  // Reported as one more promise.
 constexpr std::string_view opt_in = "refit.dev/max-attachments";
 constexpr std::string_view steering_prefix = "standby.refit.dev/";
 constexpr std::string_view standbys_made = "standbys attached";
