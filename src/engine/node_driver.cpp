@@ -72,7 +72,8 @@ planner::NodePlan NodeDriver::plan(const model::Node& node, State& state) {
     if (news.version != pod->resource_version) news = {pod->resource_version, clock_.now()};
   }
   memory.creations_settle = std::max(memory.creations_settle, started_ + longest_request);
-  memory.write_error = state.patches.error().empty() ? state.actions.error() : state.patches.error();
+  memory.patch_refused = !state.patches.error().empty();
+  memory.write_error = memory.patch_refused ? state.patches.error() : state.actions.error();
   auto result = planner::plan_node(fleet_.cluster, fleet_.ledger, fleet_.rollouts, fleet_.daemon_rollouts,
                                    node, memory, clock_.now());
   fleet_.file(node, result);

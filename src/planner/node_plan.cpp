@@ -105,7 +105,7 @@ NodePlan plan_node(const Cluster& cluster, const gate::Ledger& ledger, const pac
 
   if (make_patch(node, pass, plan)) {
     plan.events = std::move(pass.events);
-    if (!memory.write_error.empty()) plan.write_error = memory.write_error;
+    if (memory.patch_refused) plan.write_error = memory.write_error;
     for (auto& [name, report] : plan.upgrades) {
       if (plan.write_error && report && report->state != model::UpgradeState::Done &&
           !(report->note && report->note->is_failure()))

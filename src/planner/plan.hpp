@@ -126,6 +126,7 @@ struct NodeMemory {
   ByName<News> step_news;        // By pod UID.
   ByName<Rehearsal> rehearsals;  // By digest.
   std::string write_error;       // Why the server refused the last write, if it did.
+  bool patch_refused = false;    // That write was to the node itself.
   // When the node and its pods were read, if that was for this very pass.
   std::optional<Instant> read_at;
   bool read_since_cordon = false;

@@ -41,7 +41,8 @@ void give_to(const Object& owner, json::object& object) {
 void Controller::create_pod(const Object& owner, json::object pod_template, std::string_view writer) {
   give_to(owner, pod_template);
   object_at(pod_template, {"metadata"})["generateName"] = fmt::format("{}-", owner.name());
-  std::ignore = api_.create(store().kind(kube::pods), std::move(pod_template), writer);
+  const auto made = api_.create(store().kind(kube::pods), std::move(pod_template), writer);
+  if (!made && made.error().code == 403) mark_after(owner.key(), 30s);  // Admission may change its mind.
 }
 
 void Controller::delete_pod(const Object& pod, std::string_view writer,
