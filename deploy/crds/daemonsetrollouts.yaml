@@ -192,9 +192,10 @@ spec:
                     items: {type: string, minLength: 1, maxLength: 63}
                   podSelector: {description: "Further pods, in any namespace.", <<: *narrowing-selector}
                   force: &force
-                    description: Also evict pods that have no controller. They do not come back.
+                    description: >-
+                      Also evict pods that will not come back. Left out, the node's MaintenancePolicy decides,
+                      and otherwise the node waits.
                     type: boolean
-                    default: false
                   deleteEmptyDir: &delete-empty-dir
                     description: Also evict pods that have an emptyDir volume. Its data is lost.
                     type: boolean

@@ -32,7 +32,7 @@ Result<std::string> key_in(JsonView owner, std::string_view field) {
 
 DrainOptions removal_options(JsonView owner) {
   return {.delete_empty_dir_data = owner["deleteEmptyDir"].boolean(),
-          .force = owner["force"].boolean(),
+          .force = owner["force"].optional_boolean(),
           .timeout = limit_in(owner, 300)};
 }
 

@@ -15,6 +15,7 @@ Holder holder_from_json(JsonView value) {
           .since = time_of(value["since"]),
           .evicting_since = parse_time(value["evictingSince"].text()),
           .disturbed = value["disturbed"].boolean(),
+          .boot_id = value["bootId"].string(),
           .done = value["done"].boolean()};
 }
 
@@ -26,6 +27,7 @@ json::object holder_to_json(const Holder& holder) {
   put_time(value, "since", holder.since);
   put_time(value, "evictingSince", holder.evicting_since);
   put(value, "disturbed", holder.disturbed);
+  put(value, "bootId", json::string(holder.boot_id));
   put(value, "done", holder.done);
   return value;
 }
@@ -53,7 +55,8 @@ Result<std::optional<Hold>> Hold::of(const StringMap& annotations) {
             .volumes = value["volumes"].strings(),
             .unmounting_since = parse_time(value["unmountingSince"].text()),
             .boot_id = value["bootId"].string(),
-            .prior_faults = value["priorFaults"].strings(),
+            .prior_marks = value["priorMarks"].strings(),
+            .prior_ailments = value["priorAilments"].strings(),
             .daemon_sets = value["daemonSets"].strings(),
             .containers = value["containers"].string_map(),
             .finished = parse_time(value["finished"].text()),
@@ -87,7 +90,8 @@ std::string Hold::text() const {
   if (standbys)
     value["standbys"] = {{"since", format_time(standbys->since)}, {"claims", to_json(standbys->claims)}};
   put(value, "bootId", json::string(boot_id));
-  put(value, "priorFaults", to_json(prior_faults));
+  put(value, "priorMarks", to_json(prior_marks));
+  put(value, "priorAilments", to_json(prior_ailments));
   put(value, "daemonSets", to_json(daemon_sets));
   put(value, "containers", to_json(containers));
   for (const auto& [uid, ready] : workloads) object_at(value, {"workloads"})[uid] = ready;

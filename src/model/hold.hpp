@@ -41,6 +41,7 @@ struct Holder {
   Instant since;
   std::optional<Instant> evicting_since;  // Set while pods that it needs gone are still there.
   bool disturbed = false;                 // It has begun a step that needs the hold.
+  std::string boot_id;                    // The node's at that time.
   bool done = false;                      // It only awaits the release.
 
   bool operator==(const Holder&) const = default;
@@ -73,9 +74,10 @@ struct Hold {
 
   // What the release checks need.
   std::string boot_id;
-  std::vector<std::string> prior_faults;  // Its ailments at the grant, and the keys of other tools' marks.
-  std::vector<std::string> daemon_sets;   // The holders' own "namespace/name" entries.
-  StringMap containers;                   // Digests of container IDs, by DaemonSet UID.
+  std::vector<std::string> prior_marks;  // Other tools' marks that it has had since before the grant.
+  std::vector<std::string> prior_ailments;
+  std::vector<std::string> daemon_sets;                        // The holders' own "namespace/name" entries.
+  StringMap containers;                                        // Digests of container IDs, by DaemonSet UID.
   std::map<std::string, std::int64_t, std::less<>> workloads;  // Ready pods before the drain, by owner UID.
 
   std::optional<Instant> finished;  // The last holder was done.

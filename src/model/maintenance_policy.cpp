@@ -2,8 +2,6 @@
 
 #include <re2/re2.h>
 
-#include <algorithm>
-
 #include "base/text.hpp"
 #include "model/names.hpp"
 
@@ -28,17 +26,12 @@ Result<Duration> policy_duration(std::string_view field, JsonView value) {
   return duration;
 }
 
-Result<StringMap> checked_hold_labels(JsonView given, const MaintenancePolicy& policy) {
+Result<StringMap> checked_hold_labels(JsonView given) {
   auto labels = given.string_map();
   for (const auto& [key, value] : labels) {
     if (!is_label_key(key) || !is_label_value(value) || is_operator_key(key)) {
       return invalid(R"(spec.hold.labels: "{}" is not a label that a hold may set; write one like {})",
-                     shorten(key + "=" + value, 80), "example.com/held: \"true\"");
-    }
-    if (key == policy.topology_key ||
-        std::ranges::count(policy.node_selector.requirements, key, &Requirement::key) > 0) {
-      return invalid("spec.hold.labels: {} would move held nodes out of this policy's count; use another key",
-                     key);
+                     shorten(fmt::format("{}={}", key, value), 80), "example.com/held: \"true\"");
     }
   }
   return labels;
@@ -60,7 +53,7 @@ Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
   if (spec["maxUnavailable"])
     policy.max_unavailable = TRY(max_unavailable_from(spec["maxUnavailable"].scalar()));
   policy.force = drain["force"].optional_boolean();
-  policy.hold_labels = TRY(checked_hold_labels(spec["hold"]["labels"], policy));
+  policy.hold_labels = TRY(checked_hold_labels(spec["hold"]["labels"]));
   policy.schedule = TRY(Schedule::from_json(spec));
   policy.soak = TRY(policy_duration("spec.release.soak", release["soak"]));
   if (const auto timeout = TRY(policy_duration("spec.drain.timeout", drain["timeout"])); timeout > 0s) {

@@ -45,9 +45,7 @@ DaemonState daemon_state_of(JsonView status) {
   return state;
 }
 
-// On a service's pod these only keep an autoscaler from consolidating, and the pod comes back.
-KeepMark keep_mark_of(JsonView annotations, JsonView spec) {
-  if (!spec["restartPolicy"] || spec["restartPolicy"].text() == "Always") return KeepMark::None;
+KeepMark keep_mark_of(JsonView annotations) {
   if (annotations["karpenter.sh/do-not-disrupt"].text() == "true") return KeepMark::DoNotDisrupt;
   return annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"].text() == "false"
              ? KeepMark::NotSafeToEvict
@@ -79,7 +77,9 @@ Pod Pod::from_json(JsonView object) {
   pod.disrupted =
       find_condition(object["status"]["conditions"], "DisruptionTarget")["status"].text() == "True";
   pod.mirror = static_cast<bool>(metadata["annotations"]["kubernetes.io/config.mirror"]);
-  pod.keep_mark = keep_mark_of(metadata["annotations"], spec);
+  pod.runs_to_completion = spec["restartPolicy"] && spec["restartPolicy"].text() != "Always";
+  // On a service's pod a mark only keeps an autoscaler from consolidating, and the pod comes back.
+  if (pod.runs_to_completion) pod.keep_mark = keep_mark_of(metadata["annotations"]);
   pod.of_job = pod.controller->kind == "Job" &&
                std::ranges::any_of(metadata["ownerReferences"].array(), [](JsonView owner) {
                  return owner["controller"].boolean() && owner["apiVersion"].text() == "batch/v1";

@@ -50,6 +50,7 @@ struct Pod : Identity {
   bool mirror = false;
   bool has_empty_dir = false;
   bool of_job = false;  // Of Kubernetes' own kind. Other APIs have one of that name.
+  bool runs_to_completion = false;
   KeepMark keep_mark = KeepMark::None;
   std::shared_ptr<const Step> step;           // Set if it is labelled as a step pod, which anyone can do.
   std::shared_ptr<const CommandPod> command;  // Likewise, for a command of an Operation.

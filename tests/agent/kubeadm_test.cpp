@@ -103,6 +103,16 @@ TEST_F(KubeadmNode, SaysSoIfNoOldKubeletCanBePutBack) {
               FailsWith("the old one cannot be put back: the node has no /usr/bin/kubelet.refit-previous"));
 }
 
+TEST_F(KubeadmNode, PutsNoKubeletBackThatIsLeftFromAnEarlierUpgrade) {
+  request["timeoutSeconds"] = 2;
+  release(host("/usr/bin/kubelet"), "v1.34.3");
+  release(host("/usr/bin/kubelet.refit-previous"), "v1.31.0");
+  program("systemctl", "[ $1 != is-active ]");
+  EXPECT_THAT(ask(command_of("upgradeKubeletAndKubectl", from_image)),
+              FailsWith("v1.31.0, which is too old"));
+  EXPECT_THAT(read(host("/usr/bin/kubelet")), HasSubstr("v1.34.3"));
+}
+
 TEST_F(KubeadmNode, PassesTheControlPlanesProxyVariablesToKubeadmAndLogsNoValue) {
   write(host("/etc/kubernetes/manifests/kube-apiserver.yaml"),
         "spec: {containers: [{name: kube-apiserver, image: k, env: [{name: HTTPS_PROXY, value: "

@@ -27,7 +27,7 @@ class PlanCommand : public FleetPlugin {
 TEST_F(PlanCommand, GivesTheSummaryThenTheStepsAndWaves) {
   add_pod("web", "a", "ReplicaSet");
   add_pod("bare", "c");
-  change_demo("drainConfig: {force: true}");
+  set_policy("pullImagesFirst: false, drain: {force: true}");
   const Ran ran = run("plan --at 2026-01-01T10:00:00Z");
   EXPECT_EQ(ran.code, 0);
   EXPECT_EQ(ran.out, R"(Plan as of Thu 2026-01-01 10:00 UTC: all of it can finish.
@@ -38,7 +38,7 @@ TEST_F(PlanCommand, GivesTheSummaryThenTheStepsAndWaves) {
   Waves        3
   Pods moved   2, in 3 evictions
   First start  at once
-  Last end     Thu 2026-01-01 10:14 UTC, about 14m after the first start
+  Last end     Thu 2026-01-01 10:13 UTC, about 14m after the first start
 
 Warnings
   - 1 pod with no controller would be evicted and not come back: default/bare
@@ -113,6 +113,7 @@ TEST_F(PlanCommand, NamesWhatWouldBeLostOrRefusedOrRebootedUnderItsBudget) {
                                               HasSubstr("on c: PodDisruptionBudget")));
   world.apply(R"({apiVersion: v1, kind: Namespace,
       metadata: {name: skyhook, labels: {pod-security.kubernetes.io/enforce: baseline}}})");
+  change_demo("packages: {tuning: null}");
   const JsonView refused = plan(2);
   EXPECT_THAT(to_text(refused["blockers"].value()), HasSubstr("PodSecurity"));
   EXPECT_EQ(refused["summary"]["mostCordoned"].integer(), 0);

@@ -66,8 +66,11 @@ class Scene:
         self.cluster.api.create(f"{APPS}/{plural}", {"metadata": {"name": name}, "spec": body})
         self.pods += replicas or len(self.nodes)
 
-    def add_bare_pod(self, name, node, **spec):
-        metadata = {"name": name, "labels": {"app": name}}
+    def add_single_pod(self, name, node, owned=True, **spec):
+        """Its controller, if it has one, does nothing."""
+        owner = {"apiVersion": "v1", "kind": "Namespace", "name": "default", "controller": True}
+        owner["uid"] = self.cluster.api.get("/api/v1/namespaces/default")["metadata"]["uid"]
+        metadata = {"name": name, "labels": {"app": name}, "ownerReferences": [owner] if owned else []}
         self.cluster.api.create(DEFAULT_PODS, {"metadata": metadata, "spec": pod_spec(nodeName=node, **spec)})
         self.pods += 1
 
@@ -84,7 +87,8 @@ class Scene:
         if self.dice.random() < 0.3:
             self.add_workload("daemonsets", "agent", tolerations=[{"operator": "Exists"}])
         if self.dice.random() < 0.3:
-            self.add_bare_pod("bare", self.nodes[0])
+            self.add_single_pod("bare", self.nodes[0], owned=False)
+            self.change.insert(0, maintenance_policy("forcing", drain={"force": True}))
 
     def packages(self):
         packages = {}
@@ -117,11 +121,11 @@ class Scene:
         spec["packages"]["alpha"]["interrupt"] = REBOOT
         match trouble:
             case "budget":
-                self.add_bare_pod("db", node)
+                self.add_single_pod("db", node)
                 self.add_budget("db", minAvailable=1)
                 self.blocker = ("PodDisruptionBudget", "default/db")
             case "protected":
-                self.add_bare_pod("job", node)
+                self.add_single_pod("job", node)
                 spec["podNonInterruptLabels"] = {"matchLabels": {"app": "job"}}
                 self.blocker = ("ProtectedPods", "default/job")
             case "taint":

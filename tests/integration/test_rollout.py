@@ -93,10 +93,15 @@ def test_three_packages_and_a_reboot_take_at_most_35_writes_a_node(admin, cluste
     admin.apply(skyhook("stack", packages, **spec))
     admin.wait_until_complete("stack")
 
+    requests = cluster.operator_writes()[earlier:]
+    dry_runs = [write for write in requests if "dryRun" in write["requestURI"]]
+    assert len(dry_runs) == 20
     writes = collections.Counter(
         f"{write['verb']} {write['objectRef']['resource']}: {write['responseStatus']['code']}"
-        for write in cluster.operator_writes()[earlier:]
-        if write["objectRef"]["resource"] != "skyhooks" and write["responseStatus"]["code"] != 409
+        for write in requests
+        if write["objectRef"]["resource"] != "skyhooks"
+        and write["responseStatus"]["code"] != 409
+        and write not in dry_runs
     )
     assert writes.total() <= 35 * 20, str(writes)
     assert admin.history.most_cordoned == 5

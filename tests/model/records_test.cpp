@@ -35,7 +35,8 @@ TEST(Records, AHoldReadsBackAsItWasWritten) {
               .volumes = {any_awkward_text()},
               .unmounting_since = maybe_time(),
               .boot_id = any_awkward_text(),
-              .prior_faults = {any_awkward_text()},
+              .prior_marks = {any_awkward_text()},
+              .prior_ailments = {any_awkward_text()},
               .daemon_sets = {any_awkward_text()},
               .containers = any_map(),
               .workloads = {{any_awkward_text(), any_below(3)}},
@@ -51,6 +52,7 @@ TEST(Records, AHoldReadsBackAsItWasWritten) {
                               .since = any_time(),
                               .evicting_since = maybe_time(),
                               .disturbed = any_flag(),
+                              .boot_id = any_awkward_text(),
                               .done = any_flag()});
     }
     return Hold::of({{std::string(own::hold), hold.text()}}).value() == hold;

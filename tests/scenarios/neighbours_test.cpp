@@ -99,12 +99,41 @@ TEST_F(Neighbours, APolicysLabelsComeAndGoWithTheCordon) {
               testing::IsSupersetOf(StringMap{{"managed", "yes"}, {"empty", ""}, {"theirs", "changed"}}));
 }
 
-TEST_F(Neighbours, ALabelThatThePolicyItselfSelectsOnIsRefused) {
-  policy(
-      "nodeSelector: {matchExpressions: [{key: busy, operator: DoesNotExist}]}, hold: {labels: {busy: "
-      "'yes'}}");
+TEST_F(Neighbours, ALabelThatWorkSelectsNodesByIsNotSet) {
+  policy("hold: {labels: {busy: 'yes'}}");
+  rebooting("nodeSelectors: {matchExpressions: [{key: busy, operator: DoesNotExist}]}");
   settle();
-  EXPECT_THAT(condition(sim::maintenance_policies, "fleet", "Ready"), HasSubstr("spec.hold.labels: busy"));
+  EXPECT_EQ(story("a"), one_reboot);
+  EXPECT_THAT(events("HoldLabelSkipped"), HasSubstr("spec.hold.labels: busy"));
+}
+
+TEST_F(Neighbours, ALabelOfRefitsOwnIsRefused) {
+  policy("hold: {labels: {refit.dev/busy: 'yes'}}");
+  settle();
+  EXPECT_THAT(condition(sim::maintenance_policies, "fleet", "Ready"), StartsWith("False InvalidSpec"));
+}
+
+TEST_F(Neighbours, AQuarantineThatEndsAndComesAgainIsANewOne) {
+  annotate("a", "quarantineHealthEvent", "[]");
+  rebooting();
+  run_to("a", "demo:apply");
+  annotate("a", "quarantineHealthEvent", std::nullopt);
+  run_to("a", "demo:interrupt");
+  annotate("a", "quarantineHealthEvent", "[]");
+  settle();
+  EXPECT_EQ(cordoned(), "a");
+}
+
+TEST_F(Neighbours, NoDrainIsGivenUpUnderKuredWhichWouldLeaveTheCordon) {
+  guarded_pod("db", "a");
+  policy("drain: {timeout: 5m, onTimeout: GiveUp}");
+  rebooting();
+  run_to("a", "cordon");
+  annotate("a", kured_mark, "2026-01-01T00:00:00Z");
+  world.run_for(7min);
+  annotate("a", kured_mark, std::nullopt);
+  world.run_for(10s);
+  EXPECT_EQ(story("a"), "cordon uncordon");
 }
 
 }  // namespace

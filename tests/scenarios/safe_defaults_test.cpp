@@ -193,6 +193,42 @@ TEST_F(SafeDefaults, SoDoesAJobsPodThatIsNotSafeToEvict) {
   expect_a_to_be_passed_over("safe-to-evict");
 }
 
+TEST_F(SafeDefaults, SoDoesOneThatNoDrainMovesAndThatARebootWouldEnd) {
+  nodes("a b");
+  pod("notebook", "a", bare,
+      "restartPolicy: Never, tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists}]");
+  expect_a_to_be_passed_over("has no controller");
+}
+
+TEST_F(SafeDefaults, DrainsSideBySideDoNotSpendMoreRetriesThanAJobHas) {
+  nodes("a b c");
+  world.apply(
+      "{apiVersion: batch/v1, kind: Job, metadata: {name: train}, spec: {backoffLimit: 2, managedBy: test}}");
+  world.behave([](const sim::Launch& launch, sim::Fate& fate) {
+    if (launch.pod.ns() == "default") fate.stops_after = 25s;
+  });
+  for (const Text node : {"a", "b", "c"}) {
+    pod(fmt::format("train-{}", node), node,
+        fmt::format("ownerReferences: [{{apiVersion: batch/v1, kind: Job, name: train, uid: '{}', "
+                    "controller: true}}]",
+                    world.get(kube::jobs, "default/train").uid()));
+  }
+  rebooting(all_at_once);
+  world.run_for(20s);
+  EXPECT_EQ(occurrences(story("a") + story("b") + story("c"), "evict"), 2);
+}
+
+TEST_F(SafeDefaults, WorkThatJoinsAHoldIsCheckedBeforeItDrains) {
+  nodes("a");
+  pod("web", "a");
+  custom(group("all", "flash", "disruption: Cordon"));
+  run_to_command("a:flash");
+  enforce("baseline");
+  rebooting();
+  world.run_for(10min);
+  EXPECT_EQ(story("a"), "cordon uncordon");
+}
+
 TEST_F(SafeDefaults, WhatComesBackIsEvicted) {
   nodes("a");
   batch_job("a", R"(backoffLimit: 0,
@@ -243,6 +279,11 @@ TEST_F(SafeDefaults, EveryKindOfWorkLeavesItAlone) {
   EXPECT_EQ(world.node("b").label("rollout.refit.dev/accel"), "upgrade-done");
   EXPECT_THAT(ready(), HasSubstr("pod default/notebook"));
   EXPECT_THAT(condition(sim::node_holds, "repair", "Ready"), StartsWith("False IrreplaceablePod"));
+  world.remove(sim::node_holds, "repair");
+  world.remove(sim::operations, "job");
+  policy("drain: {force: true}");
+  settle();
+  EXPECT_EQ(world.node("a").label("rollout.refit.dev/accel"), "upgrade-done");
 }
 
 TEST_F(SafeDefaults, AProtectedPodIsWaitedForUnderTheCordonWhateverOwnsIt) {

@@ -63,6 +63,17 @@ TEST_F(Stops, OutsideAWindowNoFirstEvictionIsSent) {
   EXPECT_THAT(story("a"), StartsWith("evict:web demo:apply"));
 }
 
+TEST_F(Stops, NorByADrainThatWasBlockedUntilThen) {
+  nodes("a");
+  pod("job", "a", "", "volumes: [{name: tmp, emptyDir: {}}]");
+  pod("web", "a");
+  policy(ten_minutes);
+  rebooting("drainConfig: {deleteEmptyDirData: false}");
+  world.run_for(15min);
+  end_job();
+  EXPECT_EQ(story("a"), "cordon");
+}
+
 TEST_F(Stops, ButANodeThatHasEmptiedByItselfGoesOn) {
   wait_for_job(ten_minutes);
   world.run_for(10min);

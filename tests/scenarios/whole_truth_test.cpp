@@ -68,6 +68,20 @@ TEST_F(WholeTruth, AControlPlaneNodeThatAnotherToolHasCordonedGoesFirst) {
   EXPECT_EQ(reboots(), "1 0 0");
 }
 
+TEST_F(WholeTruth, APeerThatFallsIllDuringTheDrainIsWaitedFor) {
+  control_plane();
+  guarded_pod("db", "a");
+  rebooting("nodeSelectors: {matchLabels: {kubernetes.io/hostname: a}}");
+  settle();
+  world.kubelets().set_ready("c", false);
+  free_pod("db");
+  settle();
+  EXPECT_EQ(story("a"), "cordon evict:db");
+  world.kubelets().set_ready("c", true);
+  settle();
+  EXPECT_EQ(reboots(), "1 0 0");
+}
+
 TEST_F(WholeTruth, AControlPlaneThatIsAlwaysCordonedIsStillMaintained) {
   control_plane();
   for (const Text node : {"a", "b", "c"}) world.cordon(node);
@@ -145,6 +159,18 @@ TEST_F(WholeTruth, TheBudgetOfAPodThatStaysHoldsBeforeAReboot) {
   EXPECT_EQ(story("a"), "cordon");
   EXPECT_THAT(condition("DrainBlocked"), HasSubstr("PodDisruptionBudget default/stayer"));
   free_pod("stayer");
+  settle();
+  EXPECT_EQ(reboots(), "1");
+}
+
+TEST_F(WholeTruth, AndBeforeTheRebootOfTheNextHolder) {
+  nodes("a");
+  stayers(1, 0);
+  slow("later-apply", 1min);
+  rebooting();
+  rebooting("", "later");
+  run_to("a", "later:apply");
+  world.patch(kube::disruption_budgets, "default/stayer", "spec: {minAvailable: 1}");
   settle();
   EXPECT_EQ(reboots(), "1");
 }

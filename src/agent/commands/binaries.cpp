@@ -3,7 +3,10 @@
 #include <re2/re2.h>
 #include <unistd.h>
 
+#include <ranges>
+
 #include "base/text.hpp"
+#include "base/version.hpp"
 
 namespace refit::agent {
 namespace {
@@ -14,14 +17,25 @@ host::Argv version_query(const std::string& name) {
   return {name, "--version"};                                      // "Kubernetes v1.34.3"
 }
 
-Result<> expect_version(Attempt& attempt, const std::string& name, const std::string& version,
-                        const Directory* directory = nullptr) {
+Result<std::string> version_from(Attempt& attempt, const host::Argv& query,
+                                 const Directory* directory = nullptr) {
   static const RE2 first_version(R"((v\d+\.\d+\.\d+\S*))");
-  const std::string answer = TRY(attempt.ask(version_query(name), directory));
+  const std::string answer = TRY(attempt.ask(query, directory));
   std::string reported = "no version";
   RE2::PartialMatch(answer, first_version, &reported);
+  return reported;
+}
+
+Result<> expect_version(Attempt& attempt, const std::string& name, const std::string& version,
+                        const Directory* directory = nullptr) {
+  const std::string reported = TRY(version_from(attempt, version_query(name), directory));
   if (version.empty() || reported == version) return {};
   return invalid("{} reports {}, not {}", name, reported, version);
+}
+
+std::int64_t minor_of(const std::string& version) {
+  const auto parsed = Version::parse(version);
+  return parsed ? parsed->numbers()[1] : 0;
 }
 
 Path previous_of(const Path& place) { return place.string() + ".refit-previous"; }
@@ -100,7 +114,9 @@ Result<> install(Attempt& attempt, const host::Installation& installation,
   } else {
     for (const std::string& name : names) TRY(check_in_image(attempt, name, version));
     warn_of_package_managers(attempt, names);
-    for (const std::string& name : names) TRY(install_from_image(attempt, name, version));
+    // The first goes last, so that a failure leaves no kubelet in place that has not been tried.
+    for (const std::string& name : names | std::views::reverse)
+      TRY(install_from_image(attempt, name, version));
   }
   for (const std::string& name : names) {
     TRY(about("after the installation", expect_version(attempt, name, version)));
@@ -108,10 +124,16 @@ Result<> install(Attempt& attempt, const host::Installation& installation,
   return {};
 }
 
-Result<> put_back(Attempt& attempt, const std::string& name) {
+Result<> put_back(Attempt& attempt, const std::string& name, const std::string& version) {
   const Path place = TRY(place_of(attempt, name));
   const Path previous = previous_of(place);
   if (!TRY(is_present(previous))) return fail(ErrorKind::NotFound, "the node has no {}", previous.string());
+  // It may be from an earlier upgrade, with others made by other means since.
+  auto query = version_query(name);
+  query.front() = previous;
+  if (const std::string kept = TRY(version_from(attempt, query)); minor_of(kept) + 1 < minor_of(version))
+    return invalid("{} is {}, which is too old to be the one that {} replaced", previous.string(), kept,
+                   version);
   TRY(rename_file(previous, place));
   attempt.note(fmt::format("put {} back as {}", previous.string(), place.string()));
   return {};

@@ -17,7 +17,8 @@ void warn_of_package_managers(Attempt& attempt, const std::vector<std::string>& 
 // Succeeds only if the programs in PATH then report the version.
 [[nodiscard]] Result<> install(Attempt& attempt, const host::Installation& installation,
                                const std::vector<std::string>& names);
-// Undoes an installation as far as that program goes. NotFound if no earlier one was kept.
-[[nodiscard]] Result<> put_back(Attempt& attempt, const std::string& name);
+// Undoes the installation of that version of the program, unless what was kept is too old to be what it
+// replaced.
+[[nodiscard]] Result<> put_back(Attempt& attempt, const std::string& name, const std::string& version);
 
 }  // namespace refit::agent

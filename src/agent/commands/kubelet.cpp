@@ -76,9 +76,8 @@ Result<> restart_kubelet(Attempt& attempt, const host::Installation& installatio
 // Says how that went.
 std::string restore_kubelet(Attempt& attempt, const host::Installation& installation) {
   attempt.allow_at_least(host::kill_delay);
-  if (const auto put = put_back(attempt, "kubelet"); !put)
+  if (const auto put = put_back(attempt, "kubelet", installation.kubernetes_version); !put)
     return "the old one cannot be put back: " + put.error().message;
-  if (!installation.binaries.image.empty()) std::ignore = put_back(attempt, "kubectl");  // Many have none.
   // A unit that has failed too often refuses to start.
   std::ignore = attempt.ask({"systemctl", "reset-failed", "kubelet"});
   const auto restarted = restart_kubelet(attempt, installation);

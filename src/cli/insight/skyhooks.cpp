@@ -220,9 +220,8 @@ class SkyhookExplainer {
       if (std::ranges::count(queue.first_nodes, node) > 0) return queue.wait;
     }
     if (!report.needs_hold) return std::nullopt;
-    if (auto wait =
-            gate::irreplaceable_pod(fleet_.cluster, *fleet_.cluster.nodes.get(node),
-                                    {.options = skyhook_.spec.drain}, fleet_.ledger.policies_of(node)))
+    if (auto wait = gate::irreplaceable_pod(fleet_.cluster, fleet_.ledger, *fleet_.cluster.nodes.get(node),
+                                            {.options = skyhook_.spec.drain}))
       return wait;
     if (auto wait = admission_.ask(report.standing)) return wait;
     if (report.standing.held_by_skyhook) return std::nullopt;

@@ -14,8 +14,7 @@ Picks::Picks(const gate::Outset& outset, const Rollout& rollout)
     : outset_(outset),
       rollout_(rollout),
       halt_(rollout.halt()),
-      admission_(outset.cluster, outset.ledger, outset.now),
-      least_room_(rollout.room(false)) {
+      admission_(outset.cluster, outset.ledger, outset.now) {
   if (halt_) return;
   auto room = most_picks_at_once;
   std::vector<const model::Node*> candidates;
@@ -36,7 +35,7 @@ Picks::Picks(const gate::Outset& outset, const Rollout& rollout)
 }
 
 std::int64_t Picks::room_for(const std::string& node) const {
-  return outset_.ledger.standing(node).limited ? rollout_.room(true) : least_room_;
+  return rollout_.room(outset_.ledger.standing(node).under_default());
 }
 
 std::optional<Note> Picks::explain(const std::string& node, const NodeReport& report) const {

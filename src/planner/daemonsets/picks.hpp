@@ -25,7 +25,6 @@ class Picks {
   const Rollout& rollout_;
   std::optional<Note> halt_;
   gate::Admission admission_;
-  std::int64_t least_room_;  // For a node whose policies state no limit.
 };
 
 }  // namespace refit::daemonsets

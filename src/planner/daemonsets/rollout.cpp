@@ -149,13 +149,13 @@ std::optional<Note> Rollout::halt() const {
   return std::nullopt;
 }
 
-std::int64_t Rollout::room(bool limited_by_policy) const {
+std::int64_t Rollout::room(bool under_default) const {
   const auto busy = std::ssize(under_way_);
   if (object->max_parallel > 0) return object->max_parallel - busy;
-  if (limited_by_policy) return INT32_MAX - busy;
-  const auto nodes =
-      std::ranges::count_if(selected_, [&](const auto& node) { return reports.contains(node); });
-  return gate::most_held_by_default(nodes) - busy;
+  if (!under_default) return INT32_MAX - busy;
+  if (const std::pair sizes(selected_.size(), reports.size()); std::exchange(counted_at_, sizes) != sizes)
+    applicable_ = std::ranges::count_if(selected_, [&](const auto& node) { return reports.contains(node); });
+  return gate::most_held_by_default(applicable_) - busy;
 }
 
 std::optional<gate::Removal> Rollout::removal(const planner::Cluster& cluster) const {

@@ -75,8 +75,8 @@ class Rollout {
   [[nodiscard]] std::string templates() const;
   // Why it starts no node at all, if there is a reason.
   [[nodiscard]] std::optional<Note> halt() const;
-  // How many more it may start by its own limit, among nodes that a policy limits or among the others.
-  [[nodiscard]] std::int64_t room(bool limited_by_policy) const;
+  // How many more it may start by its own limit, among nodes that are under the default budget or the others.
+  [[nodiscard]] std::int64_t room(bool under_default) const;
   // All that it may come to take off a node. Empty if it removes no pod.
   [[nodiscard]] std::optional<gate::Removal> removal(const planner::Cluster& cluster) const;
   // Tells the pods that `podDeletion` names. Empty if there is none.
@@ -85,6 +85,9 @@ class Rollout {
  private:
   std::string fingerprint_;
   planner::Names selected_;
+  // How many of those have a report, as of when there were so many of each.
+  mutable std::pair<std::size_t, std::size_t> counted_at_;
+  mutable std::int64_t applicable_ = 0;
   planner::Names under_way_;
   planner::Names failed_;
   planner::Names labelled_;

@@ -59,7 +59,7 @@ bool Upgrade::may_start() const {
   const bool counted = rollout_.under_way().contains(node);
   const bool is_next =
       rollout_.picked.contains(node) || visit_.open() || counted || !pass_.memory.write_error.empty();
-  return is_next && is_wanted() && rollout_.room(visit_.standing().limited) + (counted ? 1 : 0) > 0 &&
+  return is_next && is_wanted() && rollout_.room(visit_.standing().under_default()) + (counted ? 1 : 0) > 0 &&
          !rollout_.halt() && !reason_not_to_start();
 }
 
@@ -85,7 +85,7 @@ std::optional<gate::Want> Upgrade::want() const {
                   .options = spec_.drain,
                   // One that is part-way, and has lost its hold, must finish whatever the limit.
                   .over_limit = visit_.holds(id_) && record_.failure.empty() && !record_.disturbed &&
-                                rollout_.room(visit_.standing().limited) < 0};
+                                rollout_.room(visit_.standing().under_default()) < 0};
   if (!record_.disturbed) want.foreseen = rollout_.removal(pass_.cluster);
   if (want.mode == model::HoldMode::Evict) {
     want.options = spec_.pod_deletion->options;

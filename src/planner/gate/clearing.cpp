@@ -2,6 +2,7 @@
 
 #include "planner/gate/admission.hpp"
 #include "planner/gate/cordon.hpp"
+#include "planner/gate/losses.hpp"
 #include "planner/gate/stayers.hpp"
 #include "planner/gate/unmounts.hpp"
 #include "planner/gate/visit.hpp"
@@ -31,6 +32,11 @@ void Visit::clear_node(Holder& holder, const Want& want) {
   if (want.stance == Stance::Leaving || want.stance == Stance::Abandoning)
     return note_wait(holder.id, std::nullopt);
   holder.mode = want.mode;
+  // Nor is the node given back meanwhile: the other tool found it cordoned, and would leave it so.
+  if (const auto wait = want.by_hand ? std::nullopt : work_of_neighbour(pass_.stored, hold())) {
+    holder.evicting_since.reset();
+    return note_wait(holder.id, wait);
+  }
   auto drain = look_at_pods(holder, want);
   const auto standstill = reason_to_touch_nothing(holder, want, drain);
 
@@ -52,27 +58,36 @@ void Visit::clear_node(Holder& holder, const Want& want) {
   }
 }
 
+// From then on, all that is on the node or relies on it is best served by the work's end.
+bool Visit::has_gone_down_for(const Holder& holder) const {
+  return holder.disturbed && (want_of(holder.id)->by_hand || pass_.stored.boot_id != holder.boot_id);
+}
+
 Drain Visit::look_at_pods(const Holder& holder, const Want& want) {
   Drain drain(pass_, want.options, want.evicted, policies_, hold_->since);
   if (holder.mode != model::HoldMode::Drain) return drain;
   note_volumes(pass_.cluster, drain.to_move(), *hold_);
-  // Once the node has gone down under them, the pods that stay are best served by the work's end.
-  const bool is_past_it = holder.disturbed && (want.by_hand || pass_.stored.boot_id != hold_->boot_id);
-  if (is_past_it || want.options.disable_eviction) return drain;
-  auto stayers = guarded_stayers(pass_.cluster, ledger_, pass_.stored, *hold_);
-  if (!stayers.empty()) pass_.waits_for_fleet = pass_.waits_for_workloads = true;
+  if (has_gone_down_for(holder)) return drain;
+  auto stayers = want.options.disable_eviction
+                     ? std::vector<Obstacle>()
+                     : guarded_stayers(pass_.cluster, ledger_, pass_.stored, *hold_);
+  const auto unfinished = staying_to_completion(pass_.cluster, pass_.stored, hold_->since);
+  for (const auto* pod : unfinished) {
+    if (auto loss = loss_of(pass_.cluster, *pod, unfinished, want.options, policies_); !loss.empty())
+      stayers.push_back({pod->key(), Reason::UnmanagedPod, std::move(loss)});
+  }
+  if (!stayers.empty()) pass_.waits_for_fleet = true;
   drain.await_too(std::move(stayers));
   return drain;
 }
 
 std::optional<Wait> Visit::reason_to_touch_nothing(const Holder& holder, const Want& want,
                                                    const Drain& drain) {
-  if (auto wait = want.by_hand ? std::nullopt : work_of_neighbour(pass_.stored, hold())) return wait;
   const bool only_cordons = holder.mode == model::HoldMode::Cordon;
   if (drain.waits_for_protected_pods() && (!only_cordons || (want.foreseen && !holder.disturbed)))
     return drain.wait();
   // A node that has emptied by itself goes on at any hour, or long jobs would starve it.
-  if (only_cordons || holder.disturbed || hold_->evicting || want.urgent || drain.clear())
+  if (only_cordons || holder.disturbed || hold_->evicting || want.urgent || !drain.has_evictions())
     return std::nullopt;
   auto wait = Admission(pass_.cluster, ledger_, pass_.now).ask_window(standing());
   if (wait) keep_earliest(pass_.wake_at, wait->until);
@@ -102,6 +117,11 @@ void Visit::withdraw(const HolderId& id, const Wait& wait) {
 
 // What is left to wait for on a node whose pods are gone.
 std::optional<Wait> Visit::await_quiet(const Holder& holder) {
+  // A peer may have fallen ill since the drain began.
+  if (!standing().control_plane.empty() && !has_gone_down_for(holder)) {
+    pass_.waits_for_fleet = true;
+    if (auto wait = Admission(pass_.cluster, ledger_, pass_.now).ask_control_plane(standing())) return wait;
+  }
   // On a silent node, nothing would ever be seen to stop.
   if (pass_.stored.readiness == model::Readiness::Silent) return std::nullopt;
   if (auto wait = await_unmounts(pass_, holder.id, *hold_)) return wait;
@@ -116,7 +136,7 @@ std::optional<Wait> Visit::await_quiet(const Holder& holder) {
 void Visit::drain_node(Holder& holder, const Want& want, Drain& drain) {
   if (const auto standby = prepare_standbys(holder, drain.to_move())) return note_wait(holder.id, standby);
   note_workloads(pass_, policies_, drain.to_move(), *hold_);
-  hold_->evicting = true;
+  hold_->evicting = hold_->evicting || drain.has_evictions();
   if (!holder.evicting_since) holder.evicting_since = this_second();
 
   auto& answer = answers_[holder.id];

@@ -12,30 +12,64 @@ bool is_at_work(const model::NeighbourMark& mark, const model::Node& node) {
          (mark.meaning == Meaning::WorkingIfCordoned && node.unschedulable);
 }
 
-// By its meaning too, as one key can have several.
+// With its value, where that tells two meanings of one key apart.
 std::string name_in_record(const model::NeighbourMark& mark) {
   return fmt::format("{}{}", mark.key,
                      mark.values.size() == 1 ? fmt::format("={}", mark.values.front()) : "");
 }
 
-bool is_prior(const model::Hold& hold, std::string_view fault) {
-  return std::ranges::count(hold.prior_faults, fault) > 0;
+bool is_prior(const model::Hold& hold, const model::NeighbourMark& mark) {
+  return std::ranges::count(hold.prior_marks, name_in_record(mark)) > 0;
+}
+
+bool is_selected_on(const planner::Cluster& cluster, const std::string& key) {
+  const auto uses = [&](const model::Selector& selector) {
+    return std::ranges::count(selector.requirements, key, &model::Requirement::key) > 0;
+  };
+  const auto any_in = [](const auto& store, const auto& test) {
+    return std::ranges::any_of(store, [&](const auto& item) { return test(*item.second); });
+  };
+  const auto by_skyhook = [&](const model::Skyhook& each) { return uses(each.spec.node_selector); };
+  const auto by_compartment = [&](const model::DeploymentPolicy& each) {
+    return std::ranges::any_of(each.compartments, uses, &model::Compartment::selector);
+  };
+  return any_in(cluster.skyhooks, by_skyhook) || any_in(cluster.nodewrights, by_skyhook) ||
+         any_in(cluster.skyhook_policies, by_compartment) ||
+         any_in(cluster.nodewright_policies, by_compartment) ||
+         any_in(cluster.daemon_set_rollouts, [&](const auto& each) { return uses(each.node_selector); }) ||
+         any_in(cluster.maintenance_policies,
+                [&](const auto& each) { return uses(each.node_selector) || each.topology_key == key; });
 }
 
 }  // namespace
 
-void place_cordon(model::Node& node, const Policies& policies, model::Hold& hold) {
-  hold.prior_faults = *node.ailments;
+StringMap labels_for_hold(planner::NodePass& pass, const Policies& policies) {
+  StringMap labels;
+  for (const auto* policy : policies) {
+    for (const auto& label : policy->hold_labels) {
+      if (!is_selected_on(pass.cluster, label.first)) {
+        labels.insert(label);
+        continue;
+      }
+      pass.warn({std::string(policy->kind), policy->name, policy->uid}, "HoldLabelSkipped",
+                fmt::format("spec.hold.labels: {} is not set, as work or a policy selects nodes by it",
+                            label.first));
+    }
+  }
+  return labels;
+}
+
+void place_cordon(model::Node& node, StringMap labels, model::Hold& hold) {
+  hold.prior_ailments = *node.ailments;
   for (const auto* mark : model::neighbour_marks_on(node)) {
-    if (!is_at_work(*mark, node)) hold.prior_faults.push_back(name_in_record(*mark));
+    if (!is_at_work(*mark, node)) hold.prior_marks.push_back(name_in_record(*mark));
   }
   hold.foreign_cordon = std::exchange(node.unschedulable, true);
   for (const auto key : model::autoscaler_annotations) {
     auto& value = node.annotations[std::string(key)];
     if (value != "true") hold.undo.emplace(key, std::exchange(value, "true"));
   }
-  for (const auto* policy : policies)
-    hold.labels.insert(policy->hold_labels.begin(), policy->hold_labels.end());
+  hold.labels = std::move(labels);
   for (const auto& [key, value] : hold.labels) {
     if (const auto old = node.labels.find(key); old != node.labels.end()) hold.labels_before.insert(*old);
     node.labels[key] = value;
@@ -59,16 +93,23 @@ void undo_cordon(model::Node& node, model::Hold& hold) {
   }
 }
 
+void forget_lifted_marks(const model::Node& node, model::Hold& hold) {
+  std::erase_if(hold.prior_marks, [&](const std::string& name) {
+    return std::ranges::none_of(model::neighbour_marks_on(node),
+                                [&](const auto* mark) { return name_in_record(*mark) == name; });
+  });
+}
+
 const model::NeighbourMark* newer_claim(const model::Node& node, const model::Hold& hold) {
   for (const auto* mark : model::neighbour_marks_on(node)) {
-    if (!is_prior(hold, name_in_record(*mark))) return mark;
+    if (!is_prior(hold, *mark)) return mark;
   }
   return nullptr;
 }
 
 std::optional<Wait> work_of_neighbour(const model::Node& node, const model::Hold* hold) {
   for (const auto* mark : model::neighbour_marks_on(node)) {
-    if (is_at_work(*mark, node) && (hold == nullptr || !is_prior(*hold, name_in_record(*mark))))
+    if (is_at_work(*mark, node) && (hold == nullptr || !is_prior(*hold, *mark)))
       return Wait{Reason::OtherTool, mark->text() + " is in the middle of its own work on the node"};
   }
   return std::nullopt;
@@ -76,7 +117,7 @@ std::optional<Wait> work_of_neighbour(const model::Node& node, const model::Hold
 
 std::optional<Wait> degradation(const model::Node& node, const model::Hold& hold) {
   for (const auto& ailment : node.ailments) {
-    if (!is_prior(hold, ailment))
+    if (std::ranges::count(hold.prior_ailments, ailment) == 0)
       return Wait{Reason::NodeDegraded,
                   fmt::format("the node has {}, which it had not before the work", ailment)};
   }

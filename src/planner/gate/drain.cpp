@@ -141,9 +141,14 @@ Wait Drain::wait() const {
                                     alike > 1 ? " and others" : "", worst.detail)};
 }
 
+// Moving the other pods would disturb them for nothing while one cannot be moved at all.
+bool Drain::has_evictions() const {
+  return !clear() && !blocks_every_eviction(obstacles_.front().reason) &&
+         !std::ranges::all_of(to_move_, &Pod::terminating);
+}
+
 void Drain::evict() {
-  // Moving the other pods would disturb them for nothing while one cannot be moved at all.
-  if (clear() || blocks_every_eviction(obstacles_.front().reason)) return;
+  if (!has_evictions()) return;
   const auto is_operator = [&](const Pod* pod) { return is_operator_pod(pass_.cluster, *pod); };
   const bool only_operator_left = std::ranges::all_of(to_move_, is_operator);
   std::optional<std::int64_t> grace;

@@ -64,6 +64,8 @@ class Drain {
   // It must not be clear.
   [[nodiscard]] Wait wait() const;
 
+  // Whether there is a pod to evict, and nothing that blocks all evictions.
+  [[nodiscard]] bool has_evictions() const;
   // Plans the evictions that are due.
   void evict();
 

@@ -37,6 +37,8 @@ struct Standing {
   std::vector<Governor> governors;
 
   [[nodiscard]] bool unavailable() const { return held || out_of_service; }
+  // Whether the default budget bounds work that states no limit.
+  [[nodiscard]] bool under_default() const { return !limited && !uncounted; }
   auto operator<=>(const Standing&) const = default;
 };
 

@@ -22,7 +22,7 @@ bool is_better_left_for_last(const planner::Cluster& cluster, const model::Pod& 
 
 Prospect Prospects::of(const model::Node& node, const Wait* known) {
   if (known != nullptr && known->reason == Reason::IrreplaceablePod) return Prospect::Refused;
-  if (auto wait = irreplaceable_pod(cluster_, node, removal_, ledger_.policies_of(node.name))) {
+  if (auto wait = irreplaceable_pod(cluster_, ledger_, node, removal_)) {
     choice_.misfits.emplace(node.name, std::move(*wait));
     return Prospect::Refused;
   }

@@ -22,18 +22,21 @@ bool is_to_go_down(const model::Hold& hold) {
   });
 }
 
-// The order is read from the records alone, so that two nodes never both take the last disruption.
-Pods stayers_ahead(const planner::Cluster& cluster, const Ledger& ledger, const model::Node& node,
-                   const model::Hold& hold) {
-  Pods pods;
+// Whether the held nodes that go before this one have more than `spare` staying pods under the budget. The
+// order is read from the records alone, so that two nodes never both take the last disruption.
+bool is_spent_by_others(const planner::Cluster& cluster, const Ledger& ledger, const model::Node& node,
+                        const model::Hold& hold, const model::DisruptionBudget& budget, std::int64_t spare) {
+  const auto is_covered = [&](const model::Pod* each) { return budget.covers(*each); };
   for (const auto& name : ledger.held()) {
+    if (spare < 0) break;
+    if (name == node.name || std::ranges::none_of(cluster.pods_on(name), is_covered)) continue;
     const auto& other = *cluster.nodes.get(name);
     const auto its = model::Hold::readable(other.annotations);
-    if (name != node.name && its && is_to_go_down(*its) &&
+    if (its && is_to_go_down(*its) &&
         std::tuple(!its->disturbed, its->since, name) < std::tuple(!hold.disturbed, hold.since, node.name))
-      std::ranges::copy(ready_stayers(cluster, other, *its), std::back_inserter(pods));
+      spare -= std::ranges::count_if(ready_stayers(cluster, other, *its), is_covered);
   }
-  return pods;
+  return spare < 0;
 }
 
 }  // namespace
@@ -42,14 +45,11 @@ std::vector<Obstacle> guarded_stayers(const planner::Cluster& cluster, const Led
                                       const model::Node& node, const model::Hold& hold) {
   std::vector<Obstacle> obstacles;
   const auto here = ready_stayers(cluster, node, hold);
-  std::optional<Pods> ahead;
   for (const auto* pod : here) {
     for (const auto* budget : budgets_over(cluster, *pod)) {
-      if (!ahead) ahead = stayers_ahead(cluster, ledger, node, hold);
-      const auto is_covered = [&](const model::Pod* each) { return budget->covers(*each); };
-      if (std::ranges::count_if(here, is_covered) + std::ranges::count_if(*ahead, is_covered) <=
-          budget->allowed)
-        continue;
+      const auto own =
+          std::ranges::count_if(here, [&](const model::Pod* each) { return budget->covers(*each); });
+      if (!is_spent_by_others(cluster, ledger, node, hold, *budget, budget->allowed - own)) continue;
       obstacles.push_back(
           {pod->key(), Reason::PodDisruptionBudget,
            fmt::format("no drain moves it, and PodDisruptionBudget {} cannot spare it", budget->key())});

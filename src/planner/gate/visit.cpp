@@ -74,6 +74,7 @@ void Visit::decide(std::vector<Want> wants) {
   wants_ = std::move(wants);
   if (hold_) {
     last_preparation_ = std::exchange(hold_->standbys, std::nullopt);
+    forget_lifted_marks(pass_.stored, *hold_);
     let_holders_go();
   }
   const bool was_open = open();
@@ -114,6 +115,10 @@ void Visit::obey_stops() {
     holder.done = true;
     holder.evicting_since.reset();
   }
+}
+
+bool Visit::is_drained() const {
+  return open() && pods_to_move(pass_.cluster, pass_.stored, {}, hold_->since).empty();
 }
 
 std::optional<Wait> Visit::pause_for(const HolderId& id) const {
@@ -205,7 +210,7 @@ void Visit::admit(const Want& want) {
 std::optional<Wait> Visit::check_pods(const Want& want) {
   const auto removal = want.foreseen.value_or(Removal{want.evicted, want.options});
   // What is urgent gets its cordon. Its drain then waits for the pod.
-  auto wait = want.urgent ? std::nullopt : irreplaceable_pod(pass_.cluster, pass_.stored, removal, policies_);
+  auto wait = want.urgent ? std::nullopt : irreplaceable_pod(pass_.cluster, ledger_, pass_.stored, removal);
   const auto check = fit_check_of(ledger_, standing());
   if (!wait && check != model::FitCheck::Ignore) {
     wait = lack_of_room(pass_.cluster, ledger_, pass_.stored, {}, removal.only);
@@ -229,7 +234,7 @@ void Visit::begin_hold(const Want& want) {
                       .boot_id = node.boot_id,
                       .workloads = std::move(workloads),
                       .soak_until = soak_until};
-  place_cordon(node, policies_, *hold_);
+  place_cordon(node, labels_for_hold(pass_, policies_), *hold_);
   if (runs_control_plane(node) && ledger_.control_plane().size() < 3) {
     pass_.warn(want.id, "ControlPlaneAtRisk",
                "the cluster has fewer than three control-plane nodes, so its API may go away for a while");
@@ -344,7 +349,7 @@ void Visit::disturb(const HolderId& id) {
   hold_->soak_until.reset();
   // A node that has recovered since the hold began must come back from this too.
   if (pass_.stored.ready()) hold_->was_ready = true;
-  turn()->disturbed = true;
+  if (!std::exchange(turn()->disturbed, true)) turn()->boot_id = pass_.stored.boot_id;
   hold_->disturbed = true;
 }
 

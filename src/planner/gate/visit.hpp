@@ -67,6 +67,8 @@ class Visit {
   [[nodiscard]] bool lists_a_skyhook() const;  // Or a NodeWright.
   // Whether the node is cordoned for the gate, so that further work joins the hold.
   [[nodiscard]] bool open() const { return hold_ && !hold_->released && !hold_->retry_at; }
+  // And empty, so that work which joins has nothing to check first.
+  [[nodiscard]] bool is_drained() const;
   // Whether its last drain was given up.
   [[nodiscard]] bool given_up() const { return hold_ && hold_->retry_at; }
   // Null if the node has no record.
@@ -118,6 +120,7 @@ class Visit {
 
   // clearing.cpp: getting the node ready for the holder that has the turn.
   void clear_node(model::Holder& holder, const Want& want);
+  [[nodiscard]] bool has_gone_down_for(const model::Holder& holder) const;
   [[nodiscard]] Drain look_at_pods(const model::Holder& holder, const Want& want);
   [[nodiscard]] std::optional<Wait> reason_to_touch_nothing(const model::Holder& holder, const Want& want,
                                                             const Drain& drain);

@@ -111,7 +111,9 @@ std::optional<gate::Want> TaskWork::want() const {
                     .busy = has_command_under_way(pass_, operation_.uid),
                     .mode = drains ? model::HoldMode::Drain : model::HoldMode::Cordon,
                     .daemon_sets = operation_.wait_for_daemon_sets,
-                    .own_limit = visit_.open() ? std::nullopt : rehearse_first_pod(),
+                    .own_limit = visit_.is_drained() || visit_.holds(operation_.holder_id())
+                                     ? std::nullopt
+                                     : rehearse_first_pod(),
                     .lent_by = lender_of(pass_.cluster, operation_, task_.node)};
 }
 

@@ -29,7 +29,7 @@ class Compartments {
   [[nodiscard]] bool states_limit() const { return states_limit_; }
   // If neither does, a default bounds the holds on nodes that serve, and that no MaintenancePolicy limits.
   [[nodiscard]] bool bounds(const gate::Standing& standing) const {
-    return states_limit_ || (!standing.limited && !standing.uncounted);
+    return states_limit_ || standing.under_default();
   }
   // How many of those nodes may be held, and how many any Skyhook holds.
   [[nodiscard]] std::int64_t most_held(std::size_t index) const;

@@ -5,10 +5,10 @@
 
 namespace refit::packages {
 
-// A node that is held, not Ready or not yet serving loses nothing while its work fails to start.
+// A node that is drained, not Ready or not yet serving loses nothing while its work fails to start.
 bool Work::checks_first() const {
-  return admitted() && !holder() && can_start() && needs_hold() && !visit_.open() && pass_.stored.ready() &&
-         !ledger_.standing(pass_.stored.name).uncounted;
+  return admitted() && !holder() && can_start() && needs_hold() && !visit_.is_drained() &&
+         pass_.stored.ready() && !ledger_.standing(pass_.stored.name).uncounted;
 }
 
 std::optional<gate::Wait> Work::check_before_cordon() {
