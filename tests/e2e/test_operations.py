@@ -90,3 +90,15 @@ def test_a_reboot_happens_once_though_the_journal_does_not_outlast_it(admin):
     admin.apply(custom("forgotten", {"reboot": {}}, nodeSelector=selector))
     assert_succeeds(admin, "forgotten")
     assert admin.reboots() == {"node1": 0, "node2": 0, "node3": 1}
+
+
+def test_a_node_under_ones_own_hold_is_rebooted_and_stays_held(admin):
+    admin.refit("node", "hold", "node3", "--reason", "firmware", "--timeout", "3m")
+    try:
+        assert admin.refit("node", "reboot", "node3", "-y", "--timeout", "5m") == "node3: rebooted\n"
+        assert admin.reboots()["node3"] == 1
+        assert admin.cordoned_nodes() == {"node3"}
+    finally:
+        admin.refit("node", "release", "node3")
+    admin.wait("the uncordon", lambda: not admin.cordoned_nodes())
+    assert admin.history.cordons == {"node3": 1}
