@@ -12,6 +12,11 @@ constexpr Duration forbidden_pause = 1s;
 // Longer than a caller's longest backoff, so that it covers the first request to find the server back.
 constexpr Duration outage_memory = 1min;
 
+// Admission forbids things too, as for a quota, and means it.
+bool is_for_lack_of_a_role(const Response& answer) {
+  return answer.status == 403 && answer.body.contains("forbidden: User ");
+}
+
 bool may_repeat(const Request& request, int status) {
   const std::string_view path = std::string_view(request.path).substr(0, request.path.find('?'));
   if (status == 429) return request.method != Method::Post || !path.ends_with("/eviction");
@@ -50,7 +55,7 @@ struct RetryingTransport::Attempts : std::enable_shared_from_this<Attempts> {
 
 std::optional<Duration> RetryingTransport::pause_after(const Request& request, const Response& answer) const {
   if (request.perishable) return std::nullopt;
-  if (answer.status == 403 && recent_outage_) return forbidden_pause;
+  if (recent_outage_ && is_for_lack_of_a_role(answer)) return forbidden_pause;
   return may_repeat(request, answer.status) ? answer.retry_after : std::nullopt;
 }
 

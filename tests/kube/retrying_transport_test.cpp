@@ -58,12 +58,12 @@ class AfterAnOutage : public testing::Test {
   }
 
   // What the caller hears of a write that is forbidden so many times, and then allowed.
-  int status_after(int refusals) {
+  int status_after(int refusals, const std::string& why = R"(nodes is forbidden: User \"a\" cannot patch)") {
     int status = 0;
     const auto call =
         transport.send(merge_patch("/a", {}), [&](const Result<Response>& last) { status = last->status; });
     while (status == 0) {
-      server.answer(refusals-- > 0 ? 403 : 200);
+      server.answer(refusals-- > 0 ? 403 : 200, why);
       clock.run_until(clock.elapsed() + 1s);
     }
     return status;
@@ -75,6 +75,10 @@ class AfterAnOutage : public testing::Test {
 };
 
 TEST_F(AfterAnOutage, AServerThatHasYetToReadItsRolesIsWaitedFor) { EXPECT_EQ(status_after(10), 200); }
+
+TEST_F(AfterAnOutage, A403FromAdmissionIsNotAskedAgain) {
+  EXPECT_EQ(status_after(1, "pods is forbidden: exceeded quota"), 403);
+}
 
 TEST_F(AfterAnOutage, A403ThatLastsIsReported) { EXPECT_EQ(status_after(11), 403); }
 
