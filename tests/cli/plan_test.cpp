@@ -186,6 +186,23 @@ TEST_F(PlanCommand, TakesAPodThatIsStartingToBecomeReady) {
   EXPECT_EQ(plan(0)["summary"]["reboots"].integer(), 3);
 }
 
+TEST_F(PlanCommand, JudgesHowLongAPodHasBeenStartingByItsNodesClock) {
+  world.behave([](const sim::Launch&, sim::Fate& fate) { fate.ready_after = 2min; });
+  world.add_workload({.name = "web", .replicas = 2, .min_available = 1});
+  world.run_for(1min);
+  const auto date_an_hour_ago = [&](const kube::Resource& resource, std::string_view field) {
+    for (const auto& each : world.list(resource)) {
+      json::object status = each["status"].object();
+      for (auto& condition : array_at(status, "conditions"))
+        condition.as_object()[field] = format_time(world.clock().now() - 1h);
+      world.api().set_status(resource, each.key(), std::move(status), "kubelet");
+    }
+  };
+  date_an_hour_ago(kube::nodes, "lastHeartbeatTime");
+  date_an_hour_ago(kube::pods, "lastTransitionTime");
+  EXPECT_EQ(plan(0)["summary"]["reboots"].integer(), 3);
+}
+
 TEST_F(PlanCommand, SaysWhereAPodGoesOrThatItHasNoRoom) {
   const std::string big = "containers: [{name: app, image: app, resources: {requests: {cpu: '3'}}}]";
   change_demo("nodeSelectors: {matchLabels: {kubernetes.io/hostname: a}}");

@@ -230,6 +230,29 @@ TEST_F(RebootBetweenContainers, ADeselectedNodeIsReleased) {
   expect_release();
 }
 
+TEST_F(RebootBetweenContainers, ADeselectedNodeIsReleasedThoughItsClockIsAhead) {
+  nodes("a", {.labels = {{"pool", "gpu"}}});
+  rebooting("nodeSelectors: {matchLabels: {pool: gpu}}");
+  reboot_after_first_container();
+  const auto date_an_hour_later = [&, later = format_time(world.clock().now() + 1h)] {
+    for (const auto& each : step_pods()) {
+      json::object status = each["status"].object();
+      for (auto& container : array_at(status, "initContainerStatuses")) {
+        if (!JsonView(container)["state"]["terminated"]) continue;
+        object_at(container.as_object(), {"state", "terminated"})["finishedAt"] = later;
+      }
+      world.api().set_status(kube::pods, each.key(), std::move(status), "kubelet");
+    }
+  };
+  label("a", "pool", "cpu");
+  // The simulated kubelet's own reports are rightly dated.
+  for (int minute = 0; minute < 10; ++minute) {
+    date_an_hour_later();
+    world.run_for(1min);
+  }
+  EXPECT_EQ(cordoned(), "");
+}
+
 TEST_F(RebootBetweenContainers, AnUninstallThatLostItsConfigMapDoesNotKeepTheNode) {
   nodes("a");
   skyhook("packages: {demo: {configMap: {a: b}, interrupt: {type: reboot}, uninstall: {enabled: true}}}");
