@@ -238,17 +238,19 @@ TEST_F(RebootBetweenContainers, ADeselectedNodeIsReleasedThoughItsClockIsAhead) 
     for (const auto& each : step_pods()) {
       json::object status = each["status"].object();
       for (auto& container : array_at(status, "initContainerStatuses")) {
-        if (!JsonView(container)["state"]["terminated"]) continue;
-        object_at(container.as_object(), {"state", "terminated"})["finishedAt"] = later;
+        for (const auto* state : {"state", "lastState"}) {
+          if (JsonView(container)[state]["terminated"])
+            object_at(container.as_object(), {state, "terminated"})["finishedAt"] = later;
+        }
       }
       world.api().set_status(kube::pods, each.key(), std::move(status), "kubelet");
     }
   };
   label("a", "pool", "cpu");
   // The simulated kubelet's own reports are rightly dated.
-  for (int minute = 0; minute < 10; ++minute) {
+  for (int round = 0; round < 60; ++round) {
     date_an_hour_later();
-    world.run_for(1min);
+    world.run_for(10s);
   }
   EXPECT_EQ(cordoned(), "");
 }
