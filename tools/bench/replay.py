@@ -1,4 +1,4 @@
-"""The limit for a rollout. It stands in for an operator, decides nothing, and only makes the 32 writes a node
+"""The limit for a rollout. It stands in for an operator, decides nothing, and only makes the 36 writes a node
 that the benchmark's rollout needs, in the same batches."""
 
 import base64
@@ -19,6 +19,7 @@ from tools.sandbox.install import NAMESPACE
 _HOME = f"/api/v1/namespaces/{NAMESPACE}"
 # The steps that run side by side, in their order.
 _WAVES = (
+    ("pull",),
     ("base-apply",),
     ("base-config",),
     ("tuning-apply", "driver-apply"),
@@ -26,6 +27,7 @@ _WAVES = (
     ("interrupt",),
     ("driver-post-interrupt",),
 )
+_FIRST_UNDER_CORDON = 3
 _REBOOT = base64.b64encode(b'{"type": "node_restart"}').decode()
 
 
@@ -92,8 +94,10 @@ class Replay:
             }
             self._write("POST", "/api/v1/namespaces/default/events", event)
             self._record(node)
-        for steps in _WAVES:
-            self._record(node, unschedulable=not steps[0].startswith("base"))
+        for wave, steps in enumerate(_WAVES):
+            if wave == _FIRST_UNDER_CORDON:
+                self._write("POST", f"{_HOME}/pods?dryRun=All", _pod(steps[0], node))
+            self._record(node, unschedulable=wave >= _FIRST_UNDER_CORDON)
             for step in steps:
                 self._finished[f"{step}-{node}"] = threading.Event()
                 self._write("POST", f"{_HOME}/pods", _pod(step, node))
