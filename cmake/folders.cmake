@@ -9,8 +9,10 @@ function(refit_folder name)
   list(TRANSFORM arg_USES PREPEND refit_)
 
   set(include_root ${PROJECT_BINARY_DIR}/include/${name})
-  file(MAKE_DIRECTORY ${include_root})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include_root}/${name} SYMBOLIC)
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
+  cmake_path(GET path PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${include_root}/${parent})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include_root}/${path} SYMBOLIC)
 
   add_library(refit_${name} STATIC ${sources} ${CMAKE_CURRENT_LIST_FILE})
   set_target_properties(refit_${name} PROPERTIES LINKER_LANGUAGE CXX)
