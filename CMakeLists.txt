@@ -8,10 +8,6 @@ set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-# Most of a small file's compile and lint time goes to library headers, so files are compiled in groups.
-# File-local names must therefore differ within a folder.
-set(CMAKE_UNITY_BUILD ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 add_compile_options(-Wall -Wextra -Wshadow=local -Werror -Wno-missing-field-initializers
@@ -28,7 +24,11 @@ if(REFIT_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+include(cmake/ccache.cmake)
 include(cmake/folders.cmake)
+include(cmake/precompiled.cmake)
+include(cmake/targets.cmake)
+include(cmake/unity.cmake)
 find_package(PkgConfig REQUIRED)
 # Boost.JSON is many small functions, and as a shared library each call to one costs a jump.
 set(Boost_USE_STATIC_LIBS ON)
@@ -55,3 +55,10 @@ if(REFIT_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+# Last, because both depend on settings that a folder may make after it has defined a target.
+refit_get_targets(targets ${PROJECT_SOURCE_DIR})
+foreach(target ${targets})
+  refit_group_sources(${target})
+  refit_use_precompiled_header(${target})
+endforeach()

@@ -15,7 +15,7 @@ function(refit_folder name)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include_root}/${path} SYMBOLIC)
 
   add_library(refit_${name} STATIC ${sources} ${CMAKE_CURRENT_LIST_FILE})
-  set_target_properties(refit_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  set_target_properties(refit_${name} PROPERTIES LINKER_LANGUAGE CXX REFIT_PRECOMPILED library)
   target_include_directories(refit_${name} PUBLIC ${include_root})
   target_link_libraries(refit_${name} PUBLIC ${arg_USES} PRIVATE ${arg_LIBRARIES})
 endfunction()
@@ -31,7 +31,8 @@ function(refit_tests name)
   list(TRANSFORM arg_USES PREPEND refit_)
 
   add_executable(${name}_tests ${arg_SOURCES})
-  set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  set_target_properties(${name}_tests PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests REFIT_PRECOMPILED test)
   # Test code takes several times longer to optimise than to run.
   target_compile_options(${name}_tests PRIVATE -O0)
   target_compile_definitions(${name}_tests PRIVATE REFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

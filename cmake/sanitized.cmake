@@ -18,6 +18,7 @@ ExternalProject_Add(trapping-agent
   SOURCE_DIR ${PROJECT_SOURCE_DIR}
   BINARY_DIR ${PROJECT_BINARY_DIR}/trapping
   CMAKE_ARGS -DREFIT_TESTS=OFF -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+    -DCMAKE_CXX_COMPILER_LAUNCHER=$CACHE{CMAKE_CXX_COMPILER_LAUNCHER}
     "-DCMAKE_CXX_FLAGS=-fsanitize=undefined -fsanitize-trap=undefined"
   BUILD_COMMAND ${CMAKE_COMMAND} --build . --parallel 1 --target refit-agent
   BUILD_ALWAYS ON

@@ -5,10 +5,13 @@ Most of clang-tidy's time goes to the libraries' headers, so its cost follows th
 
 import collections
 import json
+import re
 import sys
 from pathlib import Path
 
 from tools.common import Json, write
+
+PRECOMPILED_HEADER = re.compile(r" (-Xclang )?-include(-pch)? (-Xclang )?\S*/cmake_pch\.hxx(\.pch)?")
 
 
 def join_unity_files(entries: list[Json], build: Path, output: Path) -> list[Json]:
@@ -29,8 +32,14 @@ def join_unity_files(entries: list[Json], build: Path, output: Path) -> list[Jso
     return units
 
 
+def without_precompiled_header(entry: Json) -> Json:
+    """Clang cannot read GCC's, and without one a missing include is an error."""
+    return {**entry, "command": PRECOMPILED_HEADER.sub("", entry["command"])}
+
+
 def main(build: Path, output: Path) -> None:
     entries = json.loads((build / "compile_commands.json").read_text())
+    entries = [without_precompiled_header(entry) for entry in entries]
     write(output / "compile_commands.json", json.dumps(join_unity_files(entries, build, output)))
 
 

@@ -1,3 +1,4 @@
+#include "base/time.hpp"
 #include "node.hpp"
 
 namespace refit::agent::test {

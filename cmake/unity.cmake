@@ -1,0 +1,35 @@
+# Most of a small file's compile and lint time goes to library headers, so files are compiled in groups.
+# File-local names must therefore differ within a target.
+set(CMAKE_UNITY_BUILD ON)
+
+# A file's group follows from its folder and its name, so that a new file leaves the other groups to ccache.
+# A folder is regrouped only when it passes 10, 20, 40... files.
+function(refit_group_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  refit_get_sources(sources ${target})
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${folder})
+    list(APPEND folders ${folder})
+    list(APPEND sources_in_${folder} ${source})
+  endforeach()
+  list(REMOVE_DUPLICATES folders)
+
+  foreach(folder ${folders})
+    list(LENGTH sources_in_${folder} files)
+    set(groups 1)
+    set(room 10)
+    while(files GREATER room)
+      math(EXPR groups "${groups} * 2")
+      math(EXPR room "${room} * 2")
+    endwhile()
+    string(REPLACE / - prefix ${folder})
+    foreach(source ${sources_in_${folder}})
+      cmake_path(GET source FILENAME name)
+      string(MD5 hash ${name})
+      string(SUBSTRING ${hash} 0 4 hash)
+      math(EXPR group "0x${hash} % ${groups}")
+      set_property(SOURCE ${source} TARGET_DIRECTORY ${target} PROPERTY UNITY_GROUP ${prefix}_${group})
+    endforeach()
+  endforeach()
+endfunction()
