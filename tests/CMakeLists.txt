@@ -1,4 +1,4 @@
-find_package(GTest REQUIRED)
+find_package(GTest REQUIRED GLOBAL)
 find_package(rapidcheck REQUIRED)
 
 refit_tests(base USES base LIBRARIES rapidcheck)

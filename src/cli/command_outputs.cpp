@@ -4,7 +4,7 @@
 
 #include "cli/insight/affair.hpp"
 #include "cli/operation_view.hpp"
-#include "planner/step_trouble.hpp"
+#include "planner/steps/step.hpp"
 
 namespace refit::cli {
 namespace {
@@ -16,7 +16,7 @@ bool has_begun(const model::CommandPod& pod) {
 Launch launch_in(const model::CommandPod& pod) {
   if (has_begun(pod)) return Launch::Started;
   if (std::ranges::any_of(pod.containers,
-                          [](const auto& each) { return planner::obstacle_of(each).has_value(); }))
+                          [](const auto& each) { return steps::obstacle_of(each).has_value(); }))
     return Launch::CannotStart;
   // A node can go down before its kubelet has reported the pod.
   return pod.reboots() ? Launch::Started : Launch::Starting;

@@ -7,9 +7,9 @@
 #include "cli/node_edit.hpp"
 #include "cli/targets.hpp"
 #include "cli/unmatched.hpp"
+#include "planner/core/plan.hpp"
 #include "planner/gate/ledger.hpp"
-#include "planner/packages/progress.hpp"
-#include "planner/plan.hpp"
+#include "planner/packages/rollout.hpp"
 
 namespace refit::cli {
 namespace {
@@ -95,7 +95,7 @@ std::set<std::string> skyhooks_on(const model::Node& node, const model::Hold& ho
     }
   }
   for (const model::Holder& holder : hold.holders) {
-    if (gate::of_skyhook(holder)) names.insert(holder.id.name);
+    if (packages::is_skyhook(holder)) names.insert(holder.id.name);
   }
   return names;
 }
@@ -107,11 +107,11 @@ std::string explanation(std::string_view skyhook, const model::PackageRecord& re
     if (!text.contains(line)) text.append(text.empty() ? "" : "\n").append(line);
   };
   const auto own = std::ranges::find_if(
-      hold.holders, [&](const auto& each) { return gate::of_skyhook(each) && each.id.name == skyhook; });
+      hold.holders, [&](const auto& each) { return packages::is_skyhook(each) && each.id.name == skyhook; });
   if (own != hold.holders.end()) {
     const auto turn = std::ranges::find(hold.holders, false, &model::Holder::done);
     if (turn < own && !own->done) add(fmt::format("{} has the turn on this node", turn->id.text()));
-    add(trim(hold.waiting_for));
+    if (hold.waiting) add(trim(hold.waiting->cause));
   }
   return printable(text);
 }
@@ -132,7 +132,7 @@ Summary summarise_one(Context& context, const model::Node& node, const model::Ho
   if (state && (spec || !entries.empty())) summary.status = status_of_packages(summary.packages);
   // The work on a node ends with its release, as `rollout status` counts it.
   const bool held = std::ranges::any_of(
-      hold.holders, [&](const auto& each) { return gate::of_skyhook(each) && each.id.name == name; });
+      hold.holders, [&](const auto& each) { return packages::is_skyhook(each) && each.id.name == name; });
   if (held && summary.status == model::Status::Complete) summary.status = model::Status::InProgress;
   for (PackageSummary& package : summary.packages) {
     package.versions = Versions::of(package.entry.name, spec ? &spec->skyhook : nullptr, entries, record);

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "kube/watcher.hpp"
-#include "planner/cluster.hpp"
+#include "planner/core/cluster.hpp"
 
 namespace refit::engine {
 

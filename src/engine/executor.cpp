@@ -215,7 +215,7 @@ void Executor::perform(const planner::Action& action, Done done, bool perishable
                          resource, object, std::move(done));
                  },
                  [](const planner::EvictPod&) { invariant(false, "the node driver evicts"); },
-                 [](const planner::RehearsePod&) { invariant(false, "the node driver rehearses"); },
+                 [](const planner::DryRunPod&) { invariant(false, "the node driver rehearses"); },
                  [](const planner::ReadAgain&) { invariant(false, "the node driver reads again"); },
              },
              action);

@@ -24,7 +24,7 @@ class Executor {
   // Calls `done` once the cache is at least as new as the write. After a conflict or a lost reply that
   // takes a read, which is repeated until it succeeds. So whatever is planned next knows the outcome.
   void write(kube::Request request, const kube::Resource& resource, model::Identity target, Done done);
-  // Evictions, rehearsals and reading again are the node driver's to do. A pod that is made or deleted on the
+  // Evictions, dry runs and reading again are the node driver's to do. A pod that is made or deleted on the
   // strength of a read just before is `perishable`: it is asked for at once, and only once.
   void perform(const planner::Action& action, Done done, bool perishable = false);
   // Events are a courtesy: they yield to everything else, and are dropped if too many wait.

@@ -42,6 +42,7 @@ void Fleet::watch(kube::Query query, AnyStore& store,
 
 Fleet::Fleet(model::Settings settings, kube::Clock& clock, Marks& marks) : clock_(clock), marks_(marks) {
   cluster.settings = std::move(settings);
+  cluster.kinds = {&hooks};
   watch({kube::nodes}, cluster.nodes, &Fleet::node_changed);
   watch({kube::pods}, cluster.pods, &Fleet::pod_changed);
   watch({kube::config_maps, cluster.settings.ns}, cluster.config_maps, &Fleet::config_map_changed);
@@ -93,7 +94,7 @@ void Fleet::begin_if_listed() {
   }
   // No event will tell of a node that went before now.
   for (const auto& [key, job] : cluster.jobs) {
-    if (job->step) job_changed(nullptr, job.get());
+    if (job->package) job_changed(nullptr, job.get());
   }
   resolve_daemon_rollouts();
   for (const auto& [name, hold] : cluster.node_holds) node_hold_changed(nullptr, hold.get());
@@ -146,7 +147,7 @@ void Fleet::pod_changed(const model::Pod* before, const model::Pod* after) {
     const bool awaited_by_task = pod->mirror && !cluster.tasks_on(node->name).empty();
     const bool in_rollout = std::ranges::any_of(
         daemon_rollouts, [&](const auto& item) { return item.second.has_daemon_set(pod->controller->uid); });
-    if (pod->step || pod->command || awaited_by_task || in_rollout || ledger.standing(node->name).held)
+    if (pod->package || pod->command || awaited_by_task || in_rollout || ledger.standing(node->name).held)
       marks_.nodes.mark(node->name);
     // Whether policies count such a node depends on its pods.
     if (node->has_runtime_required_taint(cluster.settings)) enter(*node);
@@ -402,10 +403,10 @@ void Fleet::reopen_ledger() {
   mark_policies();
 }
 
-void Fleet::rule_out_heir(const std::string& skyhook, std::string_view uid) {
+void Fleet::rule_out_successor(const std::string& skyhook, std::string_view uid) {
   auto* rollout = rollouts.get(skyhook);
   if (rollout == nullptr || rollout->skyhook->uid != uid) return;
-  rollout->may_have_heir = false;
+  rollout->may_have_successor = false;
   survey_all();
 }
 
@@ -414,7 +415,7 @@ void Fleet::rebuild(const std::string& skyhook) {
   file_queues(skyhook, {});
   if (const auto live = packages::object_to_roll_out(cluster, skyhook)) {
     auto& rollout = rollouts.try_emplace(skyhook, cluster, ledger, live).first->second;
-    rollout.may_have_heir = live->deleting && live->api == &model::skyhook_api;
+    rollout.may_have_successor = live->deleting && live->api == &model::skyhook_api;
   }
   marks_.rollouts.mark(skyhook);
   survey_all();
@@ -475,9 +476,9 @@ void Fleet::gate_changed() {
 
 void Fleet::file(const model::Node& node, planner::NodePlan& plan) {
   bool changed = false;
-  for (auto& filing : plan.filings) {
-    auto& rollout = *rollouts.get(filing.skyhook);
-    changed = rollout.file(node, std::move(filing)) || changed;
+  for (auto& result : plan.results) {
+    auto& rollout = *rollouts.get(result.skyhook);
+    changed = rollout.file(node, std::move(result)) || changed;
   }
   // All of them, since one's picks are claims that the others must count.
   if (changed) mark_rollouts();

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/cache.hpp"
+#include "engine/hooks.hpp"
 #include "engine/marks.hpp"
 #include "planner/gate/overview.hpp"
 #include "planner/node_plan.hpp"
@@ -21,6 +22,7 @@ class Fleet {
 
   planner::Cluster cluster;
   gate::Ledger ledger;
+  Hooks hooks{cluster, ledger};
   packages::Rollouts rollouts;
   daemonsets::Rollouts daemon_rollouts;
   holds::Answers hold_answers;
@@ -50,7 +52,7 @@ class Fleet {
   // Everything that waits at the gate.
   [[nodiscard]] std::vector<gate::Queue> queues() const;
   // The server has no NodeWright of this deleted Skyhook's name.
-  void rule_out_heir(const std::string& skyhook, std::string_view uid);
+  void rule_out_successor(const std::string& skyhook, std::string_view uid);
 
  private:
   template <typename AnyStore, typename Object>

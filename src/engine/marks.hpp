@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "planner/cluster.hpp"
+#include "planner/core/cluster.hpp"
 
 namespace refit::engine {
 

@@ -4,6 +4,7 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "planner/steps/runner.hpp"
 
 namespace refit::engine {
 namespace {
@@ -36,14 +37,14 @@ planner::Eviction judge_eviction(const Result<kube::Response>& answer, int earli
 }
 
 // Empty if no answer came. A name that is taken shows that admission has passed, as that comes first.
-std::optional<planner::Rehearsal> judge_rehearsal(const Result<json::value>& body, Instant now) {
+std::optional<planner::DryRun> judge_dry_run(const Result<json::value>& body, Instant now) {
   constexpr Duration refusal_lifetime = 30s;
   constexpr Duration pass_lifetime = 30min;
   if (!body && body.error().kind == ErrorKind::Unavailable) return std::nullopt;
   if (body || body.error().kind == ErrorKind::Conflict ||
       body.error().message.contains("not support dry run"))
-    return planner::Rehearsal{"", now + pass_lifetime};
-  return planner::Rehearsal{shorten(body.error().message, 500), now + refusal_lifetime};
+    return planner::DryRun{"", now + pass_lifetime};
+  return planner::DryRun{shorten(body.error().message, 500), now + refusal_lifetime};
 }
 
 }  // namespace
@@ -67,7 +68,7 @@ planner::NodePlan NodeDriver::plan(const model::Node& node, State& state) {
   std::erase_if(memory.evictions, has_left);
   std::erase_if(memory.step_news, has_left);
   for (const auto* pod : pods) {
-    if (!pod->step) continue;
+    if (!pod->package) continue;
     auto& news = memory.step_news[pod->uid];
     if (news.version != pod->resource_version) news = {pod->resource_version, clock_.now()};
   }
@@ -125,7 +126,7 @@ bool NodeDriver::is_settled(std::string_view name) const {
 }
 
 void NodeDriver::see_off(const std::string& name, State& state) {
-  const auto actions = planner::plan_departure(fleet_.cluster, name);
+  const auto actions = steps::stop_all_on(fleet_.cluster, name);
   if (actions.empty()) {
     states_.erase(name);
   } else if (state.actions.over(clock_.now())) {
@@ -195,8 +196,8 @@ void NodeDriver::act(const std::string& name, State& state, const std::vector<pl
       read_again(name, done);
     } else if (const auto* eviction = std::get_if<planner::EvictPod>(&action)) {
       evict(name, *eviction, done);
-    } else if (const auto* rehearsal = std::get_if<planner::RehearsePod>(&action)) {
-      rehearse(name, *rehearsal, done);
+    } else if (const auto* trial = std::get_if<planner::DryRunPod>(&action)) {
+      dry_run(name, *trial, done);
     } else {
       const bool creates = std::holds_alternative<planner::CreatePod>(action);
       executor_.perform(
@@ -230,15 +231,15 @@ void NodeDriver::evict(const std::string& name, const planner::EvictPod& evictio
                  });
 }
 
-void NodeDriver::rehearse(const std::string& name, const planner::RehearsePod& pod, Executor::Done done) {
+void NodeDriver::dry_run(const std::string& name, const planner::DryRunPod& pod, Executor::Done done) {
   const auto path = kube::pods.collection_path(fleet_.cluster.settings.ns) + "?dryRun=All";
   executor_.send(kube::create(path, pod.manifest), [this, name, digest = pod.digest, done = std::move(done)](
                                                        const Result<kube::Response>& answer) {
     const auto body = kube::body_of(answer);
     const auto now = clock_.now();
-    const auto outcome = judge_rehearsal(body, now);
+    const auto outcome = judge_dry_run(body, now);
     if (!outcome) return done(about("cannot try a pod", Result<>(std::unexpected(body.error()))));
-    auto& known = states_.at(name).memory.rehearsals;
+    auto& known = states_.at(name).memory.dry_runs;
     std::erase_if(known, [&](const auto& item) { return item.second.expires + 1h < now; });
     known[digest] = *outcome;
     done({});

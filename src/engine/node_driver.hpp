@@ -39,7 +39,7 @@ class NodeDriver {
   void act(const std::string& name, State& state, const std::vector<planner::Action>& actions,
            bool just_read);
   void evict(const std::string& name, const planner::EvictPod& eviction, Executor::Done done);
-  void rehearse(const std::string& name, const planner::RehearsePod& pod, Executor::Done done);
+  void dry_run(const std::string& name, const planner::DryRunPod& pod, Executor::Done done);
   void read_again(const std::string& name, Executor::Done done);
   void finish_request(const std::string& name);
   void retry_refused_evictions();

@@ -99,18 +99,19 @@ void ObjectDriver::carry_out(const std::string& name, State& state, std::vector<
 
 ObjectDriver::Kind operation_kind(const Fleet& fleet) {
   const auto find = [&fleet](const std::string& name) { return fleet.cluster.operations.get(name); };
-  return {model::Operation::kind, operation_objects, find,
-          [find, &fleet](const gate::Outset& outset, const std::string& name, gate::ObjectMemory memory) {
-            if (memory.write_error.empty()) memory.write_error = node_write_errors(fleet, name);
-            return operations::plan_operation(outset, *find(name), memory);
-          }};
+  return {
+      model::Operation::kind, operation_objects, find,
+      [find, &fleet](const gate::ReconcileInput& input, const std::string& name, gate::ObjectMemory memory) {
+        if (memory.write_error.empty()) memory.write_error = node_write_errors(fleet, name);
+        return operations::plan_operation(input, *find(name), memory);
+      }};
 }
 
 ObjectDriver::Kind daemon_rollout_kind(Fleet& fleet, Marks& marks) {
-  const auto plan = [&](const gate::Outset& outset, const std::string& name,
+  const auto plan = [&](const gate::ReconcileInput& input, const std::string& name,
                         const gate::ObjectMemory& memory) {
     auto& rollout = fleet.daemon_rollouts.at(name);
-    auto found = daemonsets::plan_rollout(outset, rollout, memory);
+    auto found = daemonsets::plan_rollout(input, rollout, memory);
     const auto& picked = found.choice.picked;
     const auto earlier = std::exchange(rollout.picked, {picked.begin(), picked.end()});
     for (const auto& node : picked) {

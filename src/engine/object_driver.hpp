@@ -17,7 +17,8 @@ class ObjectDriver {
     kube::Resource resource;
     // Null if it is gone.
     std::function<const model::Meta*(const std::string& name)> find;
-    std::function<gate::ObjectPlan(const gate::Outset&, const std::string& name, const gate::ObjectMemory&)>
+    std::function<gate::ObjectPlan(const gate::ReconcileInput&, const std::string& name,
+                                   const gate::ObjectMemory&)>
         plan;
   };
 

@@ -20,7 +20,7 @@ void RolloutDriver::drive(const std::string& name) {
   if (state.in_flight > 0) return;  // It is marked again when they are done.
   const auto* rollout = fleet_.rollouts.get(name);
   if (rollout == nullptr) return see_off(name, state);
-  if (rollout->may_have_heir) return seek_heir(name, state);
+  if (rollout->may_have_successor) return seek_successor(name, state);
   if (!rollout->surveyed()) return;  // It is marked again by the missing report.
 
   const auto now = clock_.now();
@@ -34,10 +34,10 @@ void RolloutDriver::drive(const std::string& name) {
   if (writes_status || (plan.status_checked && !plan.status_patch))
     state.memory.status_due = now + status_interval(*rollout);
   if (writes_status) {
-    write_status(name, state, plan, rollout->tally.on_offer());
+    write_status(name, state, plan, rollout->reports.on_offer());
   } else {
     if (plan.status_patch) keep_earliest(plan.wake_at, state.status.retry_at());
-    decline(name, rollout->tally.on_offer());
+    decline(name, rollout->reports.on_offer());
   }
   if (!plan.object_patch && plan.actions.empty()) {
     if (!plan.status_patch && !state.others.error().empty()) marks_.rollouts.mark(name);
@@ -52,7 +52,7 @@ void RolloutDriver::drive(const std::string& name) {
 
 // One watch can overtake another, and an uninstall cannot be taken back. A NodeWright that is found enters
 // the cache, and so takes the rollout over.
-void RolloutDriver::seek_heir(const std::string& name, State& state) {
+void RolloutDriver::seek_successor(const std::string& name, State& state) {
   if (!state.others.over(clock_.now()))
     return state.alarm.set(clock_, state.others.retry_at(), marks_.rollouts, name);
   ++state.in_flight;
@@ -62,12 +62,12 @@ void RolloutDriver::seek_heir(const std::string& name, State& state) {
         // NotFound: the cluster has no such kind.
         const bool answered = outcome || outcome.error().kind == ErrorKind::NotFound;
         state.others.note(answered ? Result<>() : outcome, clock_.now());
-        if (answered) fleet_.rule_out_heir(name, uid);
+        if (answered) fleet_.rule_out_successor(name, uid);
         finish_request(name, state);
       });
 }
 
-// A superseded Skyhook must lose its finalizer though its heir has gone.
+// A superseded Skyhook must lose its finalizer though its successor has gone.
 void RolloutDriver::see_off(const std::string& name, State& state) {
   const packages::RolloutPlan plan{.actions = packages::plan_succession(fleet_.cluster, name, clock_.now())};
   if (plan.actions.empty()) {
@@ -84,7 +84,7 @@ void RolloutDriver::note_misfits(const std::string& name, State& state, packages
   rollout.misfits.merge(plan.misfits);
   for (const auto& node : plan.picked) state.warned_misfits.erase(node);
   for (const auto& [wait, standing, nodes, count] : plan.queues) {
-    if (!gate::is_misfit(wait.reason) || !state.warned_misfits.insert(nodes.front()).second) continue;
+    if (!model::is_undrainable(wait.reason) || !state.warned_misfits.insert(nodes.front()).second) continue;
     executor_.announce({rollout.skyhook->holder_id(), true, std::string(model::name_of(wait.reason)),
                         fmt::format("Node {}: {}", nodes.front(), wait.cause)});
   }
@@ -133,7 +133,7 @@ void RolloutDriver::decline(const std::string& name, const planner::Names& offer
   auto* rollout = fleet_.rollouts.get(name);
   if (rollout == nullptr) return;
   for (const auto& node : offers) {
-    if (rollout->tally.on_offer().contains(node) && rollout->declined.insert(node).second)
+    if (rollout->reports.on_offer().contains(node) && rollout->declined.insert(node).second)
       marks_.nodes.mark(node);
   }
 }

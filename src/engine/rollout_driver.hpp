@@ -26,7 +26,7 @@ class RolloutDriver {
     planner::Names warned_misfits;
   };
 
-  void seek_heir(const std::string& name, State& state);
+  void seek_successor(const std::string& name, State& state);
   void see_off(const std::string& name, State& state);
   void note_misfits(const std::string& name, State& state, packages::RolloutPlan& plan);
   void write_status(const std::string& name, State& state, packages::RolloutPlan& plan,

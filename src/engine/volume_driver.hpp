@@ -8,16 +8,16 @@
 
 namespace refit::engine {
 
-// Plans the standbys of claims and takes their steps. A volume has one step under way at most, and only one
-// volume is being given a standby at a time, so that each choice of a node knows of all earlier ones.
+// Plans the standbys of claims and sends their requests. A volume has one request under way at most, and only
+// one volume is being given a standby at a time, so that each choice of a node knows of all earlier ones.
 class VolumeDriver {
  public:
   VolumeDriver(kube::Clock& clock, Fleet& fleet, Marks& marks, Executor& executor)
       : clock_(clock), fleet_(fleet), marks_(marks), executor_(executor) {}
 
-  // Reports on the volume, and queues it if it has a step to take.
+  // Reports on the volume, and queues it if it has a request to send.
   void survey(const std::string& claim);
-  // Takes the most urgent step. Returns whether there was one, and room for it.
+  // Sends the most urgent request. Returns whether there was one, and room for it.
   bool start_next();
 
  private:
@@ -29,9 +29,9 @@ class VolumeDriver {
 
   [[nodiscard]] standbys::VolumePlan plan(const std::string& claim);
   void enqueue(const std::string& claim, const standbys::VolumePlan& plan);
-  void perform(const std::string& claim, const standbys::Step& step, const Executor::Done& done);
-  void attach(const standbys::Attach& step, const Executor::Done& done);
-  void create(const standbys::Attach& step, const json::object& manifest, const Executor::Done& done);
+  void perform(const std::string& claim, const standbys::Request& request, const Executor::Done& done);
+  void attach(const standbys::Attach& request, const Executor::Done& done);
+  void create(const standbys::Attach& request, const json::object& manifest, const Executor::Done& done);
   void patch_claim(const model::Identity& claim, const json::object& patch, Executor::Done done);
   void confirm(const std::string& claim, const std::string& node, const Executor::Done& done);
 
@@ -41,7 +41,7 @@ class VolumeDriver {
   Executor& executor_;
   planner::ByName<State> states_;
   VolumeQueue attachings_;
-  VolumeQueue other_steps_;
+  VolumeQueue others_;
   bool attaching_ = false;
   int others_under_way_ = 0;
 };

@@ -8,7 +8,7 @@
 
 namespace refit::engine {
 
-// The volumes that have a step to take, once each: the most urgent first, and of equals the one that came
+// The volumes that have a request to send, once each: the most urgent first, and of equals the one that came
 // first.
 class VolumeQueue {
  public:

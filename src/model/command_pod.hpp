@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/host_command.hpp"
-#include "model/step.hpp"
+#include "model/package_pod.hpp"
 
 namespace refit::model {
 

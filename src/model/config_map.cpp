@@ -18,8 +18,8 @@ ConfigMap ConfigMap::from_json(JsonView object) {
   const auto labels = object["metadata"]["labels"];
   const auto data = object["data"];
   ConfigMap map{Identity::from_json(object)};
-  map.owner =
-      intern_decoded({object["metadata"]["ownerReferences"]}, [&] { return Controller::from_json(object); });
+  map.owner = intern_decoded({object["metadata"]["ownerReferences"]},
+                             [&] { return OwnerReference::from_json(object); });
   const bool is_newer = labels[nodewright_api.node_metadata()] || labels[nodewright_api.owner_name()];
   const auto& api = is_newer ? nodewright_api : skyhook_api;
   if (const auto described = labels[api.node_metadata()]) {

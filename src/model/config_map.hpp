@@ -9,10 +9,10 @@ namespace refit::model {
 
 // A ConfigMap in the operator's namespace. Only those that belong to a Skyhook keep any content.
 struct ConfigMap : Identity {
-  std::string skyhook;       // Empty if it belongs to none.
-  Shared<Controller> owner;  // There is a ConfigMap for each node and Skyhook.
-  std::string node;          // Set on a node's ConfigMap.
-  StringMap digests;         // Of a package's files, by key.
+  std::string skyhook;           // Empty if it belongs to none.
+  Shared<OwnerReference> owner;  // There is a ConfigMap for each node and Skyhook.
+  std::string node;              // Set on a node's ConfigMap.
+  StringMap digests;             // Of a package's files, by key.
   // Of a node's ConfigMap, by node_metadata_digest(). Empty if it lacks the Skyhook's own keys.
   std::string metadata_digest;
 

@@ -95,7 +95,7 @@ std::string DaemonSet::obstacle_on(const Node& node) const {
 }
 
 ControllerRevision ControllerRevision::from_json(JsonView object) {
-  return {Identity::from_json(object), Controller::from_json(object).uid, object["revision"].integer(),
+  return {Identity::from_json(object), OwnerReference::from_json(object).uid, object["revision"].integer(),
           object["metadata"]["labels"][revision_hash_label].string(),
           template_digest_of(object["data"]["spec"]["template"])};
 }

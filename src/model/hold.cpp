@@ -19,6 +19,14 @@ Holder holder_from_json(JsonView value) {
           .done = value["done"].boolean()};
 }
 
+HoldPhase phase_from_json(JsonView value) {
+  const auto finished = parse_time(value["finished"].text());
+  if (const auto retry_at = parse_time(value["retryAt"].text())) return GivenUp{*retry_at};
+  if (const auto released = parse_time(value["released"].text()))
+    return Soaking{finished.value_or(*released), *released};
+  return finished ? HoldPhase(Releasing{*finished}) : Holding{};
+}
+
 json::object holder_to_json(const Holder& holder) {
   json::object value{{"kind", holder.id.kind},
                      {"name", holder.id.name},
@@ -44,6 +52,7 @@ Result<std::optional<Hold>> Hold::of(const StringMap& annotations) {
                    own::hold, hold_version);
   }
   Hold hold{.since = time_of(value["since"]),
+            .phase = phase_from_json(value),
             .foreign_cordon = value["foreignCordon"].boolean(),
             .was_ready = !value["wasNotReady"].boolean(),
             .uncounted = value["uncounted"].boolean(),
@@ -59,17 +68,19 @@ Result<std::optional<Hold>> Hold::of(const StringMap& annotations) {
             .prior_ailments = value["priorAilments"].strings(),
             .daemon_sets = value["daemonSets"].strings(),
             .containers = value["containers"].string_map(),
-            .finished = parse_time(value["finished"].text()),
-            .released = parse_time(value["released"].text()),
-            .soak_until = parse_time(value["soakUntil"].text()),
-            .retry_at = parse_time(value["retryAt"].text()),
-            .waiting_reason = value["waitingReason"].string(),
-            .waiting_for = value["waitingFor"].string()};
+            .soak_until = parse_time(value["soakUntil"].text())};
+  if (const auto reason = parse_enum<WaitReason>(value["waitingReason"].text()))
+    hold.waiting = {*reason, value["waitingFor"].string()};
   for (const auto holder : value["holders"].items()) hold.holders.push_back(holder_from_json(holder));
   for (const auto& [uid, ready] : value["workloads"].members()) hold.workloads.emplace(uid, ready.integer());
   if (const auto standbys = value["standbys"])
     hold.standbys = {time_of(standbys["since"]), standbys["claims"].strings()};
   return hold;
+}
+
+std::optional<Instant> Hold::finished() const {
+  if (const auto* soaking = in<Soaking>()) return soaking->finished;
+  return in<Releasing>() != nullptr ? std::optional(in<Releasing>()->finished) : std::nullopt;
 }
 
 std::string Hold::text() const {
@@ -95,12 +106,14 @@ std::string Hold::text() const {
   put(value, "daemonSets", to_json(daemon_sets));
   put(value, "containers", to_json(containers));
   for (const auto& [uid, ready] : workloads) object_at(value, {"workloads"})[uid] = ready;
-  put_time(value, "finished", finished);
-  put_time(value, "released", released);
+  put_time(value, "finished", finished());
+  if (const auto* soaking = in<Soaking>()) put_time(value, "released", soaking->released);
   put_time(value, "soakUntil", soak_until);
-  put_time(value, "retryAt", retry_at);
-  put(value, "waitingReason", json::string(waiting_reason));
-  put(value, "waitingFor", json::string(waiting_for));
+  if (const auto* given_up = in<GivenUp>()) put_time(value, "retryAt", given_up->retry_at);
+  if (waiting) {
+    value["waitingReason"] = name_of(waiting->reason);
+    put(value, "waitingFor", json::string(waiting->cause));
+  }
   return to_text(value);
 }
 

@@ -5,11 +5,12 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "base/json.hpp"
 #include "base/time.hpp"
-#include "model/enums.hpp"
+#include "model/wait.hpp"
 
 namespace refit::model {
 
@@ -55,10 +56,33 @@ struct Preparation {
   bool operator==(const Preparation&) const = default;
 };
 
+// The phases of a hold. planner/gate/phases.cpp has every move between them.
+struct Holding {
+  bool operator==(const Holding&) const = default;
+};
+// The last holder is done, and the cordon stays until the node is fit to serve.
+struct Releasing {
+  Instant finished;
+  bool operator==(const Releasing&) const = default;
+};
+// The cordon is lifted, and only the share is still taken.
+struct Soaking {
+  Instant finished;
+  Instant released;
+  bool operator==(const Soaking&) const = default;
+};
+// The drain was. The record takes no share, and only delays the next.
+struct GivenUp {
+  Instant retry_at;
+  bool operator==(const GivenUp&) const = default;
+};
+using HoldPhase = std::variant<Holding, Releasing, Soaking, GivenUp>;
+
 // The gate's record on a node. It is written in the same patch as the cordon.
 struct Hold {
   std::vector<Holder> holders;  // In turn order.
   Instant since;
+  HoldPhase phase;
   bool foreign_cordon = false;  // Someone else placed the cordon, so it stays.
   bool was_ready = true;
   bool uncounted = false;  // The node served nothing yet at the grant, so policies leave it out.
@@ -79,15 +103,18 @@ struct Hold {
   std::vector<std::string> daemon_sets;                        // The holders' own "namespace/name" entries.
   StringMap containers;                                        // Digests of container IDs, by DaemonSet UID.
   std::map<std::string, std::int64_t, std::less<>> workloads;  // Ready pods before the drain, by owner UID.
-
-  std::optional<Instant> finished;  // The last holder was done.
-  std::optional<Instant> released;  // The cordon is lifted, and only the share is still taken.
   std::optional<Instant> soak_until;
-  std::optional<Instant> retry_at;  // The drain was given up. The record takes no share, and only delays.
 
-  // What the drain or the release waits for, if anything: a word, and a text for the admin.
-  std::string waiting_reason;
-  std::string waiting_for;
+  std::optional<Wait> waiting;  // What the drain or the release waits for. Its end is not stored.
+
+  template <typename Phase>
+  [[nodiscard]] const Phase* in() const {
+    return std::get_if<Phase>(&phase);
+  }
+  [[nodiscard]] bool cordons() const { return in<Holding>() != nullptr || in<Releasing>() != nullptr; }
+  [[nodiscard]] bool takes_share() const { return in<GivenUp>() == nullptr; }
+  [[nodiscard]] std::optional<Instant> finished() const;  // When the last holder was done.
+  [[nodiscard]] bool waits_for(WaitReason reason) const { return waiting && waiting->reason == reason; }
 
   // Empty if the node has no record. An error if it has one that this release cannot read.
   [[nodiscard]] static Result<std::optional<Hold>> of(const StringMap& annotations);

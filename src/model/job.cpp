@@ -11,7 +11,7 @@ Job Job::from_json(JsonView object) {
   };
   Job job{Identity::from_json(object)};
   job.node = pod_spec["nodeName"].text();
-  job.owner = Controller::from_json(object);
+  job.owner = OwnerReference::from_json(object);
   job.created = time_of(metadata["creationTimestamp"]);
   job.started = std::max(job.created, time_of(status["startTime"]));
   job.deleting = static_cast<bool>(metadata["deletionTimestamp"]);
@@ -28,7 +28,8 @@ Job Job::from_json(JsonView object) {
   job.live_pods = status["active"].integer() + status["terminating"].integer();
   job.failed_pods = status["failed"].integer();
   if (job.complete && job.recorded) return job;
-  if (auto step = Step::of(metadata, pod_spec, {})) job.step = std::make_shared<const Step>(std::move(*step));
+  if (auto step = PackagePod::of(metadata, pod_spec, {}))
+    job.package = std::make_shared<const PackagePod>(std::move(*step));
   return job;
 }
 

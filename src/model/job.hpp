@@ -4,7 +4,7 @@
 #include <string>
 
 #include "model/meta.hpp"
-#include "model/step.hpp"
+#include "model/package_pod.hpp"
 
 namespace refit::model {
 
@@ -15,9 +15,9 @@ struct Job : Identity {
   static constexpr std::string_view last_container = "done";
 
   // As its template has it. Null unless it runs a stage, and again once its success has been recorded.
-  std::shared_ptr<const Step> step;
+  std::shared_ptr<const PackagePod> package;
   std::string node;
-  Controller owner;
+  OwnerReference owner;
   Instant created;
   Instant started;  // Or resumed.
   bool deleting = false;

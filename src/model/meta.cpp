@@ -20,7 +20,7 @@ Meta Meta::from_json(JsonView object) {
           metadata["annotations"].string_map()};
 }
 
-Controller Controller::from_json(JsonView object) {
+OwnerReference OwnerReference::from_json(JsonView object) {
   for (const JsonView owner : object["metadata"]["ownerReferences"].array()) {
     if (owner["controller"].boolean())
       return {owner["kind"].string(), owner["name"].string(), owner["uid"].string()};

@@ -33,13 +33,13 @@ struct Meta : Identity {
 };
 
 // The owner reference that is marked as the controller. Empty if there is none.
-struct Controller {
+struct OwnerReference {
   std::string kind;
   std::string name;
   std::string uid;
 
-  [[nodiscard]] static Controller from_json(JsonView object);
-  bool operator==(const Controller&) const = default;
+  [[nodiscard]] static OwnerReference from_json(JsonView object);
+  bool operator==(const OwnerReference&) const = default;
 };
 
 struct Condition {

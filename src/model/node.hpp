@@ -16,12 +16,12 @@ inline constexpr std::string_view control_plane_label = "node-role.kubernetes.io
 
 inline constexpr std::string_view network_unavailable = "NetworkUnavailable";
 
-enum class Readiness : std::uint8_t { Ready, NotReady, Silent };
+enum class Readiness : std::uint8_t { Ready, NotReady, Unknown };
 
 struct Node : Meta {
   bool unschedulable = false;
   std::vector<Taint> taints;
-  Readiness readiness = Readiness::Silent;
+  Readiness readiness = Readiness::Unknown;
   std::string boot_id;
   std::string kubelet_version;
   Shared<std::string> operating_system;  // These two are empty until the kubelet reports them.
@@ -37,6 +37,9 @@ struct Node : Meta {
   [[nodiscard]] static Node from_json(JsonView object);
 
   [[nodiscard]] bool ready() const { return readiness == Readiness::Ready; }
+  [[nodiscard]] bool unreachable() const {
+    return readiness == Readiness::Unknown;
+  }  // Its kubelet is silent.
   [[nodiscard]] bool control_plane() const { return labels.contains(control_plane_label); }
   [[nodiscard]] bool has_runtime_required_taint(const Settings& settings) const;
   // False for a mere heartbeat.

@@ -71,6 +71,8 @@ Result<NodeState> parse_node_state(std::string_view text) {
   NodeState state;
   for (const auto& [key, value] : JsonView(document).members()) {
     auto entry = parse_entry(value);
+    if (entry && entry->image.empty() && key == entry->name)
+      entry = invalid("is from before Skyhook 0.5; let upstream's operator migrate it, or reset the node");
     if (!entry) return invalid("entry \"{}\": {}", shorten(key, 80), entry.error().message);
     state.emplace(key, std::move(*entry));
   }

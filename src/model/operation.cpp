@@ -127,7 +127,7 @@ Operation Operation::from_json(JsonView object) {
 RuntimeTaskGroup RuntimeTaskGroup::from_json(JsonView object) {
   const auto stored = object["status"];
   return {Meta::from_json(object),
-          Controller::from_json(object),
+          OwnerReference::from_json(object),
           object["metadata"]["labels"][own::task_group].string(),
           GroupSpec::from_json(object["spec"]).value_or(GroupSpec{}),
           RunStatus::from_json(stored),

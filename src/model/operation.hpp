@@ -99,7 +99,7 @@ struct RuntimeTaskGroup : Meta {
   static constexpr std::string_view kind = "RuntimeTaskGroup";
   static constexpr std::string_view plural = "runtimetaskgroups";
 
-  Controller owner;
+  OwnerReference owner;
   std::string entry;  // Its name in the plan.
   GroupSpec spec;     // Without commands, if it cannot be read.
 

@@ -23,6 +23,11 @@ json::object Interrupt::to_json() const {
   return value;
 }
 
+json::object PackageResources::to_json() const {
+  return {{"requests", json::object{{"cpu", cpu_request}, {"memory", memory_request}}},
+          {"limits", json::object{{"cpu", cpu_limit}, {"memory", memory_limit}}}};
+}
+
 void merge_interrupt(std::optional<Interrupt>& merged, const std::optional<Interrupt>& other) {
   if (!other || (merged && other->type < merged->type)) return;
   if (!merged || merged->type < other->type) merged = Interrupt{other->type};

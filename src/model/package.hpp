@@ -30,6 +30,7 @@ struct PackageResources {
   std::string memory_request;
   std::string memory_limit;
 
+  [[nodiscard]] json::object to_json() const;
   bool operator==(const PackageResources&) const = default;
 };
 

@@ -61,7 +61,7 @@ Pod Pod::from_json(JsonView object) {
   pod.node = intern_decoded({spec["nodeName"]}, [&] { return spec["nodeName"].string(); });
   pod.labels = intern_decoded({metadata["labels"]}, [&] { return metadata["labels"].string_map(); });
   pod.controller =
-      intern_decoded({metadata["ownerReferences"]}, [&] { return Controller::from_json(object); });
+      intern_decoded({metadata["ownerReferences"]}, [&] { return OwnerReference::from_json(object); });
   pod.tolerations =
       intern_decoded({spec["tolerations"]}, [&] { return tolerations_from_json(spec["tolerations"]); });
   pod.needs = Needs::from_json(spec);
@@ -97,7 +97,8 @@ Pod Pod::from_json(JsonView object) {
   if (!claims.empty()) pod.claims = std::move(claims);
   if (auto keys = device_claims_of(object, pod.ns); !keys.empty()) pod.device_claims = std::move(keys);
   if (pod.of_daemon_set()) pod.daemon = daemon_state_of(object["status"]);
-  if (auto step = Step::from_json(object)) pod.step = std::make_shared<const Step>(std::move(*step));
+  if (auto step = PackagePod::from_json(object))
+    pod.package = std::make_shared<const PackagePod>(std::move(*step));
   if (auto run = CommandPod::from_json(object))
     pod.command = std::make_shared<const CommandPod>(std::move(*run));
   if (const auto& all = spec["containers"].array(); pod.mirror && !all.empty()) {

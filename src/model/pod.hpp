@@ -9,8 +9,8 @@
 #include "model/command_pod.hpp"
 #include "model/enums.hpp"
 #include "model/meta.hpp"
+#include "model/package_pod.hpp"
 #include "model/scheduling.hpp"
-#include "model/step.hpp"
 #include "model/taint.hpp"
 
 namespace refit::model {
@@ -33,7 +33,7 @@ struct DaemonState {
 struct Pod : Identity {
   Shared<std::string> node;
   Shared<StringMap> labels;
-  Shared<Controller> controller;
+  Shared<OwnerReference> controller;
   Shared<std::vector<Toleration>> tolerations;
   Shared<Needs> needs;
   Shared<NodeRules> node_rules;
@@ -52,7 +52,8 @@ struct Pod : Identity {
   bool of_job = false;  // Of Kubernetes' own kind. Other APIs have one of that name.
   bool runs_to_completion = false;
   KeepMark keep_mark = KeepMark::None;
-  std::shared_ptr<const Step> step;           // Set if it is labelled as a step pod, which anyone can do.
+  std::shared_ptr<const PackagePod>
+      package;  // Set if it is labelled as a package's pod, which anyone can do.
   std::shared_ptr<const CommandPod> command;  // Likewise, for a command of an Operation.
 
   [[nodiscard]] static Pod from_json(JsonView object);

@@ -56,7 +56,7 @@ json::object TaskStatus::to_json(std::int64_t generation, std::int64_t commands)
 RuntimeTask RuntimeTask::from_json(JsonView object) {
   const auto spec = object["spec"];
   return {Meta::from_json(object),
-          Controller::from_json(object),
+          OwnerReference::from_json(object),
           spec["nodeName"].string(),
           spec["nodeUID"].string(),
           commands_from_json(spec["commands"]).value_or(std::vector<host::Command>()),

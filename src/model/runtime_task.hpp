@@ -43,7 +43,7 @@ struct RuntimeTask : Meta {
   static constexpr std::string_view kind = "RuntimeTask";
   static constexpr std::string_view plural = "runtimetasks";
 
-  Controller owner;
+  OwnerReference owner;
   std::string node;
   std::string node_uid;
   std::vector<host::Command> commands;  // None, if they cannot be read.

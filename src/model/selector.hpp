@@ -41,6 +41,9 @@ struct Selector {
   // The form that parse() reads.
   [[nodiscard]] std::string text() const;
 
+  [[nodiscard]] bool uses(std::string_view key) const {
+    return std::ranges::count(requirements, key, &Requirement::key) > 0;
+  }
   [[nodiscard]] bool empty() const { return requirements.empty(); }
   [[nodiscard]] bool matches(const StringMap& labels) const;
 

@@ -61,7 +61,7 @@ struct Skyhook : Meta {
   // The release checks that its annotation asks for.
   [[nodiscard]] std::vector<std::string> awaited_daemon_sets() const;
   // What the other kind made under its name is its own too.
-  [[nodiscard]] bool owns(const Controller& owner) const {
+  [[nodiscard]] bool owns(const OwnerReference& owner) const {
     return owner.uid == uid || (owner.kind == api->other().kind && owner.name == name);
   }
   // What the hosts know this generation by.

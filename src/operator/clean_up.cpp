@@ -4,7 +4,7 @@
 
 #include "engine/resources.hpp"
 #include "kube/http_transport.hpp"
-#include "planner/plan.hpp"
+#include "planner/core/plan.hpp"
 
 namespace refit::op {
 namespace {

@@ -84,23 +84,24 @@ NodePlan plan_node(const Cluster& cluster, const gate::Ledger& ledger, const pac
   // Whatever else the pass decides is stored together with the move.
   const auto moved = packages::with_state_moved(cluster, rollouts, node);
   NodePass pass{cluster, moved ? *moved : node, memory, now};
-  gate::Visit visit(pass, ledger);
-  packages::NodeWork package_work(pass, visit, ledger, rollouts);
-  operations::NodeTasks tasks(pass, visit);
-  daemonsets::NodeUpgrades upgrades(pass, visit, daemon_rollouts);
+  gate::NodeGate gate(pass, ledger);
+  steps::Runner runner(pass);
+  packages::NodeWork package_work(pass, gate, runner, rollouts);
+  operations::NodeTasks tasks(pass, gate, runner);
+  daemonsets::NodeUpgrades upgrades(pass, gate, daemon_rollouts);
 
-  std::vector<gate::Want> wants;
-  holds::add_wants(pass, wants);
-  package_work.add_wants(wants);
-  tasks.add_wants(wants);
-  upgrades.add_wants(wants);
-  visit.decide(std::move(wants));
+  std::vector<gate::HoldRequest> requests;
+  holds::request(pass, requests);
+  package_work.request(requests);
+  tasks.request(requests);
+  upgrades.request(requests);
+  gate.decide(std::move(requests));
 
-  NodePlan plan{.wait = visit.wait(), .refusal = visit.refusal(), .filings = package_work.advance()};
+  NodePlan plan{.wait = gate.wait(), .refusal = gate.refusal(), .results = package_work.advance()};
   tasks.advance();
   plan.upgrades = upgrades.advance();
-  auto hold_answers = holds::advance(pass, visit);
-  visit.close();
+  auto hold_answers = holds::advance(pass, gate);
+  gate.close();
   standbys::keep_steering_labels(pass);
 
   if (make_patch(node, pass, plan)) {
@@ -120,18 +121,6 @@ NodePlan plan_node(const Cluster& cluster, const gate::Ledger& ledger, const pac
   plan.waits_for_fleet = pass.waits_for_fleet;
   plan.waits_for_workloads = pass.waits_for_workloads;
   return plan;
-}
-
-std::vector<Action> plan_departure(const Cluster& cluster, std::string_view node) {
-  std::vector<Action> actions;
-  for (const auto* job : cluster.jobs_on(node)) {
-    if (!job->deleting) actions.emplace_back(DeleteJob{*job});
-  }
-  for (const auto* pod : cluster.pods_on(node)) {
-    if (is_refits_work(cluster, *pod) && !pod->terminating && !pod->finished())
-      actions.emplace_back(DeletePod{*pod});
-  }
-  return actions;
 }
 
 }  // namespace refit::planner

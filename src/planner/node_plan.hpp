@@ -3,10 +3,10 @@
 #include <optional>
 #include <vector>
 
+#include "planner/core/plan.hpp"
 #include "planner/daemonsets/node_upgrades.hpp"
 #include "planner/holds/node_holds.hpp"
 #include "planner/packages/rollout.hpp"
-#include "planner/plan.hpp"
 
 namespace refit::planner {
 
@@ -29,7 +29,7 @@ struct NodePlan {
   std::optional<gate::Wait> refusal;  // What a new holder would be told.
   // Why the server refuses the intent, if it does. No action is taken meanwhile, so no task can say so.
   std::optional<std::string> write_error;
-  std::vector<packages::Filing> filings;
+  std::vector<packages::NodeResult> results;
   daemonsets::Reports upgrades;
   holds::Answers hold_answers;  // Empty while there is an intent to store first.
 };
@@ -40,9 +40,5 @@ struct NodePlan {
                                  const packages::Rollouts& rollouts,
                                  const daemonsets::Rollouts& daemon_rollouts, const model::Node& node,
                                  const NodeMemory& memory, Instant now);
-
-// For a node that has been deleted. A new machine that took its name would run the pods that are still bound
-// to it, with no hold.
-[[nodiscard]] std::vector<Action> plan_departure(const Cluster& cluster, std::string_view node);
 
 }  // namespace refit::planner

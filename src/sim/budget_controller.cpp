@@ -23,7 +23,7 @@ class BudgetController : public Controller {
   static constexpr std::string_view writer = "disruption-controller";
 
   // Running counts of a budget's pods.
-  struct Tally {
+  struct PodCounts {
     std::int64_t total = 0;
     std::int64_t healthy = 0;
     std::map<std::pair<std::string, std::string>, std::int64_t> by_owner;  // Its name and UID.
@@ -34,13 +34,13 @@ class BudgetController : public Controller {
   // Adds or takes away one version of a pod.
   void count(const Object& pod, int step) {
     for (const std::string& key : store().budgets_of(pod)) {
-      Tally& tally = tallies_[std::string(pod.ns())][key];
-      tally.total += step;
-      if (is_healthy(pod)) tally.healthy += step;
+      PodCounts& counts = counts_[std::string(pod.ns())][key];
+      counts.total += step;
+      if (is_healthy(pod)) counts.healthy += step;
       if (const JsonView owner = pod.controller()) {
         const std::pair id(owner["name"].string(), owner["uid"].string());
-        tally.by_owner[id] += step;
-        if (tally.by_owner[id] == 0) tally.by_owner.erase(id);
+        counts.by_owner[id] += step;
+        if (counts.by_owner[id] == 0) counts.by_owner.erase(id);
       }
       mark(key);
     }
@@ -64,13 +64,13 @@ class BudgetController : public Controller {
   // Once for all the budgets that come together, as when a cluster is copied in.
   void recount() {
     for (const std::string& ns : std::exchange(to_recount_, {})) {
-      tallies_.erase(ns);
+      counts_.erase(ns);
       for (const Object& pod : store().list(kube::pods, ns)) count(pod, 1);
     }
   }
 
   // What the pods' ReplicaSets and StatefulSets want. A pod of any other controller stands for itself.
-  [[nodiscard]] std::int64_t wanted_pods(std::string_view ns, const Tally& members) const {
+  [[nodiscard]] std::int64_t wanted_pods(std::string_view ns, const PodCounts& members) const {
     std::int64_t total = 0;
     for (const auto& [owner, pods] : members.by_owner) {
       Object set = store().get(kube::replica_sets, object_key(ns, owner.first));
@@ -84,7 +84,7 @@ class BudgetController : public Controller {
     recount();
     const Object budget = store().get(kube::disruption_budgets, key);
     if (!budget) return;
-    const Tally& members = tallies_[std::string(budget.ns())][key];
+    const PodCounts& members = counts_[std::string(budget.ns())][key];
     const JsonView minimum = budget["spec"]["minAvailable"];
     const JsonView maximum = budget["spec"]["maxUnavailable"];
     const std::int64_t expected =
@@ -102,8 +102,8 @@ class BudgetController : public Controller {
         writer);
   }
 
-  std::map<std::string, std::map<std::string, Tally>> tallies_;  // By namespace and key.
-  std::set<std::string> to_recount_;                             // Namespaces.
+  std::map<std::string, std::map<std::string, PodCounts>> counts_;  // By namespace and key.
+  std::set<std::string> to_recount_;                                // Namespaces.
 };
 
 }  // namespace

@@ -14,7 +14,7 @@ class JobController : public Controller {
  public:
   JobController(ApiServer& api, const Timing& timing) : Controller(api, timing) {
     watch(kube::jobs, [this](const Change& change) {
-      if (!change.after) tallies_.erase(std::string(change.before.uid()));
+      if (!change.after) counts_.erase(std::string(change.before.uid()));
       if (change.after && change.writer != writer) mark(change.after.key());
     });
     watch(kube::pods, [this](const Change& change) { on_pod(change); });
@@ -24,7 +24,7 @@ class JobController : public Controller {
   static constexpr std::string_view writer = "job-controller";
 
   // It outlasts the pods, as the real controller's finalizer on them ensures.
-  struct Tally {
+  struct PodCounts {
     std::set<std::string> counted;  // By UID.
     std::set<std::string> excused;  // Those that it stopped itself.
     std::int64_t failed = 0;
@@ -39,13 +39,13 @@ class JobController : public Controller {
     const Object job = store().get(kube::jobs, object_key(pod.ns(), pod.controller()["name"].text()));
     if (job.uid() != pod.controller()["uid"].text()) return;
     mark(job.key());
-    Tally& tally = tallies_[std::string(job.uid())];
-    if ((change.after && !pod.finished()) || !tally.counted.emplace(pod.uid()).second) return;
+    PodCounts& counts = counts_[std::string(job.uid())];
+    if ((change.after && !pod.finished()) || !counts.counted.emplace(pod.uid()).second) return;
     if (pod.phase() == "Succeeded") {
-      tally.succeeded = true;
-    } else if (!tally.excused.contains(std::string(pod.uid())) && !pod.condition("DisruptionTarget")) {
-      tally.retry_at = api().clock().now() +
-                       std::min<Duration>(10s * (1 << std::min<std::int64_t>(tally.failed++, 6)), 10min);
+      counts.succeeded = true;
+    } else if (!counts.excused.contains(std::string(pod.uid())) && !pod.condition("DisruptionTarget")) {
+      counts.retry_at = api().clock().now() +
+                        std::min<Duration>(10s * (1 << std::min<std::int64_t>(counts.failed++, 6)), 10min);
     }
   }
 
@@ -63,34 +63,34 @@ class JobController : public Controller {
       std::ignore = api().remove(store().kind(kube::jobs), job.key(), {}, writer);
   }
 
-  void judge(const Object& job, const std::vector<Object>& live, Tally& tally) {
+  void judge(const Object& job, const std::vector<Object>& live, PodCounts& counts) {
     const auto limit = job["spec"]["backoffLimit"].integer(6);
     const auto deadline = job["spec"]["activeDeadlineSeconds"].optional_integer();
     const auto started = parse_time(job["status"]["startTime"].text()).value_or(api().clock().now());
-    if (!tally.doom.empty() || tally.succeeded) return;
-    if (tally.failed > limit || (limit == 0 && std::ranges::any_of(live, is_restarted_in_place))) {
-      tally.doom = "BackoffLimitExceeded";
+    if (!counts.doom.empty() || counts.succeeded) return;
+    if (counts.failed > limit || (limit == 0 && std::ranges::any_of(live, is_restarted_in_place))) {
+      counts.doom = "BackoffLimitExceeded";
     } else if (deadline && !job["spec"]["suspend"].boolean() && reached(job, started + *deadline * 1s)) {
-      tally.doom = "DeadlineExceeded";
+      counts.doom = "DeadlineExceeded";
     }
   }
 
-  void report(const Object& job, const Tally& tally, std::int64_t live) {
+  void report(const Object& job, const PodCounts& counts, std::int64_t live) {
     const auto now = format_time(api().clock().now());
     const bool suspended = job["spec"]["suspend"].boolean();
-    json::object status{{"active", live}, {"failed", tally.failed}};
+    json::object status{{"active", live}, {"failed", counts.failed}};
     if (!suspended)
       status["startTime"] = job["status"]["startTime"] ? job["status"]["startTime"].string() : now;
-    const std::string_view type = live == 0 && tally.succeeded       ? "Complete"
-                                  : live == 0 && !tally.doom.empty() ? "Failed"
-                                  : suspended                        ? "Suspended"
-                                                                     : "";
+    const std::string_view type = live == 0 && counts.succeeded       ? "Complete"
+                                  : live == 0 && !counts.doom.empty() ? "Failed"
+                                  : suspended                         ? "Suspended"
+                                                                      : "";
     if (!type.empty()) {
       const auto since = job.condition(type)["lastTransitionTime"];
       array_at(status, "conditions")
           .push_back(json::object{{"type", type},
                                   {"status", "True"},
-                                  {"reason", tally.doom},
+                                  {"reason", counts.doom},
                                   {"lastTransitionTime", since ? since.string() : now}});
     }
     api().set_status(kube::jobs, job.key(), std::move(status), writer);
@@ -112,23 +112,23 @@ class JobController : public Controller {
     for (const char* type : {"Complete", "Failed"}) {
       if (job.condition(type)["status"].text() == "True") return expire(job, job.condition(type));
     }
-    Tally& tally = tallies_[std::string(job.uid())];
+    PodCounts& counts = counts_[std::string(job.uid())];
     std::erase_if(pods, [](const Object& pod) { return pod.finished(); });
-    judge(job, pods, tally);
+    judge(job, pods, counts);
     auto live = std::ssize(pods);
-    if (job["spec"]["suspend"].boolean() || !tally.doom.empty()) {
+    if (job["spec"]["suspend"].boolean() || !counts.doom.empty()) {
       for (const Object& pod : pods) {
-        if (tally.excused.emplace(pod.uid()).second) delete_pod(pod, writer);
+        if (counts.excused.emplace(pod.uid()).second) delete_pod(pod, writer);
       }
-    } else if (pods.empty() && !tally.succeeded && reached(job, tally.retry_at)) {
+    } else if (pods.empty() && !counts.succeeded && reached(job, counts.retry_at)) {
       create_pod(job, job["spec"]["template"].object(), writer);
       ++live;
     }
-    report(job, tally, live);
+    report(job, counts, live);
   }
 
-  std::map<std::string, Tally> tallies_;  // By the Job's UID.
-  std::optional<Instant> wake_at_;        // Of the Job in hand.
+  std::map<std::string, PodCounts> counts_;  // By the Job's UID.
+  std::optional<Instant> wake_at_;           // Of the Job in hand.
 };
 
 }  // namespace

@@ -25,16 +25,16 @@ class ReplicaSetController : public Controller {
  private:
   static constexpr std::string_view writer = "replicaset-controller";
 
-  struct Tally {
+  struct PodCounts {
     std::int64_t active = 0;
     std::int64_t ready = 0;
   };
 
   void count(const Object& pod, int step) {
     if (pod.controller()["kind"].text() != "ReplicaSet" || !is_active(pod)) return;
-    Tally& tally = tallies_[pod.controller()["uid"].string()];
-    tally.active += step;
-    if (pod.ready()) tally.ready += step;
+    PodCounts& counts = counts_[pod.controller()["uid"].string()];
+    counts.active += step;
+    if (pod.ready()) counts.ready += step;
   }
 
   // Those that are not ready go first.
@@ -50,21 +50,21 @@ class ReplicaSetController : public Controller {
   void sync(const std::string& key) override {
     const Object set = store().get(kube::replica_sets, key);
     if (!set || set.terminating()) return;
-    const Tally tally = tallies_[std::string(set.uid())];
+    const PodCounts counts = counts_[std::string(set.uid())];
     const std::int64_t wanted = std::max<std::int64_t>(0, set["spec"]["replicas"].integer(1));
-    if (tally.active > wanted) scale_down(set, static_cast<std::size_t>(wanted));
-    for (std::int64_t made = tally.active; made < wanted; ++made) {
+    if (counts.active > wanted) scale_down(set, static_cast<std::size_t>(wanted));
+    for (std::int64_t made = counts.active; made < wanted; ++made) {
       create_pod(set, set["spec"]["template"].object(), writer);
     }
     api().set_status(kube::replica_sets, key,
-                     {{"replicas", tally.active},
-                      {"readyReplicas", tally.ready},
-                      {"availableReplicas", tally.ready},
+                     {{"replicas", counts.active},
+                      {"readyReplicas", counts.ready},
+                      {"availableReplicas", counts.ready},
                       {"observedGeneration", set.metadata()["generation"].integer()}},
                      writer);
   }
 
-  std::map<std::string, Tally> tallies_;  // By the set's UID.
+  std::map<std::string, PodCounts> counts_;  // By the set's UID.
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "model/hold.hpp"
+#include "model/package_pod.hpp"
 #include "model/package_record.hpp"
-#include "model/step.hpp"
 #include "plugin_fixture.hpp"
 
 namespace refit::cli {
@@ -51,8 +51,8 @@ TEST_F(Rollout, NodeStatusSaysBelowTheTableWhyANodeFailsOrWaits) {
                            {
                                {.id = {"Skyhook", "demo", "uid"}},
                            },
-                       .waiting_reason = "PodDisruptionBudget",
-                       .waiting_for = "default/web-1 is held by PodDisruptionBudget web"}
+                       .waiting = model::Wait{model::WaitReason::PodDisruptionBudget,
+                                              "default/web-1 is held by PodDisruptionBudget web"}}
                .text());
 
   EXPECT_EQ(run("node status").out, R"(NODE  SKYHOOK  STATUS       PACKAGES  CORDONED  RUNTIME-REQUIRED-CORDON
@@ -173,7 +173,7 @@ class Logs : public Plugin {
       spec: {{nodeName: a, restartPolicy: OnFailure, containers: [{{name: pause, image: i}}], initContainers:
         [{{name: {0}-init, image: i}}, {{name: {0}-apply, image: i}}, {{name: {0}-applycheck, image: i}}]}}}})",
                             package, api.owner_name(), api.package(),
-                            model::StepLabel{package, "1.0", "demo"}.text()));
+                            model::StageLabel{package, "1.0", "demo"}.text()));
   }
 };
 

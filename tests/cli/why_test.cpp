@@ -1,5 +1,5 @@
 #include "fleet_fixture.hpp"
-#include "planner/gate/wait.hpp"
+#include "model/wait.hpp"
 
 namespace refit::cli {
 namespace {
@@ -152,8 +152,8 @@ TEST_P(WhyNames, TheCauseAndWhatWouldClearIt) {
   const auto found =
       std::ranges::find(work, wanted.reason, [](JsonView each) { return each["reason"].text(); });
   ASSERT_TRUE(found != work.end()) << ran.out << ran.err;
-  const auto at_gate = model::parse_enum<gate::Reason>(wanted.reason);
-  const std::string remedy(at_gate ? gate::remedy(*at_gate) : wanted.remedy);
+  const auto at_gate = model::parse_enum<model::WaitReason>(wanted.reason);
+  const std::string remedy(at_gate ? model::remedy(*at_gate) : wanted.remedy);
   EXPECT_THAT((*found)["cause"].string(), HasSubstr(std::string(wanted.cause)));
   EXPECT_THAT((*found)["remedy"].string(), HasSubstr(remedy));
   EXPECT_THAT(run("why a").out, HasSubstr(remedy));
@@ -164,7 +164,7 @@ INSTANTIATE_TEST_SUITE_P(Each, WhyNames, testing::Range(0UZ, why_cases.size()),
                          [](const auto& each) { return std::string(why_cases[each.param].reason); });
 
 TEST(WhyCases, CoverEveryReasonOfTheGate) {
-  for (const auto reason : model::spellings<gate::Reason>) {
+  for (const auto reason : model::spellings<model::WaitReason>) {
     EXPECT_EQ(std::ranges::count(why_cases, reason, &WhyCase::reason), 1) << reason;
   }
 }

@@ -40,12 +40,11 @@ TEST(Records, AHoldReadsBackAsItWasWritten) {
               .daemon_sets = {any_awkward_text()},
               .containers = any_map(),
               .workloads = {{any_awkward_text(), any_below(3)}},
-              .finished = maybe_time(),
-              .released = maybe_time(),
-              .soak_until = maybe_time(),
-              .retry_at = maybe_time(),
-              .waiting_reason = any_awkward_text(),
-              .waiting_for = any_awkward_text()};
+              .soak_until = maybe_time()};
+    const std::array<HoldPhase, 4> phases{Holding{}, Releasing{any_time()}, Soaking{any_time(), any_time()},
+                                          GivenUp{any_time()}};
+    hold.phase = phases.at(any_below(4));
+    if (any_flag()) hold.waiting = {any_case<WaitReason>(), any_awkward_text()};
     for (int count = any_below(3); count > 0; --count) {
       hold.holders.push_back({.id = {any_awkward_text(), any_awkward_text(), any_awkward_text()},
                               .mode = any_case<HoldMode>(),

@@ -170,7 +170,7 @@ TEST_F(FitCheck, TheAnswerDoesNotDependOnHowTheClusterCameToBe) {
   }
   const auto left = cluster.pods;
   left.for_each([&](const auto& each) { cluster.erase(cluster.pods, each->key()); });
-  const auto& [loads, by_labels, by_peer_rules] = cluster.census();
+  const auto& [loads, by_labels, by_peer_rules] = cluster.by_status();
   EXPECT_EQ(loads.size() + by_labels.size() + by_peer_rules.size(), 0);
 }
 

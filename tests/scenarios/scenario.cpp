@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "model/node_state.hpp"
-#include "model/step.hpp"
+#include "model/package_pod.hpp"
 
 namespace refit::scenarios {
 namespace {
@@ -80,7 +80,7 @@ void Cluster::note_node(const sim::Change& change) {
 void Cluster::note_pod(const sim::Change& change) {
   const auto& pod = change.object();
   const auto step =
-      model::StepLabel::parse(pod.annotation(api.package()) + pod.annotation(api.other().package()));
+      model::StageLabel::parse(pod.annotation(api.package()) + pod.annotation(api.other().package()));
   const auto node =
       change.kind->is(kube::jobs) ? pod["spec"]["template"]["spec"]["nodeName"].text() : pod.node_name();
   const bool evicted =

@@ -1,3 +1,4 @@
+#include "model/node_state.hpp"
 #include "scenario.hpp"
 
 namespace refit::scenarios {
@@ -183,15 +184,15 @@ TEST_F(Trouble, AnInvalidSkyhookIsReportedAndStopsNoOther) {
   EXPECT_EQ(story("a"), "aa:apply aa:config");
 }
 
-TEST_F(Trouble, OldEntriesAreMigratedWithoutAPod) {
-  annotate("a", named("skyhook.nvidia.com/version_demo"), "v0.6.2");
-  annotate("a", state_key, R"({"aa":{"name":"aa","version":"1.0.0","stage":"config","state":"complete"},
-      "bb":{"name":"bb","version":"0.9.0","stage":"config","state":"complete"},
-      "bb|1.0.0":{"name":"bb","version":"1.0.0","image":"x","stage":"config","state":"complete"}})");
-  skyhook("packages: {aa: {}, bb: {}}");
+TEST_F(Trouble, EntriesFromBeforeSkyhook05AreRefusedAndKept) {
+  const std::string old = R"({"aa":{"name":"aa","version":"1.0.0","stage":"config","state":"complete"}})";
+  annotate("a", state_key, old);
+  skyhook("packages: {aa: {}}");
   settle();
-  EXPECT_EQ(entries("a"), "aa|1.0.0 config/complete, bb|1.0.0 config/complete");
-  EXPECT_EQ(world.node("a").annotation(named("skyhook.nvidia.com/version_demo")), api.stand_in_release);
+  EXPECT_THAT(condition("NodeStateMalformed"), HasSubstr("cannot be parsed on 1 node(s): a"));
+  EXPECT_THAT(model::parse_node_state(old).error().message,
+              HasSubstr("is from before Skyhook 0.5; let upstream"));
+  EXPECT_EQ(world.node("a").annotation(state_key), old);
   EXPECT_EQ(story("a"), "");
 }
 

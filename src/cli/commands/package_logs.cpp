@@ -29,13 +29,13 @@ std::vector<Source> sources_of(const model::Pod& pod) {
        [](const Container& each) { return each.running || each.exit || each.last_exit; }});
   std::vector<Source> sources;
   for (const auto wanted : choices) {
-    for (const Container& container : pod.step->containers) {
+    for (const Container& container : pod.package->containers) {
       if (wanted(container)) sources.push_back({&pod, &container});
     }
     if (!sources.empty()) break;
   }
-  if (sources.empty() && !pod.step->containers.empty())
-    sources.push_back({&pod, &pod.step->containers.front()});
+  if (sources.empty() && !pod.package->containers.empty())
+    sources.push_back({&pod, &pod.package->containers.front()});
   for (Source& source : sources) source.has_siblings = sources.size() > 1;
   return sources;
 }
@@ -132,8 +132,8 @@ Result<std::vector<model::Pod>> matching_pods(Context& context, const std::vecto
   std::vector<model::Pod> pods;
   for (const JsonView object : objects) {
     model::Pod pod = model::Pod::from_json(object);
-    if (!pod.step || !pod.step->label || pod.step->label->package != context.argument(0)) continue;
-    if (given.has("stage") && model::name_of(pod.step->label->stage) != given.value("stage")) continue;
+    if (!pod.package || !pod.package->label || pod.package->label->package != context.argument(0)) continue;
+    if (given.has("stage") && model::name_of(pod.package->label->stage) != given.value("stage")) continue;
     if (given.has("node") && !std::ranges::binary_search(nodes, *pod.node, {}, &model::Node::name)) continue;
     pods.push_back(std::move(pod));
   }

@@ -11,7 +11,7 @@
 #include "cli/unmatched.hpp"
 #include "engine/resources.hpp"
 #include "model/sparse.hpp"
-#include "planner/plan.hpp"
+#include "planner/core/plan.hpp"
 
 namespace refit::cli {
 namespace {

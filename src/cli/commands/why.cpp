@@ -18,7 +18,7 @@ struct NodeAccount {
   std::vector<std::pair<std::string, standbys::Report::Entry>> standbys;  // Each with its claim.
 
   // The record of a drain that was given up only delays the next try.
-  [[nodiscard]] bool held() const { return hold && !hold->retry_at; }
+  [[nodiscard]] bool held() const { return hold && hold->takes_share(); }
 };
 
 // A holder that is gone, or no longer selects the node, is known only from the record.

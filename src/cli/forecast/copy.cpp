@@ -7,7 +7,7 @@
 #include "cli/installation.hpp"
 #include "engine/resources.hpp"
 #include "model/job.hpp"
-#include "planner/cluster.hpp"
+#include "planner/core/cluster.hpp"
 
 namespace refit::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/quantity.hpp"
 #include "cli/output.hpp"
-#include "planner/daemon_pods.hpp"
+#include "planner/core/daemon_pods.hpp"
 
 namespace refit::cli {
 namespace {

@@ -12,7 +12,7 @@
 #include "engine/engine.hpp"
 #include "engine/inspector.hpp"
 #include "engine/resources.hpp"
-#include "planner/step_trouble.hpp"
+#include "planner/steps/step.hpp"
 
 namespace refit::cli {
 namespace {
@@ -32,9 +32,9 @@ constexpr std::size_t most_idle_events_per_node = 5'000;
 constexpr std::size_t history_to_keep = 16;
 
 // One run of the engine on a copy of a cluster.
-class Rehearsal {
+class Simulation {
  public:
-  Rehearsal(model::Settings settings, const Assumptions& assumptions)
+  Simulation(model::Settings settings, const Assumptions& assumptions)
       : settings_(std::move(settings)),
         world_(
             {.start = assumptions.now, .reschedule = 10s, .pod_report = 500ms, .reboot = assumptions.reboot},
@@ -106,8 +106,7 @@ class Rehearsal {
   void warn_of_the_present() {
     auto [affairs, unmatched] = survey();
     std::ranges::move(unmatched, std::back_inserter(forecast_.warnings));
-    std::erase_if(affairs,
-                  [](const Affair& each) { return !model::parse_enum<planner::Fault>(each.reason); });
+    std::erase_if(affairs, [](const Affair& each) { return !model::parse_enum<steps::Fault>(each.reason); });
     for (const AffairGroup& group : group_affairs(affairs)) {
       forecast_.warnings.push_back(
           fmt::format("{} is failing now on {}, and the plan takes the next try to succeed: {}",
@@ -213,7 +212,7 @@ Result<Forecast> make_forecast(ClusterCopy copy, const std::vector<Manifest>& ma
   if (const Duration gap = assumptions.now - assumptions.copied_at; gap > 0s) {
     for (json::value& object : copy.objects) postpone_history(object.get_object(), gap);
   }
-  return Rehearsal(std::move(copy.settings), assumptions).run(std::move(copy.objects), manifests);
+  return Simulation(std::move(copy.settings), assumptions).run(std::move(copy.objects), manifests);
 }
 
 }  // namespace refit::cli

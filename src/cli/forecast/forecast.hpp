@@ -34,14 +34,14 @@ struct CommandRun {
 };
 
 // One unbroken stretch of work on one node.
-struct Stint {
+struct NodeVisit {
   std::string node;
   std::string zone;
   Instant start;
   std::optional<Instant> end;  // Empty if the node is still held when nothing more happens.
-  std::size_t wave = 0;        // One more than the last wave of which a stint had ended at the start.
+  std::size_t wave = 0;        // One more than the last wave of which a visit had ended at the start.
   bool held = false;
-  std::vector<model::StepLabel> steps;
+  std::vector<model::StageLabel> steps;
   std::vector<CommandRun> commands;
   std::vector<std::string> restarts;  // The keys of DaemonSets whose pods a rollout replaces.
   int reboots = 0;
@@ -52,7 +52,7 @@ struct Forecast {
   Assumptions assumptions;
   std::size_t nodes = 0;
   std::size_t most_held = 0;
-  std::vector<Stint> stints;  // In the order of their starts.
+  std::vector<NodeVisit> visits;  // In the order of their starts.
   std::vector<Affair> unfinished;
   std::vector<std::string> warnings;
 };

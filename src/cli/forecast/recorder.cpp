@@ -24,15 +24,15 @@ bool is_held_for_rollout(const sim::Object& node) {
   return hold && !hold->holders.empty() && hold->holders.front().id.kind == model::DaemonSetRollout::kind;
 }
 
-void number_waves(std::vector<Stint>& stints) {
+void number_waves(std::vector<NodeVisit>& visits) {
   std::multimap<Instant, std::size_t> ends;
   std::size_t last_ended = 0;
-  for (Stint& stint : stints) {
-    for (; !ends.empty() && ends.begin()->first <= stint.start; ends.erase(ends.begin())) {
+  for (NodeVisit& visit : visits) {
+    for (; !ends.empty() && ends.begin()->first <= visit.start; ends.erase(ends.begin())) {
       last_ended = std::max(last_ended, ends.begin()->second);
     }
-    stint.wave = last_ended + 1;
-    if (stint.end) ends.emplace(*stint.end, stint.wave);
+    visit.wave = last_ended + 1;
+    if (visit.end) ends.emplace(*visit.end, visit.wave);
   }
 }
 
@@ -69,24 +69,24 @@ void Recorder::note_preparation(std::string_view node, const std::string& what) 
   if (++preparations_[std::string(node)][what] <= most_repeats) progress(node);
 }
 
-Recorder::OpenStint& Recorder::open(const sim::Object& node) {
-  const auto [stint, is_new] = open_.try_emplace(node.key(), stints_.size(), world_.reboots(node.name()));
+Recorder::OpenVisit& Recorder::open(const sim::Object& node) {
+  const auto [visit, is_new] = open_.try_emplace(node.key(), visits_.size(), world_.reboots(node.name()));
   if (is_new) {
-    stints_.push_back({node.key(), std::string(zone_of(node.labels())), world_.now()});
+    visits_.push_back({node.key(), std::string(zone_of(node.labels())), world_.now()});
     note_preparation(node.name(), "start");
   }
-  return stint->second;
+  return visit->second;
 }
 
-void Recorder::count_reboots(const OpenStint& open) {
-  Stint& stint = stints_[open.index];
-  stint.reboots = world_.reboots(stint.node) - open.reboots_before;
+void Recorder::count_reboots(const OpenVisit& open) {
+  NodeVisit& visit = visits_[open.index];
+  visit.reboots = world_.reboots(visit.node) - open.reboots_before;
 }
 
 void Recorder::on_node(const sim::Object& node) {
   const std::string& name = node.key();
   const auto hold = model::Hold::readable(node.metadata()["annotations"].string_map());
-  const bool held = hold && !hold->retry_at;
+  const bool held = hold && hold->takes_share();
   if (held) {
     held_.insert(name);
     most_held_ = std::max(most_held_, held_.size());
@@ -95,10 +95,10 @@ void Recorder::on_node(const sim::Object& node) {
   }
   if (held || has_work_in_progress(node)) {
     const std::size_t index = open(node).index;
-    stints_[index].held |= held;
+    visits_[index].held |= held;
   } else if (const auto ended = open_.extract(name)) {
     count_reboots(ended.mapped());
-    stints_[ended.mapped().index].end = world_.now();
+    visits_[ended.mapped().index].end = world_.now();
     note_preparation(name, "end");
     if (hold) given_up_.insert(name);
   }
@@ -109,13 +109,13 @@ void Recorder::on_pod(const sim::Change& change) {
   if (pod.labels().contains(model::own::operation)) return on_command(change);
   if (pod.controller()["kind"].text() == "DaemonSet" && is_held_for_rollout(world_.node(pod.node_name())))
     return on_daemon_pod(change);
-  if (const auto step = model::Step::from_json(pod.view())) {
-    const auto before = model::Step::from_json(change.before.view());
+  if (const auto step = model::PackagePod::from_json(pod.view())) {
+    const auto before = model::PackagePod::from_json(change.before.view());
     const sim::Object node = world_.node(pod.node_name());
     if (!step->label || step->only_pulls || !step->succeeded() || (before && before->succeeded()) || !node)
       return;
     const std::size_t index = open(node).index;
-    if (is_new_work(node.name(), step->label->text())) stints_[index].steps.push_back(*step->label);
+    if (is_new_work(node.name(), step->label->text())) visits_[index].steps.push_back(*step->label);
     return;
   }
   if (PodMove* move = change.before.node_name().empty() ? move_that_made(pod) : nullptr)
@@ -133,10 +133,10 @@ void Recorder::on_command(const sim::Change& change) {
   const std::size_t index = open(node).index;
   const auto label = model::CommandLabel::parse(pod.annotation(model::own::command));
   if (is_new_work(node.name(), fmt::format("{} {}", label.task_uid, label.command))) {
-    stints_[index].commands.push_back({std::string(pod.label(model::own::operation)),
+    visits_[index].commands.push_back({std::string(pod.label(model::own::operation)),
                                        std::string(pod.label(model::own::task_group)), label.action});
   }
-  on_node(node);  // Without a hold, the stint ends with the command.
+  on_node(node);  // Without a hold, the visit ends with the command.
 }
 
 void Recorder::on_daemon_pod(const sim::Change& change) {
@@ -144,7 +144,7 @@ void Recorder::on_daemon_pod(const sim::Change& change) {
   const sim::Object& pod = change.after;
   const std::size_t index = open(world_.node(pod.node_name())).index;
   const std::string set = sim::object_key(pod.ns(), pod.controller()["name"].text());
-  if (is_new_work(pod.node_name(), set)) stints_[index].restarts.push_back(set);
+  if (is_new_work(pod.node_name(), set)) visits_[index].restarts.push_back(set);
 }
 
 void Recorder::on_eviction(const sim::Object& pod) {
@@ -153,8 +153,8 @@ void Recorder::on_eviction(const sim::Object& pod) {
   PodMove move{earlier != nullptr ? earlier->pod : pod.key(), static_cast<bool>(pod.controller())};
   note_preparation(pod.node_name(), move.pod);
   move.standbys = standby_nodes_of(pod);
-  moves_[std::string(pod.uid())] = {index, stints_[index].moves.size()};
-  stints_[index].moves.push_back(std::move(move));
+  moves_[std::string(pod.uid())] = {index, visits_[index].moves.size()};
+  visits_[index].moves.push_back(std::move(move));
 }
 
 planner::Names Recorder::standby_nodes_of(const sim::Object& pod) const {
@@ -177,7 +177,7 @@ void Recorder::on_attachment(const sim::Object& object, bool exists) {
 
 PodMove* Recorder::move_that_made(const sim::Object& pod) {
   const auto found = moves_.find(pod.annotation(sim::predecessor_annotation));
-  return found == moves_.end() ? nullptr : &stints_[found->second.stint].moves[found->second.move];
+  return found == moves_.end() ? nullptr : &visits_[found->second.visit].moves[found->second.move];
 }
 
 void Recorder::note_no_room(const sim::Object& pod, const std::function<std::string()>& why) {
@@ -188,12 +188,12 @@ void Recorder::finish(Forecast& forecast) {
   subscriptions_.clear();
   for (const auto& item : open_) count_reboots(item.second);
   // A hold in which nothing was done is news only if it is new, and stays.
-  std::erase_if(stints_, [&](const Stint& stint) {
-    return stint.steps.empty() && stint.commands.empty() && stint.restarts.empty() && stint.moves.empty() &&
-           (stint.end || !stint.held || stint.start == start_);
+  std::erase_if(visits_, [&](const NodeVisit& visit) {
+    return visit.steps.empty() && visit.commands.empty() && visit.restarts.empty() && visit.moves.empty() &&
+           (visit.end || !visit.held || visit.start == start_);
   });
-  number_waves(stints_);
-  forecast.stints = std::move(stints_);
+  number_waves(visits_);
+  forecast.visits = std::move(visits_);
   forecast.most_held = most_held_;
 }
 

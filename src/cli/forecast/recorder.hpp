@@ -20,12 +20,12 @@ class Recorder {
   void finish(Forecast& forecast);
 
  private:
-  struct OpenStint {
+  struct OpenVisit {
     std::size_t index = 0;
     int reboots_before = 0;
   };
   struct MoveAt {
-    std::size_t stint = 0;
+    std::size_t visit = 0;
     std::size_t move = 0;
   };
 
@@ -36,8 +36,8 @@ class Recorder {
   void on_eviction(const sim::Object& pod);
   void on_attachment(const sim::Object& object, bool exists);
   [[nodiscard]] planner::Names standby_nodes_of(const sim::Object& pod) const;
-  OpenStint& open(const sim::Object& node);
-  void count_reboots(const OpenStint& open);
+  OpenVisit& open(const sim::Object& node);
+  void count_reboots(const OpenVisit& open);
   [[nodiscard]] PodMove* move_that_made(const sim::Object& pod);
   void progress(std::string_view node);
   [[nodiscard]] bool is_new_work(std::string_view node, const std::string& what);
@@ -45,8 +45,8 @@ class Recorder {
 
   sim::World& world_;
   std::string operator_client_;
-  std::vector<Stint> stints_;
-  planner::ByName<OpenStint> open_;                  // By node.
+  std::vector<NodeVisit> visits_;
+  planner::ByName<OpenVisit> open_;                  // By node.
   planner::ByName<MoveAt> moves_;                    // By the evicted pod's UID.
   planner::ByName<planner::Names> own_attachments_;  // By claim: the nodes where they are attached.
   // By node, how often each thing has happened there: steps in all, and holds and evictions since the last

@@ -16,7 +16,7 @@ constexpr std::size_t last_waves = 2;
 constexpr std::size_t most_sections = 8;
 constexpr std::size_t most_names_shown = 3;
 
-// The sums over some stints.
+// The sums over some visits.
 struct Totals {
   planner::Names nodes;
   planner::Names held;
@@ -30,56 +30,56 @@ struct Totals {
   std::optional<Instant> start;
   std::optional<Instant> end;
 
-  void add(const Stint& stint) {
-    nodes.insert(stint.node);
-    if (stint.held) held.insert(stint.node);
-    if (!stint.zone.empty()) zones.insert(stint.zone);
-    steps += stint.steps.size() + stint.commands.size() + stint.restarts.size();
-    reboots += static_cast<std::size_t>(stint.reboots);
-    evictions += stint.moves.size();
-    for (const PodMove& move : stint.moves) {
+  void add(const NodeVisit& visit) {
+    nodes.insert(visit.node);
+    if (visit.held) held.insert(visit.node);
+    if (!visit.zone.empty()) zones.insert(visit.zone);
+    steps += visit.steps.size() + visit.commands.size() + visit.restarts.size();
+    reboots += static_cast<std::size_t>(visit.reboots);
+    evictions += visit.moves.size();
+    for (const PodMove& move : visit.moves) {
       pods.insert(move.pod);
       with_standby += move.standbys.empty() ? 0 : 1;
       to_standby += move.lands_on_standby() ? 1 : 0;
     }
-    keep_earliest(start, stint.start);
-    end = std::max(end, stint.end);
+    keep_earliest(start, visit.start);
+    end = std::max(end, visit.end);
   }
 };
 
 struct Digest {
   explicit Digest(const Forecast& forecast) {
-    for (const Stint& stint : forecast.stints) {
-      waves.resize(std::max(waves.size(), stint.wave));
-      waves[stint.wave - 1].add(stint);
-      all.add(stint);
-      by_node[stint.node].push_back(&stint);
+    for (const NodeVisit& visit : forecast.visits) {
+      waves.resize(std::max(waves.size(), visit.wave));
+      waves[visit.wave - 1].add(visit);
+      all.add(visit);
+      by_node[visit.node].push_back(&visit);
     }
     for (const Affair& affair : forecast.unfinished) blocked.insert(affair.node);
   }
 
   Totals all;
   std::vector<Totals> waves;
-  planner::ByName<std::vector<const Stint*>> by_node;
+  planner::ByName<std::vector<const NodeVisit*>> by_node;
   planner::Names blocked;
 };
 
 std::vector<std::string> listed(const planner::Names& names) { return {names.begin(), names.end()}; }
 
 // "kernel/driver:2.0 apply, config, interrupt", for each package in the order of their first steps.
-std::vector<std::string> steps_by_package(const std::vector<const Stint*>& stints) {
+std::vector<std::string> steps_by_package(const std::vector<const NodeVisit*>& visits) {
   std::vector<std::string> lines;
   const auto add = [&](const std::string& lead, std::string_view step) {
     const auto line =
         std::ranges::find_if(lines, [&](const std::string& each) { return each.starts_with(lead); });
     (line != lines.end() ? line->append(", ") : lines.emplace_back(lead)).append(step);
   };
-  for (const Stint* stint : stints) {
-    for (const model::StepLabel& step : stint->steps)
+  for (const NodeVisit* visit : visits) {
+    for (const model::StageLabel& step : visit->steps)
       add(fmt::format("{}/{}:{} ", step.skyhook, step.package, step.version), model::name_of(step.stage));
-    for (const CommandRun& run : stint->commands)
+    for (const CommandRun& run : visit->commands)
       add(fmt::format("{}/{} ", run.operation, run.group), run.command);
-    for (const std::string& set : stint->restarts) add("restart ", set);
+    for (const std::string& set : visit->restarts) add("restart ", set);
   }
   return lines;
 }
@@ -88,8 +88,8 @@ std::vector<std::string> steps_by_package(const std::vector<const Stint*>& stint
 std::vector<std::string> pod_warnings(const Forecast& forecast) {
   planner::Names lost;
   planner::ByName<std::string> homeless;
-  for (const Stint& stint : forecast.stints) {
-    for (const PodMove& move : stint.moves) {
+  for (const NodeVisit& visit : forecast.visits) {
+    for (const PodMove& move : visit.moves) {
       if (!move.replaced) lost.insert(move.pod);
       if (!move.no_room.empty()) homeless.emplace(move.pod, move.no_room);
     }
@@ -126,7 +126,7 @@ class ForecastText {
     add_summary();
     add_blockers();
     add_warnings();
-    if (forecast.stints.empty()) return;
+    if (forecast.visits.empty()) return;
     add_steps();
     add_waves();
     if (wide) add_details();
@@ -210,8 +210,8 @@ class ForecastText {
 
   void add_steps() {
     planner::ByName<std::size_t> nodes_by_line;
-    for (const auto& [node, stints] : digest_.by_node) {
-      for (const std::string& line : steps_by_package(stints)) ++nodes_by_line[line];
+    for (const auto& [node, visits] : digest_.by_node) {
+      for (const std::string& line : steps_by_package(visits)) ++nodes_by_line[line];
     }
     const std::size_t width = counted(digest_.all.nodes.size(), "node").size();
     add_section("Steps", nodes_by_line, [&](const auto& item) {
@@ -250,8 +250,8 @@ class ForecastText {
       }
       index = waves.size() - last_waves - 1;
       Totals middle;
-      for (const Stint& stint : forecast_.stints) {
-        if (stint.wave > first_waves && stint.wave <= index + 1) middle.add(stint);
+      for (const NodeVisit& visit : forecast_.visits) {
+        if (visit.wave > first_waves && visit.wave <= index + 1) middle.add(visit);
       }
       rows.push_back(wave_row(fmt::format("{}-{}", first_waves + 1, index + 1), middle));
     }
@@ -263,12 +263,12 @@ class ForecastText {
   void add_details() {
     std::vector<Row> nodes;
     std::vector<Row> pods;
-    for (const Stint& stint : forecast_.stints) {
-      const std::string wave = std::to_string(stint.wave);
-      nodes.push_back({wave, stint.node, fmt::format("{}", stint.held), std::to_string(stint.reboots),
-                       join(steps_by_package({&stint}), "; ")});
-      for (const PodMove& move : stint.moves) {
-        pods.push_back({wave, move.pod, stint.node, move.to, note_on(move)});
+    for (const NodeVisit& visit : forecast_.visits) {
+      const std::string wave = std::to_string(visit.wave);
+      nodes.push_back({wave, visit.node, fmt::format("{}", visit.held), std::to_string(visit.reboots),
+                       join(steps_by_package({&visit}), "; ")});
+      for (const PodMove& move : visit.moves) {
+        pods.push_back({wave, move.pod, visit.node, move.to, note_on(move)});
       }
     }
     add_table("Nodes", {"WAVE", "NODE", "CORDONED", "REBOOTS", "STEPS"}, nodes);
@@ -280,29 +280,29 @@ class ForecastText {
   bool wide_;
 };
 
-json::object node_forecast_json(const std::string& name, const std::vector<const Stint*>& stints) {
+json::object node_forecast_json(const std::string& name, const std::vector<const NodeVisit*>& visits) {
   Totals totals;
   json::array steps;
   json::array evictions;
-  for (const Stint* stint : stints) {
-    totals.add(*stint);
-    for (const model::StepLabel& step : stint->steps) {
-      steps.push_back(json::object{{"wave", stint->wave},
+  for (const NodeVisit* visit : visits) {
+    totals.add(*visit);
+    for (const model::StageLabel& step : visit->steps) {
+      steps.push_back(json::object{{"wave", visit->wave},
                                    {"skyhook", step.skyhook},
                                    {"package", step.package},
                                    {"version", step.version},
                                    {"stage", model::name_of(step.stage)}});
     }
-    for (const CommandRun& run : stint->commands) {
-      steps.push_back(json::object{{"wave", stint->wave},
+    for (const CommandRun& run : visit->commands) {
+      steps.push_back(json::object{{"wave", visit->wave},
                                    {"operation", run.operation},
                                    {"group", run.group},
                                    {"command", run.command}});
     }
-    for (const std::string& set : stint->restarts)
-      steps.push_back(json::object{{"wave", stint->wave}, {"daemonSet", set}});
-    for (const PodMove& move : stint->moves) {
-      json::object eviction{{"wave", stint->wave}, {"pod", move.pod}, {"replaced", move.replaced}};
+    for (const std::string& set : visit->restarts)
+      steps.push_back(json::object{{"wave", visit->wave}, {"daemonSet", set}});
+    for (const PodMove& move : visit->moves) {
+      json::object eviction{{"wave", visit->wave}, {"pod", move.pod}, {"replaced", move.replaced}};
       model::put(eviction, "to", json::string(move.to));
       model::put(eviction, "pendingFirst", json::string(move.no_room));
       model::put(eviction, "standbys", to_json(listed(move.standbys)));
@@ -310,7 +310,7 @@ json::object node_forecast_json(const std::string& name, const std::vector<const
     }
   }
   json::object node{{"name", name}, {"cordoned", !totals.held.empty()}, {"reboots", totals.reboots}};
-  model::put(node, "zone", json::string(stints.front()->zone));
+  model::put(node, "zone", json::string(visits.front()->zone));
   node["steps"] = std::move(steps);
   node["evictions"] = std::move(evictions);
   return node;
@@ -356,7 +356,7 @@ json::object forecast_to_json(const Forecast& forecast) {
   }
   result["waves"] = std::move(waves);
   json::array& nodes = result["nodes"].emplace_array();
-  for (const auto& [name, stints] : digest.by_node) nodes.push_back(node_forecast_json(name, stints));
+  for (const auto& [name, visits] : digest.by_node) nodes.push_back(node_forecast_json(name, visits));
   return result;
 }
 

@@ -16,7 +16,7 @@ constexpr Duration slowest_boot = 15min;  // Beyond what a reboot is assumed to 
 constexpr Duration for_ever = std::chrono::years(100);
 
 bool should_be_ready(const model::Pod& pod, const model::Node& node) {
-  return !pod.finished() && !pod.terminating && !pod.step && !pod.command && node.ready();
+  return !pod.finished() && !pod.terminating && !pod.package && !pod.command && node.ready();
 }
 
 bool is_stuck(JsonView object, const model::Pod& pod, Instant now_on_node) {
@@ -30,7 +30,7 @@ bool is_stuck(JsonView object, const model::Pod& pod, Instant now_on_node) {
          std::ranges::any_of(object["status"]["initContainerStatuses"].array(), fails);
 }
 
-bool has_rebooted(const model::Step& step, const model::Node& node) {
+bool has_rebooted(const model::PackagePod& step, const model::Node& node) {
   return step.reboots && (!node.ready() || std::ranges::any_of(step.containers, [](const auto& container) {
            return container.restarts > 0 || container.exit;
          }));
@@ -113,7 +113,7 @@ Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, cons
         object_at(object.get_object(), {"metadata", "annotations"})[stuck_annotation] =
             model::name_of(pod.phase);
       }
-      if (pod.step && has_rebooted(*pod.step, node->second)) rebooted_pods.insert(pod.uid);
+      if (pod.package && has_rebooted(*pod.package, node->second)) rebooted_pods.insert(pod.uid);
       // The copy's kubelet cannot take over a running command, or a pod that is starting, so it starts them
       // again.
       if ((pod.command && !pod.finished()) || (unready && !stuck))

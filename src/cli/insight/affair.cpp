@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "model/sparse.hpp"
-#include "planner/step_trouble.hpp"
+#include "planner/steps/step.hpp"
 
 namespace refit::cli {
 namespace {
@@ -64,14 +64,14 @@ Affair refused_write(std::string message) {
 }
 
 bool is_start_failure(std::string_view reason) {
-  const auto fault = model::parse_enum<planner::Fault>(reason);
-  return reason == packages::write_refused_reason || (fault && fault != planner::Fault::StepFailed);
+  const auto fault = model::parse_enum<steps::Fault>(reason);
+  return reason == packages::write_refused_reason || (fault && fault != steps::Fault::StepFailed);
 }
 
 std::string_view remedy_for_start_failure(std::string_view reason) {
   if (reason == packages::write_refused_reason)
     return "Clear what the server names. The write is tried again by itself.";
-  return reason == model::name_of(planner::Fault::ImagePullFailed)
+  return reason == model::name_of(steps::Fault::ImagePullFailed)
              ? "Correct the image or the pull secret. The pull is tried again by itself."
              : "Clear what keeps the pod from starting. It is tried again by itself.";
 }
@@ -95,14 +95,16 @@ Outlook outlook_at_gate(gate::Reason reason) {
     case AwaitingDaemonSets:
     case AwaitingWorkloads:
     case Soaking: return Outlook::Working;
-    default: return gate::is_trouble(reason) ? Outlook::Blocked : Outlook::Waiting;
+    default: return model::is_trouble(reason) ? Outlook::Blocked : Outlook::Waiting;
   }
 }
 
 std::optional<gate::Wait> recorded_wait(const model::Hold& hold) {
-  const auto reason = model::parse_enum<gate::Reason>(hold.waiting_reason);
-  if (!reason) return std::nullopt;
-  return gate::Wait{*reason, hold.waiting_for, hold.released ? hold.soak_until : hold.retry_at};
+  auto wait = hold.waiting;
+  if (wait && hold.in<model::Soaking>() != nullptr) wait->until = hold.soak_until;
+  if (const auto* given_up = hold.in<model::GivenUp>(); wait && given_up != nullptr)
+    wait->until = given_up->retry_at;
+  return wait;
 }
 
 Affair affair_at_gate(const gate::Wait& wait, const model::Node& node) {
@@ -111,8 +113,8 @@ Affair affair_at_gate(const gate::Wait& wait, const model::Node& node) {
   const auto& [reason, cause, until] =
       recorded && operator_knows_better(wait.reason, recorded->reason) ? *recorded : wait;
   Affair affair{outlook_at_gate(reason), std::string(model::name_of(reason)), cause,
-                std::string(gate::remedy(reason)), until};
-  if (recorded && recorded->reason == reason) affair.since = hold->finished.value_or(hold->since);
+                std::string(model::remedy(reason)), until};
+  if (recorded && recorded->reason == reason) affair.since = hold->finished().value_or(hold->since);
   return affair;
 }
 

@@ -20,7 +20,7 @@ Affair affair_of_upgrade(const daemonsets::Note& note, const std::string& rollou
   return {outlook_of(note), note.word(), note.cause, note.remedy(rollout, node.name), note.until};
 }
 
-Undertaking survey_daemon_set_rollout(const gate::Outset& outset, const daemonsets::Rollout& rollout,
+Undertaking survey_daemon_set_rollout(const gate::ReconcileInput& input, const daemonsets::Rollout& rollout,
                                       const Scope& scope) {
   const auto& object = *rollout.object;
   const JsonView told = model::find_condition(JsonView(object.status)["conditions"], "Ready");
@@ -28,12 +28,12 @@ Undertaking survey_daemon_set_rollout(const gate::Outset& outset, const daemonse
   Undertaking whole{object.holder_id(),
                     told["status"].text() == "True" && daemonsets::readiness_of(rollout).status,
                     object.problem.empty() ? rollout.conflict : object.problem};
-  whole.unmatched = unmatched_in(outset.cluster, object.node_selector);
-  const daemonsets::Picks picks(outset, rollout);
+  whole.unmatched = unmatched_in(input.cluster, object.node_selector);
+  const daemonsets::Picks picks(input, rollout);
   for (const auto& [name, report] : rollout.reports) {
     if (!scope.takes_node(name)) continue;
     const auto note = picks.explain(name, report);
-    Affair affair = note ? affair_of_upgrade(*note, object.name, *outset.cluster.nodes.get(name)) : Affair();
+    Affair affair = note ? affair_of_upgrade(*note, object.name, *input.cluster.nodes.get(name)) : Affair();
     for (const JsonView each : JsonView(object.status)["troubledNodes"].array()) {
       if (each["name"].text() == name && each["reason"].text() == packages::write_refused_reason &&
           affair.outlook < Outlook::Blocked)
@@ -52,10 +52,10 @@ Undertaking survey_daemon_set_rollout(const gate::Outset& outset, const daemonse
 std::vector<Undertaking> survey_daemon_set_rollouts(const engine::Fleet& fleet, Instant now,
                                                     const Scope& scope) {
   const planner::ByName<gate::Wait> no_misfits;
-  const gate::Outset outset{fleet.cluster, fleet.ledger, fleet.refusals, no_misfits, now};
+  const gate::ReconcileInput input{fleet.cluster, fleet.ledger, fleet.refusals, no_misfits, now};
   std::vector<Undertaking> all;
   for (const auto& [name, rollout] : fleet.daemon_rollouts) {
-    if (scope.takes_object(name)) all.push_back(survey_daemon_set_rollout(outset, rollout, scope));
+    if (scope.takes_object(name)) all.push_back(survey_daemon_set_rollout(input, rollout, scope));
   }
   return all;
 }

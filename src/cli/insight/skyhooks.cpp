@@ -5,7 +5,7 @@
 #include "planner/gate/losses.hpp"
 #include "planner/gate/room.hpp"
 #include "planner/packages/batches.hpp"
-#include "planner/step_trouble.hpp"
+#include "planner/steps/step.hpp"
 
 namespace refit::cli {
 namespace {
@@ -39,13 +39,14 @@ class SkyhookExplainer {
   // With other settings than the operator's, such as another agent image, the planner takes a failing pod for
   // an outdated one and sees nothing wrong. The node's record has what the operator saw.
   [[nodiscard]] NodeReport with_recorded_fault(const model::Node& node, NodeReport report) const {
-    if (report.done || model::parse_enum<planner::Fault>(report.trouble_reason)) return report;
+    if (report.done() || model::parse_enum<steps::Fault>(report.trouble_reason)) return report;
     auto record = model::PackageRecord::of(node.annotations, skyhook_.name);
-    if (!model::parse_enum<planner::Fault>(record.reason)) return report;
+    if (!model::parse_enum<steps::Fault>(record.reason)) return report;
     report.trouble_reason = std::move(record.reason);
     report.trouble = std::move(record.message);
-    report.failed = model::value_of(node.labels, skyhook_.api->node_status(skyhook_.name)) ==
-                    model::name_of(model::Status::Erroring);
+    const auto label = model::value_of(node.labels, skyhook_.api->node_status(skyhook_.name));
+    report.outcome = label == model::name_of(model::Status::Erroring) ? packages::Outcome::Failing
+                                                                      : packages::Outcome::Open;
     return report;
   }
 
@@ -56,7 +57,7 @@ class SkyhookExplainer {
     if (const auto own = causes.find(node.name); own != causes.end()) return refused_write(own->second);
     // If the refused write was to start a stage, it is told as that stage's failure, which the node lacks.
     if (const JsonView failed = model::find_condition(conditions, "PackageFailed");
-        failed["reason"].text() == model::name_of(planner::Fault::PodCannotStart)) {
+        failed["reason"].text() == model::name_of(steps::Fault::PodCannotStart)) {
       const auto unstarted = causes_by_node(failed["message"].text());
       if (const auto own = unstarted.find(node.name); own != unstarted.end())
         return refused_write(own->second);
@@ -76,7 +77,7 @@ class SkyhookExplainer {
       std::vector<std::string> heading;
       for (const std::string_view part : split(line.substr(0, colon), ',')) {
         const auto name = trim(part.substr(0, part.find(" and ")));
-        if (rollout_.tally.report(name) != nullptr) heading.emplace_back(name);
+        if (rollout_.reports.report(name) != nullptr) heading.emplace_back(name);
       }
       // A cause may hold a semicolon of its own.
       const std::string text = heading.empty() ? fmt::format(";{}", line)
@@ -91,9 +92,9 @@ class SkyhookExplainer {
     if (!skyhook_.problem.empty())
       return {Outlook::Blocked, "InvalidSpec", skyhook_.problem, "Correct the Skyhook."};
     if (rollout_.cleaning) return {Outlook::Done, "Leaving", "the Skyhook is being deleted"};
-    if (report.done) return after_last_step(node, report);
+    if (report.done()) return after_last_step(node, report);
     if (auto stopped = stopped_by_admin(node, report)) return *stopped;
-    if (const auto fault = model::parse_enum<planner::Fault>(report.trouble_reason))
+    if (const auto fault = model::parse_enum<steps::Fault>(report.trouble_reason))
       return failure(*fault, node, report);
     if (rollout_.stopped(report.compartment)) return unpicked(node, report);
     if (report.wait && !is_interrupted(node, report)) {
@@ -107,7 +108,8 @@ class SkyhookExplainer {
               fmt::format("Let it finish, or set it aside: kubectl refit disable {}", report.behind)};
     }
     if (!report.wait && !report.trouble.empty()) return obstruction(report);
-    if (!report.holder && !skyhook_.status.batches.members.contains(node.name)) return unpicked(node, report);
+    if (!report.holder() && !skyhook_.status.batches.members.contains(node.name))
+      return unpicked(node, report);
     return at_work(node, report);
   }
 
@@ -130,7 +132,7 @@ class SkyhookExplainer {
       return Affair{Outlook::Blocked, "Paused", "the Skyhook is paused", "Run: kubectl refit resume " + name};
     }
     if (skyhook_.disabled()) {
-      return Affair{report.holder ? Outlook::Blocked : Outlook::Skipped, "Disabled",
+      return Affair{report.holder() ? Outlook::Blocked : Outlook::Skipped, "Disabled",
                     "the Skyhook is disabled", "Run: kubectl refit enable " + name};
     }
     if (!rollout_.policy_problem.empty()) {
@@ -140,7 +142,7 @@ class SkyhookExplainer {
     if (report.malformed) {
       return Affair{
           Outlook::Blocked, "NodeStateMalformed",
-          fmt::format("the annotation {} cannot be read", skyhook_.api->node_state(name)),
+          fmt::format("the annotation {} cannot be read: {}", skyhook_.api->node_state(name), report.trouble),
           fmt::format("Repair it, or run: kubectl refit node reset {} --skyhook {}", node.name, name)};
     }
     if (!report.ignored) return std::nullopt;
@@ -149,19 +151,18 @@ class SkyhookExplainer {
                   "Run: kubectl refit node unignore " + node.name};
   }
 
-  [[nodiscard]] Affair failure(planner::Fault fault, const model::Node& node,
-                               const NodeReport& report) const {
+  [[nodiscard]] Affair failure(steps::Fault fault, const model::Node& node, const NodeReport& report) const {
     std::string remedy(remedy_for_start_failure(report.trouble_reason));
-    if (fault == planner::Fault::StepFailed && !report.failing.empty()) {
+    if (fault == steps::Fault::StepFailed && !report.failing.empty()) {
       const auto target =
           fmt::format("{} --skyhook {} --node {}", *report.failing.begin(), skyhook_.name, node.name);
-      const auto retry = skyhook_.api->runs_jobs && report.failed
+      const auto retry = skyhook_.api->runs_jobs && report.failed()
                              ? ", then run: kubectl refit package rerun " + target
                              : "; the step is tried again by itself";
       remedy = fmt::format("Correct the package or the node{}. Its output: kubectl refit package logs {}",
                            retry, target);
     }
-    return {report.failed ? Outlook::Failed : Outlook::Blocked, report.trouble_reason, report.trouble,
+    return {report.failed() ? Outlook::Failed : Outlook::Blocked, report.trouble_reason, report.trouble,
             remedy};
   }
 
@@ -170,7 +171,7 @@ class SkyhookExplainer {
       return {Outlook::Blocked, "TaintNotTolerated", report.trouble,
               "Remove the taint, or add it to the Skyhook's additionalTolerations."};
     }
-    if (report.sidelined) {
+    if (report.eligibility == packages::Eligibility::Sidelined) {
       return {Outlook::Blocked, "DependencyUninstalled", report.trouble,
               "Install that package again, or take it out of dependsOn."};
     }
@@ -179,7 +180,7 @@ class SkyhookExplainer {
 
   [[nodiscard]] const model::NodeState& entries_on(const model::Node& node) const {
     static const model::NodeState none;
-    const auto* state = rollout_.tally.rows().at(node.name).state;
+    const auto* state = rollout_.reports.rows().at(node.name).state;
     return state != nullptr ? state->second.entries : none;
   }
 
@@ -196,7 +197,7 @@ class SkyhookExplainer {
   // A node that is down for the reboot it was given, or not yet Ready after it, is not in trouble.
   [[nodiscard]] bool is_interrupted(const model::Node& node, const NodeReport& report) const {
     const auto reason = report.wait->reason;
-    return (reason == gate::Reason::NodeSilent || reason == gate::Reason::NodeNotReady) && report.holder &&
+    return (reason == gate::Reason::NodeSilent || reason == gate::Reason::NodeNotReady) && report.holder() &&
            std::ranges::any_of(entries_on(node), [](const auto& item) {
              const model::Entry& entry = item.second;
              return model::is_interrupt(entry.stage) ||
@@ -224,7 +225,7 @@ class SkyhookExplainer {
                                             {.options = skyhook_.spec.drain}))
       return wait;
     if (auto wait = admission_.ask(report.standing)) return wait;
-    if (report.standing.held_by_skyhook) return std::nullopt;
+    if (packages::held_by_skyhook(report.standing)) return std::nullopt;
     if (auto wait = rollout_.budget_wait(fleet_.ledger, report.compartment, report.standing, 0)) return wait;
     // One decision checks the fit of only so many nodes, and names fewer.
     const bool unchecked = (decision_.cut_short || !decision_.misfits.empty()) &&
@@ -287,7 +288,7 @@ std::vector<Undertaking> survey_skyhooks(const engine::Fleet& fleet, Instant now
                            skyhook.status["observedGeneration"].integer() == skyhook.generation;
     undertaking.unmatched = unmatched_in(fleet.cluster, skyhook.spec.node_selector);
     const SkyhookExplainer explainer(fleet, *rollout, now);
-    for (const auto& [name, row] : rollout->tally.rows()) {
+    for (const auto& [name, row] : rollout->reports.rows()) {
       if (!scope.takes_node(name)) continue;
       undertaking.affairs.push_back(explainer.explain(*fleet.cluster.nodes.get(name), row.report));
     }

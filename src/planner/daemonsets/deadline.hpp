@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/upgrade_record.hpp"
-#include "planner/plan.hpp"
+#include "planner/core/plan.hpp"
 
 namespace refit::daemonsets {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "planner/daemon_pods.hpp"
+#include "planner/core/daemon_pods.hpp"
 
 namespace refit::daemonsets {
 namespace {
@@ -15,8 +15,8 @@ void add_rollout_names(const StringMap& keys, planner::Names& names) {
 
 }  // namespace
 
-NodeUpgrades::NodeUpgrades(planner::NodePass& pass, gate::Visit& visit, const Rollouts& rollouts)
-    : pass_(pass), visit_(visit) {
+NodeUpgrades::NodeUpgrades(planner::NodePass& pass, gate::NodeGate& gate, const Rollouts& rollouts)
+    : pass_(pass), gate_(gate) {
   clear_away_departed(rollouts);
   for (const auto& item : rollouts) take_up(item.second);
 }
@@ -42,28 +42,28 @@ void NodeUpgrades::take_up(const Rollout& rollout) {
   reports_[spec.name] = std::nullopt;
   const auto stored = model::UpgradeRecord::of(pass_.node.annotations, spec.name);
   if (!stored) {
-    return stand_still(rollout, gate::Stance::Failed, UpgradeState::Failed,
+    return stand_still(rollout, gate::Intent::Failed, UpgradeState::Failed,
                        {Reason::UnreadableRecord, stored.error().message});
   }
   auto record = stored->value_or(model::UpgradeRecord{spec.uid});
-  if (!*stored && visit_.holds(id)) {
+  if (!*stored && gate_.holds(id)) {
     // Someone has removed the record, so nothing is known of how far it had come.
     record = {.rollout_uid = spec.uid, .state = UpgradeState::Cordon, .disturbed = true};
   }
   if (spec.deleting) {
     const bool is_fit = !record.at_work() || (spec.problem.empty() && record.paused.empty() &&
-                                              Stack(pass_, visit_, rollout, record).fault().empty());
+                                              Stack(pass_, gate_, rollout, record).fault().empty());
     leave(id, record, is_fit);
   } else if (spec.problem.empty()) {
-    upgrades_.emplace_back(pass_, visit_, rollout, std::move(record));
+    upgrades_.emplace_back(pass_, gate_, rollout, std::move(record));
   } else if (record.at_work()) {
-    stand_still(rollout, gate::Stance::Paused, record.shown_state(), {Reason::InvalidSpec, spec.problem});
+    stand_still(rollout, gate::Intent::Paused, record.shown_state(), {Reason::InvalidSpec, spec.problem});
   }
 }
 
-void NodeUpgrades::stand_still(const Rollout& rollout, gate::Stance stance, UpgradeState state, Note note) {
-  other_wants_.push_back(
-      {.id = rollout.object->holder_id(), .stance = stance, .mode = model::HoldMode::Cordon});
+void NodeUpgrades::stand_still(const Rollout& rollout, gate::Intent intent, UpgradeState state, Note note) {
+  other_requests_.push_back(
+      {.id = rollout.object->holder_id(), .intent = intent, .mode = model::HoldMode::Cordon});
   reports_[rollout.object->name] =
       NodeReport{state, std::vector(rollout.components.size(), Lack::Nothing), std::move(note)};
 }
@@ -73,20 +73,20 @@ void NodeUpgrades::leave(const model::HolderId& id, model::UpgradeRecord& record
   pass_.node.labels.erase(model::own::upgrade(id.name));
   pass_.node.annotations.erase(model::own::upgrade(id.name));
   pass_.node.annotations.erase(model::own::request(id.name));
-  if (visit_.holds(id))
-    other_wants_.push_back({id, is_fit ? gate::Stance::Leaving : gate::Stance::Abandoning});
+  if (gate_.holds(id))
+    other_requests_.push_back({id, is_fit ? gate::Intent::Leaving : gate::Intent::Abandoning});
 }
 
-void NodeUpgrades::add_wants(std::vector<gate::Want>& wants) const {
-  wants.insert(wants.end(), other_wants_.begin(), other_wants_.end());
+void NodeUpgrades::request(std::vector<gate::HoldRequest>& requests) const {
+  requests.insert(requests.end(), other_requests_.begin(), other_requests_.end());
   for (const auto& upgrade : upgrades_) {
-    if (auto want = upgrade.want()) wants.push_back(std::move(*want));
+    if (auto request = upgrade.request()) requests.push_back(std::move(*request));
   }
 }
 
 Reports NodeUpgrades::advance() {
   for (auto& upgrade : upgrades_) reports_[upgrade.rollout().object->name] = upgrade.advance();
-  if (!visit_.open()) planner::forget_ready_pods(pass_);
+  if (!gate_.open()) planner::forget_ready_pods(pass_);
   return std::move(reports_);
 }
 

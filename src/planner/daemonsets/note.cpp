@@ -14,7 +14,8 @@ std::string Note::word() const {
 }
 
 std::string Note::remedy(std::string_view rollout, std::string_view node) const {
-  if (const auto* at_gate = std::get_if<gate::Reason>(&reason)) return std::string(gate::remedy(*at_gate));
+  if (const auto* at_gate = std::get_if<model::WaitReason>(&reason))
+    return std::string(model::remedy(*at_gate));
   const auto retry = fmt::format("kubectl annotate node {} {}=true", node, model::own::request(rollout));
   using enum Reason;
   switch (std::get<Reason>(reason)) {

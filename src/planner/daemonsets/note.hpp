@@ -4,7 +4,7 @@
 #include <string>
 #include <variant>
 
-#include "planner/gate/wait.hpp"
+#include "model/wait.hpp"
 
 namespace refit::daemonsets {
 
@@ -42,11 +42,11 @@ enum class Reason : std::uint8_t {
 
 // What a node's upgrade is doing, or waits for.
 struct Note {
-  std::variant<Reason, gate::Reason> reason;
+  std::variant<Reason, model::WaitReason> reason;
   std::string cause;
   std::optional<Instant> until;
 
-  [[nodiscard]] static Note of(const gate::Wait& wait) { return {wait.reason, wait.cause, wait.until}; }
+  [[nodiscard]] static Note of(const model::Wait& wait) { return {wait.reason, wait.cause, wait.until}; }
 
   // Whether its reason is one of those from `first` to `last`.
   [[nodiscard]] bool is_among(Reason first, Reason last) const;

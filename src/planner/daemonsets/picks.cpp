@@ -10,42 +10,42 @@ constexpr std::int64_t most_picks_at_once = 64;
 
 }  // namespace
 
-Picks::Picks(const gate::Outset& outset, const Rollout& rollout)
-    : outset_(outset),
+Picks::Picks(const gate::ReconcileInput& input, const Rollout& rollout)
+    : input_(input),
       rollout_(rollout),
       halt_(rollout.halt()),
-      admission_(outset.cluster, outset.ledger, outset.now) {
+      admission_(input.cluster, input.ledger, input.now) {
   if (halt_) return;
   auto room = most_picks_at_once;
   std::vector<const model::Node*> candidates;
   for (const bool broken : {true, false}) {
     for (const auto& [name, report] : rollout.reports) {
       if (!report.is_candidate() || report.broken != broken || rollout.under_way().contains(name)) continue;
-      const auto* node = outset.cluster.nodes.get(name);
+      const auto* node = input.cluster.nodes.get(name);
       const auto its_room = room_for(name);
-      if (its_room <= 0 || outset.refusal(*node)) continue;
+      if (its_room <= 0 || input.refusal(*node)) continue;
       candidates.push_back(node);
       room = std::min(room, its_room);
     }
   }
   if (candidates.empty()) return;
-  const auto removal = rollout.removal(outset.cluster);
+  const auto removal = rollout.removal(input.cluster);
   choice =
-      gate::Line(outset, removal.value_or(gate::Removal{})).choose(std::move(candidates), room, !!removal);
+      gate::Line(input, removal.value_or(gate::Removal{})).choose(std::move(candidates), room, !!removal);
 }
 
 std::int64_t Picks::room_for(const std::string& node) const {
-  return rollout_.room(outset_.ledger.standing(node).under_default());
+  return rollout_.room(input_.ledger.standing(node).under_default());
 }
 
 std::optional<Note> Picks::explain(const std::string& node, const NodeReport& report) const {
   if (!report.is_candidate()) return report.note;
   if (halt_) return halt_;
   if (std::ranges::count(choice.picked, node) > 0) return Note{Reason::Starting, "the node is next"};
-  if (const auto refusal = outset_.refusal(*outset_.cluster.nodes.get(node))) return Note::of(*refusal);
+  if (const auto refusal = input_.refusal(*input_.cluster.nodes.get(node))) return Note::of(*refusal);
   if (const auto misfit = choice.misfits.find(node); misfit != choice.misfits.end())
     return Note::of(misfit->second);
-  const auto& standing = outset_.ledger.standing(node);
+  const auto& standing = input_.ledger.standing(node);
   const auto queue = std::ranges::find(choice.queues, standing, &gate::Queue::standing);
   if (queue != choice.queues.end()) return Note::of(queue->wait);
   if (const auto wait = room_for(node) > 0 ? admission_.ask(standing) : std::nullopt) return Note::of(*wait);

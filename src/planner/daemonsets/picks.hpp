@@ -11,7 +11,7 @@ namespace refit::daemonsets {
 // Which nodes a rollout starts next, and why the others wait.
 class Picks {
  public:
-  Picks(const gate::Outset& outset, const Rollout& rollout);
+  Picks(const gate::ReconcileInput& input, const Rollout& rollout);
 
   gate::Choice choice;
 
@@ -21,7 +21,7 @@ class Picks {
  private:
   [[nodiscard]] std::int64_t room_for(const std::string& node) const;
 
-  const gate::Outset& outset_;
+  const gate::ReconcileInput& input_;
   const Rollout& rollout_;
   std::optional<Note> halt_;
   gate::Admission admission_;

@@ -4,7 +4,7 @@
 
 #include "base/sets.hpp"
 #include "model/names.hpp"
-#include "planner/daemon_pods.hpp"
+#include "planner/core/daemon_pods.hpp"
 
 namespace refit::daemonsets {
 namespace {

@@ -28,7 +28,7 @@ void write_status(const DaemonSetRollout& object, const json::value& status, con
 
 }  // namespace
 
-gate::ObjectPlan plan_rollout(const gate::Outset& outset, const Rollout& rollout,
+gate::ObjectPlan plan_rollout(const gate::ReconcileInput& input, const Rollout& rollout,
                               const gate::ObjectMemory& memory) {
   const auto& object = *rollout.object;
   gate::ObjectPlan plan{.members = rollout.reports.size()};
@@ -40,9 +40,9 @@ gate::ObjectPlan plan_rollout(const gate::Outset& outset, const Rollout& rollout
     plan.actions.emplace_back(std::move(change));
     return plan;
   }
-  Picks picks(outset, rollout);
-  write_status(object, render_status(rollout, picks, outset.now), memory, outset.now, plan);
-  plan.take(std::move(picks.choice), outset.now);
+  Picks picks(input, rollout);
+  write_status(object, render_status(rollout, picks, input.now), memory, input.now, plan);
+  plan.take(std::move(picks.choice), input.now);
   return plan;
 }
 

@@ -6,7 +6,7 @@
 namespace refit::daemonsets {
 
 // Keeps the finalizer, picks nodes and reports. Passes over the nodes do the upgrades.
-[[nodiscard]] gate::ObjectPlan plan_rollout(const gate::Outset& outset, const Rollout& rollout,
+[[nodiscard]] gate::ObjectPlan plan_rollout(const gate::ReconcileInput& input, const Rollout& rollout,
                                             const gate::ObjectMemory& memory);
 
 }  // namespace refit::daemonsets

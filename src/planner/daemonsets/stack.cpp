@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "planner/daemon_pods.hpp"
+#include "planner/core/daemon_pods.hpp"
 #include "planner/daemonsets/deadline.hpp"
 #include "planner/daemonsets/validation.hpp"
 
@@ -74,7 +74,7 @@ Lack Stack::lack_of(const Component& component) const {
     for (const auto* pod : planner::daemon_pods(pass_, *member.set)) {
       if (member.outdates(*pod)) return Lack::CurrentPod;
     }
-    if (!planner::daemon_set_fault(pass_, *member.set, visit_.hold()).empty()) lack = Lack::ReadyPod;
+    if (!planner::daemon_set_fault(pass_, *member.set, gate_.hold()).empty()) lack = Lack::ReadyPod;
   }
   return lack;
 }
@@ -100,7 +100,7 @@ std::string Stack::fault_of(const Component& component) const {
     const auto& set = *member.set;
     const auto pods = planner::daemon_pods(pass_, set);
     auto fault =
-        member.stale() ? "has no current revision yet" : planner::daemon_set_fault(pass_, set, visit_.hold());
+        member.stale() ? "has no current revision yet" : planner::daemon_set_fault(pass_, set, gate_.hold());
     // A taint that came after the deletion does not make the node fit for use without the pod.
     if (restarted && absent && set.selects(pass_.stored) && fault.empty())
       fault = set.obstacle_on(pass_.stored);

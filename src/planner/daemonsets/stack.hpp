@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "planner/daemonsets/rollout.hpp"
-#include "planner/gate/visit.hpp"
+#include "planner/gate/node_gate.hpp"
 
 namespace refit::daemonsets {
 
@@ -17,9 +17,9 @@ void resume_all(model::Node& node, model::UpgradeRecord& record);
 // A rollout's components on one node, and their restart.
 class Stack {
  public:
-  Stack(planner::NodePass& pass, const gate::Visit& visit, const Rollout& rollout,
+  Stack(planner::NodePass& pass, const gate::NodeGate& gate, const Rollout& rollout,
         model::UpgradeRecord& record)
-      : pass_(pass), visit_(visit), rollout_(rollout), record_(record) {}
+      : pass_(pass), gate_(gate), rollout_(rollout), record_(record) {}
 
   // Whether any component has, or should have, a pod here.
   [[nodiscard]] bool applies() const;
@@ -67,7 +67,7 @@ class Stack {
   [[nodiscard]] Note await(const Component& component, std::string cause);
 
   planner::NodePass& pass_;
-  const gate::Visit& visit_;
+  const gate::NodeGate& gate_;
   const Rollout& rollout_;
   model::UpgradeRecord& record_;
 };

@@ -20,7 +20,7 @@ struct Explained {
   }
   [[nodiscard]] bool is_troubled() const {
     const auto* at_gate = std::get_if<gate::Reason>(&note.reason);
-    if (at_gate != nullptr) return gate::is_trouble(*at_gate) || gate::is_refusal(*at_gate);
+    if (at_gate != nullptr) return model::is_trouble(*at_gate) || model::is_refusal(*at_gate);
     return note.is_among(Reason::JobsTimeout, Reason::WriteRefused) ||
            note.is_among(Reason::Skipped, Reason::Skipped);
   }

@@ -14,15 +14,15 @@ constexpr Duration time_to_clean_up = 1min;
 
 }  // namespace
 
-Upgrade::Upgrade(planner::NodePass& pass, gate::Visit& visit, const Rollout& rollout,
+Upgrade::Upgrade(planner::NodePass& pass, gate::NodeGate& gate, const Rollout& rollout,
                  model::UpgradeRecord record)
     : pass_(pass),
-      visit_(visit),
+      gate_(gate),
       rollout_(rollout),
       spec_(*rollout.object),
       id_(spec_.holder_id()),
       record_(std::move(record)),
-      stack_(pass, visit, rollout, record_) {
+      stack_(pass, gate, rollout, record_) {
   // Before the gate is asked, because the mode depends on it.
   const bool restarted = record_.state == UpgradeState::Restart || record_.state == UpgradeState::Validation;
   if (restarted && (stack_.plan() || stack_.awaits_safe_load())) enter(UpgradeState::Restart);
@@ -58,15 +58,15 @@ bool Upgrade::may_start() const {
   const auto& node = pass_.stored.name;
   const bool counted = rollout_.under_way().contains(node);
   const bool is_next =
-      rollout_.picked.contains(node) || visit_.open() || counted || !pass_.memory.write_error.empty();
-  return is_next && is_wanted() && rollout_.room(visit_.standing().under_default()) + (counted ? 1 : 0) > 0 &&
+      rollout_.picked.contains(node) || gate_.open() || counted || !pass_.memory.write_error.empty();
+  return is_next && is_wanted() && rollout_.room(gate_.standing().under_default()) + (counted ? 1 : 0) > 0 &&
          !rollout_.halt() && !reason_not_to_start();
 }
 
-gate::Stance Upgrade::stance() const {
-  if (record_.failure.empty()) return gate::Stance::Working;
-  if (is_set_aside()) return gate::Stance::Abandoning;
-  return visit_.holds(id_) ? gate::Stance::Failed : gate::Stance::Working;
+gate::Intent Upgrade::intent() const {
+  if (record_.failure.empty()) return gate::Intent::Working;
+  if (is_set_aside()) return gate::Intent::Abandoning;
+  return gate_.holds(id_) ? gate::Intent::Failed : gate::Intent::Working;
 }
 
 // Once nothing is left to stop, pods may use the device again, as a validator's will.
@@ -77,26 +77,26 @@ model::HoldMode Upgrade::mode() const {
   return spec_.pod_deletion ? model::HoldMode::Evict : model::HoldMode::Cordon;
 }
 
-std::optional<gate::Want> Upgrade::want() const {
-  if (!starts_ && !(record_.at_work() && (record_.disturbed || visit_.holds(id_)))) return std::nullopt;
-  gate::Want want{.id = id_,
-                  .stance = stance(),
-                  .mode = mode(),
-                  .options = spec_.drain,
-                  // One that is part-way, and has lost its hold, must finish whatever the limit.
-                  .over_limit = visit_.holds(id_) && record_.failure.empty() && !record_.disturbed &&
-                                rollout_.room(visit_.standing().under_default()) < 0};
-  if (!record_.disturbed) want.foreseen = rollout_.removal(pass_.cluster);
-  if (want.mode == model::HoldMode::Evict) {
-    want.options = spec_.pod_deletion->options;
-    want.evicted = rollout_.device_users(pass_.cluster);
+std::optional<gate::HoldRequest> Upgrade::request() const {
+  if (!starts_ && !(record_.at_work() && (record_.disturbed || gate_.holds(id_)))) return std::nullopt;
+  gate::HoldRequest request{.id = id_,
+                            .intent = intent(),
+                            .mode = mode(),
+                            .options = spec_.drain,
+                            // One that is part-way, and has lost its hold, must finish whatever the limit.
+                            .over_limit = gate_.holds(id_) && record_.failure.empty() && !record_.disturbed &&
+                                          rollout_.room(gate_.standing().under_default()) < 0};
+  if (!record_.disturbed) request.foreseen = rollout_.removal(pass_.cluster);
+  if (request.mode == model::HoldMode::Evict) {
+    request.options = spec_.pod_deletion->options;
+    request.evicted = rollout_.device_users(pass_.cluster);
   }
   if (spec_.jobs) {
-    auto& options = want.options;
+    auto& options = request.options;
     (starts_ || !record_.jobs_overruled ? options.protected_pods : options.expendable_pods) =
         spec_.jobs->pods;
   }
-  return want;
+  return request;
 }
 
 std::optional<NodeReport> Upgrade::advance() {
@@ -127,26 +127,26 @@ std::optional<NodeReport> Upgrade::advance() {
 
 // Empty unless the node is under way.
 std::optional<Note> Upgrade::follow_gate() {
-  const auto wait = visit_.answer(id_).wait;
-  if (visit_.holds(id_)) {
+  const auto wait = gate_.answer(id_).wait;
+  if (gate_.holds(id_)) {
     if (!starts_) return judge(work());
     const bool requested = pass_.node.annotations.erase(model::own::request(spec_.name)) > 0;
     record_.forced = record_.forced || requested;
     start_afresh(UpgradeState::Cordon);
     return Note{Reason::Starting, "the node is being cordoned"};
   }
-  if (record_.at_work() && record_.disturbed && stance() != gate::Stance::Abandoning)
+  if (record_.at_work() && record_.disturbed && intent() != gate::Intent::Abandoning)
     return wait ? Note::of(*wait)
                 : Note{Reason::Starting, "the node has lost its hold, and asks for another"};
-  if (record_.state == UpgradeState::Uncordon && visit_.lists(id_))
+  if (record_.state == UpgradeState::Uncordon && gate_.lists(id_))
     return wait ? Note::of(*wait) : Note{Reason::Validating, "the node is being released"};
   start_afresh(UpgradeState::Required);
   return std::nullopt;
 }
 
 Note Upgrade::work() {
-  const auto answer = visit_.answer(id_);
-  const bool has_turn = visit_.holders().front() == id_;
+  const auto answer = gate_.answer(id_);
+  const bool has_turn = gate_.holders().front() == id_;
   if (!record_.disturbed && !is_wanted() && !rollout_.stale()) return finish();
   if (!has_turn || !pass_.stored.unschedulable) {
     if (const auto failure = model::parse_enum<Reason>(record_.failure))
@@ -162,13 +162,13 @@ Note Upgrade::work() {
   if (record_.state < UpgradeState::Restart) {
     if (rollout_.stale()) return {Reason::Stale, "a DaemonSet has no current revision yet"};
     if (pass_.node.annotations.erase(model::own::request(spec_.name)) > 0) record_.forced = true;
-    visit_.disturb(id_);
+    gate_.disturb(id_);
     record_.disturbed = true;
     stack_.plan();
     enter(UpgradeState::Restart);
     return {Reason::Restarting, "the node is clear"};
   }
-  visit_.disturb(id_);  // The hold may be a later one than that of the first step.
+  gate_.disturb(id_);  // The hold may be a later one than that of the first step.
   if (record_.state == UpgradeState::Restart) {
     if (auto note = stack_.restart()) return *note;
     if (spec_.validation) enter(UpgradeState::Validation);
@@ -183,7 +183,7 @@ bool Upgrade::retries() {
   if (!requested && (rollout_.stale() || rollout_.templates() == record_.failed_templates)) return false;
   record_.since = start_of_wait(pass_);
   record_.waits.clear();
-  visit_.restart_drain();
+  gate_.restart_drain();
   if (requested && record_.state == UpgradeState::Restart) stack_.plan_again();
   if (requested && record_.state == UpgradeState::Validation) {
     for (const auto* pod : validators_on(pass_, rollout_)) {
@@ -245,7 +245,7 @@ Note Upgrade::await_removal(const gate::Answer& answer) {
 
 Note Upgrade::begin_drain() {
   record_.drains = true;
-  visit_.restart_drain();
+  gate_.restart_drain();
   enter(UpgradeState::Drain);
   return {Reason::Starting, "the node is being drained"};
 }
@@ -264,7 +264,7 @@ gate::Pods Upgrade::pods_in_the_way(const gate::Answer& answer) const {
   if (!answer.cleared && answer.obstacles.empty()) return {};
   // While a protected pod is an obstacle, the gate names no other.
   auto pods = record_.drains
-                  ? gate::pods_to_move(pass_.cluster, pass_.stored, spec_.drain, visit_.hold()->since)
+                  ? gate::pods_to_move(pass_.cluster, pass_.stored, spec_.drain, gate_.hold()->since)
                   : gate::Pods();
   std::ranges::copy(device_users(), std::back_inserter(pods));
   for (const auto& obstacle : answer.obstacles) {
@@ -278,8 +278,7 @@ gate::Pods Upgrade::pods_in_the_way(const gate::Answer& answer) const {
 // to lose.
 std::optional<Note> Upgrade::replace_dead_pod(const gate::Answer& answer) {
   const auto pods = pods_in_the_way(answer);
-  if (pods.empty() || !std::ranges::all_of(pods, &model::Pod::terminating) ||
-      pass_.stored.readiness == model::Readiness::Silent) {
+  if (pods.empty() || !std::ranges::all_of(pods, &model::Pod::terminating) || pass_.stored.unreachable()) {
     record_.stopping_since.reset();
     return std::nullopt;
   }
@@ -303,8 +302,8 @@ std::optional<Note> Upgrade::replace_dead_pod(const gate::Answer& answer) {
     record_.stopping_since.reset();
     return begin_drain();
   }
-  if (!record_.failure.empty()) visit_.restart_drain();
-  visit_.disturb(id_);
+  if (!record_.failure.empty()) gate_.restart_drain();
+  gate_.disturb(id_);
   record_.disturbed = true;
   stack_.replace(*dead);
   if (!pass_.memory.write_error.empty()) note.cause = pass_.memory.write_error;

@@ -9,11 +9,11 @@ namespace refit::daemonsets {
 // One rollout's part in a pass over one node: every change of state is made here.
 class Upgrade {
  public:
-  Upgrade(planner::NodePass& pass, gate::Visit& visit, const Rollout& rollout, model::UpgradeRecord record);
+  Upgrade(planner::NodePass& pass, gate::NodeGate& gate, const Rollout& rollout, model::UpgradeRecord record);
   Upgrade(const Upgrade&) = delete;  // Its stack refers to its record.
 
   [[nodiscard]] const Rollout& rollout() const { return rollout_; }
-  [[nodiscard]] std::optional<gate::Want> want() const;
+  [[nodiscard]] std::optional<gate::HoldRequest> request() const;
   // After the gate has decided. Empty if the rollout has no business on the node.
   [[nodiscard]] std::optional<NodeReport> advance();
 
@@ -25,7 +25,7 @@ class Upgrade {
   [[nodiscard]] bool is_set_aside() const;
   [[nodiscard]] std::optional<Note> reason_not_to_start() const;
   [[nodiscard]] bool may_start() const;
-  [[nodiscard]] gate::Stance stance() const;
+  [[nodiscard]] gate::Intent intent() const;
   [[nodiscard]] model::HoldMode mode() const;
 
   [[nodiscard]] std::optional<Note> follow_gate();
@@ -48,7 +48,7 @@ class Upgrade {
   void store(std::optional<UpgradeState> shown);
 
   planner::NodePass& pass_;
-  gate::Visit& visit_;
+  gate::NodeGate& gate_;
   const Rollout& rollout_;
   const model::DaemonSetRollout& spec_;
   model::HolderId id_;

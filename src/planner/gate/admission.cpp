@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "model/neighbours.hpp"
+#include "planner/core/plan.hpp"
 #include "planner/gate/control_plane.hpp"
-#include "planner/plan.hpp"
 
 namespace refit::gate {
 namespace {
@@ -26,14 +26,14 @@ std::optional<Wait> Admission::ask(const Standing& standing) const {
 }
 
 std::optional<Wait> Admission::ask_stop(const Standing& standing) const {
-  if (auto wait = pause_of(ledger_, standing); wait || standing.uncounted) return wait;
-  for (const auto& governor : standing.governors) {
-    const auto& policy = *ledger_.accounts()[governor.account].policy;
+  if (auto wait = pause_of(ledger_, standing)) return wait;
+  for (const auto& match : standing.counted_by()) {
+    const auto& policy = *ledger_.accounts()[match.account].policy;
     if (!policy.problem.empty()) {
       return Wait{Reason::InvalidPolicy,
                   fmt::format("MaintenancePolicy {} is invalid: {}", policy.name, policy.problem)};
     }
-    if (auto wait = ask_schedule(governor.account); wait && wait->reason == Reason::Blackout) return wait;
+    if (auto wait = ask_schedule(match.account); wait && wait->reason == Reason::Blackout) return wait;
     if (policy.max_unavailable && policy.max_unavailable->count == 0)
       return Wait{Reason::BudgetUsed, fmt::format("MaintenancePolicy {} has maxUnavailable 0", policy.name)};
   }
@@ -41,17 +41,16 @@ std::optional<Wait> Admission::ask_stop(const Standing& standing) const {
 }
 
 std::optional<Wait> Admission::ask_window(const Standing& standing) const {
-  for (const auto& governor : standing.governors) {
-    if (auto wait = standing.uncounted ? std::nullopt : ask_schedule(governor.account)) return wait;
+  for (const auto& match : standing.counted_by()) {
+    if (auto wait = ask_schedule(match.account)) return wait;
   }
   return std::nullopt;
 }
 
 std::optional<Wait> Admission::ask_room(const Standing& standing) const {
-  for (const auto& governor : standing.governors) {
-    if (standing.uncounted) break;
-    if (auto wait = ask_budget(governor, standing)) return wait;
-    if (auto wait = standing.held ? std::nullopt : ask_domain(governor)) return wait;
+  for (const auto& match : standing.counted_by()) {
+    if (auto wait = ask_budget(match, standing)) return wait;
+    if (auto wait = standing.held ? std::nullopt : ask_domain(match)) return wait;
   }
   return ask_control_plane(standing);
 }
@@ -76,12 +75,12 @@ std::optional<Wait> Admission::ask_schedule(std::size_t account) const {
               opening->changes};
 }
 
-std::optional<Wait> Admission::ask_budget(const Governor& governor, const Standing& standing) const {
-  const auto& account = ledger_.accounts()[governor.account];
+std::optional<Wait> Admission::ask_budget(const PolicyMatch& match, const Standing& standing) const {
+  const auto& account = ledger_.accounts()[match.account];
   const auto& policy = *account.policy;
   if (!policy.max_unavailable) return std::nullopt;
   const auto most = policy.max_unavailable->ceiling(account.selected);
-  const auto promised = claims_[governor.account].nodes;
+  const auto promised = claims_[match.account].nodes;
   if (standing.unavailable() || std::ssize(account.unavailable) + promised < most) return std::nullopt;
 
   auto cause = fmt::format("MaintenancePolicy {} allows {} unavailable", policy.name, most);
@@ -96,16 +95,16 @@ std::optional<Wait> Admission::ask_budget(const Governor& governor, const Standi
   return Wait{Reason::BudgetUsed, std::move(cause)};
 }
 
-std::optional<Wait> Admission::ask_domain(const Governor& governor) const {
-  const auto& account = ledger_.accounts()[governor.account];
+std::optional<Wait> Admission::ask_domain(const PolicyMatch& match) const {
+  const auto& account = ledger_.accounts()[match.account];
   const auto& policy = *account.policy;
   if (policy.topology_key.empty()) return std::nullopt;
-  auto domains = claims_[governor.account].domains;
+  auto domains = claims_[match.account].domains;
   for (const auto& [domain, nodes] : account.held_domains) {
-    if (nodes > 1 || domain != claims_[governor.account].domain_taken_back) domains.insert(domain);
+    if (nodes > 1 || domain != claims_[match.account].domain_taken_back) domains.insert(domain);
   }
   // An urgent hold can have opened a domain too many. Other work does not follow it there.
-  if (std::ssize(domains) + (domains.contains(governor.domain) ? 0 : 1) <= policy.max_domains)
+  if (std::ssize(domains) + (domains.contains(match.domain) ? 0 : 1) <= policy.max_domains)
     return std::nullopt;
   std::vector<std::string> names;
   for (const auto& domain : domains) names.push_back(domain.empty() ? "(no label)" : domain);
@@ -129,8 +128,7 @@ std::optional<Wait> Admission::ask_control_plane(const Standing& standing) const
 void Admission::claim(const Standing& standing) {
   if (standing.held) return;
   if (!standing.control_plane.empty()) claimed_control_plane_ = standing.control_plane;
-  if (standing.uncounted) return;
-  for (const auto& [account, domain] : standing.governors) {
+  for (const auto& [account, domain] : standing.counted_by()) {
     claims_[account].nodes += standing.unavailable() ? 0 : 1;
     claims_[account].domains.insert(domain);
   }
@@ -138,7 +136,7 @@ void Admission::claim(const Standing& standing) {
 
 Standing Admission::take_back(Standing standing) {
   if (!std::exchange(standing.held, false)) return standing;
-  for (const auto& [account, domain] : standing.governors) {
+  for (const auto& [account, domain] : standing.policies) {
     claims_[account].nodes -= standing.out_of_service ? 0 : 1;
     claims_[account].domain_taken_back = domain;
   }
@@ -146,16 +144,15 @@ Standing Admission::take_back(Standing standing) {
 }
 
 bool Admission::in_last_domain(const Standing& standing) const {
-  return std::ranges::all_of(standing.governors, [&](const Governor& governor) {
-    const auto& last = ledger_.accounts()[governor.account].last_domain;
-    return !last || *last == governor.domain;
+  return std::ranges::all_of(standing.policies, [&](const PolicyMatch& match) {
+    const auto& last = ledger_.accounts()[match.account].last_domain;
+    return !last || *last == match.domain;
   });
 }
 
 std::optional<Wait> unfit_for_work(const model::Node& node, bool tolerates_not_ready) {
   if (model::is_being_removed(node)) return Wait{Reason::NodeDeleting, "the node is being deleted"};
-  if (node.readiness == model::Readiness::Silent)
-    return Wait{Reason::NodeSilent, "the node's kubelet is silent"};
+  if (node.unreachable()) return Wait{Reason::NodeSilent, "the node's kubelet is silent"};
   if (!node.ready() && !tolerates_not_ready) return Wait{Reason::NodeNotReady, "the node is not Ready"};
   return std::nullopt;
 }
@@ -176,8 +173,8 @@ std::optional<Wait> unfit_for_agent(const model::Settings& settings, const model
 }
 
 std::optional<Wait> pause_of(const Ledger& ledger, const Standing& standing) {
-  for (const auto& governor : standing.governors) {
-    if (const auto& policy = *ledger.accounts()[governor.account].policy; policy.paused)
+  for (const auto& match : standing.policies) {
+    if (const auto& policy = *ledger.accounts()[match.account].policy; policy.paused)
       return Wait{Reason::PolicyPaused, fmt::format("MaintenancePolicy {} is paused", policy.name)};
   }
   return std::nullopt;

@@ -52,8 +52,8 @@ class Admission {
   };
 
   [[nodiscard]] std::optional<Wait> ask_schedule(std::size_t account) const;
-  [[nodiscard]] std::optional<Wait> ask_budget(const Governor& governor, const Standing& standing) const;
-  [[nodiscard]] std::optional<Wait> ask_domain(const Governor& governor) const;
+  [[nodiscard]] std::optional<Wait> ask_budget(const PolicyMatch& match, const Standing& standing) const;
+  [[nodiscard]] std::optional<Wait> ask_domain(const PolicyMatch& match) const;
 
   const planner::Cluster& cluster_;
   const Ledger& ledger_;

@@ -4,7 +4,7 @@
 #include <bitset>
 
 #include "model/neighbours.hpp"
-#include "planner/gate/record.hpp"
+#include "planner/gate/ledger.hpp"
 
 namespace refit::gate {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "planner/cluster.hpp"
+#include "planner/core/cluster.hpp"
 
 // Whether the control plane can spare a node.
 namespace refit::gate {

@@ -23,22 +23,11 @@ bool is_prior(const model::Hold& hold, const model::NeighbourMark& mark) {
 }
 
 bool is_selected_on(const planner::Cluster& cluster, const std::string& key) {
-  const auto uses = [&](const model::Selector& selector) {
-    return std::ranges::count(selector.requirements, key, &model::Requirement::key) > 0;
+  const auto by_policy = [&](const auto& item) {
+    return item.second->node_selector.uses(key) || item.second->topology_key == key;
   };
-  const auto any_in = [](const auto& store, const auto& test) {
-    return std::ranges::any_of(store, [&](const auto& item) { return test(*item.second); });
-  };
-  const auto by_skyhook = [&](const model::Skyhook& each) { return uses(each.spec.node_selector); };
-  const auto by_compartment = [&](const model::DeploymentPolicy& each) {
-    return std::ranges::any_of(each.compartments, uses, &model::Compartment::selector);
-  };
-  return any_in(cluster.skyhooks, by_skyhook) || any_in(cluster.nodewrights, by_skyhook) ||
-         any_in(cluster.skyhook_policies, by_compartment) ||
-         any_in(cluster.nodewright_policies, by_compartment) ||
-         any_in(cluster.daemon_set_rollouts, [&](const auto& each) { return uses(each.node_selector); }) ||
-         any_in(cluster.maintenance_policies,
-                [&](const auto& each) { return uses(each.node_selector) || each.topology_key == key; });
+  return std::ranges::any_of(cluster.maintenance_policies, by_policy) ||
+         std::ranges::any_of(cluster.kinds, [&](const auto* kind) { return kind->selects_by(key); });
 }
 
 }  // namespace
@@ -111,15 +100,6 @@ std::optional<Wait> work_of_neighbour(const model::Node& node, const model::Hold
   for (const auto* mark : model::neighbour_marks_on(node)) {
     if (is_at_work(*mark, node) && (hold == nullptr || !is_prior(*hold, *mark)))
       return Wait{Reason::OtherTool, mark->text() + " is in the middle of its own work on the node"};
-  }
-  return std::nullopt;
-}
-
-std::optional<Wait> degradation(const model::Node& node, const model::Hold& hold) {
-  for (const auto& ailment : node.ailments) {
-    if (std::ranges::count(hold.prior_ailments, ailment) == 0)
-      return Wait{Reason::NodeDegraded,
-                  fmt::format("the node has {}, which it had not before the work", ailment)};
   }
   return std::nullopt;
 }

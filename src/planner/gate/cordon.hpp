@@ -5,9 +5,8 @@
 #include <vector>
 
 #include "model/neighbours.hpp"
+#include "planner/core/plan.hpp"
 #include "planner/gate/ledger.hpp"
-#include "planner/gate/wait.hpp"
-#include "planner/plan.hpp"
 
 // The cordon and what goes with it, and who else has a say in it.
 namespace refit::gate {
@@ -26,7 +25,4 @@ void forget_lifted_marks(const model::Node& node, model::Hold& hold);
 [[nodiscard]] const model::NeighbourMark* newer_claim(const model::Node& node, const model::Hold& hold);
 // If another tool is in the middle of disrupting the node. `hold` is null unless one is open.
 [[nodiscard]] std::optional<Wait> work_of_neighbour(const model::Node& node, const model::Hold* hold);
-// If the node has an ailment that it did not have at the grant.
-[[nodiscard]] std::optional<Wait> degradation(const model::Node& node, const model::Hold& hold);
-
 }  // namespace refit::gate

@@ -56,7 +56,7 @@ Pods pods_to_move(const planner::Cluster& cluster, const model::Node& node,
   Pods pods;
   for (const auto* pod : cluster.pods_on(node.name)) {
     if (pod->finished() || pod->mirror || (pod->of_daemon_set() && options.ignore_daemon_sets)) continue;
-    if (planner::is_refits_work(cluster, *pod) || stays_through_cordon(cluster, *pod, cordoned)) continue;
+    if (cluster.is_step(*pod) || stays_through_cordon(cluster, *pod, cordoned)) continue;
     if (!pod->terminating && is_operator_pod(cluster, *pod) &&
         !placement::best_node(cluster, *pod, {node.name}))
       continue;
@@ -78,8 +78,7 @@ Drain::Drain(planner::NodePass& pass, const model::DrainOptions& options, const 
       cordoned_(cordoned),
       to_move_(named_among(pods_to_move(pass.cluster, pass.stored, options, cordoned), filter)) {
   for (const auto* pod : pass.pods()) {
-    if (!pod->finished() && !planner::is_refits_work(pass.cluster, *pod) &&
-        is_protected(*pod, options, policies))
+    if (!pod->finished() && !pass.cluster.is_step(*pod) && is_protected(*pod, options, policies))
       obstacles_.push_back({pod->key(), Reason::ProtectedPods, "it must not be interrupted"});
   }
   if (!obstacles_.empty()) return;

@@ -6,9 +6,8 @@
 #include <vector>
 
 #include "model/drain_options.hpp"
+#include "planner/core/plan.hpp"
 #include "planner/gate/ledger.hpp"
-#include "planner/gate/wait.hpp"
-#include "planner/plan.hpp"
 
 namespace refit::gate {
 

@@ -17,15 +17,30 @@ bool is_out_of_service(const planner::Cluster& cluster, const model::Node& node)
 
 void add_hold(const planner::Cluster& cluster, const model::Node& node, Standing& standing) {
   const auto hold = hold_on(cluster, node, Instant{});
-  if (hold && (!*hold || (*hold)->retry_at)) return;
+  if (hold && (!*hold || !(*hold)->takes_share())) return;
   // A record that cannot be read is taken to cost all that it could.
   standing.held = true;
-  standing.held_by_skyhook =
-      standing.held_by_skyhook || !hold || std::ranges::any_of((*hold)->holders, of_skyhook);
+  planner::Names kinds(standing.holder_kinds.begin(), standing.holder_kinds.end());
+  for (const auto& holder : hold ? (*hold)->holders : std::vector<model::Holder>(1))
+    kinds.insert(holder.id.kind);
+  standing.holder_kinds.assign(kinds.begin(), kinds.end());
   standing.uncounted = standing.uncounted && hold && (*hold)->uncounted;
 }
 
 }  // namespace
+
+Result<std::optional<model::Hold>> hold_on(const planner::Cluster& cluster, const model::Node& node,
+                                           Instant now) {
+  auto hold = TRY(model::Hold::of(node.annotations));
+  for (const auto* kind : cluster.kinds) kind->adopt_holds(node, now, hold);
+  return hold;
+}
+
+bool is_cordoned_by_others(const planner::Cluster& cluster, const model::Node& node) {
+  if (!node.unschedulable) return false;
+  const auto hold = hold_on(cluster, node, Instant{}).value_or(std::nullopt);
+  return !hold || hold->foreign_cordon || !hold->cordons();
+}
 
 void Ledger::open(const planner::Store<model::MaintenancePolicy>& policies) {
   *this = {};
@@ -43,7 +58,7 @@ bool Ledger::enter(const planner::Cluster& cluster, const model::Node& node, con
     const auto& policy = *accounts_[i].policy;
     if (!policy.node_selector.matches(node.labels)) continue;
     next.limited = next.limited || policy.max_unavailable;
-    next.governors.push_back({i, std::string(model::value_of(node.labels, policy.topology_key))});
+    next.policies.push_back({i, std::string(model::value_of(node.labels, policy.topology_key))});
   }
 
   const auto known = standings_.find(node.name);
@@ -61,7 +76,7 @@ void Ledger::strike(const std::string& node) {
 void Ledger::count(const std::string& node, const Standing& standing, int sign) {
   if (standing.held) set_membership(held_, node, sign > 0);
   if (!standing.control_plane.empty()) set_membership(control_plane_, node, sign > 0);
-  for (const auto& [index, domain] : standing.governors) {
+  for (const auto& [index, domain] : standing.policies) {
     auto& account = accounts_[index];
     account.matching += sign;
     if (standing.uncounted) continue;
@@ -83,8 +98,7 @@ const Standing& Ledger::standing(std::string_view node) const {
 
 Policies Ledger::policies_of(std::string_view node) const {
   Policies policies;
-  for (const auto& governor : standing(node).governors)
-    policies.push_back(accounts_[governor.account].policy.get());
+  for (const auto& match : standing(node).policies) policies.push_back(accounts_[match.account].policy.get());
   return policies;
 }
 

@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "planner/gate/record.hpp"
+#include "planner/core/cluster.hpp"
 
 namespace refit::gate {
 
+using model::Wait;
+using Reason = model::WaitReason;
 using Policies = std::vector<const model::MaintenancePolicy*>;
 
 // How many of its nodes some work may hold, if neither it nor a policy states a limit.
@@ -18,31 +21,40 @@ inline constexpr model::Budget default_budget{.percent = 10};
   return std::max<std::int64_t>(1, default_budget.ceiling(nodes));
 }
 
+// The node's hold record, with the holders that kinds of work know of from elsewhere.
+[[nodiscard]] Result<std::optional<model::Hold>> hold_on(const planner::Cluster& cluster,
+                                                         const model::Node& node, Instant now);
+[[nodiscard]] bool is_cordoned_by_others(const planner::Cluster& cluster, const model::Node& node);
+
 // A policy that selects a node.
-struct Governor {
+struct PolicyMatch {
   std::size_t account = 0;
   std::string domain;
 
-  auto operator<=>(const Governor&) const = default;
+  auto operator<=>(const PolicyMatch&) const = default;
 };
 
 // All that the fleet's rules know of a node. Nodes of equal standing get the same answer.
 struct Standing {
   bool held = false;  // It takes a share: from when the grant is sent until the record lets go of it.
-  bool held_by_skyhook = false;
   bool out_of_service = false;  // For some other cause than the cordon of Refit's hold.
   bool uncounted = false;       // It serves nothing yet, so policies neither delay nor count it.
   bool limited = false;         // One of its policies has a maxUnavailable.
   std::string control_plane;    // Its name, if it is one: for that rule, no two nodes are alike.
-  std::vector<Governor> governors;
+  std::vector<PolicyMatch> policies;
+  std::vector<std::string> holder_kinds;  // In order. An unreadable record has "", which could be any.
 
+  [[nodiscard]] auto counted_by() const { return std::span(policies).first(uncounted ? 0 : policies.size()); }
   [[nodiscard]] bool unavailable() const { return held || out_of_service; }
+  [[nodiscard]] bool held_by(std::string_view kind) const {
+    return std::ranges::any_of(holder_kinds, [&](const auto& each) { return each.empty() || each == kind; });
+  }
   // Whether the default budget bounds work that states no limit.
   [[nodiscard]] bool under_default() const { return !limited && !uncounted; }
   auto operator<=>(const Standing&) const = default;
 };
 
-struct Account {
+struct PolicyUsage {
   std::shared_ptr<const model::MaintenancePolicy> policy;
   std::int64_t matching = 0;
   std::int64_t selected = 0;  // Without those that serve nothing yet.
@@ -63,7 +75,7 @@ class Ledger {
   void strike(const std::string& node);
 
   [[nodiscard]] const Standing& standing(std::string_view node) const;
-  [[nodiscard]] const std::vector<Account>& accounts() const { return accounts_; }
+  [[nodiscard]] const std::vector<PolicyUsage>& accounts() const { return accounts_; }
   [[nodiscard]] Policies policies_of(std::string_view node) const;
   [[nodiscard]] const planner::Names& held() const { return held_; }
   [[nodiscard]] const planner::Names& control_plane() const { return control_plane_; }
@@ -71,7 +83,7 @@ class Ledger {
  private:
   void count(const std::string& node, const Standing& standing, int sign);
 
-  std::vector<Account> accounts_;
+  std::vector<PolicyUsage> accounts_;
   planner::Lookup<Standing> standings_;
   planner::Names held_;
   planner::Names control_plane_;

@@ -4,7 +4,7 @@
 
 namespace refit::gate {
 
-std::optional<Wait> Outset::refusal(const model::Node& node) const {
+std::optional<Wait> ReconcileInput::refusal(const model::Node& node) const {
   if (auto unfit = unfit_for_work(node, true)) return unfit;
   for (const auto* known : {&refusals, &misfits}) {
     if (const auto found = known->find(node.name); found != known->end()) return found->second;

@@ -8,7 +8,7 @@
 namespace refit::gate {
 
 // What a pass over an object that picks nodes reads.
-struct Outset {
+struct ReconcileInput {
   const planner::Cluster& cluster;
   const Ledger& ledger;
   const planner::ByName<Wait>& refusals;  // The nodes that the gate would refuse a new holder.
@@ -40,10 +40,10 @@ struct ObjectPlan {
 // grant it now, with the earlier picks counted as granted.
 class Line {
  public:
-  explicit Line(const Outset& outset, Removal removal = {})
-      : cluster_(outset.cluster),
-        ledger_(outset.ledger),
-        admission_(cluster_, ledger_, outset.now),
+  explicit Line(const ReconcileInput& input, Removal removal = {})
+      : cluster_(input.cluster),
+        ledger_(input.ledger),
+        admission_(cluster_, ledger_, input.now),
         removal_(std::move(removal)) {}
 
   // For a node that was picked before, and may not be held yet.

@@ -60,8 +60,8 @@ std::string loss_of(const planner::Cluster& cluster, const model::Pod& pod, cons
 
 Pods staying_to_completion(const planner::Cluster& cluster, const model::Node& node, Instant cordoned) {
   return named_among(cluster.pods_on(node.name), [&](const model::Pod& pod) {
-    return pod.runs_to_completion && !pod.finished() && !pod.mirror &&
-           !planner::is_refits_work(cluster, pod) && stays_through_cordon(cluster, pod, cordoned);
+    return pod.runs_to_completion && !pod.finished() && !pod.mirror && !cluster.is_step(pod) &&
+           stays_through_cordon(cluster, pod, cordoned);
   });
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t most_waiting_nodes = 20;
 
-model::Condition policy_readiness(const model::MaintenancePolicy& policy, const Account& account) {
+model::Condition policy_readiness(const model::MaintenancePolicy& policy, const PolicyUsage& account) {
   if (!policy.problem.empty()) return {"Ready", false, "InvalidSpec", "It grants nothing: " + policy.problem};
   if (auto zones = policy.schedule.unknown_zones(); !zones.empty())
     return {"Ready", false, "UnknownTimeZone", zones};
@@ -38,12 +38,12 @@ PolicyStatus render_policy_status(const Ledger& ledger, const model::Maintenance
                                   const std::vector<Queue>& queues, Instant now) {
   const auto& accounts = ledger.accounts();
   const auto account =
-      std::ranges::find(accounts, policy.name, [](const Account& each) { return each.policy->name; });
+      std::ranges::find(accounts, policy.name, [](const PolicyUsage& each) { return each.policy->name; });
   const auto index = static_cast<std::size_t>(account - accounts.begin());
   std::size_t waiting = 0;
   planner::ByName<const Wait*> named;
   for (const auto& queue : queues) {
-    if (std::ranges::count(queue.standing.governors, index, &Governor::account) == 0) continue;
+    if (std::ranges::count(queue.standing.policies, index, &PolicyMatch::account) == 0) continue;
     waiting += queue.nodes;
     for (const auto& node : queue.first_nodes) waiting -= named.emplace(node, &queue.wait).second ? 0 : 1;
   }
@@ -100,14 +100,14 @@ void Timings::note(const model::Node& before, const model::Node& after, Instant 
     return;
   const auto old = model::Hold::readable(before.annotations);
   const auto next = model::Hold::readable(after.annotations);
-  if (!old || old->released || old->holders.empty()) return;
+  if (!old || !old->cordons() || old->holders.empty()) return;
   const auto seconds_since = [&](Instant start) {
     return std::chrono::duration<double>(now - start).count();
   };
-  if (!next || next->released || next->holders.empty()) {
+  if (!next || !next->cordons() || next->holders.empty()) {
     out_of_service_.observe(seconds_since(old->since));
   } else if (const auto began = old->holders.front().evicting_since;
-             began && next->waiting_reason.empty() && !next->holders.front().done) {
+             began && !next->waiting && !next->holders.front().done) {
     drain_.observe(seconds_since(*began));
   }
 }

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "planner/daemon_pods.hpp"
+#include "planner/core/daemon_pods.hpp"
+#include "planner/gate/cordon.hpp"
 
 namespace refit::gate {
 namespace {
@@ -17,26 +18,16 @@ planner::Names awaited_daemon_sets(const Policies& policies, const model::Hold& 
   return names;
 }
 
-// An entry is a DaemonSet's "namespace/name", or the name of a DaemonSetRollout. Empty if all is ready here.
+// An entry is a DaemonSet's "namespace/name", or a name that some kind of work knows. Empty if all is ready
+// here.
 std::string fault_of_entry(planner::NodePass& pass, const model::Hold& hold, const std::string& entry) {
-  const auto fault_of = [&](const model::DaemonSet& set) {
-    const auto fault = planner::daemon_set_fault(pass, set, &hold);
-    return fault.empty() ? fault : fmt::format("DaemonSet {} {}", set.key(), fault);
-  };
   if (entry.contains('/')) {
     const auto* set = pass.cluster.daemon_sets.get(entry);
-    return set == nullptr ? fmt::format("DaemonSet {} does not exist", entry) : fault_of(*set);
+    const auto fault = set == nullptr ? "does not exist" : planner::daemon_set_fault(pass, *set, &hold);
+    return fault.empty() ? fault : fmt::format("DaemonSet {} {}", entry, fault);
   }
-  const auto* rollout = pass.cluster.daemon_set_rollouts.get(entry);
-  if (rollout == nullptr) return fmt::format("DaemonSetRollout {} does not exist", entry);
-  if (!rollout->problem.empty()) return fmt::format("DaemonSetRollout {} is invalid", entry);
-  for (const auto& component : rollout->components) {
-    const auto sets = planner::daemon_sets_of(pass.cluster, component);
-    if (sets.empty() && !component.optional)
-      return fmt::format("component {} of DaemonSetRollout {} has no DaemonSet", component.name, entry);
-    for (const auto* set : sets) {
-      if (auto fault = fault_of(*set); !fault.empty()) return fault;
-    }
+  for (const auto* kind : pass.cluster.kinds) {
+    if (auto fault = kind->release_fault(pass, hold, entry); !fault.empty()) return fault;
   }
   return {};
 }
@@ -45,26 +36,66 @@ bool waits_for_workloads(const Policies& policies) {
   return std::ranges::any_of(policies, &model::MaintenancePolicy::wait_for_workloads);
 }
 
-bool is_asked_for(const planner::Cluster& cluster, const std::string& entry) {
-  const auto has_it = [&](const std::vector<std::string>& names) {
-    return std::ranges::count(names, entry) > 0;
-  };
-  for (const auto* store : {&cluster.skyhooks, &cluster.nodewrights}) {
-    for (const auto& [name, skyhook] : *store) {
-      if (!skyhook->deleting && !skyhook->superseded() && has_it(skyhook->awaited_daemon_sets())) return true;
-    }
-  }
-  return std::ranges::any_of(cluster.operations, [&](const auto& item) {
-    return !item.second->deleting && has_it(item.second->wait_for_daemon_sets);
-  });
+// The checks of a release. Whatever ails a node that no work has disturbed is not the work's doing.
+using ReleaseCheck = std::optional<Wait> (*)(planner::NodePass&, const Policies&, model::Hold&);
+
+std::optional<Wait> other_tools_are_done(planner::NodePass& pass, const Policies& /*policies*/,
+                                         model::Hold& hold) {
+  return work_of_neighbour(pass.stored, &hold);
 }
 
-// A misspelt name would keep the node for ever, so it counts only while some object still gives it.
-void forget_withdrawn_entries(const planner::Cluster& cluster, model::Hold& hold) {
+std::optional<Wait> node_is_ready(planner::NodePass& pass, const Policies& /*policies*/, model::Hold& hold) {
+  if (!hold.disturbed || !hold.was_ready || pass.stored.ready()) return std::nullopt;
+  return Wait{Reason::AwaitingReady, "the node is not Ready"};
+}
+
+std::optional<Wait> daemon_sets_are_ready(planner::NodePass& pass, const Policies& policies,
+                                          model::Hold& hold) {
+  if (!hold.disturbed) return std::nullopt;
+  // A misspelt name would keep the node for ever, so it counts only while some object still gives it.
   std::erase_if(hold.daemon_sets, [&](const std::string& entry) {
-    return cluster.daemon_sets.get(entry) == nullptr && cluster.daemon_set_rollouts.get(entry) == nullptr &&
-           !is_asked_for(cluster, entry);
+    return pass.cluster.daemon_sets.get(entry) == nullptr &&
+           std::ranges::none_of(pass.cluster.kinds,
+                                [&](const auto* kind) { return kind->knows_release_check(entry); });
   });
+  for (const auto& name : awaited_daemon_sets(policies, hold)) {
+    auto fault = fault_of_entry(pass, hold, name);
+    if (fault.empty()) continue;
+    pass.waits_for_fleet = true;
+    const bool overdue = pass.reached(*hold.finished() + daemon_set_patience);
+    return Wait{overdue ? Reason::DaemonSetsNotReady : Reason::AwaitingDaemonSets, std::move(fault)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Wait> node_is_no_worse(planner::NodePass& pass, const Policies& /*policies*/,
+                                     model::Hold& hold) {
+  for (const auto& ailment : pass.stored.ailments) {
+    if (hold.disturbed && std::ranges::count(hold.prior_ailments, ailment) == 0)
+      return Wait{Reason::NodeDegraded,
+                  fmt::format("the node has {}, which it had not before the work", ailment)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Wait> workloads_are_back(planner::NodePass& pass, const Policies& policies, model::Hold& hold) {
+  if (!waits_for_workloads(policies)) hold.workloads.clear();
+  for (const auto& [uid, ready_before] : hold.workloads) {
+    const auto* workload = pass.cluster.workload(uid);
+    const auto needed = workload == nullptr ? 0 : std::min(ready_before, workload->replicas);
+    if (pass.cluster.ready_pods_of(uid) >= needed) continue;
+    pass.waits_for_workloads = true;
+    return Wait{Reason::AwaitingWorkloads,
+                fmt::format("{} has fewer than {} pods ready", workload->key(), needed)};
+  }
+  hold.workloads.clear();
+  return std::nullopt;
+}
+
+std::optional<Wait> soak_is_over(planner::NodePass& pass, const Policies& policies, model::Hold& hold) {
+  hold.soak_until = end_of_soak(policies, hold, pass.now);
+  if (!hold.soak_until || pass.reached(*hold.soak_until)) return std::nullopt;
+  return Wait{Reason::Soaking, "the node soaks until " + format_time(*hold.soak_until), hold.soak_until};
 }
 
 }  // namespace
@@ -78,11 +109,7 @@ void note_daemon_pods(const planner::NodePass& pass, const Policies& policies, m
   for (const auto& name : awaited_daemon_sets(policies, hold)) {
     if (const auto* set = pass.cluster.daemon_sets.get(name)) note(set);
   }
-  // Any rollout may yet join the hold.
-  for (const auto& [name, rollout] : pass.cluster.daemon_set_rollouts) {
-    for (const auto& component : rollout->components)
-      std::ranges::for_each(planner::daemon_sets_of(pass.cluster, component), note);
-  }
+  for (const auto* kind : pass.cluster.kinds) std::ranges::for_each(kind->daemon_sets(), note);
 }
 
 void follow_reboot(const planner::NodePass& pass, const Policies& policies, model::Hold& hold) {
@@ -116,37 +143,14 @@ std::optional<Instant> end_of_soak(const Policies& policies, const model::Hold& 
                            std::chrono::ceil<std::chrono::seconds>(now + soak));
 }
 
-std::optional<Wait> check_before_uncordon(planner::NodePass& pass, const Policies& policies,
-                                          model::Hold& hold) {
-  if (hold.was_ready && !pass.stored.ready()) return Wait{Reason::AwaitingReady, "the node is not Ready"};
-  if (!hold.disturbed) return std::nullopt;
-  forget_withdrawn_entries(pass.cluster, hold);
-  for (const auto& name : awaited_daemon_sets(policies, hold)) {
-    auto fault = fault_of_entry(pass, hold, name);
-    if (fault.empty()) continue;
-    pass.waits_for_fleet = true;
-    const bool overdue = pass.reached(*hold.finished + daemon_set_patience);
-    return Wait{overdue ? Reason::DaemonSetsNotReady : Reason::AwaitingDaemonSets, std::move(fault)};
+std::optional<Wait> check_release(planner::NodePass& pass, const Policies& policies, model::Hold& hold) {
+  static const std::vector<ReleaseCheck> before_uncordon{other_tools_are_done, node_is_ready,
+                                                         daemon_sets_are_ready, node_is_no_worse};
+  static const std::vector<ReleaseCheck> after_uncordon{workloads_are_back, soak_is_over};
+  for (const auto check : hold.cordons() ? before_uncordon : after_uncordon) {
+    if (auto wait = check(pass, policies, hold)) return wait;
   }
   return std::nullopt;
-}
-
-std::optional<Wait> check_after_uncordon(planner::NodePass& pass, const Policies& policies,
-                                         model::Hold& hold) {
-  if (!waits_for_workloads(policies)) hold.workloads.clear();
-  for (const auto& [uid, ready_before] : hold.workloads) {
-    const auto* workload = pass.cluster.workload(uid);
-    const auto needed = workload == nullptr ? 0 : std::min(ready_before, workload->replicas);
-    if (pass.cluster.ready_pods_of(uid) >= needed) continue;
-    pass.waits_for_workloads = true;
-    return Wait{Reason::AwaitingWorkloads,
-                fmt::format("{} has fewer than {} pods ready", workload->key(), needed)};
-  }
-  hold.workloads.clear();
-
-  hold.soak_until = end_of_soak(policies, hold, pass.now);
-  if (!hold.soak_until || pass.reached(*hold.soak_until)) return std::nullopt;
-  return Wait{Reason::Soaking, "the node soaks until " + format_time(*hold.soak_until), hold.soak_until};
 }
 
 }  // namespace refit::gate

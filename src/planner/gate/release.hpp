@@ -20,11 +20,8 @@ void follow_reboot(const planner::NodePass& pass, const Policies& policies, mode
 [[nodiscard]] std::optional<Instant> end_of_soak(const Policies& policies, const model::Hold& hold,
                                                  Instant now);
 
-// What keeps the cordon on, if anything.
-[[nodiscard]] std::optional<Wait> check_before_uncordon(planner::NodePass& pass, const Policies& policies,
-                                                        model::Hold& hold);
-// What keeps the share taken after that, if anything.
-[[nodiscard]] std::optional<Wait> check_after_uncordon(planner::NodePass& pass, const Policies& policies,
-                                                       model::Hold& hold);
+// What keeps the cordon on, or the share taken once it is lifted.
+[[nodiscard]] std::optional<Wait> check_release(planner::NodePass& pass, const Policies& policies,
+                                                model::Hold& hold);
 
 }  // namespace refit::gate

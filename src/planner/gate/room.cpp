@@ -7,9 +7,9 @@
 namespace refit::gate {
 
 model::FitCheck fit_check_of(const Ledger& ledger, const Standing& standing) {
-  auto strictest = standing.governors.empty() ? model::FitCheck::Warn : model::FitCheck::Ignore;
-  for (const auto& governor : standing.governors) {
-    strictest = std::max(strictest, ledger.accounts()[governor.account].policy->fit_check);
+  auto strictest = standing.policies.empty() ? model::FitCheck::Warn : model::FitCheck::Ignore;
+  for (const auto& match : standing.policies) {
+    strictest = std::max(strictest, ledger.accounts()[match.account].policy->fit_check);
   }
   return strictest;
 }
@@ -23,7 +23,7 @@ std::optional<Wait> lack_of_room(const planner::Cluster& cluster, const Ledger& 
   for (const auto& name : ledger.held()) {
     // One that only soaks is back in use.
     const auto hold = model::Hold::readable(cluster.nodes.get(name)->annotations);
-    if (!hold || !hold->released) unusable.insert(name);
+    if (!hold || hold->in<model::Soaking>() == nullptr) unusable.insert(name);
   }
   const auto leaving_from = [&](const model::Node& other) {
     const auto hold = model::Hold::readable(other.annotations);

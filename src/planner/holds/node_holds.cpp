@@ -28,7 +28,7 @@ model::Condition readiness(const planner::Cluster& cluster, const model::NodeHol
   if (answer == nullptr || !answer->wait) return {"Ready", false, "Pending", "The node is being cleared"};
   const auto& [reason, cause, until] = *answer->wait;
   return {"Ready", false, std::string(model::name_of(reason)),
-          fmt::format("{}. {}", cause, gate::remedy(reason))};
+          fmt::format("{}. {}", cause, model::remedy(reason))};
 }
 
 json::object status_with(const model::NodeHold& hold, const model::Condition& ready, Instant now) {
@@ -39,18 +39,19 @@ json::object status_with(const model::NodeHold& hold, const model::Condition& re
 
 }  // namespace
 
-void add_wants(const planner::NodePass& pass, std::vector<gate::Want>& wants) {
+void request(const planner::NodePass& pass, std::vector<gate::HoldRequest>& requests) {
   for (const auto* hold : requests_for(pass)) {
-    wants.push_back({.id = hold->holder_id(), .mode = hold->mode, .by_hand = true, .urgent = hold->urgent});
+    requests.push_back(
+        {.id = hold->holder_id(), .mode = hold->mode, .by_hand = true, .urgent = hold->urgent});
   }
 }
 
-Answers advance(planner::NodePass& pass, gate::Visit& visit) {
+Answers advance(planner::NodePass& pass, gate::NodeGate& gate) {
   Answers answers;
   for (const auto* hold : requests_for(pass)) {
-    auto answer = visit.answer(hold->holder_id());
+    auto answer = gate.answer(hold->holder_id());
     if (answer.cleared) {
-      visit.disturb(hold->holder_id());
+      gate.disturb(hold->holder_id());
       const bool was_ready =
           model::find_condition(JsonView(hold->status)["conditions"], "Ready")["status"].text() == "True";
       answer.cleared =

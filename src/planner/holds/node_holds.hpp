@@ -2,16 +2,16 @@
 
 #include <vector>
 
-#include "planner/gate/visit.hpp"
+#include "planner/gate/node_gate.hpp"
 
 // NodeHold: the kind of work that a person does.
 namespace refit::holds {
 
 using Answers = planner::ByName<gate::Answer>;  // By NodeHold.
 
-void add_wants(const planner::NodePass& pass, std::vector<gate::Want>& wants);
+void request(const planner::NodePass& pass, std::vector<gate::HoldRequest>& requests);
 // After the gate has decided. An answer is cleared only once the person may safely begin.
-[[nodiscard]] Answers advance(planner::NodePass& pass, gate::Visit& visit);
+[[nodiscard]] Answers advance(planner::NodePass& pass, gate::NodeGate& gate);
 
 // `answer` is null until its node has been planned.
 [[nodiscard]] json::object render_status(const planner::Cluster& cluster, const model::NodeHold& hold,

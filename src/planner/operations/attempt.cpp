@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "planner/operations/versions.hpp"
-#include "planner/step_trouble.hpp"
 
 namespace refit::operations {
 namespace {
@@ -27,7 +26,7 @@ std::string awaited_effect(const planner::NodePass& pass, const model::RuntimeTa
 
 class PodJudge {
  public:
-  PodJudge(planner::NodePass& pass, const model::RuntimeTask& task, const model::Pod& pod)
+  PodJudge(planner::NodePass& pass, const model::RuntimeTask& task, const steps::Step& pod)
       : pass_(pass), task_(task), pod_(pod), run_(*pod.command) {}
 
   [[nodiscard]] Verdict verdict() {
@@ -36,43 +35,30 @@ class PodJudge {
       return awaited.empty() ? Verdict(*run_.result) : until_deadline({"AwaitingEffect", std::move(awaited)});
     }
     if (run_.result && run_.result->outcome != Outcome::NotStarted) return *run_.result;
-    return pod_.finished() ? judge_silence() : judge_unfinished();
+    if (pod_.is<steps::Failed>()) return ended(Outcome::ExecutionError, pod_.trouble->text);
+    return pod_.is<steps::Lost>() ? judge_lost() : judge_unfinished();
   }
 
  private:
   [[nodiscard]] Verdict judge_unfinished() {
-    if (pass_.stored.readiness == model::Readiness::Silent)
-      return until_deadline({"NodeSilent", "the node's kubelet is silent"});
-    for (const auto& container : run_.containers) {
-      const auto trouble = planner::obstacle_of(container);
-      if (!trouble) continue;
-      if (has_passed(planner::start_patience)) return ended(Outcome::ExecutionError, trouble->text);
-      return Delay{std::string(model::name_of(trouble->fault)), trouble->text};
-    }
-    return until_deadline({});
+    if (pass_.stored.unreachable()) return until_deadline({"NodeSilent", "the node's kubelet is silent"});
+    const auto& trouble = pod_.trouble;
+    if (!trouble) return until_deadline({});
+    if (has_passed(steps::start_patience)) return ended(Outcome::ExecutionError, trouble->text);
+    return Delay{std::string(model::name_of(trouble->fault)), trouble->text};
   }
 
-  [[nodiscard]] Verdict judge_silence() {
-    auto cause = run_.failure;
-    for (const auto& [name, image, running, exit, last_exit, reason, message, restarts] : run_.containers) {
-      if (!exit || exit->code == 0) continue;
-      cause = fmt::format("container {} exited {}: {}", name, exit->code,
-                          exit->message.empty() ? exit->reason : planner::abridged(exit->message));
-      // It was not killed, so another pod would do no better.
-      if (exit->code < planner::least_signal_exit && !run_.result)
-        return ended(Outcome::ExecutionError, cause);
-      break;
-    }
+  [[nodiscard]] Verdict judge_lost() {
     if (run_.reboots() && !run_.result && (pass_.stored.boot_id == run_.boot_id || !pass_.stored.ready()))
       return until_deadline({"Rebooting", "the node has yet to come back from its reboot"});
     if (run_.ask < most_asks) return AskAgain{};
-    return ended(Outcome::ExecutionError,
-                 fmt::format("{} pods have ended with no answer; the last: {}", run_.ask, cause));
+    return ended(Outcome::ExecutionError, fmt::format("{} pods have ended with no answer; the last: {}",
+                                                      run_.ask, pod_.trouble->text));
   }
 
   // The agent keeps the timeout itself. This one is for when it cannot say so.
   [[nodiscard]] Verdict until_deadline(Delay delay) {
-    const Duration limit = task_.command_in_hand()->timeout() + host::kill_delay + planner::start_patience;
+    const Duration limit = task_.command_in_hand()->timeout() + host::kill_delay + steps::start_patience;
     if (!has_passed(limit)) return delay;
     return ended(
         Outcome::Timeout,
@@ -95,13 +81,13 @@ class PodJudge {
 
   planner::NodePass& pass_;
   const model::RuntimeTask& task_;
-  const model::Pod& pod_;
+  const steps::Step& pod_;
   const model::CommandPod& run_;
 };
 
 }  // namespace
 
-Verdict judge_pod(planner::NodePass& pass, const model::RuntimeTask& task, const model::Pod& pod) {
+Verdict judge_step(planner::NodePass& pass, const model::RuntimeTask& task, const steps::Step& pod) {
   return PodJudge(pass, task, pod).verdict();
 }
 

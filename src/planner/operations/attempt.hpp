@@ -3,7 +3,7 @@
 #include <string>
 #include <variant>
 
-#include "planner/plan.hpp"
+#include "planner/steps/runner.hpp"
 
 // What a command's pod shows of the attempt that it was made for.
 namespace refit::operations {
@@ -20,7 +20,7 @@ struct AskAgain {};
 
 using Verdict = std::variant<Delay, AskAgain, host::CommandResult>;
 
-[[nodiscard]] Verdict judge_pod(planner::NodePass& pass, const model::RuntimeTask& task,
-                                const model::Pod& pod);
+[[nodiscard]] Verdict judge_step(planner::NodePass& pass, const model::RuntimeTask& task,
+                                 const steps::Step& pod);
 
 }  // namespace refit::operations

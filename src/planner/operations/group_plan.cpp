@@ -35,9 +35,10 @@ planner::PatchObject closing_of(const model::RuntimeTask& task) {
 
 class GroupPlanner {
  public:
-  GroupPlanner(const Outset& outset, const model::Operation& operation, const model::RuntimeTaskGroup& group)
-      : outset_(outset),
-        cluster_(outset.cluster),
+  GroupPlanner(const ReconcileInput& input, const model::Operation& operation,
+               const model::RuntimeTaskGroup& group)
+      : input_(input),
+        cluster_(input.cluster),
         operation_(operation),
         group_(group),
         takes_holds_(takes_holds(operation, group.spec)),
@@ -72,9 +73,8 @@ class GroupPlanner {
       const auto& node = *cluster_.nodes.get(match.node);
       const bool is_formality = needs_nothing(cluster_, operation_, group_.spec, node);
       auto wait = unfit_for_commands(cluster_, node);
-      if (!wait && takes_holds_) wait = outset_.refusal(node);
-      if (wait && wait->reason == gate::Reason::TurnTaken &&
-          !lender_of(cluster_, operation_, node.name).empty())
+      if (!wait && takes_holds_) wait = input_.refusal(node);
+      if (wait && wait->reason == gate::Reason::TurnTaken && lender_of(cluster_, operation_, node.name))
         wait.reset();
       if (wait && !is_formality) {
         refused_.emplace(node.name, std::move(*wait));
@@ -86,7 +86,7 @@ class GroupPlanner {
       }
     }
     if (room <= 0 || candidates.empty()) return;
-    gate::Line line(outset_);
+    gate::Line line(input_);
     for (const auto& match : matching_.of(Class::Pending)) line.claim(match.node);
     plan_.choice =
         line.choose(std::move(candidates), room, group_.spec.disruption == model::Disruption::Drain);
@@ -116,7 +116,7 @@ class GroupPlanner {
       report.fail("FailedNodes", faults_of(matching_.of(Class::Failed)));
     } else if (!more_to_do && plan_.actions.empty()) {  // Its tasks are closed first.
       report.run.phase = RunPhase::Succeeded;
-      report.run.completion_time = outset_.now;
+      report.run.completion_time = input_.now;
     } else {
       explain_waits();
     }
@@ -165,7 +165,7 @@ class GroupPlanner {
     auto& report = plan_.report;
     const auto& added = report.conditions.emplace_back(
         model::Condition{std::move(type), true, std::string(model::name_of(reason)),
-                         fmt::format("{}. {}", some_lines(std::move(lines)), gate::remedy(reason))});
+                         fmt::format("{}. {}", some_lines(std::move(lines)), model::remedy(reason))});
     if (!report.reason.empty() || matching_.active() > 0 || !plan_.actions.empty()) return;
     report.reason = added.reason;
     report.message += "; " + added.message;
@@ -193,7 +193,7 @@ class GroupPlanner {
                                                    planner::some_of(names, nodes_explained))});
   }
 
-  const Outset& outset_;
+  const ReconcileInput& input_;
   const planner::Cluster& cluster_;
   const model::Operation& operation_;
   const model::RuntimeTaskGroup& group_;
@@ -223,9 +223,9 @@ json::object Report::to_json(const model::Meta& object, JsonView stored, json::o
   return status;
 }
 
-GroupPlan plan_group(const Outset& outset, const model::Operation& operation,
+GroupPlan plan_group(const ReconcileInput& input, const model::Operation& operation,
                      const model::RuntimeTaskGroup& group, bool picks) {
-  return GroupPlanner(outset, operation, group).plan(picks);
+  return GroupPlanner(input, operation, group).plan(picks);
 }
 
 void close_late_tasks(const planner::Cluster& cluster, const model::Operation& operation,

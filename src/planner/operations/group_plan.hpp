@@ -3,13 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "planner/core/plan.hpp"
 #include "planner/gate/line.hpp"
 #include "planner/operations/matching.hpp"
-#include "planner/plan.hpp"
 
 namespace refit::operations {
 
-using gate::Outset;
+using gate::ReconcileInput;
 
 // How a group, or an Operation, stands.
 struct Report {
@@ -36,7 +36,7 @@ struct GroupPlan {
 };
 
 // For a group that has started. With `picks` off, no task is created.
-[[nodiscard]] GroupPlan plan_group(const Outset& outset, const model::Operation& operation,
+[[nodiscard]] GroupPlan plan_group(const ReconcileInput& input, const model::Operation& operation,
                                    const model::RuntimeTaskGroup& group, bool picks);
 
 // The request for a task can land after its node has gone, and its group has ended without it.

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "planner/cluster.hpp"
+#include "planner/core/cluster.hpp"
 
 // Which node has which task, and which entry of a plan has which group.
 namespace refit::operations {

@@ -6,7 +6,8 @@
 
 namespace refit::operations {
 
-NodeTasks::NodeTasks(planner::NodePass& pass, gate::Visit& visit) : pass_(pass), visit_(visit) {
+NodeTasks::NodeTasks(planner::NodePass& pass, gate::NodeGate& gate, steps::Runner& runner)
+    : pass_(pass), gate_(gate), runner_(runner) {
   for (const auto* task : pass.cluster.tasks_on(pass.stored.name)) {
     const auto* group = pass.cluster.owner_of(*task);
     const auto* operation = group == nullptr ? nullptr : pass.cluster.owner_of(*group);
@@ -19,7 +20,7 @@ NodeTasks::NodeTasks(planner::NodePass& pass, gate::Visit& visit) : pass_(pass),
     if (may_run(lineage)) runnable.push_back(&lineage);
   }
   std::ranges::stable_sort(runnable, {}, [](const Lineage* each) { return each->operation.created; });
-  for (const auto* lineage : runnable) works_.emplace_back(pass, visit, *lineage);
+  for (const auto* lineage : runnable) works_.emplace_back(pass, gate, runner, *lineage);
 }
 
 bool NodeTasks::may_run(const Lineage& lineage) const {
@@ -39,37 +40,37 @@ bool NodeTasks::ran_to_its_end(const std::string& operation_uid) const {
   const auto order = [](const model::Pod* pod) {
     return std::tie(pod->created, pod->command->command, pod->command->attempt, pod->command->ask);
   };
-  for (const auto* pod : pass_.pods()) {
-    if (!planner::is_command_pod(pass_.cluster, *pod) || pod->command->operation_uid != operation_uid)
-      continue;
-    if (newest == nullptr || order(pod) > order(newest)) newest = pod;
+  for (const auto& step : runner_.all()) {
+    if (!step.command || step.command->operation_uid != operation_uid) continue;
+    if (newest == nullptr || order(&step) > order(newest)) newest = &step;
   }
   return newest != nullptr && newest->command->last && newest->command->succeeded();
 }
 
-void NodeTasks::add_wants(std::vector<gate::Want>& wants) const {
+void NodeTasks::request(std::vector<gate::HoldRequest>& requests) const {
   const auto is_new = [&](const model::HolderId& id) {
-    return !std::ranges::count(wants, id, &gate::Want::id);
+    return !std::ranges::count(requests, id, &gate::HoldRequest::id);
   };
   for (const auto& work : works_) {
-    if (auto want = work.want(); want && is_new(want->id)) wants.push_back(std::move(*want));
+    if (auto request = work.request(); request && is_new(request->id))
+      requests.push_back(std::move(*request));
   }
   // A holder whose task is gone. If that stopped part-way, only an admin can say that the node is fit for
   // use.
-  for (const auto& id : visit_.holders()) {
+  for (const auto& id : gate_.holders()) {
     if (id.kind != model::Operation::kind || !is_new(id)) continue;
-    wants.push_back({.id = id,
-                     .stance = ran_to_its_end(id.uid) ? gate::Stance::Leaving : gate::Stance::Abandoning,
-                     .busy = has_command_under_way(pass_, id.uid)});
+    requests.push_back({.id = id,
+                        .intent = ran_to_its_end(id.uid) ? gate::Intent::Leaving : gate::Intent::Abandoning,
+                        .busy = has_command_under_way(pass_.stored, runner_, id.uid)});
   }
   if (const auto* next = about_to_pick(); next != nullptr && is_new(next->holder_id()))
-    wants.push_back({.id = next->holder_id(), .stance = gate::Stance::Considering});
+    requests.push_back({.id = next->holder_id(), .intent = gate::Intent::Considering});
 }
 
 // A node gets its task only once the gate would have it, so a release must leave a moment for that.
 const model::Operation* NodeTasks::about_to_pick() const {
   constexpr Duration time_to_pick = 3s;
-  if (!visit_.open()) return nullptr;
+  if (!gate_.open()) return nullptr;
   for (const auto& [name, group] : pass_.cluster.task_groups) {
     if (group->run.phase != model::RunPhase::Running ||
         model::value_of(group->members, pass_.stored.name) != pass_.stored.uid)
@@ -79,13 +80,13 @@ const model::Operation* NodeTasks::about_to_pick() const {
     if (operation == nullptr || !takes_holds(*operation, group->spec) || std::ranges::any_of(live_, is_its) ||
         std::ssize(pass_.cluster.tasks_of(group->uid).active) >= group->spec.most_active)
       continue;
-    const auto finished = visit_.hold()->finished;
-    return finished && pass_.reached(*finished + time_to_pick) ? nullptr : operation;
+    const auto* releasing = gate_.hold()->in<model::Releasing>();
+    return releasing != nullptr && pass_.reached(releasing->finished + time_to_pick) ? nullptr : operation;
   }
   return nullptr;
 }
 
-bool NodeTasks::is_spent(const model::Pod& pod) const {
+bool NodeTasks::is_spent(const steps::Step& pod) const {
   const auto& run = *pod.command;
   const auto owner =
       std::ranges::find(live_, run.task_uid, [](const Lineage& each) { return each.task.uid; });
@@ -105,9 +106,8 @@ bool NodeTasks::is_spent(const model::Pod& pod) const {
 
 void NodeTasks::advance() {
   for (auto& work : works_) work.advance();
-  for (const auto* pod : pass_.pods()) {
-    if (planner::is_command_pod(pass_.cluster, *pod) && !pod->terminating && is_spent(*pod))
-      pass_.actions.emplace_back(planner::DeletePod{*pod});
+  for (const auto& step : runner_.all()) {
+    if (step.command && !step.terminating && is_spent(step)) runner_.stop(step);
   }
 }
 

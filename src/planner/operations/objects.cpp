@@ -5,8 +5,6 @@
 namespace refit::operations {
 namespace {
 
-constexpr std::string_view root_volume = "root";
-constexpr std::string_view root_path = "/root";
 constexpr std::string_view binaries_volume = "binaries";
 
 // `owner_uid` goes only into the hash, and keeps a new owner of an old name clear of the old one's objects.
@@ -36,66 +34,28 @@ planner::CreateObject owned_by(const Owner& owner, std::string name, const Strin
   return {Kind::plural, std::move(name), std::move(manifest)};
 }
 
-json::object mount(std::string_view volume, std::string_view path) {
-  return {{"name", volume}, {"mountPath", path}};
-}
-
 // It requests nothing, so that it fits on a full node. Without limits it would get those of the packages.
-json::object container_of(std::string_view name, const std::string& image, const host::Argv& arguments) {
-  return {{"name", name},
-          {"image", image},
-          {"args", to_json(arguments)},
-          {"securityContext", json::object{{"runAsUser", 0}}},
-          {"terminationMessagePolicy", "FallbackToLogsOnError"},
-          {"resources", json::object{{"requests", json::object{{"cpu", "0"}, {"memory", "0"}}},
-                                     {"limits", json::object{{"cpu", "2"}, {"memory", "2Gi"}}}}},
-          {"volumeMounts", json::array()}};
+steps::Container container_of(std::string_view name, const std::string& image, host::Argv arguments) {
+  return {.name = std::string(name),
+          .image = image,
+          .as_root = true,
+          .args = std::move(arguments),
+          .resources = {{"0", "2", "0", "2Gi"}}};
 }
 
 // The kubelet expands $(NAME) in an argument, and reads $$ as one $.
 std::string unexpanded(std::string_view argument) { return join(split(argument, '$'), "$$"); }
 
 // The image may hold nothing but the binaries, so the agent is brought in to copy them out.
-void add_binaries(const model::Settings& settings, const host::Binaries& binaries, json::object& spec,
-                  json::object& agent) {
+void add_binaries(const model::Settings& settings, const host::Binaries& binaries, steps::StepSpec& spec) {
   const std::string target(host::binaries_mount);
-  auto first = container_of("agent", settings.agent_image, {"copy", target});
-  auto second = container_of("binaries", binaries.image, {"copy", target, unexpanded(binaries.path)});
-  second["command"] = to_json(host::Argv{fmt::format("{}/{}", target, host::agent_copy)});
-  for (auto* each : {&first, &second, &agent})
-    each->at("volumeMounts").as_array().push_back(mount(binaries_volume, target));
-  spec.at("volumes").as_array().push_back(
-      json::object{{"name", binaries_volume}, {"emptyDir", json::object()}});
-  spec["initContainers"] = json::array{std::move(first), std::move(second)};
-}
-
-json::object command_pod_spec(const model::Settings& settings, const std::string& node,
-                              const host::CommandRequest& request) {
-  auto agent = container_of(model::CommandPod::container, settings.agent_image,
-                            {"command", std::string(root_path), request.encode()});
-  object_at(agent, {"securityContext"})["privileged"] = true;
-  auto root = mount(root_volume, root_path);
-  root["mountPropagation"] = "HostToContainer";
-  agent.at("volumeMounts").as_array().push_back(std::move(root));
-
-  // Deleting the pod does not cut its command short.
-  const auto grace = request.timeout_seconds + 2 * host::kill_delay.count();
-  json::object spec{{"nodeName", node},
-                    {"restartPolicy", "Never"},
-                    {"hostPID", true},
-                    {"hostNetwork", true},
-                    {"automountServiceAccountToken", false},
-                    {"enableServiceLinks", false},
-                    {"terminationGracePeriodSeconds", grace}};
-  spec["tolerations"].emplace_array().push_back(json::object{{"operator", "Exists"}});
-  spec["volumes"].emplace_array().push_back(
-      json::object{{"name", root_volume}, {"hostPath", json::object{{"path", "/"}}}});
-  if (!settings.image_pull_secret.empty())
-    spec["imagePullSecrets"].emplace_array().push_back(json::object{{"name", settings.image_pull_secret}});
-  if (const auto* binaries = request.command.binaries(); binaries != nullptr && !binaries->image.empty())
-    add_binaries(settings, *binaries, spec, agent);
-  spec["containers"].emplace_array().push_back(std::move(agent));
-  return spec;
+  spec.init_containers = {
+      container_of("agent", settings.agent_image, {"copy", target}),
+      container_of("binaries", binaries.image, {"copy", target, unexpanded(binaries.path)})};
+  spec.init_containers.back().command = {fmt::format("{}/{}", target, host::agent_copy)};
+  for (auto* each : {&spec.init_containers.front(), &spec.init_containers.back(), &spec.containers.front()})
+    each->mounts.push_back(json::object{{"name", binaries_volume}, {"mountPath", target}});
+  spec.volumes.push_back(json::object{{"name", binaries_volume}, {"emptyDir", json::object()}});
 }
 
 StringMap labels_of(std::string_view operation, std::string_view entry) {
@@ -119,8 +79,8 @@ planner::CreateObject render_task(const model::RuntimeTaskGroup& group, const st
 }
 
 // It has no owner reference: the garbage collector would take it before the gate had seen how it ended.
-planner::CreatePod render_command_pod(const planner::NodePass& pass, const model::Operation& operation,
-                                      const model::RuntimeTask& task, std::int64_t ask) {
+steps::StepSpec command_step(const planner::NodePass& pass, const model::Operation& operation,
+                             const model::RuntimeTask& task, std::int64_t ask) {
   const auto& command = *task.command_in_hand();
   const auto& status = task.status;
   // Any boot since a reboot's first attempt counts as that reboot. Other commands are ordered anew by each
@@ -137,18 +97,22 @@ planner::CreatePod render_command_pod(const planner::NodePass& pass, const model
                                   std::string(command.key()),
                                   status.command == std::ssize(task.commands),
                                   pass.stored.boot_id};
-  auto name = name_under(
-      task.uid, {operation.name, task.node, fmt::format("{}-{}-{}", status.command, status.attempt, ask)});
-  const auto labels = labels_of(operation.name, model::value_of(task.labels, model::own::task_group));
-  json::object manifest{
-      {"apiVersion", "v1"},
-      {"kind", "Pod"},
-      {"metadata", json::object{{"name", name},
-                                {"namespace", pass.cluster.settings.ns},
-                                {"labels", to_json(labels)},
-                                {"annotations", json::object{{model::own::command, label.text()}}}}},
-      {"spec", command_pod_spec(pass.cluster.settings, task.node, request)}};
-  return {std::move(name), std::move(manifest)};
+  const auto& settings = pass.cluster.settings;
+  steps::StepSpec spec{
+      .name = name_under(task.uid, {operation.name, task.node,
+                                    fmt::format("{}-{}-{}", status.command, status.attempt, ask)}),
+      .node = task.node,
+      .labels = labels_of(operation.name, model::value_of(task.labels, model::own::task_group)),
+      .annotations = {{std::string(model::own::command), label.text()}},
+      .containers = {container_of(model::CommandPod::container, settings.agent_image,
+                                  {"command", std::string(steps::host_mount), request.encode()})},
+      // Deleting the pod does not cut its command short.
+      .grace_seconds = request.timeout_seconds + 2 * host::kill_delay.count()};
+  spec.containers.front().access = steps::Access::Host;
+  spec.tolerations.push_back(json::object{{"operator", "Exists"}});
+  if (const auto* binaries = command.binaries(); binaries != nullptr && !binaries->image.empty())
+    add_binaries(settings, *binaries, spec);
+  return spec;
 }
 
 planner::PatchObject task_status_patch(const model::RuntimeTask& task, const model::TaskStatus& status) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "planner/plan.hpp"
+#include "planner/steps/runner.hpp"
 
 // The objects that an Operation makes. Their names follow from what they are for, so a repeated create is
 // refused.
@@ -11,9 +11,8 @@ namespace refit::operations {
 [[nodiscard]] planner::CreateObject render_task(const model::RuntimeTaskGroup& group,
                                                 const std::string& node);
 // For the task's attempt in hand.
-[[nodiscard]] planner::CreatePod render_command_pod(const planner::NodePass& pass,
-                                                    const model::Operation& operation,
-                                                    const model::RuntimeTask& task, std::int64_t ask);
+[[nodiscard]] steps::StepSpec command_step(const planner::NodePass& pass, const model::Operation& operation,
+                                           const model::RuntimeTask& task, std::int64_t ask);
 
 [[nodiscard]] planner::PatchObject task_status_patch(const model::RuntimeTask& task,
                                                      const model::TaskStatus& status);

@@ -14,9 +14,10 @@ using model::RunPhase;
 
 class OperationPlanner {
  public:
-  OperationPlanner(const Outset& outset, const model::Operation& operation, const gate::ObjectMemory& memory)
-      : outset_(outset),
-        cluster_(outset.cluster),
+  OperationPlanner(const ReconcileInput& input, const model::Operation& operation,
+                   const gate::ObjectMemory& memory)
+      : input_(input),
+        cluster_(input.cluster),
         operation_(operation),
         memory_(memory),
         groups_(match_groups(cluster_, operation)),
@@ -45,7 +46,7 @@ class OperationPlanner {
  private:
   void refuse(Refusal refusal) {
     report_.fail(std::move(refusal.reason), std::move(refusal.message));
-    report_.run.completion_time = outset_.now;
+    report_.run.completion_time = input_.now;
   }
 
   // Says so if not.
@@ -65,7 +66,7 @@ class OperationPlanner {
   void start() {
     if (!may_begin_more()) return;
     if (auto refusal = refusal_of(cluster_, operation_)) return refuse(std::move(*refusal));
-    report_.run = {RunPhase::Running, outset_.now};
+    report_.run = {RunPhase::Running, input_.now};
     control_plane_ = control_plane_of(cluster_);
   }
 
@@ -87,7 +88,7 @@ class OperationPlanner {
       report_.fail(std::string(model::invalid_state_reason),
                    planner::some_of(groups_.faults, 5) + ". Delete the groups that do not belong.");
     }
-    if (report_.run.phase == RunPhase::Succeeded) report_.run.completion_time = outset_.now;
+    if (report_.run.phase == RunPhase::Succeeded) report_.run.completion_time = input_.now;
   }
 
   void begin(const model::PlannedGroup& entry, const model::RuntimeTaskGroup* group) {
@@ -97,15 +98,15 @@ class OperationPlanner {
       return;
     }
     const auto members = members_for(cluster_, operation_, entry.spec);
-    write(*group, {.run = {RunPhase::Running, outset_.now}},
+    write(*group, {.run = {RunPhase::Running, input_.now}},
           {{"members", to_json(members)}, {"nodes", members.size()}});
   }
 
   void follow(const model::RuntimeTaskGroup& group, bool valid) {
-    auto found = plan_group(outset_, operation_, group, valid && !operation_.paused);
+    auto found = plan_group(input_, operation_, group, valid && !operation_.paused);
     plan_.actions = std::move(found.actions);
     plan_.members = group.members.size();
-    plan_.take(std::move(found.choice), outset_.now);
+    plan_.take(std::move(found.choice), input_.now);
     write(group, found.report, std::move(found.counts));
 
     const auto& [run, reason, message, conditions] = found.report;
@@ -189,18 +190,18 @@ class OperationPlanner {
              std::vector<planner::Event> events = {}) {
     const JsonView stored(object.status);
     auto changes =
-        make_merge_patch(stored.object(), report.to_json(object, stored, std::move(counts), outset_.now));
+        make_merge_patch(stored.object(), report.to_json(object, stored, std::move(counts), input_.now));
     if (changes.empty()) return;
     const bool urgent = report.run.phase != object.run.phase ||
                         report.run.start_time != object.run.start_time || changes.contains("succeededGroups");
-    if (!urgent && outset_.now < memory_.status_due) return keep_earliest(plan_.wake_at, memory_.status_due);
+    if (!urgent && input_.now < memory_.status_due) return keep_earliest(plan_.wake_at, memory_.status_due);
     auto patch = planner::status_patch(object, std::move(changes));
     patch.events = std::move(events);
     plan_.actions.emplace_back(std::move(patch));
     plan_.writes_status = true;
   }
 
-  const Outset& outset_;
+  const ReconcileInput& input_;
   const planner::Cluster& cluster_;
   const model::Operation& operation_;
   const gate::ObjectMemory& memory_;
@@ -212,11 +213,11 @@ class OperationPlanner {
 
 }  // namespace
 
-gate::ObjectPlan plan_operation(const Outset& outset, const model::Operation& operation,
+gate::ObjectPlan plan_operation(const ReconcileInput& input, const model::Operation& operation,
                                 const gate::ObjectMemory& memory) {
   auto plan =
-      operation.run.completion_time ? gate::ObjectPlan{} : OperationPlanner(outset, operation, memory).plan();
-  close_late_tasks(outset.cluster, operation, plan.actions);
+      operation.run.completion_time ? gate::ObjectPlan{} : OperationPlanner(input, operation, memory).plan();
+  close_late_tasks(input.cluster, operation, plan.actions);
   return plan;
 }
 

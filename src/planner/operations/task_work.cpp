@@ -4,16 +4,15 @@
 
 #include "base/text.hpp"
 #include "planner/gate/admission.hpp"
-#include "planner/gate/rehearsal.hpp"
 #include "planner/operations/objects.hpp"
 #include "planner/operations/versions.hpp"
 #include "planner/operations/workflow.hpp"
-#include "planner/step_trouble.hpp"
+#include "planner/steps/step.hpp"
 
 namespace refit::operations {
 namespace {
 
-using gate::Stance;
+using gate::Intent;
 using host::Outcome;
 using model::RunPhase;
 
@@ -35,17 +34,20 @@ RunPhase phase_of(const model::TaskStatus& status) {
 
 }  // namespace
 
-bool has_command_under_way(const planner::NodePass& pass, std::string_view operation_uid) {
-  return std::ranges::any_of(pass.pods(), [&](const model::Pod* pod) {
-    // On a silent node, a deleted pod would never be seen to go, and cannot start again.
-    return planner::is_command_pod(pass.cluster, *pod) && pod->command->operation_uid == operation_uid &&
-           !pod->finished() && !(pod->terminating && pass.stored.readiness == model::Readiness::Silent);
+bool has_command_under_way(const model::Node& node, const steps::Runner& runner,
+                           std::string_view operation_uid) {
+  return std::ranges::any_of(runner.all(), [&](const steps::Step& step) {
+    // On an unreachable node, a deleted pod would never be seen to go, and cannot start again.
+    return step.command && step.command->operation_uid == operation_uid && step.working() &&
+           !(step.terminating && node.unreachable());
   });
 }
 
-TaskWork::TaskWork(planner::NodePass& pass, gate::Visit& visit, const Lineage& lineage)
+TaskWork::TaskWork(planner::NodePass& pass, gate::NodeGate& gate, steps::Runner& runner,
+                   const Lineage& lineage)
     : pass_(pass),
-      visit_(visit),
+      gate_(gate),
+      runner_(runner),
       operation_(lineage.operation),
       group_(lineage.group),
       task_(lineage.task),
@@ -76,7 +78,7 @@ bool TaskWork::is_group_halted() const {
 
 std::optional<Delay> TaskWork::hindrance() const {
   if (operation_.paused) return Delay{std::string(paused_reason), "the Operation is paused"};
-  if (const auto pause = visit_.pause_for(operation_.holder_id())) return delay_of(*pause);
+  if (const auto pause = gate_.pause_for(operation_.holder_id())) return delay_of(*pause);
   if (!status_.start_time) {
     if (is_group_halted()) return Delay{"GroupHalted", "another node of the group has failed or is invalid"};
     if (is_surplus()) return Delay{"AwaitingSlot", "the group has as many active tasks as it may"};
@@ -91,49 +93,49 @@ std::optional<Delay> TaskWork::hindrance() const {
                                                          task_.commands.at(status_.command - 1).key())};
 }
 
-std::optional<Stance> TaskWork::stance() const {
+std::optional<Intent> TaskWork::intent() const {
   if (!takes_hold_ || needs_nothing_) return std::nullopt;
-  if (!status_.start_time) return hindrance() ? std::nullopt : std::optional(Stance::Working);
-  const auto stance = task_.command_in_hand() == nullptr ? Stance::Leaving
-                      : !status_.error_reason.empty()    ? Stance::Failed
-                      : operation_.paused                ? Stance::Paused
-                                                         : Stance::Working;
-  if (stance == Stance::Working || visit_.holds(operation_.holder_id())) return stance;
+  if (!status_.start_time) return hindrance() ? std::nullopt : std::optional(Intent::Working);
+  const auto intent = task_.command_in_hand() == nullptr ? Intent::Leaving
+                      : !status_.error_reason.empty()    ? Intent::Failed
+                      : operation_.paused                ? Intent::Paused
+                                                         : Intent::Working;
+  if (intent == Intent::Working || gate_.holds(operation_.holder_id())) return intent;
   return std::nullopt;
 }
 
-std::optional<gate::Want> TaskWork::want() const {
-  const auto standing = stance();
+std::optional<gate::HoldRequest> TaskWork::request() const {
+  const auto standing = intent();
   if (!standing) return std::nullopt;
   const bool drains = group_.spec.disruption == model::Disruption::Drain;
-  return gate::Want{.id = operation_.holder_id(),
-                    .stance = *standing,
-                    .busy = has_command_under_way(pass_, operation_.uid),
-                    .mode = drains ? model::HoldMode::Drain : model::HoldMode::Cordon,
-                    .daemon_sets = operation_.wait_for_daemon_sets,
-                    .own_limit = visit_.is_drained() || visit_.holds(operation_.holder_id())
-                                     ? std::nullopt
-                                     : rehearse_first_pod(),
-                    .lent_by = lender_of(pass_.cluster, operation_, task_.node)};
+  return gate::HoldRequest{.id = operation_.holder_id(),
+                           .intent = *standing,
+                           .busy = has_command_under_way(pass_.stored, runner_, operation_.uid),
+                           .mode = drains ? model::HoldMode::Drain : model::HoldMode::Cordon,
+                           .daemon_sets = operation_.wait_for_daemon_sets,
+                           .own_limit = gate_.is_drained() || gate_.holds(operation_.holder_id())
+                                            ? std::nullopt
+                                            : dry_run_first_pod(),
+                           .lender = lender_of(pass_.cluster, operation_, task_.node)};
 }
 
-std::optional<gate::Wait> TaskWork::rehearse_first_pod() const {
+std::optional<gate::Wait> TaskWork::dry_run_first_pod() const {
   auto task = task_;
   while (task.command_in_hand() != nullptr && !task.command_in_hand()->runs_on_host()) ++task.status.command;
   if (task.command_in_hand() == nullptr) return std::nullopt;
-  return gate::rehearse(pass_, render_command_pod(pass_, operation_, task, 1));
+  return runner_.dry_run(command_step(pass_, operation_, task, 1));
 }
 
 // No place in the group is spent on a node that cannot start. It gets a new task when it can.
 bool TaskWork::gives_up_its_place() const {
   if (status_.start_time || needs_nothing_ || task_.approved_command > 0 ||
-      visit_.holds(operation_.holder_id())) {
+      gate_.holds(operation_.holder_id())) {
     return false;
   }
-  const auto wait = visit_.answer(operation_.holder_id()).wait;
-  const bool is_refused = visit_.refusal() && lender_of(pass_.cluster, operation_, task_.node).empty();
+  const auto wait = gate_.answer(operation_.holder_id()).wait;
+  const bool is_refused = gate_.refusal() && !lender_of(pass_.cluster, operation_, task_.node);
   return is_surplus() || unfit_for_commands(pass_.cluster, pass_.stored) ||
-         (takes_hold_ && (is_refused || (wait && gate::is_misfit(wait->reason))));
+         (takes_hold_ && (is_refused || (wait && model::is_undrainable(wait->reason))));
 }
 
 void TaskWork::advance() {
@@ -144,7 +146,7 @@ void TaskWork::advance() {
     return;
   }
   wait_for({});
-  take_next_step();
+  go_on();
   store_status();
 }
 
@@ -173,7 +175,7 @@ void TaskWork::recover() {
   store_status();
 }
 
-void TaskWork::take_next_step() {
+void TaskWork::go_on() {
   if (needs_nothing_) {
     status_.start_time = pass_.now;
     status_.command = std::ssize(task_.commands) + 1;
@@ -181,12 +183,12 @@ void TaskWork::take_next_step() {
   if (status_.attempt_began) follow_attempt();
   if (status_.attempt_began || !status_.error_reason.empty()) return;
   if (status_.command <= std::ssize(task_.commands)) return begin_attempt();
-  if (takes_hold_ && visit_.lists(operation_.holder_id())) return wait_at_gate();
+  if (takes_hold_ && gate_.lists(operation_.holder_id())) return wait_at_gate();
   status_.completion_time = pass_.now;
 }
 
 bool TaskWork::is_cleared() {
-  if (!takes_hold_ || visit_.answer(operation_.holder_id()).cleared) return true;
+  if (!takes_hold_ || gate_.answer(operation_.holder_id()).cleared) return true;
   wait_at_gate();
   return false;
 }
@@ -208,14 +210,14 @@ void TaskWork::begin_attempt() {
   if (status_.boot_id.empty()) status_.boot_id = pass_.stored.boot_id;
 }
 
-const model::Pod* TaskWork::latest_pod() const {
-  const model::Pod* latest = nullptr;
-  for (const auto* pod : pass_.pods()) {
-    if (!planner::is_command_pod(pass_.cluster, *pod)) continue;
-    const auto& run = *pod->command;
+const steps::Step* TaskWork::latest_pod() const {
+  const steps::Step* latest = nullptr;
+  for (const auto& step : runner_.all()) {
+    if (!step.command) continue;
+    const auto& run = *step.command;
     if (run.task_uid != task_.uid || run.command != status_.command || run.attempt != status_.attempt)
       continue;
-    if (latest == nullptr || run.ask > latest->command->ask) latest = pod;
+    if (latest == nullptr || run.ask > latest->command->ask) latest = &step;
   }
   return latest;
 }
@@ -223,13 +225,13 @@ const model::Pod* TaskWork::latest_pod() const {
 void TaskWork::follow_attempt() {
   const auto* pod = latest_pod();
   if (pod != nullptr) {
-    auto verdict = judge_pod(pass_, task_, *pod);
+    auto verdict = judge_step(pass_, task_, *pod);
     if (auto* result = std::get_if<host::CommandResult>(&verdict)) return end_attempt(std::move(*result));
     if (const auto* delay = std::get_if<Delay>(&verdict)) return wait_for(*delay);
   }
   if (const auto delay = hindrance()) return wait_for(*delay);
   if (!is_cleared()) return;
-  if (takes_hold_) visit_.disturb(operation_.holder_id());
+  if (takes_hold_) gate_.disturb(operation_.holder_id());
   const auto& command = *task_.command_in_hand();
   if (!command.runs_on_host() || (operation_.dry_run() && command.as<host::Preflight>() == nullptr))
     return run_without_pod(command);
@@ -237,16 +239,13 @@ void TaskWork::follow_attempt() {
 }
 
 // A reboot would kill whatever else runs on the host.
-const model::Pod* TaskWork::pod_in_the_way(const host::Command& command) const {
+const steps::Step* TaskWork::pod_in_the_way(const host::Command& command) const {
   const bool reboots = command.as<host::Reboot>() != nullptr;
-  for (const auto& run : pass_.runs) {
-    if (planner::is_working(run, pass_.stored) && (reboots || run.step->reboots)) return &run;
-  }
-  const auto found = std::ranges::find_if(pass_.pods(), [&](const model::Pod* pod) {
-    return planner::is_command_pod(pass_.cluster, *pod) && !pod->finished() &&
-           (reboots || pod->command->reboots() || pod->command->operation_uid == operation_.uid);
+  const auto found = std::ranges::find_if(runner_.all(), [&](const steps::Step& step) {
+    return step.working() &&
+           (reboots || step.reboots() || (step.command && step.command->operation_uid == operation_.uid));
   });
-  return found == pass_.pods().end() ? nullptr : *found;
+  return found == runner_.all().end() ? nullptr : &*found;
 }
 
 void TaskWork::start_pod(std::int64_t ask) {
@@ -260,13 +259,11 @@ void TaskWork::start_pod(std::int64_t ask) {
     wait_for({task_.status.waiting_reason, task_.status.waiting_for});
   }
   // One pod a pass, so that the next finds it in the way.
-  if (std::ranges::any_of(pass_.actions,
-                          [](const auto& each) { return std::holds_alternative<planner::CreatePod>(each); }))
-    return;
+  if (runner_.has_started_one()) return;
   // The cache may lack a pod that arrived just before the cordon, and any command may restart something.
   // The pod before this one may have been turned away for a boot ID that the cache still has.
   if ((takes_hold_ || ask > 1) && !pass_.freshly_read()) return;
-  new_pod_ = render_command_pod(pass_, operation_, task_, ask);
+  new_step_ = command_step(pass_, operation_, task_, ask);
 }
 
 void TaskWork::run_without_pod(const host::Command& command) {
@@ -326,10 +323,13 @@ void TaskWork::wait_for(const Delay& delay) {
 
 // The record's own words, where it has them, as they change less often than the answer's.
 void TaskWork::wait_at_gate() {
-  auto wait = visit_.answer(operation_.holder_id()).wait;
-  if (!wait && visit_.lists(operation_.holder_id())) wait = visit_.wait();
+  auto wait = gate_.answer(operation_.holder_id()).wait;
+  if (!wait && gate_.lists(operation_.holder_id())) wait = gate_.wait();
   if (!wait) return;
-  wait_for({std::string(model::name_of(wait->reason)), visit_.recorded_cause(*wait)});
+  const auto* hold = gate_.hold();
+  const bool is_recorded =
+      wait->reason == gate::Reason::PodsTerminating && hold != nullptr && hold->waits_for(wait->reason);
+  wait_for(delay_of(is_recorded ? *hold->waiting : *wait));
 }
 
 void TaskWork::store_status() {
@@ -338,8 +338,8 @@ void TaskWork::store_status() {
     auto patch = task_status_patch(task_, status_);
     patch.events = std::move(events_);
     pass_.actions.emplace_back(std::move(patch));
-  } else if (new_pod_) {
-    pass_.actions.emplace_back(std::move(*new_pod_));
+  } else if (new_step_) {
+    runner_.start(*new_step_);
   }
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "planner/gate/visit.hpp"
+#include "planner/gate/node_gate.hpp"
 #include "planner/operations/attempt.hpp"
 
 namespace refit::operations {
@@ -22,9 +22,9 @@ struct Lineage {
 // change, that is all that it plans.
 class TaskWork {
  public:
-  TaskWork(planner::NodePass& pass, gate::Visit& visit, const Lineage& lineage);
+  TaskWork(planner::NodePass& pass, gate::NodeGate& gate, steps::Runner& runner, const Lineage& lineage);
 
-  [[nodiscard]] std::optional<gate::Want> want() const;
+  [[nodiscard]] std::optional<gate::HoldRequest> request() const;
   void advance();
 
  private:
@@ -32,14 +32,14 @@ class TaskWork {
   [[nodiscard]] bool is_group_halted() const;
   // What keeps the next attempt from beginning, the gate apart.
   [[nodiscard]] std::optional<Delay> hindrance() const;
-  [[nodiscard]] std::optional<gate::Stance> stance() const;
-  [[nodiscard]] std::optional<gate::Wait> rehearse_first_pod() const;
+  [[nodiscard]] std::optional<gate::Intent> intent() const;
+  [[nodiscard]] std::optional<gate::Wait> dry_run_first_pod() const;
   [[nodiscard]] bool gives_up_its_place() const;
-  [[nodiscard]] const model::Pod* latest_pod() const;
-  [[nodiscard]] const model::Pod* pod_in_the_way(const host::Command& command) const;
+  [[nodiscard]] const steps::Step* latest_pod() const;
+  [[nodiscard]] const steps::Step* pod_in_the_way(const host::Command& command) const;
 
   void recover();
-  void take_next_step();
+  void go_on();
   [[nodiscard]] bool is_cleared();
   void begin_attempt();
   void follow_attempt();
@@ -52,18 +52,20 @@ class TaskWork {
   void store_status();
 
   planner::NodePass& pass_;
-  gate::Visit& visit_;
+  gate::NodeGate& gate_;
+  steps::Runner& runner_;
   const model::Operation& operation_;
   const model::RuntimeTaskGroup& group_;
   const model::RuntimeTask& task_;
   bool takes_hold_;
   bool needs_nothing_;
   model::TaskStatus status_;
-  std::optional<planner::CreatePod> new_pod_;
+  std::optional<steps::StepSpec> new_step_;
   std::vector<planner::Event> events_;
 };
 
 // Whether a command of the Operation's is running on the node, or is about to.
-[[nodiscard]] bool has_command_under_way(const planner::NodePass& pass, std::string_view operation_uid);
+[[nodiscard]] bool has_command_under_way(const model::Node& node, const steps::Runner& runner,
+                                         std::string_view operation_uid);
 
 }  // namespace refit::operations

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "planner/cluster.hpp"
+#include "planner/core/cluster.hpp"
 
 // Which versions of Kubernetes a cluster runs, and what that allows.
 namespace refit::operations {

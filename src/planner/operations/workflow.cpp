@@ -149,13 +149,11 @@ std::optional<gate::Wait> unfit_for_commands(const planner::Cluster& cluster, co
   return gate::unfit_for_agent(cluster.settings, node);
 }
 
-std::string lender_of(const planner::Cluster& cluster, const model::Operation& operation,
-                      std::string_view node) {
+std::optional<model::HolderId> lender_of(const planner::Cluster& cluster, const model::Operation& operation,
+                                         std::string_view node) {
   const auto author = model::value_of(operation.annotations, model::own::requested_by);
-  if (author.empty()) return {};
-  for (const auto& [name, hold] : cluster.node_holds) {
-    if (hold->node == node && model::value_of(hold->annotations, model::own::requested_by) == author)
-      return name;
+  for (const auto* kind : cluster.kinds) {
+    if (auto lender = author.empty() ? std::nullopt : kind->lender(author, node)) return lender;
   }
   return {};
 }

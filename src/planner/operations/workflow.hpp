@@ -3,8 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "planner/cluster.hpp"
-#include "planner/gate/wait.hpp"
+#include "planner/core/cluster.hpp"
 
 // What an Operation is to do, and where.
 namespace refit::operations {
@@ -32,9 +31,10 @@ namespace refit::operations {
 // Why no command can start on the node, if there is a reason.
 [[nodiscard]] std::optional<gate::Wait> unfit_for_commands(const planner::Cluster& cluster,
                                                            const model::Node& node);
-// The name of a NodeHold for the node that the Operation's own author made, or nothing.
-[[nodiscard]] std::string lender_of(const planner::Cluster& cluster, const model::Operation& operation,
-                                    std::string_view node);
+// The holder of the node that the Operation's own author made, if any.
+[[nodiscard]] std::optional<model::HolderId> lender_of(const planner::Cluster& cluster,
+                                                       const model::Operation& operation,
+                                                       std::string_view node);
 
 // The built-in Operation that this one must wait for, if any.
 [[nodiscard]] const model::Operation* built_in_ahead_of(const planner::Cluster& cluster,

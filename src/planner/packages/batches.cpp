@@ -24,22 +24,22 @@ std::int64_t progress_percent(const BatchState& state, std::int64_t nodes) {
 }
 
 bool leaves_batch(const NodeReport& report) {
-  if (report.done) return true;
-  if (report.holder || report.ignored) return false;
+  if (report.done()) return true;
+  if (report.holder() || report.ignored) return false;
   if (report.wait && report.wait->reason == gate::Reason::DrainGivenUp) return true;
-  const bool refused = !report.can_start || (report.wait && gate::is_misfit(report.wait->reason));
-  return refused && !report.started && !report.failed && !report.unsettled.empty();
+  const bool refused = !report.can_start() || (report.wait && model::is_undrainable(report.wait->reason));
+  return refused && !report.started && !report.failed() && !report.unsettled.empty();
 }
 
 std::vector<Members> retire_members(const Rollout& rollout, model::Batches& batches) {
   // A removal shifts the numbers of the others, so it waits until each has stored its own.
   const bool all_numbered = std::ranges::all_of(batches.members, [&](const auto& member) {
-    const auto* report = rollout.tally.report(member.first);
+    const auto* report = rollout.reports.report(member.first);
     return report == nullptr || report->numbered;
   });
   std::vector<Members> counts(rollout.compartments.size());
   batches.order_offset += static_cast<std::int64_t>(std::erase_if(batches.members, [&](const auto& member) {
-    const auto* report = rollout.tally.report(member.first);
+    const auto* report = rollout.reports.report(member.first);
     if (report == nullptr) return all_numbered;
     auto& count = counts[report->compartment];
     if (leaves_batch(*report)) {
@@ -47,9 +47,9 @@ std::vector<Members> retire_members(const Rollout& rollout, model::Batches& batc
       count.awaiting_retirement = !all_numbered;
       return all_numbered;
     }
-    if (report->sidelined) return false;
-    (report->failed ? count.failed : count.active) += 1;
-    count.dormant += report->dormant ? 1 : 0;
+    if (report->eligibility == Eligibility::Sidelined) return false;
+    (report->failed() ? count.failed : count.active) += 1;
+    count.dormant += report->outcome == Outcome::AwaitsRetry ? 1 : 0;
     return false;
   }));
   return counts;
@@ -85,7 +85,7 @@ class CompartmentBatches {
         strategy_(rollout.compartments.strategy(index)),
         nodes_(rollout.compartments.nodes(index)),
         limit_(rollout.compartments.limit(index)),
-        done_(rollout.tally.done_in(index)) {}
+        done_(rollout.reports.done_in(index)) {}
 
   void judge_if_over(BatchState& state) {
     // After a reset, an old failure would halt the compartment again before its node could try.
@@ -96,7 +96,7 @@ class CompartmentBatches {
     state.failed_nodes = std::min(state.failed_nodes, members_.failed);
     const bool ended = members_.left > 0 || members_.failed > state.failed_nodes;
     const bool has_outcome = done_ + members_.failed > state.completed_nodes + state.failed_nodes;
-    const bool last = rollout_.tally.counts().done == rollout_.compartments.selected();
+    const bool last = rollout_.reports.counts().done == rollout_.compartments.selected();
     if (members_.active > 0 || members_.awaiting_retirement || !ended || !has_outcome || last) return;
     judge(*strategy_, state, done_, members_.failed, nodes_, limit_);
     decision_.judged = true;
@@ -176,11 +176,11 @@ BatchDecision decide_batches(const planner::Cluster& cluster, const gate::Ledger
 
   // A holder goes on working whether or not it is a member, as after a takeover or a reset, so it counts as
   // one.
-  for (const auto& node : rollout.tally.holders()) {
+  for (const auto& node : rollout.reports.holders()) {
     if (decision.batches.members.contains(node)) continue;
-    const auto& report = *rollout.tally.report(node);
+    const auto& report = *rollout.reports.report(node);
     picker.admit(node);
-    (report.failed ? members[report.compartment].failed : members[report.compartment].active) += 1;
+    (report.failed() ? members[report.compartment].failed : members[report.compartment].active) += 1;
   }
 
   auto old_states = std::exchange(decision.batches.states, {});

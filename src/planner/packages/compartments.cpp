@@ -20,7 +20,7 @@ Compartments::Compartments(const model::SkyhookSpec& spec, const model::Deployme
 bool Compartments::enter(const model::Node& node, const gate::Standing& standing) {
   forget(node.name);
   if (selector_.matches(node.labels)) {
-    Member member{.bounded = bounds(standing), .held = bounds(standing) && standing.held_by_skyhook};
+    Member member{.bounded = bounds(standing), .held = bounds(standing) && held_by_skyhook(standing)};
     for (const auto& each : all_) member.matches.push_back(each.rules.selector.matches(node.labels));
     assign(member);
     count(member, +1);

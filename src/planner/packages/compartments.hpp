@@ -8,6 +8,14 @@
 
 namespace refit::packages {
 
+// Or a NodeWright, in both.
+[[nodiscard]] inline bool is_skyhook(const model::Holder& holder) {
+  return model::api_of_kind(holder.id.kind) != nullptr;
+}
+[[nodiscard]] inline bool held_by_skyhook(const gate::Standing& standing) {
+  return standing.held_by(model::skyhook_api.kind) || standing.held_by(model::nodewright_api.kind);
+}
+
 // Which nodes a Skyhook selects, and the compartment of each.
 class Compartments {
  public:

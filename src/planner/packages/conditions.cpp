@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "base/text.hpp"
-#include "planner/step_trouble.hpp"
+#include "planner/steps/step.hpp"
 
 namespace refit::packages {
 namespace {
@@ -88,7 +88,7 @@ class ConditionList {
   template <typename Test>
   [[nodiscard]] std::vector<std::string> nodes_where(Test test) const {
     std::vector<std::string> names;
-    for (const auto& [name, row] : rollout_.tally.rows()) {
+    for (const auto& [name, row] : rollout_.reports.rows()) {
       if (std::invoke(test, row.report)) names.push_back(name);
     }
     return names;
@@ -101,7 +101,7 @@ class ConditionList {
     std::string message;
     bool lacks_names = false;
     for (const auto status : model::all_of_enum<Status>()) {
-      const auto& names = situation_.census.with(status);
+      const auto& names = situation_.by_status.with(status);
       if (status == Status::Complete) {
         message = fmt::format("{}/{} nodes complete", names.size(), rollout_.compartments.selected());
       } else if (!names.empty()) {
@@ -136,7 +136,7 @@ class ConditionList {
   }
 
   void add_last_applied() {
-    const auto& [node, package] = rollout_.tally.last_applied();
+    const auto& [node, package] = rollout_.reports.last_applied();
     add_if("ApplyPackage", "ApplyPackage",
            node.empty()
                ? model::find_condition(skyhook_.status["conditions"], "ApplyPackage")["message"].string()
@@ -145,7 +145,7 @@ class ConditionList {
 
   template <typename Test>
   [[nodiscard]] bool any_entry(const model::Package& package, Test test) const {
-    return std::ranges::any_of(rollout_.tally.states(), [&](const auto& group) {
+    return std::ranges::any_of(rollout_.reports.states(), [&](const auto& group) {
       const auto entry = group.second.entries.find(package.key());
       return entry != group.second.entries.end() && test(entry->second);
     });
@@ -193,7 +193,7 @@ class ConditionList {
     std::vector<std::pair<const std::string*, const gate::Obstacle*>> pods;
     std::set<Reason> reasons;
     for (const auto& name : names) {
-      const auto& obstacles = rollout_.tally.report(name)->obstacles;
+      const auto& obstacles = rollout_.reports.report(name)->obstacles;
       reasons.insert(obstacles.front().reason);
       for (const auto& obstacle : obstacles) pods.emplace_back(&name, &obstacle);
     }
@@ -217,7 +217,7 @@ class ConditionList {
         queue.first_nodes.push_back(name);
     };
     for (const auto& queue : situation_.decision.queues) enqueue(queue.wait, queue.first_nodes, queue.nodes);
-    for (const auto& [name, row] : rollout_.tally.rows()) {
+    for (const auto& [name, row] : rollout_.reports.rows()) {
       const auto& wait = row.report.wait;
       // The two conditions above have these, apart from the names of protected pods.
       const bool told =
@@ -241,7 +241,7 @@ class ConditionList {
   // Nodes with the same trouble share a line.
   [[nodiscard]] std::string troubles_with(std::string_view reason) const {
     std::map<std::string_view, std::vector<std::string>> nodes;
-    for (const auto& [name, row] : rollout_.tally.rows()) {
+    for (const auto& [name, row] : rollout_.reports.rows()) {
       if (row.report.trouble_reason == reason) nodes[row.report.trouble].push_back(name);
     }
     std::vector<std::string> notes;
@@ -252,12 +252,12 @@ class ConditionList {
   }
 
   void add_troubles() {
-    const auto pull = model::name_of(planner::Fault::ImagePullFailed);
+    const auto pull = model::name_of(steps::Fault::ImagePullFailed);
     add_if(pull, pull, troubles_with(pull));
-    const auto failed = troubles_with(model::name_of(planner::Fault::StepFailed));
-    const auto unstarted = troubles_with(model::name_of(planner::Fault::PodCannotStart));
+    const auto failed = troubles_with(model::name_of(steps::Fault::StepFailed));
+    const auto unstarted = troubles_with(model::name_of(steps::Fault::PodCannotStart));
     add_if("PackageFailed",
-           model::name_of(failed.empty() ? planner::Fault::PodCannotStart : planner::Fault::StepFailed),
+           model::name_of(failed.empty() ? steps::Fault::PodCannotStart : steps::Fault::StepFailed),
            failed + (failed.empty() || unstarted.empty() ? "" : "; ") + unstarted);
     add_if(write_refused_reason, write_refused_reason,
            situation_.write_error.empty() ? troubles_with(write_refused_reason) : situation_.write_error);
@@ -297,8 +297,8 @@ class ConditionList {
 
 }  // namespace
 
-Census::Census(const Tally& tally) {
-  for (const auto& [name, row] : tally.rows())
+NodesByStatus::NodesByStatus(const NodeReports& reports) {
+  for (const auto& [name, row] : reports.rows())
     names[static_cast<std::size_t>(row.report.status)].push_back(name);
 }
 

@@ -9,8 +9,8 @@
 namespace refit::packages {
 
 // The selected nodes by status, in order of name.
-struct Census {
-  explicit Census(const Tally& tally);
+struct NodesByStatus {
+  explicit NodesByStatus(const NodeReports& reports);
 
   [[nodiscard]] const std::vector<std::string>& with(model::Status status) const {
     return names[static_cast<std::size_t>(status)];
@@ -21,7 +21,7 @@ struct Census {
 
 // What goes into a Skyhook's conditions besides its rollout.
 struct Situation {
-  const Census& census;
+  const NodesByStatus& by_status;
   const BatchDecision& decision;
   model::Status status;
   std::string write_error;

@@ -3,14 +3,14 @@
 #include <optional>
 #include <string>
 
-#include "model/step.hpp"
-#include "planner/plan.hpp"
+#include "model/package_pod.hpp"
+#include "planner/steps/runner.hpp"
 
 // The objects that package work creates.
 namespace refit::packages {
 
-// Everything that one step's pod is made from.
-struct StepOrder {
+// Everything that one stage's pod is made from.
+struct StageOrder {
   const model::Settings& settings;
   const model::Skyhook& skyhook;
   const model::Package& package;
@@ -24,19 +24,18 @@ struct StepOrder {
 };
 
 // A bare pod or a Job, as the object's kind has it.
-[[nodiscard]] planner::CreatePod render_run(const StepOrder& order);
+[[nodiscard]] steps::StepSpec stage_step(const StageOrder& order);
 [[nodiscard]] json::array owner_references(const model::Skyhook& skyhook);
 
 // An unprivileged pod that does nothing, with every image that these packages' steps need.
-[[nodiscard]] planner::CreatePod render_pull_pod(const model::Settings& settings,
-                                                 const model::Skyhook& skyhook,
-                                                 const std::vector<const model::Package*>& packages,
-                                                 std::string_view node);
+[[nodiscard]] steps::StepSpec pull_step(const model::Settings& settings, const model::Skyhook& skyhook,
+                                        const std::vector<const model::Package*>& packages,
+                                        std::string_view node);
 
 // Whether the pod still runs what the spec asks for.
-[[nodiscard]] bool runs_as_ordered(const model::Step& step, const StepOrder& order);
+[[nodiscard]] bool runs_as_ordered(const model::PackagePod& pod, const StageOrder& order);
 // Whether a new pod would see the same inputs. If not, a failing one is replaced; a healthy one finishes.
-[[nodiscard]] bool has_same_inputs(const model::Step& step, const StepOrder& order);
+[[nodiscard]] bool has_same_inputs(const model::PackagePod& pod, const StageOrder& order);
 
 [[nodiscard]] std::string package_config_map_name(const model::Skyhook& skyhook,
                                                   const model::Package& package);

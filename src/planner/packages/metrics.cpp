@@ -41,14 +41,14 @@ class GaugeSet {
   }
 
   void add_nodes(const Rollouts& rollouts, const Rollout& rollout) {
-    const Census census(rollout.tally);
-    const auto current = roll_up(rollouts, rollout, census);
+    const NodesByStatus by_status(rollout.reports);
+    const auto current = roll_up(rollouts, rollout, by_status);
     add("node_target_count", "Nodes that the Skyhook selects.", {}, rollout.compartments.selected());
     for (const auto status : model::all_of_enum<model::Status>()) {
       const Labels labels{{"status", std::string(model::name_of(status))}};
       add("status", "1 for the Skyhook's present status, 0 for the others.", labels,
           status == current ? 1 : 0);
-      add("node_status_count", "Selected nodes by status.", labels, std::ssize(census.with(status)));
+      add("node_status_count", "Selected nodes by status.", labels, std::ssize(by_status.with(status)));
     }
   }
 
@@ -56,7 +56,7 @@ class GaugeSet {
     std::map<model::State, std::int64_t> states;
     std::map<model::Stage, std::int64_t> stages;
     std::int64_t restarts = 0;
-    for (const auto& [text, group] : rollout.tally.states()) {
+    for (const auto& [text, group] : rollout.reports.states()) {
       const auto entry = group.entries.find(package.key());
       if (entry == group.entries.end()) continue;
       states[entry->second.state] += group.nodes;

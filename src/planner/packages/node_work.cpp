@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <ranges>
 
+#include "planner/packages/cordon_keys.hpp"
+
 namespace refit::packages {
 
-NodeWork::NodeWork(planner::NodePass& pass, gate::Visit& visit, const gate::Ledger& ledger,
+NodeWork::NodeWork(planner::NodePass& pass, gate::NodeGate& gate, steps::Runner& runner,
                    const Rollouts& rollouts)
-    : pass_(pass), visit_(visit) {
+    : pass_(pass), gate_(gate), runner_(runner) {
   auto_taint(rollouts);
-  for (const auto* rollout : rollouts.in_order()) works_.emplace_back(pass, visit, ledger, *rollout);
+  for (const auto* rollout : rollouts.in_order()) observe(works_.emplace_back(pass, gate, runner, *rollout));
   lift_runtime_taint();
   line_up();
   sweep_strays();
@@ -38,7 +40,7 @@ void NodeWork::lift_runtime_taint() {
   bool required = false;
   bool then_cordon = false;
   for (const auto& work : works_) {
-    const auto& skyhook = work.skyhook();
+    const auto& skyhook = work.skyhook;
     if (!skyhook.spec.runtime_required || !work.selected()) continue;
     if (!work.complete() || skyhook.deleting || !skyhook.problem.empty()) return;
     required = true;
@@ -48,27 +50,27 @@ void NodeWork::lift_runtime_taint() {
     return pass_.cluster.settings.is_runtime_required(each);
   };
   if (!required || std::erase_if(node.taints, is_lifted) == 0 || !then_cordon) return;
-  visit_.cordon_for_admin();
+  gate_.cordon_for_admin();
   node.annotations[cordon_key] = "true";
 }
 
-bool NodeWork::lets_later_ones_pass(const Work& work) const {
-  const auto& skyhook = work.skyhook();
-  const auto& rollout = work.rollout();
+bool NodeWork::lets_later_ones_pass(const SkyhookPass& work) const {
+  const auto& skyhook = work.skyhook;
+  const auto& rollout = work.rollout;
   const bool done_here = !work.selected() || work.complete();
   if (skyhook.disabled() || rollout.cleaning) return true;
   if (!skyhook.spec.sequence_all || !skyhook.problem.empty()) return done_here;
   if (rollout.finished) return done_here;
   // When this pass finishes its last node, the next Skyhook can take that node over without a second drain.
-  const auto* before = rollout.tally.report(pass_.stored.name);
-  return done_here && before != nullptr && !before->done && !rollout.config_pending() &&
-         rollout.tally.counts().done + 1 == rollout.compartments.selected();
+  const auto* before = rollout.reports.report(pass_.stored.name);
+  return done_here && before != nullptr && !before->done() && !rollout.config_pending() &&
+         rollout.reports.counts().done + 1 == rollout.compartments.selected();
 }
 
 void NodeWork::line_up() {
   bool runtime_work_follows = false;
   for (auto& work : works_ | std::views::reverse) {
-    const auto& skyhook = work.skyhook();
+    const auto& skyhook = work.skyhook;
     // Or the ordinary Skyhook would wait for the taint to go, and the taint for the Skyhook behind it.
     work.tolerates_runtime_taint = skyhook.spec.runtime_required || runtime_work_follows;
     runtime_work_follows = runtime_work_follows || (skyhook.spec.runtime_required && work.selected() &&
@@ -78,12 +80,12 @@ void NodeWork::line_up() {
   for (auto& work : works_) {
     // A holder finishes here whatever turns up before it, or each would wait for the other.
     if (!work.holder()) work.behind = first_unfinished;
-    if (first_unfinished.empty() && !lets_later_ones_pass(work)) first_unfinished = work.skyhook().name;
+    if (first_unfinished.empty() && !lets_later_ones_pass(work)) first_unfinished = work.skyhook.name;
   }
   for (auto holder = works_.begin(); holder != works_.end(); ++holder) {
-    if (!holder->busy_holder()) continue;
+    if (!holder->holder() || intent(*holder) != gate::Intent::Working) continue;
     for (auto earlier = works_.begin(); earlier != holder; ++earlier) {
-      if (earlier->behind.empty() && !earlier->holder()) earlier->behind = holder->skyhook().name;
+      if (earlier->behind.empty() && !earlier->holder()) earlier->behind = holder->skyhook.name;
     }
   }
 }
@@ -91,41 +93,43 @@ void NodeWork::line_up() {
 // Labelled pods in the operator's namespace that no Skyhook owns.
 void NodeWork::sweep_strays() {
   for (const auto* pod : pass_.pods()) {
-    if (!pod->step || pod->ns != pass_.cluster.settings.ns || pod->terminating) continue;
-    if (!planner::is_step_pod(pass_.cluster, *pod)) pass_.actions.emplace_back(planner::DeletePod{*pod});
+    if (!pod->package || pod->ns != pass_.cluster.settings.ns || pod->terminating) continue;
+    if (!pass_.cluster.is_step(*pod)) pass_.actions.emplace_back(planner::DeletePod{*pod});
   }
-  for (const auto& run : pass_.runs) {
-    const auto owner = pass_.cluster.live_skyhook(run.step->skyhook);
-    if (run.terminating || (owner && owner->owns(*run.controller))) continue;
-    if (is_past_hope(pass_, run)) pass_.actions.push_back(planner::deletion_of(run));
+  for (const auto& step : runner_.all()) {
+    if (!step.package || step.terminating) continue;
+    const auto owner = pass_.cluster.live_skyhook(step.package->skyhook);
+    if (!(owner && owns(*owner, step)) && runner_.is_past_hope(step)) runner_.stop(step);
   }
 }
 
-void NodeWork::add_wants(std::vector<gate::Want>& wants) {
+void NodeWork::request(std::vector<gate::HoldRequest>& requests) {
   for (auto& work : works_) {
-    if (auto want = work.want()) wants.push_back(std::move(*want));
+    if (auto request = request_hold(work)) requests.push_back(std::move(*request));
   }
   // A Skyhook that is gone still holds its node for as long as a step of its runs there.
-  for (const auto& id : visit_.holders()) {
-    if (model::api_of_kind(id.kind) == nullptr || std::ranges::count(wants, id, &gate::Want::id) > 0)
+  for (const auto& id : gate_.holders()) {
+    if (model::api_of_kind(id.kind) == nullptr ||
+        std::ranges::count(requests, id, &gate::HoldRequest::id) > 0)
       continue;
-    const bool busy = std::ranges::any_of(pass_.runs, [&](const planner::Run& run) {
-      // A Job's pod may outlast it, and a superseded Skyhook's pod its heir.
-      const bool is_its =
-          run.controller->uid == id.uid || (run.step->skyhook == id.name && run.controller->kind != id.kind);
-      return is_its && !run.finished() && !run.step->succeeded();
+    const bool busy = std::ranges::any_of(runner_.all(), [&](const steps::Step& step) {
+      if (!step.package || step.finished() || step.is<steps::Succeeded>()) return false;
+      // A Job's pod may outlast it, and a superseded Skyhook's pod its successor.
+      return step.controller->uid == id.uid ||
+             (step.package->skyhook == id.name && step.controller->kind != id.kind);
     });
-    wants.push_back({.id = id, .stance = gate::Stance::Leaving, .busy = busy});
+    requests.push_back({.id = id, .intent = gate::Intent::Leaving, .busy = busy});
   }
 }
 
-std::vector<Filing> NodeWork::advance() {
-  std::vector<Filing> filings;
+std::vector<NodeResult> NodeWork::advance() {
+  std::vector<NodeResult> results;
   for (auto& work : works_) {
-    work.advance();
-    filings.push_back(work.publish());
+    packages::advance(work);
+    results.push_back(publish(work));
   }
-  return filings;
+  if (!gate_.unreadable()) mirror_hold(gate_.hold(), pass_.node);
+  return results;
 }
 
 }  // namespace refit::packages

@@ -3,7 +3,7 @@
 #include <deque>
 #include <vector>
 
-#include "planner/packages/work.hpp"
+#include "planner/packages/skyhook_pass.hpp"
 
 namespace refit::packages {
 
@@ -12,22 +12,23 @@ namespace refit::packages {
 class NodeWork {
  public:
   // Records what the pods have done.
-  NodeWork(planner::NodePass& pass, gate::Visit& visit, const gate::Ledger& ledger, const Rollouts& rollouts);
+  NodeWork(planner::NodePass& pass, gate::NodeGate& gate, steps::Runner& runner, const Rollouts& rollouts);
 
-  void add_wants(std::vector<gate::Want>& wants);
+  void request(std::vector<gate::HoldRequest>& requests);
   // After the gate has decided.
-  [[nodiscard]] std::vector<Filing> advance();
+  [[nodiscard]] std::vector<NodeResult> advance();
 
  private:
   void auto_taint(const Rollouts& rollouts);
   void lift_runtime_taint();
   void line_up();
-  [[nodiscard]] bool lets_later_ones_pass(const Work& work) const;
+  [[nodiscard]] bool lets_later_ones_pass(const SkyhookPass& work) const;
   void sweep_strays();
 
   planner::NodePass& pass_;
-  gate::Visit& visit_;
-  std::deque<Work> works_;  // In the Skyhooks' order.
+  gate::NodeGate& gate_;
+  steps::Runner& runner_;
+  std::deque<SkyhookPass> works_;  // In the Skyhooks' order.
 };
 
 }  // namespace refit::packages

@@ -29,8 +29,8 @@ void Picker::count_claims() {
   if (std::exchange(claims_counted_, true)) return;
   for (const auto& [name, other] : all_) {
     const auto count = [&, &owner = other](const std::string& node) {
-      const auto* report = owner.tally.report(node);
-      if (report == nullptr || !report->can_start || report->failed) return;
+      const auto* report = owner.reports.report(node);
+      if (report == nullptr || !report->can_start() || report->failed()) return;
       // The next node's pod would be refused too, so this one keeps its place.
       if (report->trouble.empty() || (report->wait && report->wait->reason == gate::Reason::PodRefused))
         claim(owner, node);
@@ -45,24 +45,24 @@ void Picker::count_claims() {
 }
 
 void Picker::claim(const Rollout& owner, const std::string& node) {
-  const auto& report = *owner.tally.report(node);
-  if (!report.needs_hold || report.holder) return;
+  const auto& report = *owner.reports.report(node);
+  if (!report.needs_hold || report.holder()) return;
   claimed_.insert(node);
   admission_.claim(report.standing);
-  if (&owner == &rollout_ && !report.standing.held_by_skyhook && owner.compartments.bounds(report.standing))
+  if (&owner == &rollout_ && !held_by_skyhook(report.standing) && owner.compartments.bounds(report.standing))
     promised_[report.compartment] += 1;
 }
 
 std::optional<gate::Wait> Picker::ask(const Lane& lane) const {
   if (!lane.needs_hold) return std::nullopt;
   if (auto wait = admission_.ask(lane.standing)) return wait;
-  if (lane.standing.held_by_skyhook) return std::nullopt;
+  if (held_by_skyhook(lane.standing)) return std::nullopt;
   return rollout_.budget_wait(ledger_, lane.compartment, lane.standing, promised_[lane.compartment]);
 }
 
 std::vector<Picker::Cursor> Picker::cursors(std::size_t compartment, bool only_held) const {
   std::vector<Cursor> all;
-  for (const auto& [lane, candidates] : rollout_.tally.lanes()) {
+  for (const auto& [lane, candidates] : rollout_.reports.lanes()) {
     if (lane.compartment == compartment && (lane.standing.held || !only_held)) {
       all.push_back({&lane, &candidates, candidates.begin()});
     }
@@ -146,8 +146,8 @@ void Picker::admit(const std::string& node) {
 void Picker::note_queue(const Cursor& cursor, gate::Wait wait) {
   gate::Queue queue{std::move(wait), cursor.lane->standing, {}, cursor.candidates->size()};
   for (const auto& member : decision_.batches.members) {
-    const auto* report = rollout_.tally.report(member.first);
-    if (report == nullptr || !report->can_start) continue;
+    const auto* report = rollout_.reports.report(member.first);
+    if (report == nullptr || !report->can_start()) continue;
     if (Lane{report->compartment, report->needs_hold, report->standing} == *cursor.lane) --queue.nodes;
   }
   for (auto next = cursor.next;

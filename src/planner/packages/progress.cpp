@@ -218,6 +218,48 @@ bool Progress::disruptive(const Package& package) const {
   return *stage == Stage::Config && facts(package).owes_post_interrupt;
 }
 
+bool Progress::is_erroring(const Package& package) const {
+  const auto* current = entry(package);
+  return current != nullptr && current->state == State::Erroring && !settled(package);
+}
+
+std::vector<const Package*> Progress::runnable() const {
+  std::vector<const Package*> packages;
+  for (const auto& [name, package] : skyhook_->spec.packages) {
+    if (runnable(package)) packages.push_back(&package);
+  }
+  // What has begun goes on first, which matters when only one may run.
+  std::ranges::stable_sort(packages, {}, [&](const Package* package) {
+    const auto* current = entry(*package);
+    return std::pair(current == nullptr || !current->unfinished(),
+                     !model::is_uninstall(*next_stage(*package)));
+  });
+  return packages;
+}
+
+bool Progress::has_runnable() const {
+  return std::ranges::any_of(skyhook_->spec.packages,
+                             [&](const auto& item) { return runnable(item.second); });
+}
+
+bool Progress::needs_hold() const {
+  return std::ranges::any_of(skyhook_->spec.packages,
+                             [&](const auto& item) { return disruptive(item.second); });
+}
+
+model::Interrupt Progress::merged_interrupt(const Package& interrupter) const {
+  auto merged = interrupt_owed(interrupter);
+  const auto* own = entry(interrupter);
+  for (const auto& [name, package] : skyhook_->spec.packages) {
+    const auto* current = entry(package);
+    if (own != nullptr && own->stage == Stage::Interrupt && current != nullptr &&
+        current->state == State::Skipped) {
+      model::merge_interrupt(merged, interrupt_owed(package));
+    }
+  }
+  return merged.value_or(model::Interrupt{});
+}
+
 void Progress::begin(const Package& package, Stage stage) {
   note_attempt(package.name, package.version, stage);
   // It takes away whichever version is there.
@@ -306,11 +348,11 @@ void Progress::finish(const Package& package, std::int64_t restarts) {
   }
 }
 
-void Progress::finish_interrupt(const Package& carrier) {
+void Progress::finish_interrupt(const Package& interrupter) {
   for (const auto& [name, package] : skyhook_->spec.packages) {
     auto* current = entry(package);
     if (current == nullptr || current->stage != Stage::Interrupt) continue;
-    if (name != carrier.name && current->state != State::Skipped) continue;
+    if (name != interrupter.name && current->state != State::Skipped) continue;
     current->state = State::Complete;
     current->extra.erase(Entry::interrupt_pending);
     auto& known = facts(package);

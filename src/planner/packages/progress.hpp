@@ -53,6 +53,14 @@ class Progress {
   [[nodiscard]] std::optional<model::Interrupt> interrupt_owed(const model::Package& package) const;
   // Whether its remaining stages need the node held.
   [[nodiscard]] bool disruptive(const model::Package& package) const;
+  [[nodiscard]] bool is_erroring(const model::Package& package) const;
+  // Its own interrupt, with those of the packages that leave theirs to it.
+  [[nodiscard]] model::Interrupt merged_interrupt(const model::Package& interrupter) const;
+
+  // Of all the packages.
+  [[nodiscard]] std::vector<const model::Package*> runnable() const;
+  [[nodiscard]] bool has_runnable() const;
+  [[nodiscard]] bool needs_hold() const;
 
   // Puts the entry at `stage`, in progress.
   void begin(const model::Package& package, model::Stage stage);

@@ -41,7 +41,7 @@ bool Rollout::enter(const planner::Cluster& cluster, const model::Node& node,
   const bool was_selected = compartments.of(node.name).has_value();
   const bool moved = compartments.enter(node, standing);
   if (was_selected != compartments.of(node.name).has_value()) {
-    tally.strike(node.name);
+    reports.strike(node.name);
     note_config_map(cluster, node_config_map_name(*skyhook, node.name));
   }
   return moved;
@@ -49,7 +49,7 @@ bool Rollout::enter(const planner::Cluster& cluster, const model::Node& node,
 
 bool Rollout::strike(const planner::Cluster& cluster, const std::string& node) {
   const bool moved = compartments.strike(node);
-  tally.strike(node);
+  reports.strike(node);
   residue.erase(node);
   declined.erase(node);
   note_config_map(cluster, node_config_map_name(*skyhook, node));
@@ -80,22 +80,23 @@ bool Rollout::note_config_map(const planner::Cluster& cluster, const std::string
   return false;
 }
 
-bool Rollout::file(const model::Node& node, Filing filing) {
-  bool changed = filing.residue ? residue.insert(node.name).second : residue.erase(node.name) > 0;
-  if (!filing.report || !filing.report->on_offer) declined.erase(node.name);
-  if (!filing.report) return tally.strike(node.name) || changed;
+bool Rollout::file(const model::Node& node, NodeResult result) {
+  bool changed = result.residue ? residue.insert(node.name).second : residue.erase(node.name) > 0;
+  if (!result.report || result.report->eligibility != Eligibility::MayJoin) declined.erase(node.name);
+  if (!result.report) return reports.strike(node.name) || changed;
   const auto state = node.annotations.find(skyhook->api->node_state_among(node.annotations, skyhook->name));
-  return tally.enter(node.name, std::move(*filing.report),
-                     state == node.annotations.end() ? nullptr : &state->second) ||
+  return reports.enter(node.name, std::move(*result.report),
+                       state == node.annotations.end() ? nullptr : &state->second) ||
          changed;
 }
 
 bool Rollout::conclude() {
   const auto before = std::pair(finished, cleaning);
   const bool valid = skyhook->problem.empty();
-  finished = valid && !config_pending() && tally.counts().done == compartments.selected();
-  cleaning = skyhook->deleting && !may_have_heir &&
-             (!valid || !skyhook->has_finalizer() || (!deletion_block() && tally.counts().to_uninstall == 0));
+  finished = valid && !config_pending() && reports.counts().done == compartments.selected();
+  cleaning =
+      skyhook->deleting && !may_have_successor &&
+      (!valid || !skyhook->has_finalizer() || (!deletion_block() && reports.counts().to_uninstall == 0));
   const bool finishing_matters = skyhook->spec.sequence_all || skyhook->disabled();
   return cleaning != before.second || (finished != before.first && finishing_matters);
 }
@@ -103,10 +104,10 @@ bool Rollout::conclude() {
 std::optional<DeletionBlock> Rollout::deletion_block() const {
   if (!skyhook->deleting) return std::nullopt;
   const auto can_uninstall = [](const auto& item) { return item.second.uninstall_enabled; };
-  if (tally.counts().malformed > 0 && std::ranges::any_of(skyhook->spec.packages, can_uninstall)) {
+  if (reports.counts().malformed > 0 && std::ranges::any_of(skyhook->spec.packages, can_uninstall)) {
     return DeletionBlock::Malformed;
   }
-  if (tally.counts().to_uninstall == 0) return std::nullopt;
+  if (reports.counts().to_uninstall == 0) return std::nullopt;
   if (skyhook->paused()) return DeletionBlock::Paused;
   if (skyhook->disabled()) return DeletionBlock::Disabled;
   return std::nullopt;
@@ -126,7 +127,7 @@ std::optional<gate::Wait> Rollout::budget_wait(const gate::Ledger& ledger, std::
   std::vector<std::string> held;
   for (const auto& node : ledger.held()) {
     const auto& other = ledger.standing(node);
-    if (other.held_by_skyhook && compartments.bounds(other) && compartments.of(node) == compartment)
+    if (held_by_skyhook(other) && compartments.bounds(other) && compartments.of(node) == compartment)
       held.push_back(node);
   }
   const auto owner = skyhook->holder_id().text();

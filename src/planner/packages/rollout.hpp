@@ -7,12 +7,12 @@
 
 #include "planner/packages/compartments.hpp"
 #include "planner/packages/progress.hpp"
-#include "planner/packages/tally.hpp"
+#include "planner/packages/reports.hpp"
 
 namespace refit::packages {
 
 // What a pass over a node leaves for one rollout.
-struct Filing {
+struct NodeResult {
   std::string skyhook;
   std::optional<NodeReport> report;  // Empty if the node is not selected.
   bool residue = false;              // Keys or running steps remain that clean-up must wait for.
@@ -29,7 +29,7 @@ struct Rollout {
   std::shared_ptr<const model::DeploymentPolicy> policy;
   std::string policy_problem;  // Why the policy that it names cannot be used, if so.
   Compartments compartments;
-  Tally tally;
+  NodeReports reports;
   planner::Names residue;
 
   LiveConfigs wanted_configs;
@@ -41,7 +41,7 @@ struct Rollout {
   bool finished = false;
   bool cleaning = false;
   // A deleted Skyhook, before the server has been asked for a NodeWright that the cache may lack.
-  bool may_have_heir = false;
+  bool may_have_successor = false;
 
   std::vector<std::string> picking;  // Picks on their way to the server.
   // Nodes whose pods would be lost, or not fit elsewhere. Forgotten a while after the cluster changes.
@@ -54,13 +54,13 @@ struct Rollout {
   bool note_config_map(const planner::Cluster& cluster, const std::string& name);
   bool conclude();
   // Returns whether anything changed.
-  bool file(const model::Node& node, Filing filing);
+  bool file(const model::Node& node, NodeResult result);
 
-  [[nodiscard]] bool surveyed() const { return std::ssize(tally.rows()) == compartments.selected(); }
+  [[nodiscard]] bool surveyed() const { return std::ssize(reports.rows()) == compartments.selected(); }
   [[nodiscard]] bool config_pending() const { return configs != wanted_configs; }
   [[nodiscard]] bool usable() const { return skyhook->problem.empty() && policy_problem.empty(); }
   [[nodiscard]] bool complete() const {
-    return finished && usable() && !skyhook->paused() && tally.counts().complete == compartments.selected();
+    return finished && usable() && !skyhook->paused() && reports.counts().complete == compartments.selected();
   }
   // The stored status has yet to say so.
   [[nodiscard]] bool newly_complete() const {

@@ -73,7 +73,7 @@ class ConfigChanges {
   template <typename Test>
   [[nodiscard]] bool any_member(Test test) const {
     return std::ranges::any_of(skyhook_.status.batches.members, [&](const auto& member) {
-      const auto* report = rollout_.tally.report(member.first);
+      const auto* report = rollout_.reports.report(member.first);
       return report != nullptr && test(*report);
     });
   }
@@ -84,7 +84,7 @@ class ConfigChanges {
     const auto& wanted = rollout_.wanted_configs.at(name);
     if (live != rollout_.configs.end() && live->second == wanted) return false;
     // A node's first record takes it to have run what is live, so that must be stored before it changes.
-    if (live != rollout_.configs.end() && rollout_.tally.counts().unrecorded > 0) return true;
+    if (live != rollout_.configs.end() && rollout_.reports.counts().unrecorded > 0) return true;
 
     const bool failing = any_member([&](const NodeReport& report) { return report.failing.contains(name); });
     const bool in_use = any_member([&](const NodeReport& report) {
@@ -92,7 +92,7 @@ class ConfigChanges {
     });
     if (live != rollout_.configs.end() && in_use && !failing) return false;
 
-    const bool installed = std::ranges::any_of(rollout_.tally.states(), [&](const auto& group) {
+    const bool installed = std::ranges::any_of(rollout_.reports.states(), [&](const auto& group) {
       return group.second.entries.contains(package.key());
     });
     if (live != rollout_.configs.end() || (installed && !updates_.contains(name))) {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "planner/core/plan.hpp"
 #include "planner/gate/line.hpp"
 #include "planner/packages/rollout.hpp"
-#include "planner/plan.hpp"
 
 namespace refit::packages {
 

@@ -31,17 +31,18 @@ class Mirror {
   // They are most of a large status, so they are compared with the stored ones in place.
   void add_changes(json::object& patch) const {
     std::map<const void*, json::value> states;
-    add_changes(patch, state_map, [&](std::string_view /*node*/, const Tally::Row& row) -> json::value* {
-      if (!has_state(row)) return nullptr;
-      auto& state = states[row.state];
-      if (state.is_null()) state = model::node_state_for_status(row.state->second.entries);
-      return &state;
-    });
+    add_changes(patch, state_map,
+                [&](std::string_view /*node*/, const NodeReports::Row& row) -> json::value* {
+                  if (!has_state(row)) return nullptr;
+                  auto& state = states[row.state];
+                  if (state.is_null()) state = model::node_state_for_status(row.state->second.entries);
+                  return &state;
+                });
     json::value text;
-    add_changes(patch, status_map, [&](std::string_view node, const Tally::Row& row) {
+    add_changes(patch, status_map, [&](std::string_view node, const NodeReports::Row& row) {
       return has_status(node, row) ? &(text = model::name_of(row.report.status)) : nullptr;
     });
-    add_changes(patch, boot_id_map, [&](std::string_view /*node*/, const Tally::Row& row) {
+    add_changes(patch, boot_id_map, [&](std::string_view /*node*/, const NodeReports::Row& row) {
       return has_boot_id(row) ? &(text = row.report.boot_id) : nullptr;
     });
   }
@@ -64,7 +65,7 @@ class Mirror {
   template <typename Wanted>
   void add_changes(json::object& patch, std::string_view map, Wanted wanted) const {
     const auto stored = rollout_.skyhook->status[map];
-    const auto& rows = rollout_.tally.rows();
+    const auto& rows = rollout_.reports.rows();
     json::object changes;
     std::size_t kept = 0;
     for (const auto& [node, row] : rows) {
@@ -88,17 +89,17 @@ class Mirror {
     model::put(patch, map, std::move(changes));
   }
 
-  [[nodiscard]] bool has_state(const Tally::Row& row) const {
-    return row.state != nullptr && (cuts_ < 1 || !row.report.done) && (cuts_ < 3 || row.report.failed) &&
+  [[nodiscard]] bool has_state(const NodeReports::Row& row) const {
+    return row.state != nullptr && (cuts_ < 1 || !row.report.done()) && (cuts_ < 3 || row.report.failed()) &&
            cuts_ < 4;
   }
 
-  [[nodiscard]] bool has_status(std::string_view node, const Tally::Row& row) const {
-    return (cuts_ < 2 || !row.report.done) &&
+  [[nodiscard]] bool has_status(std::string_view node, const NodeReports::Row& row) const {
+    return (cuts_ < 2 || !row.report.done()) &&
            (cuts_ < 4 || rollout_.skyhook->status.batches.members.contains(node));
   }
 
-  [[nodiscard]] bool has_boot_id(const Tally::Row& row) const {
+  [[nodiscard]] bool has_boot_id(const NodeReports::Row& row) const {
     return !row.report.boot_id.empty() && cuts_ < 5;
   }
 
@@ -107,7 +108,7 @@ class Mirror {
     constexpr std::size_t longest_status = 11;
     constexpr std::size_t time_bytes = 20;
     std::size_t sum = 0;
-    for (const auto& [name, row] : rollout_.tally.rows()) {
+    for (const auto& [name, row] : rollout_.reports.rows()) {
       const auto key = name.size() + punctuation;
       if (has_state(row)) sum += key + row.state->first.size();
       if (has_status(name, row)) sum += key + longest_status;
@@ -153,10 +154,10 @@ void write_progress(const Rollout& rollout, const Situation& situation,
                     const model::ConfigUpdates& config_updates, json::object& status) {
   using enum model::Status;
   const auto& skyhook = *rollout.skyhook;
-  const auto& census = situation.census;
-  status["nodesInProgress"] = std::ssize(census.with(InProgress)) + std::ssize(census.with(Erroring));
+  const auto& by_status = situation.by_status;
+  status["nodesInProgress"] = std::ssize(by_status.with(InProgress)) + std::ssize(by_status.with(Erroring));
   status["completeNodes"] =
-      fmt::format("{}/{}", census.with(Complete).size(), rollout.compartments.selected());
+      fmt::format("{}/{}", by_status.with(Complete).size(), rollout.compartments.selected());
   if (situation.status == Complete) status["observedGeneration"] = skyhook.generation;
   json::object updates;
   for (const auto& [package, keys] : config_updates) updates[package] = json::array(keys.begin(), keys.end());
@@ -184,7 +185,7 @@ bool is_behind_whole_skyhook(const Rollouts& all, const Rollout& rollout) {
 
 }  // namespace
 
-model::Status roll_up(const Rollouts& all, const Rollout& rollout, const Census& census) {
+model::Status roll_up(const Rollouts& all, const Rollout& rollout, const NodesByStatus& by_status) {
   using enum model::Status;
   const auto& skyhook = *rollout.skyhook;
   if (!skyhook.problem.empty()) return Blocked;
@@ -194,21 +195,21 @@ model::Status roll_up(const Rollouts& all, const Rollout& rollout, const Census&
   if (!rollout.usable()) return Blocked;
   if (is_behind_whole_skyhook(all, rollout)) return Waiting;
   for (const auto status : {InProgress, Erroring, Blocked, Waiting, Unknown}) {
-    if (!census.with(status).empty()) return status;
+    if (!by_status.with(status).empty()) return status;
   }
   return Waiting;  // For a config change to be taken.
 }
 
 std::vector<CompartmentFigures> compartment_figures(const Rollout& rollout) {
   std::vector<CompartmentFigures> all(rollout.compartments.size());
-  for (const auto& [name, row] : rollout.tally.rows()) {
+  for (const auto& [name, row] : rollout.reports.rows()) {
     all[row.report.compartment].in_progress += row.report.status == model::Status::InProgress ? 1 : 0;
   }
   for (std::size_t index = 0; index < all.size(); ++index) {
     auto& one = all[index];
     one.matched = rollout.compartments.nodes(index);
     one.ceiling = rollout.compartments.ceiling(index);
-    one.completed = rollout.tally.done_in(index);
+    one.completed = rollout.reports.done_in(index);
     one.progress_percent = one.matched == 0 ? 0 : one.completed * 100 / one.matched;
   }
   return all;
@@ -224,9 +225,9 @@ json::object status_changes(const Rollouts& all, const Rollout& rollout, const B
                             const model::ConfigUpdates& config_updates, const std::string& write_error,
                             Instant now) {
   const auto& skyhook = *rollout.skyhook;
-  const Census census(rollout.tally);
+  const NodesByStatus by_status(rollout.reports);
   const Mirror mirror(rollout);
-  const Situation situation{census, decision, roll_up(all, rollout, census), write_error,
+  const Situation situation{by_status, decision, roll_up(all, rollout, by_status), write_error,
                             mirror.truncation()};
 
   json::object before;

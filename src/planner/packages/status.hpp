@@ -8,7 +8,8 @@
 namespace refit::packages {
 
 // The Skyhook's own status, from its nodes'.
-[[nodiscard]] model::Status roll_up(const Rollouts& all, const Rollout& rollout, const Census& census);
+[[nodiscard]] model::Status roll_up(const Rollouts& all, const Rollout& rollout,
+                                    const NodesByStatus& by_status);
 
 struct CompartmentFigures {
   std::int64_t matched = 0;

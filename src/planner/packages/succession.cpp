@@ -17,9 +17,9 @@ constexpr std::size_t most_handed_over_at_once = 32;
 // After upstream was rolled back, the Skyhook may have been edited since it was copied. Empty if not.
 std::string contest(const planner::Cluster& cluster, std::string_view name) {
   const auto* older = cluster.skyhooks.get(name);
-  const auto* heir = cluster.nodewrights.get(name);
-  if (older == nullptr || heir == nullptr || older->superseded() || older->deleting) return {};
-  const auto text = model::value_of(heir->annotations, heir->api->mirrored_generation());
+  const auto* successor = cluster.nodewrights.get(name);
+  if (older == nullptr || successor == nullptr || older->superseded() || older->deleting) return {};
+  const auto text = model::value_of(successor->annotations, successor->api->mirrored_generation());
   auto copied = older->generation;
   std::from_chars(text.begin(), text.end(), copied);
   if (older->generation <= copied) return {};
@@ -29,8 +29,8 @@ std::string contest(const planner::Cluster& cluster, std::string_view name) {
       name, older->generation, copied);
 }
 
-bool lacks_status(const Skyhook& heir, const Skyhook& older) {
-  return !older.superseded() && !heir.status["status"] && older.status["status"];
+bool lacks_status(const Skyhook& successor, const Skyhook& older) {
+  return !older.superseded() && !successor.status["status"] && older.status["status"];
 }
 
 json::object status_to_inherit(const Skyhook& older) {
@@ -47,40 +47,40 @@ void rekey(json::object& patch, std::string_view map, std::string (Api::*key)() 
   changes[(model::nodewright_api.*key)()] = value;
 }
 
-PatchObject hand_over(const model::ConfigMap& map, const Skyhook& heir) {
-  json::object patch{{"metadata", json::object{{"ownerReferences", owner_references(heir)}}}};
-  rekey(patch, "labels", map.node.empty() ? &Api::owner_name : &Api::node_metadata, heir.name);
-  rekey(patch, "annotations", &Api::owner_name, heir.name);
+PatchObject hand_over(const model::ConfigMap& map, const Skyhook& successor) {
+  json::object patch{{"metadata", json::object{{"ownerReferences", owner_references(successor)}}}};
+  rekey(patch, "labels", map.node.empty() ? &Api::owner_name : &Api::node_metadata, successor.name);
+  rekey(patch, "annotations", &Api::owner_name, successor.name);
   if (!map.node.empty()) rekey(patch, "annotations", &Api::node_name, map.node);
-  for (const auto& [name, package] : heir.spec.packages) {
-    if (map.name != package_config_map_name(heir, package)) continue;
+  for (const auto& [name, package] : successor.spec.packages) {
+    if (map.name != package_config_map_name(successor, package)) continue;
     rekey(patch, "annotations", &Api::package_name, name);
     rekey(patch, "annotations", &Api::package_version, package.version);
   }
   return {"configmaps", map, std::move(patch)};
 }
 
-PatchObject hand_over(const model::Pod& pod, const Skyhook& heir) {
-  json::object patch{{"metadata", json::object{{"ownerReferences", owner_references(heir)}}}};
+PatchObject hand_over(const model::Pod& pod, const Skyhook& successor) {
+  json::object patch{{"metadata", json::object{{"ownerReferences", owner_references(successor)}}}};
   for (const auto key : {&Api::owner_name, &Api::package, &Api::interrupt}) {
     const auto value = model::value_of(pod.labels, (model::skyhook_api.*key)());
     if (!value.empty()) rekey(patch, "labels", key, value);
   }
-  if (pod.step->label) rekey(patch, "annotations", &Api::package, pod.step->label->text());
+  if (pod.package->label) rekey(patch, "annotations", &Api::package, pod.package->label->text());
   return {"pods", pod, std::move(patch)};
 }
 
 // Or they would be collected with the Skyhook.
 std::vector<planner::Action> hand_over_all(const planner::Cluster& cluster, const Skyhook& older,
-                                           const Skyhook& heir) {
+                                           const Skyhook& successor) {
   std::vector<planner::Action> actions;
   const auto has_room = [&] { return actions.size() < most_handed_over_at_once; };
   for (const auto* pod : cluster.pods.in_namespace(cluster.settings.ns)) {
-    if (has_room() && pod->step && !pod->terminating && pod->controller->uid == older.uid)
-      actions.emplace_back(hand_over(*pod, heir));
+    if (has_room() && pod->package && !pod->terminating && pod->controller->uid == older.uid)
+      actions.emplace_back(hand_over(*pod, successor));
   }
   for (const auto& [key, map] : cluster.config_maps) {
-    if (has_room() && map->owner->uid == older.uid) actions.emplace_back(hand_over(*map, heir));
+    if (has_room() && map->owner->uid == older.uid) actions.emplace_back(hand_over(*map, successor));
   }
   return actions;
 }
@@ -99,17 +99,17 @@ std::vector<planner::Action> say_why_it_rests(const Skyhook& older, const std::s
 
 // Upstream keeps no record of an interrupt's ID, and the host knows this one by the Skyhook's.
 void keep_interrupt_ids(const Rollout& rollout, const Skyhook& older, StringMap& annotations) {
-  const auto& heir = *rollout.skyhook;
-  const auto state = model::node_state_of(annotations, heir.api->node_state(heir.name));
-  const auto stored = model::PackageRecord::of(annotations, heir.name);
+  const auto& successor = *rollout.skyhook;
+  const auto state = model::node_state_of(annotations, successor.api->node_state(successor.name));
+  const auto stored = model::PackageRecord::of(annotations, successor.name);
   if (!state) return;
-  Progress progress(heir, rollout.configs, *state, stored);
+  Progress progress(successor, rollout.configs, *state, stored);
   for (auto& [key, facts] : progress.record.packages) {
     const auto& entry = state->at(key);
     if (!model::is_interrupt(entry.stage) || !entry.unfinished() || stored.packages.contains(key)) continue;
     facts.interrupt_id = older.generation_id();
     facts.interrupting = true;
-    annotations[model::own::package_record(heir.name)] = progress.record.text();
+    annotations[model::own::package_record(successor.name)] = progress.record.text();
   }
 }
 
@@ -153,25 +153,25 @@ std::shared_ptr<const Skyhook> object_to_roll_out(const planner::Cluster& cluste
   if (!live || older == nullptr || older == live.get()) return live;
   auto doubt = contest(cluster, name);
   if (doubt.empty() && !lacks_status(*live, *older)) return live;
-  auto heir = std::make_shared<Skyhook>(*live);
+  auto successor = std::make_shared<Skyhook>(*live);
   if (doubt.empty()) {
-    heir->status = model::SkyhookStatus::from_json(json::value(status_to_inherit(*older)));
-    heir->borrows_status = true;
+    successor->status = model::SkyhookStatus::from_json(json::value(status_to_inherit(*older)));
+    successor->borrows_status = true;
   } else {
-    heir->problem = std::move(doubt);
+    successor->problem = std::move(doubt);
   }
-  return heir;
+  return successor;
 }
 
 std::vector<planner::Action> plan_succession(const planner::Cluster& cluster, const std::string& name,
                                              Instant now) {
   const auto* older = cluster.skyhooks.get(name);
-  const auto* heir = cluster.nodewrights.get(name);
-  if (older == nullptr || (heir == nullptr && !older->superseded())) return {};
+  const auto* successor = cluster.nodewrights.get(name);
+  if (older == nullptr || (successor == nullptr && !older->superseded())) return {};
   if (const auto doubt = contest(cluster, name); !doubt.empty())
     return say_why_it_rests(*older, "Contested", doubt, now);
-  if (heir != nullptr && lacks_status(*heir, *older))
-    return {PatchObject{heir->api->plural, *heir, {{"status", status_to_inherit(*older)}}, true}};
+  if (successor != nullptr && lacks_status(*successor, *older))
+    return {PatchObject{successor->api->plural, *successor, {{"status", status_to_inherit(*older)}}, true}};
   json::object patch;
   if (!older->superseded()) {
     object_at(patch, {"metadata", "annotations"})[model::own::superseded] = "true";
@@ -183,7 +183,7 @@ std::vector<planner::Action> plan_succession(const planner::Cluster& cluster, co
                   name),
       now);
   if (!actions.empty() || !older->has_finalizer()) return actions;
-  if (heir != nullptr) actions = hand_over_all(cluster, *older, *heir);
+  if (successor != nullptr) actions = hand_over_all(cluster, *older, *successor);
   if (!actions.empty()) return actions;
   planner::set_finalizer(patch, older->finalizers, older->api->finalizer(), false);
   return {PatchObject{older->api->plural, *older, std::move(patch)}};

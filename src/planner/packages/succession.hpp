@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "planner/core/plan.hpp"
 #include "planner/packages/rollout.hpp"
-#include "planner/plan.hpp"
 
 // How a NodeWright takes the place of the Skyhook of its name, at any point of a rollout.
 namespace refit::packages {

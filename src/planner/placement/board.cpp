@@ -46,7 +46,7 @@ bool Board::selects(const model::PodTerm& term, const model::Pod& pod) const {
   return term.selector && term.selector->matches(pod.labels) && looks_in(term, pod.ns);
 }
 
-const Board::GroupsByValue& Board::by_value(const Census::Groups& groups, const std::string& label) const {
+const Board::GroupsByValue& Board::by_value(const PodIndex::Groups& groups, const std::string& label) const {
   const auto [index, is_new] = by_value_.try_emplace({&groups, label});
   if (!is_new) return index->second;
   for (const auto& [address, pods] : groups) {
@@ -74,8 +74,8 @@ bool Board::comes_from_dra(const std::string& resource) const {
 
 void Board::each_selected(std::string_view ns, const model::Selector& selector,
                           const PodVisitor& visit) const {
-  const auto groups = cluster_.census().by_labels.find(ns);
-  if (groups == cluster_.census().by_labels.end()) return;
+  const auto groups = cluster_.pod_index().by_labels.find(ns);
+  if (groups == cluster_.pod_index().by_labels.end()) return;
   const auto visit_group = [&](const Pods& pods) {
     if (!selector.matches(pods.front()->labels)) return;
     for (const auto* pod : pods) {
@@ -102,7 +102,7 @@ void Board::each_selected(const model::PodTerm& term, const PodVisitor& visit) c
     for (const auto& ns : term.namespaces) each_selected(ns, *term.selector, visit);
     return;
   }
-  for (const auto& [ns, groups] : cluster_.census().by_labels) {
+  for (const auto& [ns, groups] : cluster_.pod_index().by_labels) {
     if (looks_in(term, ns)) each_selected(ns, *term.selector, visit);
   }
 }
@@ -117,7 +117,7 @@ void Board::each_selecting(const model::Pod& pod, std::vector<model::PodTerm> mo
       }
     }
   };
-  const auto& index = cluster_.census().by_peer_rules;
+  const auto& index = cluster_.pod_index().by_peer_rules;
   for (const auto groups : {index.find(pod.ns), index.find("")}) {
     if (groups == index.end()) continue;
     for (const auto& [rules, owners] : groups->second) visit_group(owners);

@@ -7,11 +7,17 @@
 #include <unordered_map>
 #include <vector>
 
-#include "planner/cluster.hpp"
-#include "planner/placement/layout.hpp"
+#include "planner/core/cluster.hpp"
+#include "planner/core/layout.hpp"
 
 namespace refit::placement {
 
+using planner::Domains;
+using planner::Layout;
+using planner::Load;
+using planner::PodIndex;
+using planner::Pods;
+using planner::Site;
 using Sites = std::vector<const Site*>;
 
 // The cluster, with some pods moved in thought. The cluster must not change while the board lives.
@@ -47,7 +53,7 @@ class Board {
  private:
   using GroupsByValue = std::unordered_map<std::string_view, std::vector<const Pods*>>;
 
-  [[nodiscard]] const GroupsByValue& by_value(const Census::Groups& groups, const std::string& label) const;
+  [[nodiscard]] const GroupsByValue& by_value(const PodIndex::Groups& groups, const std::string& label) const;
   [[nodiscard]] bool looks_in(const model::PodTerm& term, const std::string& ns) const;
   Load& own_load(const Site& site);
 
@@ -57,7 +63,7 @@ class Board {
   std::map<std::size_t, Load> changed_loads_;
   std::unordered_map<const model::Pod*, const Site*> moved_;
   // Filled as it is needed. Keeping it for all pods between boards would cost several MiB.
-  mutable std::map<std::pair<const Census::Groups*, std::string>, GroupsByValue> by_value_;
+  mutable std::map<std::pair<const PodIndex::Groups*, std::string>, GroupsByValue> by_value_;
   mutable planner::ByName<bool> from_dra_;  // Of the resources that were asked about.
 };
 

@@ -61,7 +61,7 @@ Test usable(const Board& /*board*/, const Pod& pod) {
   static const auto silence = no_schedule(model::unreachable_taint);
   return [&pod](const Site& site) -> Finding {
     const auto& node = *site.node;
-    const auto& unready = node.readiness == model::Readiness::Silent ? silence : not_ready;
+    const auto& unready = node.unreachable() ? silence : not_ready;
     if (!node.ready() && (site.barred || !model::tolerated(unready, pod.tolerations))) {
       return Objection{"is not Ready", "are not Ready"};
     }

@@ -7,11 +7,12 @@
 #include <string_view>
 #include <vector>
 
-#include "planner/cluster.hpp"
+#include "planner/core/cluster.hpp"
 
 // Predicts what kube-scheduler would do. Equal input gives equal output.
 namespace refit::placement {
 
+using planner::Pods;
 // The names of nodes that are held, or about to be. No pod lands on one.
 using Unusable = planner::Names;
 // The pods that will be evicted from an unusable node: none, if it is only cordoned.

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "planner/cluster.hpp"
+#include "planner/core/cluster.hpp"
 
 namespace refit::standbys {
 

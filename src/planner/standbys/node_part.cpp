@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "model/names.hpp"
-#include "planner/standbys/siting.hpp"
+#include "planner/standbys/node_chooser.hpp"
 
 namespace refit::standbys {
 namespace {
@@ -23,7 +23,8 @@ bool may_get_standby(const planner::Cluster& cluster, const planner::Names& held
     return each.state != State::Releasing && !held.contains(each.node());
   };
   return std::ranges::any_of(volume.standbys, is_coming) ||
-         (volume.is_settled() && Siting(cluster, held, volume).pick([](const std::string&) { return true; }));
+         (volume.is_settled() &&
+          NodeChooser(cluster, held, volume).pick([](const std::string&) { return true; }));
 }
 
 }  // namespace
@@ -40,29 +41,27 @@ void keep_steering_labels(planner::NodePass& pass) {
   }
 }
 
-std::vector<std::string> served_claims(const planner::Cluster& cluster, const placement::Pods& pods) {
-  if (cluster.standby_volumes.empty()) return {};
+std::optional<model::Wait> await_standbys(planner::NodePass& pass, const planner::Names& held,
+                                          const planner::Pods& leaving, model::Hold& hold, Instant since,
+                                          Instant latest) {
   planner::Names claims;
-  for (const auto* pod : pods) {
+  for (const auto* pod : leaving) {
     if (pod->controller->uid.empty()) continue;  // It would not come back.
     for (const auto& claim : pod->claims) {
-      if (Volume(cluster, claim).is_served()) claims.insert(claim);
+      if (Volume(pass.cluster, claim).is_served()) claims.insert(claim);
     }
   }
-  return {claims.begin(), claims.end()};
-}
-
-std::optional<gate::Wait> await_standbys(planner::NodePass& pass, const planner::Names& held,
-                                         const model::Preparation& preparation, Instant latest) {
-  for (const auto& claim : preparation.claims) {
+  if (!claims.empty()) hold.standbys = {since, {claims.begin(), claims.end()}};
+  if (latest <= pass.now) return std::nullopt;
+  for (const auto& claim : claims) {
     const Volume volume(pass.cluster, claim);
     if (has_usable_standby(pass.cluster, held, volume) || !may_get_standby(pass.cluster, held, volume))
       continue;
-    const auto deadline = std::min(latest, preparation.since + volume.owner->prepare_timeout);
+    const auto deadline = std::min(latest, since + volume.owner->prepare_timeout);
     if (pass.reached(deadline)) continue;
-    return gate::Wait{gate::Reason::AwaitingStandby,
-                      fmt::format("the drain waits for claim {} to be attached to another node", claim),
-                      deadline};
+    return model::Wait{model::WaitReason::AwaitingStandby,
+                       fmt::format("the drain waits for claim {} to be attached to another node", claim),
+                       deadline};
   }
   return std::nullopt;
 }

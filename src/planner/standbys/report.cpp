@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "model/sparse.hpp"
-#include "planner/plan.hpp"
+#include "planner/core/plan.hpp"
 
 namespace refit::standbys {
 namespace {

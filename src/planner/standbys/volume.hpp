@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "planner/cluster.hpp"
+#include "planner/core/cluster.hpp"
 
 namespace refit::standbys {
 
@@ -38,7 +38,7 @@ struct Volume {
   const model::StandbyVolume* owner = nullptr;
   Result<Terms> terms;  // Or why it can have no standby.
 
-  placement::Pods users;                         // Those on a node.
+  planner::Pods users;                           // Those on a node.
   planner::Names used_on;                        // Their nodes.
   std::vector<Standby> standbys;                 // The first to give up comes first.
   std::vector<const model::Attachment*> others;  // Primaries, old and new. Only Kubernetes deletes these.

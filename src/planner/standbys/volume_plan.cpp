@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "model/names.hpp"
 #include "planner/placement/standby_scorers.hpp"
-#include "planner/standbys/siting.hpp"
+#include "planner/standbys/node_chooser.hpp"
 
 namespace refit::standbys {
 namespace {
@@ -44,7 +44,7 @@ class VolumePass {
     const bool is_marked = claim != nullptr && (claim->has_standby_finalizer() || pending());
     if (volume_.owner == nullptr && !is_marked && cluster_.attachments_for(volume_.key).empty()) return {};
     auto& report = plan_.report.emplace(Report::of(volume_));
-    if (volume_.is_served()) siting_.emplace(cluster_, held_, volume_);
+    if (volume_.is_served()) chooser_.emplace(cluster_, held_, volume_);
     const auto lull = reason_to_have_none();
     std::tie(report.verdict, report.message) =
         lull.value_or(Lull(Verdict::Ready, "its standbys are attached"));
@@ -71,11 +71,11 @@ class VolumePass {
   }
 
   // The first that is due is taken.
-  void propose(Step step) {
-    asked_of_.insert(step.node);
-    const auto& retry = memory_.retries[step.node];
+  void propose(Request request) {
+    asked_of_.insert(request.node);
+    const auto& retry = memory_.retries[request.node];
     if (!retry.error().empty()) tell(Verdict::WriteRefused, retry.error());
-    if (!plan_.step && reached(retry.due())) plan_.step = std::move(step);
+    if (!plan_.request && reached(retry.due())) plan_.request = std::move(request);
   }
 
   [[nodiscard]] const model::PendingStandby* pending() const {
@@ -141,7 +141,7 @@ class VolumePass {
     if (standby.state != State::Ready &&
         reached(attachment.created + (standby.state == State::Failed ? error_patience : silence_patience)))
       return failed_to_attach;
-    if (siting_->suits(attachment.node) && slots_lacking(attachment).value_or(-1) < 0) return "";
+    if (chooser_->suits(attachment.node) && slots_lacking(attachment).value_or(-1) < 0) return "";
     const auto since = unfit_since[attachment.uid] =
         memory_.unfit_since.try_emplace(attachment.uid, now_).first->second;
     return reached(since + unfit_patience) ? "NodeUnfit" : "";
@@ -197,7 +197,7 @@ class VolumePass {
     if (!hurries && !reached(since + release_delay)) return;
     const auto& read = memory_.just_read;
     const bool is_confirmed = read && read->node == name && now_ - read->asked < oldest_reading;
-    propose(is_confirmed ? Step{name, Detach{attachment}} : Step{name, Confirm{}});
+    propose(is_confirmed ? Request{name, Detach{attachment}} : Request{name, Confirm{}});
   }
 
   void add_standby() {
@@ -236,7 +236,7 @@ class VolumePass {
     const auto& [node, last] =
         *std::ranges::max_element(memory_.failures, {}, [](const auto& item) { return item.second.time; });
     const bool all_failed =
-        !siting_->pick([&](const std::string& each) { return !memory_.failures.contains(each); });
+        !chooser_->pick([&](const std::string& each) { return !memory_.failures.contains(each); });
     if (memory_.failures.size() < nodes_to_try && !all_failed) return false;
     tell(Verdict::AttachFailed, fmt::format("{} of the nodes failed to attach it, the last being {}: {}",
                                             memory_.failures.size(), node, last.error));
@@ -245,11 +245,11 @@ class VolumePass {
 
   [[nodiscard]] Result<std::string> next_node() const {
     if (const auto* earlier = pending()) {
-      auto same = siting_->pick([&](const std::string& node) { return node == earlier->node; });
+      auto same = chooser_->pick([&](const std::string& node) { return node == earlier->node; });
       return same ? same : invalid("a request to attach it to node {} may still arrive", earlier->node);
     }
-    auto untried = siting_->pick([&](const std::string& node) { return !memory_.failures.contains(node); });
-    return untried ? untried : siting_->pick([](const std::string&) { return true; });
+    auto untried = chooser_->pick([&](const std::string& node) { return !memory_.failures.contains(node); });
+    return untried ? untried : chooser_->pick([](const std::string&) { return true; });
   }
 
   [[nodiscard]] Instant settles_at(const model::PendingStandby& note) const {
@@ -279,8 +279,8 @@ class VolumePass {
   const Volume volume_;
   Memory& memory_;
   Instant now_;
-  std::optional<Siting> siting_;  // If the volume is served.
-  planner::Names asked_of_;       // The nodes of the steps that were proposed.
+  std::optional<NodeChooser> chooser_;  // If the volume is served.
+  planner::Names asked_of_;             // The nodes of the requests that were proposed.
   VolumePlan plan_;
 };
 

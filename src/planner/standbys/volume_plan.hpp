@@ -29,7 +29,7 @@ struct PatchClaim {
   std::string read_first;  // The name of an attachment that the watch may not have shown yet, if any.
 };
 
-// The first step of a release, which takes the steering label away.
+// The first request of a release, which takes the steering label away.
 struct Announce {
   model::Identity attachment;
   json::object patch;
@@ -42,7 +42,7 @@ struct Detach {
   model::Identity attachment;
 };
 
-struct Step {
+struct Request {
   std::string node;  // Empty if it is about the claim alone.
   std::variant<Attach, PatchClaim, Announce, Confirm, Detach> action;
 };
@@ -55,7 +55,7 @@ struct Urgency {
 };
 
 struct VolumePlan {
-  std::optional<Step> step;
+  std::optional<Request> request;
   Urgency urgency;
   std::optional<Report> report;  // Empty if Refit has no business with the claim.
   std::optional<Instant> wake_at;

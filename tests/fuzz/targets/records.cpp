@@ -6,9 +6,9 @@
 #include "model/hold.hpp"
 #include "model/names.hpp"
 #include "model/node_state.hpp"
+#include "model/package_pod.hpp"
 #include "model/package_record.hpp"
 #include "model/schedule.hpp"
-#include "model/step.hpp"
 #include "model/upgrade_record.hpp"
 #include "targets.hpp"
 
@@ -68,8 +68,8 @@ bool upgrade_record(std::string_view input) {
 
 // Any pod can carry this annotation.
 bool step_label(std::string_view input) {
-  const auto label = model::StepLabel::parse(input);
-  require(!label || model::StepLabel::parse(label->text()).value().text() == label->text());
+  const auto label = model::StageLabel::parse(input);
+  require(!label || model::StageLabel::parse(label->text()).value().text() == label->text());
   return label.has_value();
 }
 

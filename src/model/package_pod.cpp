@@ -1,0 +1,136 @@
+#include "model/package_pod.hpp"
+
+#include <algorithm>
+
+#include "base/encoding.hpp"
+#include "model/meta.hpp"
+#include "model/names.hpp"
+#include "model/sparse.hpp"
+
+namespace refit::model {
+namespace {
+
+std::optional<Exit> exit_from_json(JsonView state) {
+  const auto ended = state["terminated"];
+  if (!ended) return std::nullopt;
+  return Exit{ended["exitCode"].integer(), ended["reason"].string(), ended["message"].string()};
+}
+
+void read_agent_container(JsonView agent, PackagePod& pod) {
+  static const auto reboot = interrupt_payload({InterruptType::Reboot});
+  const auto& args = agent["args"].array();
+  pod.reboots = !args.empty() && JsonView(args.back()).text() == reboot;
+  for (const JsonView variable : agent["env"].array()) {
+    const auto name = variable["name"].text();
+    if (name == agent_env::resource_id) pod.resource_id = variable["value"].string();
+    if (name == agent_env::ordered_at_boot && agent["name"].text() == "interrupt")
+      pod.ordered_at_boot = variable["value"].string();
+    if (pod.digest.empty() && std::ranges::count(agent_env::all, name) == 0)
+      pod.env.push_back(variable.value());
+  }
+  if (!pod.digest.empty()) return;
+  const auto requests = agent["resources"]["requests"];
+  const auto limits = agent["resources"]["limits"];
+  pod.resources = {requests["cpu"].scalar(), limits["cpu"].scalar(), requests["memory"].scalar(),
+                   limits["memory"].scalar()};
+}
+
+std::optional<PackagePod> pull_from_json(JsonView object) {
+  const auto owner = object["metadata"]["labels"][own::pull];
+  if (!owner) return std::nullopt;
+  PackagePod pod{.skyhook = owner.string(), .only_pulls = true};
+  for (const JsonView container : object["spec"]["containers"].array()) {
+    if (!container["name"].text().starts_with("pull-")) continue;
+    pod.containers.push_back(StepContainer::from_json(container, object["status"]["containerStatuses"]));
+  }
+  return pod;
+}
+
+}  // namespace
+
+StepContainer StepContainer::from_json(JsonView spec, JsonView statuses) {
+  StepContainer container{spec["name"].string(), spec["image"].string()};
+  for (const JsonView status : statuses.array()) {
+    if (status["name"].text() != container.name) continue;
+    container.running = static_cast<bool>(status["state"]["running"]);
+    container.exit = exit_from_json(status["state"]);
+    container.last_exit = exit_from_json(status["lastState"]);
+    container.waiting_reason = status["state"]["waiting"]["reason"].string();
+    container.waiting_message = status["state"]["waiting"]["message"].string();
+    container.restarts = status["restartCount"].integer();
+  }
+  return container;
+}
+
+std::string failure_of_pod(JsonView status) {
+  if (status["phase"].text() != "Failed") return {};
+  const auto reason = status["reason"] ? status["reason"].string() : "Failed";
+  return status["message"] ? reason + ": " + status["message"].string() : reason;
+}
+
+std::optional<StageLabel> StageLabel::parse(std::string_view text) {
+  const auto document = parse_json(text).value_or(nullptr);
+  const JsonView value(document);
+  const auto named = parse_enum<Stage>(value["stage"].text());
+  if (!named) return std::nullopt;
+  return StageLabel{
+      value["name"].string(),  value["version"].string(),      value["skyhook"].string(), *named,
+      value["image"].string(), value["containerSHA"].string(), value["invalid"].boolean()};
+}
+
+std::string StageLabel::text() const {
+  json::object value{{"name", package},
+                     {"version", version},
+                     {"skyhook", skyhook},
+                     {"stage", name_of(stage)},
+                     {"image", image}};
+  put(value, "containerSHA", json::string(container_sha));
+  put(value, "invalid", invalid);
+  return to_text(value);
+}
+
+std::optional<PackagePod> PackagePod::from_json(JsonView object) {
+  auto pod = of(object["metadata"], object["spec"], object["status"]);
+  return pod ? pod : pull_from_json(object);
+}
+
+std::optional<PackagePod> PackagePod::of(JsonView metadata, JsonView spec, JsonView status) {
+  static const auto newer_key = nodewright_api.owner_name();
+  static const auto older_key = skyhook_api.owner_name();
+  const auto newer = metadata["labels"][newer_key];
+  const auto owner = newer ? newer : metadata["labels"][older_key];
+  if (!owner) return std::nullopt;
+  const auto& api = newer ? nodewright_api : skyhook_api;
+  const auto annotations = metadata["annotations"];
+  PackagePod pod{.skyhook = owner.string(),
+                 .api = &api,
+                 .label = StageLabel::parse(annotations[api.package()].text()),
+                 .digest = annotations[own::step_digest].string(),
+                 .inputs_digest = annotations[own::inputs_digest].string()};
+  for (const JsonView container : spec["initContainers"].array()) {
+    // A webhook may have injected containers of its own, before or after the agent's.
+    const auto name = container["name"].text();
+    if (!pod.label || !(name == "interrupt" || name.starts_with(pod.label->package + "-"))) continue;
+    pod.containers.push_back(StepContainer::from_json(container, status["initContainerStatuses"]));
+    if (name == "interrupt" || name.ends_with("check")) read_agent_container(container, pod);
+  }
+  pod.failure = failure_of_pod(status);
+  return pod;
+}
+
+bool PackagePod::succeeded() const {
+  // Every container, since after a reboot the last one's status can be left over from the run before.
+  return !containers.empty() && std::ranges::all_of(containers, [](const StepContainer& each) {
+    return each.exit && each.exit->code == 0;
+  });
+}
+
+std::string interrupt_payload(const Interrupt& interrupt) {
+  static constexpr auto agent_spellings =
+      spelled("no_op", "service_restart", "restart_all_services", "node_restart");
+  auto payload = interrupt.to_json();
+  payload["type"] = agent_spellings.at(static_cast<std::size_t>(interrupt.type));
+  return base64_encode(to_text(payload));
+}
+
+}  // namespace refit::model

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/agent_env.hpp"
+#include "base/json.hpp"
+#include "base/time.hpp"
+#include "model/enums.hpp"
+#include "model/names.hpp"
+#include "model/package.hpp"
+
+namespace refit::model {
+
+// The annotation by which a package's pod says what it runs.
+struct StageLabel {
+  std::string package;
+  std::string version;
+  std::string skyhook;
+  Stage stage = Stage::Apply;
+  std::string image;
+  std::string container_sha;
+  bool invalid = false;  // About to be discarded: its result never counts.
+
+  [[nodiscard]] static std::optional<StageLabel> parse(std::string_view text);
+  // Byte for byte what upstream writes.
+  [[nodiscard]] std::string text() const;
+};
+
+struct Exit {
+  std::int64_t code = 0;
+  std::string reason;
+  std::string message;
+};
+
+struct StepContainer {
+  std::string name;
+  std::string image;
+  bool running = false;
+  std::optional<Exit> exit;       // Set while it is terminated.
+  std::optional<Exit> last_exit;  // Of the run before this one.
+  std::string waiting_reason;
+  std::string waiting_message;
+  std::int64_t restarts = 0;
+
+  [[nodiscard]] static StepContainer from_json(JsonView spec, JsonView statuses);
+  [[nodiscard]] bool failed() const { return exit && exit->code != 0; }
+};
+
+// The kubelet's reason and text if the pod's status has the phase Failed, and else empty.
+[[nodiscard]] std::string failure_of_pod(JsonView status);
+
+// What a package's pod is for and how far it has come. Its init containers do all the work.
+struct PackagePod {
+  std::string skyhook;              // From its label.
+  const Api* api = &skyhook_api;    // Whose keys it has.
+  std::optional<StageLabel> label;  // Empty if the annotation is missing or unreadable.
+  std::string digest;               // Of what Refit asked for. Empty on a pod that upstream made.
+  std::string inputs_digest;
+  std::string resource_id;
+  std::string ordered_at_boot;
+  bool reboots = false;
+  bool only_pulls = false;  // It runs no stage, and `containers` are its ordinary ones.
+  std::vector<StepContainer> containers;
+  std::string failure;  // The kubelet's reason and text, for a pod in phase Failed.
+
+  // Only on a pod with no digest: the package's own variables and resources, as the pod has them.
+  json::array env;
+  PackageResources resources;
+
+  // Empty for a pod that is not labelled with a Skyhook's name.
+  [[nodiscard]] static std::optional<PackagePod> from_json(JsonView pod);
+  [[nodiscard]] static std::optional<PackagePod> of(JsonView metadata, JsonView spec, JsonView status);
+
+  [[nodiscard]] bool succeeded() const;
+};
+
+// The last argument of the agent's interrupt mode.
+[[nodiscard]] std::string interrupt_payload(const Interrupt& interrupt);
+
+}  // namespace refit::model

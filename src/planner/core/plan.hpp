@@ -1,0 +1,180 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "planner/core/cluster.hpp"
+
+namespace refit::planner {
+
+struct CreatePod {
+  std::string name;
+  json::object manifest;
+  std::string_view plural = "pods";  // Or it is a Job, which makes the pod.
+};
+
+// With its pods, which go first.
+struct DeleteJob {
+  model::Identity job;
+};
+
+struct DeletePod {
+  model::Identity pod;
+  std::optional<std::int64_t> grace_seconds;
+};
+
+struct EvictPod {
+  model::Identity pod;
+  std::optional<std::int64_t> grace_seconds;
+  bool by_deletion = false;  // Which no PodDisruptionBudget refuses.
+  // For a pod that came after the cordon: its controller's UID, and how often that has now put pods back.
+  std::string returned_by;
+  int returns = 0;
+};
+
+// Asks the server whether it would create the pod, as a dry run.
+struct DryRunPod {
+  json::object manifest;
+  std::string digest;
+};
+
+// Creates it, or replaces the version that the manifest names.
+struct PutConfigMap {
+  std::string name;
+  json::object manifest;
+};
+
+struct DeleteConfigMap {
+  model::Identity config_map;
+};
+
+// Reads the node and its pods from the server, and plans again.
+struct ReadAgain {};
+
+struct Event {
+  model::HolderId subject;  // A Node, or an object that works on nodes.
+  bool warning = false;
+  std::string reason;
+  std::string message;
+  const model::Api* source = &model::skyhook_api;  // Unless the subject's kind says.
+};
+
+// Of one of Refit's own cluster-scoped kinds.
+struct CreateObject {
+  std::string_view plural;
+  std::string name;
+  json::object manifest;
+};
+
+// Of any kind. Only the version that was planned from is changed.
+struct PatchObject {
+  std::string_view plural;
+  model::Identity object;
+  json::object patch;
+  bool to_status = false;
+  std::vector<Event> events;  // Sent once it is stored.
+};
+
+// Of one of Refit's own cluster-scoped kinds, and only in the version that was planned from.
+struct DeleteObject {
+  std::string_view plural;
+  model::Identity object;
+};
+
+template <typename Kind>
+[[nodiscard]] PatchObject status_patch(const Kind& object, json::object changes) {
+  return {Kind::plural, object, {{"status", std::move(changes)}}, true};
+}
+
+using Action = std::variant<CreatePod, DeletePod, DeleteJob, EvictPod, PutConfigMap, DeleteConfigMap,
+                            ReadAgain, DryRunPod, CreateObject, PatchObject, DeleteObject>;
+
+// The last answer to an eviction.
+struct Eviction {
+  bool accepted = false;
+  bool by_budget = false;  // Refused by a PodDisruptionBudget.
+  std::string text;
+  Instant retry_at;
+  int tries = 0;
+};
+
+// The server's answer to a DryRunPod.
+struct DryRun {
+  std::string refusal;  // Empty if it would create the pod.
+  Instant expires;
+};
+
+// The latest version of a pod, and when the operator heard of it.
+struct News {
+  std::string version;
+  Instant heard;
+};
+
+inline constexpr Duration read_lifetime = 20s;
+
+// What the engine has learnt about a node by acting on it. Losing it costs only a repeated request.
+struct NodeMemory {
+  ByName<Eviction> evictions;  // By pod UID.
+  ByName<int> returns;         // The highest EvictPod::returns that was accepted, by controller.
+  ByName<News> step_news;      // By pod UID.
+  ByName<DryRun> dry_runs;     // By digest.
+  std::string write_error;     // Why the server refused the last write, if it did.
+  bool patch_refused = false;  // That write was to the node itself.
+  // When the node and its pods were read, if that was for this very pass.
+  std::optional<Instant> read_at;
+  bool read_since_cordon = false;
+  bool only_watches = false;  // No plan is carried out, so no dry run would ever be answered.
+  // Until then a pod may still turn up that an unanswered request, or an earlier leader, asked for.
+  Instant creations_settle;
+};
+
+// One look at one node: what it starts from, and the plan that it builds up.
+// If `node` comes to differ from `stored` in more than conditions, that is written and the actions are
+// dropped. So no action is taken before the intent behind it is stored.
+struct NodePass {
+  const Cluster& cluster;
+  const model::Node& stored;
+  const NodeMemory& memory;
+  Instant now;
+
+  model::Node node = stored;
+  std::vector<Action> actions;
+  std::vector<Event> events;  // Sent once `node` is stored.
+  std::optional<Instant> wake_at;
+  bool waits_for_fleet = false;      // To be planned again when the gate's counts change.
+  bool waits_for_workloads = false;  // To be planned again when pods change elsewhere.
+  // Until then, conditions are written only along with something else.
+  std::optional<Instant> conditions_due;
+
+  [[nodiscard]] model::HolderId subject() const { return {"Node", stored.name, stored.uid}; }
+  [[nodiscard]] const std::vector<const model::Pod*>& pods() const { return cluster.pods_on(stored.name); }
+  void warn(const model::HolderId& about, std::string_view reason, std::string_view text) {
+    events.push_back({about, true, std::string(reason), fmt::format("Node {}: {}", stored.name, text)});
+  }
+  // Whether `time` has come. If not, the node is planned again when it has.
+  [[nodiscard]] bool reached(Instant time) {
+    if (now < time) keep_earliest(wake_at, time);
+    return now >= time;
+  }
+  // Whether the node was read for this pass, and lately. If not, it is read and planned again.
+  [[nodiscard]] bool freshly_read() {
+    const bool fresh = memory.read_at && now - *memory.read_at <= read_lifetime;
+    if (!fresh) actions.emplace_back(ReadAgain{});
+    return fresh;
+  }
+};
+
+// Makes the merge patch leave the object with the finalizer, or without it.
+void set_finalizer(json::object& patch, std::vector<std::string> finalizers, std::string_view name,
+                   bool wanted);
+
+// Up to `most` of the names, then how many more there are.
+[[nodiscard]] std::string some_of(const std::vector<std::string>& names, std::size_t most);
+
+inline constexpr std::size_t nodes_explained = 10;
+// "a: why; b: why; and 3 more", from lines that begin with their nodes.
+[[nodiscard]] std::string some_lines(std::vector<std::string> lines);
+
+}  // namespace refit::planner

@@ -1,0 +1,58 @@
+#pragma once
+
+// What the parts of the gate share in a pass over one node. Kinds of work see only node_gate.hpp.
+
+#include "planner/gate/admission.hpp"
+#include "planner/gate/request.hpp"
+
+namespace refit::gate {
+
+using model::Holder;
+using model::HolderId;
+
+struct GatePass {
+  planner::NodePass& pass;
+  const Ledger& ledger;
+  const Standing& standing = ledger.standing(pass.stored.name);
+  Policies policies = ledger.policies_of(pass.stored.name);
+  std::optional<model::Hold> hold;
+  std::optional<Wait> unreadable;  // Set if the node has a record that this release cannot read.
+  std::vector<HoldRequest> requests;
+  std::map<HolderId, Answer> answers;
+
+  [[nodiscard]] bool open() const { return hold && hold->cordons(); }
+  [[nodiscard]] bool holds(const HolderId& id) const;
+  // Both may be null.
+  [[nodiscard]] const HoldRequest* request_of(const HolderId& id) const;
+  [[nodiscard]] Holder* turn();
+  [[nodiscard]] Admission admission() const { return {pass.cluster, ledger, pass.now}; }
+  // Records hold whole seconds, and a plan must not change just because it was stored.
+  [[nodiscard]] Instant this_second() const { return std::chrono::floor<std::chrono::seconds>(pass.now); }
+  // Answers the holder, and notes the wait in the record.
+  void note_wait(const HolderId& id, const std::optional<Wait>& wait);
+};
+
+// phases.cpp: every move from one phase of a hold to another.
+void grant(GatePass& gate, const HoldRequest& request);
+void release(GatePass& gate);
+void withdraw(GatePass& gate, const HolderId& id, const Wait& wait);
+void give_up(GatePass& gate, const HolderId& id, const Wait& wait);
+void hand_cordon_to_admin(GatePass& gate, const Holder& holder);
+
+// grants.cpp: whether a request gets the node. Each gives the reason why not.
+[[nodiscard]] std::optional<Wait> refusal(const GatePass& gate);
+[[nodiscard]] std::optional<Wait> judge(GatePass& gate, const HoldRequest& request);
+[[nodiscard]] std::optional<Wait> judge_again(const GatePass& gate, const HoldRequest& request);
+
+// turns.cpp: who of the holders stays, and who goes first.
+[[nodiscard]] bool is_stuck(const GatePass& gate, const Holder& holder);
+void let_holders_go(GatePass& gate);
+void order_turns(GatePass& gate);
+
+// giving_up.cpp: whether the drain has waited too long. It adds the cause of that to `wait`.
+[[nodiscard]] bool should_give_up(GatePass& gate, const Holder& holder, Wait& wait);
+
+// clearing.cpp: gets the node ready for the holder that has the turn. `preparing_since` is from the record.
+void clear_node(GatePass& gate, Holder& holder, std::optional<Instant> preparing_since);
+
+}  // namespace refit::gate

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "planner/gate/gate_pass.hpp"
+
+namespace refit::gate {
+
+// The gate's part in a pass over one node. It alone cordons, evicts and uncordons.
+// Call decide() once, then start what the answers allow, then close().
+class NodeGate {
+ public:
+  NodeGate(planner::NodePass& pass, const Ledger& ledger);
+
+  // The holders that are not done, in turn order.
+  [[nodiscard]] std::vector<HolderId> holders() const;
+  [[nodiscard]] bool holds(const HolderId& id) const { return gate_.holds(id); }
+  // Also true of a holder that is done, and only awaits the release.
+  [[nodiscard]] bool lists(const HolderId& id) const;
+  // Whether the node is cordoned for the gate, so that further work joins the hold.
+  [[nodiscard]] bool open() const { return gate_.open(); }
+  // And empty, so that work which joins has nothing to check first.
+  [[nodiscard]] bool is_drained() const;
+  // Whether its last drain was given up.
+  [[nodiscard]] bool given_up() const { return gate_.hold && !gate_.hold->takes_share(); }
+  // Null if the node has no record, or an unreadable one.
+  [[nodiscard]] const model::Hold* hold() const { return gate_.hold ? &*gate_.hold : nullptr; }
+  [[nodiscard]] bool unreadable() const { return gate_.unreadable.has_value(); }
+  [[nodiscard]] const Ledger& ledger() const { return gate_.ledger; }
+  [[nodiscard]] const Policies& policies() const { return gate_.policies; }
+  [[nodiscard]] const Standing& standing() const { return gate_.standing; }
+
+  // Before decide(). No release lifts this cordon.
+  void cordon_for_admin();
+
+  void decide(std::vector<HoldRequest> requests);
+  [[nodiscard]] Answer answer(const HolderId& id) const;
+  // What the first in line waits for, if anything.
+  [[nodiscard]] std::optional<Wait> wait() const;
+  // Why an object that is no holder should pick other nodes first, if there is a reason.
+  [[nodiscard]] std::optional<Wait> refusal() const { return gate::refusal(gate_); }
+  // Why work that is not part-way through a hold starts nothing here, if a policy is paused.
+  [[nodiscard]] std::optional<Wait> pause_for(const HolderId& id) const;
+
+  // A cleared holder says so before each step that needs the hold.
+  void disturb(const HolderId& id);
+  // Gives the holder that has the turn its whole timeout again.
+  void restart_drain();
+
+  // Writes the record and its conditions into the pass.
+  void close();
+
+ private:
+  void keep_cordon();
+  void write_conditions();
+
+  GatePass gate_;
+};
+
+}  // namespace refit::gate
