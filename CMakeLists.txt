@@ -43,7 +43,9 @@ if(NOT REFIT_SANITIZE)
   target_sources(refit_allocator INTERFACE ${PROJECT_SOURCE_DIR}/src/allocator.cpp)
 endif()
 
-foreach(folder base model planner kube engine sim operator agent authoring cli)
+file(GLOB kinds CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/kinds/*)
+foreach(folder base model planner/core planner/placement planner/gate planner/steps kube engine ${kinds}
+    sim operator agent authoring cli)
   add_subdirectory(src/${folder})
 endforeach()
 

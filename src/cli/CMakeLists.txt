@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-refit_folder(cli USES engine sim authoring LIBRARIES CLI11::CLI11)
+refit_folder(cli USES kinds sim authoring LIBRARIES CLI11::CLI11)
 
 # `plan` checks and defaults manifests by the schemas that the chart installs, so the plugin carries them.
 file(GLOB definition_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/deploy/crds/*.yaml)
@@ -13,6 +13,9 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/cli/definitions.inc CONTENT 
 
 # CLI11 takes longer to compile than all the commands do, so its one user is compiled alone and unoptimised.
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
+
+# Apart, so that a change to a kind's header recompiles no other part of `plan`.
+set_source_files_properties(forecast/kinds.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(kubectl-refit main.cpp)
 target_link_libraries(kubectl-refit PRIVATE refit_cli refit_shared_libraries)

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "model/package.hpp"
+#include "model/pod.hpp"
 #include "model/setting_table.hpp"
 
 namespace refit::cli {

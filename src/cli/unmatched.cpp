@@ -1,9 +1,8 @@
 #include "cli/unmatched.hpp"
 
-#include "engine/resources.hpp"
+#include "engine/kind.hpp"
 
 namespace refit::cli {
-namespace {
 
 void warn_unless_a_node_matches(Context& context, std::string_view kind, std::string_view name,
                                 const model::Selector& selector) {
@@ -17,11 +16,9 @@ void warn_unless_a_node_matches(Context& context, std::string_view kind, std::st
     context.warn(fmt::format("{}/{}: {}", kind, name, model::matches_no_node(selector)));
 }
 
-}  // namespace
-
 Result<std::vector<model::MaintenancePolicy>> read_policies(Cluster& cluster) {
-  const auto objects =
-      TRY(about("listing MaintenancePolicies", cluster.list({engine::maintenance_policies})));
+  const auto objects = TRY(
+      about("listing MaintenancePolicies", cluster.list({engine::resource_of<model::MaintenancePolicy>})));
   std::vector<model::MaintenancePolicy> policies;
   policies.reserve(objects.size());
   for (const JsonView object : objects) policies.push_back(model::MaintenancePolicy::from_json(object));
@@ -30,10 +27,6 @@ Result<std::vector<model::MaintenancePolicy>> read_policies(Cluster& cluster) {
 
 bool is_stop(const model::MaintenancePolicy& policy) {
   return policy.paused || (policy.max_unavailable && policy.max_unavailable->ceiling(1) == 0);
-}
-
-void warn_if_unmatched(Context& context, const model::Skyhook& skyhook) {
-  warn_unless_a_node_matches(context, skyhook.api->kind, skyhook.name, skyhook.spec.node_selector);
 }
 
 void warn_of_idle_stops(Context& context) {

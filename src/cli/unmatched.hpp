@@ -4,7 +4,6 @@
 
 #include "cli/context.hpp"
 #include "model/maintenance_policy.hpp"
-#include "model/skyhook.hpp"
 
 // Warnings of node selectors that match no node. That is legal, as a pool may be empty, but is more often a
 // misspelling. A command must not fail for want of such a warning, so a read that fails gives none.
@@ -14,7 +13,8 @@ namespace refit::cli {
 // Whether it lets nothing begin on its nodes.
 [[nodiscard]] bool is_stop(const model::MaintenancePolicy& policy);
 
-void warn_if_unmatched(Context& context, const model::Skyhook& skyhook);
+void warn_unless_a_node_matches(Context& context, std::string_view kind, std::string_view name,
+                                const model::Selector& selector);
 // Of each policy that is meant to stop work, and stops none.
 void warn_of_idle_stops(Context& context);
 

@@ -1,1 +1,1 @@
-refit_folder(engine USES planner kube)
+refit_folder(engine USES gate steps kube)

@@ -13,11 +13,14 @@ namespace refit::engine {
 // of it. An object never goes back to an older version, and one that is gone never returns.
 class Cache : public kube::WatchSink {
  public:
-  explicit Cache(kube::Query query) : query_(std::move(query)) {}
+  Cache(std::string_view kind, kube::Query query) : kind_(kind), query_(std::move(query)) {}
 
   void start(kube::Transport& transport, kube::Clock& clock, std::function<void()> on_listed);
   [[nodiscard]] bool listed() const { return listed_; }
-  [[nodiscard]] const kube::Resource& resource() const { return query_.resource; }
+  [[nodiscard]] std::string_view kind() const { return kind_; }
+  [[nodiscard]] const kube::Query& query() const { return query_; }
+  // Why Refit could not act on such an object. Empty if it could.
+  [[nodiscard]] virtual std::string problem_of(JsonView object) const = 0;
 
   // The server answered with this object.
   void accept(JsonView object);
@@ -45,6 +48,7 @@ class Cache : public kube::WatchSink {
 
   void advance(JsonView object);
 
+  std::string_view kind_;
   kube::Query query_;
   std::function<void()> on_listed_;
   bool listed_ = false;
@@ -53,40 +57,6 @@ class Cache : public kube::WatchSink {
   planner::ByName<std::string>
       gone_;  // The last version, by UID, of objects whose end the watch has yet to tell.
   std::unique_ptr<kube::Call> watch_;
-};
-
-template <typename AnyStore>
-class CacheOf final : public Cache {
- public:
-  using Object = typename AnyStore::Object;
-  // Called when the store has changed. Either side may be null.
-  using Listener = std::function<void(const Object* before, const Object* after)>;
-
-  CacheOf(kube::Query query, AnyStore& store, Listener listener)
-      : Cache(std::move(query)), store_(store), listener_(std::move(listener)) {}
-
- private:
-  [[nodiscard]] Held decode(JsonView object) const override {
-    return std::make_shared<const Object>(Object::from_json(object));
-  }
-
-  [[nodiscard]] Held find(const std::string& key) const override { return store_.held(key); }
-
-  [[nodiscard]] std::vector<Held> all() const override {
-    std::vector<Held> objects;
-    objects.reserve(store_.size());
-    store_.for_each([&](const auto& object) { objects.push_back(object); });
-    return objects;
-  }
-
-  void store(const std::string& key, Held object) override {
-    const auto after = std::static_pointer_cast<const Object>(std::move(object));
-    const auto before = store_.replace(key, after);
-    listener_(before.get(), after.get());
-  }
-
-  AnyStore& store_;
-  Listener listener_;
 };
 
 // Whether `left` is known to be at least as new as `right`. Versions that are not numbers have no order.

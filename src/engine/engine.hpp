@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "kube/clock.hpp"
+#include "engine/kind.hpp"
 #include "kube/transport.hpp"
 #include "model/metric.hpp"
 #include "model/settings.hpp"
@@ -14,7 +14,7 @@ namespace refit::engine {
 // It lists afresh before it decides anything, so it is made only by a leader, once it leads.
 class Engine {
  public:
-  Engine(kube::Transport& transport, kube::Clock& clock, model::Settings settings);
+  Engine(kube::Transport& transport, kube::Clock& clock, model::Settings settings, Kinds kinds);
   ~Engine();
 
   // Every kind has been listed.
@@ -24,8 +24,10 @@ class Engine {
   [[nodiscard]] model::Metrics metrics() const;
 
  private:
-  class Loop;
-  std::unique_ptr<Loop> loop_;
+  void take_turn();
+
+  std::unique_ptr<Manager> manager_;
+  std::unique_ptr<kube::Call> turn_;
 };
 
 }  // namespace refit::engine

@@ -5,7 +5,6 @@
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
-#include "engine/resources.hpp"
 #include "kube/event_arena.hpp"
 
 namespace refit::engine {
@@ -52,12 +51,13 @@ json::object event_manifest(const planner::Event& event, Instant now) {
 
 }  // namespace
 
-Executor::Executor(kube::Transport& transport, kube::Clock& clock, Fleet& fleet,
-                   std::function<void()> on_room)
+Executor::Executor(kube::Transport& transport, kube::Clock& clock, const planner::Cluster& cluster,
+                   Informers& informers, std::function<void()> on_room)
     : clock_(clock),
-      fleet_(fleet),
+      cluster_(cluster),
+      informers_(informers),
       on_room_(std::move(on_room)),
-      pod_lister_(transport, fleet.cluster.settings.ns),
+      pod_lister_(transport, cluster.settings.ns),
       open_(transport) {}
 
 void Executor::send(kube::Request request, kube::ResponseHandler done) {
@@ -91,7 +91,7 @@ void Executor::write(kube::Request request, const kube::Resource& resource, mode
   const bool deletes = request.method == kube::Method::Delete;
   send(std::move(request), [this, deletes, resource, target = std::move(target),
                             done = std::move(done)](const Result<kube::Response>& answer) {
-    auto& cache = fleet_.cache(resource);
+    auto& cache = informers_.cache(resource.plural);
     const auto body = kube::body_in_arena(resource, answer);
     if (deletes && (body ? is_gone(*body) : says_not_found(answer, target.name))) {
       cache.forget(target.key(), target.uid);
@@ -113,14 +113,14 @@ void Executor::write(kube::Request request, const kube::Resource& resource, mode
 void Executor::read(const kube::Resource& resource, model::Identity target, Done done) {
   auto request = kube::get(resource.path(target.ns, target.name));
   // A 404 speaks only of the object that was known when the request left.
-  target.uid = fleet_.cache(resource).uid_of(target.key());
+  target.uid = informers_.cache(resource.plural).uid_of(target.key());
   send(std::move(request), [this, resource, target = std::move(target),
                             done = std::move(done)](const Result<kube::Response>& answer) {
     const auto body = kube::body_in_arena(resource, answer);
     if (body) {
-      fleet_.cache(resource).accept(*body);
+      informers_.cache(resource.plural).accept(*body);
     } else if (says_not_found(answer, target.name)) {
-      fleet_.cache(resource).forget(target.key(), target.uid);
+      informers_.cache(resource.plural).forget(target.key(), target.uid);
     } else {
       return done(std::unexpected(body.error()));
     }
@@ -131,7 +131,7 @@ void Executor::read(const kube::Resource& resource, model::Identity target, Done
 // The pods first: if the node is still cordoned after that, none can have been scheduled in between.
 void Executor::read_pods_and_node(const std::string& name, std::function<void(const Result<Instant>&)> done) {
   planner::ByName<std::string> known;
-  for (const auto* pod : fleet_.cluster.pods_on(name)) known.emplace(pod->uid, pod->key());
+  for (const auto* pod : cluster_.pods_on(name)) known.emplace(pod->uid, pod->key());
   auto take_list = [this, name, known = std::move(known),
                     done = std::move(done)](const Result<kube::Response>& answer) mutable {
     auto list = kube::body_in_arena(kube::pods, answer);
@@ -140,7 +140,7 @@ void Executor::read_pods_and_node(const std::string& name, std::function<void(co
     if (!list)
       return done(
           about("cannot list the pods of node " + name, Result<Instant>(std::unexpected(list.error()))));
-    auto& pods = fleet_.cache(kube::pods);
+    auto& pods = informers_.cache(kube::pods.plural);
     for (const auto pod : JsonView(*list)["items"].items()) {
       pods.accept(pod);
       known.erase(pod["metadata"]["uid"].string());
@@ -150,7 +150,7 @@ void Executor::read_pods_and_node(const std::string& name, std::function<void(co
       done(outcome ? Result<Instant>(listed) : std::unexpected(outcome.error()));
     });
   };
-  if (fleet_.cluster.pods.size() <= few_pods) return send(list_pods_on(name), std::move(take_list));
+  if (cluster_.pods.size() <= few_pods) return send(list_pods_on(name), std::move(take_list));
   pod_lister_.list(name, std::move(take_list));
 }
 
@@ -167,7 +167,7 @@ void Executor::read_until_answered(const kube::Resource& resource, model::Identi
 }
 
 void Executor::perform(const planner::Action& action, Done done, bool perishable) {
-  const auto& ns = fleet_.cluster.settings.ns;
+  const auto& ns = cluster_.settings.ns;
   const auto marked = [perishable](kube::Request request) {
     request.perishable = perishable;
     return request;
@@ -179,7 +179,7 @@ void Executor::perform(const planner::Action& action, Done done, bool perishable
   };
   std::visit(Overloaded{
                  [&](const planner::CreatePod& create) {
-                   const auto resource = resource_called(create.plural);
+                   const auto resource = informers_.cache(create.plural).query().resource;
                    log::info("creating {} {}/{}", resource == kube::jobs ? "Job" : "pod", ns, create.name);
                    write(marked(kube::create(resource.collection_path(ns), create.manifest)), resource,
                          {create.name, ns}, std::move(done));
@@ -202,27 +202,38 @@ void Executor::perform(const planner::Action& action, Done done, bool perishable
                    remove(kube::config_maps, deletion.config_map, {});
                  },
                  [&](const planner::CreateObject& create) {
-                   const auto resource = own_resource(create.plural);
+                   const auto resource = informers_.cache(create.plural).query().resource;
                    write(kube::create(resource.collection_path(), create.manifest), resource, {create.name},
                          std::move(done));
                  },
                  [&](const planner::PatchObject& change) { patch_object(change, std::move(done)); },
                  [&](const planner::DeleteObject& deletion) {
-                   const auto resource = own_resource(deletion.plural);
+                   const auto resource = informers_.cache(deletion.plural).query().resource;
                    const auto& object = deletion.object;
                    write(kube::remove_if_unchanged(resource.path("", object.name), object.uid,
                                                    object.resource_version),
                          resource, object, std::move(done));
                  },
-                 [](const planner::EvictPod&) { invariant(false, "the node driver evicts"); },
-                 [](const planner::DryRunPod&) { invariant(false, "the node driver rehearses"); },
-                 [](const planner::ReadAgain&) { invariant(false, "the node driver reads again"); },
+                 [](const planner::EvictPod&) { invariant(false, "the node reconciler evicts"); },
+                 [](const planner::DryRunPod&) { invariant(false, "the node reconciler rehearses"); },
+                 [](const planner::ReadAgain&) { invariant(false, "the node reconciler reads again"); },
              },
              action);
 }
 
+void Executor::perform_all(const std::vector<planner::Action>& actions, const Done& done) {
+  const auto progress = std::make_shared<std::pair<std::size_t, Result<>>>(actions.size(), Result<>());
+  for (const auto& action : actions) {
+    perform(action, [progress, done](const Result<>& outcome) {
+      auto& [remaining, overall] = *progress;
+      if (overall) overall = outcome;
+      if (--remaining == 0) done(overall);
+    });
+  }
+}
+
 void Executor::patch_object(const planner::PatchObject& change, Done done) {
-  const auto resource = resource_called(change.plural);
+  const auto resource = informers_.cache(change.plural).query().resource;
   auto patch = change.patch;
   object_at(patch, {"metadata"})["resourceVersion"] = change.object.resource_version;
   write(kube::merge_patch(

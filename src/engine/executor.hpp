@@ -5,7 +5,8 @@
 #include <list>
 #include <memory>
 
-#include "engine/fleet.hpp"
+#include "engine/informers.hpp"
+#include "engine/object_plan.hpp"
 #include "engine/open_requests.hpp"
 #include "engine/pod_lister.hpp"
 #include "kube/transport.hpp"
@@ -15,18 +16,19 @@ namespace refit::engine {
 // Sends requests, a bounded number at a time, and puts what the server answers into the caches.
 class Executor {
  public:
-  using Done = std::function<void(const Result<>&)>;
-
-  Executor(kube::Transport& transport, kube::Clock& clock, Fleet& fleet, std::function<void()> on_room);
+  Executor(kube::Transport& transport, kube::Clock& clock, const planner::Cluster& cluster,
+           Informers& informers, std::function<void()> on_room);
 
   [[nodiscard]] std::size_t in_flight() const { return open_.size() + waiting_.size(); }
 
   // Calls `done` once the cache is at least as new as the write. After a conflict or a lost reply that
   // takes a read, which is repeated until it succeeds. So whatever is planned next knows the outcome.
   void write(kube::Request request, const kube::Resource& resource, model::Identity target, Done done);
-  // Evictions, dry runs and reading again are the node driver's to do. A pod that is made or deleted on the
-  // strength of a read just before is `perishable`: it is asked for at once, and only once.
+  // Evictions, dry runs and reading again are the node reconciler's to do. A pod that is made or deleted on
+  // the strength of a read just before is `perishable`: it is asked for at once, and only once.
   void perform(const planner::Action& action, Done done, bool perishable = false);
+  // One failure stands for all. There must be at least one action.
+  void perform_all(const std::vector<planner::Action>& actions, const Done& done);
   // Events are a courtesy: they yield to everything else, and are dropped if too many wait.
   void announce(const planner::Event& event);
 
@@ -48,7 +50,8 @@ class Executor {
                            std::function<void()> done);
 
   kube::Clock& clock_;
-  Fleet& fleet_;
+  const planner::Cluster& cluster_;
+  Informers& informers_;
   std::function<void()> on_room_;
   PodLister pod_lister_;
   std::deque<Waiting> waiting_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/fleet.hpp"
+#include "engine/manager.hpp"
 
 namespace refit::engine {
 
@@ -8,19 +8,18 @@ namespace refit::engine {
 // Engine learns by acting, such as a refused eviction; a node's hold record has that.
 class Inspector {
  public:
-  Inspector(kube::Transport& transport, kube::Clock& clock, model::Settings settings);
+  Inspector(kube::Transport& transport, kube::Clock& clock, model::Settings settings, Kinds kinds)
+      : manager_(transport, clock, std::move(settings), kinds) {
+    manager_.start();
+  }
 
   // Every kind has been listed.
-  [[nodiscard]] bool synced() const { return fleet_.synced(); }
+  [[nodiscard]] bool synced() const { return manager_.informers.synced(); }
   // Plans the nodes that have changed since the last call. The result holds until the loop runs again.
-  [[nodiscard]] const Fleet& look();
+  [[nodiscard]] const Manager& look();
 
  private:
-  void plan(const std::string& name);
-
-  kube::Clock& clock_;
-  Marks marks_{[] {}};
-  Fleet fleet_;
+  Manager manager_;
   planner::ByName<Instant> wake_times_;  // By node.
 };
 

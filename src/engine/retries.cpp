@@ -27,12 +27,4 @@ void Retries::note(const Result<>& outcome, Instant now) {
   if (refused || failures_ >= (raced ? 10 : 5)) error_ = shorten(outcome.error().message, 800);
 }
 
-void Alarm::set(kube::Clock& clock, std::optional<Instant> time, WorkQueue& queue, const std::string& name) {
-  // The wall clock can jump, so a distant time is approached in steps.
-  constexpr Duration longest_sleep = 1h;
-  call_ = time ? clock.after(std::clamp(*time - clock.now(), Duration(1), longest_sleep),
-                             [&queue, name] { queue.mark(name); })
-               : nullptr;
-}
-
 }  // namespace refit::engine

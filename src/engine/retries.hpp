@@ -1,10 +1,7 @@
 #pragma once
 
-#include <memory>
-#include <optional>
 #include <string>
 
-#include "engine/marks.hpp"
 #include "kube/transport.hpp"
 
 namespace refit::engine {
@@ -23,15 +20,6 @@ class Retries {
   int failures_ = 0;
   Instant retry_at_;
   std::string error_;
-};
-
-// Marks a name when its time has come.
-class Alarm {
- public:
-  void set(kube::Clock& clock, std::optional<Instant> time, WorkQueue& queue, const std::string& name);
-
- private:
-  std::unique_ptr<kube::Call> call_;
 };
 
 }  // namespace refit::engine

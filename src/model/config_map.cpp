@@ -1,6 +1,7 @@
 #include "model/config_map.hpp"
 
 #include "base/encoding.hpp"
+#include "base/yaml.hpp"
 #include "model/intern.hpp"
 #include "model/names.hpp"
 
@@ -36,6 +37,13 @@ ConfigMap ConfigMap::from_json(JsonView object) {
     map.digests = digests_of(data.string_map());
   }
   return map;
+}
+
+KubeadmConfig KubeadmConfig::from_json(JsonView object) {
+  const auto documents = parse_yaml(object["data"]["ClusterConfiguration"].text());
+  const bool readable = documents && !documents->empty();
+  return {Identity::from_json(object),
+          readable ? JsonView(documents->front())["kubernetesVersion"].string() : ""};
 }
 
 std::string short_digest(std::string_view text) { return sha256_hex(text).substr(0, 12); }

@@ -19,6 +19,16 @@ struct ConfigMap : Identity {
   [[nodiscard]] static ConfigMap from_json(JsonView object);
 };
 
+// The ConfigMap kube-system/kubeadm-config.
+struct KubeadmConfig : Identity {
+  static constexpr std::string_view home = "kube-system";
+  static constexpr std::string_view config_map = "kubeadm-config";
+
+  std::string kubernetes_version;
+
+  [[nodiscard]] static KubeadmConfig from_json(JsonView object);
+};
+
 [[nodiscard]] StringMap digests_of(const StringMap& files);
 [[nodiscard]] std::string short_digest(std::string_view text);
 

@@ -71,6 +71,15 @@ Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
 
 }  // namespace
 
+Budget Budget::from_json(JsonView budget) {
+  return {budget["percent"].optional_integer(), budget["count"].optional_integer()};
+}
+
+std::int64_t Budget::ceiling(std::int64_t nodes) const {
+  if (count) return *count;
+  return nodes == 0 ? 0 : std::max<std::int64_t>(1, nodes * percent.value_or(100) / 100);
+}
+
 MaintenancePolicy MaintenancePolicy::from_json(JsonView object) {
   MaintenancePolicy policy{Meta::from_json(object)};
   policy.status = object["status"].object();

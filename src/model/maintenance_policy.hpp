@@ -4,13 +4,23 @@
 #include <string>
 #include <vector>
 
-#include "model/deployment_policy.hpp"
 #include "model/enums.hpp"
 #include "model/meta.hpp"
 #include "model/schedule.hpp"
 #include "model/selector.hpp"
 
 namespace refit::model {
+
+struct Budget {
+  std::optional<std::int64_t> percent;
+  std::optional<std::int64_t> count;
+
+  [[nodiscard]] static Budget from_json(JsonView budget);
+  // How many of `nodes` may be worked on at once. Unset means all.
+  [[nodiscard]] std::int64_t ceiling(std::int64_t nodes) const;
+
+  bool operator==(const Budget&) const = default;
+};
 
 // From the most lenient to the strictest.
 enum class FitCheck : std::uint8_t { Ignore, Warn, Require };

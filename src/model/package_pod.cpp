@@ -48,6 +48,17 @@ std::optional<PackagePod> pull_from_json(JsonView object) {
 
 }  // namespace
 
+json::object Interrupt::to_json() const {
+  json::object value{{"type", name_of(type)}};
+  put(value, "services", refit::to_json(services));
+  return value;
+}
+
+json::object PackageResources::to_json() const {
+  return {{"requests", json::object{{"cpu", cpu_request}, {"memory", memory_request}}},
+          {"limits", json::object{{"cpu", cpu_limit}, {"memory", memory_limit}}}};
+}
+
 StepContainer StepContainer::from_json(JsonView spec, JsonView statuses) {
   StepContainer container{spec["name"].string(), spec["image"].string()};
   for (const JsonView status : statuses.array()) {

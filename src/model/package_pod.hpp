@@ -9,9 +9,27 @@
 #include "base/time.hpp"
 #include "model/enums.hpp"
 #include "model/names.hpp"
-#include "model/package.hpp"
 
 namespace refit::model {
+
+struct Interrupt {
+  InterruptType type = InterruptType::Noop;
+  std::vector<std::string> services;
+
+  [[nodiscard]] json::object to_json() const;
+  bool operator==(const Interrupt&) const = default;
+};
+
+// Quantities as the user wrote them. Empty if unset.
+struct PackageResources {
+  std::string cpu_request;
+  std::string cpu_limit;
+  std::string memory_request;
+  std::string memory_limit;
+
+  [[nodiscard]] json::object to_json() const;
+  bool operator==(const PackageResources&) const = default;
+};
 
 // The annotation by which a package's pod says what it runs.
 struct StageLabel {

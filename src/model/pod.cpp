@@ -5,7 +5,6 @@
 #include "base/text.hpp"
 #include "model/config_map.hpp"
 #include "model/intern.hpp"
-#include "model/package.hpp"
 
 namespace refit::model {
 namespace {
@@ -53,6 +52,17 @@ KeepMark keep_mark_of(JsonView annotations) {
 }
 
 }  // namespace
+
+std::string_view without_tag(std::string_view image) {
+  if (image.contains('@')) return image;
+  const auto last_slash = image.rfind('/');
+  return image.substr(0, image.find(':', last_slash == std::string_view::npos ? 0 : last_slash));
+}
+
+std::string_view tag_of(std::string_view image) {
+  image = image.substr(0, image.find('@'));
+  return image.substr(std::min(image.size(), without_tag(image).size() + 1));
+}
 
 Pod Pod::from_json(JsonView object) {
   const auto metadata = object["metadata"];

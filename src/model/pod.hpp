@@ -63,4 +63,9 @@ struct Pod : Identity {
   [[nodiscard]] bool of_daemon_set() const { return controller->kind == "DaemonSet"; }
 };
 
+// Drops a tag, but not a registry's port or a digest.
+[[nodiscard]] std::string_view without_tag(std::string_view image);
+// Empty if it has none.
+[[nodiscard]] std::string_view tag_of(std::string_view image);
+
 }  // namespace refit::model

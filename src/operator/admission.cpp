@@ -6,19 +6,18 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
-#include "engine/resources.hpp"
+#include "kinds/packages/api/node_state.hpp"
+#include "kinds/packages/api/validation.hpp"
 #include "kube/list.hpp"
 #include "kube/server_json.hpp"
-#include "model/node_state.hpp"
-#include "model/validation.hpp"
 #include "operator/review.hpp"
 #include "operator/steering.hpp"
 
 namespace refit::op {
 namespace {
 
-using engine::objects_of;
-using engine::policies_of;
+using packages::objects_of;
+using packages::policies_of;
 
 // The API server waits 10 s, and then could not say why.
 constexpr Duration review_time_limit = 9s;
@@ -43,21 +42,21 @@ class Review final : public kube::Call {
   void mutate_skyhook() {
     // Rewriting the spec under a mere pause would raise the generation.
     if (old_object_ && old_object_["spec"].value() == object_["spec"].value()) return conclude({});
-    replace_spec(model::normal_skyhook_spec(object_));
+    replace_spec(packages::normal_skyhook_spec(object_));
   }
 
-  void mutate_policy() { replace_spec(model::normal_policy_spec(object_["spec"])); }
+  void mutate_policy() { replace_spec(packages::normal_policy_spec(object_["spec"])); }
 
   void validate_skyhook() {
     if (!object_) return conclude({});
-    if (const auto editable = model::check_still_editable(old_object_, object_); !editable)
+    if (const auto editable = packages::check_still_editable(old_object_, object_); !editable)
       return conclude(editable);
-    if (old_object_ && model::keeps_spec(old_object_, object_)) return conclude({});
-    after_ = model::Skyhook::from_json(object_);
+    if (old_object_ && packages::keeps_spec(old_object_, object_)) return conclude({});
+    after_ = packages::Skyhook::from_json(object_);
     if (!after_.problem.empty()) return conclude(invalid("{}", after_.problem));
     if (!old_object_) return check_policy();
-    before_ = model::Skyhook::from_json(old_object_);
-    leaving_ = model::packages_that_must_be_gone(before_, after_);
+    before_ = packages::Skyhook::from_json(old_object_);
+    leaving_ = packages::packages_that_must_be_gone(before_, after_);
     if (leaving_.empty()) return check_update();
     read_all(kube::nodes, &Review::note_node, &Review::check_update);
   }
@@ -66,10 +65,10 @@ class Review final : public kube::Call {
     if (request_["operation"].text() == "DELETE")
       return read_all(objects_of(api_), &Review::note_user, &Review::check_other_users);
     if (old_object_ &&
-        model::normal_policy_spec(old_object_["spec"]) == model::normal_policy_spec(object_["spec"])) {
+        packages::normal_policy_spec(old_object_["spec"]) == packages::normal_policy_spec(object_["spec"])) {
       return conclude({});
     }
-    const std::string problem = model::DeploymentPolicy::from_json(object_).problem;
+    const std::string problem = packages::DeploymentPolicy::from_json(object_).problem;
     conclude(problem.empty() ? Result<>() : invalid("{}", problem));
   }
 
@@ -83,8 +82,8 @@ class Review final : public kube::Call {
     const auto node = model::Meta::from_json(object);
     if (!before_.spec.node_selector.matches(node.labels)) return;
     const std::string key = api_.node_state_among(node.annotations, before_.name);
-    const auto state = model::node_state_of(node.annotations, key);
-    for (const model::Package* package : leaving_) {
+    const auto state = packages::node_state_of(node.annotations, key);
+    for (const packages::Package* package : leaving_) {
       const auto kept = after_.spec.packages.find(package->name);
       // Any version that the edit would leave behind, or lower.
       const auto is_in_the_way = [&](const auto& item) {
@@ -102,11 +101,12 @@ class Review final : public kube::Call {
 
   void check_update() {
     std::string evidence;
-    const auto warnings = model::check_skyhook_update(before_, after_, [&](const model::Package& package) {
-      const auto found = remaining_.find(&package);
-      if (found != remaining_.end()) evidence = fmt::format(" ({})", found->second);
-      return found == remaining_.end();
-    });
+    const auto warnings =
+        packages::check_skyhook_update(before_, after_, [&](const packages::Package& package) {
+          const auto found = remaining_.find(&package);
+          if (found != remaining_.end()) evidence = fmt::format(" ({})", found->second);
+          return found == remaining_.end();
+        });
     if (!warnings) return conclude(invalid("{}{}", warnings.error().message, evidence));
     if (!warnings->empty()) response_["warnings"] = to_json(*warnings);
     check_policy();
@@ -130,7 +130,7 @@ class Review final : public kube::Call {
     look_for_policy(api_, name, [this, &name](bool is_own) {
       if (is_own) return conclude({});
       look_for_policy(api_.other(), name,
-                      [this](bool exists) { conclude(model::check_policy_exists(after_, exists)); });
+                      [this](bool exists) { conclude(packages::check_policy_exists(after_, exists)); });
     });
   }
 
@@ -139,7 +139,7 @@ class Review final : public kube::Call {
 
   void note_user(JsonView skyhook) {
     if (skyhook["spec"]["deploymentPolicy"].text() == deleted_name() &&
-        !model::Skyhook::from_json(skyhook).superseded()) {
+        !packages::Skyhook::from_json(skyhook).superseded()) {
       users_.push_back(skyhook["metadata"]["name"].string());
     }
   }
@@ -152,7 +152,7 @@ class Review final : public kube::Call {
     });
   }
 
-  void check_unused() { conclude(model::check_policy_deletion(deleted_name(), users_)); }
+  void check_unused() { conclude(packages::check_policy_deletion(deleted_name(), users_)); }
 
   void read_all(const kube::Resource& resource, void (Review::*each)(JsonView), void (Review::*then)()) {
     reading_ = kube::list(
@@ -190,10 +190,10 @@ class Review final : public kube::Call {
   Respond respond_;
   json::object response_;
 
-  model::Skyhook before_;
-  model::Skyhook after_;
-  std::vector<const model::Package*> leaving_;              // Of `before_`.
-  std::map<const model::Package*, std::string> remaining_;  // Of those, with where each was seen.
+  packages::Skyhook before_;
+  packages::Skyhook after_;
+  std::vector<const packages::Package*> leaving_;              // Of `before_`.
+  std::map<const packages::Package*, std::string> remaining_;  // Of those, with where each was seen.
   std::vector<std::string> users_;
 
   std::unique_ptr<kube::Call> reading_;

@@ -2,8 +2,12 @@
 
 #include <algorithm>
 
-#include "engine/resources.hpp"
+#include "kinds/all/kinds.hpp"
 #include "kube/http_transport.hpp"
+#include "model/attachment.hpp"
+#include "model/maintenance_policy.hpp"
+#include "model/node.hpp"
+#include "model/storage.hpp"
 #include "planner/core/plan.hpp"
 
 namespace refit::op {
@@ -38,16 +42,16 @@ class Sweep {
       TRY(until_nothing_is_left([this] { return standbys_left(); }));
     }
     if (options_.clean_up != CleanUp::Everything) return {};
+    std::vector<kube::Resource> work;
+    std::vector settings{engine::resource_of<model::MaintenancePolicy>};
+    for (const auto& kind : kinds::all()) {
+      for (const auto& each : kind.work) work.push_back(each.resource);
+      settings.insert(settings.end(), kind.settings.begin(), kind.settings.end());
+    }
     // The policies last, since uninstalling a package may need a reboot.
-    TRY(until_nothing_is_left([this] {
-      return delete_all({engine::skyhooks, engine::nodewrights, engine::operation_objects,
-                         engine::daemon_set_rollouts, engine::node_holds});
-    }));
+    TRY(until_nothing_is_left([&] { return delete_all(work); }));
     TRY(until_nothing_is_left([this] { return holds_left(); }));
-    return until_nothing_is_left([this] {
-      return delete_all({engine::deployment_policies, engine::nodewright_policies,
-                         engine::maintenance_policies, engine::standby_volumes});
-    });
+    return until_nothing_is_left([&] { return delete_all(settings); });
   }
 
   // Errors are waited out too, as the API server may be on a node that is rebooting.
@@ -145,7 +149,7 @@ class Sweep {
     return left;
   }
 
-  Result<Leftovers> delete_all(std::initializer_list<kube::Resource> kinds) {
+  Result<Leftovers> delete_all(const std::vector<kube::Resource>& kinds) {
     Leftovers left;
     for (const auto& kind : kinds) {
       std::vector<model::Meta> objects;

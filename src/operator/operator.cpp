@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/engine.hpp"
+#include "kinds/all/kinds.hpp"
 #include "kube/http_transport.hpp"
 #include "kube/retrying_transport.hpp"
 #include "operator/admission.hpp"
@@ -108,7 +109,7 @@ class Operator {
 
   void start_leading() {
     log::info("leading");
-    engine_.emplace(transport_, loop_, options_.settings);
+    engine_.emplace(transport_, loop_, options_.settings, kinds::all());
     if (keeper_) keeper_->set_leading(true);
   }
 

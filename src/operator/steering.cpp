@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/log.hpp"
-#include "engine/resources.hpp"
+#include "engine/kind.hpp"
+#include "kinds/standbys/standby_volume.hpp"
+#include "kube/list.hpp"
 #include "model/storage.hpp"
 #include "operator/review.hpp"
 
@@ -30,8 +32,8 @@ class Steering final : public kube::Call {
     }
     if (claims_.empty() || spec["nodeName"] || ns_.empty()) return conclude();
     reading_ = kube::list(
-        transport_, {engine::standby_volumes, ns_},
-        [this](JsonView item) { owners_.push_back(model::StandbyVolume::from_json(item)); },
+        transport_, {engine::resource_of<standbys::StandbyVolume>, ns_},
+        [this](JsonView item) { owners_.push_back(standbys::StandbyVolume::from_json(item)); },
         [this](const Result<std::string>& listed) {
           if (!listed) log::warn("a pod in namespace {} is not steered: {}", ns_, listed.error().message);
           owners_.empty() ? conclude() : read_next_claim();
@@ -50,10 +52,10 @@ class Steering final : public kube::Call {
   }
 
   void note(const model::PersistentVolumeClaim& claim) {
-    std::vector<const model::StandbyVolume*> all;
+    std::vector<const standbys::StandbyVolume*> all;
     all.reserve(owners_.size());
     for (const auto& each : owners_) all.push_back(&each);
-    const auto* owner = model::owner_among(all, claim.labels);
+    const auto* owner = standbys::owner_among(all, claim.labels);
     if (owner != nullptr && owner->steers && !claim.volume.empty()) volumes_.push_back(claim.volume);
   }
 
@@ -63,7 +65,7 @@ class Steering final : public kube::Call {
     for (const auto& volume : volumes_) {
       auto& terms = object_at(affinity, {"nodeAffinity"})["preferredDuringSchedulingIgnoredDuringExecution"];
       if (!terms.is_array()) terms.emplace_array();
-      const json::value term = model::steering_term(volume);
+      const json::value term = standbys::steering_term(volume);
       if (std::ranges::count(terms.get_array(), term) == 0) terms.get_array().push_back(term);
     }
     json::object response;
@@ -79,7 +81,7 @@ class Steering final : public kube::Call {
   std::string ns_;
   Respond respond_;
   std::vector<std::string> claims_;  // Those that have yet to be read.
-  std::vector<model::StandbyVolume> owners_;
+  std::vector<standbys::StandbyVolume> owners_;
   std::vector<std::string> volumes_;
   std::unique_ptr<kube::Call> reading_;
   std::unique_ptr<kube::Call> deadline_;

@@ -1,7 +1,7 @@
 #include "sim/command_agent.hpp"
 
 #include "model/command_pod.hpp"
-#include "model/operation.hpp"
+#include "model/config_map.hpp"
 
 namespace refit::sim {
 namespace {

@@ -10,6 +10,7 @@
 #include "ballast.hpp"
 #include "base/json.hpp"
 #include "engine/engine.hpp"
+#include "kinds/all/kinds.hpp"
 #include "tape.hpp"
 
 namespace refit::bench {
@@ -134,7 +135,7 @@ class Player {
   void take_turn(const Cue& cue, Speaker::Pending* call, std::string text) {
     switch (cue.kind) {
       case Cue::Kind::Phase: break;
-      case Cue::Kind::Start: engine_.emplace(speaker_, speaker_, model::Settings{}); break;
+      case Cue::Kind::Start: engine_.emplace(speaker_, speaker_, model::Settings{}, kinds::all()); break;
       case Cue::Kind::Timer: call->on_time(); break;
       case Cue::Kind::Data: call->on_data(text); break;
       case Cue::Kind::Reply:

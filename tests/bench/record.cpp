@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "engine/engine.hpp"
+#include "kinds/all/kinds.hpp"
 #include "scene.hpp"
 #include "tape.hpp"
 
@@ -60,7 +61,7 @@ void record(int node_count) {
   Microphone microphone(connection, scene.world().clock());
   microphone.note(Cue::Kind::Phase, "start");
   microphone.note(Cue::Kind::Start);
-  const engine::Engine engine(microphone, microphone, {});
+  const engine::Engine engine(microphone, microphone, {}, kinds::all());
   const auto run_for = [&](std::chrono::seconds length) {
     for (auto second = 1s; second <= length; ++second) {
       scene.churn();

@@ -2,7 +2,8 @@
 
 #include "base/file.hpp"
 #include "engine/engine.hpp"
-#include "planner/packages/manifests.hpp"
+#include "kinds/all/kinds.hpp"
+#include "kinds/packages/manifests.hpp"
 
 namespace refit::bench {
 namespace {
@@ -144,7 +145,7 @@ void Scene::import(std::string_view text) {
 void Scene::set_up_first_node() {
   import(to_text(node_json(0)));
   for (int i = 0; i < skyhook_count; ++i) world_.apply(skyhook_yaml(i, "1.0.0"));
-  const engine::Engine engine(world_.connect("set-up"), world_.clock(), {});
+  const engine::Engine engine(world_.connect("set-up"), world_.clock(), {}, kinds::all());
   invariant(world_.settle(), "the first node's rollout ends");
 }
 
@@ -165,7 +166,7 @@ void Scene::add_node_like_first(int number) {
   static const planner::Cluster empty;
   const auto decoded = model::Node::from_json(json::value(node));
   for (const auto& stored : world_.list(sim::skyhooks)) {
-    const auto skyhook = model::Skyhook::from_json(stored.view());
+    const auto skyhook = packages::Skyhook::from_json(stored.view());
     const auto packages = packages::render_packages_json(empty.settings, skyhook.spec);
     import(to_text(packages::render_node_config_map(empty, skyhook, decoded, packages)->manifest));
   }

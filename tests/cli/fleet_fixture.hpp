@@ -5,7 +5,7 @@
 
 #include "cli/forecast/manifests.hpp"
 #include "engine/engine.hpp"
-#include "engine/resources.hpp"
+#include "kinds/all/kinds.hpp"
 #include "plugin_fixture.hpp"
 
 namespace refit::cli {
@@ -46,7 +46,7 @@ class FleetPlugin : public Plugin {
   }
 
   void operate(Duration duration) {
-    if (!engine_) engine_.emplace(operator_link, world.clock(), settings);
+    if (!engine_) engine_.emplace(operator_link, world.clock(), settings, kinds::all());
     world.run_for(duration);
   }
 

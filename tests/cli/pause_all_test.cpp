@@ -1,4 +1,5 @@
 #include "fleet_fixture.hpp"
+#include "model/maintenance_policy.hpp"
 
 namespace refit::cli {
 namespace {

@@ -68,8 +68,6 @@ TEST_F(PlanCommand, CopiesEveryKindThatTheEngineReads) {
       listed[each.client].insert(path.substr(0, path.find('?')));
   }
   EXPECT_GT(listed["plugin"].size(), 10U);
-  // The plugin finds those among the Jobs of every namespace.
-  listed["operator"].erase("/apis/batch/v1/namespaces/skyhook/jobs");
   EXPECT_EQ(listed["plugin"], listed["operator"]);
 }
 

@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "cli/plugin.hpp"
-#include "model/node_state.hpp"
+#include "kinds/packages/api/node_state.hpp"
 #include "sim/world.hpp"
 #include "subject.hpp"
 
@@ -52,10 +52,10 @@ spec:
 
   // Each entry is "package version stage state", and then perhaps its restarts.
   static std::string state_text(std::initializer_list<std::string_view> entries) {
-    model::NodeState state;
+    packages::NodeState state;
     for (const auto entry : entries) {
       const auto words = split(entry, ' ');
-      state[model::entry_key(words[0], words[1])] = {
+      state[packages::entry_key(words[0], words[1])] = {
           .name = std::string(words[0]),
           .version = std::string(words[1]),
           .image = fmt::format("example.com/{}", words[0]),
@@ -63,7 +63,7 @@ spec:
           .state = model::parse_enum<model::State>(words[3]).value(),
           .restarts = words.size() > 4 ? std::stoi(std::string(words[4])) : 0};
     }
-    return to_text(model::node_state_to_json(state));
+    return to_text(packages::node_state_to_json(state));
   }
 
   void add_node(std::string_view name, std::initializer_list<std::string_view> entries) {

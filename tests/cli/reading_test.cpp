@@ -1,6 +1,6 @@
+#include "kinds/packages/api/package_record.hpp"
 #include "model/hold.hpp"
 #include "model/package_pod.hpp"
-#include "model/package_record.hpp"
 #include "plugin_fixture.hpp"
 
 namespace refit::cli {
@@ -42,9 +42,10 @@ c     ERRORING     0/2
 }
 
 TEST_F(Rollout, NodeStatusSaysBelowTheTableWhyANodeFailsOrWaits) {
-  annotate("c", model::own::package_record("demo"),
-           model::PackageRecord{.reason = "StepFailed", .message = "step apply.sh exited 3\nno \x1b[2Jdisk\n"}
-               .text());
+  annotate(
+      "c", model::own::package_record("demo"),
+      packages::PackageRecord{.reason = "StepFailed", .message = "step apply.sh exited 3\nno \x1b[2Jdisk\n"}
+          .text());
   world.add_node("d", {.unschedulable = true});
   annotate("d", model::own::hold,
            model::Hold{.holders =

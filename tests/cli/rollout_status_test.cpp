@@ -91,7 +91,7 @@ TEST(RolloutBoard, FitsEveryScreenAndNeverHidesAFailedNode) {
     const std::size_t zones = 1 + random() % 30;
     for (std::size_t node = 0; node < nodes; ++node) {
       const auto outlook = node == nodes / 2 ? Outlook::Failed : static_cast<Outlook>(random() % 5);
-      board.work.affairs.push_back(
+      board.work.findings.push_back(
           {.outlook = outlook, .reason = "Reason", .cause = std::string(random() % 200, 'y') + "\n\x1b[2J"});
       board.zones[fmt::format("zone-{}", node % zones)].push_back(outlook);
     }

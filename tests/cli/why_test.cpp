@@ -58,7 +58,7 @@ const std::vector<WhyCase> why_cases{
        f.hold("a");
        f.operate(10s);
        f.world.patch(kube::nodes, "a", "spec: {taints: [{key: node.kubernetes.io/disk-pressure, effect: NoSchedule}]}");
-       f.world.remove(engine::node_holds, "repair"); }},
+       f.world.remove(sim::node_holds, "repair"); }},
     {"TurnTaken", "NodeHold/repair", [](FleetPlugin& f) { f.hold("a"); }},
     {"UnreadableHold", "refit.dev/hold", [](FleetPlugin& f) { f.annotate("a", model::own::hold, "{"); }},
     {"DrainGivenUp", "PodDisruptionBudget default/db", [](FleetPlugin& f) {
@@ -101,7 +101,7 @@ const std::vector<WhyCase> why_cases{
        f.operate(10s);
        f.world.kubelets().set_ready("a", false);
        f.operate(1s);
-       f.world.remove(engine::node_holds, "repair"); }},
+       f.world.remove(sim::node_holds, "repair"); }},
     {"AwaitingDaemonSets", "kube-system/cni", [](FleetPlugin& f) { f.set_policy("release: {waitForDaemonSets: [kube-system/cni]}"); }, 5min},
     {"DaemonSetsNotReady", "kube-system/cni", [](FleetPlugin& f) { f.set_policy("release: {waitForDaemonSets: [kube-system/cni]}"); }, 15min},
     {"AwaitingWorkloads", "default/web", [](FleetPlugin& f) {

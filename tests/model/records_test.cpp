@@ -1,12 +1,14 @@
 #include "../base/property.hpp"
+#include "kinds/packages/api/node_state.hpp"
+#include "kinds/packages/api/package_record.hpp"
 #include "model/hold.hpp"
 #include "model/names.hpp"
-#include "model/node_state.hpp"
-#include "model/package_record.hpp"
 #include "objects.hpp"
 
-namespace refit::model {
+namespace refit::packages {
 namespace {
+
+using namespace model;
 
 using test::any_awkward_text;
 using test::any_below;
@@ -114,9 +116,9 @@ TEST(Records, ANodeStateReadsBackAsItWasWritten) {
   test::expect_always([] {
     NodeState state;
     for (int count = any_below(4); count > 0; --count) {
-      state[any_awkward_text()] = {any_awkward_text(), any_awkward_text(), any_awkward_text(),
-                                   any_awkward_text(), any_case<Stage>(),  any_case<State>(),
-                                   any_below(3)};
+      state[entry_key(any_awkward_text(), any_awkward_text())] = {
+          any_awkward_text(), any_awkward_text(), any_awkward_text(), any_awkward_text(),
+          any_case<Stage>(),  any_case<State>(),  any_below(3)};
     }
     return parse_node_state(to_text(node_state_to_json(state))).value() == state;
   });
@@ -156,4 +158,4 @@ TEST(Records, ANodeStateWithAWrongTypeIsMalformedAndOneWithMoreMembersIsNot) {
 }
 
 }  // namespace
-}  // namespace refit::model
+}  // namespace refit::packages

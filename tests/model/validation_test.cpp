@@ -1,11 +1,13 @@
-#include "model/validation.hpp"
+#include "kinds/packages/api/validation.hpp"
 
 #include "base/text.hpp"
 #include "model/maintenance_policy.hpp"
 #include "objects.hpp"
 
-namespace refit::model {
+namespace refit::packages {
 namespace {
+
+using namespace model;
 
 struct Rule {
   std::string input;
@@ -187,4 +189,4 @@ TEST(Validation, EachRuleOfAMaintenancePolicyNamesItsField) {
 }
 
 }  // namespace
-}  // namespace refit::model
+}  // namespace refit::packages

@@ -1,12 +1,15 @@
-#include "model/deployment_policy.hpp"
+#include "kinds/packages/api/deployment_policy.hpp"
+#include "kinds/packages/api/package.hpp"
 #include "model/names.hpp"
-#include "model/package.hpp"
+#include "model/pod.hpp"
 #include "model/selector.hpp"
 #include "model/taint.hpp"
 #include "objects.hpp"
 
-namespace refit::model {
+namespace refit::packages {
 namespace {
+
+using namespace model;
 
 TEST(Selectors, TheTextFormMatchesAsKubectlsDoes) {
   const StringMap labels{{"pool", "gpu"}, {"example.com/empty", ""}};
@@ -102,4 +105,4 @@ TEST(Taints, GtAndLtCompareTheTaintsValueAsAWholeNumber) {
 }
 
 }  // namespace
-}  // namespace refit::model
+}  // namespace refit::packages

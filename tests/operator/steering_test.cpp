@@ -4,7 +4,7 @@
 
 #include "base/encoding.hpp"
 #include "base/yaml.hpp"
-#include "model/standby_volume.hpp"
+#include "kinds/standbys/standby_volume.hpp"
 #include "sim/world.hpp"
 
 namespace refit::op {

@@ -1,4 +1,4 @@
-#include "planner/packages/batches.hpp"
+#include "kinds/packages/batches.hpp"
 
 #include <gtest/gtest.h>
 
@@ -9,18 +9,18 @@
 namespace refit::packages {
 namespace {
 
-using model::Growth;
+using packages::Growth;
 
 TEST(BatchSize, GrowsAfterSuccessAndShrinksAfterFailureBelowTheSafetyLimit) {
   struct Case {
     Growth growth;
-    model::BatchState state;
+    packages::BatchState state;
     std::int64_t size;
   };
-  const model::BatchState passed{.completed_nodes = 10, .last_batch_size = 7};
-  const model::BatchState failed{
+  const packages::BatchState passed{.completed_nodes = 10, .last_batch_size = 7};
+  const packages::BatchState failed{
       .completed_nodes = 48, .failed_nodes = 1, .last_batch_size = 7, .last_batch_failed = true};
-  const model::BatchState failed_late{
+  const packages::BatchState failed_late{
       .completed_nodes = 49, .failed_nodes = 1, .last_batch_size = 7, .last_batch_failed = true};
   const std::vector<Case> cases{{Growth::Fixed, {}, 4},
                                 {Growth::Fixed, passed, 4},
@@ -34,7 +34,8 @@ TEST(BatchSize, GrowsAfterSuccessAndShrinksAfterFailureBelowTheSafetyLimit) {
                                 {Growth::Linear, failed_late, 9},
                                 {Growth::Exponential, failed_late, 21}};
   for (const auto& each : cases) {
-    const model::Strategy strategy{.growth = each.growth, .initial_batch = 4, .delta = 2, .growth_factor = 3};
+    const packages::Strategy strategy{
+        .growth = each.growth, .initial_batch = 4, .delta = 2, .growth_factor = 3};
     EXPECT_EQ(next_batch_size(strategy, each.state, 100, 100), each.size) << "case " << &each - cases.data();
   }
 }
@@ -45,13 +46,13 @@ TEST(BatchSize, IsAtLeastOneAndWithinTheCeilingAndTheNodesLeft) {
     const auto any_step = [] {
       return any_below(4) == 0 ? std::numeric_limits<std::int64_t>::max() : 2 + any_below(9);
     };
-    const model::Strategy strategy{.growth = static_cast<Growth>(any_below(3)),
-                                   .initial_batch = any_step(),
-                                   .delta = any_step(),
-                                   .growth_factor = any_step()};
-    const model::BatchState state{.completed_nodes = any_below(50),
-                                  .last_batch_size = any_below(50),
-                                  .last_batch_failed = any_below(2) == 0};
+    const packages::Strategy strategy{.growth = static_cast<Growth>(any_below(3)),
+                                      .initial_batch = any_step(),
+                                      .delta = any_step(),
+                                      .growth_factor = any_step()};
+    const packages::BatchState state{.completed_nodes = any_below(50),
+                                     .last_batch_size = any_below(50),
+                                     .last_batch_failed = any_below(2) == 0};
     const std::int64_t left = 1 + any_below(50);
     const std::int64_t ceiling = 1 + any_below(50);
     const auto size = next_batch_size(strategy, state, state.completed_nodes + left, ceiling);
@@ -61,7 +62,7 @@ TEST(BatchSize, IsAtLeastOneAndWithinTheCeilingAndTheNodesLeft) {
 
 TEST(Compartments, AmongEqualStrategiesTheSmallerCeilingAndThenTheSmallerNameWins) {
   const auto selector = model::Selector::parse("gpu").value();
-  model::DeploymentPolicy policy;
+  packages::DeploymentPolicy policy;
   policy.compartments = {
       {"half", selector, {.percent = 50}}, {"couple", selector, {.count = 2}}, {"__default__"}};
   Compartments compartments({}, &policy);

@@ -162,7 +162,7 @@ TEST_F(FitCheck, TheAnswerDoesNotDependOnHowTheClusterCameToBe) {
   for (int step = 0; step < 1000; ++step) {
     random() % 2 == 0 ? change_a_pod() : change_a_node();
     const auto answer = drain("a");
-    auto old = std::exchange(cluster, {});
+    auto old = std::exchange(cluster, planner::Cluster());
     old.nodes.for_each([&](const auto& each) { cluster.put(cluster.nodes, *each); });
     old.pods.for_each([&](const auto& each) { cluster.put(cluster.pods, *each); });
     ASSERT_EQ(drain("a"), answer) << "at step " << step;
@@ -170,7 +170,7 @@ TEST_F(FitCheck, TheAnswerDoesNotDependOnHowTheClusterCameToBe) {
   }
   const auto left = cluster.pods;
   left.for_each([&](const auto& each) { cluster.erase(cluster.pods, each->key()); });
-  const auto& [loads, by_labels, by_peer_rules] = cluster.by_status();
+  const auto& [loads, by_labels, by_peer_rules] = cluster.pod_index();
   EXPECT_EQ(loads.size() + by_labels.size() + by_peer_rules.size(), 0);
 }
 

@@ -1,5 +1,4 @@
-#include "planner/placement/standby_scorers.hpp"
-
+#include "kinds/standbys/scorers.hpp"
 #include "placement_fixture.hpp"
 
 namespace refit::placement {
@@ -33,7 +32,7 @@ class StandbyScorers : public Placement {
     const Board board(cluster, {});
     Sites all;
     for (const auto& site : board.sites()) all.push_back(&site);
-    return score(board, {&candidate}, all, std::span(standby_scorers).subspan(scorer, 1));
+    return score(board, {&candidate}, all, std::span(standbys::standby_scorers).subspan(scorer, 1));
   }
 
   using Scores = std::vector<std::int64_t>;

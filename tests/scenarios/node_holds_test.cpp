@@ -7,11 +7,11 @@ class NodeHolds : public Scenario {
  protected:
   std::string readiness(Text name = "repair") {
     settle();
-    return condition(engine::node_holds, name, "Ready");
+    return condition(sim::node_holds, name, "Ready");
   }
 
   void release(Text name = "repair") {
-    world.remove(engine::node_holds, name);
+    world.remove(sim::node_holds, name);
     settle();
   }
 };
@@ -81,7 +81,7 @@ TEST_F(NodeHolds, OneWaitsForAHolderThatIsGettingOn) {
   rebooting();
   run_to("a", "demo:apply");
   node_hold("repair", "nodeName: a");
-  ASSERT_TRUE(world.run_until([&] { return world.get(engine::node_holds, "repair").ready(); }));
+  ASSERT_TRUE(world.run_until([&] { return world.get(sim::node_holds, "repair").ready(); }));
   EXPECT_EQ(story("a"), "cordon demo:apply demo:config demo:interrupt reboot demo:post-interrupt");
 }
 
@@ -91,7 +91,7 @@ TEST_F(NodeHolds, OneTakesTheTurnFromAFailedHolderWhoseRetriesStopMeanwhile) {
   rebooting();
   settle();
   node_hold("repair", "nodeName: a");
-  ASSERT_TRUE(world.run_until([&] { return world.get(engine::node_holds, "repair").ready(); }));
+  ASSERT_TRUE(world.run_until([&] { return world.get(sim::node_holds, "repair").ready(); }));
   EXPECT_TRUE(step_pods().empty() || step_pods().at(0).terminating());
   settle();
   EXPECT_TRUE(step_pods().empty());

@@ -1,3 +1,4 @@
+#include "model/hold.hpp"
 #include "scenario.hpp"
 #include "sim/command_agent.hpp"
 
@@ -6,8 +7,8 @@ namespace {
 
 class Policies : public Scenario {
  protected:
-  JsonView policy_status() { return world.get(engine::maintenance_policies, "fleet")["status"]; }
-  std::string policy_readiness() { return condition(engine::maintenance_policies, "fleet", "Ready"); }
+  JsonView policy_status() { return world.get(sim::maintenance_policies, "fleet")["status"]; }
+  std::string policy_readiness() { return condition(sim::maintenance_policies, "fleet", "Ready"); }
   void run_until_time(Text time) { world.run_for(parse_time(time).value() - world.now()); }
 
   std::string waiting() {
@@ -61,7 +62,7 @@ TEST_F(Policies, EveryPolicyThatSelectsANodeMustAllowIt) {
   rebooting();
   settle();
   EXPECT_EQ(reboots(), "0 1");
-  world.remove(engine::maintenance_policies, "db");
+  world.remove(sim::maintenance_policies, "db");
   settle();
   EXPECT_EQ(reboots(), "1 1");
 }

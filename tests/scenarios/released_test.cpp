@@ -3,6 +3,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "model/hold.hpp"
 #include "model/pod.hpp"
 #include "scenario.hpp"
 

@@ -6,7 +6,8 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
-#include "model/node_state.hpp"
+#include "kinds/all/kinds.hpp"
+#include "kinds/packages/api/node_state.hpp"
 #include "model/package_pod.hpp"
 
 namespace refit::scenarios {
@@ -99,7 +100,7 @@ void Cluster::stop() { engine_.reset(); }
 void Cluster::restart() {
   stop();
   connection = &world.connect(std::string(operator_name));
-  engine_.emplace(*connection, world.clock(), settings);
+  engine_.emplace(*connection, world.clock(), settings, kinds::all());
 }
 
 void Cluster::settle() { EXPECT_TRUE(world.settle(2min, 2h)) << "the cluster never came to rest"; }
@@ -191,11 +192,11 @@ void Cluster::deployment_policy(Text spec) {
 }
 
 void Cluster::policy(Text spec, Text name) {
-  create(engine::maintenance_policies, "MaintenancePolicy", name, mapping(spec));
+  create(sim::maintenance_policies, "MaintenancePolicy", name, mapping(spec));
   world.run_for(1s);
 }
 
-void Cluster::node_hold(Text name, Text spec) { create(engine::node_holds, "NodeHold", name, mapping(spec)); }
+void Cluster::node_hold(Text name, Text spec) { create(sim::node_holds, "NodeHold", name, mapping(spec)); }
 
 void Cluster::behave(Text container, Text node, std::function<void(sim::Fate&)> change) {
   quirks_.push_back({std::string(container), std::string(node), std::move(change)});
@@ -253,7 +254,7 @@ std::string Cluster::statuses(Text name) const {
 std::string Cluster::entries(Text node, Text name) const {
   const auto text = world.node(node).annotation(api.node_state(name));
   std::string all;
-  for (const auto& [key, entry] : model::parse_node_state(text).value_or(model::NodeState{})) {
+  for (const auto& [key, entry] : packages::parse_node_state(text).value_or(packages::NodeState{})) {
     append(all, fmt::format("{} {}/{}", key, name_of(entry.stage), name_of(entry.state)), ", ");
   }
   return all;

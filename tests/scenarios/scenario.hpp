@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "engine/engine.hpp"
-#include "engine/resources.hpp"
 #include "sim/world.hpp"
 #include "subject.hpp"
 

@@ -1,7 +1,7 @@
 #include <ranges>
 
 #include "base/text.hpp"
-#include "engine/volume_queue.hpp"
+#include "kinds/standbys/claim_queue.hpp"
 #include "model/attachment.hpp"
 #include "scenario.hpp"
 
@@ -360,8 +360,8 @@ TEST(StandbyRetries, WaitLongerEachTimeUntilOneSucceeds) {
   EXPECT_EQ(retry.due(), Instant());
 }
 
-TEST(VolumeQueue, HasEachOnceByDrainThenNeedThenAge) {
-  engine::VolumeQueue queue;
+TEST(ClaimQueue, HasEachOnceByDrainThenNeedThenAge) {
+  standbys::ClaimQueue queue;
   for (const char* claim : {"old", "new", "old"}) queue.put(claim, {.missing = 1});
   queue.put("needy", {.missing = 2});
   queue.put("drained", {.delays_pods = true});

@@ -1,4 +1,4 @@
-#include "model/node_state.hpp"
+#include "kinds/packages/api/node_state.hpp"
 #include "scenario.hpp"
 
 namespace refit::scenarios {
@@ -190,7 +190,7 @@ TEST_F(Trouble, EntriesFromBeforeSkyhook05AreRefusedAndKept) {
   skyhook("packages: {aa: {}}");
   settle();
   EXPECT_THAT(condition("NodeStateMalformed"), HasSubstr("cannot be parsed on 1 node(s): a"));
-  EXPECT_THAT(model::parse_node_state(old).error().message,
+  EXPECT_THAT(packages::parse_node_state(old).error().message,
               HasSubstr("is from before Skyhook 0.5; let upstream"));
   EXPECT_EQ(world.node("a").annotation(state_key), old);
   EXPECT_EQ(story("a"), "");

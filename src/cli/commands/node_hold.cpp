@@ -1,9 +1,11 @@
 // node hold and node release. The NodeHold that they make and delete has the node's name.
 
+#include "kinds/holds/node_hold.hpp"
+
 #include "cli/commands.hpp"
+#include "cli/commands/skyhooks/targets.hpp"
 #include "cli/outage_patience.hpp"
-#include "cli/targets.hpp"
-#include "engine/resources.hpp"
+#include "engine/kind.hpp"
 
 namespace refit::cli {
 namespace {
@@ -11,10 +13,10 @@ namespace {
 constexpr Duration hold_poll_interval = 500ms;
 
 // Empty if there is none.
-Result<std::optional<model::NodeHold>> read_own_hold(Cluster& cluster, const std::string& node) {
-  const auto object = cluster.call(kube::get(engine::node_holds.path("", node)));
+Result<std::optional<holds::NodeHold>> read_own_hold(Cluster& cluster, const std::string& node) {
+  const auto object = cluster.call(kube::get(engine::resource_of<holds::NodeHold>.path("", node)));
   if (!object && object.error().kind == ErrorKind::NotFound) return std::nullopt;
-  auto hold = model::NodeHold::from_json(TRY(about(fmt::format(R"(reading NodeHold "{}")", node), object)));
+  auto hold = holds::NodeHold::from_json(TRY(about(fmt::format(R"(reading NodeHold "{}")", node), object)));
   if (hold.node != node) {
     return invalid(R"(NodeHold "{}" is for another node, "{}"; manage it with kubectl)", hold.name,
                    hold.node);
@@ -23,20 +25,20 @@ Result<std::optional<model::NodeHold>> read_own_hold(Cluster& cluster, const std
 }
 
 // Asking again for the same reason is allowed, so that a wait can be taken up again or made urgent.
-Result<kube::Request> hold_request(const Context& context, const std::optional<model::NodeHold>& existing,
+Result<kube::Request> hold_request(const Context& context, const std::optional<holds::NodeHold>& existing,
                                    std::string_view user) {
   const std::string& node = context.argument(0);
   const std::string reason = context.given().value("reason");
   const auto mode = context.given().has("cordon-only") ? model::HoldMode::Cordon : model::HoldMode::Drain;
   json::object hold{{"apiVersion", fmt::format("{}/{}", model::own::group, model::own::version)},
-                    {"kind", model::NodeHold::kind},
+                    {"kind", holds::NodeHold::kind},
                     {"metadata", json::object{{"name", node}}},
                     {"spec", json::object{{"nodeName", node},
                                           {"mode", model::name_of(mode)},
                                           {"reason", reason},
                                           {"urgent", context.given().has("urgent")}}}};
   if (!user.empty()) object_at(hold, {"metadata", "annotations"})[model::own::requested_by] = user;
-  if (!existing) return kube::create(engine::node_holds.collection_path(), hold);
+  if (!existing) return kube::create(engine::resource_of<holds::NodeHold>.collection_path(), hold);
   if (existing->reason != reason) {
     return fail(
         ErrorKind::Conflict,
@@ -44,10 +46,10 @@ Result<kube::Request> hold_request(const Context& context, const std::optional<m
         node, existing->reason);
   }
   object_at(hold, {"metadata"})["uid"] = existing->uid;
-  return kube::merge_patch(engine::node_holds.path("", node), hold);
+  return kube::merge_patch(engine::resource_of<holds::NodeHold>.path("", node), hold);
 }
 
-Result<> await_hold(Context& context, Cluster& cluster, const model::NodeHold& asked,
+Result<> await_hold(Context& context, Cluster& cluster, const holds::NodeHold& asked,
                     std::optional<Duration> limit) {
   const Instant start = cluster.clock().now();
   std::string told;
@@ -94,7 +96,7 @@ Result<> run_node_hold(Context& context) {
   if (!stored && stored.error().kind == ErrorKind::NotFound) {
     return invalid("{}: the cluster has no NodeHold kind; install Refit's chart", subject);
   }
-  const auto hold = model::NodeHold::from_json(TRY(about(subject, stored)));
+  const auto hold = holds::NodeHold::from_json(TRY(about(subject, stored)));
   context.say(R"(Asked for node "{}". The request stands if you stop waiting.)", node);
   TRY(await_hold(context, *cluster, hold, limit));
   context.say(R"(Node "{0}" is {1}. To give it back, run: kubectl refit node release {0})", node,
@@ -113,12 +115,13 @@ Result<> run_node_release(Context& context) {
     context.end_dry_run();
   } else {
     TRY(about(fmt::format(R"(cannot release node "{}")", node),
-              cluster->call(kube::remove(engine::node_holds.path("", node), hold->uid))));
+              cluster->call(kube::remove(engine::resource_of<holds::NodeHold>.path("", node), hold->uid))));
     context.say(R"(Released node "{}". The operator uncordons it once no other work needs it.)", node);
   }
   // Another person's or tool's hold is theirs to end.
-  for (const JsonView object : cluster->list({engine::node_holds}).value_or(std::vector<json::value>())) {
-    const auto other = model::NodeHold::from_json(object);
+  for (const JsonView object :
+       cluster->list({engine::resource_of<holds::NodeHold>}).value_or(std::vector<json::value>())) {
+    const auto other = holds::NodeHold::from_json(object);
     if (other.node != node || other.name == node) continue;
     context.warn(fmt::format(
         R"(NodeHold "{0}" also asks for it, for "{1}"; to end that, run: kubectl delete nodehold {0})",

@@ -2,7 +2,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/unmatched.hpp"
-#include "engine/resources.hpp"
+#include "engine/kind.hpp"
+#include "model/maintenance_policy.hpp"
 
 namespace refit::cli {
 namespace {
@@ -27,10 +28,11 @@ Result<> pause_all(Context& context) {
   json::object policy{{"apiVersion", model::own::api_version}, {"kind", model::MaintenancePolicy::kind}};
   object_at(policy, {"metadata"})["name"] = pausing_policy;
   object_at(policy, {"spec"})["paused"] = true;
-  auto request = kube::create(engine::maintenance_policies.collection_path(), policy);
+  auto request = kube::create(engine::resource_of<model::MaintenancePolicy>.collection_path(), policy);
   if (std::ranges::count(policies, pausing_policy, &model::MaintenancePolicy::name) > 0) {
     object_at(policy, {"spec"})["nodeSelector"] = nullptr;
-    request = kube::merge_patch(engine::maintenance_policies.path("", pausing_policy), policy);
+    request =
+        kube::merge_patch(engine::resource_of<model::MaintenancePolicy>.path("", pausing_policy), policy);
   }
   const auto stored = TRY(about("cannot pause", cluster->call(std::move(request))));
   // A server drops a field that its definition lacks, and says nothing.
@@ -57,7 +59,8 @@ Result<> resume_all(Context& context) {
     if (context.dry_run()) context.say(R"([dry-run] Would delete MaintenancePolicy "{}")", pausing_policy);
     if (!TRY(context.go_ahead(R"(This will resume the work that "pause --all" stopped.)"))) return {};
     TRY(about("cannot resume",
-              cluster->call(kube::remove(engine::maintenance_policies.path("", pausing_policy), own->uid))));
+              cluster->call(kube::remove(
+                  engine::resource_of<model::MaintenancePolicy>.path("", pausing_policy), own->uid))));
     context.say(R"(Resumed: MaintenancePolicy "{}" is deleted)", pausing_policy);
   }
   for (const auto& policy : policies) {

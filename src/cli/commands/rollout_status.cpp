@@ -6,6 +6,7 @@
 #include "cli/insight/live_view.hpp"
 #include "cli/outage_patience.hpp"
 #include "cli/unmatched.hpp"
+#include "kinds/all/kinds.hpp"
 
 namespace refit::cli {
 namespace {
@@ -16,21 +17,26 @@ constexpr Duration frame_interval = 250ms;
 constexpr Duration failure_patience = 1min;
 
 struct Followed {
-  const WorkKind* kind = nullptr;
+  const engine::Kind* kind = nullptr;
+  std::string_view object_kind;
   std::string name;
 };
 
 Result<Followed> parse_followed(std::string_view text) {
   const auto slash = text.find('/');
-  if (slash == std::string_view::npos) return Followed{&work_kinds().front(), std::string(text)};
+  if (slash == std::string_view::npos)
+    return Followed{&kinds::all().front(), kinds::all().front().work.front().name, std::string(text)};
   // Like kubectl, it takes a kind or a plural, in any case and with or without its group.
   const std::string word = lower_case(text.substr(0, std::min(slash, text.find('.'))));
   const std::string name(text.substr(slash + 1));
   if (name.empty()) return invalid(R"("{}" has no name after its slash)", text);
   std::vector<std::string_view> known;
-  for (const WorkKind& kind : work_kinds()) {
-    if (word == lower_case(kind.name) || word == kind.plural) return Followed{&kind, name};
-    known.push_back(kind.name);
+  for (const engine::Kind& kind : kinds::all()) {
+    for (const auto& each : kind.work) {
+      if (word == lower_case(each.name) || word == each.resource.plural)
+        return Followed{&kind, each.name, name};
+      known.push_back(each.name);
+    }
   }
   return invalid(R"(cannot follow the kind "{}"; the kinds are {})", text.substr(0, slash),
                  join(known, ", "));
@@ -76,8 +82,8 @@ class Display {
     }
     std::vector<std::string> notes = board.warnings();
     const bool stalled = board.count(Outlook::Working) == 0;
-    for (const AffairGroup& group : group_affairs(board.work.affairs)) {
-      const Affair& first = group.first();
+    for (const FindingGroup& group : group_findings(board.work.findings)) {
+      const Finding& first = group.first();
       if (first.outlook < Outlook::Blocked && !stalled) continue;
       notes.push_back(fmt::format("{} ({}): {}: {}\n{}", model::name_of(first.outlook), first.reason,
                                   planner::some_of(group.nodes(), 3), join(group.causes(2), "; "),
@@ -135,15 +141,18 @@ class Follower {
   [[nodiscard]] Result<Board> look(Instant now) {
     const auto trouble = view_.trouble();
     if (patience_.final(trouble, now)) return std::unexpected(*trouble);
-    const engine::Fleet& fleet = view_.look();
-    auto found = followed_.kind->survey(fleet, now, {.object = followed_.name});
+    const engine::Manager& manager = view_.look();
+    auto found = manager.explain({.object = followed_.name});
+    std::erase_if(found, [&](const Explanation& each) {
+      return std::ranges::count(followed_.kind->work, each.id.kind, &engine::ObjectKind::name) == 0;
+    });
     if (found.empty())
       return fail(ErrorKind::NotFound, "{} {}", subject(), board_ ? "was deleted" : "not found");
     kind_ = found.front().id.kind;
     Board board{.work = std::move(found.front())};
-    for (const Affair& affair : board.work.affairs) {
-      const model::Node* node = fleet.cluster.nodes.get(affair.node);
-      board.zones[std::string(node != nullptr ? zone_of(node->labels) : "")].push_back(affair.outlook);
+    for (const Finding& finding : board.work.findings) {
+      const model::Node* node = manager.cluster.nodes.get(finding.node);
+      board.zones[std::string(node != nullptr ? zone_of(node->labels) : "")].push_back(finding.outlook);
     }
     board.left = pace_.observe(board, now);
     if (trouble) board.alert = "the API server does not answer, so this may be out of date";
@@ -169,7 +178,7 @@ class Follower {
   Instant last_hope_ = start_;
   Pace pace_;
   OutagePatience patience_;
-  std::string kind_{followed_.kind->name};  // A NodeWright is followed under a Skyhook's name too.
+  std::string kind_{followed_.object_kind};  // A NodeWright is followed under a Skyhook's name too.
   std::optional<Board> board_;
 };
 
@@ -186,10 +195,10 @@ Result<> run_rollout_status(Context& context) {
   if (follower.board() && !context.prints_text())
     std::ignore = context.present(follower.board()->to_json(), false, "");
   if (TRY(completed)) {
-    const Undertaking& work = follower.board()->work;
-    const std::string_view verdict = work.unmatched.empty() ? "is complete"
-                                     : work.affairs.empty() ? "has nothing to do: "
-                                                            : "is complete, but ";
+    const Explanation& work = follower.board()->work;
+    const std::string_view verdict = work.unmatched.empty()  ? "is complete"
+                                     : work.findings.empty() ? "has nothing to do: "
+                                                             : "is complete, but ";
     if (context.prints_text()) context.say("{} {}{}", follower.subject(), verdict, work.unmatched);
   } else {
     context.tell(fmt::format("Stopped following {}. The work goes on.", follower.subject()));

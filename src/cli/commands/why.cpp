@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "cli/commands.hpp"
-#include "cli/insight/affair.hpp"
+#include "cli/insight/findings.hpp"
 #include "cli/insight/live_view.hpp"
 #include "cli/unmatched.hpp"
 #include "model/sparse.hpp"
@@ -13,9 +13,9 @@ namespace {
 struct NodeAccount {
   const model::Node& node;
   std::optional<model::Hold> hold;
-  std::vector<Affair> affairs;
+  std::vector<Finding> findings;
   Instant now;
-  std::vector<std::pair<std::string, standbys::Report::Entry>> standbys;  // Each with its claim.
+  engine::NodeDetails details;
 
   // The record of a drain that was given up only delays the next try.
   [[nodiscard]] bool held() const { return hold && hold->takes_share(); }
@@ -24,37 +24,15 @@ struct NodeAccount {
 // A holder that is gone, or no longer selects the node, is known only from the record.
 void add_departed_holders(NodeAccount& account) {
   if (!account.held()) return;
-  const auto wait = recorded_wait(*account.hold);
+  const auto wait = engine::recorded_wait(*account.hold);
   for (const model::Holder& holder : account.hold->holders) {
-    if (std::ranges::count(account.affairs, holder.id, &Affair::work) > 0) continue;
-    Affair affair = wait ? affair_at_gate(*wait, account.node)
-                         : Affair{Outlook::Working, "Leaving",
-                                  "it has left the node, and lets go once no step of its runs"};
-    affair.work = holder.id;
-    account.affairs.push_back(std::move(affair));
+    if (std::ranges::count(account.findings, holder.id, &Finding::work) > 0) continue;
+    Finding finding = wait ? engine::finding_at_gate(*wait, account.node)
+                           : Finding{Outlook::Working, "Leaving",
+                                     "it has left the node, and lets go once no step of its runs"};
+    finding.work = holder.id;
+    account.findings.push_back(std::move(finding));
   }
-}
-
-// Those that are on the node, and those of its pods.
-void add_standbys(const planner::Cluster& cluster, NodeAccount& account) {
-  for (const auto& claim : standbys::claims_on(cluster, account.node.name)) {
-    const auto report = standbys::Report::of({cluster, claim});
-    for (const auto& each : report.standbys) {
-      if (each.node == account.node.name || report.primaries.contains(account.node.name))
-        account.standbys.emplace_back(claim, each);
-    }
-  }
-}
-
-std::string standby_lines(const NodeAccount& account) {
-  std::string text = "\nStandby volumes:\n";
-  for (const auto& [claim, each] : account.standbys) {
-    text +=
-        render_paragraph("  ", fmt::format("{}: {} {}{}{}", claim, model::name_of(each.state),
-                                           each.node == account.node.name ? "here" : "on node " + each.node,
-                                           each.error.empty() ? "" : ": ", each.error));
-  }
-  return text;
 }
 
 json::object account_json(const NodeAccount& account) {
@@ -74,11 +52,8 @@ json::object account_json(const NodeAccount& account) {
                                   {"holders", std::move(holders)}};
   }
   json::array& work = result["work"].emplace_array();
-  for (const Affair& affair : account.affairs) work.push_back(affair.to_json());
-  json::array standbys;
-  for (const auto& [claim, each] : account.standbys)
-    standbys.emplace_back(each.to_json()).get_object()["claim"] = claim;
-  model::put(result, "standbys", std::move(standbys));
+  for (const Finding& finding : account.findings) work.push_back(finding.to_json());
+  result.insert(account.details.members.begin(), account.details.members.end());
   return result;
 }
 
@@ -106,14 +81,14 @@ std::string node_headline(const NodeAccount& account) {
       account.hold->foreign_cordon ? " The cordon is someone else's, and stays afterwards." : "");
 }
 
-std::string affair_paragraph(const Affair& affair, Instant now) {
-  std::string text = fmt::format("\n{}: {}{}\n", affair.work.text(), model::name_of(affair.outlook),
-                                 affair.reason.empty() ? "" : " (" + affair.reason + ")");
-  if (!affair.cause.empty()) text += render_paragraph("  Cause:  ", affair.cause);
-  if (affair.since) text += render_paragraph("  Since:  ", moment(std::min(*affair.since, now), now));
-  if (affair.until) text += render_paragraph("  Until:  ", moment(*affair.until, now));
+std::string finding_paragraph(const Finding& finding, Instant now) {
+  std::string text = fmt::format("\n{}: {}{}\n", finding.work.text(), model::name_of(finding.outlook),
+                                 finding.reason.empty() ? "" : " (" + finding.reason + ")");
+  if (!finding.cause.empty()) text += render_paragraph("  Cause:  ", finding.cause);
+  if (finding.since) text += render_paragraph("  Since:  ", moment(std::min(*finding.since, now), now));
+  if (finding.until) text += render_paragraph("  Until:  ", moment(*finding.until, now));
   // On one line, as it may hold a command to copy.
-  if (!affair.remedy.empty()) text += render_paragraph("  Remedy: ", affair.remedy, SIZE_MAX);
+  if (!finding.remedy.empty()) text += render_paragraph("  Remedy: ", finding.remedy, SIZE_MAX);
   return text;
 }
 
@@ -123,24 +98,27 @@ Result<> run_why(Context& context) {
   const std::string& name = context.argument(0);
   const auto view = TRY(LiveView::open(context));
   warn_of_idle_stops(context);
-  const engine::Fleet& fleet = view->look();
-  const model::Node* node = fleet.cluster.nodes.get(name);
+  const engine::Manager& manager = view->look();
+  const model::Node* node = manager.cluster.nodes.get(name);
   if (node == nullptr)
     return fail(ErrorKind::NotFound, R"(node "{}" not found; kubectl get nodes lists them)", name);
 
   const Instant now = context.backend().clock().now();
-  Survey survey = survey_all(fleet, now, {.node = name});
-  for (const std::string& line : survey.unmatched) context.warn(line);
-  NodeAccount account{*node, gate::hold_on(fleet.cluster, *node, now).value_or(std::nullopt),
-                      std::move(survey.affairs), now};
+  Overview overview = overview_of(manager.explain({.node = name}));
+  for (const std::string& line : overview.unmatched) context.warn(line);
+  NodeAccount account{*node, gate::hold_on(manager.cluster, *node, now).value_or(std::nullopt),
+                      std::move(overview.findings), now};
   add_departed_holders(account);
-  add_standbys(fleet.cluster, account);
+  for (const auto& controller : manager.controllers) controller->describe(*node, account.details);
   if (!context.present(account_json(account), false, "")) return {};
 
   context.write(render_paragraph("", node_headline(account)));
-  for (const Affair& affair : account.affairs) context.write(affair_paragraph(affair, now));
-  if (account.affairs.empty()) context.say("No work selects it.");
-  if (!account.standbys.empty()) context.write(standby_lines(account));
+  for (const Finding& finding : account.findings) context.write(finding_paragraph(finding, now));
+  if (account.findings.empty()) context.say("No work selects it.");
+  for (const auto& [heading, lines] : account.details.sections) {
+    context.write(fmt::format("\n{}:\n", heading));
+    for (const std::string& line : lines) context.write(render_paragraph("  ", line));
+  }
   return {};
 }
 

@@ -5,9 +5,9 @@
 #include "base/text.hpp"
 #include "cli/forecast/bounds.hpp"
 #include "cli/forecast/daemon_sets.hpp"
-#include "engine/resources.hpp"
-#include "model/node_state.hpp"
-#include "model/validation.hpp"
+#include "cli/forecast/kinds.hpp"
+#include "engine/manager.hpp"
+#include "kinds/all/kinds.hpp"
 #include "sim/admission.hpp"
 #include "sim/schema.hpp"
 
@@ -69,46 +69,19 @@ Result<> check_budget_fields(JsonView manifest) {
   return {};
 }
 
-Result<Warnings> admit_skyhook(const sim::World& world, const sim::Object& stored, json::value& object) {
-  TRY(model::check_still_editable(stored.view(), object));
-  if (stored && model::keeps_spec(stored.view(), object)) {
-    object.get_object()["spec"] = stored["spec"].value();
-    return {};
-  }
-  object.get_object()["spec"] = model::normal_skyhook_spec(object);
-  const auto after = model::Skyhook::from_json(object);
-  if (!after.problem.empty()) return invalid("{}", after.problem);
-  TRY(model::check_policy_exists(after, std::ranges::any_of(model::apis, [&](const model::Api* api) {
-                                   return static_cast<bool>(
-                                       world.get(engine::policies_of(*api), after.spec.deployment_policy));
-                                 })));
-  if (!stored) return {};
-  const auto before = model::Skyhook::from_json(stored.view());
-  return model::check_skyhook_update(before, after, [&](const model::Package& package) {
-    return std::ranges::none_of(world.list(kube::nodes), [&](const sim::Object& node) {
-      const auto notes = node.metadata()["annotations"].string_map();
-      const auto state = model::node_state_of(notes, before.api->node_state_among(notes, before.name));
-      return before.spec.node_selector.matches(node.labels()) && (!state || state->contains(package.key()));
-    });
-  });
-}
-
-Result<Warnings> admit(const sim::World& world, const sim::Kind& kind, const sim::Object& stored,
-                       json::value& object) {
+Result<Warnings> admit(const sim::World& world, const engine::Manager& manager, const sim::Kind& kind,
+                       const sim::Object& stored, json::value& object) {
   sim::normalise(kind, object.get_object());
   if (model::api_of_kind(kind.name) != nullptr) return admit_skyhook(world, stored, object);
-  std::string problem;
-  if (kind.plural == model::deployment_policy_plural)
-    problem = model::DeploymentPolicy::from_json(object).problem;
-  if (kind.is(engine::maintenance_policies)) problem = model::MaintenancePolicy::from_json(object).problem;
-  if (kind.is(engine::operation_objects)) problem = model::Operation::from_json(object).problem;
-  if (kind.is(engine::daemon_set_rollouts)) problem = model::DaemonSetRollout::from_json(object).problem;
-  if (kind.is(engine::standby_volumes)) problem = model::StandbyVolume::from_json(object).problem;
+  const auto& caches = manager.informers.caches();
+  const auto cache =
+      std::ranges::find_if(caches, [&](const auto& each) { return kind.is(each->query().resource); });
+  const auto problem = cache == caches.end() ? "" : (*cache)->problem_of(object);
   if (!problem.empty()) return invalid("{}", problem);
   return {};
 }
 
-Result<Warnings> apply_manifest(sim::World& world, JsonView manifest) {
+Result<Warnings> apply_manifest(sim::World& world, const engine::Manager& manager, JsonView manifest) {
   const auto api_version = manifest["apiVersion"].text();
   const sim::Kind* kind = world.api().store().find_kind(api_version, manifest["kind"].text());
   const auto group = api_version.substr(0, api_version.find('/'));
@@ -129,7 +102,7 @@ Result<Warnings> apply_manifest(sim::World& world, JsonView manifest) {
   if (kind->custom)
     TRY(check_bounds(JsonView(object)["spec"], JsonView(kind->schema)["properties"]["spec"], "spec"));
   if (kind->is(kube::daemon_sets)) TRY(settle_template(manifest, stored, object.get_object()));
-  Warnings warnings = TRY(admit(world, *kind, stored, object));
+  Warnings warnings = TRY(admit(world, manager, *kind, stored, object));
   const auto written = stored ? world.api().update(*kind, object.get_object(), sim::Part::Main, "kubectl")
                               : world.api().create(*kind, object.get_object(), "kubectl");
   if (!written) return invalid("{}", written.error().message);
@@ -143,12 +116,15 @@ Result<Warnings> apply_manifests(sim::World& world, std::vector<Manifest> manife
   std::ranges::stable_partition(manifests, [](const Manifest& each) {
     return JsonView(each.object)["kind"].text() == "DeploymentPolicy";
   });
+  // It is never started: it only knows how each kind is read.
+  const engine::Manager manager(world.connect("kubectl"), world.clock(), {.standby_volumes = true},
+                                kinds::all());
   Warnings warnings;
   for (const Manifest& manifest : manifests) {
     const JsonView object(manifest.object);
     const auto subject = fmt::format(R"({}: {} "{}")", manifest.source, object["kind"].text(),
                                      object["metadata"]["name"].text());
-    for (const std::string& warning : TRY(about(subject, apply_manifest(world, object)))) {
+    for (const std::string& warning : TRY(about(subject, apply_manifest(world, manager, object)))) {
       warnings.push_back(fmt::format("{}: {}", subject, warning));
     }
   }

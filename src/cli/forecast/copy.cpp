@@ -5,53 +5,41 @@
 #include "base/text.hpp"
 #include "cli/forecast/manifests.hpp"
 #include "cli/installation.hpp"
-#include "engine/resources.hpp"
+#include "engine/manager.hpp"
+#include "kinds/all/kinds.hpp"
 #include "model/job.hpp"
 #include "planner/core/cluster.hpp"
+#include "sim/world.hpp"
 
 namespace refit::cli {
 namespace {
 
+// What the engine watches.
 struct CopiedKind {
-  kube::Resource resource;
   std::string_view name;
-  bool only_for_standbys = false;
+  kube::Query query;
 
-  [[nodiscard]] bool only_in_operator_namespace() const { return resource == kube::config_maps; }
   [[nodiscard]] std::string api_version() const {
-    return fmt::format("{}{}{}", resource.group, resource.group.empty() ? "" : "/", resource.version);
+    return fmt::format("{}{}{}", query.resource.group, query.resource.group.empty() ? "" : "/",
+                       query.resource.version);
+  }
+  [[nodiscard]] bool is_kind_of(JsonView object) const {
+    return name == object["kind"].text() && api_version() == object["apiVersion"].text();
+  }
+  [[nodiscard]] bool takes(const model::Identity& object) const {
+    return (query.ns.empty() || query.ns == object.ns) &&
+           (!query.field_selector.starts_with("metadata.name=") ||
+            query.field_selector.ends_with("=" + object.name));
   }
 };
 
-// Every kind that the engine watches.
-constexpr std::array copied_kinds{CopiedKind{kube::nodes, "Node"},
-                                  CopiedKind{kube::pods, "Pod"},
-                                  CopiedKind{kube::config_maps, "ConfigMap"},
-                                  CopiedKind{kube::disruption_budgets, "PodDisruptionBudget"},
-                                  CopiedKind{kube::daemon_sets, "DaemonSet"},
-                                  CopiedKind{kube::revisions, "ControllerRevision"},
-                                  CopiedKind{kube::device_claims, "ResourceClaim"},
-                                  CopiedKind{kube::replica_sets, "ReplicaSet"},
-                                  CopiedKind{kube::stateful_sets, "StatefulSet"},
-                                  CopiedKind{kube::namespaces, "Namespace"},
-                                  CopiedKind{kube::volumes, "PersistentVolume"},
-                                  CopiedKind{kube::claims, "PersistentVolumeClaim"},
-                                  CopiedKind{kube::csi_nodes, "CSINode"},
-                                  CopiedKind{engine::skyhooks, model::skyhook_api.kind},
-                                  CopiedKind{engine::deployment_policies, "DeploymentPolicy"},
-                                  CopiedKind{engine::nodewrights, model::nodewright_api.kind},
-                                  CopiedKind{engine::nodewright_policies, "DeploymentPolicy"},
-                                  CopiedKind{kube::jobs, model::Job::kind},
-                                  CopiedKind{engine::maintenance_policies, model::MaintenancePolicy::kind},
-                                  CopiedKind{engine::node_holds, model::NodeHold::kind},
-                                  CopiedKind{engine::operation_objects, model::Operation::kind},
-                                  CopiedKind{engine::task_groups, model::RuntimeTaskGroup::kind},
-                                  CopiedKind{engine::runtime_tasks, model::RuntimeTask::kind},
-                                  CopiedKind{engine::daemon_set_rollouts, model::DaemonSetRollout::kind},
-                                  CopiedKind{engine::standby_volumes, model::StandbyVolume::kind, true},
-                                  CopiedKind{kube::attachments, "VolumeAttachment", true},
-                                  CopiedKind{kube::storage_classes, "StorageClass", true},
-                                  CopiedKind{kube::csi_drivers, "CSIDriver", true}};
+std::vector<CopiedKind> copied_kinds(const model::Settings& settings) {
+  sim::World unused;
+  const engine::Manager manager(unused.connect(""), unused.clock(), settings, kinds::all());
+  std::vector<CopiedKind> all;
+  for (const auto& cache : manager.informers.caches()) all.push_back({cache->kind(), cache->query()});
+  return all;
+}
 
 void slim_pod_spec(json::object& spec, bool runs_a_step) {
   for (const char* list : {"initContainers", "containers"}) {
@@ -107,20 +95,17 @@ void slim(json::object& object, const CopiedKind& kind) {
 Result<ClusterCopy> copy_live_cluster(Context& context) {
   Cluster* cluster = TRY(context.cluster());
   ClusterCopy copy{TRY(live_operator_settings(context))};
-  for (const CopiedKind& kind : copied_kinds) {
-    if (kind.only_for_standbys && !copy.settings.standby_volumes) continue;
-    auto listed = cluster->list({kind.resource, kind.only_in_operator_namespace() ? copy.settings.ns : ""},
-                                [&](json::object& object) { slim(object, kind); });
+  planner::Names seen;  // Two queries overlap if the operator is in kube-system.
+  for (const CopiedKind& kind : copied_kinds(copy.settings)) {
+    auto listed = cluster->list(kind.query, [&](json::object& object) { slim(object, kind); });
     // A plan can be made before Refit is installed.
     if (!listed && listed.error().kind == ErrorKind::NotFound && kind.name != "Node") continue;
-    std::ranges::move(TRY(about(fmt::format("listing {}", kind.resource.plural), std::move(listed))),
-                      std::back_inserter(copy.objects));
+    for (json::value& object :
+         TRY(about(fmt::format("listing {}", kind.query.resource.plural), std::move(listed)))) {
+      if (kind.name != "ConfigMap" || seen.insert(model::Identity::from_json(object).key()).second)
+        copy.objects.push_back(std::move(object));
+    }
   }
-  if (copy.settings.ns == model::KubeadmConfig::home) return copy;
-  const auto slim_config = [](json::object& object) { slim(object, {kube::config_maps, "ConfigMap"}); };
-  std::ranges::move(
-      TRY(about("reading kubeadm-config", cluster->list(engine::kubeadm_config_query(), slim_config))),
-      std::back_inserter(copy.objects));
   return copy;
 }
 
@@ -137,26 +122,24 @@ Result<ClusterCopy> copy_snapshot(Context& context, const std::vector<std::strin
   }
   ClusterCopy copy{operator_settings(context, operator_among(deployments))};
 
+  const auto kinds = copied_kinds({.ns = copy.settings.ns, .standby_volumes = true});
   // In the order of a live copy. Of an object that is given twice, the later one counts.
   std::map<std::pair<const CopiedKind*, std::string>, json::value> sorted;
   planner::Names present;
   planner::Names unread;
   for (Manifest& each : manifests) {
     const JsonView object(each.object);
-    const auto* kind = std::ranges::find_if(copied_kinds, [&](const CopiedKind& known) {
-      return known.name == object["kind"].text() && known.api_version() == object["apiVersion"].text();
-    });
-    if (kind == copied_kinds.end()) {
+    if (std::ranges::none_of(kinds, [&](const CopiedKind& known) { return known.is_kind_of(object); })) {
       if (object["kind"].text() != "Deployment")
         unread.insert(fmt::format("{} ({})", object["kind"].text(), object["apiVersion"].text()));
       continue;
     }
     const auto identity = model::Identity::from_json(object);
-    const bool is_kubeadms =
-        identity.ns == model::KubeadmConfig::home && identity.name == model::KubeadmConfig::config_map;
-    if (kind->only_in_operator_namespace() && identity.ns != copy.settings.ns && !is_kubeadms) continue;
+    const auto kind = std::ranges::find_if(
+        kinds, [&](const CopiedKind& known) { return known.is_kind_of(object) && known.takes(identity); });
+    if (kind == kinds.end()) continue;
     slim(each.object.get_object(), *kind);
-    sorted[{kind, identity.key()}] = std::move(each.object);
+    sorted[{&*kind, identity.key()}] = std::move(each.object);
     present.emplace(kind->name);
   }
   if (!present.contains("Node")) {

@@ -4,14 +4,14 @@
 
 #include "base/text.hpp"
 #include "cli/forecast/apply.hpp"
-#include "cli/forecast/daemon_sets.hpp"
+#include "cli/forecast/kinds.hpp"
 #include "cli/forecast/postpone.hpp"
 #include "cli/forecast/recorder.hpp"
 #include "cli/forecast/stand_ins.hpp"
 #include "cli/installation.hpp"
 #include "engine/engine.hpp"
 #include "engine/inspector.hpp"
-#include "engine/resources.hpp"
+#include "kinds/all/kinds.hpp"
 #include "planner/steps/step.hpp"
 
 namespace refit::cli {
@@ -51,7 +51,7 @@ class Simulation {
     TRY(bring_to_life(world_, std::move(objects), forecast_.assumptions));
     forecast_.warnings = TRY(apply_manifests(world_, manifests));
     std::ranges::move(prepare_daemon_sets(world_), std::back_inserter(forecast_.warnings));
-    if (!settings_.standby_volumes && !world_.list(engine::standby_volumes).empty())
+    if (!settings_.standby_volumes && !world_.list(sim::standby_volumes).empty())
       forecast_.warnings.emplace_back(
           "StandbyVolumes do nothing, as the operator lacks ENABLE_STANDBY_VOLUMES=true");
     forecast_.nodes = world_.list(kube::nodes).size();
@@ -62,52 +62,41 @@ class Simulation {
     warn_of_the_present();
     world_.api().store().limit_history(history_to_keep);
 
-    const auto unjudged = unstarted_operations();
+    const auto earlier_refusals = refusals_in(world_);
     start_engine();
     do {
       run_while_there_is_progress();
     } while (!exhausted() && wait_for_opening());
     if (exhausted()) cut_short();
-    for (const auto& [name, run] : unstarted_operations()) {
-      if (run.completion_time && !unjudged.at(name).completion_time)
-        return invalid(R"(Operation "{}" would be refused with {}: {})", name, run.error_reason,
-                       run.error_message);
+    for (const auto& [name, refusal] : refusals_in(world_)) {
+      if (!earlier_refusals.contains(name)) return invalid("{}", refusal);
     }
     recorder_->finish(forecast_);
     return std::move(forecast_);
   }
 
  private:
-  void start_engine() { engine_.emplace(engine_link_, world_.clock(), settings_); }
+  void start_engine() { engine_.emplace(engine_link_, world_.clock(), settings_, kinds::all()); }
 
-  // One that is refused ends without starting, and so has no affair on any node.
-  [[nodiscard]] planner::ByName<model::RunStatus> unstarted_operations() const {
-    planner::ByName<model::RunStatus> runs;
-    for (const sim::Object& object : world_.list(engine::operation_objects)) {
-      const auto operation = model::Operation::from_json(object.view());
-      if (!operation.run.start_time) runs.emplace(operation.name, operation.run);
-    }
-    return runs;
-  }
-
-  [[nodiscard]] Survey survey() {
-    engine::Inspector inspector(inspector_link_, world_.clock(), settings_);
+  [[nodiscard]] Overview inspect() {
+    engine::Inspector inspector(inspector_link_, world_.clock(), settings_, kinds::all());
     invariant(world_.run_until([&] { return inspector.synced(); }), "the copy of the cluster can be listed");
-    const engine::Fleet& fleet = inspector.look();
-    Survey all = survey_all(fleet, world_.now());
-    std::erase_if(all.affairs, [](const Affair& each) { return each.over(); });
-    for (const auto& [name, policy] : fleet.cluster.maintenance_policies) {
-      if (const auto line = unmatched_in(fleet.cluster, policy->node_selector); !line.empty())
+    const engine::Manager& manager = inspector.look();
+    Overview all = overview_of(manager.explain());
+    std::erase_if(all.findings, [](const Finding& each) { return each.over(); });
+    for (const auto& [name, policy] : manager.cluster.maintenance_policies) {
+      if (const auto line = engine::unmatched_in(manager.cluster, policy->node_selector); !line.empty())
         all.unmatched.push_back(fmt::format("{}/{}: {}", model::MaintenancePolicy::kind, name, line));
     }
     return all;
   }
 
   void warn_of_the_present() {
-    auto [affairs, unmatched] = survey();
+    auto [findings, unmatched] = inspect();
     std::ranges::move(unmatched, std::back_inserter(forecast_.warnings));
-    std::erase_if(affairs, [](const Affair& each) { return !model::parse_enum<steps::Fault>(each.reason); });
-    for (const AffairGroup& group : group_affairs(affairs)) {
+    std::erase_if(findings,
+                  [](const Finding& each) { return !model::parse_enum<steps::Fault>(each.reason); });
+    for (const FindingGroup& group : group_findings(findings)) {
       forecast_.warnings.push_back(
           fmt::format("{} is failing now on {}, and the plan takes the next try to succeed: {}",
                       group.first().work.text(), planner::some_of(group.nodes(), 3), group.first().cause));
@@ -116,18 +105,11 @@ class Simulation {
 
   // How long nothing may get further before nothing will.
   [[nodiscard]] Duration patience() const {
-    Duration longest{};
-    for (const sim::Object& object : world_.list(engine::maintenance_policies)) {
+    Duration longest = longest_wait_of_work(world_);
+    for (const sim::Object& object : world_.list(sim::maintenance_policies)) {
       const auto policy = model::MaintenancePolicy::from_json(object.view());
       // A drain that is given up is tried again after as long as it took.
       longest = std::max(longest, 2 * policy.drain_timeout.value_or(0s) + policy.soak);
-    }
-    for (const sim::Object& object : world_.list(engine::daemon_set_rollouts)) {
-      // An eviction that times out may lead to a drain that succeeds.
-      const auto rollout = model::DaemonSetRollout::from_json(object.view());
-      if (rollout.pod_deletion)
-        longest =
-            std::max(longest, std::min<Duration>(rollout.pod_deletion->options.timeout.value_or(0s), 24h));
     }
     return least_patience + longest + forecast_.assumptions.step + forecast_.assumptions.reboot;
   }
@@ -146,7 +128,7 @@ class Simulation {
 
   void cut_short() {
     engine_.reset();
-    forecast_.unfinished = survey().affairs;
+    forecast_.unfinished = inspect().findings;
     forecast_.warnings.push_back(
         fmt::format("the plan stops at {}: the cluster keeps changing, and no work has got further since {}",
                     render_minute(world_.now()), render_minute(recorder_->last_progress())));
@@ -174,21 +156,21 @@ class Simulation {
   // Skips to each time that someone waits for, until the work goes on at one. Returns whether it did.
   bool wait_for_opening() {
     const Instant stalled = recorder_->last_progress();
-    std::vector<Affair> affairs = forecast_.unfinished = survey().affairs;
+    std::vector<Finding> findings = forecast_.unfinished = inspect().findings;
     for (int openings = 0; openings < most_idle_openings; ++openings) {
       std::optional<Instant> next;
-      for (const Affair& each : affairs) {
+      for (const Finding& each : findings) {
         if (each.outlook < Outlook::Blocked) keep_earliest(next, each.until);
       }
       if (!next) {
-        forecast_.unfinished = std::move(affairs);
+        forecast_.unfinished = std::move(findings);
         return openings > 0 && run_while_there_is_progress();
       }
-      const auto is_idle = [](const Affair& each) { return each.outlook == Outlook::Waiting; };
-      go_to(*next, openings == 0 && std::ranges::all_of(affairs, is_idle));
+      const auto is_idle = [](const Finding& each) { return each.outlook == Outlook::Waiting; };
+      go_to(*next, openings == 0 && std::ranges::all_of(findings, is_idle));
       run_for(glance);
       if (recorder_->last_progress() > stalled || exhausted()) return true;
-      affairs = survey().affairs;
+      findings = inspect().findings;
     }
     forecast_.warnings.emplace_back("the policies' windows open, but never all at once");
     return false;

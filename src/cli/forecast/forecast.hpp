@@ -6,7 +6,7 @@
 
 #include "cli/forecast/copy.hpp"
 #include "cli/forecast/manifests.hpp"
-#include "cli/insight/affair.hpp"
+#include "cli/insight/findings.hpp"
 
 namespace refit::cli {
 
@@ -53,7 +53,7 @@ struct Forecast {
   std::size_t nodes = 0;
   std::size_t most_held = 0;
   std::vector<NodeVisit> visits;  // In the order of their starts.
-  std::vector<Affair> unfinished;
+  std::vector<Finding> unfinished;
   std::vector<std::string> warnings;
 };
 

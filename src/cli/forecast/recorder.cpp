@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/sets.hpp"
+#include "cli/forecast/kinds.hpp"
 
 namespace refit::cli {
 namespace {
@@ -17,11 +18,6 @@ bool has_work_in_progress(const sim::Object& node) {
     return (label.first.starts_with(older) || label.first.starts_with(newer)) &&
            label.second == model::name_of(model::Status::InProgress);
   });
-}
-
-bool is_held_for_rollout(const sim::Object& node) {
-  const auto hold = model::Hold::readable(node.metadata()["annotations"].string_map());
-  return hold && !hold->holders.empty() && hold->holders.front().id.kind == model::DaemonSetRollout::kind;
 }
 
 void number_waves(std::vector<NodeVisit>& visits) {

@@ -55,7 +55,7 @@ struct Digest {
       all.add(visit);
       by_node[visit.node].push_back(&visit);
     }
-    for (const Affair& affair : forecast.unfinished) blocked.insert(affair.node);
+    for (const Finding& finding : forecast.unfinished) blocked.insert(finding.node);
   }
 
   Totals all;
@@ -193,8 +193,8 @@ class ForecastText {
   }
 
   void add_blockers() {
-    add_section("Blockers", group_affairs(forecast_.unfinished), [&](const AffairGroup& group) {
-      const Affair& first = group.first();
+    add_section("Blockers", group_findings(forecast_.unfinished), [&](const FindingGroup& group) {
+      const Finding& first = group.first();
       text += render_paragraph(
           "  ", fmt::format("{} on {}: {}", first.work.text(), some(group.nodes()), first.reason));
       for (const std::string& cause : group.causes(at_most(most_names_shown)))
@@ -338,10 +338,10 @@ json::object forecast_to_json(const Forecast& forecast) {
   json::object result{{"time", format_time(forecast.assumptions.now)}, {"canFinish", digest.blocked.empty()}};
   result["summary"] = std::move(summary);
   json::array blockers;
-  for (const AffairGroup& group : group_affairs(forecast.unfinished)) {
-    for (const Affair* affair : group.affairs) {
-      json::object blocker = affair->to_json();
-      blocker["node"] = affair->node;
+  for (const FindingGroup& group : group_findings(forecast.unfinished)) {
+    for (const Finding* finding : group.findings) {
+      json::object blocker = finding->to_json();
+      blocker["node"] = finding->node;
       blocker.erase("since");  // In simulated time.
       blockers.push_back(std::move(blocker));
     }

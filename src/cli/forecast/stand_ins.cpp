@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/resources.hpp"
+#include "cli/forecast/kinds.hpp"
 #include "planner/placement/fit.hpp"
 
 namespace refit::cli {
@@ -46,7 +46,7 @@ bool is_on_its_way_back(const model::Node& node, const Assumptions& assumptions)
     return (taint.key == model::not_ready_taint || taint.key == model::unreachable_taint) && added &&
            *added + assumptions.reboot + slowest_boot <= assumptions.now;
   };
-  return hold->holders.front().id.kind != model::NodeHold::kind && std::ranges::none_of(node.taints, is_old);
+  return !is_held_by_hand(*hold) && std::ranges::none_of(node.taints, is_old);
 }
 
 sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names rebooted_pods) {
@@ -66,26 +66,6 @@ sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names r
         launch.name() == JsonView(launch.pod["spec"]["initContainers"].array().back())["name"].text();
     fate.duration = is_last ? assumptions.step : 0s;
   };
-}
-
-// As the steering webhook would leave it.
-model::Pod steered(const planner::Cluster& cluster, model::Pod pod) {
-  const auto* ns = cluster.namespaces.get(pod.ns);
-  if (ns == nullptr || model::value_of(ns->labels, model::own::standby) != "enabled") return pod;
-  auto rules = *pod.node_rules;
-  for (const auto& key : pod.claims) {
-    const auto* claim = cluster.claims.get(key);
-    const auto* owner = claim != nullptr
-                            ? model::owner_among(cluster.standby_volumes.in_namespace(pod.ns), claim->labels)
-                            : nullptr;
-    if (owner == nullptr || !owner->steers) continue;
-    const json::value term = model::steering_term(claim->volume);
-    const auto wanted = model::NodeTerm::from_json(JsonView(term)["preference"]);
-    if (std::ranges::count(rules.preferred, wanted, &model::NodeRules::Preference::term) == 0)
-      rules.preferred.push_back({JsonView(term)["weight"].integer(), wanted});
-  }
-  pod.node_rules = std::move(rules);
-  return pod;
 }
 
 }  // namespace
@@ -152,13 +132,12 @@ StandInScheduler::StandInScheduler(sim::World& world, NoRoom on_no_room)
   mirror(kube::volumes, cluster_.volumes);
   mirror(kube::claims, cluster_.claims);
   mirror(kube::csi_nodes, cluster_.csi_nodes);
-  mirror(engine::standby_volumes, cluster_.standby_volumes);
   world.place_pods([this](const sim::Store&, const sim::Object& pod) { return place(pod); });
 }
 
 std::optional<std::string> StandInScheduler::place(const sim::Object& pod) {
   for (const auto& catch_up : catch_ups_) catch_up();
-  const model::Pod pending = steered(cluster_, *cluster_.pods.get(pod.key()));
+  const model::Pod pending = steered(world_, cluster_, *cluster_.pods.get(pod.key()));
   auto node = placement::best_node(cluster_, pending);
   if (!node) on_no_room_(pod, [&] { return placement::why_unschedulable(cluster_, pending); });
   return node;

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cli/output.hpp"
 #include "model/sparse.hpp"
+#include "planner/core/plan.hpp"
 
 namespace refit::cli {
 namespace {
@@ -54,7 +55,7 @@ class BoardLine {
 };
 
 std::string progress_bar(const Board& board, const Screen& screen) {
-  const std::size_t total = board.work.affairs.size();
+  const std::size_t total = board.work.findings.size();
   const std::size_t width = std::min(widest_bar, screen.columns - std::min<std::size_t>(screen.columns, 7));
   BoardLine line(screen);
   line.text("[");
@@ -143,8 +144,8 @@ std::vector<std::string> group_lines(const Board& board, const Screen& screen) {
     }
   };
   for (const std::string& warning : board.warnings()) lines.push_back(BoardLine(screen).text(warning).str());
-  for (const AffairGroup& group : group_affairs(board.work.affairs)) {
-    const Affair& first = group.first();
+  for (const FindingGroup& group : group_findings(board.work.findings)) {
+    const Finding& first = group.first();
     lines.push_back(BoardLine(screen)
                         .signs(first.outlook)
                         .text(fmt::format(" {}: {}", first.reason, planner::some_of(group.nodes(), 3)))
@@ -158,12 +159,13 @@ std::vector<std::string> group_lines(const Board& board, const Screen& screen) {
 }  // namespace
 
 std::size_t Board::count(Outlook outlook) const {
-  return static_cast<std::size_t>(std::ranges::count(work.affairs, outlook, &Affair::outlook));
+  return static_cast<std::size_t>(std::ranges::count(work.findings, outlook, &Finding::outlook));
 }
 
 std::string Board::totals() const {
-  if (work.affairs.empty() && !work.unmatched.empty()) return work.unmatched;
-  std::string text = fmt::format("{} of {} done", count(Outlook::Done), counted(work.affairs.size(), "node"));
+  if (work.findings.empty() && !work.unmatched.empty()) return work.unmatched;
+  std::string text =
+      fmt::format("{} of {} done", count(Outlook::Done), counted(work.findings.size(), "node"));
   for (const Outlook outlook : bar_order | std::views::drop(1)) {
     if (count(outlook) > 0) text += fmt::format(", {} {}", count(outlook), model::name_of(outlook));
   }
@@ -173,7 +175,7 @@ std::string Board::totals() const {
 std::vector<std::string> Board::warnings() const {
   std::vector<std::string> lines;
   if (!alert.empty()) lines.push_back("Warning: " + alert);
-  if (!work.unmatched.empty() && !work.affairs.empty()) lines.push_back("Warning: " + work.unmatched);
+  if (!work.unmatched.empty() && !work.findings.empty()) lines.push_back("Warning: " + work.unmatched);
   return lines;
 }
 
@@ -181,13 +183,13 @@ json::object Board::to_json() const {
   json::object result{{"kind", work.id.kind}, {"name", work.id.name}, {"complete", work.over()}};
   model::put(result, "message", json::string(work.problem.empty() ? work.unmatched : work.problem));
   json::object& summary = object_at(result, {"summary"});
-  summary["nodes"] = work.affairs.size();
+  summary["nodes"] = work.findings.size();
   for (const Outlook outlook : bar_order) summary[model::name_of(outlook)] = count(outlook);
   json::array& nodes = result["nodes"].emplace_array();
-  for (const Affair& affair : work.affairs) {
-    json::object node = affair.to_json();
+  for (const Finding& finding : work.findings) {
+    json::object node = finding.to_json();
     node.erase("kind");
-    node["name"] = affair.node;
+    node["name"] = finding.node;
     nodes.push_back(std::move(node));
   }
   return result;
@@ -198,7 +200,7 @@ std::string Board::time_left(Instant now) const {
     return left ? fmt::format("about {} left", format_duration(std::max<Duration>(*left, 1s))) : "";
   }
   std::optional<Instant> next;
-  for (const Affair& affair : work.affairs) keep_earliest(next, affair.until);
+  for (const Finding& finding : work.findings) keep_earliest(next, finding.until);
   return next && *next > now ? fmt::format("goes on in {}", format_duration(*next - now)) : "";
 }
 
@@ -243,7 +245,7 @@ std::optional<Duration> Pace::observe(const Board& board, Instant now) {
   done_ = done;
   if (finishes_ == 0) return std::nullopt;
   const auto to_go =
-      static_cast<std::int64_t>(board.work.affairs.size() - done - board.count(Outlook::Skipped));
+      static_cast<std::int64_t>(board.work.findings.size() - done - board.count(Outlook::Skipped));
   // A batch that takes longer than those before it does not shorten the ones after it.
   const auto unstarted = to_go - static_cast<std::int64_t>(board.count(Outlook::Working));
   return std::max(busy_at_last_finish_ * to_go / finishes_ - (busy_ - busy_at_last_finish_),

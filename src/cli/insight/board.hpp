@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "cli/cluster.hpp"
-#include "cli/insight/affair.hpp"
+#include "cli/insight/findings.hpp"
 
 namespace refit::cli {
 
 // What `rollout status` shows at one moment.
 struct Board {
-  Undertaking work;
+  Explanation work;
   std::map<std::string, std::vector<Outlook>> zones;  // Each zone's nodes, in order of name.
   Duration elapsed{};
   std::optional<Duration> left;

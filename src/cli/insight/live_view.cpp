@@ -1,6 +1,7 @@
 #include "cli/insight/live_view.hpp"
 
 #include "cli/installation.hpp"
+#include "kinds/all/kinds.hpp"
 
 namespace refit::cli {
 namespace {
@@ -20,7 +21,7 @@ Result<std::unique_ptr<LiveView>> LiveView::open(Context& context) {
 }
 
 LiveView::LiveView(Cluster& cluster, model::Settings settings)
-    : cluster_(cluster), inspector_(*this, cluster.clock(), std::move(settings)) {}
+    : cluster_(cluster), inspector_(*this, cluster.clock(), std::move(settings), kinds::all()) {}
 
 std::optional<Error> LiveView::trouble() const {
   return cluster_.clock().now() < failed_at_ + failure_memory ? failure_ : std::nullopt;

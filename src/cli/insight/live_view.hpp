@@ -13,7 +13,7 @@ class LiveView : private kube::Transport {
   // Returns once everything has been listed. An operator would go on trying; this fails at the first refusal.
   [[nodiscard]] static Result<std::unique_ptr<LiveView>> open(Context& context);
 
-  [[nodiscard]] const engine::Fleet& look() { return inspector_.look(); }
+  [[nodiscard]] const engine::Manager& look() { return inspector_.look(); }
   // Why the view may be out of date, if a read has lately failed and no watch has delivered since.
   [[nodiscard]] std::optional<Error> trouble() const;
 

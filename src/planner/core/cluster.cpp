@@ -3,42 +3,6 @@
 #include <algorithm>
 
 namespace refit::planner {
-namespace {
-
-template <typename Owner>
-const Owner* live_owner(const Store<Owner>& store, const model::OwnerReference& reference) {
-  const auto* owner = store.get(reference.name);
-  return owner != nullptr && owner->uid == reference.uid && !owner->deleting ? owner : nullptr;
-}
-
-}  // namespace
-
-const GroupTasks& Cluster::tasks_of(std::string_view group_uid) const {
-  static const GroupTasks none;
-  const auto found = tasks_by_group_.find(group_uid);
-  return found == tasks_by_group_.end() ? none : found->second;
-}
-
-const model::RuntimeTaskGroup* Cluster::owner_of(const model::RuntimeTask& task) const {
-  return live_owner(task_groups, task.owner);
-}
-
-const model::Operation* Cluster::owner_of(const model::RuntimeTaskGroup& group) const {
-  return live_owner(operations, group.owner);
-}
-
-std::shared_ptr<const model::Skyhook> Cluster::live_skyhook(std::string_view name) const {
-  if (auto newer = nodewrights.held(name)) return newer;
-  auto older = skyhooks.held(name);
-  return older && !older->superseded() ? older : nullptr;
-}
-
-std::shared_ptr<const model::DeploymentPolicy> Cluster::policy_of(const model::Skyhook& skyhook) const {
-  auto own = skyhook_policies.held(skyhook.spec.deployment_policy);
-  auto other = nodewright_policies.held(skyhook.spec.deployment_policy);
-  if (skyhook.api == &model::nodewright_api) std::swap(own, other);
-  return own ? own : other;
-}
 
 // Only who may run privileged pods can make one in that namespace.
 bool Cluster::is_step(const model::Pod& pod) const {
@@ -108,24 +72,6 @@ void Cluster::reindex(const model::Attachment* before, const model::Attachment* 
 void Cluster::reindex(const model::Job* before, const model::Job* after) {
   if (before != nullptr && before->package) jobs_by_node_.count(before->node, *before, -1);
   if (after != nullptr && after->package) jobs_by_node_.count(after->node, *after, 1);
-}
-
-void Cluster::reindex(const model::RuntimeTask* before, const model::RuntimeTask* after) {
-  if (before != nullptr) {
-    tasks_by_node_.count(before->node, *before, -1);
-    auto& group = tasks_by_group_.at(before->owner.uid);
-    group.all.erase(before->name);
-    group.active.erase(before->name);
-    group.failed -= before->failed() ? 1 : 0;
-    if (group.all.empty()) tasks_by_group_.erase(before->owner.uid);
-  }
-  if (after != nullptr) {
-    tasks_by_node_.count(after->node, *after, 1);
-    auto& group = tasks_by_group_[after->owner.uid];
-    group.all.emplace(after->name, after);
-    if (after->active()) group.active.emplace(after->name, after);
-    group.failed += after->failed() ? 1 : 0;
-  }
 }
 
 void Cluster::reindex(const model::Workload* before, const model::Workload* after) {

@@ -9,19 +9,14 @@
 #include "model/attachment.hpp"
 #include "model/config_map.hpp"
 #include "model/daemon_set.hpp"
-#include "model/daemon_set_rollout.hpp"
 #include "model/disruption_budget.hpp"
 #include "model/job.hpp"
 #include "model/maintenance_policy.hpp"
 #include "model/namespace.hpp"
 #include "model/node.hpp"
-#include "model/node_hold.hpp"
 #include "model/pod.hpp"
 #include "model/resource_claim.hpp"
-#include "model/runtime_task.hpp"
 #include "model/settings.hpp"
-#include "model/skyhook.hpp"
-#include "model/standby_volume.hpp"
 #include "model/storage.hpp"
 #include "model/workloads.hpp"
 #include "planner/core/layout.hpp"
@@ -31,16 +26,12 @@
 
 namespace refit::planner {
 
-// The tasks of one RuntimeTaskGroup, by name.
-struct GroupTasks {
-  ByName<const model::RuntimeTask*> all;
-  ByName<const model::RuntimeTask*> active;
-  std::int64_t failed = 0;
-};
-
-// What is known of the cluster. The engine keeps it; the planner only reads.
+// Kubernetes' own objects, and the gate's policies. The engine keeps it; the planner only reads.
+// A kind of work keeps its own objects itself.
 class Cluster {
  public:
+  explicit Cluster(model::Settings its_settings = {}) : settings(std::move(its_settings)) {}
+
   model::Settings settings;
   std::vector<const WorkKind*> kinds;
   Store<model::Node> nodes;
@@ -52,17 +43,8 @@ class Cluster {
   Store<model::Workload> replica_sets;
   Store<model::Workload> stateful_sets;
   LargeStore<model::WorkloadJob> workload_jobs;  // Those outside the operator's namespace.
-  Store<model::Skyhook> skyhooks;
-  Store<model::Skyhook> nodewrights;
-  Store<model::DeploymentPolicy> skyhook_policies;
-  Store<model::DeploymentPolicy> nodewright_policies;
   Store<model::Job> jobs;
   Store<model::MaintenancePolicy> maintenance_policies;
-  Store<model::NodeHold> node_holds;
-  Store<model::Operation> operations;
-  Store<model::RuntimeTaskGroup> task_groups;
-  Store<model::RuntimeTask> tasks;
-  Store<model::DaemonSetRollout> daemon_set_rollouts;
   Store<model::KubeadmConfig> kubeadm_config;
   Store<model::Namespace> namespaces;
   Store<model::PersistentVolume> volumes;
@@ -70,11 +52,9 @@ class Cluster {
   Store<model::ResourceClaim> device_claims;
   Store<model::CsiNode> csi_nodes;
   // These, and the indexes of volumes, are empty unless standby volumes are enabled.
-  Store<model::StandbyVolume> standby_volumes;
   Store<model::Attachment> attachments;
   Store<model::StorageClass> storage_classes;
   Store<model::CsiDriver> csi_drivers;
-  bool was_just_winding_up = false;
 
   // Whether it is a pod of Refit's own that runs a step. One that only has the labels is not.
   [[nodiscard]] bool is_step(const model::Pod& pod) const;
@@ -88,21 +68,9 @@ class Cluster {
   }
   // Those that have a step.
   [[nodiscard]] const auto& jobs_on(std::string_view node) const { return jobs_by_node_.at(node); }
-  // The NodeWright of that name, or else the Skyhook unless it has been superseded. Null if there is neither.
-  [[nodiscard]] std::shared_ptr<const model::Skyhook> live_skyhook(std::string_view name) const;
-  // The DeploymentPolicy that it names, from its own API or else from the other.
-  [[nodiscard]] std::shared_ptr<const model::DeploymentPolicy> policy_of(const model::Skyhook& skyhook) const;
   // How many of a controller's pods are ready and not terminating.
   [[nodiscard]] std::int64_t ready_pods_of(std::string_view controller_uid) const;
   [[nodiscard]] const model::Workload* workload(std::string_view uid) const;
-  // In order of name.
-  [[nodiscard]] const std::vector<const model::RuntimeTask*>& tasks_on(std::string_view node) const {
-    return tasks_by_node_.at(node);
-  }
-  [[nodiscard]] const GroupTasks& tasks_of(std::string_view group_uid) const;
-  // Null if it is gone, or is being deleted.
-  [[nodiscard]] const model::RuntimeTaskGroup* owner_of(const model::RuntimeTask& task) const;
-  [[nodiscard]] const model::Operation* owner_of(const model::RuntimeTaskGroup& group) const;
   // A ConfigMap in the operator's namespace.
   [[nodiscard]] const model::ConfigMap* config_map(std::string_view name) const;
   // Null unless the claim is bound.
@@ -140,7 +108,6 @@ class Cluster {
   void reindex(const model::Node* before, const model::Node* after);
   void reindex(const model::Pod* before, const model::Pod* after);
   void reindex(const model::Workload* before, const model::Workload* after);
-  void reindex(const model::RuntimeTask* before, const model::RuntimeTask* after);
   void reindex(const model::Attachment* before, const model::Attachment* after);
   void reindex(const model::Job* before, const model::Job* after);
 
@@ -155,8 +122,6 @@ class Cluster {
   Index<model::Attachment> attachments_by_claim_;
   Lookup<std::int64_t> ready_pods_;
   ByName<const model::Workload*> workloads_by_uid_;
-  Index<model::RuntimeTask> tasks_by_node_;
-  ByName<GroupTasks> tasks_by_group_;
   PodIndex pod_index_;
   mutable std::unique_ptr<Layout> layout_;  // Null until it is needed.
 };

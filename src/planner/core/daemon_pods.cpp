@@ -22,16 +22,6 @@ Instant first_seen_ready(NodePass& pass, const model::DaemonSet& set, const mode
 
 }  // namespace
 
-std::vector<const model::DaemonSet*> daemon_sets_of(const Cluster& cluster,
-                                                    const model::Component& component) {
-  auto sets = cluster.daemon_sets.in_namespace(component.ns);
-  std::erase_if(sets, [&](const model::DaemonSet* set) {
-    return set->deleting || (component.daemon_set.empty() ? !component.selector.matches(set->labels)
-                                                          : set->name != component.daemon_set);
-  });
-  return sets;
-}
-
 std::vector<const model::Pod*> daemon_pods(const NodePass& pass, const model::DaemonSet& set) {
   auto pods = pass.pods();
   std::erase_if(pods,

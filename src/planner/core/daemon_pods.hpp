@@ -8,10 +8,6 @@
 // How a DaemonSet stands on one node, for the gate's release check and for DaemonSet rollouts alike.
 namespace refit::planner {
 
-// Those that are being deleted are left out.
-[[nodiscard]] std::vector<const model::DaemonSet*> daemon_sets_of(const Cluster& cluster,
-                                                                  const model::Component& component);
-
 [[nodiscard]] std::vector<const model::Pod*> daemon_pods(const NodePass& pass, const model::DaemonSet& set);
 
 // What follows "DaemonSet NAME" to say why it is not ready on the node. Empty if it is, or has no business

@@ -52,6 +52,20 @@ struct Store : ByName<std::shared_ptr<const Kind>> {
     for (const auto& item : *this) visit(item.second);
   }
 
+  template <typename Test>
+  [[nodiscard]] bool any(Test test) const {
+    return std::ranges::any_of(*this, [&](const auto& item) { return test(*item.second); });
+  }
+  // Those that pass the test, the oldest first, which is their order at the gate.
+  template <typename Test>
+  [[nodiscard]] std::vector<const Object*> oldest_first(Test test) const {
+    std::vector<const Object*> objects;
+    for (const auto& item : *this) {
+      if (test(*item.second)) objects.push_back(item.second.get());
+    }
+    std::ranges::stable_sort(objects, {}, &Object::created);
+    return objects;
+  }
   // Gives what was there. Null removes it.
   Held replace(const std::string& key, const Held& object) {
     auto before = std::exchange((*this)[key], object);
@@ -60,7 +74,15 @@ struct Store : ByName<std::shared_ptr<const Kind>> {
   }
 };
 
-// The same for a namespaced kind that has too many objects to keep a second copy of each one's key.
+// Sets the entry, or removes it. Returns whether that is a change.
+template <typename Value>
+bool replace_entry(ByName<Value>& entries, const std::string& key, const std::optional<Value>& value) {
+  const auto had = entries.extract(key);
+  if (value) entries.emplace(key, *value);
+  return had ? value != had.mapped() : value.has_value();
+}
+
+// A store for a namespaced kind that has too many objects to keep a second copy of each one's key.
 template <typename Kind>
 class LargeStore {
  public:

@@ -8,10 +8,6 @@
 
 namespace refit::gate {
 
-// How far down the line one pick looks for a node whose drain would go more easily.
-inline constexpr std::size_t most_deferred = 256;
-inline constexpr std::size_t nodes_named_in_queue = 10;
-
 // Nodes that wait for one and the same thing.
 struct Queue {
   Wait wait;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planner/core/daemon_pods.hpp"
 #include "planner/gate/cordon.hpp"
 #include "planner/gate/release.hpp"
 
@@ -140,6 +141,7 @@ void NodeGate::cordon_for_admin() {
 void NodeGate::close() {
   if (unreadable()) return;
   auto& annotations = gate_.pass.node.annotations;
+  if (!open()) planner::forget_ready_pods(gate_.pass);
   annotations.erase(std::string(model::own::hold));
   if (gate_.hold) annotations.emplace(model::own::hold, gate_.hold->text());
   write_conditions();

@@ -3,13 +3,13 @@
 #include "base/encoding.hpp"
 #include "base/host_command.hpp"
 #include "base/text.hpp"
+#include "kinds/daemonsets/api/upgrade_record.hpp"
+#include "kinds/packages/api/node_state.hpp"
+#include "kinds/packages/api/package_record.hpp"
 #include "model/hold.hpp"
 #include "model/names.hpp"
-#include "model/node_state.hpp"
 #include "model/package_pod.hpp"
-#include "model/package_record.hpp"
 #include "model/schedule.hpp"
-#include "model/upgrade_record.hpp"
 #include "targets.hpp"
 
 namespace refit::fuzz {
@@ -28,9 +28,9 @@ void require_round_trip(std::string_view input, const Record& record, Read read)
 }  // namespace
 
 bool node_state(std::string_view input) {
-  const auto state = model::parse_node_state(input);
+  const auto state = packages::parse_node_state(input);
   if (!accepted(state)) return false;
-  require(model::parse_node_state(to_text(model::node_state_to_json(*state))) == *state);
+  require(packages::parse_node_state(to_text(packages::node_state_to_json(*state))) == *state);
   return true;
 }
 
@@ -48,16 +48,16 @@ bool hold(std::string_view input) {
 
 bool package_record(std::string_view input) {
   const auto read = [](std::string_view text) {
-    return model::PackageRecord::of({{model::own::package_record("demo"), std::string(text)}}, "demo");
+    return packages::PackageRecord::of({{model::own::package_record("demo"), std::string(text)}}, "demo");
   };
   const auto record = read(input);
   require_round_trip(input, record, read);
-  return record != model::PackageRecord{};
+  return record != packages::PackageRecord{};
 }
 
 bool upgrade_record(std::string_view input) {
   const auto read = [](std::string_view text) {
-    return model::UpgradeRecord::of({{model::own::upgrade("demo"), std::string(text)}}, "demo");
+    return daemonsets::UpgradeRecord::of({{model::own::upgrade("demo"), std::string(text)}}, "demo");
   };
   const auto record = read(input);
   if (!accepted(record)) return false;

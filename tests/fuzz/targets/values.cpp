@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "base/version.hpp"
-#include "model/package.hpp"
+#include "kinds/packages/api/package.hpp"
 #include "model/selector.hpp"
 #include "targets.hpp"
 
@@ -149,8 +149,8 @@ bool glob(std::string_view input) {
   // No other key or pattern passes validation.
   static const RE2 config_key("[-._a-zA-Z0-9]{1,253}");
   if (!RE2::FullMatch(key, config_key) || pattern.size() > 1024 || pattern.contains('\0')) return false;
-  const bool matches = model::glob_matches(pattern, key);
-  require(!matches || model::glob_matches("*" + pattern, "a" + key));
+  const bool matches = packages::glob_matches(pattern, key);
+  require(!matches || packages::glob_matches("*" + pattern, "a" + key));
   if (pattern.find_first_of("[\\") != std::string::npos) return matches;
   std::string expression;
   for (const char c : pattern) expression += c == '*' ? ".*" : c == '?' ? "." : RE2::QuoteMeta({&c, 1});

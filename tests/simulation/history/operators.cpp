@@ -2,6 +2,7 @@
 
 #include "engine/engine.hpp"
 #include "history/tap.hpp"
+#include "kinds/all/kinds.hpp"
 #include "kube/retrying_transport.hpp"
 
 namespace refit::simulation {
@@ -61,7 +62,7 @@ void Operators::start() {
   connection.set_latency(latency_);
   connection.inject([this](const kube::Request& request) { return on_request(request); });
   connection.lag_watches([this](const sim::Change& change) { return watch_lag(change); });
-  process_->engine.emplace(process_->tap, scene_.world.clock(), scene_.settings);
+  process_->engine.emplace(process_->tap, scene_.world.clock(), scene_.settings, kinds::all());
 }
 
 void Operators::replace_leader(std::string_view fault, Duration gap) {

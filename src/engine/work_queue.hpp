@@ -1,0 +1,84 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <list>
+
+#include "kube/clock.hpp"
+#include "planner/core/store.hpp"
+
+namespace refit::engine {
+
+enum class Priority : std::uint8_t {
+  Refresh,  // Nodes whose reports are needed before anything is decided. Their plans are not carried out.
+  Nodes,
+  Objects,
+  Status,   // Objects whose status holds no decisions.
+  Backlog,  // Nodes where a refresh found something to do. They yield to nodes with news.
+};
+
+// The keys of one sort that are to be reconciled, in the order in which they came. Repeats collapse.
+class Keys {
+ public:
+  Priority priority;
+  std::function<void(const std::string&)> reconcile;
+  std::function<bool()> may_run = [] { return true; };
+  bool is_slow = false;  // One of them is a whole turn of the loop.
+
+  Keys(Priority its_priority, const std::function<void()>& on_added)
+      : priority(its_priority), on_added_(on_added) {}
+
+  void add(const std::string& key) {
+    if (!known_.insert(key).second) return;
+    order_.push_back(key);
+    on_added_();
+  }
+  [[nodiscard]] std::size_t size() const { return order_.size(); }
+  [[nodiscard]] bool contains(std::string_view key) const { return known_.contains(key); }
+  [[nodiscard]] std::string take() {
+    auto key = std::move(order_.front());
+    order_.pop_front();
+    known_.erase(key);
+    return key;
+  }
+
+ private:
+  const std::function<void()>& on_added_;
+  std::deque<std::string> order_;
+  planner::Names known_;
+};
+
+// All that is to be reconciled: by priority, and among equals in the order in which the sorts were made.
+struct WorkQueue {
+  std::function<void()> wake = [] {};
+  std::list<Keys> sorts;
+
+  Keys& make(Priority priority, std::function<void(const std::string&)> reconcile) {
+    const auto place = std::ranges::upper_bound(sorts, priority, {}, &Keys::priority);
+    auto& keys = *sorts.emplace(place, priority, wake);
+    keys.reconcile = std::move(reconcile);
+    return keys;
+  }
+  // Null if nothing may run.
+  [[nodiscard]] Keys* next() {
+    const auto found =
+        std::ranges::find_if(sorts, [](const Keys& each) { return each.size() > 0 && each.may_run(); });
+    return found == sorts.end() ? nullptr : &*found;
+  }
+};
+
+// Queues a key when its time has come.
+class Alarm {
+ public:
+  void set(kube::Clock& clock, std::optional<Instant> time, Keys& keys, const std::string& key) {
+    // The wall clock can jump, so a distant time is approached an hour at a time.
+    call_ = time ? clock.after(std::clamp<Duration>(*time - clock.now(), 1ms, 1h),
+                               [&keys, key] { keys.add(key); })
+                 : nullptr;
+  }
+
+ private:
+  std::unique_ptr<kube::Call> call_;
+};
+
+}  // namespace refit::engine

@@ -1,0 +1,1 @@
+refit_folder(kinds USES packages holds operations daemonsets standbys)

@@ -1,0 +1,22 @@
+#include "kinds/all/kinds.hpp"
+
+#include <array>
+
+namespace refit {
+
+// Each is in its controller.cpp.
+// clang-format off
+namespace packages { engine::Kind kind(); }
+namespace holds { engine::Kind kind(); }
+namespace operations { engine::Kind kind(); }
+namespace daemonsets { engine::Kind kind(); }
+namespace standbys { engine::Kind kind(); }
+// clang-format on
+
+engine::Kinds kinds::all() {
+  static const std::array list{packages::kind(), holds::kind(), operations::kind(), daemonsets::kind(),
+                               standbys::kind()};
+  return list;
+}
+
+}  // namespace refit

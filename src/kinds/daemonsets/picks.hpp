@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kinds/daemonsets/rollout.hpp"
+#include "planner/gate/picker.hpp"
+
+namespace refit::daemonsets {
+
+// Which nodes a rollout starts next, and why the others wait.
+class Picks {
+ public:
+  Picks(const gate::ReconcileInput& input, const Rollout& rollout);
+
+  gate::Choice choice;
+
+  // Empty if the node is done.
+  [[nodiscard]] std::optional<Note> explain(const std::string& node, const NodeReport& report) const;
+
+ private:
+  [[nodiscard]] std::int64_t room_for(const std::string& node) const;
+
+  const gate::ReconcileInput& input_;
+  const Rollout& rollout_;
+  std::optional<Note> halt_;
+  gate::Admission admission_;
+};
+
+}  // namespace refit::daemonsets

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/explanation.hpp"
+#include "engine/object_plan.hpp"
+#include "kinds/daemonsets/picks.hpp"
+
+namespace refit::daemonsets {
+
+// Keeps the finalizer, picks nodes and reports. Passes over the nodes do the upgrades.
+[[nodiscard]] engine::ObjectPlan plan_rollout(const gate::ReconcileInput& input, const Rollout& rollout);
+
+[[nodiscard]] engine::Explanation explain(const gate::ReconcileInput& input, const Rollout& rollout,
+                                          const engine::Scope& scope);
+
+}  // namespace refit::daemonsets

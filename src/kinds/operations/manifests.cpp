@@ -1,0 +1,129 @@
+#include "kinds/operations/manifests.hpp"
+
+#include "base/text.hpp"
+
+namespace refit::operations {
+namespace {
+
+constexpr std::string_view binaries_volume = "binaries";
+
+// `owner_uid` goes only into the hash, and keeps a new owner of an old name clear of the old one's objects.
+std::string name_under(std::string_view owner_uid, std::initializer_list<std::string_view> parts) {
+  constexpr std::size_t most_readable = 200;
+  const auto whole = join(parts, "-");
+  auto name = lower_case(whole.substr(0, most_readable));
+  std::ranges::replace_if(name, [](char each) { return each == '.' || each == '_'; }, '-');
+  return name + "-" + model::short_digest(std::string(owner_uid) + whole).substr(0, 8);
+}
+
+template <typename Kind, typename Owner>
+planner::CreateObject owned_by(const Owner& owner, std::string name, const StringMap& labels,
+                               json::object spec) {
+  json::array owners;
+  owners.push_back(json::object{{"apiVersion", model::own::api_version},
+                                {"kind", Owner::kind},
+                                {"name", owner.name},
+                                {"uid", owner.uid},
+                                {"controller", true}});
+  json::object manifest{
+      {"apiVersion", model::own::api_version},
+      {"kind", Kind::kind},
+      {"metadata",
+       json::object{{"name", name}, {"labels", to_json(labels)}, {"ownerReferences", std::move(owners)}}},
+      {"spec", std::move(spec)}};
+  return {Kind::plural, std::move(name), std::move(manifest)};
+}
+
+// It requests nothing, so that it fits on a full node. Without limits it would get those of the packages.
+steps::Container container_of(std::string_view name, const std::string& image, host::Argv arguments) {
+  return {.name = std::string(name),
+          .image = image,
+          .as_root = true,
+          .args = std::move(arguments),
+          .resources = {{"0", "2", "0", "2Gi"}}};
+}
+
+// The kubelet expands $(NAME) in an argument, and reads $$ as one $.
+std::string unexpanded(std::string_view argument) { return join(split(argument, '$'), "$$"); }
+
+// The image may hold nothing but the binaries, so the agent is brought in to copy them out.
+void add_binaries(const model::Settings& settings, const host::Binaries& binaries, steps::StepSpec& spec) {
+  const std::string target(host::binaries_mount);
+  spec.init_containers = {
+      container_of("agent", settings.agent_image, {"copy", target}),
+      container_of("binaries", binaries.image, {"copy", target, unexpanded(binaries.path)})};
+  spec.init_containers.back().command = {fmt::format("{}/{}", target, host::agent_copy)};
+  for (auto* each : {&spec.init_containers.front(), &spec.init_containers.back(), &spec.containers.front()})
+    each->mounts.push_back(json::object{{"name", binaries_volume}, {"mountPath", target}});
+  spec.volumes.push_back(json::object{{"name", binaries_volume}, {"emptyDir", json::object()}});
+}
+
+StringMap labels_of(std::string_view operation, std::string_view entry) {
+  return {{std::string(model::own::operation), std::string(operation)},
+          {std::string(model::own::task_group), std::string(entry)}};
+}
+
+}  // namespace
+
+planner::CreateObject render_group(const Operation& operation, const PlannedGroup& entry) {
+  return owned_by<RuntimeTaskGroup>(operation, name_under(operation.uid, {operation.name, entry.name}),
+                                    labels_of(operation.name, entry.name), entry.spec.to_json());
+}
+
+planner::CreateObject render_task(const RuntimeTaskGroup& group, const std::string& node) {
+  return owned_by<RuntimeTask>(group, name_under(group.uid, {group.owner.name, group.entry, node}),
+                               labels_of(group.owner.name, group.entry),
+                               {{"nodeName", node},
+                                {"nodeUID", group.members.at(node)},
+                                {"commands", commands_to_json(group.spec.commands)}});
+}
+
+// It has no owner reference: the garbage collector would take it before the gate had seen how it ended.
+steps::StepSpec command_step(const planner::NodePass& pass, const Operation& operation,
+                             const RuntimeTask& task, std::int64_t ask) {
+  const auto& command = *task.command_in_hand();
+  const auto& status = task.status;
+  // Any boot since a reboot's first attempt counts as that reboot. Other commands are ordered anew by each
+  // pod.
+  const auto& boot_id = command.as<host::Reboot>() != nullptr ? status.boot_id : pass.stored.boot_id;
+  const host::CommandRequest request{
+      task.uid, status.command, status.attempt, command.timeout().count(), operation.dry_run(),
+      command,  boot_id};
+  const model::CommandLabel label{operation.uid,
+                                  task.uid,
+                                  status.command,
+                                  status.attempt,
+                                  ask,
+                                  std::string(command.key()),
+                                  status.command == std::ssize(task.commands),
+                                  pass.stored.boot_id};
+  const auto& settings = pass.cluster.settings;
+  steps::StepSpec spec{
+      .name = name_under(task.uid, {operation.name, task.node,
+                                    fmt::format("{}-{}-{}", status.command, status.attempt, ask)}),
+      .node = task.node,
+      .labels = labels_of(operation.name, model::value_of(task.labels, model::own::task_group)),
+      .annotations = {{std::string(model::own::command), label.text()}},
+      .containers = {container_of(model::CommandPod::container, settings.agent_image,
+                                  {"command", std::string(steps::host_mount), request.encode()})},
+      // Deleting the pod does not cut its command short.
+      .grace_seconds = request.timeout_seconds + 2 * host::kill_delay.count()};
+  spec.containers.front().access = steps::Access::Host;
+  spec.tolerations.push_back(json::object{{"operator", "Exists"}});
+  if (const auto* binaries = command.binaries(); binaries != nullptr && !binaries->image.empty())
+    add_binaries(settings, *binaries, spec);
+  return spec;
+}
+
+planner::PatchObject task_status_patch(const RuntimeTask& task, const TaskStatus& status) {
+  const auto commands = std::ssize(task.commands);
+  const auto next = status.to_json(task.generation, commands);
+  auto changes = make_merge_patch(task.status.to_json(task.generation, commands), next);
+  // What is stored may lack a default that both of these have.
+  for (const auto& member : next) {
+    if (!member.value().is_array()) changes[member.key()] = member.value();
+  }
+  return planner::status_patch(task, std::move(changes));
+}
+
+}  // namespace refit::operations

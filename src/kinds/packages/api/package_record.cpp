@@ -1,0 +1,116 @@
+#include "kinds/packages/api/package_record.hpp"
+
+#include <algorithm>
+
+#include "base/version.hpp"
+#include "model/meta.hpp"
+#include "model/names.hpp"
+#include "model/sparse.hpp"
+
+namespace refit::packages {
+namespace {
+
+constexpr int package_record_version = 1;
+
+PackageFacts facts_from_json(JsonView value) {
+  const auto keys = value["changedKeys"].strings();
+  return {.config = value["config"] ? std::optional(value["config"].string_map()) : std::nullopt,
+          .changed_keys = {keys.begin(), keys.end()},
+          .owes_own_interrupt = value["owesOwnInterrupt"].boolean(),
+          .owes_post_interrupt = value["owesPostInterrupt"].boolean(),
+          .interrupt_id = value["interruptId"].string(),
+          .interrupting = value["interrupting"].boolean(),
+          .ordered_at_boot = value["orderedAtBoot"].string(),
+          .stuck_since = parse_time(value["stuckSince"].text()),
+          .displaced = value["displaced"].boolean()};
+}
+
+json::object facts_to_json(const PackageFacts& facts) {
+  json::object value;
+  if (facts.config) value["config"] = to_json(*facts.config);
+  model::put(value, "changedKeys", json::array(facts.changed_keys.begin(), facts.changed_keys.end()));
+  model::put(value, "owesOwnInterrupt", facts.owes_own_interrupt);
+  model::put(value, "owesPostInterrupt", facts.owes_post_interrupt);
+  model::put(value, "interruptId", json::string(facts.interrupt_id));
+  model::put(value, "interrupting", facts.interrupting);
+  model::put(value, "orderedAtBoot", json::string(facts.ordered_at_boot));
+  model::put_time(value, "stuckSince", facts.stuck_since);
+  model::put(value, "displaced", facts.displaced);
+  return value;
+}
+
+// Whether `left` is taken to have been attempted after `right`. An upgrade or an uninstall that ends leaves
+// no other entry, so one that has not is the latest. Otherwise versions can only have been lowered.
+bool came_later(const Entry& left, const Entry& right) {
+  const auto is_open = [](const Entry& entry) {
+    return model::is_uninstall(entry.stage) || (entry.stage == model::Stage::Upgrade && entry.unfinished());
+  };
+  if (is_open(left) != is_open(right)) return is_open(left);
+  return is_open(left) ? version_less(right.version, left.version)
+                       : version_less(left.version, right.version);
+}
+
+}  // namespace
+
+PackageRecord PackageRecord::of(const StringMap& annotations, std::string_view skyhook) {
+  const auto found = annotations.find(model::own::package_record(skyhook));
+  if (found == annotations.end()) return {};
+  const auto document = parse_json(found->second);
+  if (!document) return {};
+  const JsonView value(*document);
+  PackageRecord record{.started = value["started"].boolean(),
+                       .boot_id = value["bootId"].string(),
+                       .expects_reboot = value["expectsReboot"].boolean(),
+                       .reason = value["reason"].string(),
+                       .message = value["message"].string()};
+  if (value["picked"]) record.pick = Pick{model::time_of(value["picked"]), value["order"].integer()};
+  for (const auto& [key, facts] : value["packages"].members())
+    record.packages.emplace(key, facts_from_json(facts));
+  return record;
+}
+
+std::string PackageRecord::text() const {
+  json::object value{{"version", package_record_version}};
+  for (const auto& [key, facts] : packages) object_at(value, {"packages"})[key] = facts_to_json(facts);
+  if (pick) {
+    model::put_time(value, "picked", pick->time);
+    value["order"] = pick->order;
+  }
+  model::put(value, "started", started);
+  model::put(value, "bootId", json::string(boot_id));
+  model::put(value, "expectsReboot", expects_reboot);
+  model::put(value, "reason", json::string(reason));
+  model::put(value, "message", json::string(message));
+  return to_text(value);
+}
+
+bool is_displaced(const NodeState& state, const PackageRecord& record, std::string_view key) {
+  const auto is_marked = [&](std::string_view each) {
+    const auto facts = record.packages.find(each);
+    return facts != record.packages.end() && facts->second.displaced;
+  };
+  const auto own = state.find(key);
+  if (own == state.end()) return false;
+  return is_marked(key) || std::ranges::any_of(state, [&](const auto& other) {
+           return other.second.name == own->second.name && other.first != key && !is_marked(other.first) &&
+                  came_later(other.second, own->second);
+         });
+}
+
+InstalledVersion installed_version(const NodeState& state, const PackageRecord& record,
+                                   std::string_view package) {
+  using enum InstalledVersion::Kind;
+  InstalledVersion installed;
+  for (const auto& [key, entry] : state) {
+    if (entry.name != package) continue;
+    installed.kind = Unknown;
+    if (is_displaced(state, record, key)) continue;
+    const bool changes_version = entry.stage == model::Stage::Apply || entry.stage == model::Stage::Upgrade ||
+                                 entry.stage == model::Stage::Uninstall;
+    if (changes_version && entry.unfinished()) return {Unknown};
+    return model::is_uninstall(entry.stage) ? InstalledVersion{None} : InstalledVersion{Known, entry.version};
+  }
+  return installed;
+}
+
+}  // namespace refit::packages

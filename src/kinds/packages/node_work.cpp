@@ -1,0 +1,141 @@
+#include "kinds/packages/node_work.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "kinds/packages/cordon_keys.hpp"
+
+namespace refit::packages {
+
+NodeSkyhooks::NodeSkyhooks(const engine::NodeContext& context, Rollouts& rollouts)
+    : pass_(context.pass), gate_(context.gate), runner_(context.runner), rollouts_(rollouts) {
+  auto_taint();
+  for (const auto* rollout : rollouts.in_order())
+    observe(works_.emplace_back(pass_, gate_, runner_, *rollout));
+  lift_runtime_taint();
+  line_up();
+  sweep_strays();
+}
+
+void NodeSkyhooks::auto_taint() {
+  const auto& settings = pass_.cluster.settings;
+  const auto& taint = settings.runtime_required_taint;
+  auto& node = pass_.node;
+  const auto has_been_here = [&](const model::Api* api) { return api->has_key_in(node.annotations); };
+  if (node.has_runtime_required_taint(settings) || std::ranges::any_of(model::apis, has_been_here)) return;
+  for (const auto& [name, rollout] : rollouts_) {
+    const auto& skyhook = *rollout.skyhook;
+    if (!skyhook.spec.runtime_required || !skyhook.spec.auto_taint_new_nodes) continue;
+    if (!skyhook.problem.empty() || skyhook.deleting || !rollout.compartments.of(node.name)) continue;
+    node.taints.push_back(taint);
+    node.annotations[skyhook.api->auto_taint(taint.key)] = "true";
+    return;
+  }
+}
+
+void NodeSkyhooks::lift_runtime_taint() {
+  auto& node = pass_.node;
+  const auto cordon_key = model::nodewright_api.runtime_required_cordon();
+  if (!node.unschedulable) node.annotations.erase(cordon_key);
+  bool required = false;
+  bool then_cordon = false;
+  for (const auto& work : works_) {
+    const auto& skyhook = work.skyhook;
+    if (!skyhook.spec.runtime_required || !work.selected()) continue;
+    if (!work.complete() || skyhook.deleting || !skyhook.problem.empty()) return;
+    required = true;
+    then_cordon = then_cordon || skyhook.spec.cordon_after_runtime_required;
+  }
+  const auto is_lifted = [&](const model::Taint& each) {
+    return pass_.cluster.settings.is_runtime_required(each);
+  };
+  if (!required || std::erase_if(node.taints, is_lifted) == 0 || !then_cordon) return;
+  gate_.cordon_for_admin();
+  node.annotations[cordon_key] = "true";
+}
+
+bool NodeSkyhooks::lets_later_ones_pass(const SkyhookPass& work) const {
+  const auto& skyhook = work.skyhook;
+  const auto& rollout = work.rollout;
+  const bool done_here = !work.selected() || work.complete();
+  if (skyhook.disabled() || rollout.cleaning) return true;
+  if (!skyhook.spec.sequence_all || !skyhook.problem.empty()) return done_here;
+  if (rollout.finished) return done_here;
+  // When this pass finishes its last node, the next Skyhook can take that node over without a second drain.
+  const auto* before = rollout.reports.report(pass_.stored.name);
+  return done_here && before != nullptr && !before->done() && !rollout.config_pending() &&
+         rollout.reports.counts().done + 1 == rollout.compartments.selected();
+}
+
+void NodeSkyhooks::line_up() {
+  bool runtime_work_follows = false;
+  for (auto& work : works_ | std::views::reverse) {
+    const auto& skyhook = work.skyhook;
+    // Or the ordinary Skyhook would wait for the taint to go, and the taint for the Skyhook behind it.
+    work.tolerates_runtime_taint = skyhook.spec.runtime_required || runtime_work_follows;
+    runtime_work_follows = runtime_work_follows || (skyhook.spec.runtime_required && work.selected() &&
+                                                    !skyhook.disabled() && !work.complete());
+  }
+  std::string first_unfinished;
+  for (auto& work : works_) {
+    // A holder finishes here whatever turns up before it, or each would wait for the other.
+    if (!work.holder()) work.behind = first_unfinished;
+    if (first_unfinished.empty() && !lets_later_ones_pass(work)) first_unfinished = work.skyhook.name;
+  }
+  for (auto holder = works_.begin(); holder != works_.end(); ++holder) {
+    if (!holder->holder() || intent(*holder) != gate::Intent::Working) continue;
+    for (auto earlier = works_.begin(); earlier != holder; ++earlier) {
+      if (earlier->behind.empty() && !earlier->holder()) earlier->behind = holder->skyhook.name;
+    }
+  }
+}
+
+// Labelled pods in the operator's namespace that no Skyhook owns.
+void NodeSkyhooks::sweep_strays() {
+  for (const auto* pod : pass_.pods()) {
+    if (!pod->package || pod->ns != pass_.cluster.settings.ns || pod->terminating) continue;
+    if (!pass_.cluster.is_step(*pod)) pass_.actions.emplace_back(planner::DeletePod{*pod});
+  }
+  for (const auto& step : runner_.all()) {
+    if (!step.package || step.terminating) continue;
+    const auto owner = rollouts_.objects.live(step.package->skyhook);
+    if (!(owner && owns(*owner, step)) && runner_.is_past_hope(step)) runner_.stop(step);
+  }
+}
+
+void NodeSkyhooks::request(std::vector<gate::HoldRequest>& requests) {
+  for (auto& work : works_) {
+    if (auto request = request_hold(work)) requests.push_back(std::move(*request));
+  }
+  // A Skyhook that is gone still holds its node for as long as a step of its runs there.
+  for (const auto& id : gate_.holders()) {
+    if (model::api_of_kind(id.kind) == nullptr ||
+        std::ranges::count(requests, id, &gate::HoldRequest::id) > 0)
+      continue;
+    const bool busy = std::ranges::any_of(runner_.all(), [&](const steps::Step& step) {
+      if (!step.package || step.finished() || step.is<steps::Succeeded>()) return false;
+      // A Job's pod may outlast it, and a superseded Skyhook's pod its successor.
+      return step.controller->uid == id.uid ||
+             (step.package->skyhook == id.name && step.controller->kind != id.kind);
+    });
+    requests.push_back({.id = id, .intent = gate::Intent::Leaving, .busy = busy});
+  }
+}
+
+void NodeSkyhooks::advance() {
+  for (auto& work : works_) {
+    packages::advance(work);
+    results_.push_back(publish(work));
+  }
+  if (!gate_.unreadable()) mirror_hold(gate_.hold(), pass_.node);
+}
+
+// A change to one queues them all, since its picks are claims that the others must count.
+bool NodeSkyhooks::report(const model::Node& node, const engine::NodePlan& /*plan*/) {
+  bool changed = false;
+  for (std::size_t index = 0; index < works_.size(); ++index)
+    changed = rollouts_.at(works_[index].skyhook.name).record(node, std::move(results_[index])) || changed;
+  return changed;
+}
+
+}  // namespace refit::packages

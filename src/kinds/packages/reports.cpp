@@ -1,0 +1,83 @@
+#include "kinds/packages/reports.hpp"
+
+#include <algorithm>
+
+#include "base/sets.hpp"
+
+namespace refit::packages {
+namespace {
+
+// What has started goes first.
+gate::Candidate candidate_of(const std::string& node, const NodeReport& report) {
+  using enum model::Status;
+  static constexpr std::array order{InProgress, Waiting, Unknown, Blocked, Erroring};
+  const auto rank = static_cast<std::size_t>(std::ranges::find(order, report.status) - order.begin());
+  return {report.hold == HoldState::GivenUp, rank + (report.started ? 0 : order.size() + 1), report.created,
+          node};
+}
+
+}  // namespace
+
+bool NodeReports::enter(const std::string& node, NodeReport report, const std::string* state) {
+  if (report.malformed) state = nullptr;
+  const auto known = rows_.find(node);
+  if (known != rows_.end()) {
+    const auto* had = known->second.state;
+    const bool same_state = had == nullptr ? state == nullptr : state != nullptr && had->first == *state;
+    if (same_state && known->second.report == report) return false;
+  }
+  if (!report.applying.empty() &&
+      (known == rows_.end() || known->second.report.applying != report.applying)) {
+    last_applied_ = {node, report.applying};
+  }
+  strike(node);
+  count(node, report, +1);
+  Row row{std::move(report)};
+  if (state != nullptr) {
+    const auto [group, is_new] = states_.try_emplace(*state);
+    if (is_new) group->second.entries = parse_node_state(*state).value_or(NodeState{});
+    ++group->second.nodes;
+    row.state = &*group;
+  }
+  rows_.emplace(node, std::move(row));
+  return true;
+}
+
+bool NodeReports::strike(const std::string& node) {
+  const auto row = rows_.extract(node);
+  if (!row) return false;
+  count(node, row.mapped().report, -1);
+  if (const auto* state = row.mapped().state) {
+    const auto group = states_.find(state->first);
+    if (--group->second.nodes == 0) states_.erase(group);
+  }
+  return true;
+}
+
+void NodeReports::count(const std::string& node, const NodeReport& report, int sign) {
+  const auto one_if = [&](bool counted) { return counted ? sign : 0; };
+  counts_.done += one_if(report.done());
+  counts_.complete += one_if(report.status == model::Status::Complete);
+  counts_.malformed += one_if(report.malformed);
+  counts_.to_uninstall += one_if(report.to_uninstall);
+  counts_.unrecorded += one_if(report.unrecorded);
+  done_[report.compartment] += one_if(report.done());
+  if (report.holder()) set_membership(holders_, node, sign > 0);
+  if (report.eligibility == Eligibility::MayJoin) set_membership(on_offer_, node, sign > 0);
+  if (!report.can_start()) return;
+  const auto lane = lanes_.try_emplace(report.lane()).first;
+  set_membership(lane->second, candidate_of(node, report), sign > 0);
+  if (lane->second.empty()) lanes_.erase(lane);
+}
+
+const NodeReport* NodeReports::report(std::string_view node) const {
+  const auto found = rows_.find(node);
+  return found == rows_.end() ? nullptr : &found->second.report;
+}
+
+std::int64_t NodeReports::done_in(std::size_t compartment) const {
+  const auto found = done_.find(compartment);
+  return found == done_.end() ? 0 : found->second;
+}
+
+}  // namespace refit::packages

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/explanation.hpp"
+#include "engine/object_plan.hpp"
+#include "kinds/packages/rollout.hpp"
+
+namespace refit::packages {
+
+// Every selected node must have reported. Its picks count only if its status is stored.
+[[nodiscard]] engine::ObjectPlan plan_rollout(const gate::ReconcileInput& input, const Rollouts& all,
+                                              const Rollout& rollout);
+
+// Puts into words the nodes' reports, and the decision that the operator would now make.
+[[nodiscard]] engine::Explanation explain(const gate::ReconcileInput& input, const Rollouts& all,
+                                          const Rollout& rollout, const engine::Scope& scope);
+
+}  // namespace refit::packages

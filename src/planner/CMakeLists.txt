@@ -1,1 +1,0 @@
-refit_folder(planner USES model)

@@ -1,0 +1,1 @@
+refit_folder(gate USES placement)

@@ -1,0 +1,1 @@
+refit_folder(steps USES core)
