@@ -1,6 +1,6 @@
 # Most of a small file's compile and lint time goes to library headers, so files are compiled in groups.
 # File-local names must therefore differ within a target.
-set(CMAKE_UNITY_BUILD ON)
+option(CMAKE_UNITY_BUILD "Compile files in groups" ON)
 
 # A file's group follows from its folder and its name, so that a new file leaves the other groups to ccache.
 # A folder is regrouped only when it passes 10, 20, 40... files.
