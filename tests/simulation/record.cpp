@@ -8,9 +8,10 @@ Record::Record(const Object& node) {
   const json::value document = parse_json(annotation.text()).value_or(nullptr);
   const JsonView record(document);
   for (const JsonView holder : record["holders"].array()) {
-    if (holder["done"].boolean()) continue;
-    holders.push_back({holder["kind"].string(), holder["name"].string(), holder["uid"].string(),
-                       holder["disturbed"].boolean(), holder["mode"].text() == "Drain"});
+    Holder read{holder["kind"].string(), holder["name"].string(), holder["uid"].string(),
+                holder["disturbed"].boolean(), holder["mode"].text() == "Drain"};
+    names_a_skyhook = names_a_skyhook || read.work() == "Skyhook";
+    if (!holder["done"].boolean()) holders.push_back(std::move(read));
   }
   since = parse_time(record["since"].text()).value_or(Instant());
   takes_share = !record["retryAt"];

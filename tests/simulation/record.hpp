@@ -32,7 +32,8 @@ struct Record {
 
   [[nodiscard]] bool lists(std::string_view uid) const;
 
-  std::vector<Holder> holders;  // Those that are not done, in turn order.
+  std::vector<Holder> holders;   // Those that are not done, in turn order.
+  bool names_a_skyhook = false;  // Even one that is done.
   Instant since;
   bool takes_share = false;
   bool open = false;  // Not yet released.

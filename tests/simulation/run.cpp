@@ -48,7 +48,7 @@ class Run {
       heal_sick_node(scene_);
     }
     finish(8);
-    if (events_ >= most_events) scene_.violate(8, "the operator never comes to rest", "");
+    if (events_ >= most_events) note_unrest();
     scene_.outcome.simulated = scene_.world.clock().elapsed();
     return std::move(scene_.outcome);
   }
@@ -68,6 +68,8 @@ class Run {
     while (events_ < most_events && clock.step(end)) ++events_;
   }
 
+  void note_unrest() { scene_.violate(8, "the operator never comes to rest", ""); }
+
   // Half the acts wait for a write of the operator's, since that is when they can do harm.
   void storm() {
     auto& random = scene_.random;
@@ -86,10 +88,10 @@ class Run {
   // Whatever still stands now is waiting for something that the faults have left behind.
   void check_reasons() {
     auto& clock = scene_.world.clock();
-    const Duration limit = clock.elapsed() + 20min;
+    const Duration limit = clock.elapsed() + time_to_finish;
     last_change_ = clock.elapsed();
     while (clock.elapsed() < last_change_ + quiet_spell) {
-      if (clock.elapsed() >= limit || events_ >= most_events) return;
+      if (clock.elapsed() >= limit || events_ >= most_events) return note_unrest();
       run_for(last_change_ + quiet_spell - clock.elapsed());
     }
     scene_.witness("quiet spells checked for reasons");
@@ -116,7 +118,7 @@ class Run {
       run_for(quiet ? 2min : 30s);
     }
     left = unfinished();
-    if (left.empty()) return;
+    if (left.empty()) return note_unrest();
     const auto colon = left.find(": ");
     scene_.violate(promise, (promise == 6 ? "beside a sick node, " : "") + left.substr(0, colon),
                    left.substr(colon + 2));

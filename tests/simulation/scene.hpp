@@ -62,7 +62,6 @@ class Scene {
   void perform_some_act();
   // Undoes a fault or a blocker after a while, or when the blockers are cleared if that is sooner.
   void mend_later(Task mend, Duration longest = 5min);
-  void mend_at_end(Task mend) { mends_.push_back(std::move(mend)); }
   void mend_everything();
 
   // Most often one that is held. Never the sick one.

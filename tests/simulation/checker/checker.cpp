@@ -21,8 +21,7 @@ void Checker::on_change(const sim::Change& change) {
   for (const auto& [kind, work] : works_) {
     if (const auto use = work->use_begun_by(change)) return check_use(*use);
   }
-  if (is_pod && change.object().ns() != operator_namespace && !change.before.terminating())
-    check_eviction(change.before);
+  if (is_pod && change.object().ns() != operator_namespace) check_eviction(change.before);
 }
 
 void Checker::on_node(const sim::Change& change) {
@@ -81,8 +80,8 @@ void Checker::check_uncordon(const sim::Change& change, const Record& before) {
   const NodeFacts& facts = nodes_[name];
   // A cordon that is lifted and put back before the operator hears of either looks like its own.
   const bool unseen = facts.cordon_replaced && before.open && !before.foreign_cordon;
-  if (facts.cordon == Owner::Admin && !unseen) scene_.violate(4, "someone else's cordon was lifted", name);
-  if (!facts.grant) return;
+  if (!facts.grant || (facts.cordon == Owner::Admin && !unseen))
+    return scene_.violate(4, "someone else's cordon was lifted", name);
   if (is_quarantined(change.before) && !is_quarantined(facts.grant->node))
     scene_.violate(4, "a node that another tool had claimed was uncordoned", name);
 

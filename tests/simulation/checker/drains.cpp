@@ -57,7 +57,10 @@ void Checker::check_eviction(const Object& pod) {
       (by_policy || std::ranges::all_of(terms, &Terms::protects_pods)))
     scene_.violate(2, "a protected pod was evicted", detail);
 
-  const auto forces = [](const Object& policy) { return policy["spec"]["drain"]["force"].boolean(); };
+  const auto forces = [&](const Object& policy) {
+    return policy["spec"]["drain"]["force"].boolean() &&
+           ever(states, [&](const Object& each) { return selects(policy["spec"]["nodeSelector"], each); });
+  };
   const bool forced = std::ranges::any_of(terms, &Terms::forces) ||
                       std::ranges::any_of(scene_.past.keys(maintenance_policies), [&](const auto& name) {
                         return ever(scene_.believable(maintenance_policies, name), forces);

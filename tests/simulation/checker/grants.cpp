@@ -43,11 +43,10 @@ class Checker::Admission {
       if (name == grant.node.key()) continue;
       const auto states = past_.since(kube::nodes, name, grant.sending->heard(kube::nodes));
       const auto facts = checker.nodes_.find(name);
-      const bool granted = facts != checker.nodes_.end() && facts->second.grant;
-      const bool known = granted && must_know(*facts->second.grant);
-      others_.push_back({states,
-                         known || always(states, [](const Object& node) { return Record(node).takes_share; }),
-                         granted && facts->second.grant->unproven});
+      const bool known =
+          facts != checker.nodes_.end() && facts->second.grant && must_know(*facts->second.grant);
+      others_.push_back(
+          {states, known || always(states, [](const Object& node) { return Record(node).takes_share; })});
     }
   }
 
@@ -69,7 +68,12 @@ class Checker::Admission {
     const auto is_taken = [](const Object& node) {
       return in_control_plane(node) && node.cordoned() && !Record(node).open;
     };
-    if (in_control_plane(grant_.node) && !grant_.node.cordoned() &&
+    const auto serves = [](const Object& node) { return in_control_plane(node) && !node.cordoned(); };
+    // Where all of them are cordoned, a cordon tells of no maintenance.
+    const bool cordons_tell =
+        !grant_.node.cordoned() ||
+        std::ranges::any_of(others_, [&](const Other& other) { return always(other.states, serves); });
+    if (in_control_plane(grant_.node) && cordons_tell &&
         std::ranges::any_of(others_, [&](const Other& other) { return always(other.states, is_taken); }))
       return "took a control-plane node while someone else had cordoned another";
     return "";
@@ -80,7 +84,7 @@ class Checker::Admission {
       return "exceeded maxUnavailable";
     if (refused_by_policy([&](JsonView spec) { return domains_are_used(spec); }))
       return "exceeded maxDomains";
-    for (const auto& [states, held, unproven] : others_) {
+    for (const auto& [states, held] : others_) {
       if (held && in_control_plane(grant_.node) && always(states, in_control_plane))
         return "took a second control-plane node";
     }
@@ -91,7 +95,6 @@ class Checker::Admission {
   struct Other {
     Past::States states;
     bool held = false;
-    bool unproven = false;
   };
 
   [[nodiscard]] bool refused_by_policy(const std::function<bool(JsonView)>& refuses) const {
@@ -110,7 +113,7 @@ class Checker::Admission {
     const auto governed = [&](const Object& node) { return selects(spec["nodeSelector"], node); };
     std::int64_t selected = 1;
     std::int64_t unavailable = 0;
-    for (const auto& [states, held, unproven] : others_) {
+    for (const auto& [states, held] : others_) {
       if (ever(states, governed)) ++selected;
       if (always(states, governed) && (held || always(states, out_of_service))) ++unavailable;
     }
@@ -125,15 +128,12 @@ class Checker::Admission {
         return selects(spec["nodeSelector"], node) && node.label(key) == domain;
       };
     };
-    std::set<std::string> domains;
-    for (const auto& [states, held, unproven] : others_) {
-      const bool perhaps_held = ever(states, [](const Object& node) { return Record(node).takes_share; });
-      if (perhaps_held && ever(states, in(grant_.node.label(key)))) return false;
+    std::set<std::string> domains{grant_.node.label(key)};
+    for (const auto& [states, held] : others_) {
       const std::string domain = states.back().object.label(key);
-      // A late grant claims no domain from the present leader; it is judged when it is used.
-      if (held && !unproven && always(states, in(domain))) domains.insert(domain);
+      if (held && always(states, in(domain))) domains.insert(domain);
     }
-    return std::ssize(domains) >= spec["topology"]["maxDomains"].integer(1);
+    return std::ssize(domains) > spec["topology"]["maxDomains"].integer(1);
   }
 
   const Past& past_;
@@ -158,12 +158,10 @@ void Checker::check_grant(const sim::Change& change, const Record& before, const
     return other.sending->client == change.writer &&
            (other.sending->time < grant.sending->time || !cost_nothing);
   });
-  // Two holders can come in one write, and the second joins the first.
-  const bool second = !joins && standing;
   auto rule = admission.ask_for_start();
-  if (rule.empty() && !joins && !second) rule = admission.ask_for_room();
+  if (rule.empty() && !joins) rule = admission.ask_for_room();
   if (!rule.empty()) scene_.violate(1, "a hold " + rule, fmt::format("{} for {}", name, holder.name));
-  if (!joins && !second) work_of(holder).check_grant(holder, change.before);
+  work_of(holder).check_grant(holder, change.before);
   if (!standing) {
     standing = grant;
   } else if (!before.open) {

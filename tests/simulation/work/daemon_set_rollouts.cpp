@@ -193,7 +193,7 @@ class DaemonSetRollouts final : public Work {
   }
 
   void set_image(std::string_view set, std::string_view image) {
-    ++causes_;
+    if (set == "driver") ++drivers_published_;
     scene_.patch(
         daemon_sets, sim::object_key(stack_namespace, set),
         yaml(fmt::format("spec: {{template: {{spec: {{containers: [{{name: app, image: {}}}]}}}}}}", image)));
@@ -215,7 +215,7 @@ class DaemonSetRollouts final : public Work {
   std::string annotate(std::string_view key) {
     std::string node = scene_.some_node();
     if (node.empty() || !scene_.world.get(daemon_set_rollouts, name_)) return "";
-    ++causes_;
+    ++requests_[std::string(scene_.world.node(node).uid())];
     json::object changes;
     object_at(changes, {"metadata", "annotations"})[key] = "true";
     scene_.patch(kube::nodes, node, changes);
@@ -244,7 +244,7 @@ class DaemonSetRollouts final : public Work {
     if (!by_operator(change) || change.before.terminating()) return;
     scene_.witness(drivers_restarted);
     driverless_.insert(node);
-    if (++restarts_[node] > causes_)
+    if (++restarts_[node] > drivers_published_ + requests_[node])
       scene_.violate(5, "a driver was restarted more often than asked", change.before.key());
   }
 
@@ -254,8 +254,6 @@ class DaemonSetRollouts final : public Work {
       scene_.witness(plugins_paused);
     if (change.before.label(key) != change.after.label(key) && change.after.label(key) == "upgrade-failed")
       scene_.witness(upgrades_failed);
-    // The admin who is left a cordon answers for the node from then on.
-    if (Record(change.after).foreign_cordon) driverless_.erase(std::string(change.after.uid()));
   }
 
   // The last that had the turn there, as far as the sender of the arriving write could know.
@@ -301,7 +299,8 @@ class DaemonSetRollouts final : public Work {
       grants_;                                     // By node: the last one's sender and version.
   std::set<std::string, std::less<>> driverless_;  // Node UIDs.
   std::map<std::string, int> restarts_;            // By node UID.
-  int causes_ = 0;
+  std::map<std::string, int> requests_;            // By node UID.
+  int drivers_published_ = 0;
 };
 
 [[maybe_unused]] const bool daemon_set_rollouts_added = add_work<DaemonSetRollouts>("DaemonSetRollout");

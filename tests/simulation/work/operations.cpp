@@ -142,7 +142,6 @@ class Operations final : public Work {
     }
     // A group waits for a sick member only when the others are done.
     for (const auto& [name, group] : scene_.all(task_groups)) {
-      if (group["spec"]["nodeFilter"].text() != "All") continue;
       for (const auto& [node, uid] : members_of(group)) {
         if (node != sick_node && scene_.world.node(node).uid() == uid && !is_complete(task_of(group, node)))
           return fmt::format("a group has not come to a healthy node: {} on {}", name, node);

@@ -46,19 +46,15 @@ void PackageHosts::note(const sim::Launch& launch, const sim::Fate& fate) {
   if (step.stage.empty()) return;
   const Object node = scene_.world.node(launch.node());
   auto& installs = machines_[{std::string(node.uid()), step.skyhook}];
-  if (step.interrupts()) {
-    for (auto& item : installs) item.second.interrupted |= item.second.configured;
-    return;
-  }
   const std::string work = fmt::format("{}-{}", step.package, step.stage);
-  if (!launch.name().starts_with(work) || step.stage == "post-interrupt") return;
+  if (!launch.name().starts_with(work) || step.stage.contains("interrupt")) return;
   Install& install = installs[step.package];
   const std::string version = step.stage == "uninstall" ? "" : step.version;
   const bool is_check = launch.name() != work;
   const bool passes = is_check && fate.duration && fate.exit_code == 0 && install.version == version;
   if (step.stage == "config") {
     install.configured |= passes;
-    if (!install.interrupted && is_ordered(step, node)) install.configured_in = launch.boot_id;
+    if (is_ordered(step, node)) install.configured_in = launch.boot_id;
   } else if (is_check) {
     install.checked |= passes;
   } else if (install.version != version) {
@@ -121,7 +117,7 @@ void PackageHosts::check_complete(const std::string& skyhook, const Object& node
   const bool is_heirs =
       !node.annotation(fmt::format("{}/status_{}", sim::nodewrights.group, skyhook)).empty();
   if (!ever(scene_.believable(is_heirs ? sim::nodewrights : sim::skyhooks, skyhook), matches))
-    scene_.violate(8, "a node was called complete, and its host is not", found);
+    scene_.violate(5, "a node was called complete, and its host is not", found);
 }
 
 }  // namespace refit::simulation

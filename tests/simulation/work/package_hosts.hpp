@@ -49,7 +49,6 @@ class PackageHosts {
     std::string version;  // The last that was attempted. Empty after an uninstall has begun.
     bool checked = true;  // That attempt's check has passed.
     bool configured = false;
-    bool interrupted = false;
     std::string configured_in;  // The boot that its own reboot must end.
     // An admin has erased its entries, or a pod that none of them ordered has changed it. The operator
     // cannot know what is left.

@@ -303,11 +303,6 @@ void SkyhookAdmin::offer_controls() {
   offer("admin disables a Skyhook", 2,
         [this](const Object& skyhook) { return annotate(skyhook, "disable"); });
   offer("admin deletes a Skyhook", 2, [this](const Object& skyhook) {
-    // A Skyhook that has yet to be superseded would carry on, with a spec from before the last edits.
-    const Object older = scene_.world.get(skyhooks, skyhook.key());
-    if (older && older.uid() != skyhook.uid() && !is_superseded(older) &&
-        older["spec"].value() != skyhook["spec"].value())
-      return false;
     scene_.remove(resource_of(skyhook), skyhook.key());
     ++requests_[skyhook.key()];
     return true;

@@ -41,7 +41,6 @@ class SkyhookAdmin {
     return at_rest_.contains(skyhook);
   }
   [[nodiscard]] bool migrates_at_end() const { return migrates_at_end_; }
-  [[nodiscard]] bool left_a_malformed_state() const { return malformed_; }
 
  private:
   bool take_over(const Object& skyhook);

@@ -10,7 +10,6 @@ namespace {
 using kube::jobs;
 using sim::deployment_policies;
 using sim::nodewrights;
-using sim::skyhooks;
 
 JsonView entry_of(JsonView entries, std::string_view name, JsonView package) {
   return entries[fmt::format("{}|{}", name, package["version"].text())];
@@ -69,17 +68,23 @@ class Skyhooks final : public Work {
   }
 
   void check_grant(const Holder& holder, const Object& node) override {
+    // The node counts against the ceiling already.
+    if (const Record record(node); record.takes_share && record.names_a_skyhook) return;
     const auto is_full = [&](const Object& skyhook) {
       const JsonView spec = skyhook["spec"];
       if (const auto count = spec["interruptionBudget"]["count"])
-        return held_beside(node, spec, false) >= count.integer();
+        return held_beside(node, spec, [](const Object&) { return true; }) >= count.integer();
       // A tenth of so few nodes is one.
-      if (!spec["deploymentPolicy"]) return no_policy_limits() && held_beside(node, spec, false) >= 1;
+      const auto is_unlimited = [this](const Object& each) { return no_policy_limits(each); };
+      if (!spec["deploymentPolicy"]) return is_unlimited(node) && held_beside(node, spec, is_unlimited) >= 1;
       return always(scene_.believable(deployment_policies, "waves"), [&](const Object& policy) {
         const bool east = node.label(zone_label) == "east";
         const JsonView compartment =
             east ? JsonView(policy["spec"]["compartments"].array().front()) : policy["spec"]["default"];
-        return held_beside(node, spec, true) >= compartment["budget"]["count"].integer();
+        const auto in_its_zone = [&](const Object& each) {
+          return each.label(zone_label) == node.label(zone_label);
+        };
+        return held_beside(node, spec, in_its_zone) >= compartment["budget"]["count"].integer();
       });
     };
     if (always(scene_.believable(resource_of(holder.kind), holder.name), is_full))
@@ -100,8 +105,6 @@ class Skyhooks final : public Work {
                return entry && always_disrupts(item.first) && !is_installed(entry, item.first);
              });
     };
-    const auto is_heir = [&](const Object& each) { return each.uid() != holder.uid; };
-    if (ever(scene_.believable(nodewrights, holder.name), is_heir)) return "";
     return always(scene_.believable(resource_of(holder.kind), holder.name), is_part_way)
                ? "a package was part-way"
                : "";
@@ -140,6 +143,9 @@ class Skyhooks final : public Work {
         if (!skyhook.condition("Invalid")) scene_.violate(7, "an invalid Skyhook does not say so", name);
       } else if (annotation_of(skyhook, "pause").empty() && annotation_of(skyhook, "disable").empty()) {
         check_reasons_of(skyhook);
+      } else if (const auto reason = skyhook.condition("Ready")["reason"].text();
+                 reason != "Paused" && reason != "Disabled" && !skyhook.ready()) {
+        scene_.violate(7, "a paused or disabled Skyhook does not say so", name);
       }
     }
   }
@@ -153,12 +159,7 @@ class Skyhooks final : public Work {
 
   [[nodiscard]] std::string unfinished() const override {
     const bool spare_sick = scene_.sickness != Sickness::None;
-    const auto all = admin_.live();
-    // A malformed state blocks a deletion by design, and the Skyhooks behind it.
-    if (spare_sick && admin_.left_a_malformed_state() &&
-        std::ranges::any_of(all, [](const auto& item) { return item.second.terminating(); }))
-      return "";
-    for (const auto& [name, skyhook] : all) {
+    for (const auto& [name, skyhook] : admin_.live()) {
       if (name == invalid_skyhook) continue;
       for (const auto& [key, node] : scene_.all(kube::nodes)) {
         if (spare_sick && key == sick_node) continue;
@@ -210,9 +211,9 @@ class Skyhooks final : public Work {
     return std::ranges::any_of(pods, runs) || std::ranges::any_of(scene_.world.list(jobs), will_run);
   }
 
-  [[nodiscard]] bool no_policy_limits() const {
-    const auto limits = [](const Object& policy) {
-      return static_cast<bool>(policy["spec"]["maxUnavailable"]);
+  [[nodiscard]] bool no_policy_limits(const Object& node) const {
+    const auto limits = [&](const Object& policy) {
+      return policy["spec"]["maxUnavailable"] && selects(policy["spec"]["nodeSelector"], node);
     };
     return std::ranges::none_of(scene_.past.keys(maintenance_policies), [&](const auto& name) {
       return ever(scene_.believable(maintenance_policies, name), limits);
@@ -220,13 +221,13 @@ class Skyhooks final : public Work {
   }
 
   // How many other nodes of the compartment Skyhooks hold, as far as the operator must know.
-  [[nodiscard]] std::int64_t held_beside(const Object& node, JsonView spec, bool by_zone) const {
+  [[nodiscard]] std::int64_t held_beside(const Object& node, JsonView spec,
+                                         const std::function<bool(const Object&)>& in_compartment) const {
     const auto is_held = [](const Object& other) {
       return std::ranges::count(Record(other).holders, "Skyhook", &Holder::work) > 0;
     };
     const auto is_alike = [&](const Object& other) {
-      return selects(spec["nodeSelectors"], other) &&
-             (!by_zone || other.label(zone_label) == node.label(zone_label));
+      return selects(spec["nodeSelectors"], other) && in_compartment(other);
     };
     return std::ranges::count_if(scene_.all(kube::nodes), [&](const auto& item) {
       const auto states = scene_.believable(kube::nodes, item.first);
@@ -244,22 +245,43 @@ class Skyhooks final : public Work {
       if (condition["status"].text() == "True" && reasons.contains(condition["type"].text()))
         told += condition["message"].string() + "\n";
     }
-    bool at_work = false;
+    const auto is_its_step = [&](const Object& pod) {
+      return is_live_step(pod) && PackageStep(pod).skyhook == skyhook.name();
+    };
+    bool batch_is_open = false;
     std::string waiting;
     for (const auto& [name, node] : scene_.all(kube::nodes)) {
-      const bool runs_step = std::ranges::any_of(scene_.world.pods_on(name), is_live_step);
-      at_work = at_work || runs_step;
+      const bool runs_step = std::ranges::any_of(scene_.world.pods_on(name), is_its_step);
+      batch_is_open = batch_is_open || runs_step;
       if (runs_step || is_done_on(skyhook, node)) continue;
       if (Record(node).lists(skyhook.uid()) && !told.contains(name) && !skyhook.condition("BatchesHalted"))
         scene_.violate(7, "a Skyhook does not say why its held node waits",
                        fmt::format("{} on {}", skyhook.name(), name));
-      waiting = name;
+      if (!is_behind_another(skyhook, node)) {
+        waiting = name;
+      } else if (skyhook["status"]["nodePriority"][name]) {
+        batch_is_open = true;
+      }
     }
-    const bool behind_another = std::ranges::any_of(admin_.live(), [&](const auto& item) {
-      return item.first != skyhook.key() && item.second["status"]["status"].text() != "complete";
-    });
-    if (!waiting.empty() && told.empty() && !at_work && !behind_another)
+    if (!waiting.empty() && told.empty() && !batch_is_open)
       scene_.violate(7, "a Skyhook waits without a reason", fmt::format("{} on {}", skyhook.name(), waiting));
+  }
+
+  // No condition tells of this wait. It is read from the two Skyhooks.
+  [[nodiscard]] bool is_behind_another(const Object& skyhook, const Object& node) const {
+    const auto rank = [](const Object& each) {
+      return std::pair(each["spec"]["priority"].integer(), each.key());
+    };
+    return std::ranges::any_of(admin_.live(), [&](const auto& item) {
+      const Object& other = item.second;
+      if (other.key() == skyhook.key()) return false;
+      // Its entries do not show a config change that has yet to begin.
+      const bool has_work_here =
+          !is_done_on(other, node) || annotation_of(node, "status_" + other.key()) == "waiting";
+      const bool is_awaited_everywhere = other["spec"]["sequencing"].text() == "all" && !other.ready();
+      return Record(node).lists(other.uid()) ||
+             (rank(other) < rank(skyhook) && (is_awaited_everywhere || has_work_here));
+    });
   }
 
   Scene& scene_;

@@ -172,16 +172,14 @@ class StandbyVolumes final : public Work {
     });
   }
 
-  // Most often where it has a standby, but never on a node that is held.
+  // Most often where it has a standby.
   void bind_guest(std::string_view disk, std::string node = "") {
     for (const auto& [name, attachment] : scene_.all(attachments)) {
       if (node.empty() && is_refits(attachment) && disk_of(attachment) == disk && scene_.random.chance(70))
         node = node_of(attachment);
     }
     if (node.empty()) node = scene_.some_node();
-    if (!scene_.world.node(node) || scene_.world.node(node).cordoned() ||
-        !scene_.world.get(kube::claims, in_default(disk)))
-      return;
+    if (!scene_.world.node(node) || !scene_.world.get(kube::claims, in_default(disk))) return;
     const auto name = fmt::format("guest-{}", scene_.world.api().store().version());
     auto spec = mounting(disk);
     spec["nodeName"] = node;
