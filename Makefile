@@ -22,7 +22,7 @@ RUN_TESTS := $(PYTHON) -m tools.run_tests --build
 # apt takes one caller at a time, and Ninja already uses every core.
 .NOTPARALLEL:
 .PHONY: all help setup install images dist push demo sandbox sandbox-down test test-unit test-integration test-e2e lint format \
-	simulate test-faults test-standby test-release test-sanitize fuzz test-placement bench clean everything quick-programs quick-everything
+	simulate test-mutants test-faults test-standby test-release test-sanitize fuzz test-placement bench clean everything quick-programs quick-everything
 
 all: $(BUILD)/build.ninja ## Build the three programs into build/bin
 	cmake --build $(BUILD) --parallel $(JOBS) $(PROGRAMS)
@@ -87,6 +87,9 @@ fuzz: $(SANITIZED_BUILD)/build.ninja ## Fuzz each parser for FUZZ_SECONDS; ONLY=
 simulate: $(BUILD)/build.ninja ## Check the gate's promises under faults; SEEDS=N FIRST_SEED=K
 	cmake --build $(BUILD) --parallel $(JOBS) --target simulate
 	$(BUILD)/tests/simulate --seeds $(SEEDS) --first-seed $(FIRST_SEED) --jobs $(JOBS)
+
+test-mutants: setup-build ## Plant faults that the simulation must catch; ONLY=NAME narrows it
+	$(PYTHON) -m tools.mutants --build $(BUILD) --seeds $(SEEDS) --jobs $(JOBS) $(ONLY)
 
 test-placement: setup-sandbox setup-test $(QUICK_BUILD)/build.ninja ## Compare the placement filters with kube-scheduler
 	cmake --build $(QUICK_BUILD) --parallel $(JOBS) --target placement-judge
