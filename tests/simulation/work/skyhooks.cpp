@@ -275,9 +275,9 @@ class Skyhooks final : public Work {
     return std::ranges::any_of(admin_.live(), [&](const auto& item) {
       const Object& other = item.second;
       if (other.key() == skyhook.key()) return false;
-      // Its entries do not show a config change that has yet to begin.
-      const bool has_work_here =
-          !is_done_on(other, node) || annotation_of(node, "status_" + other.key()) == "waiting";
+      // Its entries do not show a config change or an added interrupt that has yet to begin.
+      const std::string status = annotation_of(node, "status_" + other.key());
+      const bool has_work_here = !is_done_on(other, node) || status == "waiting" || status == "in_progress";
       const bool is_awaited_everywhere = other["spec"]["sequencing"].text() == "all" && !other.ready();
       return Record(node).lists(other.uid()) ||
              (rank(other) < rank(skyhook) && (is_awaited_everywhere || has_work_here));
