@@ -36,7 +36,7 @@ function(refit_tests name)
   # Test code takes several times longer to optimise than to run.
   target_compile_options(${name}_tests PRIVATE -O0)
   target_compile_definitions(${name}_tests PRIVATE REFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests/${name})
+  target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests/${name} ${PROJECT_SOURCE_DIR}/tests/support)
   target_link_libraries(${name}_tests PRIVATE ${arg_USES} ${arg_LIBRARIES} refit_shared_libraries
     GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1 --gtest_filter=-*NodeWrightOnly*)

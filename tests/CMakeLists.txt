@@ -13,7 +13,6 @@ refit_tests(cli USES cli sim)
 # These two run again with a NodeWright in place of each Skyhook. A test that is about only one of the kinds
 # says so in its name.
 foreach(name scenarios cli)
-  target_include_directories(${name}_tests PRIVATE support)
   add_test(NAME ${name}-nodewright COMMAND env REFIT_TEST_NODEWRIGHT=1
     $<TARGET_FILE:${name}_tests> --gtest_brief=1 --gtest_filter=-*SkyhookOnly*)
 endforeach()

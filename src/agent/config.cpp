@@ -18,7 +18,7 @@ bool is_strict_semver(const std::string& text) {
   return RE2::FullMatch(text, pattern);
 }
 
-bool is_step_name(const std::string& text) {
+bool is_script_name(const std::string& text) {
   static const RE2 pattern(R"([\w.-]+)");
   return RE2::FullMatch(text, pattern);
 }
@@ -105,16 +105,16 @@ class Field {
   std::vector<std::string>* faults_;
 };
 
-void check_step_file(const Field& path, const Step& step, const HasFile& has_file) {
-  const std::string file = step.file();
+void check_script_file(const Field& path, const Script& script, const HasFile& has_file) {
+  const std::string file = script.file();
   if (file == ".." || file.starts_with("../")) {
-    path.fault(fmt::format("{} is outside the package; give a path below skyhook_dir", step.path));
+    path.fault(fmt::format("{} is outside the package; give a path below skyhook_dir", script.path));
   } else if (!has_file(file)) {
     path.fault(fmt::format("the package has no file {}", file));
   }
 }
 
-StringMap read_step_environment(const Field& field) {
+StringMap read_script_environment(const Field& field) {
   StringMap environment;
   if (!field.present()) return environment;
   for (const auto& [name, value] : field.members()) {
@@ -124,36 +124,36 @@ StringMap read_step_environment(const Field& field) {
   return environment;
 }
 
-Step read_step(const Field& field, std::optional<Mode> mode, const HasFile& has_file) {
+Script read_script(const Field& field, std::optional<Mode> mode, const HasFile& has_file) {
   static const std::set<std::string_view> keys{"name",        "path",         "arguments",
                                                "returncodes", "env",          "on_host",
                                                "idempotence", "upgrade_step", "requires_interrupt"};
-  Step step;
-  if (!field.is_object()) return step;
+  Script script;
+  if (!field.is_object()) return script;
   for (const auto& [key, value] : field.members()) {
     if (!keys.contains(key)) value.fault("is not one of a step's keys: " + join(keys, ", "));
   }
-  step.name = field["name"].string_that(is_step_name, "made of letters, digits, _, - and .");
+  script.name = field["name"].string_that(is_script_name, "made of letters, digits, _, - and .");
   if (const auto path = field["path"].string()) {
-    step.path = *path;
-    check_step_file(field["path"], step, has_file);
+    script.path = *path;
+    check_script_file(field["path"], script, has_file);
   }
-  step.arguments = field["arguments"].strings();
+  script.arguments = field["arguments"].strings();
   const Field codes = field["returncodes"];
-  for (const Field& code : codes.items("a list such as [0]")) step.success_codes.push_back(code.integer());
+  for (const Field& code : codes.items("a list such as [0]")) script.success_codes.push_back(code.integer());
   if (codes.is_empty_list()) codes.fault("needs at least one exit code, such as [0]");
-  step.environment = read_step_environment(field["env"]);
-  step.on_host = field["on_host"].boolean();
-  step.always_runs = field["idempotence"].boolean();
-  step.takes_versions = field["upgrade_step"].boolean();
+  script.environment = read_script_environment(field["env"]);
+  script.on_host = field["on_host"].boolean();
+  script.always_runs = field["idempotence"].boolean();
+  script.takes_versions = field["upgrade_step"].boolean();
 
-  if (step.takes_versions && (!mode || mode->stage != Stage::Upgrade)) {
+  if (script.takes_versions && (!mode || mode->stage != Stage::Upgrade)) {
     field["upgrade_step"].fault("can be true only in upgrade and upgrade-check");
   }
-  if (step.takes_versions && !step.arguments.empty()) {
+  if (script.takes_versions && !script.arguments.empty()) {
     field["arguments"].fault("must be empty, because an upgrade_step is given the two versions");
   }
-  return step;
+  return script;
 }
 
 void read_modes(const Field& modes, const HasFile& has_file, Config& config) {
@@ -163,9 +163,10 @@ void read_modes(const Field& modes, const HasFile& has_file, Config& config) {
       field.fault(fmt::format("is not a mode; use {}", known_modes));
       continue;
     }
-    std::vector<Step> steps;
-    for (const Field& item : field.items("a list of steps")) steps.push_back(read_step(item, mode, has_file));
-    if (mode) config.modes[*mode] = std::move(steps);
+    std::vector<Script> scripts;
+    for (const Field& item : field.items("a list of steps"))
+      scripts.push_back(read_script(item, mode, has_file));
+    if (mode) config.modes[*mode] = std::move(scripts);
   }
 }
 
@@ -176,7 +177,7 @@ void check_modes(const Field& modes, const Config& config) {
     modes.fault("has only check modes; add a mode such as apply, even an empty one");
   }
   for (const Stage stage : all_stages) {
-    if (!config.steps({stage, false}).empty() && config.steps({stage, true}).empty()) {
+    if (!config.scripts({stage, false}).empty() && config.scripts({stage, true}).empty()) {
       modes[name_of({stage, true})].fault(
           fmt::format("needs a step, to check the work of {}", name_of({stage, false})));
     }
@@ -184,17 +185,17 @@ void check_modes(const Field& modes, const Config& config) {
 }
 
 // By convention x.sh is checked by x_check.sh, or by itself with other arguments.
-std::vector<std::string> find_unchecked_steps(const Config& config) {
+std::vector<std::string> find_unchecked_scripts(const Config& config) {
   std::vector<std::string> warnings;
   for (const Stage stage : all_stages) {
     std::set<std::string> checks;
-    for (const Step& check : config.steps({stage, true})) checks.insert(check.path);
-    for (const Step& step : config.steps({stage, false})) {
-      std::filesystem::path twin(step.path);
+    for (const Script& check : config.scripts({stage, true})) checks.insert(check.path);
+    for (const Script& script : config.scripts({stage, false})) {
+      std::filesystem::path twin(script.path);
       twin.replace_filename(twin.stem().string() + "_check" + twin.extension().string());
-      if (checks.contains(step.path) || checks.contains(twin.string())) continue;
+      if (checks.contains(script.path) || checks.contains(twin.string())) continue;
       warnings.push_back(
-          fmt::format("modes.{}: has no {} to check {}", name_of({stage, true}), twin.string(), step.path));
+          fmt::format("modes.{}: has no {} to check {}", name_of({stage, true}), twin.string(), script.path));
     }
   }
   return warnings;
@@ -202,11 +203,11 @@ std::vector<std::string> find_unchecked_steps(const Config& config) {
 
 }  // namespace
 
-std::string Step::file() const { return std::filesystem::path("skyhook_dir/" + path).lexically_normal(); }
+std::string Script::file() const { return std::filesystem::path("skyhook_dir/" + path).lexically_normal(); }
 
-std::span<const Step> Config::steps(Mode mode) const {
+std::span<const Script> Config::scripts(Mode mode) const {
   const auto found = modes.find(mode);
-  return found != modes.end() ? found->second : std::span<const Step>();
+  return found != modes.end() ? found->second : std::span<const Script>();
 }
 
 bool is_file_name(const std::string& text) {
@@ -234,7 +235,7 @@ ConfigReport parse_config(std::string_view text, const HasFile& has_file) {
     read_modes(modes, has_file, config);
     check_modes(modes, config);
   }
-  if (report.faults.empty()) report.warnings = find_unchecked_steps(config);
+  if (report.faults.empty()) report.warnings = find_unchecked_scripts(config);
   return report;
 }
 

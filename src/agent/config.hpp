@@ -13,7 +13,7 @@
 
 namespace refit::agent {
 
-struct Step {
+struct Script {
   std::string name;
   std::string path;                    // Below skyhook_dir, as written.
   std::vector<std::string> arguments;  // As written: "env:NAME" is not filled in.
@@ -32,9 +32,9 @@ struct Config {
   std::string name;
   std::string version;
   std::vector<std::string> expected_config_files;
-  std::map<Mode, std::vector<Step>> modes;
+  std::map<Mode, std::vector<Script>> modes;
 
-  [[nodiscard]] std::span<const Step> steps(Mode mode) const;
+  [[nodiscard]] std::span<const Script> scripts(Mode mode) const;
 };
 
 // Each finding starts with its field, as in "modes.apply[0].path: ...".

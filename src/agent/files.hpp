@@ -35,7 +35,7 @@ class Descriptor {
 // "cannot <action> <path>: <errno's text>", with a remedy where one is known.
 [[nodiscard]] std::unexpected<Error> cannot(std::string_view action, const Path& path);
 
-// Steps inherit no descriptor that this opens. A missing file is NotFound, and a taken name a Conflict.
+// Scripts inherit no descriptor that this opens. A missing file is NotFound, and a taken name a Conflict.
 [[nodiscard]] Result<Descriptor> open_file(const Path& path, int flags, mode_t mode = 0);
 // False, with errno set, if a write fails.
 bool write_all(int descriptor, std::string_view bytes);

@@ -9,7 +9,7 @@ namespace refit::agent {
 // The agent makes the host's root its own at the start. From then on every path, and every link along it,
 // means what it means to the host, and none can lead into the container by mistake.
 struct Host {
-  Descriptor container_root;  // The way back, for steps that do not run on the host.
+  Descriptor container_root;  // The way back, for scripts that do not run on the host.
   Path root_mount;
   Path copy_directory;
 };

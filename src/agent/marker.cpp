@@ -37,16 +37,16 @@ std::string python_string(std::string_view text) {
 
 }  // namespace
 
-std::string flag_name(const Step& step) {
-  std::vector<std::string> arguments(step.arguments.size());
-  std::ranges::transform(step.arguments, arguments.begin(), python_string);
-  std::vector<std::string> codes(step.success_codes.size());
-  std::ranges::transform(step.success_codes, codes.begin(), [](auto code) { return std::to_string(code); });
+std::string flag_name(const Script& script) {
+  std::vector<std::string> arguments(script.arguments.size());
+  std::ranges::transform(script.arguments, arguments.begin(), python_string);
+  std::vector<std::string> codes(script.success_codes.size());
+  std::ranges::transform(script.success_codes, codes.begin(), [](auto code) { return std::to_string(code); });
   const std::string identity = fmt::format("[{}]_[{}]", join(arguments, ", "), join(codes, ", "));
 
-  const std::string name = step.path + "_" + base64_encode(identity);
+  const std::string name = script.path + "_" + base64_encode(identity);
   const bool fits = std::ranges::all_of(split(name, '/'), [](auto part) { return part.size() <= NAME_MAX; });
-  return fits ? name : step.path + "_" + sha256_hex(identity);
+  return fits ? name : script.path + "_" + sha256_hex(identity);
 }
 
 }  // namespace refit::agent

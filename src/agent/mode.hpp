@@ -13,7 +13,7 @@ enum class Stage { Apply, Config, PostInterrupt, Upgrade, Uninstall };
 inline constexpr std::array all_stages{Stage::Apply, Stage::Config, Stage::PostInterrupt, Stage::Upgrade,
                                        Stage::Uninstall};
 
-// One half of a stage: the steps that do its work, or those that check it.
+// One half of a stage: the scripts that do its work, or those that check it.
 struct Mode {
   Stage stage = Stage::Apply;
   bool check = false;

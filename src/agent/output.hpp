@@ -7,7 +7,7 @@
 
 namespace refit::agent {
 
-// One line of the agent's own, unbuffered so that it keeps its place among the output of steps.
+// One line of the agent's own, unbuffered so that it keeps its place among the output of scripts.
 void say(std::string_view line);
 void warn(std::string_view line);
 

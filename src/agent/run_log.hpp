@@ -7,7 +7,7 @@
 
 namespace refit::agent {
 
-// The host's file with the output of one run of a step, an interrupt or a command.
+// The host's file with the output of one run of a script, an interrupt or a command.
 class RunLog {
  public:
   static constexpr std::size_t runs_kept = 5;

@@ -33,7 +33,7 @@ Result<Settings> read_settings(StringMap environment) {
   settings.resource_id = text(agent_env::resource_id, "");
   settings.ordered_at_boot = text(agent_env::ordered_at_boot, "");
   settings.copy_resolv = lower_case(text(agent_env::copy_resolv, "false")) == "true";
-  settings.ignore_step_flags = lower_case(text("OVERLAY_ALWAYS_RUN_STEP", "false")) == "true";
+  settings.ignore_script_flags = lower_case(text("OVERLAY_ALWAYS_RUN_STEP", "false")) == "true";
   settings.write_logs = lower_case(text("SKYHOOK_AGENT_WRITE_LOGS", "true")) == "true";
   settings.environment = std::move(environment);
   settings.environment.try_emplace("PATH", default_path);
@@ -45,7 +45,7 @@ std::string describe(const Settings& settings) {
       "SKYHOOK_ROOT_DIR: {}\nSKYHOOK_LOG_DIR: {}\nSKYHOOK_DATA_DIR: {}\nSKYHOOK_RESOURCE_ID: {}\n"
       "COPY_RESOLV: {}\nOVERLAY_ALWAYS_RUN_STEP: {}\nSKYHOOK_AGENT_WRITE_LOGS: {}",
       settings.state_directory.string(), settings.log_directory.string(), settings.data_directory.string(),
-      settings.resource_id, settings.copy_resolv, settings.ignore_step_flags, settings.write_logs);
+      settings.resource_id, settings.copy_resolv, settings.ignore_script_flags, settings.write_logs);
 }
 
 Result<Path> absolute_path(std::string_view what, std::string_view text) {

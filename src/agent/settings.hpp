@@ -13,14 +13,14 @@ inline constexpr std::string_view default_path =
 
 // What the agent's environment asks of it.
 struct Settings {
-  StringMap environment;  // The whole of it, which steps inherit.
+  StringMap environment;  // The whole of it, which scripts inherit.
   Path state_directory;   // On the host.
   Path log_directory;     // On the host.
   Path data_directory;    // In the container.
   std::string resource_id;
   std::string ordered_at_boot;  // The Node's boot ID when an interrupt was ordered. May be empty.
   bool copy_resolv = false;
-  bool ignore_step_flags = false;
+  bool ignore_script_flags = false;
   bool write_logs = true;
 };
 

@@ -12,7 +12,7 @@ volatile std::sig_atomic_t sigterm_received = 0;
 
 void catch_signals() {
   std::signal(SIGTERM, [](int) { sigterm_received = 1; });
-  // Not SIG_IGN, which steps would inherit.
+  // Not SIG_IGN, which scripts would inherit.
   std::signal(SIGPIPE, [](int) {});
   std::signal(SIGCHLD, [](int) {});  // Ends a wait for output.
 }

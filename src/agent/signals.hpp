@@ -4,7 +4,7 @@
 
 namespace refit::agent {
 
-// From here on SIGTERM is only noted, so that a running step can finish and be recorded, and a reader that
+// From here on SIGTERM is only noted, so that a running script can finish and be recorded, and a reader that
 // goes away does not end the agent. Programs that the agent starts get the usual handling.
 void catch_signals();
 [[nodiscard]] bool stop_requested();

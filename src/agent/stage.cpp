@@ -10,8 +10,8 @@
 #include "agent/marker.hpp"
 #include "agent/output.hpp"
 #include "agent/package_folder.hpp"
+#include "agent/script_program.hpp"
 #include "agent/signals.hpp"
-#include "agent/step_program.hpp"
 #include "agent/tree.hpp"
 #include "base/encoding.hpp"
 #include "base/file.hpp"
@@ -45,7 +45,7 @@ Result<> require_config_files(const Config& config, const Path& package) {
                  join(missing, ", "));
 }
 
-// Many published packages ship their steps without the permission.
+// Many published packages ship their scripts without the permission.
 Result<> make_executable(const Path& package, const Path& file) {
   if (!TRY(is_part_of(package, file))) return {};
   constexpr mode_t for_all = S_IXUSR | S_IXGRP | S_IXOTH;
@@ -57,18 +57,18 @@ Result<> make_executable(const Path& package, const Path& file) {
   return {};
 }
 
-Result<> refuse_after_sigterm(const Step& step) {
+Result<> refuse_after_sigterm(const Script& script) {
   if (!stop_requested()) return {};
-  return fail(ErrorKind::Unavailable, "stopped by SIGTERM before step {}", step.name);
+  return fail(ErrorKind::Unavailable, "stopped by SIGTERM before step {}", script.name);
 }
 
 // As the files that Skyhook's agent shares with this one spell it.
 std::string_view python_bool(bool value) { return value ? "True" : "False"; }
 
-Result<> write_step_flag(const Path& path, const Step& step) {
+Result<> write_script_flag(const Path& path, const Script& script) {
   const std::string now = absl::FormatTime("%Y-%m-%dT%H:%M:%E6S", absl::Now(), absl::LocalTimeZone());
   return write_file(path,
-                    fmt::format("last_run: {}\nstep_always_runs: {}", now, python_bool(step.always_runs)));
+                    fmt::format("last_run: {}\nstep_always_runs: {}", now, python_bool(script.always_runs)));
 }
 
 class ModeRun {
@@ -98,7 +98,7 @@ class ModeRun {
       std::string previous = TRY(version_before(history_, history_entry()));
       upgrade_ = Upgrade{std::move(previous), config_.version};
     }
-    if (config_.steps(mode_).empty()) {
+    if (config_.scripts(mode_).empty()) {
       warn(fmt::format("the package has no {} steps", name_of(mode_)));
     } else {
       TRY(mode_.check ? run_checks() : run_work());
@@ -121,34 +121,34 @@ class ModeRun {
   }
 
   Result<> run_work() const {
-    if (settings_.ignore_step_flags) warn("OVERLAY_ALWAYS_RUN_STEP is set, so finished steps run again");
-    for (const Step& step : config_.steps(mode_)) {
-      const Path flag = (flags_ / below_package(flag_name(step))).lexically_normal();
-      if (runs_only_once(step) && TRY(is_present(flag))) {
-        say(fmt::format("Skipping {} because {} exists.", step.path, flag.string()));
+    if (settings_.ignore_script_flags) warn("OVERLAY_ALWAYS_RUN_STEP is set, so finished steps run again");
+    for (const Script& script : config_.scripts(mode_)) {
+      const Path flag = (flags_ / below_package(flag_name(script))).lexically_normal();
+      if (runs_only_once(script) && TRY(is_present(flag))) {
+        say(fmt::format("Skipping {} because {} exists.", script.path, flag.string()));
         continue;
       }
-      TRY(refuse_after_sigterm(step));
-      TRY(run_and_flag(step, flag));
+      TRY(refuse_after_sigterm(script));
+      TRY(run_and_flag(script, flag));
     }
     return {};
   }
 
-  // The flag of a step that must run only once is written beforehand, under another name. On a full disk
-  // the step would otherwise succeed, go unrecorded and run again at every retry.
-  Result<> run_and_flag(const Step& step, const Path& flag) const {
+  // The flag of a script that must run only once is written beforehand, under another name. On a full disk
+  // the script would otherwise succeed, go unrecorded and run again at every retry.
+  Result<> run_and_flag(const Script& script, const Path& flag) const {
     const Path prepared = flag.parent_path() / (".refit-" + sha256_hex(flag.string()).substr(0, 16));
-    if (runs_only_once(step)) {
-      TRY(about(fmt::format("step {} was not started", step.name), write_step_flag(prepared, step)));
+    if (runs_only_once(script)) {
+      TRY(about(fmt::format("step {} was not started", script.name), write_script_flag(prepared, script)));
     }
-    if (auto ran = run_step(step); !ran) {
+    if (auto ran = run_script(script); !ran) {
       std::ignore = remove_tree(prepared);
       return ran;
     }
     // Another package of the same name may have taken the prepared one.
-    if (runs_only_once(step) && rename_file(prepared, flag)) return {};
-    return about(fmt::format("step {} succeeded, but is not on record", step.name),
-                 write_step_flag(flag, step));
+    if (runs_only_once(script) && rename_file(prepared, flag)) return {};
+    return about(fmt::format("step {} succeeded, but is not on record", script.name),
+                 write_script_flag(flag, script));
   }
 
   Result<> run_checks() const {
@@ -157,14 +157,14 @@ class ModeRun {
     TRY(remove_tree(all_checked));
     std::vector<std::string> results;
     std::vector<std::string> failures;
-    for (const Step& step : config_.steps(mode_)) {
-      if (const auto allowed = refuse_after_sigterm(step); !allowed) {
+    for (const Script& script : config_.scripts(mode_)) {
+      if (const auto allowed = refuse_after_sigterm(script); !allowed) {
         failures.push_back(allowed.error().message);
         break;
       }
-      const auto passed = run_step(step);
+      const auto passed = run_script(script);
       if (!passed) failures.push_back(passed.error().message);
-      results.push_back(fmt::format("{} {}", step.path, python_bool(!passed)));
+      results.push_back(fmt::format("{} {}", script.path, python_bool(!passed)));
     }
     const auto written = write_file(flags_ / "check_results", join(results, "\n"));
     if (!written) failures.push_back(written.error().message);
@@ -177,7 +177,7 @@ class ModeRun {
       case Stage::Apply:
       case Stage::Upgrade: return record_version(history_, history_entry());
       case Stage::Uninstall:
-        // First, because it frees space, and flags that outlive an uninstall skip the next install's steps.
+        // First, because it frees space, and flags that outlive an uninstall skip the next install's scripts.
         TRY(remove_tree(flags_ / config_.name));
         return record_version(history_, history_entry());
       case Stage::Config:
@@ -186,22 +186,22 @@ class ModeRun {
     return {};
   }
 
-  Result<> run_step(const Step& step) const {
-    const auto started = start_step(step);
+  Result<> run_script(const Script& script) const {
+    const auto started = start_script(script);
     const Ending ending = started ? *started : Ending::not_started(started.error().message);
     // The arguments as written: those that were filled in may be secrets.
-    const std::string call = fmt::format("{} {}", step.path, join(step.arguments, " "));
-    if (ending.exit_code && std::ranges::count(step.success_codes, *ending.exit_code) > 0) {
+    const std::string call = fmt::format("{} {}", script.path, join(script.arguments, " "));
+    if (ending.exit_code && std::ranges::count(script.success_codes, *ending.exit_code) > 0) {
       say("SUCEEDED: " + call);  // Misspelt as by Skyhook's agent, for those who search logs for it.
       return {};
     }
     say(fmt::format("FAILED: {} {}", call, ending.code()));
-    return fail(ErrorKind::Unavailable, "step {} {}{}", step.name, ending.summary, ending.last_lines);
+    return fail(ErrorKind::Unavailable, "step {} {}{}", script.name, ending.summary, ending.last_lines);
   }
 
-  Result<Ending> start_step(const Step& step) const {
-    const Program program = TRY(program_for(step, host_, settings_.environment, upgrade_));
-    const Path file = host_.copy_directory / step.file();
+  Result<Ending> start_script(const Script& script) const {
+    const Program program = TRY(program_for(script, host_, settings_.environment, upgrade_));
+    const Path file = host_.copy_directory / script.file();
     if (is_mounted_noexec(file)) {
       return invalid(
           "{} is on a file system that is mounted noexec; mount it with exec, or set the operator's "
@@ -209,7 +209,7 @@ class ModeRun {
           file.string());
     }
     TRY(make_executable(host_.copy_directory, file));
-    RunLog log = TRY(RunLog::create(settings_, below_package(step.path)));
+    RunLog log = TRY(RunLog::create(settings_, below_package(script.path)));
     return run_logged(program, log);
   }
 
@@ -218,12 +218,12 @@ class ModeRun {
             fmt::format("{} {}", name_of(Mode{mode_.stage}), printable(host_.copy_directory.string()))};
   }
 
-  [[nodiscard]] bool runs_only_once(const Step& step) const {
-    return !step.always_runs && !settings_.ignore_step_flags &&
+  [[nodiscard]] bool runs_only_once(const Script& script) const {
+    return !script.always_runs && !settings_.ignore_script_flags &&
            (mode_.stage == Stage::Apply || mode_.stage == Stage::PostInterrupt);
   }
 
-  // Joined as text, because a step's path may begin with a slash.
+  // Joined as text, because a script's path may begin with a slash.
   [[nodiscard]] Path below_package(std::string_view name) const {
     return fmt::format("{}/{}/{}", config_.name, config_.version, name);
   }

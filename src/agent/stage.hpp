@@ -6,8 +6,8 @@
 
 namespace refit::agent {
 
-// Runs the steps that the package has for `mode`, and keeps the host's flags and history. When a step fails,
-// the error's first line is like "step apply.sh exited 3" and the rest is the end of its output.
+// Runs the scripts that the package has for `mode`, and keeps the host's flags and history. When a script
+// fails, the error's first line is like "step apply.sh exited 3" and the rest is the end of its output.
 [[nodiscard]] Result<> run_mode(Mode mode, const Host& host, const Settings& settings);
 
 }  // namespace refit::agent

@@ -8,7 +8,7 @@
 namespace refit::authoring {
 namespace {
 
-constexpr std::string_view steps_script = R"sh(#!/bin/sh
+constexpr std::string_view sample_script = R"sh(#!/bin/sh
 # Runs as root on the node. Any step may run again, so each must be safe to repeat.
 set -eu
 
@@ -81,7 +81,7 @@ std::string config_of_scaffold() {
 
 StringMap scaffold(std::string_view name) {
   StringMap files{{"config.json", config_of_scaffold()},
-                  {"skyhook_dir/steps.sh", std::string(steps_script)},
+                  {"skyhook_dir/steps.sh", std::string(sample_script)},
                   {"skyhook_dir/settings.conf", "greeting = hello\n"},
                   {"Containerfile", std::string(container_file)},
                   {"skyhook.yaml", std::string(manifest)}};

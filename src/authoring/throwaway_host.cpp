@@ -126,7 +126,7 @@ std::vector<std::string> ThrowawayHost::sandbox_command() const {
   set(agent_env::resource_id, fmt::format("test-0-{}_package_0.0.0", generation_));
   set(agent_env::node_order, "0");
   set(agent_env::copy_resolv, settings_.network ? "true" : "false");
-  // Logs are named by the second, so the agent would wait for the next before each step.
+  // Logs are named by the second, so the agent would wait for the next before each script.
   set("SKYHOOK_AGENT_WRITE_LOGS", "false");
   for (const auto& [name, value] : environment) add({"--setenv", name, value});
   add({"--", "/refit-agent"});

@@ -26,8 +26,8 @@ std::string_view why_it_cannot_start(const Path& program) {
 
 void check_programs(const Path& package, Verdict& verdict) {
   std::set<Path> programs;
-  for (const auto& [mode, steps] : verdict.config.modes) {
-    for (const agent::Step& step : steps) programs.insert(package / step.file());
+  for (const auto& [mode, scripts] : verdict.config.modes) {
+    for (const agent::Script& script : scripts) programs.insert(package / script.file());
   }
   for (const Path& program : programs) {
     std::error_code missing;

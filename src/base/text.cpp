@@ -4,6 +4,8 @@
 #include <boost/locale/utf.hpp>
 #include <fmt/core.h>
 
+#include <span>
+
 namespace refit {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -48,6 +50,19 @@ std::string printable(std::string_view text) {
     }
   }
   return result;
+}
+
+std::string some_of(const std::vector<std::string>& names, std::size_t most) {
+  if (names.size() <= most) return join(names, ", ");
+  return fmt::format("{} and {} more", join(std::span(names).first(most), ", "), names.size() - most);
+}
+
+std::string some_lines(std::vector<std::string> lines) {
+  if (lines.size() > nodes_explained) {
+    lines[nodes_explained] = fmt::format("and {} more", lines.size() - nodes_explained);
+    lines.resize(nodes_explained + 1);
+  }
+  return join(lines, "; ");
 }
 
 }  // namespace refit

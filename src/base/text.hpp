@@ -30,4 +30,11 @@ template <typename Strings>
 // become \xNN.
 [[nodiscard]] std::string printable(std::string_view text);
 
+// Up to `most` of the names, then how many more there are.
+[[nodiscard]] std::string some_of(const std::vector<std::string>& names, std::size_t most);
+
+inline constexpr std::size_t nodes_explained = 10;
+// "a: why; b: why; and 3 more", from lines that begin with their nodes.
+[[nodiscard]] std::string some_lines(std::vector<std::string> lines);
+
 }  // namespace refit

@@ -88,7 +88,7 @@ std::vector<Command> make_commands() {
         {"env", "NAME=VALUE", "A variable of the package's; may be repeated"},
         {"upgrade-to", "DIR", "The next version; otherwise the same package under a higher version"},
         {"post-interrupt", "", "Run that stage too, though no interrupt happens"},
-        {"network", "", "Let the steps use this machine's network"},
+        {"network", "", "Let the scripts use this machine's network"},
         {"strict", "", "Exit 2 if the second install changes a file or the uninstall leaves one"},
         {"agent", "FILE", "The agent to run; otherwise the one installed with the plugin"}},
        run_package_test},

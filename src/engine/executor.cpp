@@ -167,56 +167,38 @@ void Executor::read_until_answered(const kube::Resource& resource, model::Identi
 }
 
 void Executor::perform(const planner::Action& action, Done done, bool perishable) {
-  const auto& ns = cluster_.settings.ns;
-  const auto marked = [perishable](kube::Request request) {
-    request.perishable = perishable;
-    return request;
-  };
-  const auto remove = [&](const kube::Resource& resource, const model::Identity& target,
-                          std::optional<std::int64_t> grace) {
-    write(marked(kube::remove(resource.path(target.ns, target.name), target.uid, grace)), resource, target,
-          std::move(done));
-  };
+  const auto resource_of = [&](std::string_view plural) { return informers_.cache(plural).query().resource; };
   std::visit(Overloaded{
-                 [&](const planner::CreatePod& create) {
-                   const auto resource = informers_.cache(create.plural).query().resource;
-                   log::info("creating {} {}/{}", resource == kube::jobs ? "Job" : "pod", ns, create.name);
-                   write(marked(kube::create(resource.collection_path(ns), create.manifest)), resource,
-                         {create.name, ns}, std::move(done));
-                 },
-                 [&](const planner::DeleteJob& deletion) {
-                   const auto& job = deletion.job;
-                   write(kube::remove_in_foreground(kube::jobs.path(ns, job.name), job.uid), kube::jobs, job,
-                         std::move(done));
-                 },
-                 [&](const planner::DeletePod& deletion) {
-                   remove(kube::pods, deletion.pod, deletion.grace_seconds);
-                 },
-                 [&](const planner::PutConfigMap& put) {
-                   const bool exists = put.manifest.at("metadata").as_object().contains("resourceVersion");
-                   write(exists ? kube::update(kube::config_maps.path(ns, put.name), put.manifest)
-                                : kube::create(kube::config_maps.collection_path(ns), put.manifest),
-                         kube::config_maps, {put.name, ns}, std::move(done));
-                 },
-                 [&](const planner::DeleteConfigMap& deletion) {
-                   remove(kube::config_maps, deletion.config_map, {});
-                 },
-                 [&](const planner::CreateObject& create) {
-                   const auto resource = informers_.cache(create.plural).query().resource;
-                   write(kube::create(resource.collection_path(), create.manifest), resource, {create.name},
-                         std::move(done));
+                 [&](const planner::PutObject& put) {
+                   const auto resource = resource_of(put.plural);
+                   const JsonView metadata = put.manifest.at("metadata");
+                   const model::Identity target{metadata["name"].string(), metadata["namespace"].string()};
+                   if (planner::starts_step(action))
+                     log::info("creating {} {}", resource == kube::jobs ? "Job" : "pod", target.key());
+                   auto request = !metadata["resourceVersion"]
+                                      ? kube::create(resource.collection_path(target.ns), put.manifest)
+                                      : kube::update(resource.path(target.ns, target.name), put.manifest);
+                   request.perishable = perishable && planner::starts_step(action);
+                   write(std::move(request), resource, target, std::move(done));
                  },
                  [&](const planner::PatchObject& change) { patch_object(change, std::move(done)); },
                  [&](const planner::DeleteObject& deletion) {
-                   const auto resource = informers_.cache(deletion.plural).query().resource;
                    const auto& object = deletion.object;
-                   write(kube::remove_if_unchanged(resource.path("", object.name), object.uid,
-                                                   object.resource_version),
+                   const auto resource = resource_of(deletion.plural);
+                   const auto path = resource.path(object.ns, object.name);
+                   write(resource == kube::jobs
+                             ? kube::remove_in_foreground(path, object.uid)
+                             : kube::remove_if_unchanged(path, object.uid, object.resource_version),
                          resource, object, std::move(done));
                  },
-                 [](const planner::EvictPod&) { invariant(false, "the node reconciler evicts"); },
-                 [](const planner::DryRunPod&) { invariant(false, "the node reconciler rehearses"); },
-                 [](const planner::ReadAgain&) { invariant(false, "the node reconciler reads again"); },
+                 [&](const planner::DeletePod& deletion) {
+                   const auto& pod = deletion.pod;
+                   auto request =
+                       kube::remove(kube::pods.path(pod.ns, pod.name), pod.uid, deletion.grace_seconds);
+                   request.perishable = perishable;
+                   write(std::move(request), kube::pods, pod, std::move(done));
+                 },
+                 [](const auto&) { invariant(false, "the node reconciler performs the other actions"); },
              },
              action);
 }

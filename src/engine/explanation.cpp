@@ -1,8 +1,5 @@
 #include "engine/explanation.hpp"
 
-#include <algorithm>
-#include <ranges>
-
 #include "model/sparse.hpp"
 #include "planner/steps/step.hpp"
 

@@ -4,7 +4,7 @@
 namespace refit::engine {
 
 void GateState::count(const model::Node& node) {
-  const bool changed = ledger.enter(manager_.cluster, node, grant_on(node.name));
+  const bool changed = ledger.update(manager_.cluster, node, grant_on(node.name));
   if (changed) {
     manager_.nodes.add(node.name);
     counts_changed();
@@ -13,7 +13,7 @@ void GateState::count(const model::Node& node) {
 }
 
 void GateState::forget(const std::string& node) {
-  ledger.strike(node);
+  ledger.remove(node);
   waiting_for_fleet_.erase(node);
   waiting_for_workloads_.erase(node);
   node_waits_.erase(node);
@@ -26,7 +26,7 @@ void GateState::forget(const std::string& node) {
 void GateState::recount() {
   ledger.open(manager_.cluster.maintenance_policies);
   for (const auto& [name, node] : manager_.cluster.nodes)
-    ledger.enter(manager_.cluster, *node, grant_on(name));
+    ledger.update(manager_.cluster, *node, grant_on(name));
   for (const auto& [name, node] : manager_.cluster.nodes) {
     for (const auto& controller : manager_.controllers) controller->count_node(*node, false);
   }

@@ -205,7 +205,7 @@ void NodeReconciler::act(const std::string& name, State& state, const std::vecto
     } else if (const auto* trial = std::get_if<planner::DryRunPod>(&action)) {
       dry_run(name, *trial, done);
     } else {
-      const bool creates = std::holds_alternative<planner::CreatePod>(action);
+      const bool creates = planner::starts_step(action);
       manager_.executor.perform(
           action,
           [this, &state, creates, done](const Result<>& outcome) {

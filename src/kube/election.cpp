@@ -1,7 +1,5 @@
 #include "kube/election.hpp"
 
-#include <algorithm>
-
 #include "base/log.hpp"
 #include "kube/resource.hpp"
 
@@ -35,7 +33,7 @@ void Election::on_read(const Result<Response>& answer) {
   }
   if (!rival_term_) return claim();
   if (leading_) return lose(fmt::format("{} holds it now", holder()));
-  step_ = clock_.after(candidacy_.retry_period, [this] { read(); });
+  pending_ = clock_.after(candidacy_.retry_period, [this] { read(); });
 }
 
 // A rival's term is timed on our own clock, from when we see its record change. Its timestamps are never
@@ -84,18 +82,19 @@ void Election::on_claimed(const Result<Response>& answer) {
   observe(*lease);
   last_error_.clear();
   deadline_ = std::move(next_deadline_);
-  step_ = clock_.after(candidacy_.retry_period, [this] { claim(); });
+  pending_ = clock_.after(candidacy_.retry_period, [this] { claim(); });
   if (!std::exchange(leading_, true)) handlers_.won();
 }
 
-// A failed claim may have been applied, or have lost to a rival's, so the next step is always a read.
+// A failed claim may have been applied, or have lost to a rival's, so a read always comes next.
 void Election::retry(const Error& error) {
   if (error.message != last_error_ && error.kind != ErrorKind::Conflict) {
     log::warn("Lease {}/{}: {}", candidacy_.ns, candidacy_.lease, error.message);
   }
   last_error_ = error.message;
   next_deadline_.reset();
-  step_ = clock_.after(leading_ ? candidacy_.retry_period / 4 : candidacy_.retry_period, [this] { read(); });
+  pending_ =
+      clock_.after(leading_ ? candidacy_.retry_period / 4 : candidacy_.retry_period, [this] { read(); });
 }
 
 void Election::lose(std::string_view why) {
@@ -105,7 +104,7 @@ void Election::lose(std::string_view why) {
 
 void Election::stop() {
   leading_ = false;
-  for (auto* call : {&step_, &rival_term_, &deadline_, &next_deadline_}) call->reset();
+  for (auto* call : {&pending_, &rival_term_, &deadline_, &next_deadline_}) call->reset();
 }
 
 void Election::resign(std::move_only_function<void()> done) {
@@ -124,7 +123,7 @@ void Election::resign(std::move_only_function<void()> done) {
 
 void Election::send(Request request, ResponseHandler done) {
   request.timeout = candidacy_.renew_deadline * 2 / 5;  // Leaves time for another try, on a new connection.
-  step_ = transport_.send(std::move(request), std::move(done));
+  pending_ = transport_.send(std::move(request), std::move(done));
 }
 
 std::string_view Election::holder() const { return JsonView(lease_)["spec"]["holderIdentity"].text(); }

@@ -59,7 +59,7 @@ class Election {
   bool leading_ = false;
   std::string last_error_;
 
-  std::unique_ptr<Call> step_;           // The request in flight, or the pause before the next.
+  std::unique_ptr<Call> pending_;        // The request in flight, or the pause before the next.
   std::unique_ptr<Call> rival_term_;     // Runs while a rival may still be leading.
   std::unique_ptr<Call> deadline_;       // Ends our own term.
   std::unique_ptr<Call> next_deadline_;  // Takes its place if the claim in flight succeeds.

@@ -1,7 +1,6 @@
 #include "kube/event_arena.hpp"
 
 #include <functional>
-#include <memory>
 #include <vector>
 
 #include "kube/bulk.hpp"

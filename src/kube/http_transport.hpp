@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
 #include "kube/kubeconfig.hpp"
 #include "kube/loop.hpp"

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
 #include "base/json.hpp"
 #include "kube/clock.hpp"

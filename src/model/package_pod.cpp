@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/encoding.hpp"
-#include "model/meta.hpp"
 #include "model/names.hpp"
 #include "model/sparse.hpp"
 

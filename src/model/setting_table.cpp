@@ -28,7 +28,7 @@ std::vector<setting::Setting> setting_table(Settings& target) {
        or_empty(into(target.image_pull_secret, object_name))},
       {"COPY_DIR_ROOT", target.copy_dir_root, "Where a node keeps packages",
        into(target.copy_dir_root, absolute_path)},
-      {"AGENT_LOG_ROOT", target.agent_log_root, "Where a node keeps the steps' logs",
+      {"AGENT_LOG_ROOT", target.agent_log_root, "Where a node keeps the scripts' logs",
        into(target.agent_log_root, any_text)},
       {"REAPPLY_ON_REBOOT", "false", "Install packages again after a node reboots",
        into(target.reapply_on_reboot)},

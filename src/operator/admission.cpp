@@ -1,4 +1,3 @@
-#include "operator/admission.hpp"
 
 #include <algorithm>
 #include <map>
@@ -10,8 +9,7 @@
 #include "kinds/packages/api/validation.hpp"
 #include "kube/list.hpp"
 #include "kube/server_json.hpp"
-#include "operator/review.hpp"
-#include "operator/steering.hpp"
+#include "operator/webhooks.hpp"
 
 namespace refit::op {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "kinds/all/kinds.hpp"
 #include "kube/http_transport.hpp"
 #include "model/attachment.hpp"
@@ -59,7 +60,7 @@ class Sweep {
     for (;;) {
       const auto left = look();
       if (left && left->empty()) return {};
-      const auto what = left ? planner::some_of(*left, 20) : left.error().message;
+      const auto what = left ? some_of(*left, 20) : left.error().message;
       if (loop_.now() >= deadline_)
         return fail(ErrorKind::Unavailable, "not cleaned up after {}: {}",
                     format_duration(options_.clean_up_timeout), what);

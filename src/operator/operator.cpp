@@ -6,12 +6,12 @@
 #include "kinds/all/kinds.hpp"
 #include "kube/http_transport.hpp"
 #include "kube/retrying_transport.hpp"
-#include "operator/admission.hpp"
 #include "operator/authorization.hpp"
 #include "operator/certificate_keeper.hpp"
 #include "operator/clean_up.hpp"
 #include "operator/leadership.hpp"
 #include "operator/metrics_text.hpp"
+#include "operator/webhooks.hpp"
 
 namespace refit::op {
 namespace {

@@ -1,4 +1,3 @@
-#include "operator/steering.hpp"
 
 #include <algorithm>
 
@@ -7,7 +6,7 @@
 #include "kinds/standbys/standby_volume.hpp"
 #include "kube/list.hpp"
 #include "model/storage.hpp"
-#include "operator/review.hpp"
+#include "operator/webhooks.hpp"
 
 namespace refit::op {
 namespace {

@@ -13,7 +13,7 @@
 
 namespace refit::sim {
 
-// A part of the control plane. Changes mark keys, and each marked key is looked at a moment later.
+// A part of the control plane. Changes queue keys, and each is looked at a moment later.
 class Controller {
  public:
   Controller(ApiServer& api, const Timing& timing) : api_(api), delay_(timing.controller) {}

@@ -32,7 +32,7 @@ class DaemonSetController : public Controller {
     std::string hash;  // Empty until the present template has its revision.
     json::object pod_template;
     model::NodeAffinity affinity;
-    Nodes marked;
+    Nodes queued;
     Nodes desired;
     Nodes outdated;  // Those with an old pod. These three are among the desired.
     Nodes updated;
@@ -52,7 +52,7 @@ class DaemonSetController : public Controller {
   void mark_node(const std::string& key, std::string_view node) {
     const auto state = sets_.find(key);
     if (state == sets_.end()) return;
-    state->second.marked.emplace(node);
+    state->second.queued.emplace(node);
     mark(key);
   }
 
@@ -99,7 +99,7 @@ class DaemonSetController : public Controller {
       // A copy of a cluster lacks most ConfigMaps.
       if (only_chosen_ && volume.is_object()) volume.get_object().erase("configMap");
     }
-    for (const auto& item : store().all(kube::nodes)) state.marked.insert(item.first);
+    for (const auto& item : store().all(kube::nodes)) state.queued.insert(item.first);
   }
 
   [[nodiscard]] Object pod_on(const Object& set, std::string_view node) const {
@@ -145,7 +145,7 @@ class DaemonSetController : public Controller {
     State& state = found->second;
     const Object set = store().get(kube::daemon_sets, key);
     if (state.hash.empty()) take_up(set, state);
-    for (const std::string& node : std::exchange(state.marked, {})) tend(set, state, node);
+    for (const std::string& node : std::exchange(state.queued, {})) tend(set, state, node);
     if (set["spec"]["updateStrategy"]["type"].text() != "OnDelete") roll(set, state);
     api().set_status(kube::daemon_sets, key,
                      {{"observedGeneration", set.metadata()["generation"].integer()},

@@ -38,22 +38,6 @@ std::vector<Kind> custom_kinds() {
           custom(standby_volumes, "StandbyVolume", true, true)};
 }
 
-json::object workload_object(const Workload& workload) {
-  StringMap labels = workload.labels;
-  labels.emplace("app", workload.name);
-  json::value pod_spec = json::object();
-  array_at(pod_spec.get_object(), "containers")
-      .push_back(json::object{{"name", "app"}, {"image", "example.com/app"}});
-  apply_merge_patch(pod_spec, workload.pod_spec);
-
-  json::object object;
-  object["metadata"] = json::object{{"name", workload.name}, {"namespace", workload.ns}};
-  object_at(object, {"spec", "selector", "matchLabels"})["app"] = labels["app"];
-  object_at(object, {"spec", "template", "metadata"})["labels"] = to_json(labels);
-  object_at(object, {"spec", "template"})["spec"] = std::move(pod_spec);
-  return object;
-}
-
 }  // namespace
 
 World::World(const Timing& timing, NewPods new_pods)
@@ -79,60 +63,9 @@ World::World(const Timing& timing, NewPods new_pods)
 
 Connection& World::connect(std::string client) { return connections_.emplace_back(api_, std::move(client)); }
 
-void World::add_node(std::string_view name, const NodeOptions& options) {
-  StringMap labels = options.labels;
-  if (name.size() <= 63) labels.emplace("kubernetes.io/hostname", name);
-  json::object node;
-  node["metadata"] = json::object{
-      {"name", name}, {"labels", to_json(labels)}, {"annotations", to_json(options.annotations)}};
-  node["spec"] = json::object{{"taints", options.taints}, {"unschedulable", options.unschedulable}};
-  set_condition(node, "Ready", "True", format_time(now()), "KubeletReady");
-  object_at(node, {"status", "nodeInfo"})["bootID"] = fmt::format("boot-0-{}", api_.store().version());
-  or_abort(api_.create(api_.store().kind(kube::nodes), std::move(node), admin));
-}
-
-void World::add_workload(const Workload& workload) {
-  json::object set = workload_object(workload);
-  object_at(set, {"spec"})["replicas"] = workload.replicas;
-  const Object created = or_abort(api_.create(api_.store().kind(kube::replica_sets), std::move(set), admin));
-  if (!workload.min_available) return;
-
-  json::object budget;
-  budget["metadata"] = json::object{{"name", workload.name}, {"namespace", workload.ns}};
-  object_at(budget, {"spec"})["selector"] = created["spec"]["selector"].value();
-  object_at(budget, {"spec"})["minAvailable"] = *workload.min_available;
-  or_abort(api_.create(api_.store().kind(kube::disruption_budgets), std::move(budget), admin));
-}
-
-void World::add_daemon_set(const Workload& workload) {
-  json::object set = workload_object(workload);
-  if (workload.on_delete) object_at(set, {"spec", "updateStrategy"})["type"] = "OnDelete";
-  or_abort(api_.create(api_.store().kind(kube::daemon_sets), std::move(set), admin));
-}
-
 void World::add_storage(Driver driver) {
   controllers_.push_back(make_attach_detach_controller(api_, timing_));
   controllers_.push_back(make_attacher(api_, timing_, std::move(driver)));
-}
-
-void World::add_disk_driver(std::string_view node, int slots) {
-  patch(kube::nodes, node,
-        "metadata: {annotations: {volumes.kubernetes.io/controller-managed-attach-detach: 'true'}}");
-  apply(fmt::format(R"({{apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {{name: {}}},
-      spec: {{drivers: [{{name: disks, allocatable: {{count: {}}}}}]}}}})",
-                    node, slots));
-}
-
-void World::add_disk(std::string_view name, const StringMap& annotations) {
-  apply(fmt::format(
-      R"({{apiVersion: v1, kind: PersistentVolume, metadata: {{name: {0}, annotations: {1}}}, spec: {{
-      accessModes: [ReadWriteOnce], csi: {{driver: disks, volumeHandle: {0}}}, claimRef: {{namespace: default, name: {0}}}}}}}
----
-{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: {0}, labels: {{app: {0}}}}},
-      spec: {{volumeName: {0}, resources: {{requests: {{storage: 1Gi}}}}}}}})",
-      name, to_text(to_json(annotations))));
-  patch(kube::claims, object_key("default", name), "status: {phase: Bound, capacity: {storage: 1Gi}}",
-        Part::Status);
 }
 
 void World::apply(std::string_view yaml) {

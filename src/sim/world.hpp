@@ -35,24 +35,6 @@ inline constexpr kube::Resource daemon_set_rollouts{model::own::group, model::ow
                                                     "daemonsetrollouts"};
 inline constexpr kube::Resource standby_volumes{model::own::group, model::own::version, "standbyvolumes"};
 
-struct NodeOptions {
-  StringMap labels;
-  StringMap annotations;
-  json::array taints;  // As in a Node's spec.
-  bool unschedulable = false;
-};
-
-// A ReplicaSet, or a DaemonSet, whose pods are labelled app=<name>.
-struct Workload {
-  std::string name;
-  std::string ns = "default";
-  int replicas = 1;
-  std::optional<int> min_available;  // Adds a PodDisruptionBudget of the same name.
-  StringMap labels;
-  bool on_delete = false;  // A DaemonSet's update strategy.
-  json::object pod_spec;   // Merged over a spec with one container, "app".
-};
-
 // Where the pods of workloads come from.
 enum class NewPods {
   FromTemplates,  // ReplicaSets and DaemonSets make theirs.
@@ -74,16 +56,8 @@ class World {
   [[nodiscard]] Kubelets& kubelets() { return kubelets_; }
   [[nodiscard]] Connection& connect(std::string client);
 
-  // The node is Ready at once.
-  void add_node(std::string_view name, const NodeOptions& options = {});
-  void add_workload(const Workload& workload);
-  void add_daemon_set(const Workload& workload);
   // Has the volumes of pods that come from now on attached.
   void add_storage(Driver driver = [](const Object&) { return DriverAnswer(); });
-  // Lets the node attach that many volumes of the CSI driver "disks".
-  void add_disk_driver(std::string_view node, int slots);
-  // A ReadWriteOnce volume of that driver, and its claim in the namespace default, labelled app=<name>.
-  void add_disk(std::string_view name, const StringMap& annotations);
 
   // Like `kubectl apply`: creates each document, or else changes what differs from the last one applied.
   // A CustomResourceDefinition adds its kind, with the schema's defaults and pruning.

@@ -32,7 +32,7 @@ TEST(Config, ReadsEveryKeyOfAStep) {
                                                     {"requires_interrupt", true}}),
                                         {{"root_dir", "/"}}));
   ASSERT_THAT(report.faults, IsEmpty());
-  const Step& read = report.config.steps({Stage::Apply, false}).front();
+  const Script& read = report.config.scripts({Stage::Apply, false}).front();
   EXPECT_EQ(read.file(), "skyhook_dir/sub/a.sh");
   EXPECT_THAT(read.arguments, ElementsAre("x", "env:Y"));
   EXPECT_THAT(read.success_codes, ElementsAre(0, 2));

@@ -5,6 +5,7 @@
 
 #include "cli/forecast/manifests.hpp"
 #include "engine/engine.hpp"
+#include "fixtures.hpp"
 #include "kinds/all/kinds.hpp"
 #include "plugin_fixture.hpp"
 
@@ -23,7 +24,7 @@ class FleetPlugin : public Plugin {
   ~FleetPlugin() override { std::filesystem::remove(path_); }
 
   void add_machine(const std::string& name, const std::string& zone) {
-    world.add_node(name, {.labels = {{"topology.kubernetes.io/zone", zone}}});
+    sim::add_node(world, name, {.labels = {{"topology.kubernetes.io/zone", zone}}});
     world.patch(kube::nodes, name, "status: {allocatable: {cpu: '4', memory: 8Gi, pods: '110'}}",
                 sim::Part::Status);
   }
@@ -32,8 +33,8 @@ class FleetPlugin : public Plugin {
   void add_disk_with_standby(std::string_view when, sim::Driver driver) {
     settings.standby_volumes = true;
     world.add_storage(std::move(driver));
-    for (const char* node : {"a", "b", "c"}) world.add_disk_driver(node, 8);
-    world.add_disk("db", {{"refit.dev/max-attachments", "2"}});
+    for (const char* node : {"a", "b", "c"}) sim::add_disk_driver(world, node, 8);
+    sim::add_disk(world, "db", {{"refit.dev/max-attachments", "2"}});
     add_pod("db", "a", "StatefulSet", "volumes: [{name: data, persistentVolumeClaim: {claimName: db}}]");
     world.apply(
         R"({apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {refit.dev/standby: enabled}}}

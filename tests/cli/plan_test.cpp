@@ -1,3 +1,4 @@
+#include "fixtures.hpp"
 #include "fleet_fixture.hpp"
 
 namespace refit::cli {
@@ -95,7 +96,7 @@ TEST_F(PlanCommand, EndsWhereTheEngineWouldTryForEver) {
 }
 
 TEST_F(PlanCommand, EndsWhenAnEvictedPodKeepsComingBack) {
-  world.add_workload({.name = "pinned", .pod_spec = {{"nodeName", "a"}}});
+  sim::add_workload(world, {.name = "pinned", .pod_spec = {{"nodeName", "a"}}});
   world.run_for(5s);
   const JsonView summary = plan(0, "")["summary"];
   EXPECT_EQ(summary["evictions"].integer(), 0);
@@ -105,7 +106,7 @@ TEST_F(PlanCommand, EndsWhenAnEvictedPodKeepsComingBack) {
 TEST_F(PlanCommand, NamesWhatWouldBeLostOrRefusedOrRebootedUnderItsBudget) {
   world.apply(R"({apiVersion: batch/v1, kind: Job, metadata: {name: train}, spec: {backoffLimit: 0,
       template: {spec: {nodeName: a, restartPolicy: Never, containers: [{name: train, image: train}]}}}})");
-  world.add_workload({.name = "stayer", .min_available = 1, .pod_spec = {{"nodeName", "c"}}});
+  sim::add_workload(world, {.name = "stayer", .min_available = 1, .pod_spec = {{"nodeName", "c"}}});
   world.run_for(10s);
   EXPECT_THAT(run("plan").out, testing::AllOf(HasSubstr("on a: IrreplaceablePod"), HasSubstr("Job train"),
                                               HasSubstr("on c: PodDisruptionBudget")));
@@ -168,7 +169,7 @@ TEST_F(PlanCommand, KeepsDownWhatIsDownAndUnreadyWhatIsUnready) {
   world.behave([](const sim::Launch& launch, sim::Fate& fate) {
     if (launch.node() == "b") fate.ready_after = 24h;
   });
-  world.add_workload({.name = "web", .replicas = 2, .min_available = 1});
+  sim::add_workload(world, {.name = "web", .replicas = 2, .min_available = 1});
   world.kubelets().power_off("c");
   world.run_for(10min);
   const auto blockers = plan(2)["blockers"].items();
@@ -179,14 +180,14 @@ TEST_F(PlanCommand, KeepsDownWhatIsDownAndUnreadyWhatIsUnready) {
 
 TEST_F(PlanCommand, TakesAPodThatIsStartingToBecomeReady) {
   world.behave([](const sim::Launch&, sim::Fate& fate) { fate.ready_after = 2min; });
-  world.add_workload({.name = "web", .replicas = 2, .min_available = 1});
+  sim::add_workload(world, {.name = "web", .replicas = 2, .min_available = 1});
   world.run_for(1min);
   EXPECT_EQ(plan(0)["summary"]["reboots"].integer(), 3);
 }
 
 TEST_F(PlanCommand, JudgesHowLongAPodHasBeenStartingByItsNodesClock) {
   world.behave([](const sim::Launch&, sim::Fate& fate) { fate.ready_after = 2min; });
-  world.add_workload({.name = "web", .replicas = 2, .min_available = 1});
+  sim::add_workload(world, {.name = "web", .replicas = 2, .min_available = 1});
   world.run_for(1min);
   const auto date_an_hour_ago = [&](const kube::Resource& resource, std::string_view field) {
     for (const auto& each : world.list(resource)) {
@@ -214,7 +215,7 @@ TEST_F(PlanCommand, SaysWhereAPodGoesOrThatItHasNoRoom) {
 }
 
 TEST_F(PlanCommand, CountsOnlyWhatIsLeftOfARolloutUnderWay) {
-  world.add_daemon_set({.name = "cni"});
+  sim::add_daemon_set(world, {.name = "cni"});
   set_policy("release: {waitForDaemonSets: [default/cni]}");
   // While a node drains, runs a step, is silent, and is back but not Ready.
   for (const Duration more : {1s, 4s, 50s, 18s, 10s}) {

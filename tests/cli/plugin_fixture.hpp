@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/yaml.hpp"
 #include "cli/plugin.hpp"
+#include "fixtures.hpp"
 #include "kinds/packages/api/node_state.hpp"
 #include "sim/world.hpp"
 #include "subject.hpp"
@@ -67,7 +68,7 @@ spec:
   }
 
   void add_node(std::string_view name, std::initializer_list<std::string_view> entries) {
-    world.add_node(name, {.annotations = {{api.node_state("demo"), state_text(entries)}}});
+    sim::add_node(world, name, {.annotations = {{api.node_state("demo"), state_text(entries)}}});
   }
 
   void annotate(std::string_view name, std::string_view key, std::string_view value,

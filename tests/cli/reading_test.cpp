@@ -1,3 +1,4 @@
+#include "fixtures.hpp"
 #include "kinds/packages/api/package_record.hpp"
 #include "model/hold.hpp"
 #include "model/package_pod.hpp"
@@ -12,7 +13,7 @@ class Rollout : public Plugin {
     add_node("a", {"driver 2.0 post-interrupt complete", "tuning 1.0 config complete"});
     add_node("b", {"driver 2.0 config complete", "tuning 1.0 config complete"});
     add_node("c", {"tuning 1.0 apply erroring 3"});
-    world.add_node("idle", {.labels = {{"idle", "true"}}});
+    sim::add_node(world, "idle", {.labels = {{"idle", "true"}}});
     world.patch(rollouts, "demo",
                 "spec: {nodeSelectors: {matchExpressions: [{key: idle, operator: DoesNotExist}]}}");
   }
@@ -46,7 +47,7 @@ TEST_F(Rollout, NodeStatusSaysBelowTheTableWhyANodeFailsOrWaits) {
       "c", model::own::package_record("demo"),
       packages::PackageRecord{.reason = "StepFailed", .message = "step apply.sh exited 3\nno \x1b[2Jdisk\n"}
           .text());
-  world.add_node("d", {.unschedulable = true});
+  sim::add_node(world, "d", {.unschedulable = true});
   annotate("d", model::own::hold,
            model::Hold{.holders =
                            {
@@ -163,7 +164,7 @@ class Logs : public Plugin {
       if (launch.name() == "tuning-apply") fate.exit_code = 3;
       if (launch.name() == "driver-init") fate.pull_error = "no such image";
     });
-    world.add_node("a");
+    sim::add_node(world, "a");
     for (const char* package : {"tuning", "tuning-extra", "driver"}) add_pod(package);
     world.settle();
   }

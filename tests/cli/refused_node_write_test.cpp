@@ -1,3 +1,4 @@
+#include "fixtures.hpp"
 #include "fleet_fixture.hpp"
 
 namespace refit::cli {
@@ -33,7 +34,7 @@ TEST_F(RefusedNodeWrite, IsNamedForANodeHold) {
 }
 
 TEST_F(RefusedNodeWrite, IsNamedForADaemonSetRollout) {
-  world.add_daemon_set({.name = "driver", .on_delete = true});
+  sim::add_daemon_set(world, {.name = "driver", .on_delete = true});
   world.apply(own_object("DaemonSetRollout", "accel",
                          "components: [{name: driver, namespace: default, daemonSet: driver}]"));
   operate(1min);

@@ -1,3 +1,4 @@
+#include "fixtures.hpp"
 #include "fleet_fixture.hpp"
 #include "model/wait.hpp"
 
@@ -50,7 +51,7 @@ const std::vector<WhyCase> why_cases{
          f.world.run_for(5s);
        } }},
     {"VolumesInUse", "disks^db", [](FleetPlugin& f) {
-       f.world.add_disk("db", {});
+       sim::add_disk(f.world, "db", {});
        f.add_pod("db", "a", "StatefulSet", "volumes: [{name: data, persistentVolumeClaim: {claimName: db}}]");
        f.world.patch(kube::nodes, "a", "status: {volumesInUse: [kubernetes.io/csi/disks^db]}", sim::Part::Status); }},
     {"NodeDegraded", "DiskPressure", [](FleetPlugin& f) {
@@ -105,7 +106,7 @@ const std::vector<WhyCase> why_cases{
     {"AwaitingDaemonSets", "kube-system/cni", [](FleetPlugin& f) { f.set_policy("release: {waitForDaemonSets: [kube-system/cni]}"); }, 5min},
     {"DaemonSetsNotReady", "kube-system/cni", [](FleetPlugin& f) { f.set_policy("release: {waitForDaemonSets: [kube-system/cni]}"); }, 15min},
     {"AwaitingWorkloads", "default/web", [](FleetPlugin& f) {
-       f.world.add_workload({.name = "web"});
+       sim::add_workload(f.world, {.name = "web"});
        f.world.run_for(5s);
        f.world.behave([](const sim::Launch& launch, sim::Fate& fate) { if (launch.pod.ns() == "default") fate.ready_after = 1h; });
        f.set_policy("release: {waitForWorkloads: true}"); }, 5min},

@@ -1,3 +1,4 @@
+#include "fixtures.hpp"
 #include "plugin_fixture.hpp"
 
 namespace refit::cli {
@@ -160,7 +161,7 @@ TEST_F(Installed, MalformedStateCannotBeEditedButCanBeReset) {
 }
 
 TEST_F(Installed, UpdateStateOverwritesOrAddsButNeverBoth) {
-  world.add_node("c");
+  sim::add_node(world, "c");
   run("update-state demo tuning 1.0 apply erroring -y");
   const std::string overwritten =
       state_text({"driver 2.0 post-interrupt complete", "tuning 1.0 apply erroring"});
@@ -188,7 +189,7 @@ TEST_F(Installed, IgnoreWritesOnlyWhereItChangesSomething) {
 }
 
 TEST_F(Plugin, ReachesEveryNodeOfAFleetThatTakesSeveralPages) {
-  for (int index = 0; index < 600; ++index) world.add_node(fmt::format("n{}", index));
+  for (int index = 0; index < 600; ++index) sim::add_node(world, fmt::format("n{}", index));
   EXPECT_THAT(run("node ignore n.*").out, HasSubstr("Successfully ignored 600 node(s)"));
 }
 

@@ -1,10 +1,10 @@
-#include "operator/admission.hpp"
-
 #include <gmock/gmock.h>
 
 #include "base/encoding.hpp"
 #include "base/file.hpp"
 #include "base/yaml.hpp"
+#include "fixtures.hpp"
+#include "operator/webhooks.hpp"
 #include "sim/world.hpp"
 
 namespace refit::op {
@@ -63,7 +63,7 @@ class Admission : public testing::Test {
   }
 
   void add_node(std::string_view name, const std::string& pool, const std::string& state) {
-    world.add_node(name, {{{"pool", pool}}, {{"skyhook.nvidia.com/nodeState_demo", state}}});
+    sim::add_node(world, name, {{{"pool", pool}}, {{"skyhook.nvidia.com/nodeState_demo", state}}});
   }
 
   const std::string removable = with_package("version: 1.0.0, uninstall: {enabled: true}");

@@ -1,10 +1,10 @@
-#include "operator/steering.hpp"
-
 #include <gmock/gmock.h>
 
 #include "base/encoding.hpp"
 #include "base/yaml.hpp"
+#include "fixtures.hpp"
 #include "kinds/standbys/standby_volume.hpp"
+#include "operator/webhooks.hpp"
 #include "sim/world.hpp"
 
 namespace refit::op {
@@ -13,7 +13,7 @@ namespace {
 class SteeringWebhook : public testing::Test {
  protected:
   SteeringWebhook() {
-    for (const char* disk : {"db", "other"}) world.add_disk(disk, {});
+    for (const char* disk : {"db", "other"}) sim::add_disk(world, disk, {});
     world.apply(R"({apiVersion: refit.dev/v1alpha1, kind: StandbyVolume, metadata: {name: db},
         spec: {claimSelector: {matchLabels: {app: db}}}})");
   }

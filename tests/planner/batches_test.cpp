@@ -71,7 +71,7 @@ TEST(Compartments, AmongEqualStrategiesTheSmallerCeilingAndThenTheSmallerNameWin
     model::Node node;
     node.name = name;
     node.labels = {{"gpu", ""}};
-    compartments.enter(node, {});
+    compartments.update(node, {});
     homes += compartments.name(compartments.of("a").value()) + ";";
   }
   EXPECT_EQ(homes, "half;half;half;couple;");

@@ -87,7 +87,7 @@ class Placement : public testing::Test {
                                [&](const model::Node& other) { return cluster.pods_on(other.name); });
     std::vector<std::string> parts{std::string(model::name_of(fit.verdict))};
     for (const auto& move : fit.moves) parts.push_back(move.pod + " to " + move.node);
-    for (const auto& misfit : fit.misfits) parts.push_back(misfit.pod + " " + misfit.reason);
+    for (const auto& misfit : fit.unplaced) parts.push_back(misfit.pod + " " + misfit.reason);
     for (const auto& unknown : fit.unknown) parts.push_back(unknown.pod + "? " + unknown.reason);
     for (const auto& pinned : fit.pinned) parts.push_back(pinned + " pinned");
     return join(parts, "; ");

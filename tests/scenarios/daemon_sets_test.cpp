@@ -1,3 +1,4 @@
+#include "fixtures.hpp"
 #include "model/meta.hpp"
 #include "scenario.hpp"
 
@@ -18,10 +19,11 @@ class DaemonSets : public Scenario {
  protected:
   DaemonSets() {
     nodes("a b", {.labels = {{std::string(plugin_key), "wanted"}}});
-    world.add_daemon_set({.name = "driver", .on_delete = true});
-    world.add_daemon_set({.name = "plugin",
-                          .on_delete = true,
-                          .pod_spec = mapping("nodeSelector: {example.com/plugin: wanted}").as_object()});
+    sim::add_daemon_set(world, {.name = "driver", .on_delete = true});
+    sim::add_daemon_set(world,
+                        {.name = "plugin",
+                         .on_delete = true,
+                         .pod_spec = mapping("nodeSelector: {example.com/plugin: wanted}").as_object()});
     world.run_for(10s);
   }
 
@@ -40,7 +42,7 @@ class DaemonSets : public Scenario {
   }
 
   void restart_slow_driver_with_validator() {
-    world.add_daemon_set({.name = "validator"});
+    sim::add_daemon_set(world, {.name = "validator"});
     world.run_for(10s);
     behave("v2", "", [](sim::Fate& fate) { fate.ready_after = 1min; });
     publish("v2");
@@ -256,9 +258,10 @@ TEST_F(DaemonSets, ASelectorGathersADaemonSetForEachPool) {
   for (const char* node : {"a", "b"}) {
     label(node, "pool", node);
     const auto name = fmt::format("for-{}", node);
-    world.add_daemon_set({.name = name,
-                          .on_delete = true,
-                          .pod_spec = mapping(fmt::format("nodeSelector: {{pool: {}}}", node)).as_object()});
+    sim::add_daemon_set(world,
+                        {.name = name,
+                         .on_delete = true,
+                         .pod_spec = mapping(fmt::format("nodeSelector: {{pool: {}}}", node)).as_object()});
     world.patch(kube::daemon_sets, "default/" + name, "metadata: {labels: {part: driver}}");
   }
   world.run_for(10s);

@@ -1,3 +1,4 @@
+#include "fixtures.hpp"
 #include "scenario.hpp"
 
 namespace refit::scenarios {
@@ -64,7 +65,7 @@ TEST_F(Drain, ARefusedEvictionIsNamedOnceAndRetried) {
 
 TEST_F(Drain, TakesKubeSystemPodsAndLeavesDaemonMirrorFinishedAndTolerantOnes) {
   pod("dns", "a", "namespace: kube-system", "volumes: [{name: cache, emptyDir: {}}]");
-  world.add_daemon_set({.name = "cni"});
+  sim::add_daemon_set(world, {.name = "cni"});
   pod("static", "a", "annotations: {kubernetes.io/config.mirror: x}");
   slow("job", 1s);
   pod("job", "a", "", "restartPolicy: Never");

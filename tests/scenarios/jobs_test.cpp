@@ -35,6 +35,29 @@ TEST_F(NodeWrightOnlyJobs, AStageIsAJobOfOnePodAtATime) {
   EXPECT_EQ(world.get(rollouts, "demo").metadata()["generation"].integer(), 1);
 }
 
+TEST_F(NodeWrightOnlyJobs, ARebootThatNeverGotAPodDoesNotOutliveItsVersion) {
+  const auto enforce = [&](Text level) {
+    world.apply(
+        fmt::format("{{apiVersion: v1, kind: Namespace, metadata: {{name: skyhook, labels: "
+                    "{{pod-security.kubernetes.io/enforce: {}}}}}}}",
+                    level));
+  };
+  slow("demo-config", 20s);
+  rebooting();
+  run_to("a", "demo:config");
+  world.run_for(10s);
+  enforce("baseline");
+  world.run_for(1min);
+  ASSERT_THAT(condition("PackageFailed"), HasSubstr("has no pod"));
+  edit("packages: {demo: {version: 1.3.0}}");
+  world.run_for(5min);
+  EXPECT_THAT(condition("PackageFailed"), HasSubstr("a: package demo:1.3.0"));
+  enforce("privileged");
+  settle();
+  EXPECT_EQ(reboots(), "1");
+  EXPECT_EQ(statuses(), "complete");
+}
+
 TEST_F(NodeWrightOnlyJobs, AFinishedJobIsRecordedAndExpires) {
   skyhook("packages: {aa: {}}");
   settle();

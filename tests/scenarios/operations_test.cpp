@@ -1,3 +1,4 @@
+#include "fixtures.hpp"
 #include "operations_fixture.hpp"
 
 namespace refit::scenarios {
@@ -373,7 +374,7 @@ TEST_F(Operations, ANewMachineUnderADeletedNodesNameRunsNoneOfItsCommands) {
     ASSERT_TRUE(world.run_until([&] { return !step_pods().empty(); }, 1h));
     stop();
     world.remove(kube::nodes, "a");
-    world.add_node("a");
+    sim::add_node(world, "a");
     world.run_for(10min);
     EXPECT_EQ(reboots() + ran, "0") << program;
     world.remove(sim::operations, "job");

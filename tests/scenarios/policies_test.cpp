@@ -1,3 +1,4 @@
+#include "fixtures.hpp"
 #include "model/hold.hpp"
 #include "scenario.hpp"
 #include "sim/command_agent.hpp"
@@ -233,7 +234,7 @@ TEST_F(Release, WaitsUntilTheNodeIsReadyAgain) {
 
 TEST_F(Release, WaitsForDaemonSetsAndWarnsAfterTenMinutes) {
   nodes("a b");
-  world.add_daemon_set({.name = "cni", .ns = "kube-system"});
+  sim::add_daemon_set(world, {.name = "cni", .ns = "kube-system"});
   policy("maxUnavailable: 1, release: {waitForDaemonSets: [kube-system/cni]}");
   behave("app", "a", [](sim::Fate& fate) { fate.ready_after = 15min; });
   rebooting();
@@ -254,14 +255,14 @@ TEST_F(Release, ASkyhooksOwnMissingDaemonSetBlocksAndARepairCanJoin) {
   forget_stories();
   rebooting("", "repair");
   settle();
-  world.add_daemon_set({.name = "cni"});
+  sim::add_daemon_set(world, {.name = "cni"});
   settle();
   EXPECT_EQ(story("a"), "repair:apply repair:config repair:interrupt reboot repair:post-interrupt uncordon");
 }
 
 TEST_F(Release, EachRebootOfAHoldIsFollowedByItsDaemonSetPods) {
   nodes("a");
-  world.add_daemon_set({.name = "cni"});
+  sim::add_daemon_set(world, {.name = "cni"});
   world.run_for(10s);
   policy("release: {waitForDaemonSets: [default/cni]}");
   rebooting();

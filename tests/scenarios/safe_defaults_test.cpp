@@ -1,3 +1,4 @@
+#include "fixtures.hpp"
 #include "operations_fixture.hpp"
 
 namespace refit::scenarios {
@@ -266,7 +267,7 @@ TEST_F(SafeDefaults, APolicysForceYieldsToASkyhookThatForbidsIt) {
 TEST_F(SafeDefaults, EveryKindOfWorkLeavesItAlone) {
   nodes("a b");
   pod("notebook", "a", bare);
-  world.add_daemon_set({.name = "driver", .on_delete = true});
+  sim::add_daemon_set(world, {.name = "driver", .on_delete = true});
   world.run_for(10s);
   world.patch(kube::daemon_sets, "default/driver", "spec: {template: {metadata: {annotations: {v: '2'}}}}");
   create(sim::daemon_set_rollouts, "DaemonSetRollout", "accel",

@@ -6,6 +6,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"
+#include "fixtures.hpp"
 #include "kinds/all/kinds.hpp"
 #include "kinds/packages/api/node_state.hpp"
 #include "model/package_pod.hpp"
@@ -112,7 +113,7 @@ void Cluster::run_to(Text node, Text word) {
 
 void Cluster::nodes(Text names, const sim::NodeOptions& options) {
   for (const auto name : split(names, ' ')) {
-    world.add_node(name, options);
+    sim::add_node(world, name, options);
     world.patch(kube::nodes, name, "status: {allocatable: {cpu: '4', memory: 8Gi, pods: '110'}}",
                 sim::Part::Status);
   }
@@ -129,7 +130,7 @@ void Cluster::annotate(Text node, Text key, std::optional<Text> value) {
 }
 
 void Cluster::workload(const sim::Workload& workload) {
-  world.add_workload(workload);
+  sim::add_workload(world, workload);
   world.run_for(5s);
 }
 

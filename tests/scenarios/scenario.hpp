@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/engine.hpp"
+#include "fixtures.hpp"
 #include "sim/world.hpp"
 #include "subject.hpp"
 

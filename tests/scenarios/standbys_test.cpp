@@ -1,6 +1,7 @@
 #include <ranges>
 
 #include "base/text.hpp"
+#include "fixtures.hpp"
 #include "kinds/standbys/claim_queue.hpp"
 #include "model/attachment.hpp"
 #include "scenario.hpp"
@@ -21,9 +22,9 @@ class Standbys : public Scenario {
     });
     for (const auto& [name, zone] : {std::pair("a", "1"), {"b", "1"}, {"c", "2"}, {"d", "3"}}) {
       nodes(name, {.labels = {{"topology.kubernetes.io/zone", zone}}});
-      world.add_disk_driver(name, 4);
+      sim::add_disk_driver(world, name, 4);
     }
-    world.add_disk("db", {{"refit.dev/max-attachments", "3"}});
+    sim::add_disk(world, "db", {{"refit.dev/max-attachments", "3"}});
     workload({.name = "db", .pod_spec = mapping(mounting("db")).as_object()});
     world.run_for(10s);
     calls.clear();
@@ -114,7 +115,7 @@ TEST_F(Standbys, NeedTheAdminsWordInAFormThatCanBeRead) {
 }
 
 TEST_F(Standbys, OfOnePodShareANode) {
-  for (const char* disk : {"data", "log"}) world.add_disk(disk, {{"refit.dev/max-attachments", "2"}});
+  for (const char* disk : {"data", "log"}) sim::add_disk(world, disk, {{"refit.dev/max-attachments", "2"}});
   pod("both", "a", "", mounting("data log"));
   keep();
   EXPECT_EQ(standbys("data").size(), 1U);
@@ -122,14 +123,14 @@ TEST_F(Standbys, OfOnePodShareANode) {
 }
 
 TEST_F(Standbys, NeverTakeALastSlotOrANodeThatThePodCouldNotUse) {
-  world.add_disk_driver("b", 1);
+  sim::add_disk_driver(world, "b", 1);
   patch_node("c", "spec: {taints: [{key: reserved, effect: NoSchedule}]}");
   world.remove(kube::csi_nodes, "d");
   keep();
   for (const char* part :
        {"False NoEligibleNode", "1 has no slot to spare", "taint reserved", "1 lacks the driver disks"})
     EXPECT_THAT(told(), HasSubstr(part));
-  world.add_disk_driver("b", 2);
+  sim::add_disk_driver(world, "b", 2);
   world.run_for(20s);
   EXPECT_EQ(standbys(), "b");
 }
@@ -216,9 +217,9 @@ TEST_F(Standbys, AreNotDeletedOnAReadThatTookTooLong) {
 }
 
 TEST_F(Standbys, MakeWayAtOnceForAPodThatNeedsTheSlot) {
-  world.add_disk_driver("c", 2);
+  sim::add_disk_driver(world, "c", 2);
   keep();
-  for (const char* disk : {"one", "two"}) world.add_disk(disk, {});
+  for (const char* disk : {"one", "two"}) sim::add_disk(world, disk, {});
   pod("greedy", "c", "", mounting("one two"));
   EXPECT_THAT(calls, HasSubstr("-c "));
 }
@@ -250,7 +251,7 @@ TEST_F(Standbys, LeaveAHeldNodeAndOneThatHasBeenUnfitForAMinute) {
 
 TEST_F(Standbys, TryThreeNodesAndThenOneEveryFiveMinutes) {
   nodes("e");
-  world.add_disk_driver("e", 4);
+  sim::add_disk_driver(world, "e", 4);
   std::string tried;
   world.observe([&](const sim::Change& change) {
     if (change.kind->is(kube::attachments) && !change.before)

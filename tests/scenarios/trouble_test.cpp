@@ -87,6 +87,21 @@ TEST_F(Trouble, APodThatTheServerRefusesIsNamed) {
   EXPECT_EQ(statuses(), "complete");
 }
 
+TEST_F(Trouble, ARefusedPodIsNoConcernOfAnotherSkyhook) {
+  skyhook("packages: {aa: {}}", "done");
+  settle();
+  connection->inject([](const kube::Request& request) {
+    return request.method == kube::Method::Post && request.path.ends_with(runs_path) ? sim::Fault::refuse(403)
+                                                                                     : sim::Fault{};
+  });
+  skyhook("packages: {bb: {}}");
+  skyhook("priority: 300, packages: {cc: {}}", "later");
+  world.run_for(3min);
+  EXPECT_THAT(condition("PackageFailed"), HasSubstr("cannot write"));
+  for (const char* other : {"done", "later"})
+    EXPECT_THAT(to_text(status(other).value()), Not(HasSubstr("cannot write"))) << other;
+}
+
 TEST_F(Trouble, APodWhoseInputsChangedIsMarkedInvalidAndReplaced) {
   slow("aa-apply", 1min);
   skyhook("packages: {aa: {}}");

@@ -1,3 +1,4 @@
+#include "fixtures.hpp"
 #include "operations_fixture.hpp"
 
 namespace refit::scenarios {
@@ -32,7 +33,7 @@ class WholeTruth : public OperationScenario {
 
   void pod_with_mounted_disk() {
     nodes("a");
-    world.add_disk("data", {});
+    sim::add_disk(world, "data", {});
     pod("db", "a", "", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]");
     world.patch(kube::nodes, "a", "status: {volumesInUse: [kubernetes.io/csi/disks^data]}",
                 sim::Part::Status);
@@ -242,7 +243,7 @@ TEST_F(WholeTruth, ANodeThatDiesInItsDrainFreesItsShare) {
 class WholeTruthOfDrivers : public WholeTruth {
  protected:
   void roll_out(Text spec) {
-    world.add_daemon_set({.name = "driver", .on_delete = true});
+    sim::add_daemon_set(world, {.name = "driver", .on_delete = true});
     world.run_for(10s);
     world.patch(kube::daemon_sets, "default/driver",
                 "spec: {template: {spec: {containers: [{name: v2, image: v2}]}}}");

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "client.hpp"
+#include "fixtures.hpp"
 
 namespace refit::sim {
 namespace {
@@ -35,7 +36,7 @@ spec:
 };
 
 TEST_F(Api, RefusesAPatchFromAnOldVersion) {
-  world.add_node("a");
+  sim::add_node(world, "a");
   json::value patch = yaml("spec: {unschedulable: true}");
   object_at(patch.get_object(), {"metadata"})["resourceVersion"] = world.node("a").version();
   ASSERT_EQ(label("a", "{k: v}").status, 200);
@@ -45,13 +46,13 @@ TEST_F(Api, RefusesAPatchFromAnOldVersion) {
 }
 
 TEST_F(Api, KeepsTheVersionWhenAWriteChangesNothing) {
-  world.add_node("a", {.labels = {{"k", "v"}}});
+  sim::add_node(world, "a", {.labels = {{"k", "v"}}});
   const Object before = world.node("a");
   EXPECT_EQ(label("a", "{k: v}").body.view().value(), before.view().value());
 }
 
 TEST_F(Api, NodeStatusTakesLabelsAndMergesConditionsButIgnoresSpec) {
-  world.add_node("a");
+  sim::add_node(world, "a");
   const auto path = kube::nodes.path("", "a", "status");
   const Reply added = call(kube::strategic_patch(path, yaml(R"(
 metadata: {labels: {k: v}}
@@ -107,7 +108,7 @@ TEST_F(Api, AFinalizerHoldsAnObjectAndItsDependents) {
 }
 
 TEST_F(Api, RefusesBadNamesAndLabels) {
-  world.add_node("a");
+  sim::add_node(world, "a");
   EXPECT_EQ(label("a", "{version: 1.0.0+build}").status, 422);
   EXPECT_EQ(label("a", fmt::format("{{example.com/{}: v}}", std::string(64, 'k'))).status, 422);
   EXPECT_EQ(label("a", fmt::format("{{example.com/{}: v}}", std::string(63, 'k'))).status, 200);
@@ -120,7 +121,7 @@ TEST_F(Api, RefusesBadNamesAndLabels) {
 }
 
 TEST_F(Api, PagesOfAListAreOneSnapshotUntilItExpires) {
-  for (const char* name : {"a", "b", "c"}) world.add_node(name, {.labels = {{"pool", name}}});
+  for (const char* name : {"a", "b", "c"}) sim::add_node(world, name, {.labels = {{"pool", name}}});
   const std::string query = "/api/v1/nodes?limit=1&labelSelector=" + kube::url_escape("pool in (a,c)");
   const Reply first = call(kube::get(query));
   world.remove(kube::nodes, "c");
@@ -134,8 +135,8 @@ TEST_F(Api, PagesOfAListAreOneSnapshotUntilItExpires) {
 }
 
 TEST_F(Api, EvictionsSpendTheBudgetUntilTheReplacementIsReady) {
-  world.add_node("a");
-  world.add_workload({.name = "web", .replicas = 3, .min_available = 2});
+  sim::add_node(world, "a");
+  sim::add_workload(world, {.name = "web", .replicas = 3, .min_available = 2});
   world.settle();
   const auto pods = world.pods_on("a");
 
@@ -154,8 +155,8 @@ TEST_F(Api, EvictionsSpendTheBudgetUntilTheReplacementIsReady) {
 }
 
 TEST_F(Api, APodUnderTwoBudgetsCannotBeEvicted) {
-  world.add_node("a");
-  world.add_workload({.name = "web", .min_available = 0});
+  sim::add_node(world, "a");
+  sim::add_workload(world, {.name = "web", .min_available = 0});
   world.apply(
       "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: all}, spec: {selector: {}}}");
   world.settle();

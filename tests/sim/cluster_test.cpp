@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "client.hpp"
+#include "fixtures.hpp"
 
 namespace refit::sim {
 namespace {
@@ -9,7 +10,7 @@ using testing::ElementsAre;
 
 class Cluster : public testing::Test {
  protected:
-  Cluster() { world.add_node("a"); }
+  Cluster() { sim::add_node(world, "a"); }
 
   void add_step_pod(std::string_view init_containers, std::string_view volumes = "[]") {
     world.apply(fmt::format(R"(
@@ -125,19 +126,19 @@ TEST_F(Cluster, AnInterruptRebootsOncePerResourceId) {
 
 TEST_F(Cluster, ReplicasAvoidACordonedNodeAndDaemonsDoNot) {
   world.cordon("a");
-  world.add_workload({.name = "web", .replicas = 2});
-  world.add_daemon_set({.name = "cni"});
+  sim::add_workload(world, {.name = "web", .replicas = 2});
+  sim::add_daemon_set(world, {.name = "cni"});
   world.settle();
   EXPECT_THAT(taints(), ElementsAre("node.kubernetes.io/unschedulable"));
   EXPECT_EQ(world.pods_on("a").size(), 1);
 
-  world.add_node("b");
+  sim::add_node(world, "b");
   world.settle();
   EXPECT_EQ(world.pods_on("b").size(), 3);
 }
 
 TEST_F(Cluster, ABudgetFollowsItsWorkloadAsItShrinks) {
-  world.add_workload({.name = "web", .replicas = 5});
+  sim::add_workload(world, {.name = "web", .replicas = 5});
   world.apply(R"({apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web},
     spec: {selector: {}, maxUnavailable: 30%}})");
   const auto allowed = [&] {
@@ -154,9 +155,9 @@ TEST_F(Cluster, ABudgetFollowsItsWorkloadAsItShrinks) {
 }
 
 TEST_F(Cluster, PodsOfADeadNodeAreReplacedAndStayTerminatingUntilItIsDeleted) {
-  world.add_workload({.name = "web"});
+  sim::add_workload(world, {.name = "web"});
   world.settle();
-  world.add_node("b");
+  sim::add_node(world, "b");
   world.kubelets().power_off("a");
   world.run_for(10min);
   EXPECT_TRUE(world.pods_on("a").at(0).terminating());
@@ -181,8 +182,8 @@ TEST(World, TheSameCallsGiveTheSameHistory) {
     World world;
     std::string text;
     world.observe([&](const Change& change) { text += change.object().text(); });
-    for (const char* name : {"a", "b"}) world.add_node(name);
-    world.add_workload({.name = "web", .replicas = 5, .min_available = 3});
+    for (const char* name : {"a", "b"}) sim::add_node(world, name);
+    sim::add_workload(world, {.name = "web", .replicas = 5, .min_available = 3});
     world.settle();
     world.kubelets().reboot("a");
     world.settle();

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "client.hpp"
+#include "fixtures.hpp"
 
 namespace refit::sim {
 namespace {
@@ -9,7 +10,7 @@ using testing::ElementsAre;
 
 class Link : public WithClient {
  protected:
-  Link() { world.add_node("a"); }
+  Link() { sim::add_node(world, "a"); }
 
   void watch_nodes(std::uint64_t version, std::string_view query = {}) {
     kube::Request request =
@@ -39,14 +40,14 @@ TEST_F(Link, AWatchReplaysWhatItMissedAndFollowsItsSelector) {
   watch_nodes(start, "&labelSelector=pool%3Dx&timeoutSeconds=60&allowWatchBookmarks=true");
   label("a", "{other: v}");
   label("a", "{pool: z}");
-  world.add_node("b");
+  sim::add_node(world, "b");
   world.settle();
   EXPECT_THAT(heard, ElementsAre("ADDED a", "MODIFIED a", "DELETED a", "BOOKMARK ", "end"));
 }
 
 TEST_F(Link, AWatchFromForgottenHistoryGets410) {
   const auto start = version();
-  world.add_node("b");
+  sim::add_node(world, "b");
   world.api().compact();
   watch_nodes(start);
   EXPECT_THAT(heard, ElementsAre("ERROR 410", "end"));
@@ -55,9 +56,9 @@ TEST_F(Link, AWatchFromForgottenHistoryGets410) {
 TEST_F(Link, ALaggingWatchKeepsItsOrder) {
   watch_nodes(version());
   client.lag_watches(10s);
-  world.add_node("b");
+  sim::add_node(world, "b");
   client.lag_watches(0s);
-  world.add_node("c");
+  sim::add_node(world, "c");
   client.close_watches();
   world.run_for(9s);
   EXPECT_THAT(heard, ElementsAre());

@@ -1,8 +1,7 @@
-#include "agent/commands/certificates.hpp"
-
 #include <algorithm>
 #include <map>
 
+#include "agent/commands/actions.hpp"
 #include "base/text.hpp"
 
 namespace refit::agent {

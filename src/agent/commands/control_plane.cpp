@@ -1,9 +1,8 @@
-#include "agent/commands/control_plane.hpp"
-
 #include <sys/stat.h>
 
 #include <algorithm>
 
+#include "agent/commands/actions.hpp"
 #include "agent/commands/static_pod.hpp"
 #include "base/text.hpp"
 #include "base/yaml.hpp"

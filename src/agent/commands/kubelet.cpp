@@ -1,10 +1,9 @@
-#include "agent/commands/kubelet.hpp"
-
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <thread>
 
+#include "agent/commands/actions.hpp"
 #include "agent/commands/binaries.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"

@@ -1,16 +1,12 @@
-#include "agent/commands/preflight.hpp"
-
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include <algorithm>
 #include <map>
 
+#include "agent/commands/actions.hpp"
 #include "agent/commands/binaries.hpp"
-#include "agent/commands/certificates.hpp"
-#include "agent/commands/kubelet.hpp"
 #include "agent/commands/static_pod.hpp"
-#include "agent/commands/upgrade.hpp"
 #include "base/text.hpp"
 
 namespace refit::agent {

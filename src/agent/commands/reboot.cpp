@@ -1,6 +1,5 @@
-#include "agent/commands/reboot.hpp"
-
 #include "agent/boot.hpp"
+#include "agent/commands/actions.hpp"
 #include "agent/signals.hpp"
 #include "base/file.hpp"
 

@@ -3,14 +3,9 @@
 #include <unistd.h>
 
 #include "agent/boot.hpp"
+#include "agent/commands/actions.hpp"
 #include "agent/commands/binaries.hpp"
-#include "agent/commands/certificates.hpp"
-#include "agent/commands/control_plane.hpp"
 #include "agent/commands/journal.hpp"
-#include "agent/commands/kubelet.hpp"
-#include "agent/commands/preflight.hpp"
-#include "agent/commands/reboot.hpp"
-#include "agent/commands/upgrade.hpp"
 #include "agent/host.hpp"
 #include "agent/signals.hpp"
 

@@ -1,9 +1,8 @@
-#include "agent/commands/upgrade.hpp"
-
 #include <re2/re2.h>
 
 #include <algorithm>
 
+#include "agent/commands/actions.hpp"
 #include "agent/commands/static_pod.hpp"
 #include "base/text.hpp"
 

@@ -131,7 +131,7 @@ Result<> run_package_test(Context& context) {
   context.say("Uninstall left {} behind.",
               result.left_behind->empty() ? "nothing" : counted(result.left_behind->size(), "change"));
   list_changes(context, *result.left_behind);
-  if (!trial.runs_post_interrupt && !config.steps({agent::Stage::PostInterrupt, true}).empty())
+  if (!trial.runs_post_interrupt && !config.scripts({agent::Stage::PostInterrupt, true}).empty())
     context.say("No interrupt happens here, so post-interrupt was left out. --post-interrupt runs it.");
   return {};
 }

@@ -86,8 +86,7 @@ class Display {
       const Finding& first = group.first();
       if (first.outlook < Outlook::Blocked && !stalled) continue;
       notes.push_back(fmt::format("{} ({}): {}: {}\n{}", model::name_of(first.outlook), first.reason,
-                                  planner::some_of(group.nodes(), 3), join(group.causes(2), "; "),
-                                  first.remedy));
+                                  some_of(group.nodes(), 3), join(group.causes(2), "; "), first.remedy));
     }
     for (const std::string& note : notes) {
       if (std::ranges::count(lines_, note) == 0)

@@ -5,12 +5,11 @@
 #include "cli/insight/findings.hpp"
 #include "cli/insight/live_view.hpp"
 #include "cli/unmatched.hpp"
-#include "model/sparse.hpp"
 
 namespace refit::cli {
 namespace {
 
-struct NodeAccount {
+struct NodeView {
   const model::Node& node;
   std::optional<model::Hold> hold;
   std::vector<Finding> findings;
@@ -22,38 +21,38 @@ struct NodeAccount {
 };
 
 // A holder that is gone, or no longer selects the node, is known only from the record.
-void add_departed_holders(NodeAccount& account) {
-  if (!account.held()) return;
-  const auto wait = engine::recorded_wait(*account.hold);
-  for (const model::Holder& holder : account.hold->holders) {
-    if (std::ranges::count(account.findings, holder.id, &Finding::work) > 0) continue;
-    Finding finding = wait ? engine::finding_at_gate(*wait, account.node)
+void add_departed_holders(NodeView& view) {
+  if (!view.held()) return;
+  const auto wait = engine::recorded_wait(*view.hold);
+  for (const model::Holder& holder : view.hold->holders) {
+    if (std::ranges::count(view.findings, holder.id, &Finding::work) > 0) continue;
+    Finding finding = wait ? engine::finding_at_gate(*wait, view.node)
                            : Finding{Outlook::Working, "Leaving",
                                      "it has left the node, and lets go once no step of its runs"};
     finding.work = holder.id;
-    account.findings.push_back(std::move(finding));
+    view.findings.push_back(std::move(finding));
   }
 }
 
-json::object account_json(const NodeAccount& account) {
+json::object view_json(const NodeView& view) {
   json::object result{
-      {"node", account.node.name}, {"ready", account.node.ready()}, {"cordoned", account.node.unschedulable}};
-  if (account.held()) {
+      {"node", view.node.name}, {"ready", view.node.ready()}, {"cordoned", view.node.unschedulable}};
+  if (view.held()) {
     json::array holders;
-    for (const model::Holder& holder : account.hold->holders) {
+    for (const model::Holder& holder : view.hold->holders) {
       holders.push_back(json::object{{"kind", holder.id.kind},
                                      {"name", holder.id.name},
                                      {"mode", model::name_of(holder.mode)},
                                      {"since", format_time(holder.since)},
                                      {"done", holder.done}});
     }
-    result["hold"] = json::object{{"since", format_time(account.hold->since)},
-                                  {"cordonStays", account.hold->foreign_cordon},
+    result["hold"] = json::object{{"since", format_time(view.hold->since)},
+                                  {"cordonStays", view.hold->foreign_cordon},
                                   {"holders", std::move(holders)}};
   }
   json::array& work = result["work"].emplace_array();
-  for (const Finding& finding : account.findings) work.push_back(finding.to_json());
-  result.insert(account.details.members.begin(), account.details.members.end());
+  for (const Finding& finding : view.findings) work.push_back(finding.to_json());
+  result.insert(view.details.members.begin(), view.details.members.end());
   return result;
 }
 
@@ -62,23 +61,23 @@ std::string moment(Instant time, Instant now) {
                      : fmt::format("{} (in {})", render_minute(time), format_duration(time - now));
 }
 
-std::string node_headline(const NodeAccount& account) {
+std::string node_headline(const NodeView& view) {
   static constexpr auto readiness = model::spelled("Ready", "not Ready", "silent");
-  const model::Node& node = account.node;
+  const model::Node& node = view.node;
   const auto text = fmt::format("Node {} is {}", node.name, readiness.at(std::to_underlying(node.readiness)));
-  if (!account.held()) {
+  if (!view.held()) {
     if (!node.unschedulable) return text + ", and nothing holds it.";
-    const bool recorded = !account.hold && node.annotations.contains(model::own::hold);
+    const bool recorded = !view.hold && node.annotations.contains(model::own::hold);
     return text +
            (recorded ? " and cordoned." : ", and cordoned by someone else. Refit does not lift that cordon.");
   }
   std::vector<std::string> holders;
-  holders.reserve(account.hold->holders.size());
-  for (const model::Holder& holder : account.hold->holders) holders.push_back(holder.id.text());
-  return fmt::format(
-      "{}, {}, and held by {} since {}.{}", text, node.unschedulable ? "cordoned" : "schedulable",
-      join(holders, ", then "), moment(account.hold->since, account.now),
-      account.hold->foreign_cordon ? " The cordon is someone else's, and stays afterwards." : "");
+  holders.reserve(view.hold->holders.size());
+  for (const model::Holder& holder : view.hold->holders) holders.push_back(holder.id.text());
+  return fmt::format("{}, {}, and held by {} since {}.{}", text,
+                     node.unschedulable ? "cordoned" : "schedulable", join(holders, ", then "),
+                     moment(view.hold->since, view.now),
+                     view.hold->foreign_cordon ? " The cordon is someone else's, and stays afterwards." : "");
 }
 
 std::string finding_paragraph(const Finding& finding, Instant now) {
@@ -96,9 +95,9 @@ std::string finding_paragraph(const Finding& finding, Instant now) {
 
 Result<> run_why(Context& context) {
   const std::string& name = context.argument(0);
-  const auto view = TRY(LiveView::open(context));
+  const auto live = TRY(LiveView::open(context));
   warn_of_idle_stops(context);
-  const engine::Manager& manager = view->look();
+  const engine::Manager& manager = live->look();
   const model::Node* node = manager.cluster.nodes.get(name);
   if (node == nullptr)
     return fail(ErrorKind::NotFound, R"(node "{}" not found; kubectl get nodes lists them)", name);
@@ -106,16 +105,16 @@ Result<> run_why(Context& context) {
   const Instant now = context.backend().clock().now();
   Overview overview = overview_of(manager.explain({.node = name}));
   for (const std::string& line : overview.unmatched) context.warn(line);
-  NodeAccount account{*node, gate::hold_on(manager.cluster, *node, now).value_or(std::nullopt),
-                      std::move(overview.findings), now};
-  add_departed_holders(account);
-  for (const auto& controller : manager.controllers) controller->describe(*node, account.details);
-  if (!context.present(account_json(account), false, "")) return {};
+  NodeView view{*node, gate::hold_on(manager.cluster, *node, now).value_or(std::nullopt),
+                std::move(overview.findings), now};
+  add_departed_holders(view);
+  for (const auto& controller : manager.controllers) controller->describe(*node, view.details);
+  if (!context.present(view_json(view), false, "")) return {};
 
-  context.write(render_paragraph("", node_headline(account)));
-  for (const Finding& finding : account.findings) context.write(finding_paragraph(finding, now));
-  if (account.findings.empty()) context.say("No work selects it.");
-  for (const auto& [heading, lines] : account.details.sections) {
+  context.write(render_paragraph("", node_headline(view)));
+  for (const Finding& finding : view.findings) context.write(finding_paragraph(finding, now));
+  if (view.findings.empty()) context.say("No work selects it.");
+  for (const auto& [heading, lines] : view.details.sections) {
     context.write(fmt::format("\n{}:\n", heading));
     for (const std::string& line : lines) context.write(render_paragraph("  ", line));
   }

@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "cli/forecast/apply.hpp"
+#include "cli/forecast/copy.hpp"
 #include "cli/forecast/kinds.hpp"
-#include "cli/forecast/postpone.hpp"
 #include "cli/forecast/recorder.hpp"
 #include "cli/forecast/stand_ins.hpp"
 #include "cli/installation.hpp"
@@ -99,7 +99,7 @@ class Simulation {
     for (const FindingGroup& group : group_findings(findings)) {
       forecast_.warnings.push_back(
           fmt::format("{} is failing now on {}, and the plan takes the next try to succeed: {}",
-                      group.first().work.text(), planner::some_of(group.nodes(), 3), group.first().cause));
+                      group.first().work.text(), some_of(group.nodes(), 3), group.first().cause));
     }
   }
 

@@ -1,5 +1,6 @@
 #include "cli/forecast/kinds.hpp"
 
+#include "base/text.hpp"
 #include "cli/output.hpp"
 #include "kinds/daemonsets/rollout.hpp"
 #include "kinds/holds/node_hold.hpp"
@@ -17,7 +18,7 @@ std::string warning_about(const sim::World& world, const model::DaemonSet& set, 
   }
   if (nodes.empty() || (set.on_delete && has_rollout)) return {};
   std::ranges::sort(nodes);
-  const auto where = fmt::format("{} ({})", counted(nodes.size(), "node"), planner::some_of(nodes, 3));
+  const auto where = fmt::format("{} ({})", counted(nodes.size(), "node"), some_of(nodes, 3));
   return set.on_delete
              ? fmt::format(
                    "DaemonSet {} is OnDelete and in no DaemonSetRollout, so it would keep its old pods on {}",

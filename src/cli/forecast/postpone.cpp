@@ -1,5 +1,4 @@
-#include "cli/forecast/postpone.hpp"
-
+#include "cli/forecast/copy.hpp"
 #include "model/names.hpp"
 
 namespace refit::cli {

@@ -1,7 +1,6 @@
 #include "cli/forecast/report.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/text.hpp"
 #include "cli/output.hpp"
@@ -97,8 +96,7 @@ std::vector<std::string> pod_warnings(const Forecast& forecast) {
   std::vector<std::string> warnings;
   if (!lost.empty()) {
     warnings.push_back(fmt::format("{} with no controller would be evicted and not come back: {}",
-                                   counted(lost.size(), "pod"),
-                                   planner::some_of(listed(lost), most_names_shown)));
+                                   counted(lost.size(), "pod"), some_of(listed(lost), most_names_shown)));
   }
   if (!homeless.empty()) {
     warnings.push_back(fmt::format(
@@ -140,7 +138,7 @@ class ForecastText {
  private:
   [[nodiscard]] std::size_t at_most(std::size_t count) const { return wide_ ? SIZE_MAX : count; }
   [[nodiscard]] std::string some(const std::vector<std::string>& names) const {
-    return planner::some_of(names, at_most(most_names_shown));
+    return some_of(names, at_most(most_names_shown));
   }
 
   template <typename Items, typename Add>
@@ -231,7 +229,7 @@ class ForecastText {
             std::to_string(wave.nodes.size()),
             std::to_string(wave.reboots),
             std::to_string(wave.evictions),
-            planner::some_of(listed(wave.nodes), at_most(2))};
+            some_of(listed(wave.nodes), at_most(2))};
     if (!digest_.all.zones.empty()) {
       row.insert(row.end() - 1, wave.zones.size() > 1 && !wide_ ? counted(wave.zones.size(), "zone")
                                                                 : join(wave.zones, ","));

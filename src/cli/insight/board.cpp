@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "cli/output.hpp"
 #include "model/sparse.hpp"
-#include "planner/core/plan.hpp"
 
 namespace refit::cli {
 namespace {
@@ -148,7 +147,7 @@ std::vector<std::string> group_lines(const Board& board, const Screen& screen) {
     const Finding& first = group.first();
     lines.push_back(BoardLine(screen)
                         .signs(first.outlook)
-                        .text(fmt::format(" {}: {}", first.reason, planner::some_of(group.nodes(), 3)))
+                        .text(fmt::format(" {}: {}", first.reason, some_of(group.nodes(), 3)))
                         .str());
     for (const std::string& cause : group.causes(2)) add_wrapped(cause);
     if (first.outlook >= Outlook::Blocked) add_wrapped(first.remedy);

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "planner/core/plan.hpp"
+#include "base/text.hpp"
 
 namespace refit::cli {
 
@@ -29,7 +29,7 @@ std::vector<std::string> FindingGroup::causes(std::size_t most) const {
   if (nodes_by_cause.size() == 1) return {first().cause};
   std::vector<std::string> lines;
   for (const auto& [cause, names] : nodes_by_cause | std::views::take(most)) {
-    lines.push_back(fmt::format("{}: {}", planner::some_of(names, 2), cause));
+    lines.push_back(fmt::format("{}: {}", some_of(names, 2), cause));
   }
   if (nodes_by_cause.size() > most)
     lines.push_back(fmt::format("and {} more like this", nodes_by_cause.size() - most));

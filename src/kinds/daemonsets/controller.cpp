@@ -42,12 +42,12 @@ class Controller final : public engine::Controller {
 
   void count_node(const model::Node& node, bool /*standing_changed*/) override {
     for (auto& [name, rollout] : rollouts_) {
-      if (rollout.enter(node, manager_.gate.grant_on(node.name))) keys_.add(name);
+      if (rollout.update(node, manager_.gate.grant_on(node.name))) keys_.add(name);
     }
   }
 
   void forget_node(const std::string& node) override {
-    for (auto& item : rollouts_) item.second.strike(node);
+    for (auto& item : rollouts_) item.second.remove(node);
   }
 
   std::unique_ptr<engine::NodeWork> work_on(const engine::NodeContext& context) override {
@@ -125,7 +125,7 @@ class Controller final : public engine::Controller {
       changed = entry->second.resolve(cluster_, objects_, name) || changed;
       if (!is_new) continue;
       for (const auto& [node_name, node] : cluster_.nodes)
-        entry->second.enter(*node, manager_.gate.grant_on(node_name));
+        entry->second.update(*node, manager_.gate.grant_on(node_name));
     }
     if (changed) manager_.refresh_all();
     requeue();

@@ -1,7 +1,5 @@
 #include "kinds/daemonsets/node_upgrades.hpp"
 
-#include <algorithm>
-
 namespace refit::daemonsets {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "kinds/daemonsets/readiness.hpp"
 
-#include <algorithm>
-
 #include "base/text.hpp"
 
 namespace refit::daemonsets {
@@ -12,12 +10,10 @@ std::string nodes_lacking(const Rollout& rollout, std::size_t component, Lack la
   for (const auto& [node, report] : rollout.reports) {
     if (component < report.lacks.size() && report.lacks[component] == lack) nodes.push_back(node);
   }
-  return planner::some_of(nodes, 3);
+  return some_of(nodes, 3);
 }
 
-std::string some_nodes(const planner::Names& nodes) {
-  return planner::some_of({nodes.begin(), nodes.end()}, 3);
-}
+std::string some_nodes(const planner::Names& nodes) { return some_of({nodes.begin(), nodes.end()}, 3); }
 
 }  // namespace
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/sets.hpp"
+#include "base/text.hpp"
 #include "model/names.hpp"
-#include "planner/core/daemon_pods.hpp"
 
 namespace refit::daemonsets {
 namespace {
@@ -92,7 +92,7 @@ bool Rollout::resolve(const planner::Cluster& cluster, const planner::Store<Daem
   return std::exchange(fingerprint_, fingerprint) != fingerprint;
 }
 
-bool Rollout::enter(const model::Node& node, const model::Node* granted) {
+bool Rollout::update(const model::Node& node, const model::Node* granted) {
   const auto state_on = [&](const model::Node& version) {
     const auto record = UpgradeRecord::of(version.annotations, object->name);
     if (!record) return UpgradeState::Failed;
@@ -116,7 +116,7 @@ bool Rollout::enter(const model::Node& node, const model::Node* granted) {
   return counts() != before;
 }
 
-void Rollout::strike(const std::string& node) {
+void Rollout::remove(const std::string& node) {
   reports.erase(node);
   for (auto* names : {&picked, &selected_, &under_way_, &failed_, &labelled_}) names->erase(node);
 }
@@ -154,7 +154,7 @@ std::optional<Note> Rollout::halt() const {
   if (std::ssize(failed_) >= object->max_failures) {
     return Note{Reason::MaxFailures,
                 fmt::format("spec.maxFailures is {}, and it has failed on {}", object->max_failures,
-                            planner::some_of({failed_.begin(), failed_.end()}, 3))};
+                            some_of({failed_.begin(), failed_.end()}, 3))};
   }
   if (object->deleting) return Note{Reason::Starting, "it is being deleted"};
   if (!object->has_finalizer()) return Note{Reason::Starting, "it has no finalizer yet"};

@@ -65,8 +65,8 @@ class Rollout {
                const std::string& own_name);
   // `granted` is the node as a grant that is still on its way would leave it. Returns whether a count
   // changed.
-  bool enter(const model::Node& node, const model::Node* granted);
-  void strike(const std::string& node);
+  bool update(const model::Node& node, const model::Node* granted);
+  void remove(const std::string& node);
 
   [[nodiscard]] const planner::Names& under_way() const { return under_way_; }  // The failed are not.
   [[nodiscard]] const planner::Names& failed() const { return failed_; }

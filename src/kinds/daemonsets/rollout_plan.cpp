@@ -1,7 +1,5 @@
 #include "kinds/daemonsets/rollout_plan.hpp"
 
-#include "kinds/daemonsets/status.hpp"
-
 namespace refit::daemonsets {
 namespace {
 

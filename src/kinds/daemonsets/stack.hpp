@@ -42,7 +42,7 @@ class Stack {
   [[nodiscard]] const model::Pod* dead_pod() const;
   // Deletes it ahead of the restart.
   void replace(const model::Pod& dead);
-  // Takes the restart one step on. Empty once it is over. The node must be clear if there is more to stop.
+  // Advances the restart. Empty once it is over. The node must be clear if there is more to stop.
   [[nodiscard]] std::optional<Note> restart();
 
  private:

@@ -1,8 +1,8 @@
-#include "kinds/daemonsets/status.hpp"
-
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "kinds/daemonsets/readiness.hpp"
+#include "kinds/daemonsets/rollout_plan.hpp"
 #include "model/sparse.hpp"
 
 namespace refit::daemonsets {
@@ -59,13 +59,13 @@ class StatusWriter {
     for (const auto& each : nodes_) {
       if (!test(each)) continue;
       if (first == nullptr) first = &each;
-      const bool is_shown = lines.size() < planner::nodes_explained;
+      const bool is_shown = lines.size() < nodes_explained;
       lines.push_back(is_shown ? fmt::format("node {}: {}", each.node, each.note.cause) : "");
     }
     if (first == nullptr) return std::nullopt;
     const auto remedy = first->note.remedy(spec_.name, first->node);
     return model::Condition{type, status, first->note.word(),
-                            planner::some_lines(std::move(lines)) + (remedy.empty() ? "" : ". " + remedy)};
+                            some_lines(std::move(lines)) + (remedy.empty() ? "" : ". " + remedy)};
   }
 
   // An empty pool is legal, but so is a typo.
@@ -112,7 +112,7 @@ class StatusWriter {
         std::string(unprotected_condition), true, "RollingUpdate",
         fmt::format("Kubernetes replaces the pods of {} by itself, without clearing the node. To "
                     "prevent that, set updateStrategy.type to OnDelete.",
-                    planner::some_of(sets, 5))};
+                    some_of(sets, 5))};
   }
 
   [[nodiscard]] json::array components() const {

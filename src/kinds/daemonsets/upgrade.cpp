@@ -24,7 +24,7 @@ Upgrade::Upgrade(planner::NodePass& pass, gate::NodeGate& gate, const Rollout& r
       stack_(pass, gate, rollout, record_) {
   // Before the gate is asked, because the mode depends on it.
   const bool restarted = record_.state == UpgradeState::Restart || record_.state == UpgradeState::Validation;
-  if (restarted && (stack_.plan() || stack_.awaits_safe_load())) enter(UpgradeState::Restart);
+  if (restarted && (stack_.plan() || stack_.awaits_safe_load())) update(UpgradeState::Restart);
   starts_ = !record_.at_work() && may_start();
 }
 
@@ -164,13 +164,13 @@ Note Upgrade::work() {
     gate_.disturb(id_);
     record_.disturbed = true;
     stack_.plan();
-    enter(UpgradeState::Restart);
+    update(UpgradeState::Restart);
     return {Reason::Restarting, "the node is clear"};
   }
-  gate_.disturb(id_);  // The hold may be a later one than that of the first step.
+  gate_.disturb(id_);  // The hold may be a later one than that of the first state.
   if (record_.state == UpgradeState::Restart) {
     if (auto note = stack_.restart()) return *note;
-    if (spec_.validation) enter(UpgradeState::Validation);
+    if (spec_.validation) update(UpgradeState::Validation);
   }
   if (auto note = validate()) return *note;
   return finish();
@@ -200,7 +200,7 @@ std::optional<Note> Upgrade::clear_node(const gate::Answer& answer) {
   const auto users = device_users();
   if (users.empty()) return std::nullopt;
   const auto* user = users.front();
-  enter(record_.drains ? UpgradeState::Drain : UpgradeState::PodDeletion);
+  update(record_.drains ? UpgradeState::Drain : UpgradeState::PodDeletion);
   if (user->terminating)
     return Note{gate::Reason::PodsTerminating, fmt::format("pod {} is stopping", user->key())};
   return Note{Reason::EvictionFailed,
@@ -218,7 +218,7 @@ std::optional<Note> Upgrade::await_jobs() {
   const auto jobs = awaited_jobs();
   if (jobs.empty()) return std::nullopt;
   const auto& [selector, timeout, fails] = *spec_.jobs;
-  enter(UpgradeState::WaitForJobs);
+  update(UpgradeState::WaitForJobs);
   Note note{Reason::AwaitingJobs, fmt::format("pod {} has yet to finish", jobs.front()->key())};
   if (!timeout) return note;
   note.until = record_.since + *timeout;
@@ -234,7 +234,7 @@ std::optional<Note> Upgrade::await_jobs() {
 
 Note Upgrade::await_removal(const gate::Answer& answer) {
   if (answer.obstacles.empty()) return Note::of(*answer.wait);  // A step of the last holder has yet to stop.
-  enter(record_.drains ? UpgradeState::Drain : UpgradeState::PodDeletion);
+  update(record_.drains ? UpgradeState::Drain : UpgradeState::PodDeletion);
   if (!answer.timed_out) return Note::of(*answer.wait);
   if (!record_.drains && spec_.drain_when != DrainWhen::Never) return begin_drain();
   const auto& [pod, reason, detail] = answer.obstacles.front();
@@ -245,7 +245,7 @@ Note Upgrade::await_removal(const gate::Answer& answer) {
 Note Upgrade::begin_drain() {
   record_.drains = true;
   gate_.restart_drain();
-  enter(UpgradeState::Drain);
+  update(UpgradeState::Drain);
   return {Reason::Starting, "the node is being drained"};
 }
 
@@ -338,7 +338,7 @@ Note Upgrade::finish() {
   return {Reason::Validating, "the node is being released"};
 }
 
-// A failed step is still taken in every pass, so the node recovers when its blocker goes. The first message
+// What has failed is still tried in every pass, so the node recovers when its blocker goes. The first message
 // is kept, since a later operator would know less of the cause.
 Note Upgrade::judge(Note note) {
   if (!note.is_failure()) {
@@ -354,7 +354,7 @@ Note Upgrade::judge(Note note) {
   return {note.reason, record_.failure_message};
 }
 
-void Upgrade::enter(UpgradeState state) {
+void Upgrade::update(UpgradeState state) {
   if (std::exchange(record_.state, state) != state) record_.since = start_of_wait(pass_);
 }
 

@@ -43,7 +43,7 @@ class Upgrade {
   [[nodiscard]] std::optional<Note> validate();
   [[nodiscard]] Note finish();
   [[nodiscard]] Note judge(Note note);
-  void enter(UpgradeState state);
+  void update(UpgradeState state);
   void start_afresh(UpgradeState state);
   void store(std::optional<UpgradeState> shown);
 

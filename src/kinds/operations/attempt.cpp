@@ -1,6 +1,5 @@
 #include "kinds/operations/attempt.hpp"
 
-#include "base/text.hpp"
 #include "kinds/operations/versions.hpp"
 
 namespace refit::operations {

@@ -1,3 +1,4 @@
+#include "base/text.hpp"
 #include "engine/manager.hpp"
 #include "kinds/operations/node_tasks.hpp"
 #include "kinds/operations/operation_plan.hpp"
@@ -49,9 +50,8 @@ class Controller final : public engine::Controller {
     auto input = given;
     if (input.write_error.empty()) input.write_error = node_write_errors(name);
     auto plan = plan_operation(input, objects_, *operation);
-    if (std::ranges::any_of(plan.actions, [](const auto& each) {
-          return std::holds_alternative<planner::CreateObject>(each);
-        }))
+    if (std::ranges::any_of(
+            plan.actions, [](const auto& each) { return std::holds_alternative<planner::PutObject>(each); }))
       plan.request = std::bind_front(&Controller::act_if_alive, this, model::Identity(*operation),
                                      std::exchange(plan.actions, {}));
     return plan;
@@ -137,7 +137,7 @@ class Controller final : public engine::Controller {
       if (std::ranges::any_of(objects_.tasks_on(node), is_its))
         lines.push_back(fmt::format("node {}: {}", node, error));
     }
-    return planner::some_lines(std::move(lines));
+    return some_lines(std::move(lines));
   }
 
   // A deleted Operation's children can be seen to go before it is. Made again, tasks would repeat their

@@ -1,7 +1,6 @@
 #include "kinds/operations/group_plan.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/text.hpp"
 #include "kinds/operations/manifests.hpp"
@@ -10,9 +9,6 @@
 
 namespace refit::operations {
 namespace {
-
-using planner::nodes_explained;
-using planner::some_lines;
 
 // Keeps one pass short, whatever maxParallel is.
 constexpr std::int64_t most_tasks_at_once = 64;
@@ -190,9 +186,9 @@ class GroupPlanner {
         names.push_back(name);
     }
     if (names.empty()) return;
-    plan_.report.conditions.push_back({std::string(joined_late_condition), true, "LeftAlone",
-                                       fmt::format("group {} had started without {}", group_.entry,
-                                                   planner::some_of(names, nodes_explained))});
+    plan_.report.conditions.push_back(
+        {std::string(joined_late_condition), true, "LeftAlone",
+         fmt::format("group {} had started without {}", group_.entry, some_of(names, nodes_explained))});
   }
 
   const ReconcileInput& input_;

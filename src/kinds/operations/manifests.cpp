@@ -17,8 +17,8 @@ std::string name_under(std::string_view owner_uid, std::initializer_list<std::st
 }
 
 template <typename Kind, typename Owner>
-planner::CreateObject owned_by(const Owner& owner, std::string name, const StringMap& labels,
-                               json::object spec) {
+planner::PutObject owned_by(const Owner& owner, const std::string& name, const StringMap& labels,
+                            json::object spec) {
   json::array owners;
   owners.push_back(json::object{{"apiVersion", model::own::api_version},
                                 {"kind", Owner::kind},
@@ -31,7 +31,7 @@ planner::CreateObject owned_by(const Owner& owner, std::string name, const Strin
       {"metadata",
        json::object{{"name", name}, {"labels", to_json(labels)}, {"ownerReferences", std::move(owners)}}},
       {"spec", std::move(spec)}};
-  return {Kind::plural, std::move(name), std::move(manifest)};
+  return {Kind::plural, std::move(manifest)};
 }
 
 // It requests nothing, so that it fits on a full node. Without limits it would get those of the packages.
@@ -65,12 +65,12 @@ StringMap labels_of(std::string_view operation, std::string_view entry) {
 
 }  // namespace
 
-planner::CreateObject render_group(const Operation& operation, const PlannedGroup& entry) {
+planner::PutObject render_group(const Operation& operation, const PlannedGroup& entry) {
   return owned_by<RuntimeTaskGroup>(operation, name_under(operation.uid, {operation.name, entry.name}),
                                     labels_of(operation.name, entry.name), entry.spec.to_json());
 }
 
-planner::CreateObject render_task(const RuntimeTaskGroup& group, const std::string& node) {
+planner::PutObject render_task(const RuntimeTaskGroup& group, const std::string& node) {
   return owned_by<RuntimeTask>(group, name_under(group.uid, {group.owner.name, group.entry, node}),
                                labels_of(group.owner.name, group.entry),
                                {{"nodeName", node},

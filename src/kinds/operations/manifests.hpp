@@ -7,8 +7,8 @@
 // refused.
 namespace refit::operations {
 
-[[nodiscard]] planner::CreateObject render_group(const Operation& operation, const PlannedGroup& entry);
-[[nodiscard]] planner::CreateObject render_task(const RuntimeTaskGroup& group, const std::string& node);
+[[nodiscard]] planner::PutObject render_group(const Operation& operation, const PlannedGroup& entry);
+[[nodiscard]] planner::PutObject render_task(const RuntimeTaskGroup& group, const std::string& node);
 // For the task's attempt in hand.
 [[nodiscard]] steps::StepSpec command_step(const planner::NodePass& pass, const Operation& operation,
                                            const RuntimeTask& task, std::int64_t ask);

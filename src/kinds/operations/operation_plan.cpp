@@ -83,7 +83,7 @@ class OperationPlanner {
     }
     if (!valid) {
       report_.fail(std::string(invalid_state_reason),
-                   planner::some_of(groups_.faults, 5) + ". Delete the groups that do not belong.");
+                   some_of(groups_.faults, 5) + ". Delete the groups that do not belong.");
     }
     if (report_.run.phase == RunPhase::Succeeded) report_.run.completion_time = input_.now;
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "kinds/packages/rollout.hpp"
 #include "planner/gate/picker.hpp"

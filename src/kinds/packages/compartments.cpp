@@ -17,7 +17,7 @@ Compartments::Compartments(const SkyhookSpec& spec, const DeploymentPolicy* poli
   rank();
 }
 
-bool Compartments::enter(const model::Node& node, const gate::Standing& standing) {
+bool Compartments::update(const model::Node& node, const gate::Standing& standing) {
   forget(node.name);
   if (selector_.matches(node.labels)) {
     Member member{.bounded = bounds(standing), .held = bounds(standing) && held_by_skyhook(standing)};
@@ -29,7 +29,7 @@ bool Compartments::enter(const model::Node& node, const gate::Standing& standing
   return rank();
 }
 
-bool Compartments::strike(const std::string& node) {
+bool Compartments::remove(const std::string& node) {
   forget(node);
   return rank();
 }

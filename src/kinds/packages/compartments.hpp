@@ -24,8 +24,8 @@ class Compartments {
   Compartments(const SkyhookSpec& spec, const DeploymentPolicy* policy);
 
   // Both return whether other nodes changed compartment as a result.
-  bool enter(const model::Node& node, const gate::Standing& standing);
-  bool strike(const std::string& node);
+  bool update(const model::Node& node, const gate::Standing& standing);
+  bool remove(const std::string& node);
 
   // Empty if the node is not selected.
   [[nodiscard]] std::optional<std::size_t> of(std::string_view node) const;

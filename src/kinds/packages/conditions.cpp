@@ -182,7 +182,7 @@ class ConditionList {
     if (names.empty()) return add_if("Blocked", obstructed_reason, troubles_with(obstructed_reason));
     add_if("Blocked", "NonInterruptPodsRunning",
            fmt::format("{} nodes blocked by non-interrupt pods ({}). Waiting.", names.size(),
-                       planner::some_of(names, most_names)));
+                       some_of(names, most_names)));
   }
 
   void add_drain_blocked() {
@@ -199,7 +199,7 @@ class ConditionList {
     }
     std::ranges::stable_sort(pods, {}, [](const auto& pod) { return pod.second->reason; });
     auto message = fmt::format("{}/{} nodes blocked draining ({})", names.size(),
-                               rollout_.compartments.selected(), planner::some_of(names, most_names));
+                               rollout_.compartments.selected(), some_of(names, most_names));
     for (const auto& [node, obstacle] : pods | std::views::take(most_names)) {
       message += fmt::format("; {} on {}: {}", obstacle->pod, *node, obstacle->detail);
     }
@@ -235,7 +235,7 @@ class ConditionList {
     }
     const auto commonest =
         std::ranges::max_element(totals, {}, [](const auto& item) { return item.second; })->first;
-    add_if("WaitingForGate", model::name_of(commonest), planner::some_lines(std::move(notes)));
+    add_if("WaitingForGate", model::name_of(commonest), some_lines(std::move(notes)));
   }
 
   // Nodes with the same trouble share a line.
@@ -247,8 +247,8 @@ class ConditionList {
     std::vector<std::string> notes;
     notes.reserve(nodes.size());
     for (const auto& [text, names] : nodes)
-      notes.push_back(fmt::format("{}: {}", planner::some_of(names, most_names), text));
-    return planner::some_lines(std::move(notes));
+      notes.push_back(fmt::format("{}: {}", some_of(names, most_names), text));
+    return some_lines(std::move(notes));
   }
 
   void add_troubles() {
@@ -288,7 +288,7 @@ class ConditionList {
     }
     add_if("NodeStateMalformed", "ParseError",
            fmt::format("nodeState annotation cannot be parsed on {} node(s): {}", names.size(),
-                       planner::some_of(names, 5)));
+                       some_of(names, 5)));
   }
 
   const Rollout& rollout_;

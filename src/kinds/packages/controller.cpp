@@ -1,7 +1,6 @@
 #include "base/sets.hpp"
 #include "engine/manager.hpp"
 #include "kinds/packages/cordon_keys.hpp"
-#include "kinds/packages/metrics.hpp"
 #include "kinds/packages/node_work.hpp"
 #include "kinds/packages/rollout_plan.hpp"
 #include "kinds/packages/succession.hpp"
@@ -44,7 +43,7 @@ class Controller final : public engine::Controller {
   void count_node(const model::Node& node, bool /*standing_changed*/) override {
     for (auto& [name, rollout] : rollouts_) {
       const auto selected = rollout.compartments.selected();
-      if (rollout.enter(cluster_, node, manager_.gate.ledger.standing(node.name))) manager_.refresh_all();
+      if (rollout.update(cluster_, node, manager_.gate.ledger.standing(node.name))) manager_.refresh_all();
       if (rollout.compartments.selected() == selected) continue;
       manager_.nodes.refresh(node.name);
       manager_.gate.counts_changed();
@@ -53,7 +52,7 @@ class Controller final : public engine::Controller {
 
   void forget_node(const std::string& node) override {
     for (auto& [name, rollout] : rollouts_) {
-      if (rollout.strike(cluster_, node)) manager_.refresh_all();
+      if (rollout.remove(cluster_, node)) manager_.refresh_all();
     }
   }
 

@@ -256,7 +256,7 @@ class SkyhookExplainer {
     for (const auto& member : decision_.batches.members) {
       if (rollout_.compartments.of(member.first) == compartment) names.push_back(member.first);
     }
-    return batch->second = planner::some_of(names, 5);
+    return batch->second = some_of(names, 5);
   }
 
   // From the node's pick, or else from when the Skyhook came to have work.

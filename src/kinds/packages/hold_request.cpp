@@ -48,7 +48,7 @@ std::optional<gate::Wait> pull_images(SkyhookPass& work, bool pulls) {
   return gate::Wait{gate::Reason::PullingImages, "the packages' images are being pulled before the cordon"};
 }
 
-// Tries the pods as a dry step, then pulls the images. Gives the wait for either, if any.
+// Tries the pods as a dry run, then pulls the images. Gives the wait for either, if any.
 std::optional<gate::Wait> check_before_cordon(SkyhookPass& work) {
   if (!checks_first(work)) return pull_images(work, false);
   for (const auto& [name, package] : work.skyhook.spec.packages) {

@@ -1,7 +1,5 @@
 #include "kinds/packages/manifests.hpp"
 
-#include <algorithm>
-
 #include "base/quantity.hpp"
 #include "base/text.hpp"
 #include "model/sparse.hpp"
@@ -157,8 +155,9 @@ bool upstream_pod_matches(const model::PackagePod& pod, const StageOrder& order)
          (!package.sets_resources() || amounts(pod.resources) == amounts(package.resources));
 }
 
-planner::PutConfigMap config_map(const planner::Cluster& cluster, const Skyhook& skyhook, std::string name,
-                                 const StringMap& labels, StringMap annotations, const StringMap& data) {
+planner::PutObject config_map(const planner::Cluster& cluster, const Skyhook& skyhook,
+                              const std::string& name, const StringMap& labels, StringMap annotations,
+                              const StringMap& data) {
   annotations[skyhook.api->owner_name()] = skyhook.name;
   json::object manifest{{"apiVersion", "v1"}, {"kind", "ConfigMap"}, {"data", to_json(data)}};
   manifest["metadata"] = {{"name", name},
@@ -170,7 +169,7 @@ planner::PutConfigMap config_map(const planner::Cluster& cluster, const Skyhook&
   if (const auto* old = cluster.config_map(name); old != nullptr && old->skyhook == skyhook.name) {
     object_at(manifest, {"metadata"})["resourceVersion"] = old->resource_version;
   }
-  return {std::move(name), std::move(manifest)};
+  return {"configmaps", std::move(manifest)};
 }
 
 }  // namespace
@@ -271,24 +270,24 @@ std::string render_packages_json(const model::Settings& settings, const SkyhookS
       json::object{{"agentVersion", split(settings.agent_image, ':').back()}, {"packages", std::move(all)}});
 }
 
-planner::PutConfigMap render_package_config_map(const planner::Cluster& cluster, const Skyhook& skyhook,
-                                                const Package& package) {
+planner::PutObject render_package_config_map(const planner::Cluster& cluster, const Skyhook& skyhook,
+                                             const Package& package) {
   const auto& api = *skyhook.api;
   return config_map(
       cluster, skyhook, package_config_map_name(skyhook, package), {{api.owner_name(), skyhook.name}},
       {{api.package_name(), package.name}, {api.package_version(), package.version}}, package.config_map);
 }
 
-std::optional<planner::PutConfigMap> render_node_config_map(const planner::Cluster& cluster,
-                                                            const Skyhook& skyhook, const model::Node& node,
-                                                            const std::string& packages_json) {
-  auto name = node_config_map_name(skyhook, node.name);
+std::optional<planner::PutObject> render_node_config_map(const planner::Cluster& cluster,
+                                                         const Skyhook& skyhook, const model::Node& node,
+                                                         const std::string& packages_json) {
+  const auto name = node_config_map_name(skyhook, node.name);
   if (const auto* old = cluster.config_map(name);
       old != nullptr && skyhook.owns(old->owner) &&
       old->metadata_digest == model::node_metadata_digest(node.labels, node.annotations, packages_json)) {
     return std::nullopt;
   }
-  return config_map(cluster, skyhook, std::move(name), {{skyhook.api->node_metadata(), skyhook.name}},
+  return config_map(cluster, skyhook, name, {{skyhook.api->node_metadata(), skyhook.name}},
                     {{skyhook.api->node_name(), node.name}},
                     {{"labels.json", to_text(to_json(node.labels))},
                      {"annotations.json", to_text(to_json(node.annotations))},

@@ -41,12 +41,12 @@ struct StageOrder {
 [[nodiscard]] std::string node_config_map_name(const Skyhook& skyhook, std::string_view node);
 [[nodiscard]] std::string render_packages_json(const model::Settings& settings, const SkyhookSpec& spec);
 
-[[nodiscard]] planner::PutConfigMap render_package_config_map(const planner::Cluster& cluster,
-                                                              const Skyhook& skyhook, const Package& package);
+[[nodiscard]] planner::PutObject render_package_config_map(const planner::Cluster& cluster,
+                                                           const Skyhook& skyhook, const Package& package);
 // Empty if the one that exists will do.
-[[nodiscard]] std::optional<planner::PutConfigMap> render_node_config_map(const planner::Cluster& cluster,
-                                                                          const Skyhook& skyhook,
-                                                                          const model::Node& node,
-                                                                          const std::string& packages_json);
+[[nodiscard]] std::optional<planner::PutObject> render_node_config_map(const planner::Cluster& cluster,
+                                                                       const Skyhook& skyhook,
+                                                                       const model::Node& node,
+                                                                       const std::string& packages_json);
 
 }  // namespace refit::packages

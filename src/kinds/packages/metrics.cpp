@@ -1,7 +1,6 @@
-#include "kinds/packages/metrics.hpp"
-
 #include <algorithm>
 
+#include "kinds/packages/rollout_plan.hpp"
 #include "kinds/packages/status.hpp"
 
 namespace refit::packages {

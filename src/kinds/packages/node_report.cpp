@@ -67,7 +67,10 @@ NodeReport report(const SkyhookPass& work, Status status) {
   if (!report.wait && !is_complete && !work.halted() && work.behind.empty())
     report.wait = refusal ? refusal : work.unfit();
   if (!work.stored_state) report.trouble = work.stored_state.error().message;
-  if (write_fails && !is_fault(record.reason)) {
+  // The node's patch is shared, but a refused pod is no concern of work that has none to make.
+  const bool writes_here =
+      work.pass.memory.patch_refused || !work.owned_steps.empty() || (work.admitted() && work.can_start());
+  if (write_fails && writes_here && !is_fault(record.reason)) {
     report.trouble_reason = engine::write_refused_reason;
     report.trouble = work.pass.memory.write_error;
   }

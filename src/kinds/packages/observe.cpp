@@ -68,10 +68,15 @@ void notice_reboot(SkyhookPass& work) {
                  fmt::format("detected reboot, resetting node for [{}] to be reapplied", work.skyhook.name));
 }
 
+bool lacks_a_pod(SkyhookPass& work, const steps::Step& step) {
+  return step.job != nullptr && step.attempts.empty() && !step.job->to_suspend &&
+         work.pass.reached(step.job->started + status_lag);
+}
+
 void discard(SkyhookPass& work, const steps::Step& step) {
   const auto& pod = *step.package;
   // A reboot that has been asked for cannot be called off, and its pod is what keeps the node held.
-  if (step.reboots() && step.working() && work.holder()) return;
+  if (step.reboots() && step.working() && work.holder() && !lacks_a_pod(work, step)) return;
   const auto entry = pod.label ? work.progress.state.find(entry_key(pod.label->package, pod.label->version))
                                : work.progress.state.end();
   const bool awaited = entry != work.progress.state.end() && entry->second.stage == pod.label->stage &&
@@ -97,8 +102,8 @@ void tend_job(SkyhookPass& work, const steps::Step& step) {
   // Its pod would wait for the node without limit, and keep the turn from whoever has come to repair it.
   const auto lost = unreachable_since(work.pass.stored);
   const bool is_in_the_way = lost && !step.finished() && work.holder() && work.gate.holders().size() > 1;
-  is_in_the_way&& work.pass.reached(*lost + unreachable_patience) ? work.runner.stop(step)
-                                                                  : work.runner.tend(step);
+  if (is_in_the_way && work.pass.reached(*lost + unreachable_patience)) return work.runner.stop(step);
+  work.runner.tend(step);
 }
 
 // The package has left the spec. An uninstall is let finish, since its record would otherwise stay for ever.
@@ -165,8 +170,7 @@ void follow(SkyhookPass& work, const steps::Step& step, const Package& package) 
       work.runner.stop(step, 0);
     }
   }
-  if (!trouble && step.job != nullptr && step.attempts.empty() && !step.job->to_suspend &&
-      work.pass.reached(step.job->started + status_lag))
+  if (!trouble && lacks_a_pod(work, step))
     trouble = {steps::Fault::PodCannotStart, step.text() + " has no pod; its events say why"};
   if (trouble && trouble->fault != steps::Fault::StepFailed)
     return work.note_stuck(package, std::move(*trouble));

@@ -18,7 +18,7 @@ gate::Candidate candidate_of(const std::string& node, const NodeReport& report) 
 
 }  // namespace
 
-bool NodeReports::enter(const std::string& node, NodeReport report, const std::string* state) {
+bool NodeReports::update(const std::string& node, NodeReport report, const std::string* state) {
   if (report.malformed) state = nullptr;
   const auto known = rows_.find(node);
   if (known != rows_.end()) {
@@ -30,7 +30,7 @@ bool NodeReports::enter(const std::string& node, NodeReport report, const std::s
       (known == rows_.end() || known->second.report.applying != report.applying)) {
     last_applied_ = {node, report.applying};
   }
-  strike(node);
+  remove(node);
   count(node, report, +1);
   Row row{std::move(report)};
   if (state != nullptr) {
@@ -43,7 +43,7 @@ bool NodeReports::enter(const std::string& node, NodeReport report, const std::s
   return true;
 }
 
-bool NodeReports::strike(const std::string& node) {
+bool NodeReports::remove(const std::string& node) {
   const auto row = rows_.extract(node);
   if (!row) return false;
   count(node, row.mapped().report, -1);

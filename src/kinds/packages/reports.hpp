@@ -2,7 +2,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -100,8 +99,8 @@ class NodeReports {
   NodeReports& operator=(NodeReports&&) = default;
 
   // `state` is the node's stored annotation, or null. Both return whether anything changed.
-  bool enter(const std::string& node, NodeReport report, const std::string* state);
-  bool strike(const std::string& node);
+  bool update(const std::string& node, NodeReport report, const std::string* state);
+  bool remove(const std::string& node);
 
   [[nodiscard]] const NodeReport* report(std::string_view node) const;
   [[nodiscard]] const planner::ByName<Row>& rows() const { return rows_; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "kinds/packages/manifests.hpp"
 
 namespace refit::packages {
@@ -18,7 +19,7 @@ Rollout::Rollout(const planner::Cluster& cluster, const gate::Ledger& ledger,
     policy_problem = fmt::format("DeploymentPolicy \"{}\" {}", named,
                                  !named_policy ? "not found" : "is invalid: " + named_policy->problem);
   }
-  for (const auto& [name, node] : cluster.nodes) compartments.enter(*node, ledger.standing(name));
+  for (const auto& [name, node] : cluster.nodes) compartments.update(*node, ledger.standing(name));
   for (const auto& [name, package] : skyhook->spec.packages) {
     note_config_map(cluster, package_config_map_name(*skyhook, package));
   }
@@ -27,20 +28,20 @@ Rollout::Rollout(const planner::Cluster& cluster, const gate::Ledger& ledger,
   }
 }
 
-bool Rollout::enter(const planner::Cluster& cluster, const model::Node& node,
-                    const gate::Standing& standing) {
+bool Rollout::update(const planner::Cluster& cluster, const model::Node& node,
+                     const gate::Standing& standing) {
   const bool was_selected = compartments.of(node.name).has_value();
-  const bool moved = compartments.enter(node, standing);
+  const bool moved = compartments.update(node, standing);
   if (was_selected != compartments.of(node.name).has_value()) {
-    reports.strike(node.name);
+    reports.remove(node.name);
     note_config_map(cluster, node_config_map_name(*skyhook, node.name));
   }
   return moved;
 }
 
-bool Rollout::strike(const planner::Cluster& cluster, const std::string& node) {
-  const bool moved = compartments.strike(node);
-  reports.strike(node);
+bool Rollout::remove(const planner::Cluster& cluster, const std::string& node) {
+  const bool moved = compartments.remove(node);
+  reports.remove(node);
   residue.erase(node);
   declined.erase(node);
   note_config_map(cluster, node_config_map_name(*skyhook, node));
@@ -74,10 +75,10 @@ bool Rollout::note_config_map(const planner::Cluster& cluster, const std::string
 bool Rollout::record(const model::Node& node, NodeResult result) {
   bool changed = result.residue ? residue.insert(node.name).second : residue.erase(node.name) > 0;
   if (!result.report || result.report->eligibility != Eligibility::MayJoin) declined.erase(node.name);
-  if (!result.report) return reports.strike(node.name) || changed;
+  if (!result.report) return reports.remove(node.name) || changed;
   const auto state = node.annotations.find(skyhook->api->node_state_among(node.annotations, skyhook->name));
-  return reports.enter(node.name, std::move(*result.report),
-                       state == node.annotations.end() ? nullptr : &state->second) ||
+  return reports.update(node.name, std::move(*result.report),
+                        state == node.annotations.end() ? nullptr : &state->second) ||
          changed;
 }
 
@@ -130,7 +131,7 @@ std::optional<gate::Wait> Rollout::budget_wait(const gate::Ledger& ledger, std::
                                                   owner, *gate::default_budget.percent);
   return gate::Wait{gate::Reason::BudgetUsed,
                     fmt::format("{} allows {} held, and it is used by {}", budget, limit,
-                                held.empty() ? "nodes that are next in line" : planner::some_of(held, 5))};
+                                held.empty() ? "nodes that are next in line" : some_of(held, 5))};
 }
 
 std::shared_ptr<const Skyhook> Objects::live(std::string_view name) const {

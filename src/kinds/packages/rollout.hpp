@@ -46,8 +46,8 @@ struct Rollout {
   planner::Names declined;           // Nodes on offer that have been considered and not picked.
 
   // Each returns whether the reports of other nodes may now be wrong.
-  bool enter(const planner::Cluster& cluster, const model::Node& node, const gate::Standing& standing);
-  bool strike(const planner::Cluster& cluster, const std::string& node);
+  bool update(const planner::Cluster& cluster, const model::Node& node, const gate::Standing& standing);
+  bool remove(const planner::Cluster& cluster, const std::string& node);
   bool note_config_map(const planner::Cluster& cluster, const std::string& name);
   bool conclude();
   // Returns whether anything changed.

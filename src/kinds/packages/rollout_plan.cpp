@@ -98,8 +98,8 @@ class ConfigChanges {
       if (std::exchange(updates_[name], keys) != keys) return true;
     }
     if (package.config_map.empty()) {
-      actions_.emplace_back(
-          planner::DeleteConfigMap{*cluster_.config_map(package_config_map_name(skyhook_, package))});
+      actions_.emplace_back(planner::DeleteObject{
+          "configmaps", *cluster_.config_map(package_config_map_name(skyhook_, package))});
     } else {
       actions_.emplace_back(render_package_config_map(cluster_, skyhook_, package));
     }
@@ -151,7 +151,7 @@ void plan_batches(const gate::ReconcileInput& input, const Rollouts& all, const 
         manages && ConfigChanges(input.cluster, rollout, updates, plan.actions).take_due();
     for (const auto& name : rollout.unwanted_config_maps) {
       if (!manages || plan.actions.size() >= most_deletions_at_once) break;
-      plan.actions.emplace_back(planner::DeleteConfigMap{*input.cluster.config_map(name)});
+      plan.actions.emplace_back(planner::DeleteObject{"configmaps", *input.cluster.config_map(name)});
     }
     if (rollout.usable())
       decision = decide_batches(input, all, rollout, std::move(decision.batches), manages && !taking_config);

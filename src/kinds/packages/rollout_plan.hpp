@@ -3,6 +3,7 @@
 #include "engine/explanation.hpp"
 #include "engine/object_plan.hpp"
 #include "kinds/packages/rollout.hpp"
+#include "model/metric.hpp"
 
 namespace refit::packages {
 
@@ -13,5 +14,8 @@ namespace refit::packages {
 // Puts into words the nodes' reports, and the decision that the operator would now make.
 [[nodiscard]] engine::Explanation explain(const gate::ReconcileInput& input, const Rollouts& all,
                                           const Rollout& rollout, const engine::Scope& scope);
+
+// Upstream's gauges, for every Skyhook whose nodes have all reported.
+[[nodiscard]] std::vector<model::Gauge> gauges(const Rollouts& rollouts, const model::Settings& settings);
 
 }  // namespace refit::packages

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/text.hpp"
 #include "model/sparse.hpp"
-#include "planner/core/plan.hpp"
 
 namespace refit::standbys {
 namespace {
@@ -25,7 +25,7 @@ model::Condition ready_condition(const StandbyVolume& object, const Listed& volu
     if (report->verdict == worst) lines.push_back(fmt::format("claim {}: {}", claim, report->message));
   }
   return {"Ready", worst >= Verdict::Unused, std::string(model::name_of(worst)),
-          planner::some_lines(std::move(lines))};
+          some_lines(std::move(lines))};
 }
 
 json::object volume_status(std::string_view claim, const Report& report) {

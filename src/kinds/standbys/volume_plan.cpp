@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "kinds/standbys/node_chooser.hpp"
 #include "kinds/standbys/scorers.hpp"
 #include "model/names.hpp"

@@ -1,7 +1,5 @@
 #include "planner/core/cluster.hpp"
 
-#include <algorithm>
-
 namespace refit::planner {
 
 // Only who may run privileged pods can make one in that namespace.

@@ -9,15 +9,16 @@
 
 namespace refit::planner {
 
-struct CreatePod {
-  std::string name;
+// Creates it, or replaces the version that the manifest names.
+struct PutObject {
+  std::string_view plural;
   json::object manifest;
-  std::string_view plural = "pods";  // Or it is a Job, which makes the pod.
 };
 
-// With its pods, which go first.
-struct DeleteJob {
-  model::Identity job;
+// A Job's pods go first. Any other object goes only in the version that was planned from.
+struct DeleteObject {
+  std::string_view plural;
+  model::Identity object;
 };
 
 struct DeletePod {
@@ -40,16 +41,6 @@ struct DryRunPod {
   std::string digest;
 };
 
-// Creates it, or replaces the version that the manifest names.
-struct PutConfigMap {
-  std::string name;
-  json::object manifest;
-};
-
-struct DeleteConfigMap {
-  model::Identity config_map;
-};
-
 // Reads the node and its pods from the server, and plans again.
 struct ReadAgain {};
 
@@ -61,14 +52,7 @@ struct Event {
   const model::Api* source = &model::skyhook_api;  // Unless the subject's kind says.
 };
 
-// Of one of Refit's own cluster-scoped kinds.
-struct CreateObject {
-  std::string_view plural;
-  std::string name;
-  json::object manifest;
-};
-
-// Of any kind. Only the version that was planned from is changed.
+// Only the version that was planned from is changed.
 struct PatchObject {
   std::string_view plural;
   model::Identity object;
@@ -77,19 +61,17 @@ struct PatchObject {
   std::vector<Event> events;  // Sent once it is stored.
 };
 
-// Of one of Refit's own cluster-scoped kinds, and only in the version that was planned from.
-struct DeleteObject {
-  std::string_view plural;
-  model::Identity object;
-};
-
 template <typename Kind>
 [[nodiscard]] PatchObject status_patch(const Kind& object, json::object changes) {
   return {Kind::plural, object, {{"status", std::move(changes)}}, true};
 }
 
-using Action = std::variant<CreatePod, DeletePod, DeleteJob, EvictPod, PutConfigMap, DeleteConfigMap,
-                            ReadAgain, DryRunPod, CreateObject, PatchObject, DeleteObject>;
+using Action = std::variant<PutObject, PatchObject, DeleteObject, DeletePod, EvictPod, DryRunPod, ReadAgain>;
+
+[[nodiscard]] inline bool starts_step(const Action& action) {
+  const auto* put = std::get_if<PutObject>(&action);
+  return put != nullptr && (put->plural == "pods" || put->plural == model::Job::plural);
+}
 
 // The last answer to an eviction.
 struct Eviction {
@@ -167,14 +149,11 @@ struct NodePass {
 };
 
 // Makes the merge patch leave the object with the finalizer, or without it.
-void set_finalizer(json::object& patch, std::vector<std::string> finalizers, std::string_view name,
-                   bool wanted);
-
-// Up to `most` of the names, then how many more there are.
-[[nodiscard]] std::string some_of(const std::vector<std::string>& names, std::size_t most);
-
-inline constexpr std::size_t nodes_explained = 10;
-// "a: why; b: why; and 3 more", from lines that begin with their nodes.
-[[nodiscard]] std::string some_lines(std::vector<std::string> lines);
+inline void set_finalizer(json::object& patch, std::vector<std::string> finalizers, std::string_view name,
+                          bool wanted) {
+  std::erase(finalizers, name);
+  if (wanted) finalizers.emplace_back(name);
+  object_at(patch, {"metadata"})["finalizers"] = to_json(finalizers);
+}
 
 }  // namespace refit::planner

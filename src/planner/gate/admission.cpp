@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "model/neighbours.hpp"
-#include "planner/core/plan.hpp"
 #include "planner/gate/control_plane.hpp"
 
 namespace refit::gate {
@@ -17,7 +16,7 @@ std::vector<std::string> first_names(const planner::Names& names, std::size_t mo
 }  // namespace
 
 Admission::Admission(const planner::Cluster& cluster, const Ledger& ledger, Instant now)
-    : cluster_(cluster), ledger_(ledger), now_(now), claims_(ledger.accounts().size()) {}
+    : cluster_(cluster), ledger_(ledger), now_(now), claims_(ledger.usages().size()) {}
 
 std::optional<Wait> Admission::ask(const Standing& standing) const {
   if (auto wait = ask_stop(standing)) return wait;
@@ -28,12 +27,12 @@ std::optional<Wait> Admission::ask(const Standing& standing) const {
 std::optional<Wait> Admission::ask_stop(const Standing& standing) const {
   if (auto wait = pause_of(ledger_, standing)) return wait;
   for (const auto& match : standing.counted_by()) {
-    const auto& policy = *ledger_.accounts()[match.account].policy;
+    const auto& policy = *ledger_.usages()[match.policy].policy;
     if (!policy.problem.empty()) {
       return Wait{Reason::InvalidPolicy,
                   fmt::format("MaintenancePolicy {} is invalid: {}", policy.name, policy.problem)};
     }
-    if (auto wait = ask_schedule(match.account); wait && wait->reason == Reason::Blackout) return wait;
+    if (auto wait = ask_schedule(match.policy); wait && wait->reason == Reason::Blackout) return wait;
     if (policy.max_unavailable && policy.max_unavailable->count == 0)
       return Wait{Reason::BudgetUsed, fmt::format("MaintenancePolicy {} has maxUnavailable 0", policy.name)};
   }
@@ -42,7 +41,7 @@ std::optional<Wait> Admission::ask_stop(const Standing& standing) const {
 
 std::optional<Wait> Admission::ask_window(const Standing& standing) const {
   for (const auto& match : standing.counted_by()) {
-    if (auto wait = ask_schedule(match.account)) return wait;
+    if (auto wait = ask_schedule(match.policy)) return wait;
   }
   return std::nullopt;
 }
@@ -55,9 +54,9 @@ std::optional<Wait> Admission::ask_room(const Standing& standing) const {
   return ask_control_plane(standing);
 }
 
-std::optional<Wait> Admission::ask_schedule(std::size_t account) const {
-  const auto& policy = *ledger_.accounts()[account].policy;
-  auto& opening = claims_[account].opening;
+std::optional<Wait> Admission::ask_schedule(std::size_t index) const {
+  const auto& policy = *ledger_.usages()[index].policy;
+  auto& opening = claims_[index].opening;
   if (!opening) opening = policy.schedule.at(now_);
   if (opening->open) return std::nullopt;
 
@@ -76,32 +75,32 @@ std::optional<Wait> Admission::ask_schedule(std::size_t account) const {
 }
 
 std::optional<Wait> Admission::ask_budget(const PolicyMatch& match, const Standing& standing) const {
-  const auto& account = ledger_.accounts()[match.account];
-  const auto& policy = *account.policy;
+  const auto& usage = ledger_.usages()[match.policy];
+  const auto& policy = *usage.policy;
   if (!policy.max_unavailable) return std::nullopt;
-  const auto most = policy.max_unavailable->ceiling(account.selected);
-  const auto promised = claims_[match.account].nodes;
-  if (standing.unavailable() || std::ssize(account.unavailable) + promised < most) return std::nullopt;
+  const auto most = policy.max_unavailable->ceiling(usage.selected);
+  const auto promised = claims_[match.policy].nodes;
+  if (standing.unavailable() || std::ssize(usage.unavailable) + promised < most) return std::nullopt;
 
   auto cause = fmt::format("MaintenancePolicy {} allows {} unavailable", policy.name, most);
-  if (!account.unavailable.empty()) {
+  if (!usage.unavailable.empty()) {
     constexpr std::size_t named = 5;
-    cause += fmt::format(", and {} {} ({}{})", account.unavailable.size(),
-                         account.unavailable.size() == 1 ? "is" : "are",
-                         planner::some_of(first_names(account.unavailable, named), named),
-                         account.unavailable.size() > named ? ", ..." : "");
+    cause += fmt::format(", and {} {} ({}{})", usage.unavailable.size(),
+                         usage.unavailable.size() == 1 ? "is" : "are",
+                         some_of(first_names(usage.unavailable, named), named),
+                         usage.unavailable.size() > named ? ", ..." : "");
   }
   if (promised > 0) cause += fmt::format(", with {} next in line", promised);
   return Wait{Reason::BudgetUsed, std::move(cause)};
 }
 
 std::optional<Wait> Admission::ask_domain(const PolicyMatch& match) const {
-  const auto& account = ledger_.accounts()[match.account];
-  const auto& policy = *account.policy;
+  const auto& usage = ledger_.usages()[match.policy];
+  const auto& policy = *usage.policy;
   if (policy.topology_key.empty()) return std::nullopt;
-  auto domains = claims_[match.account].domains;
-  for (const auto& [domain, nodes] : account.held_domains) {
-    if (nodes > 1 || domain != claims_[match.account].domain_taken_back) domains.insert(domain);
+  auto domains = claims_[match.policy].domains;
+  for (const auto& [domain, nodes] : usage.held_domains) {
+    if (nodes > 1 || domain != claims_[match.policy].domain_taken_back) domains.insert(domain);
   }
   // An urgent hold can have opened a domain too many. Other work does not follow it there.
   if (std::ssize(domains) + (domains.contains(match.domain) ? 0 : 1) <= policy.max_domains)
@@ -110,7 +109,7 @@ std::optional<Wait> Admission::ask_domain(const PolicyMatch& match) const {
   for (const auto& domain : domains) names.push_back(domain.empty() ? "(no label)" : domain);
   return Wait{Reason::OtherDomain,
               fmt::format("MaintenancePolicy {} allows holds in {} of {} at a time, now {}", policy.name,
-                          policy.max_domains, policy.topology_key, planner::some_of(names, 5))};
+                          policy.max_domains, policy.topology_key, some_of(names, 5))};
 }
 
 std::optional<Wait> Admission::ask_control_plane(const Standing& standing) const {
@@ -128,24 +127,24 @@ std::optional<Wait> Admission::ask_control_plane(const Standing& standing) const
 void Admission::claim(const Standing& standing) {
   if (standing.held) return;
   if (!standing.control_plane.empty()) claimed_control_plane_ = standing.control_plane;
-  for (const auto& [account, domain] : standing.counted_by()) {
-    claims_[account].nodes += standing.unavailable() ? 0 : 1;
-    claims_[account].domains.insert(domain);
+  for (const auto& [policy, domain] : standing.counted_by()) {
+    claims_[policy].nodes += standing.unavailable() ? 0 : 1;
+    claims_[policy].domains.insert(domain);
   }
 }
 
 Standing Admission::take_back(Standing standing) {
   if (!std::exchange(standing.held, false)) return standing;
-  for (const auto& [account, domain] : standing.policies) {
-    claims_[account].nodes -= standing.out_of_service ? 0 : 1;
-    claims_[account].domain_taken_back = domain;
+  for (const auto& [policy, domain] : standing.policies) {
+    claims_[policy].nodes -= standing.out_of_service ? 0 : 1;
+    claims_[policy].domain_taken_back = domain;
   }
   return standing;
 }
 
 bool Admission::in_last_domain(const Standing& standing) const {
   return std::ranges::all_of(standing.policies, [&](const PolicyMatch& match) {
-    const auto& last = ledger_.accounts()[match.account].last_domain;
+    const auto& last = ledger_.usages()[match.policy].last_domain;
     return !last || *last == match.domain;
   });
 }
@@ -174,7 +173,7 @@ std::optional<Wait> unfit_for_agent(const model::Settings& settings, const model
 
 std::optional<Wait> pause_of(const Ledger& ledger, const Standing& standing) {
   for (const auto& match : standing.policies) {
-    if (const auto& policy = *ledger.accounts()[match.account].policy; policy.paused)
+    if (const auto& policy = *ledger.usages()[match.policy].policy; policy.paused)
       return Wait{Reason::PolicyPaused, fmt::format("MaintenancePolicy {} is paused", policy.name)};
   }
   return std::nullopt;

@@ -47,14 +47,14 @@ class Admission {
     mutable std::optional<model::Opening> opening;
   };
 
-  [[nodiscard]] std::optional<Wait> ask_schedule(std::size_t account) const;
+  [[nodiscard]] std::optional<Wait> ask_schedule(std::size_t index) const;
   [[nodiscard]] std::optional<Wait> ask_budget(const PolicyMatch& match, const Standing& standing) const;
   [[nodiscard]] std::optional<Wait> ask_domain(const PolicyMatch& match) const;
 
   const planner::Cluster& cluster_;
   const Ledger& ledger_;
   Instant now_;
-  std::vector<Claims> claims_;  // By account.
+  std::vector<Claims> claims_;  // By policy.
   std::string claimed_control_plane_;
 };
 

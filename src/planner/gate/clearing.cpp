@@ -4,8 +4,6 @@
 #include "planner/gate/gate_pass.hpp"
 #include "planner/gate/losses.hpp"
 #include "planner/gate/release.hpp"
-#include "planner/gate/stayers.hpp"
-#include "planner/gate/unmounts.hpp"
 
 namespace refit::gate {
 namespace {

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "model/neighbours.hpp"
 #include "planner/core/plan.hpp"

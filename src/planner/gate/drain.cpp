@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "planner/gate/losses.hpp"
 #include "planner/placement/fit.hpp"
 
@@ -123,7 +124,7 @@ Obstacle Drain::obstacle(const Pod& pod) const {
   for (const auto* budget : budgets_over(pass_.cluster, pod)) names.push_back(budget->key());
   // The server refuses a pod that has two budgets with a plain error, and names neither.
   const auto budgets = tried->second.by_budget || names.size() > 1
-                           ? fmt::format("PodDisruptionBudget {} refuses: ", planner::some_of(names, 3))
+                           ? fmt::format("PodDisruptionBudget {} refuses: ", some_of(names, 3))
                            : "";
   return {pod.key(), tried->second.by_budget ? Reason::PodDisruptionBudget : Reason::EvictionRefused,
           budgets + tried->second.text};

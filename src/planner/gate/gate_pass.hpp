@@ -55,4 +55,16 @@ void order_turns(GatePass& gate);
 // clearing.cpp: gets the node ready for the holder that has the turn. `preparing_since` is from the record.
 void clear_node(GatePass& gate, Holder& holder, std::optional<Instant> preparing_since);
 
+// stayers.cpp: pods that a drain leaves. No eviction asks their PodDisruptionBudgets, so the gate does.
+// Those whose budget could not bear the node going down now, with the held nodes that go before it.
+[[nodiscard]] std::vector<Obstacle> guarded_stayers(const planner::Cluster& cluster, const Ledger& ledger,
+                                                    const model::Node& node, const model::Hold& hold);
+
+// unmounts.cpp: a pod is gone before its CSI volumes are unmounted, and a reboot in between can harm a disk.
+void note_volumes(const planner::Cluster& cluster, const Pods& leaving, model::Hold& hold);
+
+// Call it once the pods are gone. If the wait has lasted too long, it ends with a Warning on `holder`.
+[[nodiscard]] std::optional<Wait> await_unmounts(planner::NodePass& pass, const model::HolderId& holder,
+                                                 model::Hold& hold);
+
 }  // namespace refit::gate

@@ -44,18 +44,18 @@ bool is_cordoned_by_others(const planner::Cluster& cluster, const model::Node& n
 
 void Ledger::open(const planner::Store<model::MaintenancePolicy>& policies) {
   *this = {};
-  for (const auto& [name, policy] : policies) accounts_.push_back({policy});
+  for (const auto& [name, policy] : policies) usages_.push_back({policy});
 }
 
-bool Ledger::enter(const planner::Cluster& cluster, const model::Node& node, const model::Node* granted) {
+bool Ledger::update(const planner::Cluster& cluster, const model::Node& node, const model::Node* granted) {
   Standing next{.out_of_service = is_out_of_service(cluster, node),
                 .uncounted = node.has_runtime_required_taint(cluster.settings),
                 .control_plane = runs_control_plane(node) ? node.name : ""};
   add_hold(cluster, node, next);
   if (granted != nullptr) add_hold(cluster, *granted, next);
   if (next.uncounted && !next.held) next.uncounted = pods_to_move(cluster, node).empty();
-  for (std::size_t i = 0; i < accounts_.size(); ++i) {
-    const auto& policy = *accounts_[i].policy;
+  for (std::size_t i = 0; i < usages_.size(); ++i) {
+    const auto& policy = *usages_[i].policy;
     if (!policy.node_selector.matches(node.labels)) continue;
     next.limited = next.limited || policy.max_unavailable;
     next.policies.push_back({i, std::string(model::value_of(node.labels, policy.topology_key))});
@@ -63,13 +63,13 @@ bool Ledger::enter(const planner::Cluster& cluster, const model::Node& node, con
 
   const auto known = standings_.find(node.name);
   if (known != standings_.end() && known->second == next) return false;
-  strike(node.name);
+  remove(node.name);
   count(node.name, next, +1);
   standings_.emplace(node.name, std::move(next));
   return true;
 }
 
-void Ledger::strike(const std::string& node) {
+void Ledger::remove(const std::string& node) {
   if (const auto entry = standings_.extract(node)) count(node, entry.mapped(), -1);
 }
 
@@ -77,16 +77,16 @@ void Ledger::count(const std::string& node, const Standing& standing, int sign) 
   if (standing.held) set_membership(held_, node, sign > 0);
   if (!standing.control_plane.empty()) set_membership(control_plane_, node, sign > 0);
   for (const auto& [index, domain] : standing.policies) {
-    auto& account = accounts_[index];
-    account.matching += sign;
+    auto& usage = usages_[index];
+    usage.matching += sign;
     if (standing.uncounted) continue;
-    account.selected += sign;
-    if (standing.unavailable()) set_membership(account.unavailable, node, sign > 0);
+    usage.selected += sign;
+    if (standing.unavailable()) set_membership(usage.unavailable, node, sign > 0);
     if (!standing.held) continue;
-    account.held += sign;
-    account.held_domains[domain] += sign;
-    if (account.held_domains[domain] == 0) account.held_domains.erase(domain);
-    if (sign > 0) account.last_domain = domain;
+    usage.held += sign;
+    usage.held_domains[domain] += sign;
+    if (usage.held_domains[domain] == 0) usage.held_domains.erase(domain);
+    if (sign > 0) usage.last_domain = domain;
   }
 }
 
@@ -98,7 +98,7 @@ const Standing& Ledger::standing(std::string_view node) const {
 
 Policies Ledger::policies_of(std::string_view node) const {
   Policies policies;
-  for (const auto& match : standing(node).policies) policies.push_back(accounts_[match.account].policy.get());
+  for (const auto& match : standing(node).policies) policies.push_back(usages_[match.policy].policy.get());
   return policies;
 }
 

@@ -28,7 +28,7 @@ inline constexpr model::Budget default_budget{.percent = 10};
 
 // A policy that selects a node.
 struct PolicyMatch {
-  std::size_t account = 0;
+  std::size_t policy = 0;
   std::string domain;
 
   auto operator<=>(const PolicyMatch&) const = default;
@@ -67,15 +67,15 @@ struct PolicyUsage {
 // The gate's running counts.
 class Ledger {
  public:
-  // Starts the accounts afresh. Every node must then be entered again.
+  // Starts the counts afresh. Every node must then be updated again.
   void open(const planner::Store<model::MaintenancePolicy>& policies);
   // `granted` is the node as a grant that is still on its way would leave it. Returns whether anything
   // changed.
-  bool enter(const planner::Cluster& cluster, const model::Node& node, const model::Node* granted);
-  void strike(const std::string& node);
+  bool update(const planner::Cluster& cluster, const model::Node& node, const model::Node* granted);
+  void remove(const std::string& node);
 
   [[nodiscard]] const Standing& standing(std::string_view node) const;
-  [[nodiscard]] const std::vector<PolicyUsage>& accounts() const { return accounts_; }
+  [[nodiscard]] const std::vector<PolicyUsage>& usages() const { return usages_; }
   [[nodiscard]] Policies policies_of(std::string_view node) const;
   [[nodiscard]] const planner::Names& held() const { return held_; }
   [[nodiscard]] const planner::Names& control_plane() const { return control_plane_; }
@@ -83,7 +83,7 @@ class Ledger {
  private:
   void count(const std::string& node, const Standing& standing, int sign);
 
-  std::vector<PolicyUsage> accounts_;
+  std::vector<PolicyUsage> usages_;
   planner::Lookup<Standing> standings_;
   planner::Names held_;
   planner::Names control_plane_;

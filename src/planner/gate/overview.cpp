@@ -9,11 +9,11 @@ namespace {
 
 constexpr std::size_t most_waiting_nodes = 20;
 
-model::Condition policy_readiness(const model::MaintenancePolicy& policy, const PolicyUsage& account) {
+model::Condition policy_readiness(const model::MaintenancePolicy& policy, const PolicyUsage& usage) {
   if (!policy.problem.empty()) return {"Ready", false, "InvalidSpec", "It grants nothing: " + policy.problem};
   if (auto zones = policy.schedule.unknown_zones(); !zones.empty())
     return {"Ready", false, "UnknownTimeZone", zones};
-  if (account.matching == 0)
+  if (usage.matching == 0)
     return {"Ready", true, "NoNodeSelected", "It governs nothing: " + matches_no_node(policy.node_selector)};
   if (policy.paused) return {"Ready", true, "Paused", "The policy is paused, so nothing starts on its nodes"};
   return {"Ready", true, "InForce", "The policy is in force"};
@@ -36,14 +36,14 @@ std::string_view state_of(const model::Node& node, const Standing& standing) {
 
 PolicyStatus render_policy_status(const Ledger& ledger, const model::MaintenancePolicy& policy,
                                   const std::vector<Queue>& queues, Instant now) {
-  const auto& accounts = ledger.accounts();
-  const auto account =
-      std::ranges::find(accounts, policy.name, [](const PolicyUsage& each) { return each.policy->name; });
-  const auto index = static_cast<std::size_t>(account - accounts.begin());
+  const auto& usages = ledger.usages();
+  const auto usage =
+      std::ranges::find(usages, policy.name, [](const PolicyUsage& each) { return each.policy->name; });
+  const auto index = static_cast<std::size_t>(usage - usages.begin());
   std::size_t waiting = 0;
   planner::ByName<const Wait*> named;
   for (const auto& queue : queues) {
-    if (std::ranges::count(queue.standing.policies, index, &PolicyMatch::account) == 0) continue;
+    if (std::ranges::count(queue.standing.policies, index, &PolicyMatch::policy) == 0) continue;
     waiting += queue.nodes;
     for (const auto& node : queue.first_nodes) waiting -= named.emplace(node, &queue.wait).second ? 0 : 1;
   }
@@ -57,12 +57,12 @@ PolicyStatus render_policy_status(const Ledger& ledger, const model::Maintenance
   const bool may_open = policy.problem.empty() && !policy.paused;
   const auto opening = may_open ? policy.schedule.at(now) : model::Opening{.open = false};
   json::object status{{"observedGeneration", policy.generation},
-                      {"selected", account->selected},
-                      {"unavailable", std::ssize(account->unavailable)},
-                      {"held", account->held},
+                      {"selected", usage->selected},
+                      {"unavailable", std::ssize(usage->unavailable)},
+                      {"held", usage->held},
                       {"waiting", static_cast<std::int64_t>(waiting)},
                       {"windowOpen", opening.open},
-                      {"conditions", model::conditions_to_json({policy_readiness(policy, *account)},
+                      {"conditions", model::conditions_to_json({policy_readiness(policy, *usage)},
                                                                JsonView(policy.status)["conditions"],
                                                                policy.generation, now)}};
   model::put_time(status, "nextChange", opening.changes);

@@ -9,7 +9,7 @@ namespace refit::gate {
 model::FitCheck fit_check_of(const Ledger& ledger, const Standing& standing) {
   auto strictest = standing.policies.empty() ? model::FitCheck::Warn : model::FitCheck::Ignore;
   for (const auto& match : standing.policies) {
-    strictest = std::max(strictest, ledger.accounts()[match.account].policy->fit_check);
+    strictest = std::max(strictest, ledger.usages()[match.policy].policy->fit_check);
   }
   return strictest;
 }
@@ -39,9 +39,9 @@ std::optional<Wait> lack_of_room(const planner::Cluster& cluster, const Ledger& 
     return named_among(pods_to_move(cluster, other), alike ? filter : PodFilter());
   };
   const auto fit = placement::check_fit(cluster, unusable, node.name, pods, leaving_from);
-  if (fit.misfits.empty()) return std::nullopt;
-  const auto& [pod, reason] = fit.misfits.front();
-  const auto others = fit.misfits.size() > 1 ? fmt::format(" and {} more", fit.misfits.size() - 1) : "";
+  if (fit.unplaced.empty()) return std::nullopt;
+  const auto& [pod, reason] = fit.unplaced.front();
+  const auto others = fit.unplaced.size() > 1 ? fmt::format(" and {} more", fit.unplaced.size() - 1) : "";
   return Wait{Reason::DoesNotFit, fmt::format("pod {}{} would fit nowhere else ({})", pod, others, reason)};
 }
 

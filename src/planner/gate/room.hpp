@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "planner/gate/drain.hpp"
 #include "planner/gate/ledger.hpp"

@@ -1,6 +1,6 @@
-#include "planner/gate/stayers.hpp"
-
 #include <algorithm>
+
+#include "planner/gate/gate_pass.hpp"
 
 namespace refit::gate {
 namespace {

@@ -156,14 +156,14 @@ Fit check_fit(const planner::Cluster& cluster, const Unusable& unusable, std::st
     if (auto reason = why_unknown(board, *pod)) fit.unknown.push_back({pod->key(), std::move(*reason)});
     waiting.push_back(pod);  // Even one whose node is unknown takes up room somewhere.
   }
-  const auto misfits = place_in_turn(board, std::move(waiting), [&](const Pod& pod, const Site& site) {
+  const auto unplaced = place_in_turn(board, std::move(waiting), [&](const Pod& pod, const Site& site) {
     if (!why_unknown(board, pod)) fit.moves.push_back({pod.key(), site.node->name});
   });
-  for (const auto* pod : misfits) {
-    if (!why_unknown(board, *pod)) fit.misfits.push_back({pod->key(), explain(board, *pod)});
+  for (const auto* pod : unplaced) {
+    if (!why_unknown(board, *pod)) fit.unplaced.push_back({pod->key(), explain(board, *pod)});
   }
   if (!fit.unknown.empty() || !all_rivals_tried) fit.verdict = Verdict::Unknown;
-  if (!fit.misfits.empty()) fit.verdict = Verdict::DoesNotFit;
+  if (!fit.unplaced.empty()) fit.verdict = Verdict::DoesNotFit;
   return fit;
 }
 

@@ -35,10 +35,10 @@ struct Fit {
     bool operator==(const Problem&) const = default;
   };
 
-  // DoesNotFit if there are misfits, or else Unknown if any pod is, or if too many others await a node.
+  // DoesNotFit if any pod is unplaced, or else Unknown if any pod is, or if too many others await a node.
   Verdict verdict = Verdict::Fits;
   std::vector<Move> moves;
-  std::vector<Problem> misfits;     // "0/5 nodes: 3 lack cpu, 2 have untolerated taint x"
+  std::vector<Problem> unplaced;    // "0/5 nodes: 3 lack cpu, 2 have untolerated taint x"
   std::vector<Problem> unknown;     // "it uses the scheduler volcano"
   std::vector<std::string> pinned;  // They can only run on this node, and wait for it.
 
@@ -54,7 +54,7 @@ struct Fit {
 // scheduler's mind, devices, unbound claims) is taken to be no obstacle.
 [[nodiscard]] std::optional<std::string> best_node(const planner::Cluster& cluster, const model::Pod& pod,
                                                    const Unusable& unusable = {});
-// Why best_node() finds none, worded as for a misfit.
+// Why best_node() finds none, worded as for an unplaced pod.
 [[nodiscard]] std::string why_unschedulable(const planner::Cluster& cluster, const model::Pod& pod,
                                             const Unusable& unusable = {});
 

@@ -4,23 +4,19 @@
 
 namespace refit::steps {
 
-bool Runner::has_started_one() const {
-  return std::ranges::any_of(
-      pass_.actions, [](const auto& each) { return std::holds_alternative<planner::CreatePod>(each); });
-}
-
 std::string Runner::start(const StepSpec& spec, bool reads_first) {
   const auto& cluster = pass_.cluster;
   auto key = fmt::format("{}/{}", cluster.settings.ns, spec.name);
   const auto* old_job = spec.job ? cluster.jobs.get(key) : nullptr;
   if (old_job != nullptr && old_job->recorded && !old_job->deleting) {
-    pass_.actions.emplace_back(planner::DeleteJob{*old_job});  // It was kept for its logs.
+    pass_.actions.emplace_back(
+        planner::DeleteObject{model::Job::plural, *old_job});  // It was kept for its logs.
   } else if (old_job != nullptr || cluster.pods.get(key) != nullptr) {
     return key;
   } else if (!reads_first || pass_.freshly_read()) {
     pass_.actions.emplace_back(
-        spec.job ? planner::CreatePod{spec.name, render_job(cluster.settings, spec), model::Job::plural}
-                 : planner::CreatePod{spec.name, render_pod(cluster.settings, spec)});
+        spec.job ? planner::PutObject{model::Job::plural, render_job(cluster.settings, spec)}
+                 : planner::PutObject{"pods", render_pod(cluster.settings, spec)});
   }
   return {};
 }
@@ -44,8 +40,9 @@ std::optional<model::Wait> Runner::dry_run(const StepSpec& spec) {
 }
 
 void Runner::stop(const Step& step, std::optional<std::int64_t> grace_seconds) {
-  pass_.actions.push_back(step.job != nullptr ? planner::Action(planner::DeleteJob{step})
-                                              : planner::DeletePod{step, grace_seconds});
+  pass_.actions.push_back(step.job != nullptr
+                              ? planner::Action(planner::DeleteObject{model::Job::plural, step})
+                              : planner::DeletePod{step, grace_seconds});
 }
 
 void Runner::retire(const Step& step) {
@@ -95,7 +92,7 @@ bool Runner::awaits_mount(const Step& step) {
 std::vector<planner::Action> stop_all_on(const planner::Cluster& cluster, std::string_view node) {
   std::vector<planner::Action> actions;
   for (const auto* job : cluster.jobs_on(node)) {
-    if (!job->deleting) actions.emplace_back(planner::DeleteJob{*job});
+    if (!job->deleting) actions.emplace_back(planner::DeleteObject{model::Job::plural, *job});
   }
   for (const auto* pod : cluster.pods_on(node)) {
     if (cluster.is_step(*pod) && !pod->terminating && !pod->finished())

@@ -13,7 +13,9 @@ class Runner {
 
   // Of every kind of work.
   [[nodiscard]] const std::vector<Step>& all() const { return steps_; }
-  [[nodiscard]] bool has_started_one() const;
+  [[nodiscard]] bool has_started_one() const {
+    return std::ranges::any_of(pass_.actions, planner::starts_step);
+  }
 
   // With `reads_first`, only on a fresh read of the node. Gives the key of an old pod or Job of that name, if
   // it must wait for one to go.

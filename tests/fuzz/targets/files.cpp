@@ -93,8 +93,8 @@ bool package_config(std::string_view input) {
   for (const std::string& part : {report.config.name, report.config.version})
     require(!part.empty() && part != "." && part != ".." && !part.contains('/') && !part.contains('\0'));
   for (const auto& [mode, steps] : report.config.modes) {
-    require(mode.check || steps.empty() || !report.config.steps({mode.stage, true}).empty());
-    for (const agent::Step& step : steps) {
+    require(mode.check || steps.empty() || !report.config.scripts({mode.stage, true}).empty());
+    for (const agent::Script& step : steps) {
       require(!step.success_codes.empty() && !step.name.contains('/'));
       require(!join(step.arguments, "").contains('\0'));
       for (const auto& [name, value] : step.environment)

@@ -8,7 +8,7 @@
 #include "base/encoding.hpp"
 #include "kube/server_json.hpp"
 #include "kube/watcher.hpp"
-#include "operator/admission.hpp"
+#include "operator/webhooks.hpp"
 #include "sim/virtual_clock.hpp"
 #include "targets.hpp"
 

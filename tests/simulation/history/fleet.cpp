@@ -1,3 +1,4 @@
+#include "fixtures.hpp"
 #include "history/history.hpp"
 
 namespace refit::simulation {
@@ -16,7 +17,7 @@ void add_sick_node(Scene& scene) {
   auto options = some_node_options(scene.random);
   if (scene.sickness == Ignored) options.labels.emplace(ignore_label, "true");
   if (scene.sickness == Tainted) options.taints.push_back(yaml("{key: broken, effect: NoSchedule}"));
-  scene.world.add_node(sick_node, options);
+  sim::add_node(scene.world, sick_node, options);
   if (scene.sickness != Dead) return;
   scene.world.kubelets().power_off(sick_node);
   scene.world.run_for(45s);
@@ -59,7 +60,7 @@ void offer_node_faults(Scene& scene) {
   auto& kubelets = scene.world.kubelets();
   scene.offer("node joins", 1, [&] {
     auto name = fmt::format("new{}", scene.past.keys(kube::nodes).size());
-    scene.world.add_node(name, some_node_options(scene.random));
+    sim::add_node(scene.world, name, some_node_options(scene.random));
     return name;
   });
   offer_on_node(scene, "node dies", 2, [&](const std::string& node) {
@@ -103,7 +104,7 @@ void offer_node_faults(Scene& scene) {
       return item.first.contains('/') && item.first != control_plane_label;
     });
     scene.remove(kube::nodes, node);
-    scene.mend_later([&scene, node, labels] { scene.world.add_node(node, {.labels = labels}); }, 90s);
+    scene.mend_later([&scene, node, labels] { sim::add_node(scene.world, node, {.labels = labels}); }, 90s);
     return true;
   });
 }
@@ -119,7 +120,7 @@ void add_fleet(Scene& scene) {
     auto options = some_node_options(scene.random);
     if (nodes - index <= control_plane) options.labels.emplace(control_plane_label, "");
     if (index < 2) options.labels.emplace("disk", "local");
-    scene.world.add_node(fmt::format("n{}", index), options);
+    sim::add_node(scene.world, fmt::format("n{}", index), options);
   }
   scene.count("node stays sick", 0);
   if (scene.random.chance(20)) {

@@ -1,13 +1,14 @@
+#include "fixtures.hpp"
 #include "history/history.hpp"
 
 namespace refit::simulation {
 namespace {
 
 void add_replicas(Scene& scene, const char* name, int replicas, bool has_budget, std::string_view spec) {
-  scene.world.add_workload({.name = name,
-                            .replicas = replicas,
-                            .min_available = has_budget ? std::optional(replicas - 1) : std::nullopt,
-                            .pod_spec = yaml(spec).as_object()});
+  sim::add_workload(scene.world, {.name = name,
+                                  .replicas = replicas,
+                                  .min_available = has_budget ? std::optional(replicas - 1) : std::nullopt,
+                                  .pod_spec = yaml(spec).as_object()});
 }
 
 std::string start_protected_pod(Scene& scene) {
@@ -156,7 +157,7 @@ void add_workloads(Scene& scene) {
                  "tolerations: [{key: node.kubernetes.io/unschedulable, operator: Exists}]");
   }
   if (random.chance(15)) add_replicas(scene, "wildcard", 1, false, "tolerations: [{operator: Exists}]");
-  if (random.chance(30)) scene.world.add_daemon_set({.name = "network"});
+  if (random.chance(30)) sim::add_daemon_set(scene.world, {.name = "network"});
   if (random.chance(15)) start_protected_pod(scene);
 
   scene.offer("tenant starts a protected pod", 2, [&] { return start_protected_pod(scene); });

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "fixtures.hpp"
 #include "model/meta.hpp"
 #include "work.hpp"
 
@@ -136,20 +137,20 @@ class DaemonSetRollouts final : public Work {
     auto& world = scene_.world;
     for (const Object& node : world.list(kube::nodes)) scene_.label(node.key(), plugin_label, "yes");
     const std::string ns(stack_namespace);
-    world.add_daemon_set({.name = "driver", .ns = ns, .on_delete = true});
-    world.add_daemon_set(
-        {.name = "plugin",
-         .ns = ns,
-         .on_delete = true,
-         .pod_spec = yaml(fmt::format("nodeSelector: {{{}: 'yes'}}", plugin_label)).as_object()});
-    if (has_validator_) world.add_daemon_set({.name = "validator", .ns = ns});
-    world.add_workload(
-        {.name = "trainer",
-         .replicas = 2,
-         .min_available = scene_.random.chance(50) ? std::optional(1) : std::nullopt,
-         .pod_spec =
-             yaml("containers: [{name: app, image: app, resources: {requests: {example.com/gpu: 1}}}]")
-                 .as_object()});
+    sim::add_daemon_set(world, {.name = "driver", .ns = ns, .on_delete = true});
+    sim::add_daemon_set(
+        world, {.name = "plugin",
+                .ns = ns,
+                .on_delete = true,
+                .pod_spec = yaml(fmt::format("nodeSelector: {{{}: 'yes'}}", plugin_label)).as_object()});
+    if (has_validator_) sim::add_daemon_set(world, {.name = "validator", .ns = ns});
+    sim::add_workload(
+        world, {.name = "trainer",
+                .replicas = 2,
+                .min_available = scene_.random.chance(50) ? std::optional(1) : std::nullopt,
+                .pod_spec =
+                    yaml("containers: [{name: app, image: app, resources: {requests: {example.com/gpu: 1}}}]")
+                        .as_object()});
     world.observe([this](const sim::Change& change) { on_change(change); });
     make();
     world.clock().schedule(scene_.random.between(1s, 40s), [this] { publish("driver"); });

@@ -1,4 +1,5 @@
 #include "base/encoding.hpp"
+#include "fixtures.hpp"
 #include "work.hpp"
 
 namespace refit::simulation {
@@ -123,18 +124,18 @@ class StandbyVolumes final : public Work {
     for (const Object& node : world.list(kube::nodes)) equip(node.key());
     for (int left = scene_.random.between(1, 2); left > 0; --left) {
       const auto& disk = disks_.emplace_back(fmt::format("disk{}", left));
-      world.add_disk(disk, {{std::string(opt_in), std::to_string(most_)}});
+      sim::add_disk(world, disk, {{std::string(opt_in), std::to_string(most_)}});
       if (scene_.random.chance(30))
         scene_.patch(kube::volumes, disk, yaml("spec: {accessModes: [ReadWriteMany]}"));
       if (scene_.random.chance(20)) scene_.patch(kube::volumes, disk, yaml("spec: {volumeMode: Block}"));
-      world.add_workload({.name = disk, .pod_spec = mounting(disk)});
+      sim::add_workload(world, {.name = disk, .pod_spec = mounting(disk)});
     }
     apply();
   }
 
   void equip(const std::string& node) {
     scene_.patch(kube::nodes, node, yaml("status: {allocatable: {pods: '110'}}"), sim::Part::Status);
-    scene_.world.add_disk_driver(node, slots_);
+    sim::add_disk_driver(scene_.world, node, slots_);
   }
 
   static json::object mounting(std::string_view disk) {

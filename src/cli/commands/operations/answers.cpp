@@ -92,7 +92,7 @@ Result<Answers::Course> Answers::look() {
     last_move_ = now;
     if (!has_cause) last_calm_ = now;
   } else if (!unexplained.empty()) {
-    obstacle_ = "the command has yet to start on " + planner::some_of(unexplained, 5);
+    obstacle_ = "the command has yet to start on " + some_of(unexplained, 5);
   }
   if (now >= last_calm_ + ordinary_wait && !obstacle_.empty()) tell_of_wait(obstacle_);
   if (only_passed_over_remain(conditions, tasks, now)) return Course::GivenUp;

@@ -1,7 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/commands/operations/operation_view.hpp"
 #include "kinds/operations/workflow.hpp"
-#include "model/sparse.hpp"
 
 namespace refit::cli {
 namespace {

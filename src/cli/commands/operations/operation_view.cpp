@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "engine/kind.hpp"
 #include "kinds/operations/workflow.hpp"
 

@@ -10,8 +10,6 @@
 #include "cli/commands/skyhooks/targets.hpp"
 #include "cli/unmatched.hpp"
 #include "engine/kind.hpp"
-#include "model/sparse.hpp"
-#include "planner/core/plan.hpp"
 
 namespace refit::cli {
 namespace {
@@ -93,7 +91,7 @@ Result<> carry_out(Context& context, const operations::GroupSpec& group, std::st
   std::ranges::transform(nodes, std::back_inserter(names), &model::Node::name);
   warn_of_idle_stops(context);
   context.tell(fmt::format("{} {} ({}), with disruption {}", deed, counted(nodes.size(), "node"),
-                           planner::some_of(names, 5), model::name_of(group.disruption)));
+                           some_of(names, 5), model::name_of(group.disruption)));
   if (!TRY(context.go_ahead())) return {};
 
   Cluster* cluster = TRY(context.cluster());

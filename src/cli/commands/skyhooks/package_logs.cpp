@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/commands/skyhooks/targets.hpp"
 #include "cli/installation.hpp"

@@ -8,7 +8,6 @@
 #include "cli/commands/skyhooks/targets.hpp"
 #include "cli/unmatched.hpp"
 #include "kinds/packages/rollout.hpp"
-#include "planner/core/plan.hpp"
 #include "planner/gate/ledger.hpp"
 
 namespace refit::cli {
@@ -205,7 +204,7 @@ std::vector<Summary> summarise(Context& context, const std::vector<model::Node>&
   }
   for (const auto& [name, names] : left) {
     context.tell(fmt::format(
-        "{} no longer selects {}{}", specs.at(name)->skyhook.holder_id().text(), planner::some_of(names, 5),
+        "{} no longer selects {}{}", specs.at(name)->skyhook.holder_id().text(), some_of(names, 5),
         leavers == Leavers::Show ? "" : "; for what is left there, run: kubectl refit node status NODE"));
   }
   warn_of_idle_stops(context);

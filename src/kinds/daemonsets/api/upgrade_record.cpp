@@ -22,12 +22,12 @@ Result<std::optional<UpgradeRecord>> UpgradeRecord::of(const StringMap& annotati
   if (found == annotations.end()) return std::nullopt;
   const auto document = parse_json(found->second).value_or(nullptr);
   const JsonView value(document);
-  const auto step = model::parse_enum<UpgradeState>(value["state"].text());
-  if (value["version"].integer() != upgrade_record_version || !step || *step >= UpgradeState::Done) {
+  const auto state = model::parse_enum<UpgradeState>(value["state"].text());
+  if (value["version"].integer() != upgrade_record_version || !state || *state >= UpgradeState::Done) {
     return invalid("annotation {} is not a version {} upgrade record", found->first, upgrade_record_version);
   }
   UpgradeRecord record{.rollout_uid = value["rolloutUID"].string(),
-                       .state = *step,
+                       .state = *state,
                        .since = model::time_of(value["since"]),
                        .forced = value["forced"].boolean(),
                        .jobs_overruled = value["jobsOverruled"].boolean(),

@@ -11,7 +11,7 @@
 
 namespace refit::daemonsets {
 
-// In the order in which a node passes through them. A record never has the last: it keeps the step that
+// In the order in which a node passes through them. A record never has the last: it keeps the state that
 // failed.
 enum class UpgradeState : std::uint8_t {
   Required,

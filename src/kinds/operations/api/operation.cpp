@@ -1,6 +1,5 @@
 #include "kinds/operations/api/operation.hpp"
 
-#include "base/text.hpp"
 #include "model/choice.hpp"
 #include "model/names.hpp"
 #include "model/sparse.hpp"

@@ -4,7 +4,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "base/json.hpp"
 #include "kinds/packages/api/node_state.hpp"

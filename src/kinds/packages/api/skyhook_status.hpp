@@ -1,13 +1,11 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 
 #include "base/json.hpp"
 #include "kinds/packages/api/package_record.hpp"
-#include "model/enums.hpp"
 
 namespace refit::packages {
 

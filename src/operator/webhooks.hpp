@@ -5,7 +5,6 @@
 #include "kube/transport.hpp"
 #include "operator/http.hpp"
 
-// The answer to an AdmissionReview.
 namespace refit::op {
 
 // Has the response set one member of the object, which may exist.
@@ -22,5 +21,16 @@ inline void add_patch(json::object& response, std::string_view path, const json:
       {"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", std::move(response)}};
   return {200, to_text(review), kube::content_type::json};
 }
+
+// Answers AdmissionReviews at the webhooks' paths. What a rule needs from the cluster is read live, so
+// any replica can answer, and a policy created a moment ago counts.
+[[nodiscard]] HttpHandler admission_webhooks(kube::Transport& transport, kube::Clock& clock);
+
+inline constexpr std::string_view steering_path = "/steer-pod";
+
+// Answers the AdmissionReview of a new pod, with a preference for the nodes that have its volumes attached.
+// It never refuses one, whatever goes wrong.
+[[nodiscard]] std::unique_ptr<kube::Call> steer_pod(kube::Transport& transport, kube::Clock& clock,
+                                                    json::value review, Respond respond);
 
 }  // namespace refit::op

@@ -1,4 +1,4 @@
-#include "agent/step_program.hpp"
+#include "agent/script_program.hpp"
 
 namespace refit::agent {
 namespace {
@@ -14,22 +14,22 @@ Result<std::string> resolve_argument(std::string_view argument, const StringMap&
 
 }  // namespace
 
-Result<Program> program_for(const Step& step, const Host& host, const StringMap& environment,
+Result<Program> program_for(const Script& script, const Host& host, const StringMap& environment,
                             const std::optional<Upgrade>& upgrade) {
   const Path package =
-      step.on_host ? host.copy_directory : host.root_mount / host.copy_directory.relative_path();
-  Program program{.arguments = {(package / step.file()).string()},
+      script.on_host ? host.copy_directory : host.root_mount / host.copy_directory.relative_path();
+  Program program{.arguments = {(package / script.file()).string()},
                   .environment = environment,
                   .working_directory = package,
-                  .root = step.on_host ? nullptr : &host.container_root};
-  for (const std::string& argument : step.arguments) {
+                  .root = script.on_host ? nullptr : &host.container_root};
+  for (const std::string& argument : script.arguments) {
     program.arguments.push_back(TRY(resolve_argument(argument, environment)));
   }
-  for (const auto& [name, value] : step.environment) program.environment[name] = value;
+  for (const auto& [name, value] : script.environment) program.environment[name] = value;
   if (upgrade) {
     program.environment["PREVIOUS_VERSION"] = upgrade->previous_version;
     program.environment["CURRENT_VERSION"] = upgrade->current_version;
-    if (step.takes_versions) {
+    if (script.takes_versions) {
       program.arguments.insert(program.arguments.end(),
                                {upgrade->previous_version, upgrade->current_version});
     }

@@ -14,8 +14,9 @@ struct Upgrade {
   std::string current_version;
 };
 
-// The program, arguments, variables and place of a step. `environment` is the agent's own.
-[[nodiscard]] Result<Program> program_for(const Step& step, const Host& host, const StringMap& environment,
+// The program, arguments, variables and place of a script. `environment` is the agent's own.
+[[nodiscard]] Result<Program> program_for(const Script& script, const Host& host,
+                                          const StringMap& environment,
                                           const std::optional<Upgrade>& upgrade);
 
 }  // namespace refit::agent
