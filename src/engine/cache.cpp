@@ -65,7 +65,7 @@ void Cache::list_end(std::string_view resource_version) {
   for (const auto& [uid, version] : was_gone) {
     if (is_ahead(version)) gone_.emplace(uid, version);
   }
-  const auto place = [](const Held& object) { return std::tie(object->ns, object->name); };
+  const auto place = [](const Ptr& object) { return std::tie(object->ns, object->name); };
   std::ranges::stable_sort(listing, {}, place);
   for (const auto& object : all()) {
     if (!std::ranges::binary_search(listing, place(object), {}, place) && !is_ahead(object->resource_version))

@@ -9,7 +9,7 @@
 
 namespace refit::engine {
 
-// Keeps one store in step with a watch and with the answers to Refit's own requests, which can be ahead
+// Keeps one store in sync with a watch and with the answers to Refit's own requests, which can be ahead
 // of it. An object never goes back to an older version, and one that is gone never returns.
 class Cache : public kube::WatchSink {
  public:
@@ -30,13 +30,13 @@ class Cache : public kube::WatchSink {
   [[nodiscard]] std::string uid_of(const std::string& key) const;
 
  protected:
-  using Held = std::shared_ptr<const model::Identity>;
+  using Ptr = std::shared_ptr<const model::Identity>;
 
-  [[nodiscard]] virtual Held decode(JsonView object) const = 0;
-  [[nodiscard]] virtual Held find(const std::string& key) const = 0;
-  [[nodiscard]] virtual std::vector<Held> all() const = 0;
+  [[nodiscard]] virtual Ptr decode(JsonView object) const = 0;
+  [[nodiscard]] virtual Ptr find(const std::string& key) const = 0;
+  [[nodiscard]] virtual std::vector<Ptr> all() const = 0;
   // Null removes it.
-  virtual void store(const std::string& key, Held object) = 0;
+  virtual void store(const std::string& key, Ptr object) = 0;
 
  private:
   void list_begin() override { listing_.clear(); }
@@ -53,7 +53,7 @@ class Cache : public kube::WatchSink {
   std::function<void()> on_listed_;
   bool listed_ = false;
   std::string watched_version_;
-  std::vector<Held> listing_;
+  std::vector<Ptr> listing_;
   planner::ByName<std::string>
       gone_;  // The last version, by UID, of objects whose end the watch has yet to tell.
   std::unique_ptr<kube::Call> watch_;

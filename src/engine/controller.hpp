@@ -37,14 +37,14 @@ struct NodeDetails {
 // A kind of work. Its constructor tells the manager what to watch, and what each event queues.
 class Controller : public planner::WorkKind {
  public:
-  // Every kind has been listed.
+  // Every cache has synced.
   virtual void start() {}
   // The gate's counts, or all the nodes' reports, have changed. Queues whatever that bears on.
   virtual void requeue() {}
   // Keep its running counts of the nodes.
   virtual void count_node(const model::Node&, bool /*standing_changed*/) {}
   virtual void forget_node(const std::string& /*name*/) {}
-  // Every node has reported. It may ask for a new refresh.
+  // Called before each pass, unless some node has yet to report. It may ask for a new refresh.
   virtual void conclude() {}
 
   // The node with the kind's keys moved to where they now belong. Empty if they are there already.

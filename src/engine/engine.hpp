@@ -17,7 +17,7 @@ class Engine {
   Engine(kube::Transport& transport, kube::Clock& clock, model::Settings settings, Kinds kinds);
   ~Engine();
 
-  // Every kind has been listed.
+  // Every cache has synced.
   [[nodiscard]] bool synced() const;
   // How much is going on: one for each node in a batch, and one for each that is held.
   [[nodiscard]] std::int64_t load() const;

@@ -57,8 +57,8 @@ const model::Node* GateState::grant_on(const std::string& node) const {
   return grant == grants_.end() ? nullptr : &grant->second;
 }
 
-std::vector<gate::Queue> GateState::queues() const {
-  std::vector<gate::Queue> all;
+std::vector<gate::WaitingNodes> GateState::queues() const {
+  std::vector<gate::WaitingNodes> all;
   all.reserve(node_waits_.size());
   for (const auto& [node, wait] : node_waits_) all.push_back({wait, ledger.standing(node), {node}, 1});
   for (const auto* reconciler : manager_.reconcilers) {

@@ -32,7 +32,7 @@ class GateState {
   [[nodiscard]] const model::Node* grant_on(const std::string& node) const;
 
   // Everything that waits at the gate.
-  [[nodiscard]] std::vector<gate::Queue> queues() const;
+  [[nodiscard]] std::vector<gate::WaitingNodes> queues() const;
 
   // Each queues the nodes whose wait may be over.
   void counts_changed();

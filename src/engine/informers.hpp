@@ -48,8 +48,10 @@ class Informers {
   [[nodiscard]] const auto& caches() const { return caches_; }
   // Of two with one plural, Refit writes only to the first.
   [[nodiscard]] Cache& cache(std::string_view plural) const {
-    return **std::ranges::find(caches_, plural,
-                               [](const auto& each) { return each->query().resource.plural; });
+    const auto found =
+        std::ranges::find(caches_, plural, [](const auto& each) { return each->query().resource.plural; });
+    invariant(found != caches_.end(), "Refit writes only what it watches");
+    return **found;
   }
 
  private:
@@ -64,17 +66,17 @@ class Informers {
       if constexpr (requires { &Object::problem; }) return Object::from_json(object).problem;
       return {};
     }
-    [[nodiscard]] Held decode(JsonView object) const override {
+    [[nodiscard]] Ptr decode(JsonView object) const override {
       return std::make_shared<const Object>(Object::from_json(object));
     }
-    [[nodiscard]] Held find(const std::string& key) const override { return objects.held(key); }
-    [[nodiscard]] std::vector<Held> all() const override {
-      std::vector<Held> held;
+    [[nodiscard]] Ptr find(const std::string& key) const override { return objects.held(key); }
+    [[nodiscard]] std::vector<Ptr> all() const override {
+      std::vector<Ptr> held;
       held.reserve(objects.size());
       objects.for_each([&](const auto& object) { held.push_back(object); });
       return held;
     }
-    void store(const std::string& key, Held object) override {
+    void store(const std::string& key, Ptr object) override {
       const auto after = std::static_pointer_cast<const Object>(std::move(object));
       const auto before = objects.replace(key, after);
       if (reindex) reindex({before.get(), after.get()});

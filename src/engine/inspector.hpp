@@ -13,7 +13,7 @@ class Inspector {
     manager_.start();
   }
 
-  // Every kind has been listed.
+  // Every cache has synced.
   [[nodiscard]] bool synced() const { return manager_.informers.synced(); }
   // Plans the nodes that have changed since the last call. The result holds until the loop runs again.
   [[nodiscard]] const Manager& look();

@@ -21,7 +21,7 @@ struct ObjectKind {
 struct Kind {
   std::unique_ptr<Controller> (*make)(Manager&);
   std::vector<ObjectKind> work;          // Objects that work on nodes. An uninstall deletes these first,
-  std::vector<kube::Resource> settings;  // and those that only govern them last.
+  std::vector<kube::Resource> policies;  // and those that only govern them last.
 };
 using Kinds = std::span<const Kind>;
 

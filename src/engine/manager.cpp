@@ -22,6 +22,9 @@ void Manager::start() {
     for (const auto& [key, job] : cluster.jobs) {
       if (job->package && !job->node.empty()) nodes.add(job->node);
     }
+    for (const auto* pod : cluster.pods.in_namespace(cluster.settings.ns)) {
+      if (cluster.is_step(*pod) && !pod->node->empty()) nodes.add(pod->node);
+    }
     for (const auto& controller : controllers) controller->start();
   });
 }

@@ -53,15 +53,16 @@ json::array condition_changes(const model::Node& before, const model::Node& afte
   return changes;
 }
 
-// Returns whether the patch stores an intent, and not just conditions.
+// Returns whether the patch changes records, and not just conditions.
 bool make_patch(const model::Node& stored, planner::NodePass& pass, NodePlan& plan) {
   json::object metadata;
   model::put(metadata, "labels", map_changes(stored.labels, pass.node.labels));
   model::put(metadata, "annotations", map_changes(stored.annotations, pass.node.annotations));
   auto spec = spec_changes(stored, pass.node);
   auto conditions = condition_changes(stored, pass.node, pass.now);
-  const bool intent = !metadata.empty() || !spec.empty();
-  if (!intent && (conditions.empty() || (pass.conditions_due && !pass.reached(*pass.conditions_due))))
+  const bool changes_records = !metadata.empty() || !spec.empty();
+  if (!changes_records &&
+      (conditions.empty() || (pass.conditions_due && !pass.reached(*pass.conditions_due))))
     return false;
 
   metadata["resourceVersion"] = stored.resource_version;
@@ -70,7 +71,7 @@ bool make_patch(const model::Node& stored, planner::NodePass& pass, NodePlan& pl
   patch.to_status = spec.empty() && !conditions.empty();
   model::put(patch.body, "spec", std::move(spec));
   if (patch.to_status) object_at(patch.body, {"status"})["conditions"] = std::move(conditions);
-  return intent;
+  return changes_records;
 }
 
 }  // namespace
@@ -95,10 +96,10 @@ NodePlan plan_node(Manager& manager, const model::Node& node, const planner::Nod
   gate.decide(std::move(requests));
   NodePlan plan{.wait = gate.wait(), .refusal = gate.refusal()};
   for (const auto& [controller, work] : works) work->advance();
-  gate.close();
+  gate.write_record();
 
-  plan.stores_intent = make_patch(node, pass, plan);
-  if (plan.stores_intent) {
+  plan.changes_records = make_patch(node, pass, plan);
+  if (plan.changes_records) {
     plan.events = std::move(pass.events);
     if (memory.patch_refused) plan.write_error = memory.write_error;
   } else {

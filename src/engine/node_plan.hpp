@@ -18,16 +18,16 @@ struct NodePlan {
   std::optional<NodePatch> patch;
   model::Node intended;                  // The node once the patch is stored.
   std::vector<planner::Event> events;    // To send then.
-  std::vector<planner::Action> actions;  // Empty while there is an intent to store first.
+  std::vector<planner::Action> actions;  // Empty while there are records to store first.
   std::optional<Instant> wake_at;
   bool waits_for_fleet = false;
   bool waits_for_workloads = false;
 
   std::optional<gate::Wait> wait;
   std::optional<gate::Wait> refusal;  // What a new holder would be told.
-  // Why the server refuses the intent, if it does. No action is taken meanwhile, so no task can say so.
+  // Why the server refuses those records, if it does. No action is taken meanwhile.
   std::optional<std::string> write_error;
-  bool stores_intent = false;  // The patch has more than conditions.
+  bool changes_records = false;  // The patch has more than conditions.
 };
 
 class Manager;

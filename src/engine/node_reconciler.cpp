@@ -101,7 +101,7 @@ void NodeReconciler::reconcile(const std::string& name) {
   auto& state = states_[name];
   if (state.in_flight > 0) return;  // It is queued again when they are done.
   const auto* node = manager_.cluster.nodes.get(name);
-  if (node == nullptr) return see_off(name, state);
+  if (node == nullptr) return clean_up_deleted_node(name, state);
   auto next = plan(*node, state);
   const bool just_read = std::exchange(state.memory.read_at, std::nullopt).has_value();
   const auto now = clock_.now();
@@ -131,7 +131,7 @@ bool NodeReconciler::is_settled(std::string_view name) const {
          (found == states_.end() || (found->second.in_flight == 0 && !found->second.owes_patch));
 }
 
-void NodeReconciler::see_off(const std::string& name, State& state) {
+void NodeReconciler::clean_up_deleted_node(const std::string& name, State& state) {
   const auto actions = steps::stop_all_on(manager_.cluster, name);
   if (actions.empty()) {
     states_.erase(name);

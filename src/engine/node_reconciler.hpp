@@ -42,7 +42,7 @@ class NodeReconciler {
   [[nodiscard]] NodePlan plan(const model::Node& node, State& state);
   void plan_for_report(const std::string& name);
   void reconcile(const std::string& name);
-  void see_off(const std::string& name, State& state);
+  void clean_up_deleted_node(const std::string& name, State& state);
   void note_failed_patch(const std::string& name, State& state, const Error& error);
   void patch(State& state, NodePlan& plan);
   void act(const std::string& name, State& state, const std::vector<planner::Action>& actions,

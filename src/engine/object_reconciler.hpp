@@ -38,7 +38,7 @@ class ObjectReconciler {
   Controller& controller_;
   Keys& keys_;
   planner::ByName<State> states_;
-  planner::ByName<std::vector<gate::Queue>> queues_;
+  planner::ByName<std::vector<gate::WaitingNodes>> queues_;
   planner::ByName<planner::ByName<gate::Wait>> undrainable_;
   std::unique_ptr<kube::Call> recheck_;
   std::size_t left_in_round_ = 0;

@@ -17,7 +17,7 @@ enum class Priority : std::uint8_t {
   Backlog,  // Nodes where a refresh found something to do. They yield to nodes with news.
 };
 
-// The keys of one sort that are to be reconciled, in the order in which they came. Repeats collapse.
+// Keys that are to be reconciled, in the order in which they came. Repeats collapse.
 class Keys {
  public:
   Priority priority;
@@ -48,22 +48,22 @@ class Keys {
   planner::Names known_;
 };
 
-// All that is to be reconciled: by priority, and among equals in the order in which the sorts were made.
+// All that is to be reconciled: by priority, and among equals in the order in which the queues were made.
 struct WorkQueue {
   std::function<void()> wake = [] {};
-  std::list<Keys> sorts;
+  std::list<Keys> queues;
 
   Keys& make(Priority priority, std::function<void(const std::string&)> reconcile) {
-    const auto place = std::ranges::upper_bound(sorts, priority, {}, &Keys::priority);
-    auto& keys = *sorts.emplace(place, priority, wake);
+    const auto place = std::ranges::upper_bound(queues, priority, {}, &Keys::priority);
+    auto& keys = *queues.emplace(place, priority, wake);
     keys.reconcile = std::move(reconcile);
     return keys;
   }
   // Null if nothing may run.
   [[nodiscard]] Keys* next() {
     const auto found =
-        std::ranges::find_if(sorts, [](const Keys& each) { return each.size() > 0 && each.may_run(); });
-    return found == sorts.end() ? nullptr : &*found;
+        std::ranges::find_if(queues, [](const Keys& each) { return each.size() > 0 && each.may_run(); });
+    return found == queues.end() ? nullptr : &*found;
   }
 };
 

@@ -71,7 +71,7 @@ struct Soaking {
   Instant released;
   bool operator==(const Soaking&) const = default;
 };
-// The drain was. The record takes no share, and only delays the next.
+// The drain was given up. The record takes no share, and only delays the next.
 struct GivenUp {
   Instant retry_at;
   bool operator==(const GivenUp&) const = default;

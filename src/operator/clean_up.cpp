@@ -47,7 +47,7 @@ class Sweep {
     std::vector settings{engine::resource_of<model::MaintenancePolicy>};
     for (const auto& kind : kinds::all()) {
       for (const auto& each : kind.work) work.push_back(each.resource);
-      settings.insert(settings.end(), kind.settings.begin(), kind.settings.end());
+      settings.insert(settings.end(), kind.policies.begin(), kind.policies.end());
     }
     // The policies last, since uninstalling a package may need a reboot.
     TRY(until_nothing_is_left([&] { return delete_all(work); }));

@@ -218,6 +218,7 @@ TEST_F(WholeTruth, AnEvictedPodsVolumeIsUnmountedFirst) {
   world.patch(kube::nodes, "a", "status: {volumesInUse: null}", sim::Part::Status);
   world.run_for(1s);
   EXPECT_EQ(story("a"), "demo:apply");
+  EXPECT_EQ(metrics().histograms.at(0).count, 1) << "the drain is timed";
 }
 
 TEST_F(WholeTruth, ButNotForEver) {
@@ -225,6 +226,18 @@ TEST_F(WholeTruth, ButNotForEver) {
   world.run_for(10min);
   EXPECT_EQ(reboots(), "1");
   EXPECT_THAT(events("VolumesInUse"), HasSubstr("Warning"));
+}
+
+TEST_F(WholeTruth, AStepIsDeletedWhoseNodeWentWhileNoOperatorRan) {
+  nodes("a");
+  slow("aa-apply", 1h);
+  skyhook("packages: {aa: {}}");
+  run_to("a", "aa:apply");
+  stop();
+  world.remove(kube::nodes, "a");
+  restart();
+  world.run_for(1s);
+  EXPECT_THAT(step_pods(), testing::Each(testing::Property(&sim::Object::terminating, true)));
 }
 
 TEST_F(WholeTruth, ANodeThatDiesInItsDrainFreesItsShare) {

@@ -4,7 +4,7 @@
 
 namespace refit::kinds {
 
-// Every kind of work. An earlier one has an earlier call on the gate, and a bare name is one of the first's.
+// Every kind of work. Earlier ones ask the gate first, and `rollout status NAME` assumes the first.
 [[nodiscard]] engine::Kinds all();
 
 }  // namespace refit::kinds

@@ -14,7 +14,7 @@ Picks::Picks(const gate::ReconcileInput& input, const Rollout& rollout)
     : input_(input),
       rollout_(rollout),
       halt_(rollout.halt()),
-      admission_(input.cluster, input.ledger, input.now) {
+      rules_(input.cluster, input.ledger, input.now) {
   if (halt_) return;
   auto room = most_picks_at_once;
   std::vector<const model::Node*> candidates;
@@ -43,9 +43,9 @@ std::optional<Note> Picks::explain(const std::string& node, const NodeReport& re
   if (const auto refused = choice.refused.find(node); refused != choice.refused.end())
     return Note::of(refused->second);
   const auto& standing = input_.ledger.standing(node);
-  const auto queue = std::ranges::find(choice.queues, standing, &gate::Queue::standing);
+  const auto queue = std::ranges::find(choice.queues, standing, &gate::WaitingNodes::standing);
   if (queue != choice.queues.end()) return Note::of(queue->wait);
-  if (const auto wait = room_for(node) > 0 ? admission_.ask(standing) : std::nullopt) return Note::of(*wait);
+  if (const auto wait = room_for(node) > 0 ? rules_.ask(standing) : std::nullopt) return Note::of(*wait);
   return Note{Reason::AwaitingSlot, "other nodes go first"};
 }
 

@@ -24,7 +24,7 @@ class Picks {
   const gate::ReconcileInput& input_;
   const Rollout& rollout_;
   std::optional<Note> halt_;
-  gate::Admission admission_;
+  gate::FleetRules rules_;
 };
 
 }  // namespace refit::daemonsets

@@ -4,7 +4,7 @@
 
 #include "kinds/daemonsets/deadline.hpp"
 #include "kinds/daemonsets/validation.hpp"
-#include "planner/gate/admission.hpp"
+#include "planner/gate/fleet_rules.hpp"
 
 namespace refit::daemonsets {
 namespace {

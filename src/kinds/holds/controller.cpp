@@ -35,7 +35,7 @@ class NodeHolds final : public engine::NodeWork {
 
   bool report(const model::Node& /*node*/, const engine::NodePlan& plan) override {
     for (auto& [name, answer] : answers_) {
-      if (!plan.stores_intent) known_[name] = std::move(answer);
+      if (!plan.changes_records) known_[name] = std::move(answer);
       keys_.add(name);
     }
     return false;
@@ -142,7 +142,7 @@ class Controller final : public engine::Controller {
   [[nodiscard]] std::optional<model::Condition> readiness(const NodeHold& hold) {
     if (const auto error = model::value_of(manager_.gate.write_errors, hold.node);
         !error.empty() && !hold.granted())
-      return {{"Ready", false, "WriteRefused", std::string(error)}};
+      return {{"Ready", false, std::string(engine::write_refused_reason), std::string(error)}};
     if (!manager_.cluster.nodes.contains(hold.node))
       return {
           {"Ready", false, "NodeNotFound", fmt::format("spec.nodeName: there is no node \"{}\"", hold.node)}};

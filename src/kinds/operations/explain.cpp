@@ -18,7 +18,7 @@ class OperationExplainer {
       : input_(input),
         cluster_(input.cluster),
         objects_(objects),
-        admission_(cluster_, input.ledger, input.now),
+        rules_(cluster_, input.ledger, input.now),
         operation_(operation),
         scope_(scope) {}
 
@@ -61,8 +61,7 @@ class OperationExplainer {
     const auto hold = model::Hold::readable(node.annotations);
     const auto refusal = input_.refusals.find(node.name);
     for (const auto& known :
-         {admission_.ask(input_.ledger.standing(node.name)),
-          hold ? engine::recorded_wait(*hold) : std::nullopt,
+         {rules_.ask(input_.ledger.standing(node.name)), hold ? engine::recorded_wait(*hold) : std::nullopt,
           refusal != input_.refusals.end() ? std::optional(refusal->second) : std::nullopt}) {
       if (known && known->reason == wait.reason) keep_earliest(wait.until, known->until);
     }
@@ -141,7 +140,7 @@ class OperationExplainer {
         continue;
       // The condition's reason is that of the first queue, and this node may stand in another.
       if (const auto own =
-              type == "WaitingForGate" ? admission_.ask(input_.ledger.standing(node.name)) : std::nullopt)
+              type == "WaitingForGate" ? rules_.ask(input_.ledger.standing(node.name)) : std::nullopt)
         return engine::finding_at_gate(*own, node);
       Finding finding = told_wait({*reason, wait["message"].string()}, node);
       finding.remedy.clear();  // The message has it.
@@ -180,7 +179,7 @@ class OperationExplainer {
   const gate::ReconcileInput& input_;
   const planner::Cluster& cluster_;
   const Objects& objects_;
-  gate::Admission admission_;
+  gate::FleetRules rules_;
   const Operation& operation_;
   const engine::Scope& scope_;
   planner::ByName<Finding> findings_;

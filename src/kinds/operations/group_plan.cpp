@@ -86,7 +86,7 @@ class GroupPlanner {
     const bool drains = group_.spec.disruption == Disruption::Drain;
     gate::Picker picker(input_, drains ? std::optional(gate::Removal{}) : std::nullopt, plan_.choice);
     for (const auto& match : matching_.of(TaskState::Pending))
-      picker.claim(match.node, input_.ledger.standing(match.node));
+      picker.reserve(match.node, input_.ledger.standing(match.node));
     picker.pick(candidates, room);
     for (const auto& node : plan_.choice.picked) plan_.actions.emplace_back(render_task(group_, node));
     refused_.insert(plan_.choice.refused.begin(), plan_.choice.refused.end());

@@ -6,7 +6,7 @@
 #include "kinds/operations/manifests.hpp"
 #include "kinds/operations/versions.hpp"
 #include "kinds/operations/workflow.hpp"
-#include "planner/gate/admission.hpp"
+#include "planner/gate/fleet_rules.hpp"
 #include "planner/steps/step.hpp"
 
 namespace refit::operations {
@@ -337,7 +337,7 @@ void TaskWork::store_status() {
     patch.events = std::move(events_);
     pass_.actions.emplace_back(std::move(patch));
   } else if (new_step_) {
-    runner_.start(*new_step_);
+    runner_.start(*new_step_, false);  // The node was read when it was chosen.
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "kinds/operations/versions.hpp"
-#include "planner/gate/admission.hpp"
+#include "planner/gate/fleet_rules.hpp"
 
 namespace refit::operations {
 namespace {

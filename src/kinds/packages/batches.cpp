@@ -91,7 +91,7 @@ class BatchPicker {
   // Returns how many.
   std::int64_t pick(std::size_t compartment, std::int64_t room, bool only_held) {
     if (room <= 0) return 0;
-    if (promised_.empty()) count_claims();
+    if (promised_.empty()) count_reservations();
     const auto own_wait = [&](const gate::Lane& lane) {
       return held_by_skyhook(lane.standing)
                  ? std::nullopt
@@ -111,19 +111,19 @@ class BatchPicker {
   }
 
   // The nodes that are picked and not yet held, for this rollout and for the others.
-  void count_claims() {
+  void count_reservations() {
     promised_.resize(rollout_.compartments.size());
     for (const auto& [name, other] : all_) {
       const auto& members =
           &other == &rollout_ ? decision_.batches.members : other.skyhook->status.batches.members;
-      for (const auto& member : members) count_claim(other, member.first);
+      for (const auto& member : members) count_reservation(other, member.first);
       for (const auto& node : other.picking) {
-        if (!members.contains(node)) count_claim(other, node);
+        if (!members.contains(node)) count_reservation(other, node);
       }
     }
   }
 
-  void count_claim(const Rollout& owner, const std::string& node) {
+  void count_reservation(const Rollout& owner, const std::string& node) {
     const auto* report = owner.reports.report(node);
     if (report == nullptr || !report->can_start()) return;
     if (&owner == &rollout_) picker_.skip(node, report->lane());
@@ -132,7 +132,7 @@ class BatchPicker {
     if (!report->needs_hold || report->holder() || report->failed() ||
         (!report->trouble_reason.empty() && !is_refused))
       return;
-    picker_.claim(node, report->standing);
+    picker_.reserve(node, report->standing);
     if (&owner == &rollout_) promise(report->lane());
   }
 

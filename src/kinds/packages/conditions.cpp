@@ -9,8 +9,8 @@
 namespace refit::packages {
 namespace {
 
-using gate::Queue;
 using gate::Reason;
+using gate::WaitingNodes;
 using model::Condition;
 
 constexpr std::size_t most_names = 10;
@@ -208,10 +208,10 @@ class ConditionList {
   }
 
   void add_waiting_for_gate() {
-    std::map<std::pair<Reason, std::string>, Queue> queues;
+    std::map<std::pair<Reason, std::string>, WaitingNodes> queues;
     const auto enqueue = [&](const gate::Wait& wait, const std::vector<std::string>& names,
                              std::size_t count) {
-      auto& queue = queues.try_emplace({wait.reason, wait.cause}, Queue{wait}).first->second;
+      auto& queue = queues.try_emplace({wait.reason, wait.cause}, WaitingNodes{wait}).first->second;
       queue.nodes += count;
       for (const auto& name : names | std::views::take(most_names - queue.first_nodes.size()))
         queue.first_nodes.push_back(name);

@@ -19,7 +19,7 @@ class SkyhookExplainer {
         all_(all),
         rollout_(rollout),
         skyhook_(*rollout.skyhook),
-        admission_(input.cluster, input.ledger, input.now) {
+        rules_(input.cluster, input.ledger, input.now) {
     if (rollout.usable() && !rollout.cleaning)
       decision_ = decide_batches(input, all, rollout, skyhook_.status.batches, !skyhook_.paused());
   }
@@ -217,14 +217,14 @@ class SkyhookExplainer {
 
   [[nodiscard]] std::optional<gate::Wait> wait_in_line(const std::string& node,
                                                        const NodeReport& report) const {
-    for (const gate::Queue& queue : decision_.queues) {
+    for (const gate::WaitingNodes& queue : decision_.queues) {
       if (std::ranges::count(queue.first_nodes, node) > 0) return queue.wait;
     }
     if (!report.needs_hold) return std::nullopt;
     if (auto wait = gate::irreplaceable_pod(input_.cluster, input_.ledger, *input_.cluster.nodes.get(node),
                                             {.options = skyhook_.spec.drain}))
       return wait;
-    if (auto wait = admission_.ask(report.standing)) return wait;
+    if (auto wait = rules_.ask(report.standing)) return wait;
     if (held_by_skyhook(report.standing)) return std::nullopt;
     if (auto wait = rollout_.budget_wait(input_.ledger, report.compartment, report.standing, 0)) return wait;
     // One decision checks the fit of only so many nodes, and names fewer.
@@ -271,7 +271,7 @@ class SkyhookExplainer {
   const Rollouts& all_;
   const Rollout& rollout_;
   const Skyhook& skyhook_;
-  gate::Admission admission_;
+  gate::FleetRules rules_;
   BatchDecision decision_;
   mutable std::map<std::size_t, std::string> batches_;  // Their names, by compartment.
 };

@@ -38,7 +38,7 @@ std::optional<gate::Wait> pull_images(SkyhookPass& work, bool pulls) {
   }
   if (!wanted) return std::nullopt;
   if (pull == nullptr) {
-    work.runner.start(*wanted);
+    work.runner.start(*wanted, false);
   } else if (pull->trouble) {
     work.preflight_trouble = {*pull->trouble, work.pass.reached(pull->created + steps::start_patience)};
     return gate::Wait{gate::Reason::PullingImages, pull->trouble->text};

@@ -130,7 +130,7 @@ void NodeSkyhooks::advance() {
   if (!gate_.unreadable()) mirror_hold(gate_.hold(), pass_.node);
 }
 
-// A change to one queues them all, since its picks are claims that the others must count.
+// A change to one queues them all, since its picks are reservations that the others must count.
 bool NodeSkyhooks::report(const model::Node& node, const engine::NodePlan& /*plan*/) {
   bool changed = false;
   for (std::size_t index = 0; index < works_.size(); ++index)

@@ -20,7 +20,7 @@ void replace_member(json::object& status, std::string_view key, json::value valu
   model::put(status, key, std::move(value));
 }
 
-// The maps that repeat what the nodes say, cut down in steps until the object fits.
+// The maps that repeat what the nodes say, cut down gradually until the object fits.
 class Mirror {
  public:
   explicit Mirror(const Rollout& rollout) : rollout_(rollout) {

@@ -104,7 +104,7 @@ class Cluster {
     if constexpr (requires { reindex(before.get(), nullptr); }) reindex(before.get(), nullptr);
   }
 
-  // Keep the indexes in step with the stores. Either side may be null.
+  // Keep the indexes in sync with the stores. Either side may be null.
   void reindex(const model::Node* before, const model::Node* after);
   void reindex(const model::Pod* before, const model::Pod* after);
   void reindex(const model::Workload* before, const model::Workload* after);

@@ -30,11 +30,11 @@ using Lookup = std::unordered_map<std::string, Value, NameHash, std::equal_to<>>
 template <typename Kind>
 struct Store : ByName<std::shared_ptr<const Kind>> {
   using Object = Kind;
-  using Held = std::shared_ptr<const Kind>;
+  using Ptr = std::shared_ptr<const Kind>;
 
   [[nodiscard]] const Object* get(std::string_view key) const { return held(key).get(); }
 
-  [[nodiscard]] Held held(std::string_view key) const {
+  [[nodiscard]] Ptr held(std::string_view key) const {
     const auto found = this->find(key);
     return found == this->end() ? nullptr : found->second;
   }
@@ -67,7 +67,7 @@ struct Store : ByName<std::shared_ptr<const Kind>> {
     return objects;
   }
   // Gives what was there. Null removes it.
-  Held replace(const std::string& key, const Held& object) {
+  Ptr replace(const std::string& key, const Ptr& object) {
     auto before = std::exchange((*this)[key], object);
     if (!object) this->erase(key);
     return before;
@@ -87,12 +87,12 @@ template <typename Kind>
 class LargeStore {
  public:
   using Object = Kind;
-  using Held = std::shared_ptr<const Kind>;
+  using Ptr = std::shared_ptr<const Kind>;
 
   [[nodiscard]] std::size_t size() const { return objects_.size(); }
   [[nodiscard]] const Object* get(std::string_view key) const { return held(key).get(); }
 
-  [[nodiscard]] Held held(std::string_view key) const {
+  [[nodiscard]] Ptr held(std::string_view key) const {
     const auto found = objects_.find(place_of(key));
     return found == objects_.end() ? nullptr : *found;
   }
@@ -109,9 +109,9 @@ class LargeStore {
     return objects;
   }
 
-  Held replace(const std::string& key, const Held& object) {
+  Ptr replace(const std::string& key, const Ptr& object) {
     auto next = objects_.lower_bound(place_of(key));
-    Held before;
+    Ptr before;
     if (next != objects_.end() && place_of(*next) == place_of(key)) before = objects_.extract(next++).value();
     if (object) objects_.insert(next, object);
     return before;
@@ -121,7 +121,7 @@ class LargeStore {
   using Place = std::pair<std::string_view, std::string_view>;
 
   static Place place_of(Place place) { return place; }
-  static Place place_of(const Held& object) { return {object->ns, object->name}; }
+  static Place place_of(const Ptr& object) { return {object->ns, object->name}; }
   static Place place_of(std::string_view key) {
     const auto slash = key.find('/');
     return slash == std::string_view::npos ? Place("", key)
@@ -133,7 +133,7 @@ class LargeStore {
     bool operator()(const auto& left, const auto& right) const { return place_of(left) < place_of(right); }
   };
 
-  std::set<Held, Order> objects_;
+  std::set<Ptr, Order> objects_;
 };
 
 // A store's objects by something other than their names. Each list is in order of namespace and name.

@@ -69,7 +69,7 @@ struct Clearing {
   std::optional<Wait> await_window() {
     if (only_cordons() || holder.disturbed || hold.evicting || request.urgent || !drain->has_evictions())
       return std::nullopt;
-    auto wait = gate.admission().ask_window(gate.standing);
+    auto wait = gate.rules().ask_window(gate.standing);
     if (wait) keep_earliest(pass.wake_at, wait->until);
     return wait;
   }
@@ -109,7 +109,7 @@ struct Clearing {
   std::optional<Wait> await_control_plane() {
     if (gate.standing.control_plane.empty() || has_gone_down()) return std::nullopt;
     pass.waits_for_fleet = true;
-    return gate.admission().ask_control_plane(gate.standing);
+    return gate.rules().ask_control_plane(gate.standing);
   }
 
   // On an unreachable node, here and below, nothing would ever be seen to stop.
@@ -129,7 +129,7 @@ struct Clearing {
 };
 
 // What the gate does while a stage has a reason to wait. Only the last two count toward giving up.
-enum class Meanwhile : std::uint8_t { Wait, Withdraw, WaitInTime, Evict };
+enum class Meanwhile : std::uint8_t { Wait, Withdraw, WaitUntilTimeout, Evict };
 
 struct DrainStage {
   std::optional<Wait> (Clearing::*wait)();
@@ -139,8 +139,8 @@ struct DrainStage {
 constexpr std::array drain_stages{
     DrainStage{&Clearing::await_other_tools, Meanwhile::Wait},
     DrainStage{&Clearing::confirm_new_grant, Meanwhile::Withdraw},
-    DrainStage{&Clearing::await_protected_pods, Meanwhile::WaitInTime},
-    DrainStage{&Clearing::await_window, Meanwhile::WaitInTime},
+    DrainStage{&Clearing::await_protected_pods, Meanwhile::WaitUntilTimeout},
+    DrainStage{&Clearing::await_window, Meanwhile::WaitUntilTimeout},
     DrainStage{&Clearing::confirm_old_grant, Meanwhile::Withdraw},
     DrainStage{&Clearing::prepare_moves, Meanwhile::Wait},
     DrainStage{&Clearing::await_evictions, Meanwhile::Evict},

@@ -10,7 +10,7 @@
 
 namespace refit::gate {
 
-using Pods = std::vector<const model::Pod*>;
+using planner::Pods;
 // The pods that a holder wants gone. Empty names them all.
 using PodFilter = std::function<bool(const model::Pod&)>;
 

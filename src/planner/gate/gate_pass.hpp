@@ -1,8 +1,8 @@
 #pragma once
 
-// What the parts of the gate share in a pass over one node. Kinds of work see only node_gate.hpp.
+// What the parts of the gate share in a pass over one node. Kinds of work go through NodeGate.
 
-#include "planner/gate/admission.hpp"
+#include "planner/gate/fleet_rules.hpp"
 #include "planner/gate/request.hpp"
 
 namespace refit::gate {
@@ -25,7 +25,7 @@ struct GatePass {
   // Both may be null.
   [[nodiscard]] const HoldRequest* request_of(const HolderId& id) const;
   [[nodiscard]] Holder* turn();
-  [[nodiscard]] Admission admission() const { return {pass.cluster, ledger, pass.now}; }
+  [[nodiscard]] FleetRules rules() const { return {pass.cluster, ledger, pass.now}; }
   // Records hold whole seconds, and a plan must not change just because it was stored.
   [[nodiscard]] Instant this_second() const { return std::chrono::floor<std::chrono::seconds>(pass.now); }
   // Answers the holder, and notes the wait in the record.

@@ -52,7 +52,7 @@ std::optional<Wait> refusal(const GatePass& gate) {
 }
 
 std::optional<Wait> judge(GatePass& gate, const HoldRequest& request) {
-  auto admission = gate.admission();
+  auto admission = gate.rules();
   // The node may count by a grant that failed, or as it soaks. But the fleet may have changed since.
   const auto standing = gate.open() ? gate.standing : admission.take_back(gate.standing);
   const bool is_guest = request.lender && gate.holds(*request.lender);
@@ -69,7 +69,7 @@ std::optional<Wait> judge(GatePass& gate, const HoldRequest& request) {
 // does comes only once the hold, as stored, fits beside all the others. So of two leaders' grants of the last
 // share, however late either lands, at most one is used.
 std::optional<Wait> judge_again(const GatePass& gate, const HoldRequest& request) {
-  auto admission = gate.admission();
+  auto admission = gate.rules();
   const auto unheld = admission.take_back(gate.standing);
   if (std::ranges::any_of(gate.requests,
                           [&](const HoldRequest& each) { return each.urgent && gate.holds(each.id); }))

@@ -102,6 +102,10 @@ Answer NodeGate::answer(const HolderId& id) const {
 }
 
 std::optional<Wait> NodeGate::wait() const {
+  const auto in_turn = holders();
+  if (auto first = in_turn.empty() ? std::nullopt : answer(in_turn.front()).wait;
+      first && first->reason != Reason::AwaitingTurn)
+    return first;
   for (const auto& [id, answer] : gate_.answers) {
     if (answer.wait && answer.wait->reason != Reason::AwaitingTurn) return answer.wait;
   }
@@ -138,7 +142,7 @@ void NodeGate::cordon_for_admin() {
   if (open()) gate_.hold->foreign_cordon = true;
 }
 
-void NodeGate::close() {
+void NodeGate::write_record() {
   if (unreadable()) return;
   auto& annotations = gate_.pass.node.annotations;
   if (!open()) planner::forget_ready_pods(gate_.pass);

@@ -5,7 +5,7 @@
 namespace refit::gate {
 
 // The gate's part in a pass over one node. It alone cordons, evicts and uncordons.
-// Call decide() once, then start what the answers allow, then close().
+// Call decide() once, then start what the answers allow, then write_record().
 class NodeGate {
  public:
   NodeGate(planner::NodePass& pass, const Ledger& ledger);
@@ -46,7 +46,7 @@ class NodeGate {
   void restart_drain();
 
   // Writes the record and its conditions into the pass.
-  void close();
+  void write_record();
 
  private:
   void keep_cordon();

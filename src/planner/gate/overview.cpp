@@ -35,7 +35,7 @@ std::string_view state_of(const model::Node& node, const Standing& standing) {
 }  // namespace
 
 PolicyStatus render_policy_status(const Ledger& ledger, const model::MaintenancePolicy& policy,
-                                  const std::vector<Queue>& queues, Instant now) {
+                                  const std::vector<WaitingNodes>& queues, Instant now) {
   const auto& usages = ledger.usages();
   const auto usage =
       std::ranges::find(usages, policy.name, [](const PolicyUsage& each) { return each.policy->name; });
@@ -71,7 +71,7 @@ PolicyStatus render_policy_status(const Ledger& ledger, const model::Maintenance
 }
 
 std::vector<model::Gauge> gauges(const planner::Cluster& cluster, const Ledger& ledger,
-                                 const std::vector<Queue>& queues) {
+                                 const std::vector<WaitingNodes>& queues) {
   std::map<std::string_view, std::int64_t> states{
       {"held", 0}, {"not_ready", 0}, {"cordoned", 0}, {"in_service", 0}};
   for (const auto& [name, node] : cluster.nodes) ++states[state_of(*node, ledger.standing(name))];
@@ -107,7 +107,9 @@ void Timings::note(const model::Node& before, const model::Node& after, Instant 
   if (!next || !next->cordons() || next->holders.empty()) {
     out_of_service_.observe(seconds_since(old->since));
   } else if (const auto began = old->holders.front().evicting_since;
-             began && !next->waiting && !next->holders.front().done) {
+             began && !next->holders.front().done &&
+             (!next->waiting || next->waits_for(Reason::VolumesInUse) ||
+              next->waits_for(Reason::ControlPlane))) {
     drain_.observe(seconds_since(*began));
   }
 }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "model/metric.hpp"
-#include "planner/gate/admission.hpp"
+#include "planner/gate/fleet_rules.hpp"
 
 // The state of the gate, as policies and metrics show it.
 namespace refit::gate {
@@ -15,10 +15,10 @@ struct PolicyStatus {
 };
 
 [[nodiscard]] PolicyStatus render_policy_status(const Ledger& ledger, const model::MaintenancePolicy& policy,
-                                                const std::vector<Queue>& queues, Instant now);
+                                                const std::vector<WaitingNodes>& queues, Instant now);
 
 [[nodiscard]] std::vector<model::Gauge> gauges(const planner::Cluster& cluster, const Ledger& ledger,
-                                               const std::vector<Queue>& queues);
+                                               const std::vector<WaitingNodes>& queues);
 
 // How long drains and holds took, from the changes to nodes' records.
 class Timings {

@@ -32,9 +32,9 @@ std::optional<Wait> ReconcileInput::refusal(const model::Node& node) const {
   return binds ? std::optional(known->second) : std::nullopt;
 }
 
-void Picker::claim(const std::string& node, const Standing& standing) {
-  claimed_.insert(node);
-  admission_.claim(standing);
+void Picker::reserve(const std::string& node, const Standing& standing) {
+  reserved_nodes_.insert(node);
+  rules_.reserve(standing);
 }
 
 void Picker::skip(const std::string& node, const Lane& lane) {
@@ -50,20 +50,20 @@ void Picker::pick(const std::vector<const model::Node*>& in_order, std::int64_t 
 
 std::int64_t Picker::pick(const Candidates& candidates, const Limits& limits) {
   const auto ask = [&](const Lane& lane) {
-    auto wait = lane.needs_hold ? admission_.ask(lane.standing) : std::nullopt;
+    auto wait = lane.needs_hold ? rules_.ask(lane.standing) : std::nullopt;
     return wait || !lane.needs_hold ? wait : limits.own_wait(lane);
   };
   std::int64_t taken = 0;
   const auto take = [&](const Lane& lane, const std::string& node) {
     choice_.picked.push_back(node);
     skip(node, lane);
-    if (lane.needs_hold) claim(node, lane.standing);
+    if (lane.needs_hold) reserve(node, lane.standing);
     limits.on_pick(node, lane);
     ++taken;
   };
   const auto precedence = [&](const Cursor& cursor) {
     const auto& standing = cursor.lane->standing;
-    const bool elsewhere = cursor.lane->needs_hold && !admission_.in_last_domain(standing);
+    const bool elsewhere = cursor.lane->needs_hold && !rules_.in_last_domain(standing);
     return std::tuple(!standing.held, cursor.next->given_up, elsewhere, *cursor.next);
   };
   std::vector<Cursor> cursors;
@@ -126,8 +126,9 @@ Picker::Turn Picker::turn_by_fit(const model::Node& node, bool required, const W
     choice_.cut_short = choice_.cut_short || (required && !choice_.undrainable.empty());
     return choice_.cut_short ? Turn::Never : Turn::Last;
   }
-  const auto wait =
-      known != nullptr ? *known : lack_of_room(input_.cluster, input_.ledger, node, claimed_, removal_->only);
+  const auto wait = known != nullptr
+                        ? *known
+                        : lack_of_room(input_.cluster, input_.ledger, node, reserved_nodes_, removal_->only);
   if (!wait) return Turn::Now;
   if (known == nullptr) choice_.undrainable.emplace(node.name, *wait);
   if (required) choice_.refused.emplace(node.name, *wait);
@@ -136,7 +137,8 @@ Picker::Turn Picker::turn_by_fit(const model::Node& node, bool required, const W
 
 void Picker::note_queue(const Cursor& cursor, Wait wait) {
   constexpr std::size_t most_named = 10;
-  Queue queue{std::move(wait), cursor.lane->standing, {}, cursor.all->size() - skipped_in_[*cursor.lane]};
+  WaitingNodes queue{
+      std::move(wait), cursor.lane->standing, {}, cursor.all->size() - skipped_in_[*cursor.lane]};
   for (auto next = cursor.next; next != cursor.all->end() && queue.first_nodes.size() < most_named; ++next) {
     if (!skipped_.contains(next->node)) queue.first_nodes.push_back(next->node);
   }

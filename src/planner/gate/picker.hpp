@@ -1,7 +1,7 @@
 #pragma once
 
-#include "planner/gate/admission.hpp"
 #include "planner/gate/drain.hpp"
+#include "planner/gate/fleet_rules.hpp"
 
 namespace refit::gate {
 
@@ -22,7 +22,7 @@ struct ReconcileInput {
 
 // A node that could be picked. The least goes first.
 struct Candidate {
-  bool given_up = false;  // Its last drain was.
+  bool given_up = false;  // Its last drain was given up.
   std::size_t rank = 0;   // In the kind's own order.
   Instant created;
   std::string node;
@@ -42,7 +42,7 @@ using Candidates = std::map<Lane, std::set<Candidate>>;
 
 struct Choice {
   std::vector<std::string> picked;
-  std::vector<Queue> queues;          // Nodes that would be picked, but for the fleet's rules.
+  std::vector<WaitingNodes> queues;   // Nodes that would be picked, but for the fleet's rules.
   planner::ByName<Wait> refused;      // Nodes that would be, but for their pods.
   planner::ByName<Wait> undrainable;  // Newly found, whether that refuses them or only puts them last.
   bool cut_short = false;             // More nodes await a fit check than one choice makes.
@@ -64,12 +64,12 @@ class Picker {
   // `removal` is empty for work that moves no pod. What is found goes into `choice`.
   Picker(const ReconcileInput& input, std::optional<Removal> removal, Choice& choice)
       : input_(input),
-        admission_(input.cluster, input.ledger, input.now),
+        rules_(input.cluster, input.ledger, input.now),
         removal_(std::move(removal)),
         choice_(choice) {}
 
   // For a node that any object has picked before, and that may not be held yet.
-  void claim(const std::string& node, const Standing& standing);
+  void reserve(const std::string& node, const Standing& standing);
   // For a candidate that this object has picked before.
   void skip(const std::string& node, const Lane& lane);
 
@@ -91,10 +91,10 @@ class Picker {
   void note_queue(const Cursor& cursor, Wait wait);
 
   const ReconcileInput& input_;
-  Admission admission_;
+  FleetRules rules_;
   std::optional<Removal> removal_;
   Choice& choice_;
-  planner::Names claimed_;
+  planner::Names reserved_nodes_;
   planner::Names skipped_;
   std::map<Lane, std::size_t> skipped_in_;
   std::int64_t fit_checks_ = 0;

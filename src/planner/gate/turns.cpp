@@ -26,7 +26,7 @@ void obey_stops(GatePass& gate) {
     for (const auto* policy : gate.policies) {
       for (const auto& blackout : policy->schedule.blackouts) std::ignore = gate.pass.reached(blackout.from);
     }
-    const auto stop = gate.admission().ask_stop(gate.standing);
+    const auto stop = gate.rules().ask_stop(gate.standing);
     if (!stop) return;
     gate.pass.warn(holder.id, "GrantWithdrawn", "it is given back before the work began, as " + stop->cause);
     holder.done = true;

@@ -17,9 +17,9 @@ class Runner {
     return std::ranges::any_of(pass_.actions, planner::starts_step);
   }
 
-  // With `reads_first`, only on a fresh read of the node. Gives the key of an old pod or Job of that name, if
-  // it must wait for one to go.
-  std::string start(const StepSpec& spec, bool reads_first = false);
+  // `reads_first` is a must for a hold's first step, and for any that restarts something: the cache may lack
+  // a pod or an uncordon. Gives the key of an old pod or Job of that name, if it must wait for one to go.
+  std::string start(const StepSpec& spec, bool reads_first);
   // Has the server try its pod as a dry run. Pod Security, a quota or a webhook would otherwise refuse it
   // only once the node was drained. Empty once it is known to pass.
   [[nodiscard]] std::optional<model::Wait> dry_run(const StepSpec& spec);

@@ -13,7 +13,7 @@ constexpr std::int64_t least_signal_exit = 128;
 constexpr std::int64_t most_kills_by_reboot = 4;
 constexpr std::string_view deadline_exceeded = "DeadlineExceeded";
 constexpr std::string_view out_of_time =
-    "it ran out of time: mend the step, or raise the package's stageTimeout";
+    "it ran out of time: mend the package, or raise the package's stageTimeout";
 
 // A container's last words. The first line says what failed and the last ones why, so it is the middle that
 // goes.

@@ -1,6 +1,7 @@
 #pragma once
 
-// A step is one thing that Refit runs on a host: a package's stage, an image pull, or a command.
+// A step is one thing that Refit runs on a host: a package's stage, an interrupt, an image pull, or a
+// command.
 
 #include <span>
 #include <variant>

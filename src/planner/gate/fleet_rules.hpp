@@ -9,19 +9,19 @@
 namespace refit::gate {
 
 // Nodes that wait for one and the same thing.
-struct Queue {
+struct WaitingNodes {
   Wait wait;
   Standing standing;
   std::vector<std::string> first_nodes;
   std::size_t nodes = 0;
 
-  bool operator==(const Queue&) const = default;
+  bool operator==(const WaitingNodes&) const = default;
 };
 
-// Answers whether the fleet can spare one more node, counting the claims made so far as granted.
-class Admission {
+// Answers whether the fleet can spare one more node, counting the reservations made so far as granted.
+class FleetRules {
  public:
-  Admission(const planner::Cluster& cluster, const Ledger& ledger, Instant now);
+  FleetRules(const planner::Cluster& cluster, const Ledger& ledger, Instant now);
 
   // Empty if a hold may begin, or be joined, on a node of this standing.
   [[nodiscard]] std::optional<Wait> ask(const Standing& standing) const;
@@ -32,7 +32,7 @@ class Admission {
   // The rule that even an urgent request obeys. Another node may have fallen ill since a hold began, so it
   // is asked of those that join one too.
   [[nodiscard]] std::optional<Wait> ask_control_plane(const Standing& standing) const;
-  void claim(const Standing& standing);
+  void reserve(const Standing& standing);
   // Stops counting a node's own hold, and gives the standing with which to ask for it anew.
   [[nodiscard]] Standing take_back(Standing standing);
 
@@ -40,7 +40,7 @@ class Admission {
   [[nodiscard]] bool in_last_domain(const Standing& standing) const;
 
  private:
-  struct Claims {
+  struct Reserved {
     std::int64_t nodes = 0;
     planner::Names domains;
     std::optional<std::string> domain_taken_back;
@@ -54,13 +54,13 @@ class Admission {
   const planner::Cluster& cluster_;
   const Ledger& ledger_;
   Instant now_;
-  std::vector<Claims> claims_;  // By policy.
+  std::vector<Reserved> reserved_;  // By policy.
   std::string claimed_control_plane_;
 };
 
 // Why no work of any kind should start on the node, if there is a reason.
 [[nodiscard]] std::optional<Wait> unfit_for_work(const model::Node& node, bool tolerates_not_ready);
-// Why no step or command can run there. The architectures of an agent that the work brings are not known.
+// Why no step can run there. The architectures of an agent that the work brings are not known.
 [[nodiscard]] std::optional<Wait> unfit_for_agent(const model::Settings& settings, const model::Node& node,
                                                   bool has_own_agent = false);
 // The one rule of a policy's that binds work with no hold too.

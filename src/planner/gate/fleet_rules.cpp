@@ -1,4 +1,4 @@
-#include "planner/gate/admission.hpp"
+#include "planner/gate/fleet_rules.hpp"
 
 #include <algorithm>
 
@@ -15,16 +15,16 @@ std::vector<std::string> first_names(const planner::Names& names, std::size_t mo
 
 }  // namespace
 
-Admission::Admission(const planner::Cluster& cluster, const Ledger& ledger, Instant now)
-    : cluster_(cluster), ledger_(ledger), now_(now), claims_(ledger.usages().size()) {}
+FleetRules::FleetRules(const planner::Cluster& cluster, const Ledger& ledger, Instant now)
+    : cluster_(cluster), ledger_(ledger), now_(now), reserved_(ledger.usages().size()) {}
 
-std::optional<Wait> Admission::ask(const Standing& standing) const {
+std::optional<Wait> FleetRules::ask(const Standing& standing) const {
   if (auto wait = ask_stop(standing)) return wait;
   if (auto wait = ask_window(standing)) return wait;
   return ask_room(standing);
 }
 
-std::optional<Wait> Admission::ask_stop(const Standing& standing) const {
+std::optional<Wait> FleetRules::ask_stop(const Standing& standing) const {
   if (auto wait = pause_of(ledger_, standing)) return wait;
   for (const auto& match : standing.counted_by()) {
     const auto& policy = *ledger_.usages()[match.policy].policy;
@@ -39,14 +39,14 @@ std::optional<Wait> Admission::ask_stop(const Standing& standing) const {
   return std::nullopt;
 }
 
-std::optional<Wait> Admission::ask_window(const Standing& standing) const {
+std::optional<Wait> FleetRules::ask_window(const Standing& standing) const {
   for (const auto& match : standing.counted_by()) {
     if (auto wait = ask_schedule(match.policy)) return wait;
   }
   return std::nullopt;
 }
 
-std::optional<Wait> Admission::ask_room(const Standing& standing) const {
+std::optional<Wait> FleetRules::ask_room(const Standing& standing) const {
   for (const auto& match : standing.counted_by()) {
     if (auto wait = ask_budget(match, standing)) return wait;
     if (auto wait = standing.held ? std::nullopt : ask_domain(match)) return wait;
@@ -54,9 +54,9 @@ std::optional<Wait> Admission::ask_room(const Standing& standing) const {
   return ask_control_plane(standing);
 }
 
-std::optional<Wait> Admission::ask_schedule(std::size_t index) const {
+std::optional<Wait> FleetRules::ask_schedule(std::size_t index) const {
   const auto& policy = *ledger_.usages()[index].policy;
-  auto& opening = claims_[index].opening;
+  auto& opening = reserved_[index].opening;
   if (!opening) opening = policy.schedule.at(now_);
   if (opening->open) return std::nullopt;
 
@@ -74,12 +74,12 @@ std::optional<Wait> Admission::ask_schedule(std::size_t index) const {
               opening->changes};
 }
 
-std::optional<Wait> Admission::ask_budget(const PolicyMatch& match, const Standing& standing) const {
+std::optional<Wait> FleetRules::ask_budget(const PolicyMatch& match, const Standing& standing) const {
   const auto& usage = ledger_.usages()[match.policy];
   const auto& policy = *usage.policy;
   if (!policy.max_unavailable) return std::nullopt;
   const auto most = policy.max_unavailable->ceiling(usage.selected);
-  const auto promised = claims_[match.policy].nodes;
+  const auto promised = reserved_[match.policy].nodes;
   if (standing.unavailable() || std::ssize(usage.unavailable) + promised < most) return std::nullopt;
 
   auto cause = fmt::format("MaintenancePolicy {} allows {} unavailable", policy.name, most);
@@ -94,13 +94,13 @@ std::optional<Wait> Admission::ask_budget(const PolicyMatch& match, const Standi
   return Wait{Reason::BudgetUsed, std::move(cause)};
 }
 
-std::optional<Wait> Admission::ask_domain(const PolicyMatch& match) const {
+std::optional<Wait> FleetRules::ask_domain(const PolicyMatch& match) const {
   const auto& usage = ledger_.usages()[match.policy];
   const auto& policy = *usage.policy;
   if (policy.topology_key.empty()) return std::nullopt;
-  auto domains = claims_[match.policy].domains;
+  auto domains = reserved_[match.policy].domains;
   for (const auto& [domain, nodes] : usage.held_domains) {
-    if (nodes > 1 || domain != claims_[match.policy].domain_taken_back) domains.insert(domain);
+    if (nodes > 1 || domain != reserved_[match.policy].domain_taken_back) domains.insert(domain);
   }
   // An urgent hold can have opened a domain too many. Other work does not follow it there.
   if (std::ssize(domains) + (domains.contains(match.domain) ? 0 : 1) <= policy.max_domains)
@@ -112,7 +112,7 @@ std::optional<Wait> Admission::ask_domain(const PolicyMatch& match) const {
                           policy.max_domains, policy.topology_key, some_of(names, 5))};
 }
 
-std::optional<Wait> Admission::ask_control_plane(const Standing& standing) const {
+std::optional<Wait> FleetRules::ask_control_plane(const Standing& standing) const {
   if (standing.control_plane.empty()) return std::nullopt;
   for (const auto& name : ledger_.control_plane()) {
     if (name == standing.control_plane) continue;
@@ -124,25 +124,25 @@ std::optional<Wait> Admission::ask_control_plane(const Standing& standing) const
   return fault.empty() ? std::nullopt : std::optional(Wait{Reason::ControlPlane, std::move(fault)});
 }
 
-void Admission::claim(const Standing& standing) {
+void FleetRules::reserve(const Standing& standing) {
   if (standing.held) return;
   if (!standing.control_plane.empty()) claimed_control_plane_ = standing.control_plane;
   for (const auto& [policy, domain] : standing.counted_by()) {
-    claims_[policy].nodes += standing.unavailable() ? 0 : 1;
-    claims_[policy].domains.insert(domain);
+    reserved_[policy].nodes += standing.unavailable() ? 0 : 1;
+    reserved_[policy].domains.insert(domain);
   }
 }
 
-Standing Admission::take_back(Standing standing) {
+Standing FleetRules::take_back(Standing standing) {
   if (!std::exchange(standing.held, false)) return standing;
   for (const auto& [policy, domain] : standing.policies) {
-    claims_[policy].nodes -= standing.out_of_service ? 0 : 1;
-    claims_[policy].domain_taken_back = domain;
+    reserved_[policy].nodes -= standing.out_of_service ? 0 : 1;
+    reserved_[policy].domain_taken_back = domain;
   }
   return standing;
 }
 
-bool Admission::in_last_domain(const Standing& standing) const {
+bool FleetRules::in_last_domain(const Standing& standing) const {
   return std::ranges::all_of(standing.policies, [&](const PolicyMatch& match) {
     const auto& last = ledger_.usages()[match.policy].last_domain;
     return !last || *last == match.domain;
