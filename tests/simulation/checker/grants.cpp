@@ -144,7 +144,8 @@ class Checker::Admission {
 void Checker::check_grant(const sim::Change& change, const Record& before, const Holder& holder) {
   const std::string& name = change.after.key();
   auto& standing = nodes_[name].grant;
-  const bool joins = before.takes_share;
+  // Of two that come in one write, the second joins the first.
+  const bool joins = before.takes_share || Record(change.after).holders.front().uid != holder.uid;
   const Grant grant{.sending = scene_.arriving,
                     .node = change.before,
                     .skips_policies = work_of(holder).terms(holder).skips_policies,
