@@ -87,6 +87,12 @@ TEST_F(Trouble, APodThatTheServerRefusesIsNamed) {
   EXPECT_EQ(statuses(), "complete");
 }
 
+TEST_F(Trouble, ANodeSaysWhichReleasesFormatItsStateHas) {
+  skyhook("packages: {aa: {}}");
+  settle();
+  EXPECT_EQ(world.node("a").annotation(api.node_release("demo")), api.stand_in_release);
+}
+
 TEST_F(Trouble, ARefusedPodIsNoConcernOfAnotherSkyhook) {
   skyhook("packages: {aa: {}}", "done");
   settle();

@@ -117,6 +117,7 @@ void store_status(SkyhookPass& work, Status status) {
   const auto& name = work.skyhook.name;
   node.labels[work.api.node_status(name)] = node.annotations[work.api.node_status(name)] =
       model::name_of(status);
+  node.annotations.try_emplace(work.api.node_release(name), work.api.stand_in_release);
 
   const bool erroring = std::ranges::any_of(work.skyhook.spec.packages, [&](const auto& item) {
     const auto* entry = work.progress.entry(item.second);
