@@ -14,8 +14,9 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/include/cli/definitions.inc CONTENT 
 # CLI11 takes longer to compile than all the commands do, so its one user is compiled alone and unoptimised.
 set_source_files_properties(command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
 
-# Apart, so that a change to a kind's header recompiles no other part of `plan`.
-set_source_files_properties(forecast/kinds.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# Apart, so that a change to a kind's header recompiles none of their neighbours.
+set_source_files_properties(forecast/kinds.cpp commands/node_hold.cpp commands/operations/operation_answer.cpp commands/operations/run.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(kubectl-refit main.cpp)
 target_link_libraries(kubectl-refit PRIVATE refit_cli refit_shared_libraries)
