@@ -23,6 +23,8 @@ Result<std::vector<std::string>> read_services(JsonView list) {
   return list.strings();
 }
 
+}  // namespace
+
 Result<Interrupt> parse_interrupt(std::string_view data) {
   const std::string text = TRY(base64_decode(data));
   const json::value document = TRY(parse_json(text));
@@ -39,8 +41,6 @@ Result<Interrupt> parse_interrupt(std::string_view data) {
   return interrupt;
 }
 
-}  // namespace
-
 std::string_view name_of(Interrupt::Type type) { return interrupt_names.at(std::to_underlying(type)); }
 
 Result<Invocation> parse_invocation(std::span<const std::string_view> arguments) {
@@ -48,7 +48,7 @@ Result<Invocation> parse_invocation(std::span<const std::string_view> arguments)
   const std::string_view verb = arguments.front();
   const auto mode = parse_mode(verb);
   if (!mode && verb != "interrupt") {
-    return invalid(R"(unknown mode "{}"; use command, interrupt, or {})", verb, known_modes);
+    return invalid(R"(unknown mode "{}"; use command, interrupt, visit, or {})", verb, known_modes);
   }
   const std::size_t paths = arguments.size() - std::min<std::size_t>(arguments.size(), mode ? 1 : 2);
   if (paths != 1 && paths != 2) return invalid("{}", usage);

@@ -20,6 +20,8 @@ struct Interrupt {
 // As in the operator's request and in the names of flags and logs: "node_restart".
 [[nodiscard]] std::string_view name_of(Interrupt::Type type);
 
+[[nodiscard]] Result<Interrupt> parse_interrupt(std::string_view data);
+
 // The command line.
 struct Invocation {
   std::variant<Mode, Interrupt> task;
@@ -29,7 +31,7 @@ struct Invocation {
 
 inline constexpr std::string_view usage =
     "usage: refit-agent MODE [ROOT_MOUNT] COPY_DIR | interrupt [ROOT_MOUNT] COPY_DIR DATA | command "
-    "ROOT_MOUNT REQUEST | copy TARGET [SOURCE] | --version";
+    "ROOT_MOUNT REQUEST | visit ROOT_MOUNT COPY_DIR PART | copy TARGET [SOURCE] | --version";
 
 [[nodiscard]] Result<Invocation> parse_invocation(std::span<const std::string_view> arguments);
 

@@ -8,8 +8,10 @@
 #include "agent/output.hpp"
 #include "agent/signals.hpp"
 #include "agent/stage.hpp"
+#include "agent/visit.hpp"
 #include "base/release.hpp"
 #include "base/text.hpp"
+#include "base/visit.hpp"
 
 namespace refit::agent {
 namespace {
@@ -43,6 +45,8 @@ int main(int argc, char** argv) {
     termination_log.write_verbatim(answer.text());
     return answer.outcome == refit::host::Outcome::Succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
   }
+  if (!arguments.empty() && arguments.front() == refit::visit::verb)
+    return serve_part(std::span(arguments).subspan(1), termination_log);
   const auto result = run_agent(arguments);
   if (result) return EXIT_SUCCESS;
   termination_log.write(result.error().message);

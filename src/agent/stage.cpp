@@ -45,6 +45,14 @@ Result<> require_config_files(const Config& config, const Path& package) {
                  join(missing, ", "));
 }
 
+Result<> require_exec_mount(const Path& file) {
+  if (!is_mounted_noexec(file)) return {};
+  return invalid(
+      "{} is on a file system that is mounted noexec; mount it with exec, or set the operator's "
+      "COPY_DIR_ROOT to a folder on another",
+      file.string());
+}
+
 // Many published packages ship their scripts without the permission.
 Result<> make_executable(const Path& package, const Path& file) {
   if (!TRY(is_part_of(package, file))) return {};
@@ -202,12 +210,7 @@ class ModeRun {
   Result<Ending> start_script(const Script& script) const {
     const Program program = TRY(program_for(script, host_, settings_.environment, upgrade_));
     const Path file = host_.copy_directory / script.file();
-    if (is_mounted_noexec(file)) {
-      return invalid(
-          "{} is on a file system that is mounted noexec; mount it with exec, or set the operator's "
-          "COPY_DIR_ROOT to a folder on another",
-          file.string());
-    }
+    TRY(require_exec_mount(file));
     TRY(make_executable(host_.copy_directory, file));
     RunLog log = TRY(RunLog::create(settings_, below_package(script.path)));
     return run_logged(program, log);
@@ -238,6 +241,14 @@ class ModeRun {
 };
 
 }  // namespace
+
+Result<> validate_package(const Host& host, bool to_install) {
+  const Config config = TRY(load_config(host.copy_directory));
+  TRY(require_exec_mount(host.copy_directory / "config.json"));
+  if (!to_install) return {};
+  TRY(has_root_dir(host.copy_directory));
+  return require_config_files(config, host.copy_directory);
+}
 
 Result<> run_mode(Mode mode, const Host& host, const Settings& settings) {
   const Config config = TRY(load_config(host.copy_directory));

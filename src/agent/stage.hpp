@@ -10,4 +10,7 @@ namespace refit::agent {
 // fails, the error's first line is like "step apply.sh exited 3" and the rest is the end of its output.
 [[nodiscard]] Result<> run_mode(Mode mode, const Host& host, const Settings& settings);
 
+// Finds what would make a stage fail before its first script, and changes nothing.
+[[nodiscard]] Result<> validate_package(const Host& host, bool to_install);
+
 }  // namespace refit::agent

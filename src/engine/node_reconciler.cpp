@@ -92,6 +92,8 @@ void NodeReconciler::plan_for_report(const std::string& name) {
   const auto* node = manager_.cluster.nodes.get(name);
   if (node == nullptr) return;
   const auto found = plan(*node, states_[name]);
+  // Until its new taint is stored, pods can be scheduled to it.
+  if (found.intended.taints.size() > node->taints.size()) return keys_.add_first(name);
   if (found.patch || !found.actions.empty() || found.wake_at) {
     (manager_.gate.ledger.standing(name).held || !found.actions.empty() ? keys_ : backlog_).add(name);
   }

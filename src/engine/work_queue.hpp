@@ -33,6 +33,11 @@ class Keys {
     order_.push_back(key);
     on_added_();
   }
+  void add_first(const std::string& key) {
+    if (!known_.insert(key).second) std::erase(order_, key);
+    order_.push_front(key);
+    on_added_();
+  }
   [[nodiscard]] std::size_t size() const { return order_.size(); }
   [[nodiscard]] bool contains(std::string_view key) const { return known_.contains(key); }
   [[nodiscard]] std::string take() {

@@ -26,12 +26,9 @@ ConfigMap ConfigMap::from_json(JsonView object) {
   if (const auto described = labels[api.node_metadata()]) {
     map.skyhook = described.string();
     map.node = object["metadata"]["annotations"][api.node_name()].string();
-    auto annotations = string_map_in(data["annotations.json"]);
-    if (annotations.contains(api.node_status(map.skyhook)) &&
-        annotations.contains(api.node_state(map.skyhook))) {
-      map.metadata_digest = node_metadata_digest(string_map_in(data["labels.json"]), std::move(annotations),
-                                                 data["packages.json"].text());
-    }
+    map.metadata_digest =
+        node_metadata_digest(string_map_in(data["labels.json"]), string_map_in(data["annotations.json"]),
+                             data["packages.json"].text(), api.node_state(map.skyhook));
   } else if (const auto owner = labels[api.owner_name()]) {
     map.skyhook = owner.string();
     map.digests = digests_of(data.string_map());
@@ -54,11 +51,14 @@ StringMap digests_of(const StringMap& files) {
   return digests;
 }
 
-std::string node_metadata_digest(StringMap labels, StringMap annotations, std::string_view packages_json) {
+std::string node_metadata_digest(StringMap labels, StringMap annotations, std::string_view packages_json,
+                                 std::string_view state_key) {
+  const bool has_state = annotations.contains(state_key);
   const auto written = [](const auto& item) { return is_operator_key(item.first); };
   std::erase_if(labels, written);
   std::erase_if(annotations, written);
-  return short_digest(to_text(to_json(labels)) + to_text(to_json(annotations)) + std::string(packages_json));
+  return short_digest(to_text(to_json(labels)) + to_text(to_json(annotations)) + std::string(packages_json) +
+                      (has_state ? "+" : ""));
 }
 
 }  // namespace refit::model

@@ -13,7 +13,7 @@ struct ConfigMap : Identity {
   Shared<OwnerReference> owner;  // There is a ConfigMap for each node and Skyhook.
   std::string node;              // Set on a node's ConfigMap.
   StringMap digests;             // Of a package's files, by key.
-  // Of a node's ConfigMap, by node_metadata_digest(). Empty if it lacks the Skyhook's own keys.
+  // Of a node's ConfigMap, by node_metadata_digest().
   std::string metadata_digest;
 
   [[nodiscard]] static ConfigMap from_json(JsonView object);
@@ -32,8 +32,9 @@ struct KubeadmConfig : Identity {
 [[nodiscard]] StringMap digests_of(const StringMap& files);
 [[nodiscard]] std::string short_digest(std::string_view text);
 
-// Leaves out the keys that the operator writes, or every stage would need the ConfigMap rewritten.
+// Leaves out the keys that the operator writes, or every stage would need the ConfigMap rewritten. Of the
+// state, it tells only whether there is one.
 [[nodiscard]] std::string node_metadata_digest(StringMap labels, StringMap annotations,
-                                               std::string_view packages_json);
+                                               std::string_view packages_json, std::string_view state_key);
 
 }  // namespace refit::model

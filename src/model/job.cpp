@@ -14,6 +14,8 @@ Job Job::from_json(JsonView object) {
   job.owner = OwnerReference::from_json(object);
   job.created = time_of(metadata["creationTimestamp"]);
   job.started = std::max(job.created, time_of(status["startTime"]));
+  job.completed = time_of(find_condition(status["conditions"], "Complete")["lastTransitionTime"]);
+  job.restarts_in_place = pod_spec["restartPolicy"].text() == "OnFailure";
   job.deleting = static_cast<bool>(metadata["deletionTimestamp"]);
   job.to_suspend = object["spec"]["suspend"].boolean();
   job.suspended = job.to_suspend && holds("Suspended");

@@ -20,6 +20,8 @@ struct Job : Identity {
   OwnerReference owner;
   Instant created;
   Instant started;  // Or resumed.
+  Instant completed;
+  bool restarts_in_place = false;
   bool deleting = false;
   bool to_suspend = false;
   bool suspended = false;  // Its controller has heard of that.

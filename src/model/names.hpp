@@ -111,6 +111,9 @@ inline constexpr std::string_view superseded = "refit.dev/superseded";
 // On a step pod: digests of what Refit asked for, and of the further inputs that a retry should see anew.
 inline constexpr std::string_view step_digest = "refit.dev/step";
 inline constexpr std::string_view inputs_digest = "refit.dev/inputs";
+// On a visit's pod. The label is its ID, and the annotations say what it runs, and that no more may begin.
+inline constexpr std::string_view visit = "refit.dev/visit";
+inline constexpr std::string_view visit_closed = "refit.dev/visit-closed";
 // Labels on all that an Operation makes, and the annotation on its pods.
 inline constexpr std::string_view operation = "refit.dev/operation";
 inline constexpr std::string_view task_group = "refit.dev/group";

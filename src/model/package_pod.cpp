@@ -18,7 +18,8 @@ std::optional<Exit> exit_from_json(JsonView state) {
 void read_agent_container(JsonView agent, PackagePod& pod) {
   static const auto reboot = interrupt_payload({InterruptType::Reboot});
   const auto& args = agent["args"].array();
-  pod.reboots = !args.empty() && JsonView(args.back()).text() == reboot;
+  pod.reboots =
+      pod.part ? pod.part->interrupt == reboot : !args.empty() && JsonView(args.back()).text() == reboot;
   for (const JsonView variable : agent["env"].array()) {
     const auto name = variable["name"].text();
     if (name == agent_env::resource_id) pod.resource_id = variable["value"].string();
@@ -32,6 +33,36 @@ void read_agent_container(JsonView agent, PackagePod& pod) {
   const auto limits = agent["resources"]["limits"];
   pod.resources = {requests["cpu"].scalar(), limits["cpu"].scalar(), requests["memory"].scalar(),
                    limits["memory"].scalar()};
+}
+
+// Each part has the containers that copy its packages, and then its own.
+void read_parts(JsonView described, JsonView containers, JsonView statuses, PackagePod& pod) {
+  const auto copies = [](const StepContainer& each) { return each.name.ends_with("-init"); };
+  // A webhook may have injected containers of its own.
+  for (const JsonView container : containers.array()) {
+    auto each = StepContainer::from_json(container, statuses);
+    if (copies(each) || described[each.name]) pod.containers.push_back(std::move(each));
+  }
+  for (const JsonView container : containers.array()) {
+    const JsonView about = described[container["name"].text()];
+    auto order = about ? visit::Part::of(container) : std::nullopt;
+    if (!order) continue;
+    PackagePod part{.skyhook = pod.skyhook,
+                    .api = pod.api,
+                    .label = StageLabel::parse(about["label"].text()),
+                    .digest = about["digest"].string(),
+                    .inputs_digest = about["inputs"].string(),
+                    .failure = pod.failure,
+                    .part = std::move(order)};
+    if (!part.label) continue;
+    std::ranges::copy_if(pod.containers, std::back_inserter(part.containers), [&](const StepContainer& each) {
+      return copies(each) && std::ranges::count(part.part->after, each.name) > 0;
+    });
+    part.containers.push_back(StepContainer::from_json(container, statuses));
+    read_agent_container(container, part);
+    pod.reboots = pod.reboots || part.reboots;
+    pod.parts.push_back(std::move(part));
+  }
 }
 
 std::optional<PackagePod> pull_from_json(JsonView object) {
@@ -54,8 +85,9 @@ json::object Interrupt::to_json() const {
 }
 
 json::object PackageResources::to_json() const {
-  return {{"requests", json::object{{"cpu", cpu_request}, {"memory", memory_request}}},
-          {"limits", json::object{{"cpu", cpu_limit}, {"memory", memory_limit}}}};
+  json::object value{{"requests", json::object{{"cpu", cpu_request}, {"memory", memory_request}}}};
+  if (!cpu_limit.empty()) value["limits"] = {{"cpu", cpu_limit}, {"memory", memory_limit}};
+  return value;
 }
 
 StepContainer StepContainer::from_json(JsonView spec, JsonView statuses) {
@@ -125,10 +157,21 @@ std::optional<PackagePod> PackagePod::of(JsonView metadata, JsonView spec, JsonV
     if (name == "interrupt" || name.ends_with("check")) read_agent_container(container, pod);
   }
   pod.failure = failure_of_pod(status);
+  if (const auto described = annotations[own::visit]) {
+    const json::value parts = parse_json(described.text()).value_or(nullptr);
+    read_parts(parts, spec["containers"], status["containerStatuses"], pod);
+    pod.closed = static_cast<bool>(annotations[own::visit_closed]);
+  }
   return pod;
 }
 
+json::object PackagePod::describe_part(const StageLabel& label, std::string_view digest,
+                                       std::string_view inputs_digest) {
+  return {{"label", label.text()}, {"digest", digest}, {"inputs", inputs_digest}};
+}
+
 bool PackagePod::succeeded() const {
+  if (part) return containers.back().exit && containers.back().exit->message == visit::done;
   // Every container, since after a reboot the last one's status can be left over from the run before.
   return !containers.empty() && std::ranges::all_of(containers, [](const StepContainer& each) {
     return each.exit && each.exit->code == 0;

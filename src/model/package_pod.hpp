@@ -1,12 +1,14 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "base/agent_env.hpp"
 #include "base/json.hpp"
 #include "base/time.hpp"
+#include "base/visit.hpp"
 #include "model/enums.hpp"
 #include "model/names.hpp"
 
@@ -69,7 +71,7 @@ struct StepContainer {
 // The kubelet's reason and text if the pod's status has the phase Failed, and else empty.
 [[nodiscard]] std::string failure_of_pod(JsonView status);
 
-// What a package's pod is for and how far it has come. Its init containers do all the work.
+// What a package's pod is for and how far it has come. In the pod of one stage, init containers do the work.
 struct PackagePod {
   std::string skyhook;              // From its label.
   const Api* api = &skyhook_api;    // Whose keys it has.
@@ -83,6 +85,11 @@ struct PackagePod {
   std::vector<StepContainer> containers;
   std::string failure;  // The kubelet's reason and text, for a pod in phase Failed.
 
+  // Only on a visit, which has no label. Each part is described as the pod of its stage would be.
+  std::vector<PackagePod> parts;
+  bool closed = false;
+  std::optional<visit::Part> part;  // Only on one of those.
+
   // Only on a pod with no digest: the package's own variables and resources, as the pod has them.
   json::array env;
   PackageResources resources;
@@ -91,7 +98,15 @@ struct PackagePod {
   [[nodiscard]] static std::optional<PackagePod> from_json(JsonView pod);
   [[nodiscard]] static std::optional<PackagePod> of(JsonView metadata, JsonView spec, JsonView status);
 
+  // Its parts, or else itself.
+  [[nodiscard]] std::span<const PackagePod> stages() const {
+    return parts.empty() ? std::span(this, 1) : parts;
+  }
+  [[nodiscard]] bool validates() const { return part && part->validates(); }
   [[nodiscard]] bool succeeded() const;
+  // The entry for one part in a visit's annotation.
+  [[nodiscard]] static json::object describe_part(const StageLabel& label, std::string_view digest,
+                                                  std::string_view inputs_digest);
 };
 
 // The last argument of the agent's interrupt mode.

@@ -20,6 +20,7 @@ struct Settings {
   std::string ns = "skyhook";
   std::string agent_image = fmt::format("refit.local/refit-agent:{}", release_version());
   std::string agent_architectures;  // With commas between.
+  std::string agent_protocol;       // "visits" or "stages". Empty goes by the image's name.
   std::string pause_image = "registry.k8s.io/pause:3.10";
   std::string image_pull_secret;
   std::string copy_dir_root = "/var/lib/skyhook";
@@ -31,10 +32,13 @@ struct Settings {
   JobSettings jobs;
   bool legacy_metrics = true;
 
+  [[nodiscard]] bool has_own_agent() const { return agent_image.contains("refit-agent"); }
+  [[nodiscard]] bool runs_visits() const {
+    return agent_protocol.empty() ? has_own_agent() : agent_protocol == "visits";
+  }
   // Empty if they are not known.
   [[nodiscard]] std::string_view architectures_of_agent() const {
-    const bool is_refits = agent_image.contains("refit-agent");
-    return agent_architectures.empty() && is_refits ? "amd64" : std::string_view(agent_architectures);
+    return agent_architectures.empty() && has_own_agent() ? "amd64" : std::string_view(agent_architectures);
   }
 
   // The configured taint, and the default of either API.

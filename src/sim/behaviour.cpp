@@ -2,14 +2,19 @@
 
 #include "base/agent_env.hpp"
 #include "base/encoding.hpp"
+#include "base/visit.hpp"
 #include "model/job.hpp"
 
 namespace refit::sim {
 
+bool is_visit(const Object& pod) { return pod.labels().contains(model::own::visit); }
+
 bool asks_for_reboot(const Launch& launch) {
   const json::array& args = launch.container["args"].array();
-  if (args.empty() || JsonView(args.front()).text() != "interrupt") return false;
-  const auto payload = parse_json(base64_decode(JsonView(args.back()).text()).value_or(""));
+  const auto part = visit::Part::of(launch.container);
+  if (!part && (args.empty() || JsonView(args.front()).text() != "interrupt")) return false;
+  const auto payload =
+      parse_json(base64_decode(part ? part->interrupt : JsonView(args.back()).text()).value_or(""));
   return payload && JsonView(*payload)["type"].text() == "node_restart";
 }
 
@@ -23,7 +28,7 @@ std::string_view Launch::env(std::string_view variable) const {
 
 Fate usual_fate(const Launch& launch) {
   Fate fate;
-  if (launch.init) fate.duration = 1s;
+  if (launch.init || is_visit(launch.pod)) fate.duration = 1s;
   if (launch.name() == model::Job::last_container &&
       launch.pod.controller()["kind"].text() == model::Job::kind)
     fate.duration = 0s;

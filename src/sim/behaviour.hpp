@@ -9,7 +9,7 @@
 
 namespace refit::sim {
 
-// One try at starting a container.
+// One try at starting a container. For a part of a visit, it is when its turn has come.
 struct Launch {
   Instant time;
   Object pod;
@@ -39,12 +39,13 @@ struct Fate {
   std::string reboot_key;
 };
 
+[[nodiscard]] bool is_visit(const Object& pod);
 // Whether it is the agent with a node_restart interrupt, which may have been done already.
 [[nodiscard]] bool asks_for_reboot(const Launch& launch);
 
-// An init container succeeds after a second, and any other keeps running, unless it is an Operation's
-// command, which the kubelet ends. The agent, given a node_restart interrupt, reboots once per resource ID,
-// and only in the boot at which that was ordered.
+// An init container or one of a visit succeeds after a second, and any other keeps running, unless it is an
+// Operation's command, which the kubelet ends. The agent, given a node_restart interrupt, reboots once per
+// resource ID, and only in the boot at which that was ordered.
 [[nodiscard]] Fate usual_fate(const Launch& launch);
 
 // Changes the usual fate. It may read the world, but not write to it. It is not asked about a command that

@@ -6,8 +6,9 @@ namespace refit::sim {
 namespace {
 
 bool is_restarted_in_place(const Object& pod) {
-  return std::ranges::any_of(pod["status"]["initContainerStatuses"].array(),
-                             [](JsonView each) { return each["restartCount"].integer() > 0; });
+  const auto has_restarted = [](JsonView each) { return each["restartCount"].integer() > 0; };
+  return std::ranges::any_of(pod["status"]["initContainerStatuses"].array(), has_restarted) ||
+         std::ranges::any_of(pod["status"]["containerStatuses"].array(), has_restarted);
 }
 
 class JobController : public Controller {

@@ -41,13 +41,15 @@ class Kubelets : private PodWorker::Host {
     bool up = true;
     int boot = 0;
     std::map<std::string, int> reboot_flags;  // The boot in which each was set.
-    std::map<std::string, PodWorker> pods;    // By key.
+    std::map<std::string, bool> visit_journal;
+    std::map<std::string, PodWorker> pods;  // By key.
     CommandAgent agent;
     std::unique_ptr<kube::Call> next_report;
     std::unique_ptr<kube::Call> next_power_change;
   };
 
   Fate launch(const Launch& launch) override;
+  std::map<std::string, bool>& journal(std::string_view node) override { return find(node)->visit_journal; }
   void on_node(const Change& change);
   void on_pod(const Change& change);
   void adopt(Machine& machine, const Object& pod);

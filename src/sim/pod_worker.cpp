@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/names.hpp"
+
 namespace refit::sim {
 namespace {
 
@@ -10,6 +12,8 @@ constexpr int killed_by_sigterm = 143;
 Duration back_off_after(int failures) {
   return std::min<Duration>(10s * (1 << std::clamp(failures - 1, 0, 5)), 5min);
 }
+
+std::string journal_key(const visit::Part& part) { return part.visit + "/" + part.name; }
 
 }  // namespace
 
@@ -41,7 +45,7 @@ PodWorker::PodWorker(ApiServer& api, Host& host, const Timing& timing, Object po
   const bool has_init = !first_["spec"]["initContainers"].array().empty();
   for (const bool init : {true, false}) {
     for (const JsonView spec : first_["spec"][init ? "initContainers" : "containers"].array()) {
-      containers_.push_back({.spec = spec, .init = init});
+      containers_.push_back({.spec = spec, .init = init, .part = visit::Part::of(spec)});
       containers_.back().enter("waiting", {{"reason", has_init ? "PodInitializing" : "ContainerCreating"}});
     }
   }
@@ -72,6 +76,12 @@ std::unique_ptr<kube::Call> PodWorker::soon(VirtualClock::Callback work) const {
 void PodWorker::update(const Object& pod) {
   const bool newly_deleted = pod.terminating() && !pod_.terminating();
   pod_ = pod;
+  if (!closing_ && !pod.annotation(model::own::visit_closed).empty()) {
+    closing_ = soon([this] {
+      closed_ = true;
+      take_turns();
+    });
+  }
   const auto carries_on = [](const Container& each) { return each.running() && each.ignores_deletion; };
   if (newly_deleted && up_ && std::ranges::none_of(containers_, carries_on)) stop();
 }
@@ -108,26 +118,76 @@ void PodWorker::advance() {
 }
 
 void PodWorker::start(Container& container) {
-  const Instant now = api_.clock().now();
-  const Object node = api_.store().get(kube::nodes, first_.node_name());
-  const Fate fate = host_.launch({now, first_, container.spec, container.init, container.attempts++,
-                                  node["status"]["nodeInfo"]["bootID"].string()});
-  if (!fate.pull_error.empty()) return fail_pull(container, fate.pull_error);
+  if (!container.part) return run(container);
+  enter_running(container);
+  container.waits = true;
+  container.timer = api_.clock().after(0s, [this] { take_turns(); });
+}
 
+void PodWorker::enter_running(Container& container) const {
+  const Instant now = api_.clock().now();
   ++container.runs;
   // With the time, so that the IDs differ on a new machine and in a copy of this world.
   container.id = fmt::format("sim://{}-{}-{}-{}", now.time_since_epoch().count(), first_.uid(),
                              container.spec["name"].text(), container.runs);
+  container.enter("running", {{"startedAt", format_time(now)}});
+}
+
+// What the agent does in the containers of a visit until each has its turn.
+void PodWorker::take_turns() {
+  const auto is_over = [&](const std::string& name) {
+    return std::ranges::any_of(containers_, [&](const Container& each) {
+      return each.spec["name"].text() == name && each.succeeded() &&
+             (!each.part || JsonView(each.state)["terminated"]["message"].text() == visit::done);
+    });
+  };
+  for (Container& container : containers_) {
+    if (!up_ || pod_.terminating() || !container.waits || !container.running()) continue;
+    auto& journal = host_.journal(first_.node_name());
+    const auto known = journal.find(journal_key(*container.part));
+    const bool has_turn = std::ranges::all_of(container.part->after, is_over);
+    if (known != journal.end() && known->second) {
+      exit(container, 0, visit::done);
+    } else if ((rebooted_ && !container.part->expects_reboot) ||
+               (closed_ && (!has_turn || known == journal.end()))) {
+      exit(container, 0, last_words(container));
+    } else if (has_turn) {
+      container.waits = false;
+      journal[journal_key(*container.part)] = false;
+      run(container);
+    }
+  }
+}
+
+std::string_view PodWorker::last_words(const Container& container) const {
+  if (!container.waits) return "";
+  return host_.journal(first_.node_name()).contains(journal_key(*container.part)) ? visit::left_unfinished
+                                                                                  : visit::not_begun;
+}
+
+void PodWorker::run(Container& container) {
+  const Instant now = api_.clock().now();
+  const Object node = api_.store().get(kube::nodes, first_.node_name());
+  Fate fate = host_.launch({now, first_, container.spec, container.init, container.attempts++,
+                            node["status"]["nodeInfo"]["bootID"].string()});
+  if (!fate.pull_error.empty()) return fail_pull(container, fate.pull_error);
+
+  if (!container.part) enter_running(container);
   container.stops_after = fate.stops_after;
   container.ignores_deletion = fate.ignores_deletion;
-  container.enter("running", {{"startedAt", format_time(now)}});
+  if (const Duration limit = container.part ? container.part->timeout_seconds * 1s : 0s;
+      limit > 0s && fate.duration.value_or(Duration::max()) > limit)
+    fate = {.duration = limit, .exit_code = 1, .message = std::string(visit::out_of_time)};
   const auto await_exit = [this, &container, fate](Duration already) {
     if (!fate.duration) return;
     container.timer = api_.clock().after(*fate.duration - already, [this, &container, fate] {
-      exit(container, fate.exit_code, fate.message);
+      const bool is_done = container.part && fate.exit_code == 0;
+      if (is_done) host_.journal(first_.node_name())[journal_key(*container.part)] = true;
+      exit(container, fate.exit_code, is_done ? visit::done : fate.message);
     });
   };
-  if (container.init || (fate.duration && *fate.duration <= fate.ready_after)) return await_exit({});
+  if (container.init || container.part || (fate.duration && *fate.duration <= fate.ready_after))
+    return await_exit({});
   container.timer =
       api_.clock().after(fate.ready_after, [this, &container, await_exit, delay = fate.ready_after] {
         container.ready = true;
@@ -154,6 +214,7 @@ void PodWorker::terminate(Container& container, int code, std::string_view reaso
                        {"finishedAt", format_time(api_.clock().now())}};
   if (!message.empty()) details["message"] = message;
   container.enter("terminated", std::move(details));
+  container.waits = false;
   container.ready = false;
 }
 
@@ -165,6 +226,8 @@ void PodWorker::exit(Container& container, int code, std::string_view message) {
     container.ready = true;
     container.failures = 0;
     timer_ = soon([this] { advance(); });
+  } else if (container.done && is_visit(first_)) {
+    container.timer = api_.clock().after(0s, [this] { take_turns(); });
   } else if (!container.done) {
     container.timer = api_.clock().after(1s, [this, &container] {
       // The first restart is not delayed.
@@ -207,8 +270,8 @@ void PodWorker::stop() {
   timer_ = api_.clock().after(std::min(delay, grace), [this, in_time = delay <= grace] {
     for (Container& container : containers_) {
       if (!container.running()) continue;
-      const int code = !in_time ? 137 : (container.init ? killed_by_sigterm : 0);
-      terminate(container, code, code == 0 ? "Completed" : "Error");
+      const int code = !in_time ? 137 : (container.init || is_visit(first_) ? killed_by_sigterm : 0);
+      terminate(container, code, code == 0 ? "Completed" : "Error", last_words(container));
       container.done = true;
     }
     // A pod reaches a final phase before it goes.
@@ -240,6 +303,8 @@ void PodWorker::resume() {
   if (pod_.finished()) return;
   const bool restarts = pod_["spec"]["restartPolicy"].text() != "Never";
   for (Container& container : containers_) {
+    rebooted_ = rebooted_ || container.runs > 0;
+    if (is_visit(first_) && container.succeeded()) continue;
     container.done = !restarts && container.runs > 0;
     container.ready = false;
     container.failures = 0;

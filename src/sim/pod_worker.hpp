@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/visit.hpp"
 #include "sim/api_server.hpp"
 #include "sim/behaviour.hpp"
 #include "sim/timing.hpp"
@@ -17,6 +18,8 @@ class PodWorker {
    public:
     virtual ~Host() = default;
     virtual Fate launch(const Launch& launch) = 0;
+    // The parts of visits that have begun on the machine, and whether each is done.
+    virtual std::map<std::string, bool>& journal(std::string_view node) = 0;
   };
 
   // A pod that is already running or finished, as in a copy of a cluster, is left as it is.
@@ -33,6 +36,8 @@ class PodWorker {
   struct Container {
     JsonView spec;
     bool init = false;
+    std::optional<visit::Part> part;
+    bool waits = false;  // For its turn.
     bool ready = false;
     bool done = false;  // It will not run again in this boot.
     bool ignores_deletion = false;
@@ -54,6 +59,10 @@ class PodWorker {
   void begin();
   void advance();
   void start(Container& container);
+  void run(Container& container);
+  void enter_running(Container& container) const;
+  void take_turns();
+  [[nodiscard]] std::string_view last_words(const Container& container) const;
   void fail_pull(Container& container, const std::string& error);
   void exit(Container& container, int code, std::string_view message);
   void back_off(Container& container, std::string_view reason, const std::string& message);
@@ -77,6 +86,9 @@ class PodWorker {
   bool up_;
   bool stopped_ = false;
   bool expired_ = false;
+  bool rebooted_ = false;  // Since a container first ran.
+  bool closed_ = false;    // As its containers see it.
+  std::unique_ptr<kube::Call> closing_;
   std::unique_ptr<kube::Call> deadline_;
   std::unique_ptr<kube::Call> timer_;
   std::unique_ptr<kube::Call> next_report_;

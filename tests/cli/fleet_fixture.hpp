@@ -92,11 +92,12 @@ class FleetPlugin : public Plugin {
     world.apply(budget("db", "db", 1));
   }
 
-  // Changes the fate of every container of a step pod, from now on.
-  void make_steps(std::function<void(sim::Fate&)> change) {
-    world.behave([change = std::move(change)](const sim::Launch& launch, sim::Fate& fate) {
-      if (launch.pod.ns() == "skyhook") change(fate);
-    });
+  // Changes the fate of the containers of step pods, or of those whose names begin so, from now on.
+  void make_steps(std::function<void(sim::Fate&)> change, std::string only = "") {
+    world.behave(
+        [only = std::move(only), change = std::move(change)](const sim::Launch& launch, sim::Fate& fate) {
+          if (launch.pod.ns() == "skyhook" && launch.name().starts_with(only)) change(fate);
+        });
   }
 
   // The server refuses the operator's writes whose path holds this text.

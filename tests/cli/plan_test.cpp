@@ -39,7 +39,7 @@ TEST_F(PlanCommand, GivesTheSummaryThenTheStepsAndWaves) {
   Waves        3
   Pods moved   2, in 3 evictions
   First start  at once
-  Last end     Thu 2026-01-01 10:13 UTC, about 14m after the first start
+  Last end     Thu 2026-01-01 10:16 UTC, about 17m after the first start
 
 Warnings
   - 1 pod with no controller would be evicted and not come back: default/bare
@@ -52,8 +52,8 @@ Waves
   WAVE  START (UTC)           NODES  REBOOTS  EVICTIONS  ZONE  NAMES
   ----  -----------           -----  -------  ---------  ----  -----
   1     Thu 2026-01-01 10:00  1      1        1          a     a
-  2     Thu 2026-01-01 10:04  1      1        1          b     b
-  3     Thu 2026-01-01 10:09  1      1        1          c     c
+  2     Thu 2026-01-01 10:05  1      1        1          b     b
+  3     Thu 2026-01-01 10:11  1      1        1          c     c
 
 Assumes that every step succeeds in 30s, and that a reboot takes 3m.
 )");
@@ -218,7 +218,7 @@ TEST_F(PlanCommand, CountsOnlyWhatIsLeftOfARolloutUnderWay) {
   sim::add_daemon_set(world, {.name = "cni"});
   set_policy("release: {waitForDaemonSets: [default/cni]}");
   // While a node drains, runs a step, is silent, and is back but not Ready.
-  for (const Duration more : {1s, 4s, 50s, 18s, 10s}) {
+  for (const Duration more : {1s, 4s, 50s, 18s, 4s}) {
     operate(more);
     const int rebooted = world.reboots("a") + world.reboots("b") + world.reboots("c");
     for (const char* start : {"", " --at 2026-01-08T10:00:00Z"})

@@ -42,7 +42,7 @@ const std::vector<WhyCase> why_cases{
        f.world.remove(rollouts, "demo");
        f.refuse_writes("dryRun");
        f.world.apply(f.operation("")); }},
-    {"PodCannotStart", "the guard says no", [](FleetPlugin& f) { f.refuse_writes("dryRun"); }, 30s, "Clear what keeps the pod"},
+    {"PodCannotStart", "the guard says no", [](FleetPlugin& f) { f.refuse_writes(api.runs_jobs ? "/jobs" : "/pods"); }, 30s, "Clear what keeps the pod"},
     {"PodKeepsReturning", "has put pods back", [](FleetPlugin& f) {
        f.add_guarded_pod("a");
        f.operate(10s);
@@ -79,7 +79,7 @@ const std::vector<WhyCase> why_cases{
     {"InvalidPolicy", "spec.maxUnavailable", [](FleetPlugin& f) { f.set_policy("maxUnavailable: some"); }},
     {"PullingImages", "being pulled", [](FleetPlugin& f) { f.set_policy(""); f.world.kubelets().power_off("a"); }, 10s},
     {"AwaitingTurn", "/demo has the turn", [](FleetPlugin& f) {
-       f.make_steps([](sim::Fate& fate) { fate.duration = 1h; });
+       f.make_steps([](sim::Fate& fate) { fate.duration = 1h; }, "driver-apply");
        f.operate(10s);
        f.hold("a"); }},
     {"AwaitingStandby", "claim default/db", [](FleetPlugin& f) {
@@ -132,7 +132,7 @@ const std::vector<WhyCase> why_cases{
     {"NodeStateMalformed", "nodeState_demo", [](FleetPlugin& f) { f.annotate("a", api.node_state("demo"), "{"); }, 30s, "node reset a --skyhook demo"},
     {"DeploymentPolicyNotFound", "\"slow\" not found", [](FleetPlugin& f) { f.change_demo("deploymentPolicy: slow"); }, 30s, "Create or correct"},
     {"ImagePullFailed", "no such image", [](FleetPlugin& f) { f.set_policy(""); f.make_steps([](sim::Fate& fate) { fate.pull_error = "no such image"; }); }, 5s, "Correct the image"},
-    {"StepFailed", "no headers", [](FleetPlugin& f) { f.make_steps(fail_step); }, 30s, "package logs driver --skyhook demo --node a"},
+    {"StepFailed", "no headers", [](FleetPlugin& f) { f.make_steps(fail_step, "driver-apply"); }, 30s, "package logs driver --skyhook demo --node a"},
     {"Interrupted", "silent since its interrupt", [](FleetPlugin&) {}, 60s, "come back"},
     {"Running", "driver:2.0 interrupt", [](FleetPlugin&) {}, 20s},
     {"Held", "fan", [](FleetPlugin& f) { f.hold("a"); }, 30s, "kubectl delete nodehold repair"},

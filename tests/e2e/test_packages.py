@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import shutil
@@ -7,7 +8,9 @@ import pytest
 
 from tests.harness.manifests import ONE_AT_A_TIME, SCRIPTS, on_node3, package, skyhook
 from tools.images import EXAMPLES, pack_package
-from tools.sandbox.api import PODS
+from tools.sandbox.api import PODS, Watch
+
+VISITS = f"{PODS}?labelSelector=refit.dev/visit"
 
 
 def test_a_service_is_restarted_with_its_new_settings_and_the_node_is_not(admin, cluster):
@@ -108,11 +111,60 @@ def test_under_a_policy_a_misspelt_image_cordons_nothing(admin, cluster):
 
     assert not admin.history.cordons
     assert admin.history.fewest_ready == 3
-    (puller,) = cluster.api.items(f"{PODS}?labelSelector=refit.dev/pull")
-    assert not {"hostNetwork", "hostPID", "volumes"} & puller["spec"].keys()
 
     admin.apply(on_node3("pulled", SCRIPTS, interrupt={"type": "noop"}))
     admin.wait_until_complete("pulled")
 
     assert admin.history.cordons == {"node3": 1}
-    admin.wait("the pulling pod to go", lambda: not cluster.api.items(f"{PODS}?labelSelector=refit.dev/pull"))
+    admin.wait("the pods to go", lambda: not cluster.api.items(VISITS))
+
+
+def test_a_package_that_lacks_a_config_file_drains_nothing(admin, cluster, tmp_path):
+    folder = shutil.copytree(EXAMPLES / "scripts/package", tmp_path / "package")
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"expected_config_files": ["limits.conf"]}))
+    pack_package(cluster.images, folder, "example.test/needy:1.0.0")
+
+    admin.apply(on_node3("needy", "example.test/needy", interrupt={"type": "noop"}))
+    admin.wait_until_told("needy", "before the cordon", "lacks limits.conf")
+
+    assert not admin.history.cordons
+
+
+def chain(name, scripts):
+    """A package for each script, each after the one before."""
+    packages, after = {}, {}
+    for letter, script in zip("abcde", scripts, strict=False):
+        packages[f"link-{letter}"] = package(SCRIPTS, dependsOn=after, configMap={"config.sh": script})
+        after = {f"link-{letter}": "1.0.0"}
+    return skyhook(name, packages, nodeSelectors={"matchLabels": {"kubernetes.io/hostname": "node3"}})
+
+
+def test_five_chained_packages_run_in_order_in_one_pod(admin, cluster):
+    owners = {}
+
+    def note(_, pod):
+        owners[pod["metadata"]["uid"]] = pod["metadata"].get("labels", {}).get("skyhook.nvidia.com/name")
+
+    with contextlib.closing(Watch(cluster.api, PODS, note)):
+        admin.apply(chain("five", [f"echo {number} >>/etc/five" for number in range(5)]))
+        admin.wait_until_complete("five")
+
+    assert cluster.on_node("node3", "cat", "/etc/five").split() == list("01234")
+    assert list(owners.values()).count("five") == 1
+
+
+def test_a_pause_in_mid_visit_lets_the_stage_finish_and_begins_no_other(admin, cluster):
+    waits = "echo first >>/etc/halting; until [ -e /etc/go-on ]; do sleep 0.1; done"
+    admin.apply(chain("halting", [waits, "echo second >>/etc/halting"]))
+    admin.wait("the first script to run", lambda: "halting" in cluster.on_node("node3", "ls", "/etc").split())
+
+    admin.refit("pause", "halting", "--confirm")
+    admin.wait("the second package to leave", lambda: "not begun" in json.dumps(cluster.api.items(VISITS)))
+    cluster.on_node("node3", "touch", "/etc/go-on")
+    admin.wait("the pod to go", lambda: not cluster.api.items(VISITS))
+    assert cluster.on_node("node3", "cat", "/etc/halting").split() == ["first"]
+
+    admin.refit("resume", "halting", "--confirm")
+    admin.wait_until_complete("halting")
+    assert cluster.on_node("node3", "cat", "/etc/halting").split() == ["first", "second"]

@@ -67,7 +67,7 @@ class Verdict:
 
     def left_behind(self):
         traces = [f"{trace} on {name}" for name, node in self._nodes.items() for trace in traces_on(node)]
-        steps = [pod for pod in self._pods.values() if "initContainers" in pod["spec"]]
+        steps = [pod for pod in self._pods.values() if pod["spec"].get("hostPID")]
         return traces + [
             pod["metadata"]["name"] for pod in steps if pod["metadata"]["namespace"] == NAMESPACE
         ]

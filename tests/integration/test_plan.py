@@ -186,11 +186,13 @@ class Bench:
         self.watch = Watch(cluster.api, PODS, self._on_pod)
 
     def _on_pod(self, _, pod):
-        label = pod["metadata"].get("annotations", {}).get("skyhook.nvidia.com/package")
-        if label and is_ready(pod):
-            step = json.loads(label)
-            what = (pod["spec"]["nodeName"], step["skyhook"], step["name"], step["version"], step["stage"])
-            self._succeeded[pod["metadata"]["uid"]] = what
+        parts = json.loads(pod["metadata"].get("annotations", {}).get("refit.dev/visit", "{}"))
+        for container in pod["status"].get("containerStatuses", []):
+            name, message = container["name"], container["state"].get("terminated", {}).get("message")
+            if name in parts and message == "done" and not name.endswith("-validate"):
+                step = json.loads(parts[name]["label"])
+                what = (step["skyhook"], step["name"], step["version"], step["stage"])
+                self._succeeded[pod["metadata"]["uid"], name] = (pod["spec"]["nodeName"], *what)
 
     def refit(self, *arguments, kubeconfig=None):
         env = {"PATH": os.environ["PATH"], "KUBECONFIG": kubeconfig or str(self.cluster.kubeconfig)}

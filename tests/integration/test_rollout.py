@@ -78,7 +78,7 @@ def test_deleting_a_skyhook_in_mid_drain_leaves_no_cordon_label_or_pod(admin, cl
     assert not any(admin.reboots().values())
 
 
-def test_three_packages_and_a_reboot_take_at_most_35_writes_a_node(admin, cluster):
+def test_three_packages_and_a_reboot_take_three_pods_and_at_most_20_writes_a_node(admin, cluster):
     """Without the Skyhook's status and lost races, whose counts follow the time taken and not the nodes."""
     cluster.add_nodes((f"worker{number}" for number in range(20)), {"pool": "workers"})
     needs_base = {"dependsOn": {"base": "1.0.0"}}
@@ -94,14 +94,11 @@ def test_three_packages_and_a_reboot_take_at_most_35_writes_a_node(admin, cluste
     admin.wait_until_complete("stack")
 
     requests = cluster.operator_writes()[earlier:]
-    dry_runs = [write for write in requests if "dryRun" in write["requestURI"]]
-    assert len(dry_runs) == 20
     writes = collections.Counter(
         f"{write['verb']} {write['objectRef']['resource']}: {write['responseStatus']['code']}"
         for write in requests
-        if write["objectRef"]["resource"] != "skyhooks"
-        and write["responseStatus"]["code"] != 409
-        and write not in dry_runs
+        if write["objectRef"]["resource"] != "skyhooks" and write["responseStatus"]["code"] != 409
     )
-    assert writes.total() <= 35 * 20, str(writes)
+    assert writes["create pods: 201"] == 3 * 20
+    assert writes.total() <= 20 * 20, str(writes)
     assert admin.history.most_cordoned == 5

@@ -40,7 +40,7 @@ class Steps : public testing::Test {
 
   std::string state(std::string_view ready = "True") const {
     static constexpr auto names =
-        model::spelled("Running", "Suspended", "Failing", "Lost", "Failed", "Succeeded");
+        model::spelled("Running", "Suspended", "Failing", "Lost", "Failed", "Succeeded", "Skipped");
     const auto node = model::Node::from_json(yaml(fmt::format(
         "metadata: {{name: a}}, status: {{conditions: [{{type: Ready, status: '{}'}}]}}", ready)));
     const auto all = steps_on(cluster, node);

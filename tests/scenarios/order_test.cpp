@@ -200,6 +200,64 @@ TEST_F(Taints, AnOrdinarySkyhookToleratesRuntimeRequiredWhenSuchASkyhookWaitsBeh
   EXPECT_EQ(taints("a"), "");
 }
 
+class NewNodes : public Taints {
+ protected:
+  void join(Text names) {
+    nodes(names, {.taints = json::array(1, mapping("taint: " + std::string(runtime_taint)).at("taint"))});
+  }
+};
+
+TEST_F(NewNodes, StartAtOnceBesideAFullBatchEachWithANumberOfItsOwn) {
+  nodes("a b");
+  slow("demo-apply", 1h, "a");
+  rebooting("runtimeRequired: true, interruptionBudget: {count: 1}");
+  run_to("a", "demo:apply");
+  join("x y z");
+  world.run_for(3min);
+  EXPECT_EQ(statuses(), "in_progress waiting complete complete complete");
+  EXPECT_EQ(most_cordoned, 4);
+  EXPECT_THAT(env_of("demo-apply", "SKYHOOK_NODE_ORDER"), testing::UnorderedElementsAre("0", "1", "2", "3"));
+}
+
+TEST_F(NewNodes, PassAnErroringNodeAndTheirSuccessDoesNotLetOthersPass) {
+  nodes("a b c");
+  fail("aa-apply", "a");
+  deployment_policy("default: {budget: {count: 3}, strategy: {exponential: {initialBatch: 1}}}");
+  skyhook("runtimeRequired: true, deploymentPolicy: steps, packages: {aa: {}}");
+  world.run_for(5min);
+  join("x");
+  world.run_for(5min);
+  EXPECT_EQ(statuses(), "erroring waiting waiting complete");
+}
+
+TEST_F(NewNodes, ThatFailCountTowardAStop) {
+  join("w");
+  nodes("a b c d");
+  fail("aa-apply", "w");
+  slow("aa-apply", 5min, "a");
+  deployment_policy(
+      "default: {budget: {count: 1}, strategy: {fixed: {initialBatch: 1, failureThreshold: 1}}}");
+  skyhook("runtimeRequired: true, deploymentPolicy: steps, packages: {aa: {}}");
+  world.run_for(20min);
+  join("x");
+  world.run_for(5min);
+  EXPECT_EQ(statuses(), "complete waiting waiting waiting erroring waiting");
+  EXPECT_THAT(condition("BatchesHalted"), HasSubstr("has stopped"));
+}
+
+TEST_F(NewNodes, AreTaintedBeforeAnyOtherNodeIsWrittenTo) {
+  stop();
+  nodes("a b c", {.annotations = {{"skyhook.nvidia.com/version_other", "v0.15.0"}}});
+  nodes("new");
+  skyhook("runtimeRequired: true, autoTaintNewNodes: true, packages: {aa: {}}");
+  restart();
+  world.run_for(1s);
+  const auto first = std::ranges::find_if(world.requests(), [](const sim::Served& each) {
+    return each.request.method == kube::Method::Patch && each.request.path.contains("/nodes/");
+  });
+  EXPECT_THAT(first->request.path, HasSubstr("/nodes/new"));
+}
+
 TEST_F(Taints, OnlyANewNodeIsAutoTaintedAndOnlyOnce) {
   nodes("new");
   nodes("old", {.annotations = {{"skyhook.nvidia.com/version_other", "v0.15.0"}}});
@@ -266,7 +324,7 @@ TEST_F(Reapply, TwoRebootingSkyhooksComeToRest) {
 }
 
 TEST_F(Reapply, IsOffByDefault) {
-  settings = {};
+  settings = {.agent_protocol = settings.agent_protocol};
   restart();
   skyhook("packages: {aa: {}}");
   settle();

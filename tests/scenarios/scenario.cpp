@@ -9,7 +9,9 @@
 #include "fixtures.hpp"
 #include "kinds/all/kinds.hpp"
 #include "kinds/packages/api/node_state.hpp"
+#include "model/job.hpp"
 #include "model/package_pod.hpp"
+#include "model/pod.hpp"
 
 namespace refit::scenarios {
 namespace {
@@ -52,6 +54,7 @@ std::ptrdiff_t occurrences(Text text, Text part) {
 
 Cluster::Cluster(const sim::Timing& timing) : world(timing) {
   static const auto kinds = defined_kinds();
+  settings.agent_protocol = "stages";  // Most stories are told pod by pod. See visits_test.cpp for the other.
   for (const auto& kind : kinds) world.api().store().define(kind);
   world.observe([this](const sim::Change& change) {
     if (change.kind->is(kube::nodes) && change.before && change.after) note_node(change);
@@ -62,7 +65,15 @@ Cluster::Cluster(const sim::Timing& timing) : world(timing) {
   restart();
 }
 
-void Cluster::apply_quirks(const sim::Launch& launch, sim::Fate& fate) const {
+void Cluster::apply_quirks(const sim::Launch& launch, sim::Fate& fate) {
+  if (sim::is_visit(launch.pod) && launch.attempt == 0) {
+    const auto pod = model::Pod::from_json(launch.pod.view());
+    for (const auto& part : pod.package->parts) {
+      if (part.part->name == launch.name() && !part.validates() &&
+          parts_told_.insert(part.part->visit + part.part->name).second)
+        tell(launch.node(), fmt::format("{}:{}", part.label->package, name_of(part.label->stage)));
+    }
+  }
   for (const auto& [container, node, change] : quirks_) {
     if (launch.name() == container && (node.empty() || launch.node() == node)) change(fate);
   }
@@ -89,6 +100,18 @@ void Cluster::note_pod(const sim::Change& change) {
       !pod.label("app").empty() && !change.before.terminating() && (!change.after || pod.terminating());
   if (evicted) tell(node, "evict:" + pod.label("app"));
   if (step && !change.before) tell(node, fmt::format("{}:{}", step->package, name_of(step->stage)));
+  if (sim::is_visit(pod) && !change.before) {
+    const auto made = change.kind->is(kube::jobs) ? model::Job::from_json(pod.view()).package
+                                                  : model::Pod::from_json(pod.view()).package;
+    std::string parts;
+    for (const auto& part : made->parts) {
+      append(parts, part.part->name);
+      if (!part.validates() && is_interrupt(part.label->stage)) {
+        EXPECT_TRUE(world.node(node).cordoned()) << pod.key();
+      }
+    }
+    append(visits_[std::string(node)], "[" + parts + "]");
+  }
   if (evicted || (step && !change.before && is_interrupt(step->stage))) {
     EXPECT_TRUE(world.node(node).cordoned()) << pod.key();
   }
@@ -222,6 +245,8 @@ void Cluster::slow(Text container, Duration duration, Text node) {
 }
 
 std::string Cluster::story(Text node) { return std::exchange(stories_[std::string(node)], {}); }
+
+std::string Cluster::visits(Text node) { return std::exchange(visits_[std::string(node)], {}); }
 
 void Cluster::forget_stories() {
   stories_.clear();

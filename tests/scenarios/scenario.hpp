@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -67,14 +68,16 @@ class Cluster {
   void slow(Text container, Duration duration, Text node = "");
   void behave(Text container, Text node, std::function<void(sim::Fate&)> change);
   // For a test that gives the world a behaviour of its own.
-  void apply_quirks(const sim::Launch& launch, sim::Fate& fate) const;
+  void apply_quirks(const sim::Launch& launch, sim::Fate& fate);
   void mend() { quirks_.clear(); }
   // Also deletes failed Jobs, which unlike pods are not tried again by themselves.
   void mend_and_retry();
 
   // What has happened on a node since this was last asked: cordon, uncordon, reboot, evict:APP, and
-  // PACKAGE:STAGE for each step pod or Job.
+  // PACKAGE:STAGE for each step pod or Job, or part of a visit that begins.
   std::string story(Text node);
+  // The parts of each visit that has been made since this was last asked, in brackets.
+  std::string visits(Text node);
   void forget_stories();
   int most_cordoned = 0;  // At once, since forget_stories().
   std::string cordon_order;
@@ -113,6 +116,8 @@ class Cluster {
 
   std::vector<Quirk> quirks_;
   StringMap stories_;
+  StringMap visits_;
+  std::set<std::string> parts_told_;
   std::optional<engine::Engine> engine_;
 };
 

@@ -21,7 +21,7 @@ class Run {
     scene_.world.observe([this](const sim::Change& change) { on_change(change); });
     scene_.world.behave([this, spoil = container_faults(scene_)](const sim::Launch& launch, sim::Fate& fate) {
       spoil(launch, fate);
-      if (scene_.tracing && launch.init && !launch.name().ends_with("init") &&
+      if (scene_.tracing && (launch.init || sim::is_visit(launch.pod)) && !launch.name().ends_with("init") &&
           !launch.name().ends_with("check"))
         scene_.tell(fmt::format("kubelet: runs {} on {} {}", launch.name(), launch.node(), fate.reboot_key));
       for (const auto& [kind, work] : works_) work->check_launch(launch, fate);

@@ -6,6 +6,26 @@
 namespace refit::simulation {
 namespace {
 
+template <typename Facts>
+void add_visit_facts(const Object& object, Facts& facts) {
+  for (const auto& [key, value] : object.metadata()["annotations"].members()) {
+    if (!key.starts_with("refit.dev/packages_")) continue;
+    const json::value record = parse_json(value.text()).value_or(nullptr);
+    const JsonView visit = JsonView(record)["visit"];
+    std::string text = visit["spoilt"] ? "spoilt" : visit["closed"] ? "closed" : "open";
+    for (const JsonView part : visit["open"].array())
+      text += fmt::format(" {}{}", part["name"].text(), part["begun"] ? "" : "?");
+    if (visit) facts["visit of " + std::string(key.substr(key.find('_') + 1))] = text;
+  }
+  if (!sim::is_visit(object)) return;
+  for (const JsonView container : object["status"]["containerStatuses"].array()) {
+    if (const JsonView exit = container["state"]["terminated"];
+        exit && !container["name"].text().ends_with("-init"))
+      facts[container["name"].string()] =
+          fmt::format("{} {}", exit["exitCode"].integer(), exit["message"].text());
+  }
+}
+
 using Facts = std::map<std::string, std::string>;
 
 std::string without_quotes(std::string text) {
@@ -63,6 +83,7 @@ Facts facts_of(const sim::Kind& kind, const Object& object) {
   if (object.terminating()) facts["terminating"] = "yes";
   if (kind.is(kube::nodes)) add_node_facts(object, facts);
   if (kind.is(kube::pods)) facts["node"] = object.node_name();
+  add_visit_facts(object, facts);
   if (kind.is(kube::pods) && object.ns() == "accel") facts["ready"] = object.ready() ? "yes" : "no";
   if (kind.is(kube::jobs)) {
     for (const auto* field : {"suspend", "ttlSecondsAfterFinished"})

@@ -4,7 +4,6 @@ import contextlib
 import copy
 import json
 import time
-from datetime import datetime
 
 from tools.bench.contender import Contender, running
 from tools.bench.fleet import remove_skyhooks
@@ -22,22 +21,16 @@ _RESTART = {"type": "service", "services": ["systemd-journald"]}
 Figures = dict[str, float]
 
 
-def _seconds_run(container: Json) -> float:
-    """A kubelet gives whole seconds, so this is right only on average."""
-    runs = [container.get(key, {}).get("terminated", {}) for key in ("lastState", "state")]
-    return sum(
-        (datetime.fromisoformat(run["finishedAt"]) - datetime.fromisoformat(run["startedAt"])).total_seconds()
-        for run in runs
-        if run.get("startedAt")
-    )
+def _working(pod: Json) -> list[Json]:
+    """The statuses of the containers that do a step's work."""
+    return list(pod["status"].get("initContainerStatuses") or pod["status"].get("containerStatuses") or [{}])
 
 
 def _is_up_to_kubelet(pod: Json) -> bool:
     """The pod has been asked to stop, or is a step that has yet to end."""
     if "deletionTimestamp" in pod["metadata"]:
         return bool(pod["metadata"]["deletionGracePeriodSeconds"])
-    last = pod["status"].get("initContainerStatuses", [{}])[-1]
-    ended = last.get("state", {}).get("terminated", {}).get("exitCode") == 0
+    ended = all(each.get("state", {}).get("terminated", {}).get("exitCode") == 0 for each in _working(pod))
     return pod["metadata"]["namespace"] == NAMESPACE and not ended
 
 
@@ -48,7 +41,6 @@ class _Stopwatch:
         self.cordoned: float | None = None
         self.uncordoned: float | None = None
         self._changes: list[tuple[float, str, bool]] = []  # When, which pod, and whether it is awaited.
-        self._steps: dict[str, float] = {}
 
     def on_node(self, _: str, node: Json) -> None:
         if node["metadata"]["name"] != _NODE:
@@ -63,8 +55,6 @@ class _Stopwatch:
             return
         uid = pod["metadata"]["uid"]
         self._changes.append((time.monotonic(), uid, kind != "DELETED" and _is_up_to_kubelet(pod)))
-        seconds = sum(map(_seconds_run, pod["status"].get("initContainerStatuses", [])))
-        self._steps[uid] = max(seconds, self._steps.get(uid, 0))
 
     def figures(self) -> Figures:
         assert self.cordoned and self.uncordoned
@@ -74,12 +64,11 @@ class _Stopwatch:
             operator += 0 if awaited else until - since
             since = until
             awaited = awaited | {uid} if is_awaited else awaited - {uid}
-        total, steps = self.uncordoned - self.cordoned, sum(self._steps.values())
+        total = self.uncordoned - self.cordoned
         return {
             "cordon to uncordon (s)": total,
             "operator (s)": operator,
-            "kubelet (s)": total - operator - steps,
-            "steps (s)": steps,
+            "node (s)": total - operator,
         }
 
 

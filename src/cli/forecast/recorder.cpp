@@ -108,10 +108,14 @@ void Recorder::on_pod(const sim::Change& change) {
   if (const auto step = model::PackagePod::from_json(pod.view())) {
     const auto before = model::PackagePod::from_json(change.before.view());
     const sim::Object node = world_.node(pod.node_name());
-    if (!step->label || step->only_pulls || !step->succeeded() || (before && before->succeeded()) || !node)
-      return;
-    const std::size_t index = open(node).index;
-    if (is_new_work(node.name(), step->label->text())) visits_[index].steps.push_back(*step->label);
+    for (std::size_t place = 0; node && place < step->stages().size(); ++place) {
+      const auto& stage = step->stages()[place];
+      if (!stage.label || stage.validates() || !stage.succeeded() ||
+          (before && before->stages()[place].succeeded()))
+        continue;
+      const std::size_t index = open(node).index;
+      if (is_new_work(node.name(), stage.label->text())) visits_[index].steps.push_back(*stage.label);
+    }
     return;
   }
   if (PodMove* move = change.before.node_name().empty() ? move_that_made(pod) : nullptr)

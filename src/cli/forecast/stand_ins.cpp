@@ -32,7 +32,7 @@ bool is_stuck(JsonView object, const model::Pod& pod, Instant now_on_node) {
 
 bool has_rebooted(const model::PackagePod& step, const model::Node& node) {
   return step.reboots && (!node.ready() || std::ranges::any_of(step.containers, [](const auto& container) {
-           return container.restarts > 0 || container.exit;
+           return container.name == visit::interrupt && (container.restarts > 0 || container.exit);
          }));
 }
 
@@ -49,8 +49,10 @@ bool is_on_its_way_back(const model::Node& node, const Assumptions& assumptions)
   return !is_held_by_hand(*hold) && std::ranges::none_of(node.taints, is_old);
 }
 
-sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names rebooted_pods) {
-  return [assumptions, rebooted_pods = std::move(rebooted_pods)](const sim::Launch& launch, sim::Fate& fate) {
+sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names rebooted_pods,
+                                planner::Names done_parts) {
+  return [assumptions, rebooted_pods = std::move(rebooted_pods), done_parts = std::move(done_parts)](
+             const sim::Launch& launch, sim::Fate& fate) {
     const std::string stuck = launch.pod.annotation(stuck_annotation);
     if (stuck == "Pending") fate.pull_error = "it does not start in the cluster either";
     if (!stuck.empty()) fate.ready_after = for_ever;
@@ -58,6 +60,12 @@ sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names r
     if (const auto request = sim::CommandAgent::request_of(launch);
         request && !request->command.as<host::Reboot>())
       fate.duration = std::min<Duration>(assumptions.step, request->command.timeout());
+    if (sim::is_visit(launch.pod) && !sim::asks_for_reboot(launch)) {
+      const auto part = visit::Part::of(launch.container);
+      const bool takes_time = part && !part->validates() &&
+                              !done_parts.contains(fmt::format("{}/{}", launch.pod.uid(), part->name));
+      fate.duration = takes_time ? assumptions.step : 0s;
+    }
     if (!launch.init || !fate.reboot_key.empty() || sim::asks_for_reboot(launch) ||
         model::api_with(launch.pod.labels(), &model::Api::owner_name) == nullptr)
       return;
@@ -74,6 +82,7 @@ Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, cons
   planner::ByName<model::Node> nodes;
   planner::ByName<Instant> clocks;  // A pod's conditions are dated by its node's, which may be wrong.
   planner::Names rebooted_pods;
+  planner::Names done_parts;  // Each after its pod's UID.
   planner::Names rebooting_nodes;
   for (json::value& object : objects) {
     const std::string kind = JsonView(object)["kind"].string();
@@ -93,10 +102,15 @@ Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, cons
         object_at(object.get_object(), {"metadata", "annotations"})[stuck_annotation] =
             model::name_of(pod.phase);
       }
-      if (pod.package && has_rebooted(*pod.package, node->second)) rebooted_pods.insert(pod.uid);
-      // The copy's kubelet cannot take over a running command, or a pod that is starting, so it starts them
-      // again.
-      if ((pod.command && !pod.finished()) || (unready && !stuck))
+      for (const auto& stage : pod.package ? pod.package->stages() : std::span<const model::PackagePod>()) {
+        if (has_rebooted(stage, node->second)) rebooted_pods.insert(pod.uid);
+        if (stage.part && stage.succeeded())
+          done_parts.insert(fmt::format("{}/{}", pod.uid, stage.part->name));
+      }
+      const bool is_visit = pod.package && !pod.package->parts.empty();
+      // The copy's kubelet cannot take over a running command or visit, or a pod that is starting, so it
+      // starts them again.
+      if (((pod.command || is_visit) && !pod.finished()) || (unready && !stuck))
         object.get_object()["status"] = {{"phase", "Pending"}};
     }
     const auto stored = world.api().import(std::move(object.get_object()));
@@ -107,7 +121,7 @@ Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, cons
       kubelets.is_up(node) ? kubelets.set_ready(node, true) : kubelets.power_on(node);
     });
   }
-  world.behave(copied_behaviour(assumptions, std::move(rebooted_pods)));
+  world.behave(copied_behaviour(assumptions, std::move(rebooted_pods), std::move(done_parts)));
   return {};
 }
 

@@ -14,8 +14,9 @@ void stop_uncleared_failures(SkyhookPass& work) {
   for (const auto* pod : work.failing_disruptive_steps()) {
     // One that is stale is on its way out already.
     const bool judged = work.stored_state && work.skyhook.problem.empty();
-    const bool current =
-        std::ranges::any_of(work.current_steps, [&](const auto& item) { return item.second == pod; });
+    const bool current = pod == work.visit || std::ranges::any_of(work.current_steps, [&](const auto& item) {
+                           return item.second == pod;
+                         });
     if (!pod->terminating && (current || (!judged && work.holder()))) work.runner.stop(*pod);
   }
 }
@@ -31,7 +32,7 @@ void forget_stuck_starts(SkyhookPass& work) {
 
 // A pod that has yet to mount it would wait for ever.
 void restore_node_config_map(SkyhookPass& work) {
-  if (work.current_steps.empty() || !work.selected() || work.skyhook.deleting ||
+  if ((work.current_steps.empty() && work.visit == nullptr) || !work.selected() || work.skyhook.deleting ||
       work.pass.cluster.config_map(node_config_map_name(work.skyhook, work.pass.stored.name)) != nullptr) {
     return;
   }
@@ -60,61 +61,19 @@ void resume(SkyhookPass& work, const steps::Step& step, const Package& package) 
   work.runner.suspend(step, false);
 }
 
-void begin_stage(SkyhookPass& work, const Package& package, Stage stage) {
-  const auto* entry = work.progress.entry(package);
-  const bool again = entry != nullptr && entry->stage == stage && entry->unfinished();
-  const bool still_stuck =
-      again && entry->state == State::Erroring && work.progress.facts(package).stuck_since;
-  work.progress.begin(package, stage);
-  if (still_stuck) work.progress.entry(package)->state = State::Erroring;
-  if (work.progress.disruptive(package)) work.gate.disturb(work.skyhook.holder_id());
-
-  const auto subject = fmt::format("package [{}:{}] from [{}:{}]", package.name, package.version,
-                                   work.api.singular, work.skyhook.name);
-  if (!std::exchange(work.progress.record.started, true)) {
-    work.tell_node("Apply", fmt::format("Applying {} stage [{}]", subject, model::name_of(stage)));
-  }
-  if (!model::is_interrupt(stage)) return;
-  const auto known = work.stored_record.packages.find(package.key());
-  if (known == work.stored_record.packages.end() || !known->second.interrupting || !again) {
-    work.tell_node("Interrupt", fmt::format("Interrupting node [{}] {}", work.pass.stored.name, subject));
-    work.progress.record.expects_reboot =
-        work.pass.cluster.settings.reapply_on_reboot &&
-        work.progress.merged_interrupt(package).type == model::InterruptType::Reboot;
-  }
-}
-
-void start_step(SkyhookPass& work, const Package& package, Stage stage) {
+void start_stage(SkyhookPass& work, const Package& package, Stage stage) {
   if (!work.pass.memory.write_error.empty())
     work.note_stuck(package, {steps::Fault::PodCannotStart, work.pass.memory.write_error});
   const auto order = work.order_for(package, stage);
-  if (!model::is_interrupt(stage)) {
-    if (auto metadata = render_node_config_map(work.pass.cluster, work.skyhook, work.pass.stored,
-                                               work.rollout.packages_json)) {
-      work.pass.actions.emplace_back(std::move(*metadata));
-      return;
-    }
-  }
-  // The cache may lack a pod that arrived just before the cordon, or a node that has since been uncordoned.
   const bool restarts_something =
       model::is_interrupt(stage) && order.interrupt.type != model::InterruptType::Noop;
   const bool first_disruption = work.progress.disruptive(package) && !work.pass.memory.read_since_cordon;
-  const auto old = work.runner.start(stage_step(order), restarts_something || first_disruption);
-  if (!old.empty()) work.obstruction = fmt::format("its next pod waits for the old {} to go", old);
+  start_step(work, stage_step(order), !model::is_interrupt(stage), restarts_something || first_disruption);
 }
 
 // Returns whether any stage is under way.
 bool advance_stages(SkyhookPass& work) {
-  const auto* interrupting = work.interrupter();
-  const bool command_reboots = std::ranges::any_of(work.runner.all(), [](const steps::Step& step) {
-    return step.command && step.reboots() && step.working();
-  });
-  // An interrupt could kill a stage that began under it.
-  const bool hold_still =
-      command_reboots ||
-      (interrupting != nullptr && work.progress.entry(*interrupting)->state != State::Erroring) ||
-      std::ranges::any_of(work.runner.all(),
-                          [](const steps::Step& step) { return step.interrupts() && step.working(); });
+  const bool hold_still = work.awaits_interrupt();
   bool under_way = false;
   for (const auto* package : work.progress.runnable()) {
     const auto stage = *work.progress.next_stage(*package);
@@ -136,16 +95,16 @@ bool advance_stages(SkyhookPass& work) {
     // A pod whose success was just recorded delays only the next pod, not the next entry. Any other could
     // be taken for the new stage's own, or still be at work.
     const auto in_the_way = [&](const auto& item) {
-      return work.skyhook.spec.serial || item.first == package->name;
+      return work.skyhook.spec.serial || item.first == package->name || item.second->is_visit();
     };
     const auto spent = [&](const auto& item) {
       const auto& label = item.second->package->label;
-      return item.second->template is<steps::Succeeded>() && label &&
-             (label->stage != stage || item.first != package->name);
+      return item.second->template is<steps::Succeeded>() &&
+             (item.second->is_visit() || (label && (label->stage != stage || item.first != package->name)));
     };
     auto pods = work.owned_steps | std::views::filter(in_the_way);
     if (std::ranges::all_of(pods, spent)) begin_stage(work, *package, stage);
-    if (pods.empty() && !command_reboots) start_step(work, *package, stage);
+    if (pods.empty() && !work.command_reboots()) start_stage(work, *package, stage);
   }
   return under_way;
 }
@@ -184,8 +143,8 @@ void advance_interrupt(SkyhookPass& work, const Package& package) {
     const bool is_own = owns(work.skyhook, step);
     if (step.only_pulls() || (step.command ? step.finished() : !is_own && step.dormant())) continue;
     alone = false;
-    may_begin = may_begin && step.package && step.is<steps::Succeeded>() && step.package->label &&
-                step.package->label->stage != stage;
+    may_begin = may_begin && step.package && step.is<steps::Succeeded>() &&
+                (step.is_visit() || (step.package->label && step.package->label->stage != stage));
     if (is_own) continue;
     if (step.working() || work.failed()) {
       work.obstruction = fmt::format("the interrupt waits for {} to end", step.text());
@@ -194,16 +153,60 @@ void advance_interrupt(SkyhookPass& work, const Package& package) {
       work.runner.stop(step);
     }
   }
-  if (may_begin) begin_stage(work, package, stage);
-  if (alone) start_step(work, package, stage);
+  if (!may_begin) return;
+  begin_stage(work, package, stage);
+  if (work.runs_visits()) {
+    order_visit(work, &package, alone);
+  } else if (alone) {
+    start_stage(work, package, stage);
+  }
 }
 
 }  // namespace
 
+void begin_stage(SkyhookPass& work, const Package& package, Stage stage) {
+  const auto* entry = work.progress.entry(package);
+  const bool again = entry != nullptr && entry->stage == stage && entry->unfinished();
+  const bool still_stuck =
+      again && entry->state == State::Erroring && work.progress.facts(package).stuck_since;
+  work.progress.begin(package, stage);
+  if (still_stuck) work.progress.entry(package)->state = State::Erroring;
+  if (work.progress.disruptive(package)) work.gate.disturb(work.skyhook.holder_id());
+
+  const auto subject = fmt::format("package [{}:{}] from [{}:{}]", package.name, package.version,
+                                   work.api.singular, work.skyhook.name);
+  if (!std::exchange(work.progress.record.started, true)) {
+    work.tell_node("Apply", fmt::format("Applying {} stage [{}]", subject, model::name_of(stage)));
+  }
+  if (!model::is_interrupt(stage)) return;
+  const auto known = work.stored_record.packages.find(package.key());
+  if (known == work.stored_record.packages.end() || !known->second.interrupting || !again) {
+    work.tell_node("Interrupt", fmt::format("Interrupting node [{}] {}", work.pass.stored.name, subject));
+    work.progress.record.expects_reboot =
+        work.pass.cluster.settings.reapply_on_reboot &&
+        work.progress.merged_interrupt(package).type == model::InterruptType::Reboot;
+  }
+}
+
+void start_step(SkyhookPass& work, const steps::StepSpec& spec, bool needs_config_map, bool reads_first) {
+  if (auto metadata = needs_config_map ? render_node_config_map(work.pass.cluster, work.skyhook,
+                                                                work.pass.stored, work.rollout.packages_json)
+                                       : std::nullopt) {
+    work.pass.actions.emplace_back(std::move(*metadata));
+    return;
+  }
+  const auto old = work.runner.start(spec, reads_first);
+  if (!old.empty()) work.obstruction = fmt::format("its next pod waits for the old {} to go", old);
+}
+
 void advance(SkyhookPass& work) {
   work.answer = work.gate.answer(work.skyhook.holder_id());
+  if (!work.awaits_lost_interrupt) stop_uncleared_failures(work);
+  if (work.visit != nullptr) tend_visit(work);
+  for (const auto& [name, step] : work.owned_steps) {
+    if (step->is_visit() && step != work.visit && !step->is<steps::Succeeded>()) work.runner.close(*step);
+  }
   if (work.awaits_lost_interrupt) return;
-  stop_uncleared_failures(work);
   if (!work.stored_state || !work.skyhook.problem.empty()) return;
   if (work.halted()) forget_stuck_starts(work);
 
@@ -211,13 +214,19 @@ void advance(SkyhookPass& work) {
   const auto& members = work.skyhook.status.batches.members;
   if (const auto member = members.find(work.pass.stored.name);
       member != members.end() && !work.complete() && !work.leaving()) {
-    if (!record.pick || record.pick->time != member->second.time) record.pick = member->second;
+    if (!record.pick || record.pick->time != member->second.time) {
+      record.pick = member->second;
+      record.was_new = work.gate.standing().uncounted;
+    }
   }
   restore_node_config_map(work);
   // Without its finalizer, nothing would be uninstalled or cleaned up if the Skyhook went now.
   if (!work.admitted() || !work.can_start() || !work.skyhook.has_finalizer()) return;
+  if (work.visit != nullptr) return;
   drop_overtaken_jobs(work);
-  const bool stages_under_way = advance_stages(work);
+  const bool stages_under_way =
+      work.runs_visits() ? order_visit(work, nullptr, work.owned_steps.empty() && !work.command_reboots())
+                         : advance_stages(work);
   if (!work.answer.cleared) return;
   const auto* package = work.interrupter();
   if (package == nullptr) package = gather_group(work);

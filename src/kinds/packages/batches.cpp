@@ -9,9 +9,20 @@ namespace {
 struct Members {
   std::int64_t active = 0;
   std::int64_t failed = 0;
-  std::int64_t dormant = 0;  // Of the failed.
+  std::int64_t dormant = 0;     // Of the failed.
+  std::int64_t failed_new = 0;  // Of the failed: new nodes, which use none of the budget.
   std::int64_t left = 0;
+  std::int64_t done_new = 0;  // New nodes that have left, and are no batch's success.
   bool awaiting_retirement = false;
+
+  void add(const NodeReport& report) {
+    if (report.failed()) {
+      failed += 1;
+      failed_new += report.is_new ? 1 : 0;
+    } else if (!report.is_new) {
+      active += 1;
+    }
+  }
 };
 
 std::int64_t progress_percent(const BatchState& state, std::int64_t nodes) {
@@ -38,12 +49,13 @@ std::vector<Members> retire_members(const Rollout& rollout, Batches& batches) {
     if (report == nullptr) return all_numbered;
     auto& count = counts[report->compartment];
     if (leaves_batch(*report)) {
-      count.left += 1;
+      count.left += report->is_new ? 0 : 1;
+      count.done_new += report->is_new && report->done() && all_numbered ? 1 : 0;
       count.awaiting_retirement = !all_numbered;
       return all_numbered;
     }
     if (report->eligibility == Eligibility::Sidelined) return false;
-    (report->failed() ? count.failed : count.active) += 1;
+    count.add(*report);
     count.dormant += report->outcome == Outcome::AwaitsRetry ? 1 : 0;
     return false;
   }));
@@ -89,7 +101,7 @@ class BatchPicker {
   void add_member(const std::string& node) { decision_.batches.members[node] = {time_}; }
 
   // Returns how many.
-  std::int64_t pick(std::size_t compartment, std::int64_t room, bool only_held) {
+  std::int64_t pick(std::size_t compartment, std::int64_t room, bool only_held, bool new_nodes = false) {
     if (room <= 0) return 0;
     if (promised_.empty()) count_reservations();
     const auto own_wait = [&](const gate::Lane& lane) {
@@ -101,7 +113,8 @@ class BatchPicker {
       add_member(node);
       promise(lane);
     };
-    return picker_.pick(rollout_.reports.lanes(), {room, compartment, only_held, own_wait, on_pick});
+    return picker_.pick(rollout_.reports.lanes(),
+                        {room, compartment, only_held, new_nodes, own_wait, on_pick});
   }
 
  private:
@@ -163,7 +176,7 @@ class CompartmentBatches {
     const auto untried = std::clamp(members_.failed - state.failed_nodes, std::int64_t{0}, members_.dormant);
     members_.failed -= untried;
     members_.active += untried;
-    state.completed_nodes = std::min(state.completed_nodes, done_);
+    state.completed_nodes = std::min(state.completed_nodes + members_.done_new, done_);
     state.failed_nodes = std::min(state.failed_nodes, members_.failed);
     const bool ended = members_.left > 0 || members_.failed > state.failed_nodes;
     const bool has_outcome = done_ + members_.failed > state.completed_nodes + state.failed_nodes;
@@ -175,8 +188,12 @@ class CompartmentBatches {
 
   // `state` is null for a compartment with no strategy.
   void pick(BatchPicker& picker, BatchState* state) {
-    if (members_.awaiting_retirement || done_ == nodes_ || halted(state)) return;
-    const auto free = limit_ - members_.active - members_.failed;
+    if (members_.awaiting_retirement || done_ == nodes_) return;
+    // They serve nothing yet, so only a stop holds them back.
+    if (!(state != nullptr && state->should_stop && rollout_.policy) && has_new_nodes())
+      picker.pick(index_, nodes_, false, true);
+    if (halted(state)) return;
+    const auto free = limit_ - members_.active - members_.failed + members_.failed_new;
     if (state == nullptr) {
       // Nothing records how many such a batch has had, so only a node that is held anyway may come late.
       picker.pick(index_, free, members_.active > 0);
@@ -194,6 +211,11 @@ class CompartmentBatches {
   }
 
  private:
+  [[nodiscard]] bool has_new_nodes() const {
+    return std::ranges::any_of(rollout_.reports.lanes(),
+                               [](const auto& lane) { return lane.first.standing.uncounted; });
+  }
+
   bool halted(const BatchState* state) {
     const auto subject =
         rollout_.policy ? "Compartment " + rollout_.compartments.name(index_) : "The rollout";
@@ -252,7 +274,7 @@ BatchDecision decide_batches(const gate::ReconcileInput& input, const Rollouts& 
     const auto& report = *rollout.reports.report(node);
     picker.add_member(node);
     decision.picked.push_back(node);
-    (report.failed() ? members[report.compartment].failed : members[report.compartment].active) += 1;
+    members[report.compartment].add(report);
   }
 
   auto old_states = std::exchange(decision.batches.states, {});

@@ -36,9 +36,10 @@ class Compartments {
   [[nodiscard]] std::int64_t nodes(std::size_t index) const { return all_[index].nodes; }
   // Whether the Skyhook or its DeploymentPolicy says how many nodes may be worked on.
   [[nodiscard]] bool states_limit() const { return states_limit_; }
-  // If neither does, a default bounds the holds on nodes that serve, and that no MaintenancePolicy limits.
+  // If neither does, a default bounds the holds that no MaintenancePolicy limits. Nothing bounds those on
+  // nodes that serve nothing yet.
   [[nodiscard]] bool bounds(const gate::Standing& standing) const {
-    return states_limit_ || standing.under_default();
+    return states_limit_ ? !standing.uncounted : standing.under_default();
   }
   // How many of those nodes may be held, and how many any Skyhook holds.
   [[nodiscard]] std::int64_t most_held(std::size_t index) const;

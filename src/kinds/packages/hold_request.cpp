@@ -9,12 +9,6 @@ namespace {
 
 using gate::Intent;
 
-// A node that is drained, not Ready or not yet serving loses nothing while its work fails to start.
-bool checks_first(const SkyhookPass& work) {
-  return work.admitted() && !work.holder() && work.can_start() && work.progress.needs_hold() &&
-         !work.gate.is_drained() && work.pass.stored.ready() && !work.gate.standing().uncounted;
-}
-
 // Keeps the pod that pulls them for as long as it is wanted.
 std::optional<gate::Wait> pull_images(SkyhookPass& work, bool pulls) {
   // A pod may never start, as on a node with a broken pod network, which the stages do not need.
@@ -48,23 +42,38 @@ std::optional<gate::Wait> pull_images(SkyhookPass& work, bool pulls) {
   return gate::Wait{gate::Reason::PullingImages, "the packages' images are being pulled before the cordon"};
 }
 
-// Tries the pods as a dry run, then pulls the images. Gives the wait for either, if any.
+// The visit that validates the packages also shows that their images can be pulled, and their pods made.
+std::optional<gate::Wait> await_validation(SkyhookPass& work) {
+  if (!work.validates_first()) return std::nullopt;
+  if (const auto& error = work.pass.memory.write_error; !error.empty() && work.visit == nullptr) {
+    work.preflight_trouble = {steps::Trouble{steps::Fault::PodCannotStart, error}, false};
+    return gate::Wait{gate::Reason::PodRefused, "the API server refuses the work's pod: " + error};
+  }
+  return gate::Wait{gate::Reason::PullingImages,
+                    work.preflight_trouble ? work.preflight_trouble->text
+                                           : "the packages are being pulled and validated before the cordon"};
+}
+
+// Tries the pods as a dry run, then validates the packages, or for another agent pulls the images. Gives the
+// wait for either, if any.
 std::optional<gate::Wait> check_before_cordon(SkyhookPass& work) {
-  if (!checks_first(work)) return pull_images(work, false);
+  if (!work.checks_first()) return pull_images(work, false);
+  const bool validates = work.runs_visits() && work.pulls_first();
+  // The server accepts a Job whatever it will say to its pods.
+  const bool needs_dry_run = !validates || work.api.runs_jobs;
   for (const auto& [name, package] : work.skyhook.spec.packages) {
-    if (!work.progress.disruptive(package)) continue;
+    if (!needs_dry_run || !work.progress.disruptive(package)) continue;
     // The pods of its stages differ in nothing that admission looks at.
     auto wait = work.runner.dry_run(stage_step(work.order_for(package, model::Stage::Config)));
     if (!wait) continue;
     if (wait->reason == gate::Reason::PodRefused) {
       std::ignore = pull_images(work, false);  // Under a quota, that pod may be what takes the room.
-      work.preflight_trouble = {{steps::Fault::PodCannotStart, wait->cause}};
+      work.preflight_trouble = {steps::Trouble{steps::Fault::PodCannotStart, wait->cause}, false};
     }
     return wait;
   }
-  const auto& policies = work.gate.policies();
-  return pull_images(
-      work, policies.empty() || std::ranges::any_of(policies, &model::MaintenancePolicy::pull_images_first));
+  const auto pulling = pull_images(work, !validates && work.pulls_first());
+  return validates ? await_validation(work) : pulling;
 }
 
 std::optional<gate::Wait> own_limit(const SkyhookPass& work) {
@@ -95,6 +104,9 @@ std::optional<Intent> intent(const SkyhookPass& work) {
       return Intent::Considering;
     return std::nullopt;
   }
+  // A visit under the hold would have to wait for this one.
+  if (work.visit != nullptr && work.visit->working() && !work.gate.open() && !work.validates_first())
+    return std::nullopt;
   const auto is_disruptive = [&](const Package* package) { return work.progress.disruptive(*package); };
   if (work.gate.open() || std::ranges::any_of(work.progress.runnable(), is_disruptive))
     return Intent::Working;

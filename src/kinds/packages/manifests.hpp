@@ -24,7 +24,20 @@ struct StageOrder {
   std::string ordered_at_boot;
 };
 
-// A bare pod or a Job, as the object's kind has it.
+// One container of a visit.
+struct PartOrder {
+  StageOrder stage;
+  bool validates = false;  // In place of running that stage.
+  bool disruptive = false;
+  std::vector<std::string> after;  // Earlier parts.
+
+  [[nodiscard]] std::string name() const;
+  // Changes with all that the container is made from.
+  [[nodiscard]] std::string digest() const;
+};
+
+// Each is a bare pod or a Job, as the object's kind has it.
+[[nodiscard]] steps::StepSpec visit_step(const std::string& id, const std::vector<PartOrder>& parts);
 [[nodiscard]] steps::StepSpec stage_step(const StageOrder& order);
 [[nodiscard]] json::array owner_references(const Skyhook& skyhook);
 

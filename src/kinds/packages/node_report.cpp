@@ -51,6 +51,7 @@ NodeReport report(const SkyhookPass& work, Status status) {
                     .hold = work.holder() && !is_complete && !work.leaving() ? HoldState::Holder
                             : work.gate.given_up()                           ? HoldState::GivenUp
                                                                              : HoldState::None,
+                    .is_new = is_complete || record.pick ? record.was_new : work.gate.standing().uncounted,
                     .started = record.started || work.stored_record.started || !work.current_steps.empty(),
                     .numbered = is_complete || !work.stored_state || write_fails ||
                                 (record.pick && record.pick == work.stored_record.pick),
@@ -82,7 +83,9 @@ NodeReport report(const SkyhookPass& work, Status status) {
     if (!settled) report.unsettled.insert(name);
     const bool stored = work.stored_state && work.stored_state->contains(key);
     const bool was_present = work.stored_state && has_package(*work.stored_state, name);
-    if (package.uninstall_enabled && (work.progress.present(package) || was_present))
+    const bool may_come =
+        record.visit && std::ranges::count(record.visit->open, name, &VisitRecord::Part::package) > 0;
+    if (package.uninstall_enabled && (work.progress.present(package) || was_present || may_come))
       report.to_uninstall = true;
     if (entry == nullptr) continue;
     if (!settled) report.under_way.insert(name);

@@ -26,7 +26,8 @@ void suspend_jobs(SkyhookPass& work) {
   for (const auto& [package, step] : work.owned_steps) {
     const auto& label = step->package->label;
     if (step->job == nullptr || step->job->to_suspend || step->finished() || step->terminating) continue;
-    if (label && !label->invalid && !model::is_interrupt(label->stage)) work.runner.suspend(*step, true);
+    if ((step->is_visit() || (label && !label->invalid)) && !step->interrupts())
+      work.runner.suspend(*step, true);
   }
 }
 
@@ -71,30 +72,6 @@ void notice_reboot(SkyhookPass& work) {
 bool lacks_a_pod(SkyhookPass& work, const steps::Step& step) {
   return step.job != nullptr && step.attempts.empty() && !step.job->to_suspend &&
          work.pass.reached(step.job->started + status_lag);
-}
-
-void discard(SkyhookPass& work, const steps::Step& step) {
-  const auto& pod = *step.package;
-  // A reboot that has been asked for cannot be called off, and its pod is what keeps the node held.
-  if (step.reboots() && step.working() && work.holder() && !lacks_a_pod(work, step)) return;
-  const auto entry = pod.label ? work.progress.state.find(entry_key(pod.label->package, pod.label->version))
-                               : work.progress.state.end();
-  const bool awaited = entry != work.progress.state.end() && entry->second.stage == pod.label->stage &&
-                       entry->second.unfinished();
-  if (step.is<steps::Succeeded>() && !awaited) {
-    work.runner.retire(step);
-  } else if (work.skyhook.paused() && !work.leaving() && !work.ignored() &&
-             (!work.holder() || step.working())) {
-    return;
-  } else if (pod.label && !pod.label->invalid) {
-    auto label = *pod.label;
-    label.invalid = true;
-    json::object patch;
-    object_at(patch, {"metadata", "annotations"})[pod.api->package()] = label.text();
-    work.pass.actions.emplace_back(planner::PatchObject{step.plural(), step, std::move(patch)});
-  } else {
-    work.runner.stop(step);
-  }
 }
 
 void tend_job(SkyhookPass& work, const steps::Step& step) {
@@ -184,6 +161,35 @@ void follow(SkyhookPass& work, const steps::Step& step, const Package& package) 
   }
 }
 
+}  // namespace
+
+void discard(SkyhookPass& work, const steps::Step& step) {
+  const auto& pod = *step.package;
+  if (step.is_part()) return work.stale_parts.push_back(&step);
+  // A reboot that has been asked for cannot be called off, and its pod is what keeps the node held.
+  if (step.reboots() && step.working() && work.holder() && !lacks_a_pod(work, step) &&
+      !(step.is_visit() && work.runner.awaits_mount(step)))
+    return;
+  const auto entry = pod.label ? work.progress.state.find(entry_key(pod.label->package, pod.label->version))
+                               : work.progress.state.end();
+  const bool awaited = entry != work.progress.state.end() && entry->second.stage == pod.label->stage &&
+                       entry->second.unfinished();
+  if (step.is<steps::Succeeded>() && !awaited) {
+    work.runner.retire(step);
+  } else if (work.skyhook.paused() && !work.leaving() && !work.ignored() &&
+             (!work.holder() || step.working())) {
+    return;
+  } else if (pod.label && !pod.label->invalid) {
+    auto label = *pod.label;
+    label.invalid = true;
+    json::object patch;
+    object_at(patch, {"metadata", "annotations"})[pod.api->package()] = label.text();
+    work.pass.actions.emplace_back(planner::PatchObject{step.plural(), step, std::move(patch)});
+  } else {
+    work.runner.stop(step);
+  }
+}
+
 void judge(SkyhookPass& work, const steps::Step& step) {
   if (step.terminating) return;  // It may exit 0 just because it was stopped.
   const auto& pod = *step.package;
@@ -208,8 +214,6 @@ void judge(SkyhookPass& work, const steps::Step& step) {
   follow(work, step, *package);
 }
 
-}  // namespace
-
 void observe(SkyhookPass& work) {
   for (const auto& step : work.runner.all()) {
     if (!owns(work.skyhook, step) || step.only_pulls()) continue;
@@ -231,7 +235,10 @@ void observe(SkyhookPass& work) {
     if (const auto& label = step->package->label)
       work.progress.note_attempt(package, label->version, label->stage);
   }
-  for (const auto& [package, step] : work.owned_steps) judge(work, *step);
+  for (const auto& [package, step] : work.owned_steps) {
+    if (!step->is_visit()) judge(work, *step);
+  }
+  observe_visits(work);
 }
 
 }  // namespace refit::packages

@@ -19,7 +19,8 @@ Status status_of(const SkyhookPass& work) {
   if (work.complete()) return Status::Complete;
   if (!work.stored_state) return Status::Unknown;
   if (!work.behind.empty()) return Status::Waiting;
-  if (work.ignored() || work.blocking_taint() != nullptr || !work.progress.has_runnable())
+  if (work.ignored() || work.blocking_taint() != nullptr ||
+      (!work.progress.has_runnable() && !work.progress.record.visit))
     return Status::Blocked;
   if (work.failed()) return Status::Erroring;
   if (work.progress.record.started || !work.current_steps.empty()) return Status::InProgress;
@@ -152,7 +153,7 @@ void clean_up(SkyhookPass& work) {
     const bool past_interrupt = entry.stage == model::Stage::Config && !item.second.owes_own_interrupt;
     return !past_interrupt && !item.second.interrupting && !item.second.displaced;
   });
-  work.progress.record = {.packages = std::move(kept)};
+  work.progress.record = {.packages = std::move(kept), .visit = work.progress.record.visit};
   if (work.stored_state) store_progress(work);
   if (work.progress.state.empty()) {
     node.annotations.erase(work.api.node_state(name));
@@ -197,6 +198,7 @@ NodeResult publish(SkyhookPass& work) {
   if (is_complete || !work.admitted()) {
     record.started = false;
     record.pick.reset();
+    record.validated.clear();
   }
   if (is_complete) record.expects_reboot = false;
   if (finishes_now)

@@ -43,6 +43,7 @@ struct NodeReport {
   Eligibility eligibility = Eligibility::NotNow;
   HoldState hold = HoldState::None;
 
+  bool is_new = false;  // It served nothing when it was picked, so it takes no place in a batch.
   bool started = false;
   bool numbered = false;  // Its place in the order is stored on it.
   bool needs_hold = false;

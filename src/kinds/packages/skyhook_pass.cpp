@@ -2,7 +2,16 @@
 
 #include <algorithm>
 
+#include "kinds/packages/visit_plan.hpp"
+
 namespace refit::packages {
+namespace {
+
+bool is_of_downtime(const model::Taint& taint) {
+  return taint.key == model::not_ready_taint || taint.key == model::unreachable_taint;
+}
+
+}  // namespace
 
 bool owns(const Skyhook& skyhook, const steps::Step& step) {
   return step.package &&
@@ -15,7 +24,9 @@ bool SkyhookPass::complete() const {
     const auto last = model::value_of(pass.stored.annotations, api.node_status(skyhook.name));
     return last.empty() || last == model::name_of(model::Status::Complete);
   }
-  return stored_state && progress.complete();
+  const auto& ordered = progress.record.visit;
+  return stored_state && progress.complete() &&
+         !(ordered && std::ranges::any_of(ordered->open, &VisitRecord::Part::is_in_doubt));
 }
 
 bool SkyhookPass::halted() const {
@@ -60,8 +71,7 @@ bool SkyhookPass::tolerates(const model::Taint& taint) const {
 
 const model::Taint* SkyhookPass::blocking_taint() const {
   for (const auto& taint : pass.node.taints) {
-    const bool of_downtime = taint.key == model::not_ready_taint || taint.key == model::unreachable_taint;
-    if (!tolerates(taint) && !(of_downtime && rebooting())) return &taint;
+    if (!tolerates(taint) && !(is_of_downtime(taint) && rebooting())) return &taint;
   }
   return nullptr;
 }
@@ -76,10 +86,54 @@ std::optional<gate::Wait> SkyhookPass::unfit() const {
   return gate.pause_for(skyhook.holder_id());
 }
 
+bool SkyhookPass::is_back() const {
+  return !unfit() && std::ranges::none_of(pass.node.taints, [&](const auto& taint) {
+    return is_of_downtime(taint) && !tolerates(taint);
+  });
+}
+
 bool SkyhookPass::can_start() const {
   return !leaving() && !rollout.may_have_successor && !halted() && !ignored() && behind.empty() && !unfit() &&
          std::ranges::all_of(pass.node.taints, [&](const model::Taint& taint) { return tolerates(taint); }) &&
          progress.has_runnable();
+}
+
+// The pod of a single stage, from before a change of agent, is seen through first.
+bool SkyhookPass::runs_visits() const {
+  return pass.cluster.settings.runs_visits() &&
+         std::ranges::all_of(skyhook.spec.packages,
+                             [](const auto& item) { return item.second.agent_image_override.empty(); }) &&
+         std::ranges::all_of(current_steps, [](const auto& item) { return item.second->is_part(); });
+}
+
+// A node that is drained, not Ready or not yet serving loses nothing while its work fails to start.
+bool SkyhookPass::checks_first() const {
+  return admitted() && !holder() && can_start() && progress.needs_hold() && !gate.is_drained() &&
+         pass.stored.ready() && !gate.standing().uncounted;
+}
+
+bool SkyhookPass::pulls_first() const {
+  return gate.policies().empty() ||
+         std::ranges::any_of(gate.policies(), &model::MaintenancePolicy::pull_images_first);
+}
+
+bool SkyhookPass::validates_first() const {
+  return runs_visits() && checks_first() && pulls_first() &&
+         progress.record.validated != validation_digest(*this);
+}
+
+bool SkyhookPass::command_reboots() const {
+  return std::ranges::any_of(
+      runner.all(), [](const steps::Step& step) { return step.command && step.reboots() && step.working(); });
+}
+
+bool SkyhookPass::awaits_interrupt() const {
+  const auto* interrupting = interrupter();
+  return command_reboots() ||
+         (interrupting != nullptr && progress.entry(*interrupting)->state != State::Erroring) ||
+         std::ranges::any_of(runner.all(), [&](const steps::Step& step) {
+           return &step != visit && step.interrupts() && step.working();
+         });
 }
 
 bool SkyhookPass::has_working_step() const {
@@ -90,6 +144,12 @@ std::vector<const steps::Step*> SkyhookPass::failing_disruptive_steps() const {
   std::vector<const steps::Step*> failing;
   for (const auto& [name, pod] : owned_steps) {
     if (pod->finished() || pod->dormant() || pod->is<steps::Succeeded>()) continue;
+    if (pod == visit) {
+      // Whichever part the kubelet tries again, others that need the hold may follow it.
+      const auto fails = [](const steps::Step& part) { return !part.queued && part.is<steps::Failing>(); };
+      if (progress.record.visit->held && std::ranges::any_of(pod->parts, fails)) failing.push_back(pod);
+      continue;
+    }
     const auto current = current_steps.find(name);
     if (current == current_steps.end() || current->second != pod) {
       if (!pod->working()) failing.push_back(pod);  // What it needs can no longer be told.

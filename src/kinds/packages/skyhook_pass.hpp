@@ -11,7 +11,8 @@ namespace refit::packages {
 using model::Stage;
 using model::State;
 
-// How one Skyhook stands on one node, as a pass finds it out. The functions below it are the pass's phases.
+// How one Skyhook stands on one node, as a pass finds it out. A pass calls observe(), request_hold(),
+// advance() and publish().
 struct SkyhookPass {
   planner::NodePass& pass;
   gate::NodeGate& gate;
@@ -29,7 +30,9 @@ struct SkyhookPass {
   std::multimap<std::string, const steps::Step*, std::less<>> owned_steps;  // By package, and without pulls.
   planner::ByName<const steps::Step*> current_steps;                        // Those whose result would count.
   planner::ByName<steps::Trouble> troubles;
-  bool awaits_lost_interrupt = false;  // Meanwhile nothing begins, and no progress is stored.
+  const steps::Step* visit = nullptr;           // The one that the record names.
+  std::vector<const steps::Step*> stale_parts;  // Of that.
+  bool awaits_lost_interrupt = false;           // Meanwhile nothing begins, and no progress is stored.
 
   // From the node's other Skyhooks.
   std::string behind;  // The one that it waits for.
@@ -53,7 +56,18 @@ struct SkyhookPass {
   [[nodiscard]] bool failed() const;
   [[nodiscard]] bool ignored() const;
   [[nodiscard]] bool rebooting() const;
+  // From a reboot, and fit for work.
+  [[nodiscard]] bool is_back() const;
   [[nodiscard]] bool can_start() const;
+  // Its next pod is a visit, and not that of one stage.
+  [[nodiscard]] bool runs_visits() const;
+  // It is about to ask for a hold on a node that serves, and makes sure of its pods first.
+  [[nodiscard]] bool checks_first() const;
+  [[nodiscard]] bool pulls_first() const;
+  [[nodiscard]] bool validates_first() const;
+  // No stage may begin now, since an interrupt or a reboot could kill it.
+  [[nodiscard]] bool awaits_interrupt() const;
+  [[nodiscard]] bool command_reboots() const;
   [[nodiscard]] bool tolerates(const model::Taint& taint) const;
   // The taints that its own reboot brings delay the next pod, but do not make the node blocked.
   [[nodiscard]] const model::Taint* blocking_taint() const;
@@ -70,10 +84,27 @@ struct SkyhookPass {
 
 [[nodiscard]] bool owns(const Skyhook& skyhook, const steps::Step& step);
 
+// observe.cpp
 void observe(SkyhookPass& work);
+void judge(SkyhookPass& work, const steps::Step& step);
+void discard(SkyhookPass& work, const steps::Step& step);
+
+// visits.cpp
+void observe_visits(SkyhookPass& work);
+// Closes or ends the visit that is on the node, if the rest of it is no longer what should run.
+void tend_visit(SkyhookPass& work);
+// Stores the next visit, and with `may_start` asks for its pod. Returns whether there is one.
+bool order_visit(SkyhookPass& work, const Package* interrupter, bool may_start);
+
+// advance.cpp
+void advance(SkyhookPass& work);
+void begin_stage(SkyhookPass& work, const Package& package, Stage stage);
+void start_step(SkyhookPass& work, const steps::StepSpec& spec, bool needs_config_map, bool reads_first);
+
+// hold_request.cpp
 [[nodiscard]] std::optional<gate::Intent> intent(const SkyhookPass& work);
 [[nodiscard]] std::optional<gate::HoldRequest> request_hold(SkyhookPass& work);
-void advance(SkyhookPass& work);
+
 [[nodiscard]] NodeResult publish(SkyhookPass& work);
 [[nodiscard]] NodeReport report(const SkyhookPass& work, model::Status status);
 

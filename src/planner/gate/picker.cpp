@@ -68,7 +68,8 @@ std::int64_t Picker::pick(const Candidates& candidates, const Limits& limits) {
   };
   std::vector<Cursor> cursors;
   for (const auto& [lane, all] : candidates) {
-    if (lane.compartment == limits.compartment && (lane.standing.held || !limits.only_held))
+    if (lane.compartment == limits.compartment && (lane.standing.held || !limits.only_held) &&
+        limits.uncounted.value_or(lane.standing.uncounted) == lane.standing.uncounted)
       cursors.push_back({&lane, &all});
   }
   std::vector<std::pair<const Lane*, const Candidate*>> deferred;

@@ -53,6 +53,7 @@ struct Limits {
   std::int64_t room = 0;
   std::size_t compartment = 0;
   bool only_held = false;
+  std::optional<bool> uncounted;  // Only the nodes that serve nothing yet, or only the others.
   std::function<std::optional<Wait>(const Lane&)> own_wait = [](const Lane&) { return std::nullopt; };
   std::function<void(const std::string&, const Lane&)> on_pick = [](const std::string&, const Lane&) {};
 };

@@ -40,9 +40,22 @@ std::optional<model::Wait> Runner::dry_run(const StepSpec& spec) {
 }
 
 void Runner::stop(const Step& step, std::optional<std::int64_t> grace_seconds) {
-  pass_.actions.push_back(step.job != nullptr
-                              ? planner::Action(planner::DeleteObject{model::Job::plural, step})
-                              : planner::DeletePod{step, grace_seconds});
+  act_on(step, step.job != nullptr ? planner::Action(planner::DeleteObject{model::Job::plural, step})
+                                   : planner::DeletePod{step, grace_seconds});
+}
+
+void Runner::close(const Step& visit) {
+  json::object patch;
+  object_at(patch, {"metadata", "annotations"})[model::own::visit_closed] = "true";
+  for (const auto* pod : visit.job != nullptr ? visit.attempts : planner::Pods{&visit}) {
+    if (!pod->package->closed && !pod->finished() && !pod->terminating)
+      act_on(*pod, planner::PatchObject{"pods", *pod, patch});
+  }
+}
+
+// The parts of a visit may each ask for the same.
+void Runner::act_on(const model::Identity& object, planner::Action action) {
+  if (acted_on_.insert(object.uid).second) pass_.actions.push_back(std::move(action));
 }
 
 void Runner::retire(const Step& step) {
@@ -61,10 +74,11 @@ void Runner::tend(const Step& job) {
   std::erase_if(failed,
                 [](const model::Pod* pod) { return pod->phase != model::Phase::Failed || pod->terminating; });
   for (std::size_t index = 1; index + 1 < failed.size(); ++index)
-    pass_.actions.emplace_back(planner::DeletePod{*failed[index]});
+    act_on(*failed[index], planner::DeletePod{*failed[index]});
   // An interrupt's Job has no limit of its own, which a reboot would use up.
-  if (job.interrupts() && !job.reboots() && !job.job->over_restart_limit && !job.finished() && job.trouble &&
-      job.trouble->fault == Fault::StepFailed && job.trouble->restarts >= pass_.cluster.settings.jobs.retries)
+  if (job.job->restarts_in_place && !job.reboots() && !job.job->over_restart_limit && !job.finished() &&
+      job.trouble && job.trouble->fault == Fault::StepFailed &&
+      job.trouble->restarts >= pass_.cluster.settings.jobs.retries)
     patch_job(job, {{"backoffLimit", 0}}, model::nodewright_api.restart_limit_exceeded());
 }
 
@@ -72,7 +86,7 @@ void Runner::patch_job(const Step& job, json::object spec, const std::string& ma
   json::object patch;
   patch["spec"] = std::move(spec);
   if (!mark.empty()) object_at(patch, {"metadata", "annotations"})[mark] = "true";
-  pass_.actions.emplace_back(planner::PatchObject{job.plural(), job, std::move(patch)});
+  act_on(job, planner::PatchObject{job.plural(), job, std::move(patch)});
 }
 
 // The kubelet mounts it before the first container, and again after a reboot or a restart of its own.
@@ -80,7 +94,8 @@ bool Runner::awaits_mount(const Step& step) {
   bool has_run = false;
   for (const auto& container : step.containers) {
     has_run = has_run || container.exit || container.last_exit;
-    if (container.running || (has_run && step.interrupts())) return false;  // An interrupt mounts none.
+    if (container.running || (has_run && step.interrupts() && !step.is_visit()))
+      return false;  // An interrupt mounts none.
   }
   // Not from when a container ended, since the node's clock dates that.
   const auto& news = pass_.memory.step_news;

@@ -24,6 +24,8 @@ class Runner {
   // only once the node was drained. Empty once it is known to pass.
   [[nodiscard]] std::optional<model::Wait> dry_run(const StepSpec& spec);
   void stop(const Step& step, std::optional<std::int64_t> grace_seconds = {});
+  // Lets the parts of a visit that have begun finish, and has the others leave.
+  void close(const Step& visit);
   // For one whose result is stored. A Job is kept a while, for its logs.
   void retire(const Step& step);
   void suspend(const Step& job, bool suspended);
@@ -36,10 +38,12 @@ class Runner {
   [[nodiscard]] bool is_past_hope(const Step& step) { return !step.working() || awaits_mount(step); }
 
  private:
+  void act_on(const model::Identity& object, planner::Action action);
   void patch_job(const Step& job, json::object spec, const std::string& mark = {});
 
   planner::NodePass& pass_;
   std::vector<Step> steps_;
+  planner::Names acted_on_;  // By UID.
 };
 
 // For a node that has been deleted. A new machine that took its name would run the pods that are still bound

@@ -1,6 +1,8 @@
 #include "planner/steps/step.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <functional>
 
 #include "base/text.hpp"
 
@@ -12,8 +14,6 @@ constexpr std::int64_t least_signal_exit = 128;
 // memory.
 constexpr std::int64_t most_kills_by_reboot = 4;
 constexpr std::string_view deadline_exceeded = "DeadlineExceeded";
-constexpr std::string_view out_of_time =
-    "it ran out of time: mend the package, or raise the package's stageTimeout";
 
 // A container's last words. The first line says what failed and the last ones why, so it is the middle that
 // goes.
@@ -35,7 +35,7 @@ std::optional<Trouble> failure_of(const model::StepContainer& container, bool re
     return std::nullopt;
   // The agent's message names the script and its exit code, which tell more than the container's.
   auto text = abridged(exit->message);
-  if (!text.starts_with("step ")) {
+  if (!text.starts_with("step ") && text != visit::out_of_time) {
     text = fmt::format("container {} exited {}{}{}{}", container.name, exit->code,
                        exit->reason == "OOMKilled" ? " (out of memory)" : "", text.empty() ? "" : ": ", text);
   }
@@ -45,11 +45,12 @@ std::optional<Trouble> failure_of(const model::StepContainer& container, bool re
 // Of a stage. `failure` is the kubelet's word on a pod that it refused or ended.
 std::optional<Trouble> trouble_of(const Step& step, const model::Node& node,
                                   std::optional<std::string_view> failure = {}) {
-  if (step.reboots() && (!node.ready() || failure.value_or("").contains("hutdown"))) return std::nullopt;
+  if (step.expects_reboot() && (!node.ready() || failure.value_or("").contains("hutdown")))
+    return std::nullopt;
   if (failure)
     return Trouble{Fault::PodCannotStart, "the kubelet refused or ended its pod: " + abridged(*failure)};
   for (const auto& container : step.containers) {
-    if (auto trouble = failure_of(container, step.reboots())) return trouble;
+    if (auto trouble = failure_of(container, step.expects_reboot())) return trouble;
     if (auto trouble = obstacle_of(container)) return trouble;
   }
   return std::nullopt;
@@ -93,6 +94,47 @@ StepState state_of_command(Step& step) {
   return code < least_signal_exit && !step.command->result ? StepState(Failed{}) : Lost{};
 }
 
+// Empty unless the part's agent has ended without doing it, and no copy's failure says more. One that was
+// killed is started again.
+std::optional<Skipped> skip_of(const model::Pod& pod) {
+  const auto& exit = pod.package->containers.back().exit;
+  const auto copies = std::span(pod.package->containers).first(pod.package->containers.size() - 1);
+  if (!exit || pod.package->succeeded() || std::ranges::any_of(copies, &model::StepContainer::failed))
+    return std::nullopt;
+  const bool is_last_word =
+      exit->code == 0 || (exit->message == visit::not_begun && (pod.terminating || pod.finished()));
+  return is_last_word ? std::optional(Skipped{exit->message != visit::not_begun}) : std::nullopt;
+}
+
+template <typename PodOrJob>
+PodOrJob part_of(PodOrJob whole, std::size_t index) {
+  whole.package = {whole.package, &whole.package->parts.at(index)};
+  return whole;
+}
+
+// A visit is as its liveliest part, unless its pod or Job has ended.
+void add_parts(Step& visit, const std::function<Step(std::size_t)>& part_at) {
+  for (std::size_t index = 0; index < visit.package->parts.size(); ++index) {
+    auto part = part_at(index);
+    part.queued = part.queued || std::ranges::any_of(visit.parts, [&](const Step& earlier) {
+                    return (earlier.queued || !earlier.is<Succeeded>()) &&
+                           std::ranges::count(part.package->part->after, earlier.package->part->name) > 0;
+                  });
+    if (part.expects_reboot() && !part.reboots()) {  // The reboot has restarted it once, as it waited.
+      part.restarts = std::max<std::int64_t>(part.restarts - 1, 0);
+      if (part.trouble) part.trouble->restarts = part.restarts;
+    }
+    visit.parts.push_back(std::move(part));
+  }
+  if (!visit.is_visit() || !(visit.is<Running>() || visit.is<Failing>())) return;
+  const auto runs = [](const Step& part) { return !part.queued && part.is<Running>(); };
+  const auto failing =
+      std::ranges::find_if(visit.parts, [](const Step& part) { return !part.queued && part.trouble; });
+  const bool fails = failing != visit.parts.end() && std::ranges::none_of(visit.parts, runs);
+  visit.state = fails ? StepState(Failing{}) : Running{};
+  visit.trouble = fails ? failing->trouble : std::nullopt;
+}
+
 Step step_of(const model::Pod& pod, const model::Node& node) {
   Step step{pod};
   step.containers = pod.command ? pod.command->containers : pod.package->containers;
@@ -100,6 +142,11 @@ Step step_of(const model::Pod& pod, const model::Node& node) {
   step.state = pod.command         ? state_of_command(step)
                : step.only_pulls() ? state_of_pull(step)
                                    : state_of_stage(step, node);
+  if (const auto skip = step.is_part() ? skip_of(pod) : std::nullopt) {
+    step.state = *skip;
+    step.trouble.reset();
+  }
+  if (pod.package) add_parts(step, [&](std::size_t index) { return step_of(part_of(pod, index), node); });
   return step;
 }
 
@@ -110,15 +157,16 @@ bool failed_by_itself(const model::Pod* pod) {
 }
 
 // A Job that has attempts left is like a pod that the kubelet restarts.
-StepState state_of_job(Step& step, const model::Node& node) {
+// `attempts` are its pods, or their views of one part.
+StepState state_of_job(Step& step, const planner::Pods& attempts, const model::Node& node) {
   const auto& job = *step.job;
   const bool is_idle = job.live_pods == 0 && std::ranges::all_of(step.attempts, &model::Pod::finished);
   const bool has_failed = !job.failure.empty() && is_idle;
-  auto shown = step.attempts;
+  auto shown = attempts;
   std::erase_if(shown, [](const model::Pod* pod) { return pod->terminating || pod->disrupted; });
   if (has_failed) std::ranges::stable_sort(shown, {}, failed_by_itself);
-  const auto& latest = *(shown.empty() ? job.package : shown.back()->package);
-  const bool counts_pods = !shown.empty() && !step.interrupts();  // An interrupt is restarted in place.
+  const auto& latest = *(shown.empty() ? step.package : shown.back()->package);
+  const bool counts_pods = !shown.empty() && !job.restarts_in_place;
   step.containers = latest.containers;
   step.restarts = counts_pods               ? job.failed_pods
                   : step.containers.empty() ? 0
@@ -126,6 +174,14 @@ StepState state_of_job(Step& step, const model::Node& node) {
   step.phase = job.complete ? model::Phase::Succeeded
                : has_failed ? model::Phase::Failed
                             : model::Phase::Pending;
+  if (step.is_part()) {
+    if (std::ranges::any_of(attempts, [](const model::Pod* pod) { return pod->package->succeeded(); }))
+      return Succeeded{};
+    const auto skip = shown.empty() ? std::nullopt : skip_of(*shown.back());
+    if (skip && step.finished()) return *skip;
+    step.queued = skip.has_value();  // For the Job's next pod.
+    if (skip || job.complete) return job.suspended && is_idle ? StepState(Suspended{}) : Running{};
+  }
   if (job.complete) return Succeeded{};
 
   if (has_failed && !shown.empty() && !failed_by_itself(shown.back()) && !job.recorded &&
@@ -133,7 +189,7 @@ StepState state_of_job(Step& step, const model::Node& node) {
     step.trouble = trouble_of(step, node, latest.failure);
     return Lost{};
   }
-  const Trouble timeout{Fault::StepFailed, std::string(out_of_time), step.restarts};
+  const Trouble timeout{Fault::StepFailed, std::string(visit::out_of_time), step.restarts};
   step.trouble = latest.failure.starts_with(deadline_exceeded) ? timeout : trouble_of(step, node);
   if (has_failed) {
     auto text = step.trouble                       ? step.trouble->text
@@ -157,7 +213,18 @@ Step step_of(const model::Job& job, const planner::Pods& pods, const model::Node
     return pod->package && pod->controller->uid == job.uid;
   });
   std::ranges::stable_sort(step.attempts, {}, &model::Pod::created);
-  step.state = state_of_job(step, node);
+  const Step bare = step;
+  step.state = state_of_job(step, step.attempts, node);
+  add_parts(step, [&](std::size_t index) {
+    auto part = part_of(bare, index);
+    std::deque<model::Pod> views;
+    planner::Pods attempts;
+    for (const auto* pod : bare.attempts) {
+      if (index < pod->package->parts.size()) attempts.push_back(&views.emplace_back(part_of(*pod, index)));
+    }
+    part.state = state_of_job(part, attempts, node);
+    return part;
+  });
   return step;
 }
 

@@ -28,7 +28,11 @@ struct Failing {};    // The kubelet or the Job tries again.
 struct Lost {};       // Its pod was refused or killed, and nothing retries it. Another may do better.
 struct Failed {};
 struct Succeeded {};
-using StepState = std::variant<Running, Suspended, Failing, Lost, Failed, Succeeded>;
+// A part of a visit that has been left to a later one.
+struct Skipped {
+  bool had_begun = false;
+};
+using StepState = std::variant<Running, Suspended, Failing, Lost, Failed, Succeeded, Skipped>;
 
 // A bare pod, or a Job in the shape of one.
 struct Step : model::Pod {
@@ -41,14 +45,25 @@ struct Step : model::Pod {
   std::span<const model::StepContainer> containers;  // Of its latest attempt.
   std::int64_t restarts = 0;
 
+  // Of a visit. Each is a step too, though whatever is done to one is done to the whole pod.
+  std::vector<Step> parts;
+  bool queued = false;  // A part that waits for others, so that its state means nothing yet.
+
   template <typename State>
   [[nodiscard]] bool is() const {
     return std::holds_alternative<State>(state);
   }
   [[nodiscard]] bool reboots() const { return package ? package->reboots : command->reboots(); }
+  [[nodiscard]] bool is_visit() const { return !parts.empty(); }
+  [[nodiscard]] bool is_part() const { return package && package->part; }
+  [[nodiscard]] bool validates() const { return package && package->validates(); }
+  [[nodiscard]] bool expects_reboot() const {
+    return reboots() || (is_part() && package->part->expects_reboot);
+  }
   [[nodiscard]] bool only_pulls() const { return package && package->only_pulls; }
   [[nodiscard]] bool interrupts() const {
-    return package && package->label && model::is_interrupt(package->label->stage);
+    if (is_visit()) return parts.front().interrupts();
+    return package && package->label && model::is_interrupt(package->label->stage) && !validates();
   }
   // It is doing work on the host, or is about to. A command counts until its pod has ended.
   [[nodiscard]] bool working() const {

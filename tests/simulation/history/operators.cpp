@@ -18,6 +18,7 @@ constexpr std::string_view unanswered = "API is away for a request";
 constexpr std::string_view late_event = "API delays a watch event";
 constexpr std::string_view killed = "operator is killed between two writes";
 constexpr std::string_view deposed = "operator is deposed, and its write is late";
+constexpr std::string_view changes_protocol = "operator starts again with the other protocol";
 
 constexpr std::string_view cordon_words = R"("unschedulable":true)";
 
@@ -48,6 +49,7 @@ Operators::Operators(Scene& scene)
   flaky_ = {Instant::max(), scene.random.one_of({0, 0, 2, 8})};
   if (scene.random.chance(15)) lagging_ = {Instant::max(), scene.random.below(4)};
   if (scene.random.chance(25)) last_words_ = cordon_words;
+  scene.settings.agent_protocol = scene.random.one_of({"visits", "visits", "stages"});
   offer_api_faults();
   offer_operator_faults();
 }
@@ -99,6 +101,14 @@ void Operators::offer_api_faults() {
 }
 
 void Operators::offer_operator_faults() {
+  scene_.count(changes_protocol, 0);
+  scene_.offer("admin changes the agent", 3, [this]() -> std::string {
+    if (!process_) return "";
+    auto& protocol = scene_.settings.agent_protocol;
+    protocol = protocol == "visits" ? "stages" : "visits";
+    replace_leader(changes_protocol, scene_.random.between(0s, 10s));
+    return "to one for " + protocol;
+  });
   scene_.offer("operator is to be killed", 6, [this]() -> std::string {
     if (!process_) return "";
     const int writes = scene_.random.between(1, 12);
@@ -106,8 +116,8 @@ void Operators::offer_operator_faults() {
     return fmt::format("after {} more writes", writes);
   });
   scene_.offer("operator is to be deposed", 5, [this] {
-    last_words_ = scene_.random.one_of<std::string_view>(
-        {cordon_words, cordon_words, "/eviction", "initContainers", "/"});
+    last_words_ =
+        scene_.random.one_of<std::string_view>({cordon_words, cordon_words, "/eviction", "hostPID", "/"});
     return fmt::format("at its next write with {}", last_words_);
   });
 }

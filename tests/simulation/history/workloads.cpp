@@ -70,7 +70,7 @@ class ContainerFaults {
     if (launch.image().contains("missing")) fate.pull_error = "not found";
     if (launch.pod.ns() == operator_namespace) {
       if (launch.name() == "command") return spoil_command(launch, fate);
-      if (!launch.init) return;
+      if (!launch.init && !sim::is_visit(launch.pod)) return;
       // Copying a package and checking a step are quick. A reboot can come before the kubelet's next report.
       const bool quick = launch.name().ends_with("init") || launch.name().ends_with("check");
       fate.duration = quick ? 50ms : scene_.random.between(100ms, 1200ms);

@@ -9,7 +9,9 @@ bool is_called_complete(const Object& node, std::string_view skyhook) {
   return annotation_of(node, fmt::format("status_{}", skyhook)) == "complete";
 }
 
-bool is_ordered(const PackageStep& step, const Object& node) {
+bool is_ordered(const PackageStep& step, const Object& pod, const Object& node) {
+  if (const std::string visit = pod.label("refit.dev/visit"); !visit.empty())
+    return node.annotation("refit.dev/packages_" + step.skyhook).contains(visit);
   const json::value entries = entries_on(node, step.skyhook);
   const JsonView entry = JsonView(entries)[fmt::format("{}|{}", step.package, step.version)];
   return entry["stage"].text() == step.stage && entry["state"].text() != "complete";
@@ -26,12 +28,27 @@ json::value entries_on(const Object& node, std::string_view skyhook) {
   return parse_json(annotation_of(node, fmt::format("nodeState_{}", skyhook))).value_or(nullptr);
 }
 
-PackageStep::PackageStep(const Object& pod) {
-  const json::value label = parse_json(annotation_of(pod, "package")).value_or(nullptr);
-  skyhook = JsonView(label)["skyhook"].string();
-  package = JsonView(label)["name"].string();
-  version = JsonView(label)["version"].string();
-  stage = JsonView(label)["stage"].string();
+std::vector<PackageStep> PackageStep::all_of(const Object& pod) {
+  std::vector<PackageStep> steps;
+  const auto add = [&](std::string_view text, std::string_view container) {
+    const json::value parsed = parse_json(text).value_or(nullptr);
+    const JsonView label(parsed);
+    if (label)
+      steps.push_back({label["skyhook"].string(), label["name"].string(), label["version"].string(),
+                       container.ends_with("-validate") ? "" : label["stage"].string(),
+                       std::string(container)});
+  };
+  add(annotation_of(pod, "package"), "");
+  const json::value parts = parse_json(pod.annotation("refit.dev/visit")).value_or(nullptr);
+  for (const auto& [container, part] : JsonView(parts).members()) add(part["label"].text(), container);
+  return steps;
+}
+
+PackageStep PackageStep::of(const sim::Launch& launch) {
+  for (auto& step : all_of(launch.pod)) {
+    if (step.container.empty() || step.container == launch.name()) return std::move(step);
+  }
+  return {};
 }
 
 PackageHosts::PackageHosts(Scene& scene) : scene_(scene) {
@@ -42,7 +59,7 @@ PackageHosts::PackageHosts(Scene& scene) : scene_(scene) {
 }
 
 void PackageHosts::note(const sim::Launch& launch, const sim::Fate& fate) {
-  const PackageStep step(launch.pod);
+  const auto step = PackageStep::of(launch);
   if (step.stage.empty()) return;
   const Object node = scene_.world.node(launch.node());
   auto& installs = machines_[{std::string(node.uid()), step.skyhook}];
@@ -51,14 +68,16 @@ void PackageHosts::note(const sim::Launch& launch, const sim::Fate& fate) {
   Install& install = installs[step.package];
   const std::string version = step.stage == "uninstall" ? "" : step.version;
   const bool is_check = launch.name() != work;
-  const bool passes = is_check && fate.duration && fate.exit_code == 0 && install.version == version;
+  if (!is_check && step.stage != "config" && install.version != version)
+    install = {.version = version, .checked = false, .meddled_with = !is_ordered(step, launch.pod, node)};
+  // In a visit, one container does the work and checks it.
+  const bool passes = (is_check || !step.container.empty()) && fate.duration && fate.exit_code == 0 &&
+                      install.version == version;
   if (step.stage == "config") {
     install.configured |= passes;
-    if (is_ordered(step, node)) install.configured_in = launch.boot_id;
-  } else if (is_check) {
+    if (is_ordered(step, launch.pod, node)) install.configured_in = launch.boot_id;
+  } else {
     install.checked |= passes;
-  } else if (install.version != version) {
-    install = {.version = version, .checked = false, .meddled_with = !is_ordered(step, node)};
   }
 }
 

@@ -18,9 +18,12 @@ inline constexpr std::array package_groups{sim::nodewrights.group, sim::skyhooks
 // of "boot" and "service" needs the hold, and "plain" needs it only for an interrupt that is added later.
 [[nodiscard]] inline bool always_disrupts(std::string_view package) { return package != "plain"; }
 
-// What a pod or a Job in the operator's namespace is for.
+// One stage that a pod or a Job in the operator's namespace is for.
 struct PackageStep {
-  explicit PackageStep(const Object& pod);
+  // Empty for any other pod. A visit that only validates has some, each with no stage.
+  [[nodiscard]] static std::vector<PackageStep> all_of(const Object& pod);
+  // The one that the container belongs to.
+  [[nodiscard]] static PackageStep of(const sim::Launch& launch);
 
   [[nodiscard]] bool disruptive() const {
     return !stage.empty() && (always_disrupts(package) || stage.contains("interrupt"));
@@ -31,7 +34,12 @@ struct PackageStep {
   std::string package;
   std::string version;
   std::string stage;
+  std::string container;  // In a visit.
 };
+
+[[nodiscard]] inline bool is_disruptive(const Object& pod) {
+  return std::ranges::any_of(PackageStep::all_of(pod), &PackageStep::disruptive);
+}
 
 // What is on each machine, told from the containers that have run there. It checks each write that calls a
 // node complete.

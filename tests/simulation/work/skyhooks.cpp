@@ -11,6 +11,8 @@ using kube::jobs;
 using sim::deployment_policies;
 using sim::nodewrights;
 
+constexpr std::string_view parts_run = "parts of visits run";
+
 JsonView entry_of(JsonView entries, std::string_view name, JsonView package) {
   return entries[fmt::format("{}|{}", name, package["version"].text())];
 }
@@ -47,6 +49,7 @@ class Skyhooks final : public Work {
  public:
   explicit Skyhooks(Scene& scene) : scene_(scene), contents_(scene), admin_(scene) {
     scene.witness(reboots, 0);
+    scene.witness(parts_run, 0);
   }
 
   [[nodiscard]] Terms terms(const Holder& holder) const override {
@@ -60,11 +63,10 @@ class Skyhooks final : public Work {
     const bool resumes = is_job && change.after && change.before["spec"]["suspend"].boolean() &&
                          !change.after["spec"]["suspend"].boolean();
     if (!(is_job || change.kind->is(kube::pods)) || (change.before && !resumes)) return std::nullopt;
-    const PackageStep step(change.after);
-    if (!step.disruptive()) return std::nullopt;
+    if (!is_disruptive(change.after)) return std::nullopt;
     return Use{.node = std::string(is_job ? node_of_job(change.after) : change.after.node_name()),
                .holder_uid = change.after.controller()["uid"].string(),
-               .restarts = step.interrupts()};
+               .restarts = std::ranges::any_of(PackageStep::all_of(change.after), &PackageStep::interrupts)};
   }
 
   void check_grant(const Holder& holder, const Object& node) override {
@@ -113,8 +115,10 @@ class Skyhooks final : public Work {
   void check_launch(const sim::Launch& launch, const sim::Fate& fate) override {
     if (launch.pod.ns() != operator_namespace || !fate.pull_error.empty()) return;
     contents_.note(launch, fate);
-    admin_.spring_ambush(PackageStep(launch.pod).version);
-    const std::string skyhook = PackageStep(launch.pod).skyhook;
+    const auto step = PackageStep::of(launch);
+    if (!step.container.empty()) scene_.witness(parts_run);
+    admin_.spring_ambush(step.version);
+    const std::string& skyhook = step.skyhook;
     if (admin_.migrated_when_finished(skyhook))
       scene_.violate(5, "the heir of a finished Skyhook ran a step",
                      fmt::format("{} on {}", launch.name(), launch.node()));
@@ -188,7 +192,7 @@ class Skyhooks final : public Work {
     const auto is_its = [&](const Object& made) {
       const JsonView owner = made.controller();
       const Holder maker{owner["kind"].string(), owner["name"].string(), owner["uid"].string()};
-      return (maker.uid == holder.uid || holder.succeeds(maker)) && PackageStep(made).disruptive();
+      return (maker.uid == holder.uid || holder.succeeds(maker)) && is_disruptive(made);
     };
     const auto pods = scene_.world.pods_on(node.key());
     const auto runs = [&](const Object& pod) {
@@ -246,7 +250,8 @@ class Skyhooks final : public Work {
         told += condition["message"].string() + "\n";
     }
     const auto is_its_step = [&](const Object& pod) {
-      return is_live_step(pod) && PackageStep(pod).skyhook == skyhook.name();
+      return is_live_step(pod) &&
+             std::ranges::count(PackageStep::all_of(pod), skyhook.name(), &PackageStep::skyhook) > 0;
     };
     bool batch_is_open = false;
     std::string waiting;

@@ -140,7 +140,7 @@ class Kubelets:
         yield from self._run(pod)
 
     def _stop(self, pod: Json) -> Task:
-        if not pod["spec"].get("initContainers"):
+        if not pod["spec"].get("hostPID"):
             yield self.shutdown_seconds
         if is_owned_by("Job", pod) and pod["status"]["phase"] not in ("Succeeded", "Failed"):
             # Until then, its Job neither counts it nor lets it go.

@@ -27,6 +27,11 @@ std::vector<Source> sources_of(const model::Pod& pod) {
        },
        [](const Container& each) { return each.running || each.exit || each.last_exit; }});
   std::vector<Source> sources;
+  // A part of a visit only waits while its copy fails.
+  for (const Container& each : pod.package->containers) {
+    if (pod.package->part && each.name.ends_with("-init") && (each.failed() || !each.waiting_reason.empty()))
+      return {{&pod, &each}};
+  }
   for (const auto wanted : choices) {
     for (const Container& container : pod.package->containers) {
       if (wanted(container)) sources.push_back({&pod, &container});
@@ -130,11 +135,17 @@ Result<std::vector<model::Pod>> matching_pods(Context& context, const std::vecto
       given.has("node") ? TRY(read_nodes(context, given.values("node"))) : std::vector<model::Node>();
   std::vector<model::Pod> pods;
   for (const JsonView object : objects) {
-    model::Pod pod = model::Pod::from_json(object);
-    if (!pod.package || !pod.package->label || pod.package->label->package != context.argument(0)) continue;
-    if (given.has("stage") && model::name_of(pod.package->label->stage) != given.value("stage")) continue;
-    if (given.has("node") && !std::ranges::binary_search(nodes, *pod.node, {}, &model::Node::name)) continue;
-    pods.push_back(std::move(pod));
+    const model::Pod pod = model::Pod::from_json(object);
+    if (!pod.package ||
+        (given.has("node") && !std::ranges::binary_search(nodes, *pod.node, {}, &model::Node::name)))
+      continue;
+    for (const auto& stage : pod.package->stages()) {
+      if (!stage.label || stage.label->package != context.argument(0)) continue;
+      if (given.has("stage") &&
+          (stage.validates() || model::name_of(stage.label->stage) != given.value("stage")))
+        continue;
+      pods.emplace_back(pod).package = {pod.package, &stage};
+    }
   }
   std::ranges::stable_sort(pods, std::ranges::greater(), &model::Pod::created);
   return pods;

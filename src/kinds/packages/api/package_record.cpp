@@ -39,6 +39,35 @@ json::object facts_to_json(const PackageFacts& facts) {
   return value;
 }
 
+VisitRecord visit_from_json(JsonView value) {
+  VisitRecord visit{.id = value["id"].string(),
+                    .digest = value["digest"].string(),
+                    .generation = value["generation"].string(),
+                    .held = value["held"].boolean(),
+                    .closed = parse_time(value["closed"].text()),
+                    .spoilt = value["spoilt"].boolean()};
+  for (const JsonView part : value["open"].array()) {
+    if (const auto stage = model::parse_enum<model::Stage>(part["stage"].text()))
+      visit.open.push_back({part["name"].string(), part["package"].string(), part["version"].string(), *stage,
+                            part["begun"].boolean()});
+  }
+  return visit;
+}
+
+json::object visit_to_json(const VisitRecord& visit) {
+  json::object value{{"id", visit.id}, {"digest", visit.digest}, {"generation", visit.generation}};
+  for (const auto& [name, package, version, stage, begun] : visit.open) {
+    json::object part{
+        {"name", name}, {"package", package}, {"version", version}, {"stage", model::name_of(stage)}};
+    model::put(part, "begun", begun);
+    array_at(value, "open").push_back(std::move(part));
+  }
+  model::put(value, "held", visit.held);
+  model::put_time(value, "closed", visit.closed);
+  model::put(value, "spoilt", visit.spoilt);
+  return value;
+}
+
 // Whether `left` is taken to have been attempted after `right`. An upgrade or an uninstall that ends leaves
 // no other entry, so one that has not is the latest. Otherwise versions can only have been lowered.
 bool came_later(const Entry& left, const Entry& right) {
@@ -58,11 +87,14 @@ PackageRecord PackageRecord::of(const StringMap& annotations, std::string_view s
   const auto document = parse_json(found->second);
   if (!document) return {};
   const JsonView value(*document);
-  PackageRecord record{.started = value["started"].boolean(),
+  PackageRecord record{.was_new = value["wasNew"].boolean(),
+                       .started = value["started"].boolean(),
+                       .validated = value["validated"].string(),
                        .boot_id = value["bootId"].string(),
                        .expects_reboot = value["expectsReboot"].boolean(),
                        .reason = value["reason"].string(),
                        .message = value["message"].string()};
+  if (value["visit"]) record.visit = visit_from_json(value["visit"]);
   if (value["picked"]) record.pick = Pick{model::time_of(value["picked"]), value["order"].integer()};
   for (const auto& [key, facts] : value["packages"].members())
     record.packages.emplace(key, facts_from_json(facts));
@@ -76,7 +108,10 @@ std::string PackageRecord::text() const {
     model::put_time(value, "picked", pick->time);
     value["order"] = pick->order;
   }
+  model::put(value, "wasNew", was_new);
   model::put(value, "started", started);
+  if (visit) value["visit"] = visit_to_json(*visit);
+  model::put(value, "validated", json::string(validated));
   model::put(value, "bootId", json::string(boot_id));
   model::put(value, "expectsReboot", expects_reboot);
   model::put(value, "reason", json::string(reason));

@@ -41,11 +41,42 @@ struct Pick {
   bool operator==(const Pick&) const = default;
 };
 
+// The one pod that runs a node's stages, from before it is asked for until all its results are in.
+struct VisitRecord {
+  struct Part {
+    std::string name;  // Its container's.
+    std::string package;
+    std::string version;
+    model::Stage stage = model::Stage::Apply;
+    bool begun = false;  // The package's entry says so. The pod may be ahead of that.
+
+    // It may have changed the host's version of the package, with no entry to tell of it.
+    [[nodiscard]] bool is_in_doubt() const {
+      using enum model::Stage;
+      return !begun && (stage == Apply || stage == Upgrade || stage == Uninstall);
+    }
+    bool operator==(const Part&) const = default;
+  };
+
+  std::string id;
+  std::string digest;             // Of its plan.
+  std::string generation;         // Of the Skyhook, with its UID.
+  bool held = false;              // Some part needs the hold.
+  std::vector<Part> open;         // Those that have no result yet.
+  std::optional<Instant> closed;  // Since when no more of them may begin.
+  bool spoilt = false;  // It runs something that is not wanted, and goes once no other part is at work.
+
+  bool operator==(const VisitRecord&) const = default;
+};
+
 // Refit's annotation beside a Skyhook's node state, always written in the same patch.
 struct PackageRecord {
   std::map<std::string, PackageFacts, std::less<>> packages;  // By entry key.
   std::optional<Pick> pick;
+  bool was_new = false;  // At its latest pick, the node served nothing yet.
   bool started = false;  // A pod has been asked for since the pick.
+  std::optional<VisitRecord> visit;
+  std::string validated;  // A digest of the packages that were found valid before the cordon.
 
   std::string boot_id;  // Kept only while reboots reapply packages.
   bool expects_reboot = false;

@@ -1,0 +1,147 @@
+// The pod of a visit.
+
+#include <algorithm>
+
+#include "base/quantity.hpp"
+#include "base/text.hpp"
+#include "kinds/packages/pod_pieces.hpp"
+
+namespace refit::packages {
+namespace {
+
+// No package's name, which its volume has too, ends in a digit.
+constexpr std::string_view marks_volume = "visit-0";
+constexpr std::string_view control_volume = "visit-1";
+// The kubelet shares these equally among the termination messages of a pod's containers.
+constexpr std::int64_t pod_message_bytes = 12L * 1024;
+
+bool is_interrupt(const PartOrder& part) { return !part.validates && model::is_interrupt(part.stage.stage); }
+
+std::string task_of(const PartOrder& part) {
+  if (part.validates)
+    return std::string(model::is_uninstall(part.stage.stage) ? visit::validate_for_uninstall
+                                                             : visit::validate);
+  return std::string(is_interrupt(part) ? visit::interrupt : model::name_of(part.stage.stage));
+}
+
+// The first part of each package that needs its files.
+std::vector<const StageOrder*> packages_to_copy(const std::vector<PartOrder>& parts) {
+  std::vector<const StageOrder*> orders;
+  for (const auto& part : parts) {
+    const auto is_same = [&](const StageOrder* each) { return &each->package == &part.stage.package; };
+    if (!is_interrupt(part) && std::ranges::none_of(orders, is_same)) orders.push_back(&part.stage);
+  }
+  return orders;
+}
+
+// The kubelet adds up the requests of containers, though most of them only wait. So the hungriest asks for
+// all.
+void request_once(steps::StepSpec& spec, const std::vector<PartOrder>& parts) {
+  const auto hunger = [](const PartOrder& part) {
+    const auto& asked = part.stage.package.resources;
+    return std::tuple(!part.validates, !is_interrupt(part),
+                      parse_quantity(asked.memory_request).value_or(Quantity{}),
+                      parse_quantity(asked.cpu_request).value_or(Quantity{}));
+  };
+  const auto& hungriest = *std::ranges::max_element(parts, {}, hunger);
+  for (auto& container : spec.containers) {
+    // Validating comes before the drain, so it must fit on a full node.
+    if (container.name == hungriest.name() && !hungriest.validates) continue;
+    auto& resources = container.resources ? *container.resources : container.resources.emplace();
+    resources.cpu_request = resources.memory_request = "0";
+  }
+}
+
+void add_volumes(steps::StepSpec& spec) {
+  json::object closed{{"path", visit::closed_file}};
+  object_at(closed, {"fieldRef"})["fieldPath"] =
+      fmt::format("metadata.annotations['{}']", model::own::visit_closed);
+  json::object control{{"name", control_volume}};
+  array_at(object_at(control, {"downwardAPI"}), "items").push_back(std::move(closed));
+  spec.volumes.push_back(json::object{{"name", marks_volume}, {"emptyDir", json::object()}});
+  spec.volumes.push_back(std::move(control));
+  for (auto& container : spec.containers) {
+    container.mounts.push_back(json::object{{"name", marks_volume}, {"mountPath", visit::marks_folder}});
+    if (container.command.empty())
+      container.mounts.push_back(
+          json::object{{"name", control_volume}, {"mountPath", visit::control_folder}});
+  }
+}
+
+}  // namespace
+
+std::string PartOrder::name() const {
+  if (is_interrupt(*this)) return std::string(visit::interrupt);
+  return fmt::format("{}-{}", stage.package.name, validates ? visit::validate : model::name_of(stage.stage));
+}
+
+std::string PartOrder::digest() const {
+  return join(std::vector{name(), label_of(stage).text(), step_digest(stage), inputs_digest(stage),
+                          stage.interrupt_id, stage.ordered_at_boot, std::string(disruptive ? "held" : "")},
+              " ");
+}
+
+steps::StepSpec visit_step(const std::string& id, const std::vector<PartOrder>& parts) {
+  const auto& first = parts.front().stage;
+  const auto& [skyhook, api] = std::tie(first.skyhook, *first.skyhook.api);
+  const bool interrupts = is_interrupt(parts.front());
+  const auto copied = packages_to_copy(parts);
+  auto spec = step_on(first.settings, skyhook, first.node);
+  // With one name, no pod that lands late can run beside another. But a Job is kept, for its logs.
+  spec.name = model::safe_name(63, {skyhook.name, "visit", first.node, api.runs_jobs ? id : ""});
+  spec.labels[api.owner_name()] = skyhook.name;
+  spec.labels[api.package()] = first.package.name + "-" + first.package.version;
+  spec.labels[std::string(model::own::visit)] = id;
+  if (interrupts) spec.labels[api.interrupt()] = "True";
+  spec.retries = spec.has_token = true;
+
+  json::object described;
+  for (const auto& part : parts) {
+    const auto& order = part.stage;
+    visit::Part asked{
+        .visit = id,
+        .name = part.name(),
+        .task = task_of(part),
+        .after = part.after,
+        .expects_reboot = interrupts && first.interrupt.type == model::InterruptType::Reboot,
+        .timeout_seconds =
+            api.runs_jobs ? std::chrono::ceil<std::chrono::seconds>(timeout_of(order)).count() : 0,
+        .message_bytes = pod_message_bytes / (std::ssize(parts) + std::ssize(copied))};
+    const auto begin = spec.containers.size();
+    if (std::ranges::count(copied, &order) > 0)
+      spec.containers.push_back(
+          copy_container(order, fmt::format(" && : >{}/{}-init", visit::marks_folder, order.package.name)));
+    if (is_interrupt(part)) {
+      asked.interrupt = model::interrupt_payload(order.interrupt);
+      for (const auto* each : copied) asked.after.push_back(each->package.name + "-init");
+    } else {
+      asked.after.push_back(order.package.name + "-init");
+    }
+    auto& own = spec.containers.emplace_back(agent_container(order, asked.name, std::string(visit::verb)));
+    own.args.push_back(asked.text());
+    if (is_interrupt(part)) {
+      own.resources = interrupt_resources;
+    } else {
+      equip(order, spec, std::span(spec.containers).subspan(begin));
+    }
+    // The kubelet starts them in order, so the registry is asked for the agent once.
+    spec.containers.back().always_pulls = &part == &parts.front() && !interrupts;
+    spec.grace_seconds = std::max(spec.grace_seconds.value_or(0), grace_seconds(order.package));
+    described[asked.name] =
+        model::PackagePod::describe_part(label_of(order), step_digest(order), inputs_digest(order));
+  }
+  spec.annotations[std::string(model::own::visit)] = to_text(described);
+  request_once(spec, parts);
+  add_volumes(spec);
+  if (!api.runs_jobs) return spec;
+
+  make_job(first, spec);
+  // The agent keeps each stage's timeout. The Job's is for a node that does not answer.
+  for (const auto& part : std::span(parts).subspan(1)) {
+    const auto more = timeout_of(part.stage);
+    spec.job->timeout = more == 0s || spec.job->timeout == 0s ? 0s : spec.job->timeout + more;
+  }
+  return spec;
+}
+
+}  // namespace refit::packages
