@@ -30,7 +30,7 @@ REBOOT = (
     "Pod",
     {
         "metadata": {"name": "reboot", "namespace": "skyhook", "uid": "r", "labels": {INTERRUPT: "True"}},
-        "spec": {"nodeName": "a", "initContainers": []},
+        "spec": {"nodeName": "a", "hostPID": True},
     },
 )
 

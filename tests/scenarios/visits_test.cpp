@@ -198,6 +198,16 @@ TEST_F(Visits, ARevertLeavesAloneWhatNeverBegan) {
   EXPECT_EQ(story("a"), "aa:apply aa:config");
 }
 
+TEST_F(Visits, AVersionThatChangesBesideAnotherPackagesStageIsTakenUp) {
+  slow("bb-apply", 20s);
+  skyhook("packages: {aa: {version: 0.2.0}, bb: {}}");
+  run_to("a", "aa:apply");
+  edit("packages: {aa: {version: 1.0.0}}");
+  settle();
+  EXPECT_EQ(entries("a"), "aa|1.0.0 config/complete, bb|1.0.0 config/complete");
+  EXPECT_EQ(runs_of("bb-apply"), 1);
+}
+
 TEST_F(Visits, SkyhookOnlyARevertInstallsAgainWhatALostPodMayHaveChanged) {
   skyhook(chain);
   settle();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace refit::packages {
 namespace {
 
@@ -95,9 +97,9 @@ VisitPlan plan_visit(const SkyhookPass& work, const Package* interrupter) {
 }
 
 std::string digest_of(const VisitPlan& plan) {
-  std::string all;
-  for (const auto& part : plan) all += part.digest();
-  return model::short_digest(all);
+  std::set<std::string> all;  // Their order follows what has begun, and says nothing.
+  for (const auto& part : plan) all.insert(part.digest());
+  return model::short_digest(join(all, "\n"));
 }
 
 std::string validation_digest(const SkyhookPass& work) {

@@ -266,6 +266,8 @@ bool order_visit(SkyhookPass& work, const Package* interrupter, bool may_start) 
                            [](const auto& item) { return item.second->template is<steps::Succeeded>(); }))
     return true;
   if (ordered && ordered->digest != digest_of(plan)) {
+    // A spent pod bears on the plan, and is not deleted while each pass stores a new one.
+    if (!work.owned_steps.empty()) return true;
     forget_visit(work);
     plan = plan_visit(work, interrupter);
     if (plan.empty()) return false;
