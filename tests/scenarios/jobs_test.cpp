@@ -116,7 +116,7 @@ TEST_F(NodeWrightOnlyJobs, AStageThatHangsRunsOutOfTime) {
   world.run_for(10min);
   EXPECT_EQ(runs_of("aa-apply"), 2);
   EXPECT_EQ(statuses(), "erroring");
-  EXPECT_THAT(condition("PackageFailed"), HasSubstr("raise the package's stageTimeout"));
+  EXPECT_THAT(condition("PackageFailed"), HasSubstr("raise its stageTimeout"));
 }
 
 TEST_F(NodeWrightOnlyJobs, APauseStopsTheStepAndSpendsNoAttempt) {
