@@ -1,5 +1,5 @@
 """The limit for a rollout. It stands in for an operator, decides nothing, and only makes the 36 writes a node
-that the benchmark's rollout needs, in the same batches."""
+that the benchmark's rollout needs with a pod for each stage, in the same batches."""
 
 import base64
 import itertools
