@@ -18,6 +18,18 @@ namespace json = boost::json;
 
 using StringMap = std::map<std::string, std::string, std::less<>>;
 
+// Tells of each key whose value differs, with its new value or null.
+template <typename Tell>
+void each_difference(const StringMap& before, const StringMap& after, Tell tell) {
+  auto old = before.begin();
+  for (const auto& [key, value] : after) {
+    int order = 1;
+    for (; old != before.end() && (order = old->first.compare(key)) < 0; ++old) tell(old->first, nullptr);
+    if (order != 0 || (old++)->second != value) tell(key, &value);
+  }
+  for (; old != before.end(); ++old) tell(old->first, nullptr);
+}
+
 inline constexpr std::size_t max_json_depth = 200;
 
 [[nodiscard]] Result<json::value> parse_json(std::string_view text, json::storage_ptr storage = {});

@@ -19,7 +19,7 @@ set_source_files_properties(forecast/kinds.cpp commands/node_hold.cpp commands/o
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(kubectl-refit main.cpp)
-target_link_libraries(kubectl-refit PRIVATE refit_cli refit_shared_libraries)
+target_link_libraries(kubectl-refit PRIVATE refit_cli refit_shared_libraries refit_allocator)
 add_custom_command(TARGET kubectl-refit POST_BUILD WORKING_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   COMMAND ${CMAKE_COMMAND} -E create_symlink kubectl-refit kubectl-skyhook
   COMMAND ${CMAKE_COMMAND} -E create_symlink kubectl-refit kubectl-nodewright)

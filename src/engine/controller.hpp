@@ -14,6 +14,7 @@ struct NodeContext {
   planner::NodePass& pass;
   gate::NodeGate& gate;
   steps::Runner& runner;
+  bool afresh = true;  // More than the node and its pods may have changed since its last pass.
 };
 
 // One kind's part in a pass over one node. Making it records what the kind's steps there have done.

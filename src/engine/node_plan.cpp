@@ -10,12 +10,9 @@ namespace {
 
 json::object map_changes(const StringMap& before, const StringMap& after) {
   json::object changes;
-  for (const auto& [key, value] : after) {
-    if (const auto old = before.find(key); old == before.end() || old->second != value) changes[key] = value;
-  }
-  for (const auto& item : before) {
-    if (!after.contains(item.first)) changes[item.first] = nullptr;
-  }
+  each_difference(before, after, [&](std::string_view key, const std::string* value) {
+    changes[key] = value != nullptr ? json::value(*value) : nullptr;
+  });
   return changes;
 }
 
@@ -33,6 +30,7 @@ json::object spec_changes(const model::Node& before, const model::Node& after) {
 
 json::array condition_changes(const model::Node& before, const model::Node& after, Instant now) {
   json::array changes;
+  if (before.conditions == after.conditions) return changes;
   for (const auto& condition : after.conditions) {
     const auto old = std::ranges::find(before.conditions, condition.type, &model::Condition::type);
     if (old != before.conditions.end() && *old == condition) continue;
@@ -76,7 +74,7 @@ bool make_patch(const model::Node& stored, planner::NodePass& pass, NodePlan& pl
 
 }  // namespace
 
-NodePlan plan_node(Manager& manager, const model::Node& node, const planner::NodeMemory& memory) {
+NodePlan plan_node(Manager& manager, const model::Node& node, const planner::NodeMemory& memory, bool afresh) {
   // Whatever else the pass decides is stored together with the move.
   std::optional<model::Node> moved;
   for (const auto& controller : manager.controllers) {
@@ -87,7 +85,7 @@ NodePlan plan_node(Manager& manager, const model::Node& node, const planner::Nod
   steps::Runner runner(pass);
   std::vector<std::pair<Controller*, std::unique_ptr<NodeWork>>> works;
   for (const auto& controller : manager.controllers) {
-    if (auto work = controller->work_on({pass, gate, runner}))
+    if (auto work = controller->work_on({pass, gate, runner, afresh}))
       works.emplace_back(controller.get(), std::move(work));
   }
 

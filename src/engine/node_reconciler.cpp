@@ -67,7 +67,7 @@ void NodeReconciler::reset(const std::string& name) {
   keys_.add(name);
 }
 
-NodePlan NodeReconciler::plan(const model::Node& node, State& state) {
+NodePlan NodeReconciler::plan(const model::Node& node, State& state, bool afresh) {
   auto& memory = state.memory;
   const auto& pods = manager_.cluster.pods_on(node.name);
   const auto has_left = [&](const auto& item) {
@@ -83,7 +83,7 @@ NodePlan NodeReconciler::plan(const model::Node& node, State& state) {
   memory.creations_settle = std::max(memory.creations_settle, started_ + longest_request);
   memory.patch_refused = !state.patches.error().empty();
   memory.write_error = memory.patch_refused ? state.patches.error() : state.actions.error();
-  auto result = plan_node(manager_, node, memory);
+  auto result = plan_node(manager_, node, memory, afresh);
   state.owes_patch = result.patch.has_value();
   return result;
 }
@@ -91,7 +91,7 @@ NodePlan NodeReconciler::plan(const model::Node& node, State& state) {
 void NodeReconciler::plan_for_report(const std::string& name) {
   const auto* node = manager_.cluster.nodes.get(name);
   if (node == nullptr) return;
-  const auto found = plan(*node, states_[name]);
+  const auto found = plan(*node, states_[name], true);
   // Until its new taint is stored, pods can be scheduled to it.
   if (found.intended.taints.size() > node->taints.size()) return keys_.add_first(name);
   if (found.patch || !found.actions.empty() || found.wake_at) {
@@ -104,7 +104,7 @@ void NodeReconciler::reconcile(const std::string& name) {
   if (state.in_flight > 0) return;  // It is queued again when they are done.
   const auto* node = manager_.cluster.nodes.get(name);
   if (node == nullptr) return clean_up_deleted_node(name, state);
-  auto next = plan(*node, state);
+  auto next = plan(*node, state, false);
   const bool just_read = std::exchange(state.memory.read_at, std::nullopt).has_value();
   const auto now = clock_.now();
   const bool had_error = !state.memory.write_error.empty();

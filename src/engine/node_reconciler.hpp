@@ -39,7 +39,7 @@ class NodeReconciler {
     Instant patches_settle;  // No patch that failed can be stored after this.
   };
 
-  [[nodiscard]] NodePlan plan(const model::Node& node, State& state);
+  [[nodiscard]] NodePlan plan(const model::Node& node, State& state, bool afresh);
   void plan_for_report(const std::string& name);
   void reconcile(const std::string& name);
   void clean_up_deleted_node(const std::string& name, State& state);

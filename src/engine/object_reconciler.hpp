@@ -11,6 +11,7 @@ class ObjectReconciler {
  public:
   ObjectReconciler(Manager& manager, Controller& controller, Priority priority);
 
+  [[nodiscard]] bool contains(std::string_view key) const { return keys_.contains(key); }
   void add(const std::string& key) { keys_.add(key); }
   // By object: its nodes that wait at the gate.
   [[nodiscard]] const auto& queues() const { return queues_; }

@@ -38,6 +38,9 @@ struct Response {
   [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }
 };
 
+struct Query;
+class WatchSink;
+
 using ResponseHandler = std::move_only_function<void(Result<Response>)>;
 
 // One exchange with the API server, with no retries. Any HTTP status is a Response; an Error means that no
@@ -53,6 +56,9 @@ class Transport {
   [[nodiscard]] virtual std::unique_ptr<Call> stream(Request request,
                                                      std::move_only_function<void(std::string_view)> on_data,
                                                      ResponseHandler done) = 0;
+
+  // For a server in this process, which can show its objects with no text between. Null from any other.
+  [[nodiscard]] virtual std::unique_ptr<Call> watch_directly(const Query&, WatchSink&) { return nullptr; }
 };
 
 }  // namespace refit::kube

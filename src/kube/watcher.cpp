@@ -199,6 +199,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
 }  // namespace
 
 std::unique_ptr<Call> watch(Transport& transport, Clock& clock, Query query, WatchSink& sink) {
+  if (auto direct = transport.watch_directly(query, sink)) return direct;
   auto watcher = std::make_shared<Watcher>(transport, clock, std::move(query), sink);
   watcher->resume();
   return handle_of(std::move(watcher));

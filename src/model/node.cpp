@@ -74,10 +74,14 @@ bool Node::has_runtime_required_taint(const Settings& settings) const {
 }
 
 bool Node::differs_from(const Node& other) const {
+  return differs_beyond_keys(other) || annotations != other.annotations || labels != other.labels ||
+         conditions != other.conditions;
+}
+
+bool Node::differs_beyond_keys(const Node& other) const {
   const auto parts = [](const Node& node) {
     return std::tie(node.uid, node.deleting, node.unschedulable, node.readiness, node.boot_id,
-                    node.kubelet_version, node.annotations, node.labels, node.taints, node.conditions,
-                    node.allocatable, node.ailments, node.operating_system, node.architecture);
+                    node.kubelet_version, node.taints, node.allocatable, node.ailments, node.operating_system, node.architecture);
   };
   return parts(*this) != parts(other);
 }

@@ -44,6 +44,8 @@ struct Node : Meta {
   [[nodiscard]] bool has_runtime_required_taint(const Settings& settings) const;
   // False for a mere heartbeat.
   [[nodiscard]] bool differs_from(const Node& other) const;
+  // In more than labels, annotations and the conditions that the operator writes.
+  [[nodiscard]] bool differs_beyond_keys(const Node& other) const;
 
   void set_condition(const Condition& condition);
   void remove_condition(std::string_view type);

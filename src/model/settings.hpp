@@ -31,6 +31,7 @@ struct Settings {
   std::string own_pod_name;  // In `ns`. Empty outside a cluster.
   JobSettings jobs;
   bool legacy_metrics = true;
+  bool status_is_read = true;  // In a plan it is not, so a Skyhook's keeps only its decisions up to date.
 
   [[nodiscard]] bool has_own_agent() const { return agent_image.contains("refit-agent"); }
   [[nodiscard]] bool runs_visits() const {

@@ -16,6 +16,8 @@ namespace refit::sim {
 struct Route;
 
 enum class Part { Main, Status };
+// Of the objects in a list, and in the answer to a write.
+enum class Detail { Whole, Brief };
 enum class PatchType { Merge, Strategic };
 
 struct DeleteOptions {
@@ -68,14 +70,17 @@ class ApiServer {
                   std::string_view writer);
 
   // Any request but a watch.
-  [[nodiscard]] kube::Response serve(const kube::Request& request, std::string_view client);
+  [[nodiscard]] kube::Response serve(const kube::Request& request, std::string_view client,
+ Detail detail = Detail::Whole);
   // Forgets history and unfinished lists, so that resuming either is answered with 410.
   void compact();
 
   void log(Served served) {
     if (logging_) requests_.push_back(std::move(served));
   }
+  // Of requests, and of the containers that kubelets start.
   void stop_logging() { logging_ = false; }
+  [[nodiscard]] bool is_logging() const { return logging_; }
   [[nodiscard]] const std::vector<Served>& requests() const { return requests_; }
 
  private:
@@ -90,8 +95,8 @@ class ApiServer {
   Answer<Object> replace(const Kind& kind, const Object& old, Members members, json::object content,
                          Part part, std::string_view writer);
   void put_if_changed(const Kind& kind, const Object& old, const Object& next, std::string_view writer);
-  Answer<kube::Response> dispatch(const kube::Request& request, std::string_view client);
-  Answer<kube::Response> serve_list(const Route& route);
+  Answer<kube::Response> dispatch(const kube::Request& request, std::string_view client, Detail detail);
+  Answer<kube::Response> serve_list(const Route& route, Detail detail);
   [[nodiscard]] std::string next_uid();
 
   VirtualClock& clock_;

@@ -53,14 +53,14 @@ Fate Kubelets::launch(const Launch& launch) {
   Machine& machine = *find(launch.node());
   const auto request = CommandAgent::request_of(launch);
   if (const auto replayed = request ? machine.agent.replay(launch, *request) : std::nullopt) {
-    launches_.push_back(launch);
+    if (api_.is_logging()) launches_.push_back(launch);
     return *replayed;
   }
   Fate fate = usual_fate(launch);
   if (request) fate.duration = 1s;
   if (behaviour_) behaviour_(launch, fate);
   if (!fate.pull_error.empty()) return fate;
-  launches_.push_back(launch);
+  if (api_.is_logging()) launches_.push_back(launch);
   if (request) machine.agent.run(api_, launch, *request, fate);
   if (fate.reboot_key.empty() || !fate.duration) return fate;
 

@@ -9,6 +9,7 @@ std::string object_key(std::string_view ns, std::string_view name) {
 }
 
 Object::Header::Header(json::object metadata) : Member{"metadata", std::move(metadata)} {
+  value.get_object().reserve(value.get_object().size() + 1);  // For lend(), which must move no member.
   const JsonView view(value);
   name = view["name"].text();
   ns = view["namespace"].text();
@@ -108,7 +109,28 @@ JsonView Object::view() const {
   return data_->whole;
 }
 
+void Object::lend(const std::function<void(JsonView)>& look) const {
+  json::value whole = json::object(data_->others.size() + 1);
+  const auto swap_members = [&] {
+    whole.get_object()["metadata"].swap(header().value);
+    for (const auto& other : data_->others) whole.get_object()[other->member_name].swap(other->value);
+  };
+  header().value.get_object().emplace("resourceVersion", version());
+  swap_members();
+  look(whole);
+  swap_members();
+  header().value.get_object().erase("resourceVersion");
+}
+
 std::string Object::text() const { return text_within("", ""); }
+
+std::string Object::brief_text() const {
+  const JsonView finalizers = metadata()["finalizers"];
+  return fmt::format(R"({{"metadata":{{"uid":{},"resourceVersion":"{}","finalizers":{},)"
+                     R"("deletionGracePeriodSeconds":{}}}}})",
+                     to_text(metadata()["uid"].value()), version(), finalizers ? to_text(finalizers.value()) : "[]",
+                     metadata()["deletionGracePeriodSeconds"].integer());
+}
 
 std::string Object::text_within(std::string_view before, std::string_view after) const {
   std::size_t size = before.size() + after.size();

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <functional>
 
 #include "base/json.hpp"
 
@@ -43,7 +44,11 @@ class Object {
   [[nodiscard]] JsonView operator[](std::string_view member) const;
   // The first call copies the whole object.
   [[nodiscard]] JsonView view() const;
+  // Shows the whole object with no copy. Until `look` returns, no version of the object may be read.
+  void lend(const std::function<void(JsonView)>& look) const;
   [[nodiscard]] std::string text() const;
+  // Only what tells which version it is, and whether it is gone.
+  [[nodiscard]] std::string brief_text() const;
   // The same, between two other texts.
   [[nodiscard]] std::string text_within(std::string_view before, std::string_view after) const;
 
@@ -75,7 +80,7 @@ class Object {
  private:
   struct Member {
     std::string member_name;
-    json::value value;
+    mutable json::value value;  // Only lend() moves it, and back.
     mutable std::string text;
   };
   struct Header : Member {

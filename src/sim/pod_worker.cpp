@@ -328,7 +328,15 @@ std::string_view PodWorker::phase() const {
 
 void PodWorker::publish() {
   if (timing_.pod_report == Duration::zero()) return publish_now();
-  if (!next_report_) next_report_ = api_.clock().after(timing_.pod_report, [this] { publish_now(); });
+  const auto is_in_trouble = [](const Container& each) {
+    return each.failures > 0 || JsonView(each.state)["terminated"]["exitCode"].integer() != 0;
+  };
+  const bool can_wait = is_visit(first_) && !closed_ && !std::ranges::all_of(containers_, &Container::done) &&
+                        std::ranges::none_of(containers_, is_in_trouble);
+  const Duration delay = can_wait ? std::max(timing_.visit_report, timing_.pod_report) : timing_.pod_report;
+  if (next_report_ && report_due_ <= api_.clock().elapsed() + delay) return;
+  report_due_ = api_.clock().elapsed() + delay;
+  next_report_ = api_.clock().after(delay, [this] { publish_now(); });
 }
 
 void PodWorker::publish_now() {

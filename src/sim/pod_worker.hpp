@@ -92,6 +92,7 @@ class PodWorker {
   std::unique_ptr<kube::Call> deadline_;
   std::unique_ptr<kube::Call> timer_;
   std::unique_ptr<kube::Call> next_report_;
+  Duration report_due_{};
   Subscription awaited_volumes_;
 };
 

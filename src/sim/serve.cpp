@@ -54,20 +54,23 @@ Answer<PatchType> patch_type(const Route& route, const kube::Request& request) {
       Refusal{415, "UnsupportedMediaType", "the body of the request was in an unknown format"});
 }
 
-Answer<kube::Response> reply_with(int code, const Answer<Object>& object) {
-  if (!object) return std::unexpected(object.error());
-  return kube::Response{code, object->text()};
+std::string text_in(Detail detail, const Object& object) {
+  return detail == Detail::Brief ? object.brief_text() : object.text();
 }
 
 }  // namespace
 
-kube::Response ApiServer::serve(const kube::Request& request, std::string_view client) {
-  auto answer = dispatch(request, client);
+kube::Response ApiServer::serve(const kube::Request& request, std::string_view client, Detail detail) {
+  auto answer = dispatch(request, client, detail);
   return answer ? std::move(*answer) : answer.error().response();
 }
 
-Answer<kube::Response> ApiServer::dispatch(const kube::Request& request, std::string_view client) {
+Answer<kube::Response> ApiServer::dispatch(const kube::Request& request, std::string_view client, Detail detail) {
   using kube::Method;
+  const auto reply_with = [&](int code, const Answer<Object>& object) -> Answer<kube::Response> {
+    if (!object) return std::unexpected(object.error());
+    return kube::Response{code, text_in(request.method == Method::Get ? Detail::Whole : detail, *object)};
+  };
   if (request.path == kube::self_reviews.collection_path())
     return kube::Response{201, fmt::format(R"({{"status":{{"userInfo":{{"username":"{}"}}}}}})", client)};
   const Route route = TRY(parse_route(store_, request.path));
@@ -75,7 +78,7 @@ Answer<kube::Response> ApiServer::dispatch(const kube::Request& request, std::st
   json::value body = TRY(request_body(request));
 
   if (route.name.empty()) {
-    if (request.method == Method::Get) return serve_list(route);
+    if (request.method == Method::Get) return serve_list(route, detail);
     if (request.method != Method::Post) return no_such_route();
     json::object content = TRY(object_for(route, std::move(body)));
     if (!route.parameter("dryRun").empty()) return reply_with(201, admit(kind, std::move(content)));
@@ -108,7 +111,7 @@ Answer<kube::Response> ApiServer::dispatch(const kube::Request& request, std::st
 }
 
 // A continue token is "LISTING-OFFSET".
-Answer<kube::Response> ApiServer::serve_list(const Route& route) {
+Answer<kube::Response> ApiServer::serve_list(const Route& route, Detail detail) {
   std::erase_if(listings_, [&](const auto& each) { return each.second.expires < clock_.elapsed(); });
   const std::string_view token = route.parameter("continue");
   if (!token.empty() && !route.parameter("resourceVersion").empty()) {
@@ -130,7 +133,7 @@ Answer<kube::Response> ApiServer::serve_list(const Route& route) {
   if (end < size) body += fmt::format(R"(,"continue":"{}-{}")", id, end);
   body += R"(},"items":[)";
   for (std::size_t index = begin; index < end; ++index) {
-    body += listing.objects[index].text_within(index > begin ? "," : "", "");
+    body.append(index > begin ? "," : "").append(text_in(detail, listing.objects[index]));
   }
   body += "]}";
   if (token.empty() && end == size) listings_.erase(id);

@@ -12,6 +12,8 @@ struct Timing {
   Duration kubelet = 100ms;    // Between two things that a kubelet does for one pod.
   // If set, a kubelet reports on a pod this long after a change, and all that has changed by then at once.
   Duration pod_report{};
+  // If set, the same for a visit, for as long as it goes well and has not ended.
+  Duration visit_report{};
   Duration reboot = 60s;           // From going down to the kubelet running again.
   Duration ready_after_boot = 5s;  // Meanwhile the node is not Ready, but pods start.
   Duration silence = 40s;          // Until a silent node is marked Unknown. A quicker reboot never shows so.

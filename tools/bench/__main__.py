@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools.bench import downtime, engine, idle, plan, report, rollout, standby
+from tools.bench import downtime, engine, idle, plan, report, rollout, snapshots, standby
 from tools.bench.contender import Contender, in_turn
 from tools.bench.fleet import fleet_of
 from tools.common import REPOSITORY, Json, ToolError, run_main
@@ -94,6 +94,21 @@ def _plan(options: argparse.Namespace) -> None:
     print(report.table(runs))
 
 
+def _snapshots(options: argparse.Namespace) -> None:
+    plugins = {"Refit": options.bin / "kubectl-refit"}
+    if options.other_plugin:
+        plugins[options.other_name] = options.other_plugin
+    for case in snapshots.CASES:
+        for nodes in case.sizes if options.only in case.title else ():
+            runs = collections.defaultdict(list)
+            with tempfile.TemporaryDirectory(prefix="refit-bench-") as scratch:
+                arguments = snapshots.arguments(case, nodes, Path(scratch))
+                for name in in_turn(list(plugins), options.runs):
+                    if name == "Refit" or len(runs[name]) != options.other_runs:
+                        runs[name].append(snapshots.measure([plugins[name], *arguments]))
+            print(f"{case.title}, {nodes} nodes", report.table(runs), sep="\n", flush=True)
+
+
 def _downtime(options: argparse.Namespace) -> None:
     runs = collections.defaultdict(list)
     others = _others(options)
@@ -147,6 +162,8 @@ _OPTIONS: dict[str, Json] = {
     "--other-crds": {"type": _existing, "help": "a file or folder with its CustomResourceDefinitions"},
     "--other-name": {"type": _name, "default": "other", "help": "what to call it"},
     "--other-runs": {"type": _count, "help": "fewer runs for it, if it is slow"},
+    "--only": {"default": "", "help": "only the cases with this in their title"},
+    "--other-plugin": {"type": _existing, "help": "another build of kubectl-refit"},
     "--other-agent": {"type": _existing, "help": "an OCI image layout that holds its agent"},
 }
 _OTHER = "--other --other-crds --other-name"
@@ -155,6 +172,7 @@ _COMMANDS = (
     ("idle", _idle, idle, "--limit --nodes --seconds"),
     ("engine", _engine, engine, "--runs --nodes"),
     ("plan", _plan, plan, "--runs --nodes --pods --evicted-pods"),
+    ("snapshots", _snapshots, snapshots, "--runs --only --other-plugin --other-name --other-runs"),
     ("downtime", _downtime, downtime, f"--runs --limit {_OTHER} --other-agent"),
     ("standby", _standby, standby, "--runs --real-nodes"),
 )

@@ -21,6 +21,10 @@ def in_parallel(work: Callable[[T], object], items: Iterable[T]) -> None:
         list(pool.map(work, items))
 
 
+def node_names(count: int) -> list[str]:
+    return [f"ip-10-0-{i // 250}-{i % 250}.eu-west-1.compute.internal" for i in range(count)]
+
+
 def remove_skyhooks(api: Api) -> None:
     """For when no operator runs, so that nothing is uninstalled."""
     for skyhook in api.items(SKYHOOKS):
@@ -34,7 +38,7 @@ class Fleet(SimulatedCluster):
 
     def __init__(self, folder: Path, node_count: int) -> None:
         super().__init__(folder, 0, CRDS)
-        self.nodes = [f"ip-10-0-{i // 250}-{i % 250}.eu-west-1.compute.internal" for i in range(node_count)]
+        self.nodes = node_names(node_count)
         self.operator_kubeconfig = self.folder / "operator.kubeconfig"
 
     def _start(self) -> None:
@@ -59,7 +63,7 @@ class Fleet(SimulatedCluster):
         ]
         for number, node in enumerate(self.nodes * of_replica_sets):
             owners.append((node, "ReplicaSet", f"service-{number // _REPLICAS}"))
-        in_parallel(lambda each: self.api.create("/api/v1/namespaces/default/pods", _pod(*each)), owners)
+        in_parallel(lambda each: self.api.create("/api/v1/namespaces/default/pods", pod_manifest(*each)), owners)
         pending = f"{PODS}?limit=1&fieldSelector=status.phase%3DPending"
         wait_for("the pods to start", lambda: not self.api.items(pending), 1800, every=3)
 
@@ -80,7 +84,7 @@ def fleet_of(node_count: int) -> Iterator[Fleet]:
         yield fleet
 
 
-def _pod(node: str, kind: str, owner: str) -> Json:
+def pod_manifest(node: str, kind: str, owner: str) -> Json:
     uid = str(uuid.uuid5(uuid.NAMESPACE_URL, owner))
     container = {
         "name": "main",

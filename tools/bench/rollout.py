@@ -24,7 +24,7 @@ def skyhook(name: str, packages: Json, **spec: object) -> Json:
     }
 
 
-def three_packages() -> Json:
+def three_packages(budget: Json | None = None) -> Json:
     base: Json = {"image": "example.test/package", "version": "1.0.0"}
     later = {**base, "dependsOn": {"base": "1.0.0"}}
     packages = {
@@ -32,7 +32,16 @@ def three_packages() -> Json:
         "tuning": {**later, "configMap": {"sysctl.conf": "vm.swappiness=1\n"}},
         "driver": {**later, "interrupt": {"type": "reboot"}},
     }
-    return skyhook(NAME, packages, interruptionBudget={"percent": 10})
+    return skyhook(NAME, packages, interruptionBudget=budget or {"percent": 10})
+
+
+def layers(count: int) -> list[Json]:
+    """So many Skyhooks of one package, which each node gets in turn."""
+    packages = {"base": {"image": "example.test/package", "version": "1.0.0"}}
+    return [
+        skyhook(f"layer-{number:02}", packages, interruptionBudget={"percent": 10}, priority=number + 1)
+        for number in range(count)
+    ]
 
 
 @dataclass

@@ -110,7 +110,7 @@ Result<ClusterCopy> copy_live_cluster(Context& context) {
 }
 
 Result<ClusterCopy> copy_snapshot(Context& context, const std::vector<std::string>& paths) {
-  std::vector<Manifest> manifests = TRY(read_manifests(paths));
+  std::vector<Manifest> manifests = TRY(read_manifests(paths, Author::Kubectl));
   const std::string ns = context.given().value("namespace");
   std::vector<json::value> deployments;
   for (const Manifest& each : manifests) {

@@ -13,6 +13,7 @@
 #include "engine/inspector.hpp"
 #include "kinds/all/kinds.hpp"
 #include "planner/steps/step.hpp"
+#include "sim/direct_connection.hpp"
 
 namespace refit::cli {
 namespace {
@@ -28,8 +29,6 @@ constexpr int most_idle_openings = 400;
 // than weeks of watches and of refused evictions make.
 constexpr std::size_t most_idle_events = 1'000'000;
 constexpr std::size_t most_idle_events_per_node = 5'000;
-// Enough for a watch to resume. A large Skyhook's versions would otherwise fill the memory.
-constexpr std::size_t history_to_keep = 16;
 
 // One run of the engine on a copy of a cluster.
 class Simulation {
@@ -37,10 +36,11 @@ class Simulation {
   Simulation(model::Settings settings, const Assumptions& assumptions)
       : settings_(std::move(settings)),
         world_(
-            {.start = assumptions.now, .reschedule = 10s, .pod_report = 500ms, .reboot = assumptions.reboot},
+            {.start = assumptions.now, .reschedule = 10s, .pod_report = 500ms, .visit_report = least_patience / 2, .reboot = assumptions.reboot},
             sim::NewPods::AsSuccessors),
         scheduler_(world_, [this](const auto& pod, const auto& why) { recorder_->note_no_room(pod, why); }),
         forecast_{assumptions} {
+    settings_.status_is_read = false;
     world_.api().stop_logging();
     world_.apply(own_definitions());
     if (settings_.standby_volumes) world_.add_storage();
@@ -60,7 +60,7 @@ class Simulation {
     }
     recorder_.emplace(world_, engine_client);
     warn_of_the_present();
-    world_.api().store().limit_history(history_to_keep);
+    world_.api().store().limit_history(0);  // No watch of a direct connection needs to resume.
 
     const auto earlier_refusals = refusals_in(world_);
     start_engine();
@@ -178,8 +178,8 @@ class Simulation {
 
   model::Settings settings_;
   sim::World world_;
-  sim::Connection& engine_link_ = world_.connect(std::string(engine_client));
-  sim::Connection& inspector_link_ = world_.connect("inspector");
+  sim::DirectConnection engine_link_{world_.api(), std::string(engine_client)};
+  sim::DirectConnection inspector_link_{world_.api(), "inspector"};
   StandInScheduler scheduler_;
   std::optional<Recorder> recorder_;
   std::optional<engine::Engine> engine_;

@@ -53,6 +53,15 @@ Result<std::vector<std::string>> manifest_files(const std::string& path) {
   return files;
 }
 
+// Reading YAML costs several times as much. But it notices a key that a person has written twice.
+Result<std::vector<json::value>> documents_in(std::string_view text, Author author) {
+  auto document = author == Author::Kubectl ? parse_json(text).value_or(nullptr) : nullptr;
+  if (!document.is_object()) return parse_yaml(text);
+  std::vector<json::value> one;
+  one.push_back(std::move(document));
+  return one;
+}
+
 }  // namespace
 
 std::string_view own_definitions() {
@@ -61,13 +70,13 @@ std::string_view own_definitions() {
       ;
 }
 
-Result<std::vector<Manifest>> read_manifests(const std::vector<std::string>& paths) {
+Result<std::vector<Manifest>> read_manifests(const std::vector<std::string>& paths, Author author) {
   std::vector<Manifest> manifests;
   for (const std::string& path : paths) {
     std::size_t documents = 0;
     for (const std::string& file : TRY(manifest_files(path == "-" ? "/dev/stdin" : path))) {
       const std::string text = TRY(read_file(file, max_manifest_bytes));
-      for (json::value& document : TRY(about(file, parse_yaml(text)))) {
+      for (json::value& document : TRY(about(file, documents_in(text, author)))) {
         TRY(add_document(manifests, file, std::move(document)));
         ++documents;
       }

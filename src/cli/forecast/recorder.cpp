@@ -103,26 +103,34 @@ void Recorder::on_node(const sim::Object& node) {
 void Recorder::on_pod(const sim::Change& change) {
   const sim::Object& pod = change.object();
   if (pod.labels().contains(model::own::operation)) return on_command(change);
+  if (pod.labels().contains(model::own::pull)) return;
+  if (model::api_with(pod.labels(), &model::Api::owner_name) != nullptr) return on_stages(change);
+  if (change.before.has_same("metadata", change.after) && change.before.has_same("spec", change.after)) return;
   if (pod.controller()["kind"].text() == "DaemonSet" && is_held_for_rollout(world_.node(pod.node_name())))
     return on_daemon_pod(change);
-  if (const auto step = model::PackagePod::from_json(pod.view())) {
-    const auto before = model::PackagePod::from_json(change.before.view());
-    const sim::Object node = world_.node(pod.node_name());
-    for (std::size_t place = 0; node && place < step->stages().size(); ++place) {
-      const auto& stage = step->stages()[place];
-      if (!stage.label || stage.validates() || !stage.succeeded() ||
-          (before && before->stages()[place].succeeded()))
-        continue;
-      const std::size_t index = open(node).index;
-      if (is_new_work(node.name(), stage.label->text())) visits_[index].steps.push_back(*stage.label);
-    }
-    return;
-  }
   if (PodMove* move = change.before.node_name().empty() ? move_that_made(pod) : nullptr)
     move->to = pod.node_name();
   if (change.writer == operator_client_ && !change.before.terminating() &&
       (!change.after || pod.terminating())) {
     on_eviction(pod);
+  }
+}
+
+void Recorder::on_stages(const sim::Change& change) {
+  const auto decode = [](const sim::Object& pod) {
+    const bool has_run = pod["status"]["containerStatuses"] || pod["status"]["initContainerStatuses"];
+    return has_run ? model::PackagePod::of(pod.metadata(), pod["spec"], pod["status"]) : std::nullopt;
+  };
+  const auto step = decode(change.after);
+  const sim::Object node = world_.node(change.after.node_name());
+  if (!step || !node) return;
+  const auto before = decode(change.before);
+  for (std::size_t place = 0; place < step->stages().size(); ++place) {
+    const auto& stage = step->stages()[place];
+    if (!stage.label || stage.validates() || !stage.succeeded() || (before && before->stages()[place].succeeded()))
+      continue;
+    const std::size_t index = open(node).index;
+    if (is_new_work(node.name(), stage.label->text())) visits_[index].steps.push_back(*stage.label);
   }
 }
 

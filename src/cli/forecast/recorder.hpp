@@ -30,6 +30,7 @@ class Recorder {
 
   void on_node(const sim::Object& node);
   void on_pod(const sim::Change& change);
+  void on_stages(const sim::Change& change);
   void on_command(const sim::Change& change);
   void on_daemon_pod(const sim::Change& change);
   void on_eviction(const sim::Object& pod);

@@ -18,24 +18,21 @@ Compartments::Compartments(const SkyhookSpec& spec, const DeploymentPolicy* poli
 }
 
 bool Compartments::update(const model::Node& node, const gate::Standing& standing) {
-  forget(node.name);
-  if (selector_.matches(node.labels)) {
-    Member member{.bounded = bounds(standing), .held = bounds(standing) && held_by_skyhook(standing)};
-    for (const auto& each : all_) member.matches.push_back(each.rules.selector.matches(node.labels));
-    assign(member);
-    count(member, +1);
-    members_.emplace(node.name, std::move(member));
-  }
+  if (!selector_.matches(node.labels)) return members_.contains(node.name) && remove(node.name);
+  Member member{.bounded = bounds(standing), .held = bounds(standing) && held_by_skyhook(standing)};
+  for (const auto& each : all_) member.matches.push_back(each.rules.selector.matches(node.labels));
+  assign(member);
+  const auto [known, is_new] = members_.try_emplace(node.name);
+  if (!is_new && known->second == member) return false;
+  if (!is_new) count(known->second, -1);
+  count(member, +1);
+  known->second = std::move(member);
   return rank();
 }
 
 bool Compartments::remove(const std::string& node) {
-  forget(node);
-  return rank();
-}
-
-void Compartments::forget(const std::string& node) {
   if (const auto member = members_.extract(node)) count(member.mapped(), -1);
+  return rank();
 }
 
 void Compartments::count(const Member& member, int sign) {

@@ -62,11 +62,12 @@ class Compartments {
     bool bounded = false;
     bool held = false;
     std::size_t compartment = 0;
+
+    bool operator==(const Member&) const = default;
   };
 
   void count(const Member& member, int sign);
   void assign(Member& member) const;
-  void forget(const std::string& node);
   bool rank();
 
   model::Selector selector_;

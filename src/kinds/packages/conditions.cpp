@@ -85,11 +85,12 @@ class ConditionList {
     if (!message.empty()) add({std::string(type), true, std::string(reason), std::move(message)});
   }
 
+  // Of the notable ones.
   template <typename Test>
   [[nodiscard]] std::vector<std::string> nodes_where(Test test) const {
     std::vector<std::string> names;
-    for (const auto& [name, row] : rollout_.reports.rows()) {
-      if (std::invoke(test, row.report)) names.push_back(name);
+    for (const auto& [name, report] : rollout_.reports.notable()) {
+      if (std::invoke(test, *report)) names.emplace_back(name);
     }
     return names;
   }
@@ -101,7 +102,7 @@ class ConditionList {
     std::string message;
     bool lacks_names = false;
     for (const auto status : model::all_of_enum<Status>()) {
-      const auto& names = situation_.by_status.with(status);
+      const auto& names = rollout_.reports.with(status);
       if (status == Status::Complete) {
         message = fmt::format("{}/{} nodes complete", names.size(), rollout_.compartments.selected());
       } else if (!names.empty()) {
@@ -161,10 +162,10 @@ class ConditionList {
             any_entry(dependency, [](const Entry& entry) { return is_uninstall(entry.stage); });
         const bool gone =
             dependency.uninstall_apply && !any_entry(dependency, [](const auto&) { return true; });
-        const auto lacks_it = [&key = name](const NodeReport& report) {
-          return report.unsettled.contains(key);
+        const auto lacks_it = [&key = name](const auto& row) {
+          return row.second.report.unsettled.contains(key);
         };
-        if ((!going && !gone) || nodes_where(lacks_it).empty()) continue;
+        if ((!going && !gone) || std::ranges::none_of(rollout_.reports.rows(), lacks_it)) continue;
         notes.insert(fmt::format("package {} is blocked: dependency {} {}", name, needed,
                                  going ? "is being uninstalled" : "has been uninstalled"));
       }
@@ -217,12 +218,12 @@ class ConditionList {
         queue.first_nodes.push_back(name);
     };
     for (const auto& queue : situation_.decision.queues) enqueue(queue.wait, queue.first_nodes, queue.nodes);
-    for (const auto& [name, row] : rollout_.reports.rows()) {
-      const auto& wait = row.report.wait;
+    for (const auto& [name, report] : rollout_.reports.notable()) {
+      const auto& wait = report->wait;
       // The two conditions above have these, apart from the names of protected pods.
       const bool told =
           wait && wait->reason > Reason::ProtectedPods && wait->reason <= Reason::PodsTerminating;
-      if (wait && !told) enqueue(*wait, {name}, 1);
+      if (wait && !told) enqueue(*wait, {std::string(name)}, 1);
     }
     if (queues.empty()) return;
     std::map<Reason, std::size_t> totals;
@@ -241,8 +242,8 @@ class ConditionList {
   // Nodes with the same trouble share a line.
   [[nodiscard]] std::string troubles_with(std::string_view reason) const {
     std::map<std::string_view, std::vector<std::string>> nodes;
-    for (const auto& [name, row] : rollout_.reports.rows()) {
-      if (row.report.trouble_reason == reason) nodes[row.report.trouble].push_back(name);
+    for (const auto& [name, report] : rollout_.reports.notable()) {
+      if (report->trouble_reason == reason) nodes[report->trouble].emplace_back(name);
     }
     std::vector<std::string> notes;
     notes.reserve(nodes.size());
@@ -297,11 +298,6 @@ class ConditionList {
 };
 
 }  // namespace
-
-NodesByStatus::NodesByStatus(const NodeReports& reports) {
-  for (const auto& [name, row] : reports.rows())
-    names[static_cast<std::size_t>(row.report.status)].push_back(name);
-}
 
 json::array render_conditions(const Rollout& rollout, const Situation& situation, Instant now) {
   const auto& skyhook = *rollout.skyhook;

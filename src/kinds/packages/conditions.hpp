@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <vector>
 
@@ -8,20 +7,8 @@
 
 namespace refit::packages {
 
-// The selected nodes by status, in order of name.
-struct NodesByStatus {
-  explicit NodesByStatus(const NodeReports& reports);
-
-  [[nodiscard]] const std::vector<std::string>& with(model::Status status) const {
-    return names[static_cast<std::size_t>(status)];
-  }
-
-  std::array<std::vector<std::string>, model::spellings<model::Status>.size()> names;
-};
-
 // What goes into a Skyhook's conditions besides its rollout.
 struct Situation {
-  const NodesByStatus& by_status;
   const BatchDecision& decision;
   model::Status status;
   std::string write_error;

@@ -24,6 +24,9 @@ class Controller final : public engine::Controller {
     watch(model::nodewright_api, objects_.nodewrights, objects_.nodewright_policies);
     manager.informers.on_change(cluster_.config_maps,
                                 [this](const auto& change) { config_map_changed(change); });
+    manager.informers.on_change(cluster_.nodes, [this](const auto& change) {
+      if (change.is_update()) resting_.node_changed(rollouts_, *change.before, *change.after);
+    });
   }
 
   void start() override {
@@ -34,31 +37,39 @@ class Controller final : public engine::Controller {
 
   // The oldest first, as it has first call on the gate.
   void requeue() override {
-    auto all = rollouts_.in_order();
+    std::vector<const Rollout*> all;
+    for (const auto& [name, rollout] : rollouts_) {
+      if (!rollout.is_idle && !keys_.contains(name)) all.push_back(&rollout);
+    }
     std::ranges::sort(
         all, {}, [](const Rollout* each) { return std::tie(each->skyhook->created, each->skyhook->name); });
     for (const auto* rollout : all) keys_.add(rollout->skyhook->name);
   }
 
-  void count_node(const model::Node& node, bool /*standing_changed*/) override {
+  void count_node(const model::Node& node, bool standing_changed) override {
+    if (standing_changed) resting_.wake_all(node.name);
+    const auto& standing = manager_.gate.ledger.standing(node.name);
     for (auto& [name, rollout] : rollouts_) {
       const auto selected = rollout.compartments.selected();
-      if (rollout.update(cluster_, node, manager_.gate.ledger.standing(node.name))) manager_.refresh_all();
+      if (rollout.update(cluster_, node, standing)) refresh_all();
       if (rollout.compartments.selected() == selected) continue;
+      rollout.is_idle = false;
       manager_.nodes.refresh(node.name);
       manager_.gate.counts_changed();
     }
   }
 
   void forget_node(const std::string& node) override {
+    resting_.wake_all(node);
     for (auto& [name, rollout] : rollouts_) {
-      if (rollout.remove(cluster_, node)) manager_.refresh_all();
+      rollout.is_idle = false;
+      if (rollout.remove(cluster_, node)) refresh_all();
     }
   }
 
   void conclude() override {
     for (auto& [name, rollout] : rollouts_) {
-      if (rollout.all_have_reported() && rollout.conclude()) manager_.refresh_all();
+      if (rollout.all_have_reported() && rollout.conclude()) refresh_all();
     }
   }
 
@@ -67,7 +78,7 @@ class Controller final : public engine::Controller {
   }
 
   std::unique_ptr<engine::NodeWork> work_on(const engine::NodeContext& context) override {
-    return std::make_unique<NodeSkyhooks>(context, rollouts_);
+    return std::make_unique<NodeSkyhooks>(context, rollouts_, resting_);
   }
 
   std::optional<engine::ObjectPlan> reconcile(const std::string& name,
@@ -83,6 +94,11 @@ class Controller final : public engine::Controller {
           .request = std::bind_front(&Controller::seek_successor, this, model::Identity(*rollout->skyhook))};
     if (!rollout->all_have_reported()) return engine::ObjectPlan{};  // The missing report queues it again.
     auto plan = plan_rollout(input, rollouts_, *rollout);
+    const auto& members = rollout->skyhook->status.batches.members;
+    rollout->widest_batch = std::max(rollout->widest_batch, std::ssize(members));
+    // Its clean-up, and its succession by a NodeWright, follow objects that queue only through the nodes.
+    rollout->is_idle = members.empty() && rollout->reports.lanes().empty() && !rollout->skyhook->deleting &&
+                       !(objects_.skyhooks.contains(name) && objects_.nodewrights.contains(name));
     warn_of_refusals(*rollout->skyhook, plan.choice);
     if (plan.status) rollout->picking = plan.choice.picked;
     plan.after_status = std::bind_front(&Controller::settle_picks, this, name, rollout->reports.on_offer());
@@ -149,6 +165,11 @@ class Controller final : public engine::Controller {
     });
   }
 
+  void refresh_all() {
+    for (auto& [name, rollout] : rollouts_) rollout.is_idle = false;
+    manager_.refresh_all();
+  }
+
   void rebuild(const std::string& name) {
     rollouts_.erase(name);
     if (const auto live = object_to_roll_out(objects_, name)) {
@@ -158,7 +179,7 @@ class Controller final : public engine::Controller {
       rollout.may_have_successor = live->deleting && live->api == &model::skyhook_api;
     }
     keys_.add(name);
-    manager_.refresh_all();
+    refresh_all();
   }
 
   void skyhook_changed(const std::string& name) {
@@ -173,14 +194,18 @@ class Controller final : public engine::Controller {
     const auto was = std::exchange(rollout->skyhook, live);
     keys_.add(name);
     const auto& [old, next] = std::tie(was->status.batches, live->status.batches);
+    const auto plan_again = [&](const std::string& node) {
+      resting_.wake(node, *rollout);
+      manager_.nodes.add(node);
+    };
     for (const auto& [node, pick] : next.members) {
       const auto had = old.members.find(node);
-      if (had == old.members.end() || had->second.time != pick.time) manager_.nodes.add(node);
+      if (had == old.members.end() || had->second.time != pick.time) plan_again(node);
     }
     for (const auto& member : old.members) {
-      if (!next.members.contains(member.first)) manager_.nodes.add(member.first);
+      if (!next.members.contains(member.first)) plan_again(member.first);
     }
-    if (stopped_compartments(old) != stopped_compartments(next)) manager_.refresh_all();
+    if (stopped_compartments(old) != stopped_compartments(next)) refresh_all();
   }
 
   void policy_changed(const std::string& policy) {
@@ -195,7 +220,7 @@ class Controller final : public engine::Controller {
     for (const auto* map : {change.before, change.after}) {
       auto* rollout = map == nullptr ? nullptr : rollouts_.get(map->skyhook);
       if (rollout == nullptr) continue;
-      if (rollout->note_config_map(cluster_, map->name)) manager_.refresh_all();
+      if (rollout->note_config_map(cluster_, map->name)) refresh_all();
       if (map->node.empty() || !rollout->unwanted_config_maps.empty()) keys_.add(map->skyhook);
       if (change.after == nullptr && !map->node.empty()) manager_.nodes.add(map->node);
     }
@@ -211,7 +236,7 @@ class Controller final : public engine::Controller {
                              if (auto* rollout = rollouts_.get(skyhook.name);
                                  rollout != nullptr && rollout->skyhook->uid == skyhook.uid) {
                                rollout->may_have_successor = false;
-                               manager_.refresh_all();
+                               refresh_all();
                              }
                              done({});
                            });
@@ -242,6 +267,7 @@ class Controller final : public engine::Controller {
   const planner::Cluster& cluster_ = manager_.cluster;
   engine::ObjectReconciler keys_;
   Rollouts rollouts_;
+  Resting resting_;
   Objects& objects_ = rollouts_.objects;
   planner::ByName<planner::Names> warned_of_;  // By rollout: the nodes whose pods keep them in service.
 };

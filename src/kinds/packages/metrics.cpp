@@ -40,14 +40,13 @@ class GaugeSet {
   }
 
   void add_nodes(const Rollouts& rollouts, const Rollout& rollout) {
-    const NodesByStatus by_status(rollout.reports);
-    const auto current = roll_up(rollouts, rollout, by_status);
+    const auto current = roll_up(rollouts, rollout);
     add("node_target_count", "Nodes that the Skyhook selects.", {}, rollout.compartments.selected());
     for (const auto status : model::all_of_enum<model::Status>()) {
       const Labels labels{{"status", std::string(model::name_of(status))}};
       add("status", "1 for the Skyhook's present status, 0 for the others.", labels,
           status == current ? 1 : 0);
-      add("node_status_count", "Selected nodes by status.", labels, std::ssize(by_status.with(status)));
+      add("node_status_count", "Selected nodes by status.", labels, std::ssize(rollout.reports.with(status)));
     }
   }
 

@@ -59,7 +59,7 @@ NodeReport report(const SkyhookPass& work, Status status) {
                     .ignored = work.ignored(),
                     .untolerated = work.blocking_taint() != nullptr,
                     .malformed = !work.stored_state,
-                    .behind = work.behind,
+                    .behind = is_complete ? "" : work.behind,
                     .boot_id = record.boot_id.empty() ? work.pass.stored.boot_id : work.stored_record.boot_id,
                     .trouble_reason = record.reason,
                     .trouble = record.message,

@@ -7,14 +7,52 @@
 
 namespace refit::packages {
 
-NodeSkyhooks::NodeSkyhooks(const engine::NodeContext& context, Rollouts& rollouts)
-    : pass_(context.pass), gate_(context.gate), runner_(context.runner), rollouts_(rollouts) {
+NodeSkyhooks::NodeSkyhooks(const engine::NodeContext& context, Rollouts& rollouts, Resting& resting)
+    : pass_(context.pass), gate_(context.gate), runner_(context.runner), rollouts_(rollouts), resting_(resting.on(pass_.stored.name)) {
   auto_taint();
-  for (const auto* rollout : rollouts.in_order())
-    observe(works_.emplace_back(pass_, gate_, runner_, *rollout));
+  if (context.afresh) resting_.clear();
+  observe_all();
   lift_runtime_taint();
   line_up();
   sweep_strays();
+}
+
+// One that is left out has no bearing on the others: it lets them pass, or they are behind another anyway.
+void NodeSkyhooks::observe_all() {
+  const Rollout* first_unfinished = nullptr;
+  for (const auto* rollout : rollouts_.in_order()) {
+    const auto rest = resting_.find(rollout);
+    if (rest != resting_.end() && !has_business(*rollout)) {
+      auto& behind = rest->second;
+      if (behind == nullptr) continue;
+      if (first_unfinished != nullptr) {
+        if (std::exchange(behind, first_unfinished) != first_unfinished)
+          rollouts_.at(rollout->skyhook->name).reports.set_behind(pass_.stored.name, behind->skyhook->name);
+        continue;
+      }
+    }
+    auto& work = works_.emplace_back(pass_, gate_, runner_, *rollout);
+    observe(work);
+    if (first_unfinished == nullptr && !lets_later_ones_pass(work)) first_unfinished = rollout;
+  }
+}
+
+// What can call for its pass with no change to the node.
+bool NodeSkyhooks::has_business(const Rollout& rollout) const {
+  const auto& skyhook = *rollout.skyhook;
+  return !pass_.memory.write_error.empty() || (skyhook.spec.sequence_all && !rollout.finished) ||
+         pass_.node.has_runtime_required_taint(pass_.cluster.settings) ||
+         std::ranges::any_of(runner_.all(), [&](const steps::Step& step) {
+           return step.package && step.package->skyhook == skyhook.name;
+         });
+}
+
+bool NodeSkyhooks::may_rest(const SkyhookPass& work, const NodeResult& result) const {
+  if (has_business(work.rollout) || result.residue || work.skyhook.deleting || !work.rollout.usable() ||
+      work.admitted() || gate_.lists(work.skyhook.holder_id()) || work.progress.record.visit)
+    return false;
+  return !result.report || result.report->done() ||
+         (result.report->status == model::Status::Waiting && !work.behind.empty());
 }
 
 void NodeSkyhooks::auto_taint() {
@@ -131,10 +169,21 @@ void NodeSkyhooks::advance() {
 }
 
 // A change to one queues them all, since its picks are reservations that the others must count.
-bool NodeSkyhooks::report(const model::Node& node, const engine::NodePlan& /*plan*/) {
+bool NodeSkyhooks::report(const model::Node& node, const engine::NodePlan& plan) {
+  // What a pass would write or do must be worked out again until it has been.
+  const bool is_quiet = !plan.patch && !plan.intended.differs_from(node);
   bool changed = false;
-  for (std::size_t index = 0; index < works_.size(); ++index)
-    changed = rollouts_.at(works_[index].skyhook.name).record(node, std::move(results_[index])) || changed;
+  for (std::size_t index = 0; index < works_.size(); ++index) {
+    const auto& work = works_[index];
+    auto& result = results_[index];
+    resting_.erase(&work.rollout);
+    if (is_quiet && may_rest(work, result))
+      resting_[&work.rollout] = result.report && !result.report->done() ? rollouts_.get(work.behind) : nullptr;
+    auto& rollout = rollouts_.at(work.skyhook.name);
+    if (!rollout.record(node, std::move(result))) continue;
+    rollout.is_idle = false;
+    changed = true;
+  }
   return changed;
 }
 

@@ -5,6 +5,7 @@
 
 #include "engine/controller.hpp"
 #include "kinds/packages/skyhook_pass.hpp"
+#include "kinds/packages/resting.hpp"
 
 namespace refit::packages {
 
@@ -12,7 +13,7 @@ namespace refit::packages {
 // runtime-required taint.
 class NodeSkyhooks final : public engine::NodeWork {
  public:
-  NodeSkyhooks(const engine::NodeContext& context, Rollouts& rollouts);
+  NodeSkyhooks(const engine::NodeContext& context, Rollouts& rollouts, Resting& resting);
 
   void request(std::vector<gate::HoldRequest>& requests) override;
   void advance() override;
@@ -20,6 +21,9 @@ class NodeSkyhooks final : public engine::NodeWork {
 
  private:
   void auto_taint();
+  void observe_all();
+  [[nodiscard]] bool has_business(const Rollout& rollout) const;
+  [[nodiscard]] bool may_rest(const SkyhookPass& work, const NodeResult& result) const;
   void lift_runtime_taint();
   void line_up();
   [[nodiscard]] bool lets_later_ones_pass(const SkyhookPass& work) const;
@@ -29,8 +33,9 @@ class NodeSkyhooks final : public engine::NodeWork {
   gate::NodeGate& gate_;
   steps::Runner& runner_;
   Rollouts& rollouts_;
+  Resting::OnNode& resting_;
   std::vector<NodeResult> results_;
-  std::deque<SkyhookPass> works_;  // In the Skyhooks' order.
+  std::deque<SkyhookPass> works_;  // In the Skyhooks' order, without those that rest.
 };
 
 }  // namespace refit::packages

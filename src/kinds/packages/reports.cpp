@@ -20,41 +20,39 @@ gate::Candidate candidate_of(const std::string& node, const NodeReport& report) 
 
 bool NodeReports::update(const std::string& node, NodeReport report, const std::string* state) {
   if (report.malformed) state = nullptr;
-  const auto known = rows_.find(node);
-  if (known != rows_.end()) {
-    const auto* had = known->second.state;
-    const bool same_state = had == nullptr ? state == nullptr : state != nullptr && had->first == *state;
-    if (same_state && known->second.report == report) return false;
-  }
-  if (!report.applying.empty() &&
-      (known == rows_.end() || known->second.report.applying != report.applying)) {
-    last_applied_ = {node, report.applying};
-  }
-  remove(node);
-  count(node, report, +1);
-  Row row{std::move(report)};
+  const auto [known, is_new] = rows_.try_emplace(node);
+  auto& [name, row] = *known;
+  const bool same_state = row.state == nullptr ? state == nullptr : state != nullptr && row.state->first == *state;
+  if (!is_new && same_state && row.report == report) return false;
+  if (!report.applying.empty() && row.report.applying != report.applying) last_applied_ = {node, report.applying};
+  if (!is_new) count(name, row, -1);
+  row = {std::move(report)};
   if (state != nullptr) {
-    const auto [group, is_new] = states_.try_emplace(*state);
-    if (is_new) group->second.entries = parse_node_state(*state).value_or(NodeState{});
-    ++group->second.nodes;
+    const auto [group, is_first] = states_.try_emplace(*state);
+    if (is_first) group->second.entries = parse_node_state(*state).value_or(NodeState{});
     row.state = &*group;
   }
-  rows_.emplace(node, std::move(row));
+  count(name, row, +1);
   return true;
 }
 
 bool NodeReports::remove(const std::string& node) {
   const auto row = rows_.extract(node);
-  if (!row) return false;
-  count(node, row.mapped().report, -1);
-  if (const auto* state = row.mapped().state) {
-    const auto group = states_.find(state->first);
-    if (--group->second.nodes == 0) states_.erase(group);
-  }
-  return true;
+  if (row) count(row.key(), row.mapped(), -1);
+  return static_cast<bool>(row);
 }
 
-void NodeReports::count(const std::string& node, const NodeReport& report, int sign) {
+void NodeReports::count(const std::string& node, const Row& row, int sign) {
+  const auto& report = row.report;
+  if (row.state != nullptr) {
+    const auto group = states_.find(row.state->first);
+    if ((group->second.nodes += sign) == 0) states_.erase(group);
+  }
+  set_membership(by_status_.at(static_cast<std::size_t>(report.status)), std::string_view(node), sign > 0);
+  notable_.erase(node);
+  if (sign > 0 && (report.wait || !report.obstacles.empty() || !report.trouble_reason.empty() ||
+                   report.untolerated || report.ignored || report.malformed))
+    notable_.emplace(node, &report);
   const auto one_if = [&](bool counted) { return counted ? sign : 0; };
   counts_.done += one_if(report.done());
   counts_.complete += one_if(report.status == model::Status::Complete);

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include <array>
+#include <set>
 
 #include "engine/explanation.hpp"
 #include "planner/gate/ledger.hpp"
@@ -82,6 +84,7 @@ struct StateGroup {
 class NodeReports {
  public:
   using States = planner::ByName<StateGroup>;  // By the annotation's text.
+  using NodeNames = std::set<std::string_view>;
   struct Row {
     NodeReport report;
     const States::value_type* state = nullptr;  // Null if the node has none that parses.
@@ -102,9 +105,16 @@ class NodeReports {
   // `state` is the node's stored annotation, or null. Both return whether anything changed.
   bool update(const std::string& node, NodeReport report, const std::string* state);
   bool remove(const std::string& node);
+  void set_behind(const std::string& node, const std::string& skyhook) { rows_.at(node).report.behind = skyhook; }
 
   [[nodiscard]] const NodeReport* report(std::string_view node) const;
   [[nodiscard]] const planner::ByName<Row>& rows() const { return rows_; }
+  // In order of name.
+  [[nodiscard]] const NodeNames& with(model::Status status) const {
+    return by_status_.at(static_cast<std::size_t>(status));
+  }
+  // The nodes that wait at the gate, are in trouble, or are skipped.
+  [[nodiscard]] const std::map<std::string_view, const NodeReport*>& notable() const { return notable_; }
   [[nodiscard]] const States& states() const { return states_; }
   [[nodiscard]] const Counts& counts() const { return counts_; }
   [[nodiscard]] std::int64_t done_in(std::size_t compartment) const;
@@ -115,10 +125,13 @@ class NodeReports {
   [[nodiscard]] const std::pair<std::string, std::string>& last_applied() const { return last_applied_; }
 
  private:
-  void count(const std::string& node, const NodeReport& report, int sign);
+  // The indexes point into `node` and `row`.
+  void count(const std::string& node, const Row& row, int sign);
 
   planner::ByName<Row> rows_;
   States states_;
+  std::array<NodeNames, model::spellings<model::Status>.size()> by_status_;
+  std::map<std::string_view, const NodeReport*> notable_;
   Counts counts_;
   std::map<std::size_t, std::int64_t> done_;
   gate::Candidates lanes_;

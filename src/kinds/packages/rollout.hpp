@@ -43,6 +43,9 @@ struct Rollout {
   bool may_have_successor = false;
 
   std::vector<std::string> picking;  // Picks on their way to the server.
+  std::int64_t widest_batch = 0;
+  // It has no node at work or to pick, and no report has changed since its last pass.
+  bool is_idle = false;
   planner::Names declined;           // Nodes on offer that have been considered and not picked.
 
   // Each returns whether the reports of other nodes may now be wrong.

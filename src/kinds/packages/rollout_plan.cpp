@@ -160,9 +160,10 @@ void plan_batches(const gate::ReconcileInput& input, const Rollouts& all, const 
 
   const bool urgent = !decision.picked.empty() || decision.judged || rollout.newly_complete() ||
                       updates != skyhook.status.config_updates;
+  if (!urgent && !input.cluster.settings.status_is_read && decision.batches == skyhook.status.batches) return;
   if (!urgent && input.now < input.status_due) return keep_earliest(plan.wake_at, input.status_due);
   plan.status_due = input.now + status_interval(rollout);
-  json::value changes = status_changes(all, rollout, decision, updates, input.write_error, input.now);
+  json::value changes = status_changes(input, all, rollout, decision, updates);
   if (changes.get_object().empty()) return;
   plan.status = {.plural = skyhook.api->plural, .object = skyhook, .to_status = true};
   add_status_events(rollout, changes, plan.status->events);

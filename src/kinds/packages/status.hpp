@@ -8,8 +8,7 @@
 namespace refit::packages {
 
 // The Skyhook's own status, from its nodes'.
-[[nodiscard]] model::Status roll_up(const Rollouts& all, const Rollout& rollout,
-                                    const NodesByStatus& by_status);
+[[nodiscard]] model::Status roll_up(const Rollouts& all, const Rollout& rollout);
 
 struct CompartmentFigures {
   std::int64_t matched = 0;
@@ -22,10 +21,8 @@ struct CompartmentFigures {
 [[nodiscard]] std::vector<CompartmentFigures> compartment_figures(const Rollout& rollout);
 [[nodiscard]] std::string package_list(const SkyhookSpec& spec);
 
-// The merge patch that brings the stored status up to date. This is the one place that walks all of a
-// rollout's nodes.
-[[nodiscard]] json::object status_changes(const Rollouts& all, const Rollout& rollout,
-                                          const BatchDecision& decision, const ConfigUpdates& config_updates,
-                                          const std::string& write_error, Instant now);
+// The merge patch that brings the stored status up to date.
+[[nodiscard]] json::object status_changes(const gate::ReconcileInput& input, const Rollouts& all, const Rollout& rollout,
+                                          const BatchDecision& decision, const ConfigUpdates& config_updates);
 
 }  // namespace refit::packages

@@ -191,7 +191,14 @@ std::vector<planner::Action> plan_succession(const planner::Cluster& cluster, co
 std::optional<model::Node> with_state_moved(const Rollouts& rollouts, const model::Node& node) {
   const auto& objects = rollouts.objects;
   std::optional<model::Node> moved;
+  const auto is_used = [&](const Api& api) {
+    return api.has_key_in(node.annotations) ||
+           std::ranges::any_of(node.conditions, [&](const auto& each) { return api.has_key(each.type); });
+  };
+  const bool has_older = is_used(model::skyhook_api);
+  const bool has_newer = is_used(model::nodewright_api);
   for (const auto& [name, rollout] : rollouts) {
+    if (!(rollout.skyhook->api->runs_jobs ? has_older : has_newer)) continue;
     if (!has_keys_of(rollout.skyhook->api->other(), name, node) || !contest(objects, name).empty()) continue;
     if (!moved) moved = node;
     move_state(rollout, objects.skyhooks.get(name), *moved);

@@ -1,0 +1,44 @@
+#include "kinds/packages/resting.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace refit::packages {
+namespace {
+
+// "GROUP/WORD_SKYHOOK" is a label or an annotation, and "GROUP/SKYHOOK/WORD" a condition.
+std::string_view skyhook_named_in(std::string_view key) {
+  if (!model::is_operator_key(key)) return {};
+  const auto parts = split(key, '/');
+  return parts.size() > 2 ? parts[1] : key.contains('_') ? key.substr(key.find('_') + 1) : "";
+}
+
+std::vector<std::string_view> changed_keys(const model::Node& before, const model::Node& after) {
+  std::vector<std::string_view> keys;
+  const auto note = [&](std::string_view key, const std::string* /*value*/) { keys.push_back(key); };
+  each_difference(before.labels, after.labels, note);
+  each_difference(before.annotations, after.annotations, note);
+  // One that has only moved counts too, which is rare and costs a pass.
+  const auto& [old, next] = std::tie(*before.conditions, *after.conditions);
+  for (std::size_t index = 0; index < std::max(old.size(), next.size()); ++index) {
+    if (index < old.size() && index < next.size() && old[index] == next[index]) continue;
+    if (index < old.size()) keys.push_back(old[index].type);
+    if (index < next.size()) keys.push_back(next[index].type);
+  }
+  return keys;
+}
+
+}  // namespace
+
+void Resting::node_changed(const Rollouts& rollouts, const model::Node& before, const model::Node& after) {
+  if (on(after.name).empty()) return;
+  if (after.differs_beyond_keys(before)) return wake_all(after.name);
+  for (const auto key : changed_keys(before, after)) {
+    const auto owner = rollouts.find(skyhook_named_in(key));
+    if (owner == rollouts.end()) return wake_all(after.name);
+    wake(after.name, owner->second);
+  }
+}
+
+}  // namespace refit::packages

@@ -1,0 +1,102 @@
+"""`kubectl refit plan` on snapshots, from small to larger than this machine could run."""
+
+import json
+import os
+import subprocess
+import time
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.bench.fleet import node_names, pod_manifest
+from tools.bench.rollout import layers, three_packages
+from tools.common import Json, ToolError, write
+from tools.sandbox.simulated.nodes import condition, node_manifest
+
+_ZONE = "topology.kubernetes.io/zone"
+_DAEMON_SETS = 3
+_REPLICAS = 20
+_CROWDED_PODS_A_NODE = 10
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    sizes: tuple[int, ...]
+    manifests: list[Json]
+    crowded: bool = False
+
+
+def _policy(**spec: object) -> Json:
+    return {
+        "apiVersion": "refit.dev/v1alpha1",
+        "kind": "MaintenancePolicy",
+        "metadata": {"name": "fleet"},
+        "spec": spec,
+    }
+
+
+CASES = (
+    Case("one Skyhook", (1000, 5000), [three_packages()]),
+    Case("one node at a time", (250, 500, 1000), [three_packages(budget={"count": 1})]),
+    Case(
+        "fit check",
+        (100, 1000),
+        [three_packages(), _policy(maxUnavailable="10%", drain={"fitCheck": "Require"})],
+        crowded=True,
+    ),
+    Case("10 Skyhooks", (1000,), layers(10)),
+)
+
+
+def _rules(workload: int) -> Json:
+    peers = {"labelSelector": {"matchLabels": {"app": f"service-{workload}"}}}
+    if workload % 2:
+        spread = {**peers, "topologyKey": _ZONE, "maxSkew": 2, "whenUnsatisfiable": "DoNotSchedule"}
+        return {"topologySpreadConstraints": [spread]}
+    apart = [{**peers, "topologyKey": "kubernetes.io/hostname"}]
+    return {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": apart}}}
+
+
+def _running(pod: Json, **more_spec: object) -> Json:
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {**pod["metadata"], "namespace": "default", "uid": str(uuid.uuid4())},
+        "spec": {**pod["spec"], "restartPolicy": "Always", **more_spec},
+        "status": {"phase": "Running", "conditions": [condition("Ready", True)]},
+    }
+
+
+def _objects(node_count: int, crowded: bool) -> Iterator[Json]:
+    nodes = node_names(node_count)
+    for number, name in enumerate(nodes):
+        node = node_manifest(name, {_ZONE: "abc"[number % 3]}, "v1.34.3")
+        yield {"apiVersion": "v1", "kind": "Node", **node}
+        for each in range(_DAEMON_SETS):
+            yield _running(pod_manifest(name, "DaemonSet", f"agent-{each}"))
+    for number, name in enumerate(nodes * _CROWDED_PODS_A_NODE if crowded else []):
+        workload = number // _REPLICAS
+        yield _running(pod_manifest(name, "ReplicaSet", f"service-{workload}"), **_rules(workload))
+
+
+def arguments(case: Case, node_count: int, folder: Path) -> list[object]:
+    """Writes the case's files. Gives the plugin's arguments."""
+    files = {"snapshot": list(_objects(node_count, case.crowded)), "filename": case.manifests}
+    for flag, items in files.items():
+        write(folder / f"{flag}.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+    return ["plan", *(f"--{flag}={folder / flag}.json" for flag in files)]
+
+
+def measure(command: list[object]) -> dict[str, float]:
+    start = time.monotonic()
+    with subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if status != 0:
+        raise ToolError(f"the plan does not get to the end of the rollout: {' '.join(map(str, command))}")
+    return {
+        "Time (s)": time.monotonic() - start,
+        "CPU (s)": usage.ru_utime + usage.ru_stime,
+        "Peak memory (MiB)": usage.ru_maxrss / 1024,
+    }
