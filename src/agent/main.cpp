@@ -9,6 +9,7 @@
 #include "agent/signals.hpp"
 #include "agent/stage.hpp"
 #include "agent/visit.hpp"
+#include "base/host_command.hpp"
 #include "base/release.hpp"
 #include "base/text.hpp"
 #include "base/visit.hpp"
@@ -40,11 +41,8 @@ int main(int argc, char** argv) {
   catch_signals();
   const TerminationLog termination_log;
   const std::vector<std::string_view> arguments(argv + 1, argv + argc);
-  if (!arguments.empty() && arguments.front() == "command") {
-    const auto answer = serve_command(std::span(arguments).subspan(1));
-    termination_log.write_verbatim(answer.text());
-    return answer.outcome == refit::host::Outcome::Succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
-  }
+  if (!arguments.empty() && arguments.front() == refit::host::verb)
+    return serve_command(std::span(arguments).subspan(1), termination_log);
   if (!arguments.empty() && arguments.front() == refit::visit::verb)
     return serve_part(std::span(arguments).subspan(1), termination_log);
   const auto result = run_agent(arguments);

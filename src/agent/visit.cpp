@@ -1,19 +1,16 @@
 #include "agent/visit.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
-#include <thread>
 
-#include "agent/boot.hpp"
 #include "agent/interrupt.hpp"
+#include "agent/pod_folders.hpp"
 #include "agent/signals.hpp"
 #include "agent/stage.hpp"
 #include "agent/tree.hpp"
-#include "base/encoding.hpp"
 #include "base/release.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -21,38 +18,6 @@
 
 namespace refit::agent {
 namespace {
-
-// The pod's own folders, which stay in reach from the host's root.
-struct PodFolders {
-  Directory marks;
-  Directory control;
-
-  [[nodiscard]] bool has(const std::string& mark) const {
-    return faccessat(marks.descriptor.get(), mark.c_str(), F_OK, 0) == 0;
-  }
-
-  [[nodiscard]] Result<> leave(const std::string& mark) const {
-    const Descriptor file(openat(marks.descriptor.get(), mark.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
-    if (!file || fsync(marks.descriptor.get()) != 0) return cannot("write", marks.path / mark);
-    return {};
-  }
-
-  [[nodiscard]] bool is_closed() const {
-    struct stat status{};
-    return fstatat(control.descriptor.get(), std::string(visit::closed_file).c_str(), &status, 0) == 0 &&
-           status.st_size > 0;
-  }
-
-  // Whether a part has started in another boot than this one.
-  [[nodiscard]] Result<bool> note_boot() const {
-    constexpr std::string_view prefix = "boot.";
-    const std::string own = std::string(prefix) + sha256_hex(TRY(present_boot()).text());
-    const auto names = TRY(list_names(marks));
-    TRY(leave(own));
-    return std::ranges::any_of(
-        names, [&](const std::string& name) { return name.starts_with(prefix) && name != own; });
-  }
-};
 
 // The container's end takes the script with it.
 void end_after(std::int64_t seconds, const TerminationLog& log) {
@@ -96,18 +61,12 @@ class PartRun {
   }
 
  private:
-  // Gives the reason not to run, if there is one. A part that has begun is tried again in a closed visit too.
+  // Gives the reason not to run, if there is one.
   Result<std::string_view> await_turn(bool had_begun) const {
     // A power cut may have torn the copies, and the containers that made them do not run again.
     if (TRY(pod_.note_boot()) && !part_.expects_reboot) return "the node has rebooted";
-    const auto is_over = [&](const std::string& name) { return pod_.has(name); };
-    if (!std::ranges::all_of(part_.after, is_over)) say("Waiting for " + join(part_.after, ", ") + ".");
-    for (;; std::this_thread::sleep_for(10ms)) {
-      if (stop_requested()) return "the container is being stopped";
-      const bool has_turn = std::ranges::all_of(part_.after, is_over);
-      if (pod_.is_closed() && !(had_begun && has_turn)) return "the operator has closed the visit";
-      if (has_turn) break;
-    }
+    if (!pod_.has_all(part_.after)) say("Waiting for " + join(part_.after, ", ") + ".");
+    if (const auto why = pod_.await_turn(part_.after, had_begun); !why.empty()) return why;
     const bool lacks_copy =
         part_.task != visit::interrupt && part_.expects_reboot && !TRY(is_present(host_.copy_directory));
     return lacks_copy ? "the package's copy has not outlasted the reboot" : "";
@@ -159,7 +118,7 @@ Result<std::string_view> serve(std::span<const std::string_view> arguments, cons
   if (arguments.size() != 3) return invalid("{}", usage);
   const auto part = TRY(about("the part", visit::Part::parse(arguments[2])));
   const Settings settings = TRY(read_settings(own_environment()));
-  const PodFolders pod{TRY(open_directory(visit::marks_folder)), TRY(open_directory(visit::control_folder))};
+  const PodFolders pod = TRY(PodFolders::open());
   const Host host{TRY(open_file("/", O_RDONLY | O_DIRECTORY)),
                   TRY(absolute_path("the root mount", arguments[0])),
                   TRY(absolute_path("the copy directory", arguments[1]))};

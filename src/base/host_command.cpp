@@ -223,6 +223,21 @@ json::array beginning_of(const Argv& argv, std::size_t max_bytes) {
   return words;
 }
 
+// Its texts get their usual room, divided by `divisor`.
+json::object all_but_output(const CommandResult& result, std::size_t divisor) {
+  const auto time = [](std::optional<Instant> instant) { return instant ? format_time(*instant) : ""; };
+  json::object value = without_blanks({{"outcome", name_of(result.outcome)},
+                                       {"argv", beginning_of(result.argv, 512 / divisor)},
+                                       {"exitCode", or_null(result.exit_code)},
+                                       {"startTime", time(result.start_time)},
+                                       {"completionTime", time(result.completion_time)},
+                                       {"message", shorten(printable(result.message), 768 / divisor)},
+                                       {"warning", shorten(printable(result.warning), 384 / divisor)}});
+  if (result.nothing_to_do) value["nothingToDo"] = true;
+  value["output"] = "";
+  return value;
+}
+
 }  // namespace
 
 Result<Installation> installation_from_json(JsonView value) {
@@ -348,23 +363,19 @@ Result<CommandRequest> CommandRequest::decode(std::string_view argument) {
 
 std::string_view name_of(Outcome outcome) { return outcome_names.at(std::to_underlying(outcome)); }
 
-std::string CommandResult::text() const { return to_text(to_json()); }
+std::string CommandResult::text(std::size_t max_bytes) const { return to_text(to_json(max_bytes)); }
 
-json::object CommandResult::to_json() const {
-  const auto time = [](std::optional<Instant> instant) { return instant ? format_time(*instant) : ""; };
-  json::object value = without_blanks({{"outcome", name_of(outcome)},
-                                       {"argv", beginning_of(argv, 512)},
-                                       {"exitCode", or_null(exit_code)},
-                                       {"startTime", time(start_time)},
-                                       {"completionTime", time(completion_time)},
-                                       {"message", shorten(printable(message), 768)},
-                                       {"warning", shorten(printable(warning), 384)}});
-  if (nothing_to_do) value["nothingToDo"] = true;
+json::object CommandResult::to_json(std::size_t max_bytes) const {
+  max_bytes = std::min(max_bytes, max_text_bytes);
+  json::object value = all_but_output(*this, 1);
+  // Escaping can double these, which only the whole of `max_text_bytes` is sure to hold.
+  for (std::size_t divisor = 2; divisor <= 16 && to_text(value).size() > max_bytes; divisor *= 2)
+    value = all_but_output(*this, divisor);
   for (std::string kept = end_of(printable(output), max_output_bytes);;) {
     value["output"] = kept;
     const std::string text = to_text(value);
-    if (text.size() <= max_text_bytes) return value;
-    kept = end_of(kept, kept.size() - std::min(kept.size(), (text.size() - max_text_bytes + 1) / 2));
+    if (text.size() <= max_bytes || kept.empty()) return value;
+    kept = end_of(kept, kept.size() - std::min(kept.size(), (text.size() - max_bytes + 1) / 2));
   }
 }
 

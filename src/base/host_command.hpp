@@ -11,10 +11,16 @@
 #include "base/time.hpp"
 
 // The commands of an Operation, and what the operator and the agent say to each other about them. A pod runs
-// `refit-agent command ROOT REQUEST`, and its termination message is the result.
+// `refit-agent command ROOT [PART] REQUEST` in a container for each, whose termination message is the result.
+// Commands that share a pod are parts of a visit (visit.hpp). An agent that would not wait its turn refuses
+// that argument.
 namespace refit::host {
 
 using Argv = std::vector<std::string>;
+
+inline constexpr std::string_view verb = "command";
+// In one pod. With more, a result's share of the termination messages would not hold its 2 KiB of output.
+inline constexpr std::size_t most_containers = 5;
 
 inline constexpr std::array binary_names{"kubeadm", "kubelet", "kubectl"};
 // Where the agent's container must find them if a command takes them from an image.
@@ -183,6 +189,7 @@ struct Command {
   [[nodiscard]] bool idempotent() const;
   // Null if it uses none.
   [[nodiscard]] const Binaries* binaries() const;
+  [[nodiscard]] bool takes_an_image() const { return binaries() != nullptr && !binaries()->image.empty(); }
   // The programs that do its work, in order, without those that only check it. There may be none.
   [[nodiscard]] std::vector<Argv> argvs() const;
 };
@@ -238,9 +245,9 @@ struct CommandResult {
   bool nothing_to_do = false;
   std::string warning;  // For the admin, whatever the outcome.
 
-  // JSON of at most `max_text_bytes`, in which every string is printable. What is too long is cut.
-  [[nodiscard]] std::string text() const;
-  [[nodiscard]] json::object to_json() const;
+  // JSON of at most `max_bytes`, in which every string is printable. What is too long is cut.
+  [[nodiscard]] std::string text(std::size_t max_bytes = max_text_bytes) const;
+  [[nodiscard]] json::object to_json(std::size_t max_bytes = max_text_bytes) const;
   [[nodiscard]] static Result<CommandResult> parse(std::string_view text);
   [[nodiscard]] static Result<CommandResult> from_json(JsonView value);
   bool operator==(const CommandResult&) const = default;

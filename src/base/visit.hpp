@@ -5,8 +5,8 @@
 
 #include "base/json.hpp"
 
-// A visit is one pod that runs several stages. Each is a part, with a container of its own. They all start
-// together, and each waits until those before it have left their marks in a folder that they share.
+// A visit is one pod that runs several stages, or commands. Each is a part, with a container of its own. They
+// all start together, and each waits until those before it have left their marks in a folder that they share.
 namespace refit::visit {
 
 inline constexpr std::string_view verb = "visit";
@@ -14,6 +14,8 @@ inline constexpr std::string_view marks_folder = "/refit/marks";
 // Has the file `closed`, which the kubelet fills from the pod's annotation. No part begins once it has text.
 inline constexpr std::string_view control_folder = "/refit/control";
 inline constexpr std::string_view closed_file = "closed";
+// The kubelet shares these equally among the termination messages of a pod's containers.
+inline constexpr std::int64_t pod_message_bytes = 12L * 1024;
 
 // A part's termination message, unless a script has failed. Exit code 0 alone proves nothing.
 inline constexpr std::string_view done = "done";

@@ -105,6 +105,7 @@ NodePlan plan_node(Manager& manager, const model::Node& node, const planner::Nod
   } else {
     plan.actions = std::move(pass.actions);
   }
+  std::ranges::move(pass.precautions, std::back_inserter(plan.actions));
   plan.intended = std::move(pass.node);
   plan.wake_at = pass.wake_at;
   plan.waits_for_fleet = pass.waits_for_fleet;

@@ -1,6 +1,5 @@
 #include "sim/command_agent.hpp"
 
-#include "model/command_pod.hpp"
 #include "model/config_map.hpp"
 
 namespace refit::sim {
@@ -16,9 +15,10 @@ void interrupt(host::CommandResult& result) {
             .message = "the attempt began and left no result"};
 }
 
-void answer(Fate& fate, const host::CommandResult& result) {
+void answer(const Launch& launch, Fate& fate, const host::CommandResult& result) {
+  const auto part = CommandAgent::part_of(launch.container);
   fate.exit_code = result.outcome == Outcome::Succeeded ? 0 : 1;
-  fate.message = result.text();
+  fate.message = part ? result.text(static_cast<std::size_t>(part->message_bytes)) : result.text();
 }
 
 std::string kubeadm_config_key() {
@@ -62,9 +62,16 @@ void take_effect(ApiServer& api, const std::string& node, const host::Command& c
 }  // namespace
 
 std::optional<host::CommandRequest> CommandAgent::request_of(const Launch& launch) {
-  if (launch.name() != model::CommandPod::container || launch.args().empty()) return std::nullopt;
+  if (!launch.name().starts_with(host::verb) || launch.args().empty()) return std::nullopt;
   auto request = host::CommandRequest::decode(launch.args().back());
   return request ? std::optional(std::move(*request)) : std::nullopt;
+}
+
+std::optional<visit::Part> CommandAgent::part_of(JsonView container) {
+  const auto& args = container["args"].array();
+  if (args.size() != 4 || JsonView(args[0]).text() != host::verb) return std::nullopt;
+  auto part = visit::Part::parse(JsonView(args[2]).text());
+  return part ? std::optional(std::move(*part)) : std::nullopt;
 }
 
 bool CommandAgent::is_of_another_boot(const host::CommandRequest& request, const Object& node) {
@@ -77,7 +84,7 @@ std::optional<Fate> CommandAgent::replay(const Launch& launch, const host::Comma
   if (found == journal_.end()) return std::nullopt;
   // It waits for the lock of an agent that is still at work.
   Fate fate{.duration = std::max<Duration>(100ms, found->second.ends - launch.time)};
-  answer(fate, found->second.result);
+  answer(launch, fate, found->second.result);
   return fate;
 }
 
@@ -87,7 +94,8 @@ void CommandAgent::run(ApiServer& api, const Launch& launch, const host::Command
   const bool is_late = is_of_another_boot(request, api.store().get(kube::nodes, launch.node()));
   if (is_late && !reboots) {
     fate = {.duration = 100ms};
-    return answer(fate, {.outcome = Outcome::NotStarted, .message = "it was ordered in another boot"});
+    return answer(launch, fate,
+                  {.outcome = Outcome::NotStarted, .message = "it was ordered in another boot"});
   }
   const auto argvs = request.command.argvs();
   host::CommandResult result{.argv = argvs.empty() ? host::Argv() : argvs.back(),
@@ -109,7 +117,7 @@ void CommandAgent::run(ApiServer& api, const Launch& launch, const host::Command
   if (killed) {
     interrupt(result);
   } else {
-    answer(fate, result);
+    answer(launch, fate, result);
   }
 
   if (reboots) {

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/host_command.hpp"
+#include "base/visit.hpp"
 #include "sim/api_server.hpp"
 #include "sim/behaviour.hpp"
 
@@ -17,6 +18,8 @@ class CommandAgent {
  public:
   // Empty for any other container.
   [[nodiscard]] static std::optional<host::CommandRequest> request_of(const Launch& launch);
+  // Empty unless it runs a command that shares its pod.
+  [[nodiscard]] static std::optional<visit::Part> part_of(JsonView container);
   // Such a command does not begin, and such a reboot is done.
   [[nodiscard]] static bool is_of_another_boot(const host::CommandRequest& request, const Object& node);
 

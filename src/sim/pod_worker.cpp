@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/names.hpp"
+#include "sim/command_agent.hpp"
 
 namespace refit::sim {
 namespace {
@@ -45,7 +46,10 @@ PodWorker::PodWorker(ApiServer& api, Host& host, const Timing& timing, Object po
   const bool has_init = !first_["spec"]["initContainers"].array().empty();
   for (const bool init : {true, false}) {
     for (const JsonView spec : first_["spec"][init ? "initContainers" : "containers"].array()) {
-      containers_.push_back({.spec = spec, .init = init, .part = visit::Part::of(spec)});
+      containers_.push_back({.spec = spec,
+                             .init = init,
+                             .part = visit::Part::of(spec),
+                             .shared_command = CommandAgent::part_of(spec)});
       containers_.back().enter("waiting", {{"reason", has_init ? "PodInitializing" : "ContainerCreating"}});
     }
   }
@@ -118,7 +122,7 @@ void PodWorker::advance() {
 }
 
 void PodWorker::start(Container& container) {
-  if (!container.part) return run(container);
+  if (!container.takes_turns()) return run(container);
   enter_running(container);
   container.waits = true;
   container.timer = api_.clock().after(0s, [this] { take_turns(); });
@@ -143,6 +147,15 @@ void PodWorker::take_turns() {
   };
   for (Container& container : containers_) {
     if (!up_ || pod_.terminating() || !container.waits || !container.running()) continue;
+    if (container.shared_command) {
+      if (closed_) {
+        exit(container, 1, last_words(container));
+      } else if (std::ranges::all_of(container.shared_command->after, is_over)) {
+        container.waits = false;
+        run(container);
+      }
+      continue;
+    }
     auto& journal = host_.journal(first_.node_name());
     const auto known = journal.find(journal_key(*container.part));
     const bool has_turn = std::ranges::all_of(container.part->after, is_over);
@@ -160,7 +173,9 @@ void PodWorker::take_turns() {
 }
 
 std::string_view PodWorker::last_words(const Container& container) const {
+  static const std::string not_started = host::CommandResult{.outcome = host::Outcome::NotStarted}.text();
   if (!container.waits) return "";
+  if (container.shared_command) return not_started;
   return host_.journal(first_.node_name()).contains(journal_key(*container.part)) ? visit::left_unfinished
                                                                                   : visit::not_begun;
 }
@@ -172,7 +187,7 @@ void PodWorker::run(Container& container) {
                             node["status"]["nodeInfo"]["bootID"].string()});
   if (!fate.pull_error.empty()) return fail_pull(container, fate.pull_error);
 
-  if (!container.part) enter_running(container);
+  if (!container.takes_turns()) enter_running(container);
   container.stops_after = fate.stops_after;
   container.ignores_deletion = fate.ignores_deletion;
   if (const Duration limit = container.part ? container.part->timeout_seconds * 1s : 0s;
@@ -186,7 +201,7 @@ void PodWorker::run(Container& container) {
       exit(container, fate.exit_code, is_done ? visit::done : fate.message);
     });
   };
-  if (container.init || container.part || (fate.duration && *fate.duration <= fate.ready_after))
+  if (container.init || container.takes_turns() || (fate.duration && *fate.duration <= fate.ready_after))
     return await_exit({});
   container.timer =
       api_.clock().after(fate.ready_after, [this, &container, await_exit, delay = fate.ready_after] {
@@ -212,7 +227,7 @@ void PodWorker::terminate(Container& container, int code, std::string_view reaso
                        {"reason", reason},
                        {"startedAt", JsonView(container.state)["running"]["startedAt"].text()},
                        {"finishedAt", format_time(api_.clock().now())}};
-  if (!message.empty()) details["message"] = message;
+  if (!message.empty()) details["message"] = message.substr(0, visit::pod_message_bytes / containers_.size());
   container.enter("terminated", std::move(details));
   container.waits = false;
   container.ready = false;
@@ -226,7 +241,7 @@ void PodWorker::exit(Container& container, int code, std::string_view message) {
     container.ready = true;
     container.failures = 0;
     timer_ = soon([this] { advance(); });
-  } else if (container.done && is_visit(first_)) {
+  } else if (container.done && (is_visit(first_) || container.shared_command)) {
     container.timer = api_.clock().after(0s, [this] { take_turns(); });
   } else if (!container.done) {
     container.timer = api_.clock().after(1s, [this, &container] {
@@ -270,7 +285,8 @@ void PodWorker::stop() {
   timer_ = api_.clock().after(std::min(delay, grace), [this, in_time = delay <= grace] {
     for (Container& container : containers_) {
       if (!container.running()) continue;
-      const int code = !in_time ? 137 : (container.init || is_visit(first_) ? killed_by_sigterm : 0);
+      const int code =
+          !in_time ? 137 : (container.init || container.waits || is_visit(first_) ? killed_by_sigterm : 0);
       terminate(container, code, code == 0 ? "Completed" : "Error", last_words(container));
       container.done = true;
     }

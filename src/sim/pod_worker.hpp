@@ -36,7 +36,8 @@ class PodWorker {
   struct Container {
     JsonView spec;
     bool init = false;
-    std::optional<visit::Part> part;
+    std::optional<visit::Part> part;  // Of a Skyhook's visit.
+    std::optional<visit::Part> shared_command;
     bool waits = false;  // For its turn.
     bool ready = false;
     bool done = false;  // It will not run again in this boot.
@@ -51,6 +52,7 @@ class PodWorker {
     std::unique_ptr<kube::Call> timer;
 
     [[nodiscard]] bool running() const { return static_cast<bool>(JsonView(state)["running"]); }
+    [[nodiscard]] bool takes_turns() const { return part || shared_command; }
     [[nodiscard]] bool succeeded() const;
     [[nodiscard]] json::object status() const;
     void enter(std::string_view kind, json::object details);

@@ -148,6 +148,40 @@ TEST_F(OperationCommands, AFailureIsShownThenRetriedThenSkipped) {
   EXPECT_THAT(run("operation retry job").err, HasSubstr("has failed"));
 }
 
+// One node, whose three commands share a pod. Each takes a minute.
+class CommandsOfOnePod : public OperationCommands {
+ protected:
+  CommandsOfOnePod() {
+    world.behave([](const sim::Launch& launch, sim::Fate& fate) {
+      fate.duration = 1min;
+      fate.message = fmt::format("{} speaks\n", launch.name());
+    });
+    link.inject([this](const kube::Request& request) {
+      if (request.path.contains("/log?"))
+        containers_read.push_back(request.path.substr(request.path.find('=') + 1));
+      return sim::Fault();
+    });
+    world.apply(operation("matchLabels: {kubernetes.io/hostname: a}",
+                          "exec: {command: [one]}}, {exec: {command: [two]}}, {exec: {command: [three]}"));
+  }
+
+  std::vector<std::string> containers_read;
+};
+
+TEST_F(CommandsOfOnePod, EachHasItsOwnLogAndOneThatWaitsHasNone) {
+  operate(90s);
+  EXPECT_THAT(run("operation logs job").out,
+              testing::StartsWith("a: flash, command 1 (exec), attempt 1: exit 0\n  command speaks\n"
+                                  "a: flash, command 2 (exec), attempt 1: running\n"));
+  EXPECT_THAT(containers_read, testing::ElementsAre("command", "command-2"));
+}
+
+TEST_F(CommandsOfOnePod, PlanForetellsThoseThatAreLeft) {
+  EXPECT_THAT(run("plan").out, HasSubstr("job/flash exec, exec, exec\n"));
+  operate(90s);
+  EXPECT_THAT(run("plan").out, HasSubstr("job/flash exec, exec\n"));
+}
+
 TEST_F(OperationCommands, StatusOfADryRunListsProgramsAndEvictions) {
   add_pod("web", "a", "ReplicaSet");
   start("DryRun");

@@ -17,6 +17,7 @@ class RunCommand : public FleetPlugin {
       if (!request || request->command.as<host::Exec>() == nullptr) return;
       ran_on.emplace(launch.node());
       fate.duration = takes;
+      fate.message = "worked\n";
     });
     operate(1s);
   }
@@ -81,6 +82,73 @@ TEST_F(RunCommand, ItsTimeoutEndsAWaitAtTheGateButNotAQueueThatMoves) {
   const Ran ran = run("run a -y --disruption Drain --timeout 10s -- work");
   EXPECT_EQ(ran.code, 1);
   EXPECT_THAT(ran.out, testing::ContainsRegex("a: not run: .*outside its windows"));
+}
+
+// A fleet of any size, and a count of what the plugin asks the server for.
+class RunOnAFleet : public RunCommand {
+ protected:
+  RunOnAFleet() {
+    takes = 3s;
+    link.inject([this](const kube::Request& request) {
+      ++(request.path.contains("/log?") ? logs : others);
+      return forbids_watches && request.path.contains("watch=true") ? sim::Fault::refuse(403) : sim::Fault();
+    });
+  }
+
+  void run_on(std::size_t nodes) {
+    for (auto count = world.list(kube::nodes).size(); count < nodes; ++count)
+      add_machine(fmt::format("n{}", count), "a");
+    operate(1s);
+    logs = others = 0;
+    const Ran ran = run("run --all -y --parallel 2 -o json -- work");
+    EXPECT_EQ(ran.code, 0) << ran.out << ran.err;
+    EXPECT_EQ(yaml(ran.out).at("nodes").as_array().size(), nodes);
+  }
+
+  int logs = 0;
+  int others = 0;
+  bool forbids_watches = false;
+};
+
+TEST_F(RunOnAFleet, TenTimesTheNodesCostOnlyTheRequestsForTheirLogs) {
+  run_on(4);
+  const int for_four = others;
+  EXPECT_EQ(logs, 4);
+  run_on(40);
+  EXPECT_EQ(logs, 40);
+  EXPECT_EQ(others, for_four);
+  EXPECT_LE(others, 20);
+}
+
+TEST_F(RunOnAFleet, FollowingTheLogsListsOnlyAtTheStartAndTheEnd) {
+  takes = 1min;
+  world.apply(operation(""));
+  const Ran ran = run("operation logs job -f");
+  EXPECT_THAT(ran.out, HasSubstr("c: flash, command 1 (exec), attempt 1: exit 0")) << ran.err;
+  EXPECT_LE(others, 15);
+}
+
+TEST_F(RunOnAFleet, AUserWhoMayNotWatchGetsEveryAnswer) {
+  forbids_watches = true;
+  run_on(4);
+  EXPECT_EQ(logs, 4);
+}
+
+TEST_F(RunOnAFleet, AWatchThatIsBehindCostsNoAnswerAndNoLog) {
+  for (const auto& late : {kube::pods, sim::runtime_tasks, sim::operations}) {
+    SCOPED_TRACE(late.plural);
+    link.lag_watches([&](const sim::Change& change) { return change.kind->is(late) ? 20s : 0s; });
+    run_on(4);
+    EXPECT_EQ(logs, 4);
+  }
+}
+
+TEST_F(RunCommand, SaysSoIfItsOperationIsDeleted) {
+  world.clock().schedule(10s,
+                         [this] { world.remove(sim::operations, world.list(sim::operations).at(0).key()); });
+  const Ran ran = run("run --all -y -- work");
+  EXPECT_EQ(ran.code, 1);
+  EXPECT_THAT(ran.err, testing::ContainsRegex("cannot read Operation .* not found"));
 }
 
 TEST_F(RunCommand, PointsARebootToNodeRebootAndStartsNothing) {

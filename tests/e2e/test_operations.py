@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import pytest
 
@@ -11,11 +12,10 @@ from tests.harness.real import OPERATOR
 from tools.sandbox.install import NAMESPACE
 
 
-def on_node2(name, script):
+def on_node2(name, *scripts):
     selector = {"matchLabels": {"kubernetes.io/hostname": "node2"}}
-    return custom(
-        name, {"exec": {"command": ["sh", "-c", script]}}, nodeSelector=selector, disruption="Cordon"
-    )
+    commands = [{"exec": {"command": ["sh", "-c", script]}} for script in scripts]
+    return custom(name, *commands, nodeSelector=selector, disruption="Cordon")
 
 
 def lines_on_node2(admin, path):
@@ -72,6 +72,58 @@ def test_the_death_of_the_agent_is_interrupted_until_a_retry(admin):
     admin.refit("operation", "retry", "cut")
     admin.wait("the node to be released", lambda: not admin.cordoned_nodes())
     assert lines_on_node2(admin, "/cut") == ["begun", "begun"]
+
+
+def test_commands_share_a_pod_that_a_pause_and_a_failure_each_end(admin):
+    def pods():
+        return admin.cluster.api.items(
+            f"/api/v1/namespaces/{NAMESPACE}/pods?labelSelector=refit.dev/operation=shared"
+        )
+
+    def status():
+        return admin.cluster.api.items(TASKS)[0]["status"]
+
+    def pause(paused):
+        admin.cluster.kubectl(
+            "patch", "operation", "shared", "--type=merge", "-p", json.dumps({"spec": {"paused": paused}})
+        )
+
+    def has_left_its_last_command():
+        return "terminated" in pods()[0]["status"]["containerStatuses"][-1]["state"]
+
+    scripts = [
+        "echo 1 >>/shared; seq 5000; until [ -e /shared-go ]; do sleep 0.2; done",
+        "echo 2 >>/shared; seq 5000",
+        "echo 3 >>/shared; echo third; [ -e /shared-mended ]",
+        "echo 4 >>/shared",
+        "echo 5 >>/shared",
+    ]
+    admin.apply(on_node2("shared", *scripts))
+    admin.wait("the first command to begin", lambda: lines_on_node2(admin, "/shared"))
+    assert [len(pod["spec"]["containers"]) for pod in pods()] == [5]
+
+    asked = time.monotonic()
+    pause(True)
+    admin.wait("the waiting commands to leave", has_left_its_last_command)
+    print(f"the pause was seen to have taken hold after {time.monotonic() - asked:.1f} s")
+    admin.cluster.on_node("node2", "touch", "/shared-go")
+    admin.wait("the task to pause", lambda: status()["phase"] == "Paused")
+    assert lines_on_node2(admin, "/shared") == ["1"]
+    tail = status()["results"][0]["output"]
+    assert len(tail) > 1500 and tail.endswith("\n5000\n")
+
+    pause(False)
+    assert wait_for_end(admin, "shared") == "Failed"
+    admin.wait("the pod to end", lambda: [pod["status"]["phase"] for pod in pods()] == ["Failed"])
+    assert lines_on_node2(admin, "/shared") == ["1", "2", "3"]
+    logs = admin.refit("operation", "logs", "shared")
+    assert "command 2 (exec), attempt 1: exit 0\n  1\n  2\n" in logs
+    assert logs.endswith("command 3 (exec), attempt 1: exit 1\n  third\n")
+
+    admin.cluster.on_node("node2", "touch", "/shared-mended")
+    admin.refit("operation", "retry", "shared")
+    admin.wait("the node to be released", lambda: not admin.cordoned_nodes())
+    assert lines_on_node2(admin, "/shared") == ["1", "2", "3", "3", "4", "5"]
 
 
 def test_a_reboot_is_one_boot_on_a_drained_node(admin):

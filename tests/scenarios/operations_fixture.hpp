@@ -9,7 +9,9 @@ namespace refit::scenarios {
 
 class OperationScenario : public Scenario {
  protected:
-  OperationScenario() {
+  explicit OperationScenario(Text protocol = "visits") {
+    settings.agent_protocol = protocol;
+    restart();
     world.behave([this](const sim::Launch& launch, sim::Fate& fate) {
       apply_quirks(launch, fate);
       const auto request = sim::CommandAgent::request_of(launch);

@@ -285,6 +285,8 @@ TEST_F(Operations, AMisspeltDaemonSetKeepsTheNodeUntilTheOperationIsDeleted) {
 }
 
 TEST_F(Operations, NoStageStartsAgainUnderAReboot) {
+  settings.agent_protocol = "stages";
+  restart();
   nodes("a");
   world.behave([](const sim::Launch& launch, sim::Fate& fate) {
     if (launch.name() == "plain-apply") fate.exit_code = 1;

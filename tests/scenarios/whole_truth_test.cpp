@@ -6,6 +6,8 @@ namespace {
 
 class WholeTruth : public OperationScenario {
  protected:
+  WholeTruth() : OperationScenario("stages") {}
+
   void control_plane(Text role = "control-plane") {
     nodes("a b c", {.labels = {{fmt::format("node-role.kubernetes.io/{}", role), ""}}});
   }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -104,6 +105,7 @@ class Scene {
   bool stormy = true;  // Faults are still being injected.
   std::string leader;
   std::vector<Task> between_leaders;        // Run when one is deposed.
+  std::set<std::string> paths_written;      // To which an operator has sent a write, whatever became of it.
   std::shared_ptr<const Sending> arriving;  // Of the operator's write that the server is handling.
 
  private:

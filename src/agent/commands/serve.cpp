@@ -2,17 +2,27 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include "agent/boot.hpp"
 #include "agent/commands/actions.hpp"
 #include "agent/commands/binaries.hpp"
 #include "agent/commands/journal.hpp"
 #include "agent/host.hpp"
+#include "agent/pod_folders.hpp"
 #include "agent/signals.hpp"
+#include "base/visit.hpp"
 
 namespace refit::agent {
 namespace {
 
 using host::CommandResult;
+
+// A command's place in a pod that it shares.
+struct Turn {
+  visit::Part part;
+  PodFolders pod;
+};
 
 // What each kind of command does.
 struct Performer {
@@ -58,7 +68,8 @@ StringMap host_environment() {
 }
 
 CommandResult not_started() {
-  return {.outcome = host::Outcome::NotStarted, .message = "the pod was stopped before the command began"};
+  return {.outcome = host::Outcome::NotStarted,
+          .message = "the pod was stopped or closed before the command began"};
 }
 
 CommandResult rehearse(const host::CommandRequest& request, const Result<Directory>& image) {
@@ -84,14 +95,14 @@ CommandResult replay(const host::CommandRequest& request, const Journal& journal
 }
 
 Result<CommandResult> perform(const host::CommandRequest& request, const Result<Directory>& image,
-                              Journal& journal) {
+                              const std::optional<Turn>& turn, Journal& journal) {
   Attempt attempt(request, host_environment(), image, [&](int stream, std::string_view bytes) {
     write_all(stream, bytes);
     journal.append(bytes);
   });
   TRY(journal.begin(*attempt.result().start_time));
   // After the write, which can take long on a busy disk. From here on the command runs to its end.
-  if (stop_requested()) {
+  if (stop_requested() || (turn && turn->pod.is_closed())) {
     TRY(journal.withdraw());
     return not_started();
   }
@@ -103,12 +114,21 @@ Result<CommandResult> perform(const host::CommandRequest& request, const Result<
   return result;
 }
 
-Result<CommandResult> answer(std::span<const std::string_view> arguments) {
-  if (arguments.size() != 2) return invalid("{}", usage);
+Result<std::optional<Turn>> turn_in(std::span<const std::string_view> arguments) {
+  if (arguments.size() == 2) return std::nullopt;
+  if (arguments.size() != 3) return invalid("{}", usage);
+  auto part = TRY(about("the part", visit::Part::parse(arguments[1])));
+  auto pod = TRY(PodFolders::open());
+  return Turn{std::move(part), std::move(pod)};
+}
+
+Result<CommandResult> answer(std::span<const std::string_view> arguments, const std::optional<Turn>& turn) {
   const Path root_mount = TRY(absolute_path("the root mount", arguments[0]));
-  const auto request = TRY(about("the request", host::CommandRequest::decode(arguments[1])));
+  const auto request = TRY(about("the request", host::CommandRequest::decode(arguments.back())));
   const auto image = open_directory(host::binaries_mount);
   TRY(enter_root(root_mount));
+  // Before the journal, whose lock the commands before this one need.
+  if (turn && !turn->pod.await_turn(turn->part.after, false).empty()) return not_started();
   if (request.dry_run) return rehearse(request, image);
 
   auto opened = Journal::open(request);
@@ -130,15 +150,23 @@ Result<CommandResult> answer(std::span<const std::string_view> arguments) {
                                  request.ordered_at_boot, boot.id)};
     }
   }
-  return perform(request, image, journal);
+  return perform(request, image, turn, journal);
 }
 
 }  // namespace
 
-CommandResult serve_command(std::span<const std::string_view> arguments) {
-  auto result = answer(arguments);
-  if (result) return *std::move(result);
-  return {.outcome = host::Outcome::ExecutionError, .message = result.error().message};
+int serve_command(std::span<const std::string_view> arguments, const TerminationLog& log) {
+  const auto turn = turn_in(arguments);
+  const auto answered = turn ? answer(arguments, *turn) : std::unexpected(turn.error());
+  const auto result =
+      answered ? *answered
+               : CommandResult{.outcome = host::Outcome::ExecutionError, .message = answered.error().message};
+  const Turn* shared = turn && *turn ? &**turn : nullptr;
+  log.write_verbatim(shared == nullptr ? result.text()
+                                       : result.text(static_cast<std::size_t>(shared->part.message_bytes)));
+  if (result.outcome != host::Outcome::Succeeded) return EXIT_FAILURE;
+  // Last of all: any exit code but 0 tells the operator that the next command may be waiting in vain.
+  return shared == nullptr || shared->pod.leave(shared->part.name) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 }  // namespace refit::agent

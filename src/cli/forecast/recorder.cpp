@@ -129,14 +129,19 @@ void Recorder::on_pod(const sim::Change& change) {
 void Recorder::on_command(const sim::Change& change) {
   const sim::Object& pod = change.object();
   const sim::Object node = world_.node(pod.node_name());
-  if (!node || pod.phase() != "Succeeded" || change.before.phase() == "Succeeded") return;
-  const std::size_t index = open(node).index;
-  const auto label = model::CommandLabel::parse(pod.annotation(model::own::command));
-  if (is_new_work(node.name(), fmt::format("{} {}", label.task_uid, label.command))) {
-    visits_[index].commands.push_back({std::string(pod.label(model::own::operation)),
-                                       std::string(pod.label(model::own::task_group)), label.action});
+  const auto commands = model::CommandPod::from_json(pod.view());
+  if (!node || !commands) return;
+  const auto before = model::CommandPod::from_json(change.before.view());
+  for (const auto* run : commands->reached()) {
+    const auto* earlier = before ? before->find(run->command, run->attempt) : nullptr;
+    if (!run->succeeded() || (earlier != nullptr && earlier->succeeded())) continue;
+    const std::size_t index = open(node).index;
+    if (is_new_work(node.name(), fmt::format("{} {}", run->task_uid, run->command))) {
+      visits_[index].commands.push_back({std::string(pod.label(model::own::operation)),
+                                         std::string(pod.label(model::own::task_group)), run->action});
+    }
+    on_node(node);  // Without a hold, the visit ends with the command.
   }
-  on_node(node);  // Without a hold, the visit ends with the command.
 }
 
 void Recorder::on_daemon_pod(const sim::Change& change) {

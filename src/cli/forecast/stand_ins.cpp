@@ -96,6 +96,8 @@ Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, cons
     if (const auto node = nodes.find(JsonView(object)["spec"]["nodeName"].text());
         kind == "Pod" && node != nodes.end()) {
       const auto pod = model::Pod::from_json(object);
+      // Started again, it would repeat what is done. The engine makes another for the commands that are left.
+      if (pod.command && !pod.command->earlier.empty() && !pod.finished()) continue;
       const bool unready = !pod.ready() && should_be_ready(pod, node->second);
       const bool stuck = unready && is_stuck(object, pod, clocks.at(node->first));
       if (stuck) {

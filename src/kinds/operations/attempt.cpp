@@ -13,12 +13,12 @@ constexpr std::int64_t most_asks = 5;
 // What the cluster has yet to show of a command that the agent calls done.
 std::string awaited_effect(const planner::NodePass& pass, const RuntimeTask& task) {
   const auto& command = *task.command_in_hand();
+  if (!has_effect_to_await(command)) return {};
   const auto& node = pass.stored;
   if (const auto* upgrade = command.as<host::UpgradeKubeletAndKubectl>())
     return kubelet_shortfall(node, upgrade->installation.kubernetes_version);
   if (const auto* wait = command.as<host::WaitControlPlane>())
     return mirror_pods_shortfall(pass.cluster, node, wait->kubernetes_version);
-  if (command.as<host::Reboot>() == nullptr) return {};
   return node.boot_id == task.status.boot_id ? "the node reports its old boot ID"
                                              : kubelet_shortfall(node, "");
 }
@@ -26,14 +26,18 @@ std::string awaited_effect(const planner::NodePass& pass, const RuntimeTask& tas
 class PodJudge {
  public:
   PodJudge(planner::NodePass& pass, const RuntimeTask& task, const steps::Step& pod)
-      : pass_(pass), task_(task), pod_(pod), run_(*pod.command) {}
+      : pass_(pass),
+        task_(task),
+        pod_(pod),
+        run_(*pod.command->find(task.status.command, task.status.attempt)),
+        since_(run_.follows_another() ? task.status.attempt_began.value_or(pass.now) : pod.created) {}
 
   [[nodiscard]] Verdict verdict() {
     if (run_.succeeded()) {
       auto awaited = awaited_effect(pass_, task_);
       return awaited.empty() ? Verdict(*run_.result) : until_deadline({"AwaitingEffect", std::move(awaited)});
     }
-    if (run_.result && run_.result->outcome != Outcome::NotStarted) return *run_.result;
+    if (run_.result && !run_.declined()) return *run_.result;
     if (pod_.is<steps::Failed>()) return ended(Outcome::ExecutionError, pod_.trouble->text);
     return pod_.is<steps::Lost>() ? judge_lost() : judge_unfinished();
   }
@@ -67,11 +71,11 @@ class PodJudge {
 
   // The API server may have been down with the node, so only a fresh read can show that time has run out.
   [[nodiscard]] bool has_passed(Duration limit) {
-    return pass_.reached(pod_.created + limit) && pass_.freshly_read();
+    return pass_.reached(since_ + limit) && pass_.freshly_read();
   }
 
   [[nodiscard]] CommandResult ended(Outcome outcome, std::string message) const {
-    auto result = run_.result.value_or(CommandResult{.start_time = pod_.created});
+    auto result = run_.result.value_or(CommandResult{.start_time = since_});
     result.outcome = outcome;
     result.completion_time = pass_.now;
     result.message = std::move(message);
@@ -81,10 +85,16 @@ class PodJudge {
   planner::NodePass& pass_;
   const RuntimeTask& task_;
   const steps::Step& pod_;
-  const model::CommandPod& run_;
+  const model::CommandRun& run_;
+  Instant since_;  // When its turn came.
 };
 
 }  // namespace
+
+bool has_effect_to_await(const host::Command& command) {
+  return command.as<host::UpgradeKubeletAndKubectl>() != nullptr ||
+         command.as<host::WaitControlPlane>() != nullptr || command.as<host::Reboot>() != nullptr;
+}
 
 Verdict judge_step(planner::NodePass& pass, const RuntimeTask& task, const steps::Step& pod) {
   return PodJudge(pass, task, pod).verdict();

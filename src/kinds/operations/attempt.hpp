@@ -21,6 +21,10 @@ struct AskAgain {};
 
 using Verdict = std::variant<Delay, AskAgain, host::CommandResult>;
 
+// Whether the cluster must show what it did before the task goes on.
+[[nodiscard]] bool has_effect_to_await(const host::Command& command);
+
+// The pod must have reached the task's attempt in hand.
 [[nodiscard]] Verdict judge_step(planner::NodePass& pass, const RuntimeTask& task, const steps::Step& pod);
 
 }  // namespace refit::operations

@@ -1,6 +1,8 @@
 #include "kinds/operations/manifests.hpp"
 
 #include "base/text.hpp"
+#include "base/visit.hpp"
+#include "kinds/operations/sharing.hpp"
 
 namespace refit::operations {
 namespace {
@@ -58,6 +60,20 @@ void add_binaries(const model::Settings& settings, const host::Binaries& binarie
   spec.volumes.push_back(json::object{{"name", binaries_volume}, {"emptyDir", json::object()}});
 }
 
+// Has each container wait for the one before it.
+void take_turns(const RuntimeTask& task, steps::StepSpec& spec) {
+  visit::Part part{.visit = model::short_digest(task.uid),
+                   .task = std::string(host::verb),
+                   .message_bytes = visit::pod_message_bytes /
+                                    (std::ssize(spec.init_containers) + std::ssize(spec.containers))};
+  for (auto& container : spec.containers) {
+    part.name = container.name;
+    container.args.insert(container.args.end() - 1, part.text());
+    part.after = {container.name};
+  }
+  steps::add_visit_volumes(spec);
+}
+
 StringMap labels_of(std::string_view operation, std::string_view entry) {
   return {{std::string(model::own::operation), std::string(operation)},
           {std::string(model::own::task_group), std::string(entry)}};
@@ -81,37 +97,43 @@ planner::PutObject render_task(const RuntimeTaskGroup& group, const std::string&
 // It has no owner reference: the garbage collector would take it before the gate had seen how it ended.
 steps::StepSpec command_step(const planner::NodePass& pass, const Operation& operation,
                              const RuntimeTask& task, std::int64_t ask) {
-  const auto& command = *task.command_in_hand();
+  const auto commands = commands_of_pod(pass, operation, task, ask);
   const auto& status = task.status;
-  // Any boot since a reboot's first attempt counts as that reboot. Other commands are ordered anew by each
-  // pod.
-  const auto& boot_id = command.as<host::Reboot>() != nullptr ? status.boot_id : pass.stored.boot_id;
-  const host::CommandRequest request{
-      task.uid, status.command, status.attempt, command.timeout().count(), operation.dry_run(),
-      command,  boot_id};
-  const model::CommandLabel label{operation.uid,
-                                  task.uid,
-                                  status.command,
-                                  status.attempt,
-                                  ask,
-                                  std::string(command.key()),
-                                  status.command == std::ssize(task.commands),
-                                  pass.stored.boot_id};
+  model::CommandLabel label{operation.uid,
+                            task.uid,
+                            status.command,
+                            status.attempt,
+                            ask,
+                            std::string(commands.front().key()),
+                            &commands.back() == &task.commands.back(),
+                            pass.stored.boot_id};
+  for (const auto& command : commands.subspan(1)) label.then.emplace_back(command.key());
   const auto& settings = pass.cluster.settings;
   steps::StepSpec spec{
       .name = name_under(task.uid, {operation.name, task.node,
                                     fmt::format("{}-{}-{}", status.command, status.attempt, ask)}),
       .node = task.node,
       .labels = labels_of(operation.name, model::value_of(task.labels, model::own::task_group)),
-      .annotations = {{std::string(model::own::command), label.text()}},
-      .containers = {container_of(model::CommandPod::container, settings.agent_image,
-                                  {"command", std::string(steps::host_mount), request.encode()})},
-      // Deleting the pod does not cut its command short.
-      .grace_seconds = request.timeout_seconds + 2 * host::kill_delay.count()};
-  spec.containers.front().access = steps::Access::Host;
+      .annotations = {{std::string(model::own::command), label.text()}}};
   spec.tolerations.push_back(json::object{{"operator", "Exists"}});
-  if (const auto* binaries = command.binaries(); binaries != nullptr && !binaries->image.empty())
-    add_binaries(settings, *binaries, spec);
+  for (const auto& command : commands) {
+    // Any boot since a reboot's first attempt counts as that reboot. Other commands are ordered anew by each
+    // pod.
+    const auto& boot_id = command.as<host::Reboot>() != nullptr ? status.boot_id : pass.stored.boot_id;
+    const host::CommandRequest request{
+        task.uid, label.command, label.attempt, command.timeout().count(), operation.dry_run(),
+        command,  boot_id};
+    spec.containers.push_back(
+        container_of(label.container(), settings.agent_image,
+                     {std::string(host::verb), std::string(steps::host_mount), request.encode()}));
+    spec.containers.back().access = steps::Access::Host;
+    // Deleting the pod does not cut its command short.
+    spec.grace_seconds =
+        std::max(spec.grace_seconds.value_or(0), request.timeout_seconds + 2 * host::kill_delay.count());
+    if (!label.then.empty()) label = label.next();
+  }
+  if (commands.front().takes_an_image()) add_binaries(settings, *commands.front().binaries(), spec);
+  if (commands.size() > 1) take_turns(task, spec);
   return spec;
 }
 

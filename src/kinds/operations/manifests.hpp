@@ -9,7 +9,7 @@ namespace refit::operations {
 
 [[nodiscard]] planner::PutObject render_group(const Operation& operation, const PlannedGroup& entry);
 [[nodiscard]] planner::PutObject render_task(const RuntimeTaskGroup& group, const std::string& node);
-// For the task's attempt in hand.
+// For the task's attempt in hand, and the commands that share its pod.
 [[nodiscard]] steps::StepSpec command_step(const planner::NodePass& pass, const Operation& operation,
                                            const RuntimeTask& task, std::int64_t ask);
 

@@ -93,8 +93,13 @@ bool NodeTasks::is_spent(const steps::Step& pod) const {
   // What runs is let finish, and what has yet to start must not.
   if (owner == live_.end()) return pod.finished() || !(run.containers.back().running || run.result);
 
+  // Its other containers may never start, as after a reboot, and then it would never end.
+  if (run.partly_started && !pod.finished() && !run.containers.back().running &&
+      pass_.reached(pod.created + steps::start_patience)) {
+    return true;
+  }
   const auto& status = owner->task.status;
-  if (status.attempt_began && run.command == status.command && run.attempt == status.attempt) return false;
+  if (status.attempt_began && run.find(status.command, status.attempt) != nullptr) return false;
   if (!pod.finished() && !run.result) return true;
   const auto result = std::ranges::find_if(status.results, [&](const TaskResult& each) {
     return each.command == run.command && each.attempt == run.attempt;
@@ -107,7 +112,13 @@ bool NodeTasks::is_spent(const steps::Step& pod) const {
 void NodeTasks::advance() {
   for (auto& work : works_) work.advance();
   for (const auto& step : runner_.all()) {
-    if (step.command && !step.terminating && is_spent(step)) runner_.stop(step);
+    if (!step.command || step.terminating) continue;
+    if (is_spent(step)) {
+      runner_.stop(step);
+    } else if (step.command->is_shared() && !step.command->succeeded() &&
+               std::ranges::none_of(works_, [&](const TaskWork& work) { return work.lets_go_on(step); })) {
+      runner_.close(step);
+    }
   }
 }
 

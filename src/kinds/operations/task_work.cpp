@@ -192,8 +192,11 @@ bool TaskWork::is_cleared() {
 }
 
 void TaskWork::begin_attempt() {
-  if (const auto delay = hindrance()) return wait_for(*delay);
-  if (!is_cleared()) return;
+  // Whatever now stands in the way, a command that has had its turn is followed to its end.
+  if (!has_begun_unasked()) {
+    if (const auto delay = hindrance()) return wait_for(*delay);
+    if (!is_cleared()) return;
+  }
   // By a boot ID that is out of date, the agent would take the reboot for done.
   const bool reboots = takes_hold_ && task_.commands.at(status_.command - 1).as<host::Reboot>() != nullptr;
   if (reboots && !pass_.freshly_read()) return;
@@ -208,16 +211,36 @@ void TaskWork::begin_attempt() {
   if (status_.boot_id.empty()) status_.boot_id = pass_.stored.boot_id;
 }
 
+const model::CommandRun* TaskWork::run_in(const steps::Step& pod) const {
+  return pod.command && pod.command->task_uid == task_.uid
+             ? pod.command->find(status_.command, status_.attempt)
+             : nullptr;
+}
+
 const steps::Step* TaskWork::latest_pod() const {
   const steps::Step* latest = nullptr;
   for (const auto& step : runner_.all()) {
-    if (!step.command) continue;
-    const auto& run = *step.command;
-    if (run.task_uid != task_.uid || run.command != status_.command || run.attempt != status_.attempt)
-      continue;
-    if (latest == nullptr || run.ask > latest->command->ask) latest = &step;
+    const auto* run = run_in(step);
+    if (run != nullptr && (latest == nullptr || run->ask > run_in(*latest)->ask)) latest = &step;
   }
   return latest;
+}
+
+bool TaskWork::has_begun_unasked() const {
+  const auto* pod = latest_pod();
+  return pod != nullptr && run_in(*pod)->follows_another() && !run_in(*pod)->declined();
+}
+
+// It asks all that would be asked before a pod of the next command's own.
+bool TaskWork::lets_go_on(const steps::Step& pod) const {
+  if (run_in(pod) == nullptr || pod.command->is_halted() || !status_.error_reason.empty() ||
+      operation_.mode != ExecutionMode::Auto || hindrance() || gate::unfit_for_work(pass_.stored, true)) {
+    return false;
+  }
+  if (!takes_hold_) return true;
+  // A cordon or a hold that was lost may have been put back since, and is then not the one it began under.
+  return gate_.answer(operation_.holder_id()).cleared && gate_.hold()->holders.front().disturbed &&
+         pass_.memory.read_since_cordon;
 }
 
 void TaskWork::follow_attempt() {
@@ -233,7 +256,7 @@ void TaskWork::follow_attempt() {
   const auto& command = *task_.command_in_hand();
   if (!command.runs_on_host() || (operation_.dry_run() && command.as<host::Preflight>() == nullptr))
     return run_without_pod(command);
-  start_pod(pod == nullptr ? 1 : pod->command->ask + 1);
+  start_pod(pod == nullptr ? 1 : run_in(*pod)->ask + 1);
 }
 
 // A reboot would kill whatever else runs on the host.

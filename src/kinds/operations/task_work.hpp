@@ -26,6 +26,8 @@ class TaskWork {
 
   [[nodiscard]] std::optional<gate::HoldRequest> request() const;
   void advance();
+  // After advance(): whether the pod is this task's, and may begin its next command unasked.
+  [[nodiscard]] bool lets_go_on(const steps::Step& pod) const;
 
  private:
   [[nodiscard]] bool is_surplus() const;
@@ -35,7 +37,10 @@ class TaskWork {
   [[nodiscard]] std::optional<gate::Intent> intent() const;
   [[nodiscard]] std::optional<gate::Wait> dry_run_first_pod() const;
   [[nodiscard]] bool gives_up_its_place() const;
+  // Null unless the pod has reached the attempt in hand.
+  [[nodiscard]] const model::CommandRun* run_in(const steps::Step& pod) const;
   [[nodiscard]] const steps::Step* latest_pod() const;
+  [[nodiscard]] bool has_begun_unasked() const;
   [[nodiscard]] const steps::Step* pod_in_the_way(const host::Command& command) const;
 
   void recover();

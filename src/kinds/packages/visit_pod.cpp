@@ -9,12 +9,6 @@
 namespace refit::packages {
 namespace {
 
-// No package's name, which its volume has too, ends in a digit.
-constexpr std::string_view marks_volume = "visit-0";
-constexpr std::string_view control_volume = "visit-1";
-// The kubelet shares these equally among the termination messages of a pod's containers.
-constexpr std::int64_t pod_message_bytes = 12L * 1024;
-
 bool is_interrupt(const PartOrder& part) { return !part.validates && model::is_interrupt(part.stage.stage); }
 
 std::string task_of(const PartOrder& part) {
@@ -49,22 +43,6 @@ void request_once(steps::StepSpec& spec, const std::vector<PartOrder>& parts) {
     if (container.name == hungriest.name() && !hungriest.validates) continue;
     auto& resources = container.resources ? *container.resources : container.resources.emplace();
     resources.cpu_request = resources.memory_request = "0";
-  }
-}
-
-void add_volumes(steps::StepSpec& spec) {
-  json::object closed{{"path", visit::closed_file}};
-  object_at(closed, {"fieldRef"})["fieldPath"] =
-      fmt::format("metadata.annotations['{}']", model::own::visit_closed);
-  json::object control{{"name", control_volume}};
-  array_at(object_at(control, {"downwardAPI"}), "items").push_back(std::move(closed));
-  spec.volumes.push_back(json::object{{"name", marks_volume}, {"emptyDir", json::object()}});
-  spec.volumes.push_back(std::move(control));
-  for (auto& container : spec.containers) {
-    container.mounts.push_back(json::object{{"name", marks_volume}, {"mountPath", visit::marks_folder}});
-    if (container.command.empty())
-      container.mounts.push_back(
-          json::object{{"name", control_volume}, {"mountPath", visit::control_folder}});
   }
 }
 
@@ -106,7 +84,7 @@ steps::StepSpec visit_step(const std::string& id, const std::vector<PartOrder>& 
         .expects_reboot = interrupts && first.interrupt.type == model::InterruptType::Reboot,
         .timeout_seconds =
             api.runs_jobs ? std::chrono::ceil<std::chrono::seconds>(timeout_of(order)).count() : 0,
-        .message_bytes = pod_message_bytes / (std::ssize(parts) + std::ssize(copied))};
+        .message_bytes = visit::pod_message_bytes / (std::ssize(parts) + std::ssize(copied))};
     const auto begin = spec.containers.size();
     if (std::ranges::count(copied, &order) > 0)
       spec.containers.push_back(
@@ -132,7 +110,7 @@ steps::StepSpec visit_step(const std::string& id, const std::vector<PartOrder>& 
   }
   spec.annotations[std::string(model::own::visit)] = to_text(described);
   request_once(spec, parts);
-  add_volumes(spec);
+  steps::add_visit_volumes(spec);
   if (!api.runs_jobs) return spec;
 
   make_job(first, spec);

@@ -123,6 +123,8 @@ struct NodePass {
 
   model::Node node = stored;
   std::vector<Action> actions;
+  // Actions that only keep something from beginning. They are never dropped, as the write may be refused.
+  std::vector<Action> precautions;
   std::vector<Event> events;  // Sent once `node` is stored.
   std::optional<Instant> wake_at;
   bool waits_for_fleet = false;      // To be planned again when the gate's counts change.

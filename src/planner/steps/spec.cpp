@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "base/visit.hpp"
 #include "model/sparse.hpp"
 
 namespace refit::steps {
 namespace {
 
 constexpr std::string_view host_volume = "root-mount";
+// No package's name, which its volume has too, ends in a digit.
+constexpr std::string_view marks_volume = "visit-0";
+constexpr std::string_view control_volume = "visit-1";
 
 json::object security_context(const Container& container) {
   if (container.access == Access::Confined) {
@@ -88,6 +92,22 @@ json::object pod_spec_of(const model::Settings& settings, const StepSpec& step) 
 }
 
 }  // namespace
+
+void add_visit_volumes(StepSpec& spec) {
+  json::object closed{{"path", visit::closed_file}};
+  object_at(closed, {"fieldRef"})["fieldPath"] =
+      fmt::format("metadata.annotations['{}']", model::own::visit_closed);
+  json::object control{{"name", control_volume}};
+  array_at(object_at(control, {"downwardAPI"}), "items").push_back(std::move(closed));
+  spec.volumes.push_back(json::object{{"name", marks_volume}, {"emptyDir", json::object()}});
+  spec.volumes.push_back(std::move(control));
+  for (auto& container : spec.containers) {
+    container.mounts.push_back(json::object{{"name", marks_volume}, {"mountPath", visit::marks_folder}});
+    if (container.command.empty())
+      container.mounts.push_back(
+          json::object{{"name", control_volume}, {"mountPath", visit::control_folder}});
+  }
+}
 
 json::object render_pod(const model::Settings& settings, const StepSpec& spec) {
   return {{"apiVersion", "v1"},

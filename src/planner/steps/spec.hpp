@@ -49,6 +49,9 @@ struct StepSpec {
   std::optional<JobSpec> job;
 };
 
+// Gives its containers the folders through which they take turns, and hear that the visit is closed.
+void add_visit_volumes(StepSpec& spec);
+
 // The pod. For a Job, it is the one that the Job makes.
 [[nodiscard]] json::object render_pod(const model::Settings& settings, const StepSpec& spec);
 [[nodiscard]] json::object render_job(const model::Settings& settings, const StepSpec& spec);

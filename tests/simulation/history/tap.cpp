@@ -25,6 +25,7 @@ std::unique_ptr<kube::Call> Tap::send(kube::Request request, kube::ResponseHandl
   told_.version = scene_.world.api().store().version();
   if (request.method != kube::Method::Get) {
     told_.is_eviction = request.path.ends_with("/eviction");
+    scene_.paths_written.insert(request.path.substr(0, request.path.find('?')));
     writes_[request.path + request.body] = std::make_shared<const Sending>(told_);
     return inner_.send(std::move(request), std::move(done));
   }

@@ -69,7 +69,7 @@ class ContainerFaults {
   void operator()(const sim::Launch& launch, sim::Fate& fate) {
     if (launch.image().contains("missing")) fate.pull_error = "not found";
     if (launch.pod.ns() == operator_namespace) {
-      if (launch.name() == "command") return spoil_command(launch, fate);
+      if (launch.name().starts_with("command")) return spoil_command(launch, fate);
       if (!launch.init && !sim::is_visit(launch.pod)) return;
       // Copying a package and checking a step are quick. A reboot can come before the kubelet's next report.
       const bool quick = launch.name().ends_with("init") || launch.name().ends_with("check");

@@ -13,6 +13,10 @@ using sim::task_groups;
 constexpr std::string_view operation_label = "refit.dev/operation";
 constexpr std::string_view group_label = "refit.dev/group";
 constexpr std::string_view commands_run = "commands run";
+constexpr std::string_view commands_following = "commands that followed another in a pod";
+constexpr std::string_view pods_closed = "pods of commands closed";
+constexpr std::string_view meddles = "admin pauses or uncordons under a pod of several commands";
+constexpr std::string_view closed_annotation = "refit.dev/visit-closed";
 
 bool is_complete(const Object& object) { return static_cast<bool>(object["status"]["completionTime"]); }
 
@@ -25,13 +29,28 @@ bool is_at_work(const Object& pod) {
   return std::ranges::any_of(pod["status"]["containerStatuses"].array(), is_running);
 }
 
+// It has several commands, the last has yet to end, and nothing has told it to stop.
+bool goes_on(const Object& pod) {
+  const auto& containers = pod["spec"]["containers"].array();
+  const auto has_ended = [&](JsonView status) {
+    return status["name"].text() == JsonView(containers.back())["name"].text() &&
+           status["state"]["terminated"];
+  };
+  return containers.size() > 1 && !pod.finished() && !pod.terminating() &&
+         pod.annotation(closed_annotation).empty() &&
+         std::ranges::none_of(pod["status"]["containerStatuses"].array(), has_ended);
+}
+
 // Custom Operations. Their names are never used twice.
 class Operations final : public Work {
  public:
   explicit Operations(Scene& scene) : scene_(scene) {
-    for (const auto name : {commands_run, std::string_view("Operations that ended")}) scene.witness(name, 0);
+    for (const auto name :
+         {commands_run, commands_following, pods_closed, std::string_view("Operations that ended")})
+      scene.witness(name, 0);
     const int weight = scene.random.chance(35) ? 1 : 0;
     scene.witness("Operations made", 0);
+    scene.count(meddles, 0);
     if (weight > 0) make();
     for (int visits = 4 * weight; visits > 0; --visits)
       scene.world.clock().schedule(scene.random.between(3s, 3min), [this] { attend(); });
@@ -43,21 +62,24 @@ class Operations final : public Work {
       scene_.remove(operations, name);
       return name;
     });
-    scene.offer("admin pauses an Operation", 3 * weight, [this] { return pause(); });
+    scene.offer("admin pauses an Operation", 3 * weight,
+                [this] { return pause(scene_.some(operations).key()); });
     scene.offer("admin approves, retries or skips a command", 6 * weight, [this] { return attend(); });
   }
 
   [[nodiscard]] Terms terms(const Holder& /*holder*/) const override { return {}; }
 
   [[nodiscard]] std::optional<Use> use_begun_by(const sim::Change& change) const override {
-    if (!change.kind->is(kube::pods) || change.before || change.after.label(operation_label).empty())
-      return std::nullopt;
-    const auto disruption = group_of(change.after)["disruption"].text();
+    const bool makes_pod =
+        change.kind->is(kube::pods) && !change.before && !change.after.label(operation_label).empty();
+    const Object pod = makes_pod ? change.after : pod_let_go_on(change);
+    if (!pod) return std::nullopt;
+    const auto disruption = group_of(pod)["disruption"].text();
     if (disruption == "None") return std::nullopt;
-    return Use{.node = std::string(change.after.node_name()),
-               .holder_uid = std::string(plan_of(change.after).uid()),
+    return Use{.node = std::string(pod.node_name()),
+               .holder_uid = std::string(plan_of(pod).uid()),
                .needs_drain = disruption == "Drain",
-               .restarts = true};
+               .restarts = makes_pod};
   }
 
   [[nodiscard]] std::string reason_to_stay(const Holder& holder, const Object& node,
@@ -86,6 +108,7 @@ class Operations final : public Work {
     }
     if (is_late && request->command.as<host::Reboot>() == nullptr) return;
     scene_.witness(commands_run);
+    if (scene_.stormy && goes_on(pod) && scene_.random.chance(20)) meddle(pod, fate.duration.value_or(20s));
     const auto mode = plan_of(pod)["spec"]["executionMode"].text();
     Progress& progress =
         progress_[{std::string(pod.label(operation_label)), std::string(pod.label(group_label)),
@@ -95,6 +118,7 @@ class Operations final : public Work {
       scene_.violate(5, "a command ran unapproved", detail);
 
     const JsonView command = group_of(pod)["template"]["spec"]["commands"].array().at(request->index - 1);
+    check_order(launch, *request, fate);
     auto& [runs, task] = progress.commands[request->index];
     // A reboot is asked for until it has happened; the host knows it by its task.
     const bool repeats = command["reboot"] ? runs > 0 && task != request->task
@@ -156,6 +180,34 @@ class Operations final : public Work {
     bool part_way = false;
   };
 
+  // A command that follows another has no pod made for it. So the operator answers for it when it stores the
+  // result of the one before, unless it has by then sent a write to close or delete the pod.
+  [[nodiscard]] Object pod_let_go_on(const sim::Change& change) const {
+    const auto completed = [](const Object& task) { return task["status"]["completedCommands"].integer(); };
+    if (!by_operator(change) || !change.kind->is(runtime_tasks) ||
+        completed(change.after) <= completed(change.before))
+      return {};
+    for (const Object& pod : scene_.world.pods_on(change.after["spec"]["nodeName"].text())) {
+      if (pod.annotation("refit.dev/command").contains(change.after.uid()) &&
+          always(scene_.believable(kube::pods, pod.key()), goes_on) &&
+          !scene_.paths_written.contains(kube::pods.path(pod.ns(), pod.name())))
+        return pod;
+    }
+    return {};
+  }
+
+  void check_order(const sim::Launch& launch, const host::CommandRequest& request, const sim::Fate& fate) {
+    if (fate.exit_code == 0 && fate.duration)
+      successes_.emplace(std::pair(request.task, request.index), launch.time + *fate.duration);
+    if (launch.name() == JsonView(launch.pod["spec"]["containers"].array().front())["name"].text()) return;
+    scene_.witness(commands_following);
+    const auto before = successes_.find({request.task, request.index - 1});
+    if (before == successes_.end() || before->second > launch.time)
+      scene_.violate(5, "a command began though the one before it had not succeeded", launch.pod.key());
+    if (request.command.as<host::Reboot>() != nullptr)
+      scene_.violate(3, "a reboot followed another command, with no fresh read", launch.pod.key());
+  }
+
   std::string make() {
     auto name = fmt::format("job{}", plans_.size() + 1);
     json::array workflow;
@@ -176,7 +228,7 @@ class Operations final : public Work {
     auto& random = scene_.random;
     const std::string_view disruption = random.one_of({"Drain", "Drain", "Cordon", "None"});
     json::array commands;
-    for (int count = random.between(1, 3); count > 0; --count) {
+    for (int count = random.between(1, 4); count > 0; --count) {
       commands.push_back(yaml(random.one_of(
           {"{exec: {command: [flash]}, timeoutSeconds: 60}", "{exec: {command: [flash]}, timeoutSeconds: 60}",
            "{exec: {command: [probe], idempotent: true}, timeoutSeconds: 60}",
@@ -194,12 +246,22 @@ class Operations final : public Work {
     return spec;
   }
 
-  std::string pause() {
-    std::string name = scene_.some(operations).key();
+  std::string pause(std::string name) {
     if (name.empty()) return "";
     scene_.patch(operations, name, yaml("spec: {paused: true}"));
     scene_.mend_later([this, name] { scene_.patch(operations, name, yaml("spec: {paused: false}")); });
     return name;
+  }
+
+  // Left to chance, these would seldom come while a pod has commands yet to begin.
+  void meddle(const Object& pod, Duration within) {
+    scene_.count(meddles);
+    scene_.world.clock().schedule(scene_.random.between(0s, within), [this, pod] {
+      if (!scene_.stormy) return;
+      scene_.tell(fmt::format("** {}: {}", meddles, pod.name()));
+      if (scene_.random.chance(50)) return void(pause(std::string(pod.label(operation_label))));
+      if (takes_hold(pod)) scene_.patch(kube::nodes, pod.node_name(), yaml("spec: {unschedulable: null}"));
+    });
   }
 
   // Answers every task that waits for a person.
@@ -226,6 +288,13 @@ class Operations final : public Work {
 
   void on_change(const sim::Change& change) {
     if (!change.after) return;
+    if (change.kind->is(kube::pods) && !change.after.label(operation_label).empty() &&
+        change.after.annotation(closed_annotation) != change.before.annotation(closed_annotation))
+      scene_.witness(pods_closed);
+    const auto is_paused = [](const Object& operation) { return operation["spec"]["paused"].boolean(); };
+    if (const Object pod = pod_let_go_on(change);
+        pod && always(scene_.believable(operations, pod.label(operation_label)), is_paused))
+      scene_.violate(5, "a paused Operation's pod was left to go on", pod.key());
     const JsonView status = change.after["status"];
     if (change.kind->is(runtime_tasks) &&
         status["completedCommands"].integer() == std::ssize(change.after["spec"]["commands"].array())) {
@@ -305,7 +374,9 @@ class Operations final : public Work {
   std::map<std::string, Object, std::less<>> plans_;             // By name.
   std::map<std::array<std::string, 3>, Progress> progress_;      // By Operation, group and node UID.
   std::map<std::pair<std::string, std::int64_t>, int> retries_;  // By task UID and command.
-  std::map<std::string, std::int64_t> approved_;                 // By task UID.
+  std::map<std::pair<std::string, std::int64_t>, Instant>
+      successes_;                                 // By the same: when it first ends well.
+  std::map<std::string, std::int64_t> approved_;  // By task UID.
 };
 
 [[maybe_unused]] const bool operations_added = add_work<Operations>("Operation");

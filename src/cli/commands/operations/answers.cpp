@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "cli/commands/operations/command_outputs.hpp"
+#include "cli/commands/operations/operation_view.hpp"
 #include "cli/insight/findings.hpp"
 #include "cli/outage_patience.hpp"
 #include "engine/kind.hpp"
@@ -33,6 +33,7 @@ Answers::Answers(Context& context, Cluster& cluster, std::string operation, oper
     : context_(context),
       cluster_(cluster),
       operation_(std::move(operation)),
+      watch_(context, cluster, operation_),
       group_(std::move(group)),
       stopped_(stopped),
       start_(cluster.clock().now()),
@@ -52,8 +53,8 @@ Result<> Answers::collect() {
     tell_of_wait(seen.error().message);
   }
   if (stopped_ || course == Course::GivenUp) {
-    const auto view = call_off();
-    const auto accounted = view ? account_for_begun(*view) : std::unexpected(view.error());
+    const auto called_off = call_off();
+    const auto accounted = called_off ? account_for_begun() : called_off;
     for (const auto& node : accounted ? std::set<std::string>() : awaited_)
       add(node, "Unknown", "unknown: " + accounted.error().message);
   }
@@ -64,38 +65,38 @@ Result<> Answers::collect() {
 }
 
 Result<Answers::Course> Answers::look() {
-  const auto view = TRY(OperationView::read(cluster_, operation_));
-  const JsonView conditions = JsonView(view.operation.status)["conditions"];
+  TRY(watch_.look());
+  if (has_ended()) {
+    watch_.start_over();
+    TRY(watch_.look());
+  }
+  const JsonView conditions = JsonView(watch_.operation().status)["conditions"];
   const JsonView refused = model::find_condition(conditions, engine::write_refused_reason);
   const JsonView verdict = refused ? refused : model::find_condition(conditions, "Ready");
   obstacle_ = verdict["message"].string();
   if (obstacle_.empty() && cluster_.clock().now() >= start_ + operator_patience)
     return fail(ErrorKind::NotFound, "the operator has not answered in {}; is it running?",
                 format_duration(operator_patience));
-  const auto tasks = TRY(view.tasks_on(""));
-  TRY(take(view.operation, tasks));
-  const auto& run = view.operation.run;
-  if ((run.completion_time || run.phase == operations::RunPhase::Failed) && !stopped_ &&
-      std::ranges::none_of(tasks, [](const auto* each) { return each->active() && each->status.start_time; }))
-    return Course::Ended;
+  take_answers();
+  if (has_ended() && !stopped_) return Course::Ended;
 
+  const auto active = watch_.active();
   const Instant now = cluster_.clock().now();
   const auto reason = verdict["reason"].text();
   const bool has_cause = !reason.empty() && reason != "Running" && reason != "Pending";
   std::vector<std::string> unexplained;
-  for (const auto* task : tasks) {
-    if (!task->active()) continue;
+  for (const auto* task : active) {
     if (!task->status.waiting_for.empty()) waits_[task->node] = task->status.waiting_for;
     if (!has_cause) unexplained.push_back(task->node);
   }
-  if (TRY(is_moving(view.operation, tasks, now))) {
+  if (is_moving(active)) {
     last_move_ = now;
     if (!has_cause) last_calm_ = now;
   } else if (!unexplained.empty()) {
     obstacle_ = "the command has yet to start on " + some_of(unexplained, 5);
   }
   if (now >= last_calm_ + ordinary_wait && !obstacle_.empty()) tell_of_wait(obstacle_);
-  if (only_passed_over_remain(conditions, tasks, now)) return Course::GivenUp;
+  if (only_passed_over_remain(conditions, active, now)) return Course::GivenUp;
 
   const auto limit = group_.commands.front().timeout_seconds;
   const Duration least = has_cause ? ordinary_wait : operator_patience;
@@ -106,29 +107,31 @@ Result<Answers::Course> Answers::look() {
   return Course::GivenUp;
 }
 
+bool Answers::has_ended() const {
+  const auto& run = watch_.operation().run;
+  return (run.completion_time || run.phase == operations::RunPhase::Failed) &&
+         std::ranges::none_of(watch_.active(),
+                              [](const auto* each) { return each->status.start_time.has_value(); });
+}
+
 // Whether a command runs, or a drain or a release is getting on.
-Result<bool> Answers::is_moving(const operations::Operation& operation, const Tasks& tasks, Instant now) {
-  Tasks begun;
-  for (const auto* task : tasks) {
-    if (!task->active() || is_hindered(*task)) continue;
+bool Answers::is_moving(const Tasks& active) {
+  for (const auto* task : active) {
+    if (is_hindered(*task)) continue;
+    // Only its pod shows that a command has started.
+    if (task->status.attempt_began && watch_.outputs().launch_of(*task) == Launch::Started)
+      launched_.insert(task->node);
     const auto at_gate = model::parse_enum<gate::Reason>(task->status.waiting_reason);
     if (task->status.attempt_began ? launched_.contains(task->node)
                                    : at_gate && engine::outlook_at_gate(*at_gate) == Outlook::Working)
       return true;
-    if (task->status.attempt_began) begun.push_back(task);
   }
-  // Only its pod shows that a command has started. Most have ended before that is worth a list.
-  if (begun.empty() || now < last_move_ + 2s) return false;
-  const auto outputs = TRY(CommandOutputs::find(context_, operation));
-  std::erase_if(begun, [&](const auto* task) { return outputs.launch_of(*task) != Launch::Started; });
-  for (const auto* task : begun) launched_.insert(task->node);
-  return !begun.empty();
+  return false;
 }
 
-bool Answers::only_passed_over_remain(JsonView conditions, const Tasks& tasks, Instant now) {
+bool Answers::only_passed_over_remain(JsonView conditions, const Tasks& active, Instant now) {
   const JsonView refusal = model::find_condition(conditions, "NodesPassedOver");
-  if (!refusal || model::find_condition(conditions, "WaitingForGate") ||
-      std::ranges::any_of(tasks, &operations::RuntimeTask::active)) {
+  if (!refusal || model::find_condition(conditions, "WaitingForGate") || !active.empty()) {
     last_hope_ = now;
   }
   if (now < last_hope_ + refusal_patience) return false;
@@ -140,8 +143,8 @@ void Answers::tell_of_wait(const std::string& cause) {
   if (told_.insert(cause).second) context_.tell("Waiting: " + cause);
 }
 
-Result<> Answers::take(const operations::Operation& operation, const Tasks& tasks) {
-  std::optional<CommandOutputs> outputs;
+void Answers::take_answers() {
+  const auto tasks = watch_.take_changed();
   for (const auto* task : tasks) {
     if (stopped_ && !called_off_) break;  // Logs can be long, and more commands start meanwhile.
     const bool only_release_remains = called_off_ && task->command_in_hand() == nullptr;
@@ -151,7 +154,6 @@ Result<> Answers::take(const operations::Operation& operation, const Tasks& task
       add(task->node, task->status.attempt_began ? "Unknown" : "NotRun", "no answer: the node was deleted");
       continue;
     }
-    if (!outputs) outputs = TRY(CommandOutputs::find(context_, operation));
     const auto& attempt = task->status.results.back();
     if (task->failed() && group_.disruption != operations::Disruption::None)
       reason_to_keep_ = "the node that failed stays cordoned";
@@ -165,15 +167,14 @@ Result<> Answers::take(const operations::Operation& operation, const Tasks& task
       if (context_.prints_text()) return context_.write(indented(lines));
       output += printable(lines);
     };
-    if (!rebooted) outputs->read(*task, attempt, false, print);
+    if (!rebooted) watch_.outputs().read(*task, attempt, false, print);
     result["output"] = output;
   }
-  return {};
 }
 
 // Deleting the Operation would take the tasks, and with them the knowledge of what has run. So each further
 // command is first made to need an approval. Unlike a pause, that lets chosen nodes finish.
-Result<OperationView> Answers::call_off() {
+Result<> Answers::call_off() {
   called_off_ = true;
   json::object patch;
   object_at(patch, {"spec"})["executionMode"] = model::name_of(operations::ExecutionMode::Controlled);
@@ -181,29 +182,29 @@ Result<OperationView> Answers::call_off() {
       kube::merge_patch(engine::resource_of<operations::Operation>.path("", operation_), patch));
   if (!stored) context_.warn("cannot keep more commands from starting: " + stored.error().message);
   for (int looks = 1, looks_since_noticed = 0;; ++looks) {
-    auto view = TRY(OperationView::read(cluster_, operation_));
-    const auto tasks = TRY(view.tasks_on(""));
-    TRY(take(view.operation, tasks));
-    const auto& operation = view.operation;
+    watch_.start_over();  // "Not run" is a promise, which a watch that is behind would break.
+    TRY(watch_.look());
+    take_answers();
+    const auto& operation = watch_.operation();
     if (JsonView(operation.status)["observedGeneration"].integer() >= operation.generation)
       ++looks_since_noticed;
     // One look more, for the writes that the operator had already sent.
     const bool settled =
-        looks_since_noticed > 1 && std::ranges::none_of(tasks, [](const auto* each) {
+        looks_since_noticed > 1 && std::ranges::none_of(watch_.active(), [](const auto* each) {
           return each->status.attempt_began && each->status.waiting_reason != operations::approval_reason;
         });
-    if (!stored || settled || awaited_.empty() || looks == looks_after_calling_off) return view;
+    if (!stored || settled || awaited_.empty() || looks == looks_after_calling_off) return {};
     cluster_.sleep(look_interval);
   }
 }
 
-Result<> Answers::account_for_begun(const OperationView& view) {
-  const auto outputs = TRY(CommandOutputs::find(context_, view.operation));
+Result<> Answers::account_for_begun() {
   const bool holds = group_.disruption != operations::Disruption::None;
-  for (const auto* task : TRY(view.tasks_on(""))) {
+  const auto active = watch_.active();
+  for (const auto* task : active) {
     const std::string& node = task->node;
     if (!awaited_.contains(node) || !task->status.start_time) continue;
-    const Launch launch = outputs.launch_of(*task);
+    const Launch launch = watch_.outputs().launch_of(*task);
     const bool stays = context_.given().has("keep") || !reason_to_keep_.empty();
     if (launch == Launch::NoPod || (launch == Launch::CannotStart && !stays)) {
       add_not_run(node, holds ? cordon_left_on(node) : "");

@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "cli/commands/operations/operation_view.hpp"
+#include "cli/commands/operations/operation_watch.hpp"
 #include "cli/context.hpp"
 
 namespace refit::cli {
@@ -22,17 +22,17 @@ class Answers {
   [[nodiscard]] const std::string& reason_to_keep() const { return reason_to_keep_; }
 
  private:
-  using Tasks = std::vector<const operations::RuntimeTask*>;
+  using Tasks = OperationWatch::Tasks;
   enum class Course : std::uint8_t { GoesOn, Ended, GivenUp };
 
   [[nodiscard]] Result<Course> look();
-  [[nodiscard]] Result<bool> is_moving(const operations::Operation& operation, const Tasks& tasks,
-                                       Instant now);
-  [[nodiscard]] bool only_passed_over_remain(JsonView conditions, const Tasks& tasks, Instant now);
+  [[nodiscard]] bool has_ended() const;
+  [[nodiscard]] bool is_moving(const Tasks& active);
+  [[nodiscard]] bool only_passed_over_remain(JsonView conditions, const Tasks& active, Instant now);
   void tell_of_wait(const std::string& cause);
-  [[nodiscard]] Result<> take(const operations::Operation& operation, const Tasks& tasks);
-  [[nodiscard]] Result<OperationView> call_off();
-  [[nodiscard]] Result<> account_for_begun(const OperationView& view);
+  void take_answers();
+  [[nodiscard]] Result<> call_off();
+  [[nodiscard]] Result<> account_for_begun();
   [[nodiscard]] std::string cordon_left_on(const std::string& node);
   json::object& add(const std::string& node, std::string_view outcome, const std::string& message);
   void add_not_run(const std::string& node, std::string_view more = {});
@@ -40,6 +40,7 @@ class Answers {
   Context& context_;
   Cluster& cluster_;
   std::string operation_;
+  OperationWatch watch_;
   operations::GroupSpec group_;
   const bool& stopped_;
   bool called_off_ = false;

@@ -7,6 +7,7 @@
 #include "cli/context.hpp"
 #include "kinds/operations/api/runtime_task.hpp"
 #include "model/pod.hpp"
+#include "planner/core/cluster.hpp"
 
 namespace refit::cli {
 
@@ -18,7 +19,16 @@ class CommandOutputs {
  public:
   using Lines = std::function<void(std::string_view)>;
 
-  [[nodiscard]] static Result<CommandOutputs> find(Context& context, const operations::Operation& operation);
+  CommandOutputs(Context& context, Cluster& cluster) : context_(&context), cluster_(&cluster) {}
+
+  // Takes in the news of a command's pod.
+  void note(const model::Pod& pod, bool deleted);
+  void forget_pods() { pods_.clear(); }
+  // Gives the error back unless it is a lack of rights. The stored tails need none.
+  [[nodiscard]] Result<> do_without_pods(const Error& error);
+  [[nodiscard]] bool sees_pods() const { return sees_pods_; }
+  // Whether the task's last result is from a pod that has not been seen to start.
+  [[nodiscard]] bool lacks_last_pod(const operations::RuntimeTask& task) const;
 
   // Without the right to read pods, it goes by the task's own word.
   [[nodiscard]] Launch launch_of(const operations::RuntimeTask& task) const;
@@ -33,13 +43,22 @@ class CommandOutputs {
  private:
   using Attempt = std::tuple<std::string, std::int64_t, std::int64_t>;  // Task, command, attempt.
 
-  CommandOutputs(Context& context, Cluster& cluster) : context_(&context), cluster_(&cluster) {}
+  // One pod's part in an attempt.
+  struct Source {
+    std::int64_t ask = 1;
+    Launch launch = Launch::NoPod;
+    std::string log_path;  // Empty while it has no log.
+    bool deleted = false;
+  };
+
+  [[nodiscard]] const planner::ByName<Source>& sources_of(const Attempt& attempt) const;
+  // Null if no pod has one.
+  [[nodiscard]] const Source* log_of(const Attempt& attempt) const;
 
   Context* context_;
   Cluster* cluster_;
   bool sees_pods_ = true;
-  std::map<Attempt, model::Pod> pods_;
-  std::map<Attempt, Launch> launches_;
+  std::map<Attempt, planner::ByName<Source>> pods_;  // Each by its UID.
 };
 
 // With each line indented, so that none can pass for a heading.

@@ -1,8 +1,8 @@
 #include <map>
 
 #include "cli/commands.hpp"
-#include "cli/commands/operations/command_outputs.hpp"
 #include "cli/commands/operations/operation_view.hpp"
+#include "cli/commands/operations/operation_watch.hpp"
 #include "cli/outage_patience.hpp"
 
 namespace refit::cli {
@@ -10,24 +10,36 @@ namespace {
 
 class AttemptPrinter {
  public:
-  AttemptPrinter(Context& context, Cluster& cluster) : context_(context), cluster_(cluster) {}
+  AttemptPrinter(Context& context, Cluster& cluster, std::string node)
+      : context_(context),
+        watch_(context, cluster, std::string(context.argument(0))),
+        node_(std::move(node)) {}
 
-  // Prints what is new since the last call, and gives the view that it went by.
-  Result<OperationView> print_news(const std::string& node) {
-    auto view = TRY(OperationView::read(cluster_, context_.argument(0)));
-    const auto outputs = TRY(CommandOutputs::find(context_, view.operation));
-    for (const auto& group : view.groups) {
-      for (const auto& task : group.tasks) {
-        if (!node.empty() && task.node != node) continue;
-        const auto& status = task.status;
-        for (const auto& each : status.results) print(group, task, each, true, outputs);
-        if (status.attempt_began && outputs.has_log(task, status.command, status.attempt))
-          print(group, task, {status.command, status.attempt}, false, outputs);
-      }
+  // Prints what is new since the last call.
+  Result<> print_news() {
+    const bool follows = !watch_.operation().uid.empty();
+    TRY(watch_.look());
+    if (follows && has_stopped()) {
+      watch_.start_over();
+      TRY(watch_.look());
     }
-    return view;
+    const auto tasks = watch_.take_changed();
+    for (const auto* task : tasks) {
+      if (!node_.empty() && task->node != node_) continue;
+      found_task_ = true;
+      const auto& status = task->status;
+      for (const auto& each : status.results) print(*task, each, true);
+      if (status.attempt_began && watch_.outputs().has_log(*task, status.command, status.attempt))
+        print(*task, {status.command, status.attempt}, false);
+    }
+    return {};
   }
 
+  [[nodiscard]] bool has_stopped() const {
+    const auto& run = watch_.operation().run;
+    return run.completion_time || run.phase == operations::RunPhase::Failed;
+  }
+  [[nodiscard]] bool found_task() const { return found_task_; }
   [[nodiscard]] bool printed_any() const { return !shown_.empty(); }
 
  private:
@@ -37,23 +49,24 @@ class AttemptPrinter {
   };
 
   // An attempt that was shown running gets a second heading, which says how it ended.
-  void print(const OperationView::Group& group, const operations::RuntimeTask& task,
-             const operations::TaskResult& attempt, bool ended, const CommandOutputs& outputs) {
+  void print(const operations::RuntimeTask& task, const operations::TaskResult& attempt, bool ended) {
     if (attempt.command < 1 || attempt.command > std::ssize(task.commands)) return;
     const auto [entry, is_new] = shown_.try_emplace({task.uid, attempt.command, attempt.attempt});
     Shown& shown = entry->second;
     if (!is_new && (shown.ending || !ended)) return;
     shown.ending = ended;
-    context_.say("{}: {}, command {} ({}), attempt {}: {}", task.node, group.object.entry, attempt.command,
+    context_.say("{}: {}, command {} ({}), attempt {}: {}", task.node, watch_.group_of(task), attempt.command,
                  task.commands[attempt.command - 1].key(), attempt.attempt,
                  ended ? ending_of(attempt.result) : "running");
     if (shown.output) return;
-    shown.output = outputs.read(task, attempt, context_.given().has("follow"),
-                                [&](std::string_view lines) { context_.write(indented(lines)); });
+    shown.output = watch_.outputs().read(task, attempt, context_.given().has("follow"),
+                                         [&](std::string_view lines) { context_.write(indented(lines)); });
   }
 
   Context& context_;
-  Cluster& cluster_;
+  OperationWatch watch_;
+  std::string node_;  // Empty for all.
+  bool found_task_ = false;
   std::map<std::tuple<std::string, std::int64_t, std::int64_t>, Shown> shown_;
 };
 
@@ -62,19 +75,17 @@ class AttemptPrinter {
 Result<> run_operation_logs(Context& context) {
   Cluster* cluster = TRY(context.cluster());
   const std::string node = context.given().value("node");
-  const auto has_stopped = [](const auto& run) {
-    return run.completion_time || run.phase == operations::RunPhase::Failed;
-  };
-  AttemptPrinter printer(context, *cluster);
-  auto view = TRY(printer.print_news(node));
+  AttemptPrinter printer(context, *cluster, node);
+  TRY(printer.print_news());
   // An upgrade restarts the API server.
-  for (OutagePatience patience; context.given().has("follow") && !has_stopped(view.operation.run);) {
+  OutagePatience patience;
+  for (bool over = !context.given().has("follow") || printer.has_stopped(); !over;) {
     cluster->sleep(1s);
-    auto next = printer.print_news(node);
-    if (patience.final(next, cluster->clock().now())) return std::unexpected(next.error());
-    if (next) view = std::move(*next);
+    const auto printed = printer.print_news();
+    if (patience.final(printed, cluster->clock().now())) return printed;
+    over = printed && printer.has_stopped();
   }
-  TRY(view.tasks_on(node));
+  if (!node.empty() && !printer.found_task()) return no_task_on(context.argument(0), node);
   if (!printer.printed_any()) context.tell("No command has run yet");
   return {};
 }

@@ -7,10 +7,24 @@
 
 namespace refit::cli {
 
-Result<std::vector<json::value>> parts_of(Cluster& cluster, const kube::Resource& resource,
-                                          const operations::Operation& operation) {
-  return about(fmt::format("listing {}", resource.plural),
-               cluster.list({resource, "", fmt::format("{}={}", model::own::operation, operation.name)}));
+kube::Query parts_of(const kube::Resource& resource, std::string_view operation) {
+  return {resource, "", fmt::format("{}={}", model::own::operation, operation)};
+}
+
+Result<std::vector<operations::RuntimeTaskGroup>> groups_of(Cluster& cluster,
+                                                            const operations::Operation& operation) {
+  const auto objects =
+      TRY(about("listing runtimetaskgroups",
+                cluster.list(parts_of(engine::resource_of<operations::RuntimeTaskGroup>, operation.name))));
+  std::vector<operations::RuntimeTaskGroup> listed;
+  for (const JsonView object : objects) listed.push_back(operations::RuntimeTaskGroup::from_json(object));
+  std::vector<operations::RuntimeTaskGroup> groups;
+  for (const auto& entry : operations::workflow_of(operation)) {
+    std::ranges::copy_if(listed, std::back_inserter(groups), [&](const auto& group) {
+      return group.owner.uid == operation.uid && group.entry == entry.name;
+    });
+  }
+  return groups;
 }
 
 Result<OperationView> OperationView::read(Cluster& cluster, std::string_view name) {
@@ -18,16 +32,10 @@ Result<OperationView> OperationView::read(Cluster& cluster, std::string_view nam
       TRY(about(fmt::format(R"(cannot read Operation "{}")", name),
                 cluster.call(kube::get(engine::resource_of<operations::Operation>.path("", name)))));
   OperationView view{operations::Operation::from_json(stored)};
-  std::vector<operations::RuntimeTaskGroup> groups;
-  for (const JsonView object :
-       TRY(parts_of(cluster, engine::resource_of<operations::RuntimeTaskGroup>, view.operation)))
-    groups.push_back(operations::RuntimeTaskGroup::from_json(object));
-  for (const auto& entry : operations::workflow_of(view.operation)) {
-    for (const auto& group : groups) {
-      if (group.owner.uid == view.operation.uid && group.entry == entry.name) view.groups.push_back({group});
-    }
-  }
-  const auto tasks = TRY(parts_of(cluster, engine::resource_of<operations::RuntimeTask>, view.operation));
+  auto groups = TRY(groups_of(cluster, view.operation));
+  for (auto& group : groups) view.groups.push_back({std::move(group)});
+  const auto tasks = TRY(about("listing runtimetasks",
+                               cluster.list(parts_of(engine::resource_of<operations::RuntimeTask>, name))));
   for (const JsonView object : tasks) {
     auto task = operations::RuntimeTask::from_json(object);
     const auto owner =
@@ -45,9 +53,12 @@ Result<std::vector<const operations::RuntimeTask*>> OperationView::tasks_on(std:
       if (node.empty() || task.node == node) found.push_back(&task);
     }
   }
-  if (found.empty() && !node.empty())
-    return fail(ErrorKind::NotFound, R"(Operation "{}" has no task on node "{}")", operation.name, node);
+  if (found.empty() && !node.empty()) return no_task_on(operation.name, node);
   return found;
+}
+
+std::unexpected<Error> no_task_on(std::string_view operation, std::string_view node) {
+  return fail(ErrorKind::NotFound, R"(Operation "{}" has no task on node "{}")", operation, node);
 }
 
 std::string ending_of(const host::CommandResult& result) {

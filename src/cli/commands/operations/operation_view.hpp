@@ -26,8 +26,12 @@ struct OperationView {
 };
 
 // The objects of one kind that carry the Operation's name.
-[[nodiscard]] Result<std::vector<json::value>> parts_of(Cluster& cluster, const kube::Resource& resource,
-                                                        const operations::Operation& operation);
+[[nodiscard]] kube::Query parts_of(const kube::Resource& resource, std::string_view operation);
+// Those that exist, in the plan's order.
+[[nodiscard]] Result<std::vector<operations::RuntimeTaskGroup>> groups_of(
+    Cluster& cluster, const operations::Operation& operation);
+
+[[nodiscard]] std::unexpected<Error> no_task_on(std::string_view operation, std::string_view node);
 
 // "exit 0", or how else it ended.
 [[nodiscard]] std::string ending_of(const host::CommandResult& result);
