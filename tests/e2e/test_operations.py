@@ -81,7 +81,7 @@ def test_commands_share_a_pod_that_a_pause_and_a_failure_each_end(admin):
         )
 
     def status():
-        return admin.cluster.api.items(TASKS)[0]["status"]
+        return admin.cluster.api.items(f"{TASKS}?labelSelector=refit.dev/operation=shared")[0]["status"]
 
     def pause(paused):
         admin.cluster.kubectl(

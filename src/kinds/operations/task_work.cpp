@@ -199,7 +199,8 @@ void TaskWork::begin_attempt() {
   }
   // By a boot ID that is out of date, the agent would take the reboot for done.
   const bool reboots = takes_hold_ && task_.commands.at(status_.command - 1).as<host::Reboot>() != nullptr;
-  if (reboots && !pass_.freshly_read()) return;
+  // The read shares the back-off of any write for the node that is refused.
+  if (reboots && !pass_.freshly_read()) return tell_of_refusal();
   if (!status_.start_time && operation_.dry_run() && group_.spec.disruption == Disruption::Drain) {
     for (const auto* pod : gate::pods_to_move(pass_.cluster, pass_.stored)) {
       if (status_.would_evict.size() < most_listed_evictions) status_.would_evict.push_back(pod->key());
@@ -269,16 +270,20 @@ const steps::Step* TaskWork::pod_in_the_way(const host::Command& command) const 
   return found == runner_.all().end() ? nullptr : &*found;
 }
 
-void TaskWork::start_pod(std::int64_t ask) {
-  if (const auto unfit = gate::unfit_for_work(pass_.stored, true)) return wait_for(delay_of(*unfit));
-  if (const auto* other = pod_in_the_way(*task_.command_in_hand()))
-    return wait_for({"AwaitingPod", fmt::format("pod {} has yet to end", other->key())});
-  // A refusal stands until there is a pod. The engine forgets it at any write that succeeds, this status too.
+// A refusal stands until there is a pod. The engine forgets it at any write that succeeds, this status too.
+void TaskWork::tell_of_refusal() {
   if (!pass_.memory.write_error.empty()) {
     wait_for({std::string(pod_refused_reason), pass_.memory.write_error});
   } else if (task_.status.waiting_reason == pod_refused_reason) {
     wait_for({task_.status.waiting_reason, task_.status.waiting_for});
   }
+}
+
+void TaskWork::start_pod(std::int64_t ask) {
+  if (const auto unfit = gate::unfit_for_work(pass_.stored, true)) return wait_for(delay_of(*unfit));
+  if (const auto* other = pod_in_the_way(*task_.command_in_hand()))
+    return wait_for({"AwaitingPod", fmt::format("pod {} has yet to end", other->key())});
+  tell_of_refusal();
   // One pod a pass, so that the next finds it in the way.
   if (runner_.has_started_one()) return;
   // The cache may lack a pod that arrived just before the cordon, and any command may restart something.

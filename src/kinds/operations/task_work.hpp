@@ -48,6 +48,7 @@ class TaskWork {
   [[nodiscard]] bool is_cleared();
   void begin_attempt();
   void follow_attempt();
+  void tell_of_refusal();
   void start_pod(std::int64_t ask);
   void run_without_pod(const host::Command& command);
   void end_attempt(host::CommandResult result);
