@@ -22,6 +22,12 @@ def lines_on_node2(admin, path):
     return admin.cluster.on_node("node2", "sh", "-c", f"cat {path} 2>/dev/null || true").split()
 
 
+def status_of_task(admin, operation):
+    """The garbage collector may have yet to take the tasks of an earlier test."""
+    (task,) = admin.cluster.api.items(f"{TASKS}?labelSelector=refit.dev/operation={operation}")
+    return task["status"]
+
+
 @pytest.mark.short
 def test_run_prints_the_answer_of_each_node(admin):
     lines = admin.refit("run", "--all", "-y", "--", "uname", "-nr").splitlines()
@@ -65,7 +71,7 @@ def test_the_death_of_the_agent_is_interrupted_until_a_retry(admin):
     admin.wait("the command to begin", lambda: lines_on_node2(admin, "/cut"))
     admin.cluster.on_node("node2", "pkill", "-KILL", "-x", "refit-agent")
     assert wait_for_end(admin, "cut") == "Failed"
-    assert [task["status"]["errorReason"] for task in admin.cluster.api.items(TASKS)] == ["Interrupted"]
+    assert status_of_task(admin, "cut")["errorReason"] == "Interrupted"
     assert admin.cordoned_nodes() == {"node2"}
 
     admin.cluster.on_node("node2", "touch", "/mended")
@@ -79,9 +85,6 @@ def test_commands_share_a_pod_that_a_pause_and_a_failure_each_end(admin):
         return admin.cluster.api.items(
             f"/api/v1/namespaces/{NAMESPACE}/pods?labelSelector=refit.dev/operation=shared"
         )
-
-    def status():
-        return admin.cluster.api.items(f"{TASKS}?labelSelector=refit.dev/operation=shared")[0]["status"]
 
     def pause(paused):
         admin.cluster.kubectl(
@@ -107,9 +110,9 @@ def test_commands_share_a_pod_that_a_pause_and_a_failure_each_end(admin):
     admin.wait("the waiting commands to leave", has_left_its_last_command)
     print(f"the pause was seen to have taken hold after {time.monotonic() - asked:.1f} s")
     admin.cluster.on_node("node2", "touch", "/shared-go")
-    admin.wait("the task to pause", lambda: status()["phase"] == "Paused")
+    admin.wait("the task to pause", lambda: status_of_task(admin, "shared")["phase"] == "Paused")
     assert lines_on_node2(admin, "/shared") == ["1"]
-    tail = status()["results"][0]["output"]
+    tail = status_of_task(admin, "shared")["results"][0]["output"]
     assert len(tail) > 1500 and tail.endswith("\n5000\n")
 
     pause(False)
