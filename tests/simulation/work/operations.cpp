@@ -196,6 +196,18 @@ class Operations final : public Work {
     return {};
   }
 
+  void check_going_on(const Object& pod) {
+    const auto is_paused = [](const Object& operation) { return operation["spec"]["paused"].boolean(); };
+    if (always(scene_.believable(operations, pod.label(operation_label)), is_paused))
+      scene_.violate(5, "a paused Operation's pod was left to go on", pod.key());
+    const Sending& sending = *scene_.arriving;
+    const std::string node(pod.node_name());
+    const auto read = sending.pod_reads.find(node);
+    if (takes_hold(pod) && cordons_[node] <= sending.heard(kube::nodes) &&
+        (read == sending.pod_reads.end() || read->second.asked < cordons_[node]))
+      scene_.violate(3, "a pod of commands was left to go on with no read since the cordon", pod.key());
+  }
+
   void check_order(const sim::Launch& launch, const host::CommandRequest& request, const sim::Fate& fate) {
     if (fate.exit_code == 0 && fate.duration)
       successes_.emplace(std::pair(request.task, request.index), launch.time + *fate.duration);
@@ -291,10 +303,10 @@ class Operations final : public Work {
     if (change.kind->is(kube::pods) && !change.after.label(operation_label).empty() &&
         change.after.annotation(closed_annotation) != change.before.annotation(closed_annotation))
       scene_.witness(pods_closed);
-    const auto is_paused = [](const Object& operation) { return operation["spec"]["paused"].boolean(); };
-    if (const Object pod = pod_let_go_on(change);
-        pod && always(scene_.believable(operations, pod.label(operation_label)), is_paused))
-      scene_.violate(5, "a paused Operation's pod was left to go on", pod.key());
+    if (change.kind->is(kube::nodes) && by_operator(change) && !change.before.cordoned() &&
+        change.after.cordoned())
+      cordons_[change.after.key()] = change.version;
+    if (const Object pod = pod_let_go_on(change)) check_going_on(pod);
     const JsonView status = change.after["status"];
     if (change.kind->is(runtime_tasks) &&
         status["completedCommands"].integer() == std::ssize(change.after["spec"]["commands"].array())) {
@@ -376,6 +388,7 @@ class Operations final : public Work {
   std::map<std::pair<std::string, std::int64_t>, int> retries_;  // By task UID and command.
   std::map<std::pair<std::string, std::int64_t>, Instant>
       successes_;                                 // By the same: when it first ends well.
+  std::map<std::string, Version> cordons_;        // By node: an operator's last.
   std::map<std::string, std::int64_t> approved_;  // By task UID.
 };
 
