@@ -17,6 +17,7 @@ Result<std::vector<operations::RuntimeTaskGroup>> groups_of(Cluster& cluster,
       TRY(about("listing runtimetaskgroups",
                 cluster.list(parts_of(engine::resource_of<operations::RuntimeTaskGroup>, operation.name))));
   std::vector<operations::RuntimeTaskGroup> listed;
+  listed.reserve(objects.size());
   for (const JsonView object : objects) listed.push_back(operations::RuntimeTaskGroup::from_json(object));
   std::vector<operations::RuntimeTaskGroup> groups;
   for (const auto& entry : operations::workflow_of(operation)) {
