@@ -105,6 +105,7 @@ inline constexpr std::string_view ready_pods = "refit.dev/ready-pods";
 // Who made a NodeHold or an Operation. A NodeHold lends its node to an Operation with the same value.
 inline constexpr std::string_view requested_by = "refit.dev/requested-by";
 inline constexpr std::string_view wait_for_daemon_sets = "refit.dev/wait-for-daemonsets";
+inline constexpr std::string_view interrupt_group = "refit.dev/interrupt-group";
 inline constexpr std::string_view pull = "refit.dev/pull";  // Labels a pod that only pulls images.
 // On a Skyhook whose name a NodeWright has taken. It never runs again.
 inline constexpr std::string_view superseded = "refit.dev/superseded";

@@ -34,6 +34,7 @@ std::string_view remedy(WaitReason reason) {
     case InvalidPolicy: return "Correct or delete the policy.";
     case PullingImages: return "Wait for the pull. If it fails, correct the image or the pull secret.";
     case AwaitingTurn: return "Wait for the holder that has the turn.";
+    case AwaitingGroup: return "Wait for that member of the group, or mend it if it is not getting on.";
     case AwaitingStandby:
       return "Nothing: the drain goes on by itself. The StandbyVolume's status says more.";
     case ProtectedPods: return "Wait for those pods to finish, or delete them.";

@@ -34,6 +34,7 @@ enum class WaitReason : std::uint8_t {
   PullingImages,
   // It is held, and not yet clear.
   AwaitingTurn,
+  AwaitingGroup,
   AwaitingStandby,
   ProtectedPods,
   PodDisruptionBudget,
@@ -73,13 +74,13 @@ struct Wait {
 }
 
 template <>
-inline constexpr auto spellings<WaitReason> =
-    spelled("NodeSilent", "NodeNotReady", "NodeDeleting", "UnsupportedPlatform", "OtherTool", "TurnTaken",
-            "UnreadableHold", "DrainGivenUp", "IrreplaceablePod", "DoesNotFit", "PolicyPaused", "BudgetUsed",
-            "OutsideWindow", "Blackout", "OtherDomain", "ControlPlane", "InvalidPolicy", "CheckingPod",
-            "PodRefused", "PullingImages", "AwaitingTurn", "AwaitingStandby", "ProtectedPods",
-            "PodDisruptionBudget", "EvictionRefused", "UnmanagedPod", "EmptyDirData", "PodKeepsReturning",
-            "PodsTerminating", "VolumesInUse", "DrainOverdue", "DrainTimeout", "AwaitingReady",
-            "NodeDegraded", "AwaitingDaemonSets", "DaemonSetsNotReady", "AwaitingWorkloads", "Soaking");
+inline constexpr auto spellings<WaitReason> = spelled(
+    "NodeSilent", "NodeNotReady", "NodeDeleting", "UnsupportedPlatform", "OtherTool", "TurnTaken",
+    "UnreadableHold", "DrainGivenUp", "IrreplaceablePod", "DoesNotFit", "PolicyPaused", "BudgetUsed",
+    "OutsideWindow", "Blackout", "OtherDomain", "ControlPlane", "InvalidPolicy", "CheckingPod", "PodRefused",
+    "PullingImages", "AwaitingTurn", "AwaitingGroup", "AwaitingStandby", "ProtectedPods",
+    "PodDisruptionBudget", "EvictionRefused", "UnmanagedPod", "EmptyDirData", "PodKeepsReturning",
+    "PodsTerminating", "VolumesInUse", "DrainOverdue", "DrainTimeout", "AwaitingReady", "NodeDegraded",
+    "AwaitingDaemonSets", "DaemonSetsNotReady", "AwaitingWorkloads", "Soaking");
 
 }  // namespace refit::model

@@ -49,7 +49,8 @@ class Review final : public kube::Call {
     if (!object_) return conclude({});
     if (const auto editable = packages::check_still_editable(old_object_, object_); !editable)
       return conclude(editable);
-    if (old_object_ && packages::keeps_spec(old_object_, object_)) return conclude({});
+    if (old_object_ && packages::keeps_spec(old_object_, object_))
+      return conclude(packages::check_group_change(old_object_, object_));
     after_ = packages::Skyhook::from_json(object_);
     if (!after_.problem.empty()) return conclude(invalid("{}", after_.problem));
     if (!old_object_) return check_policy();

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "kinds/packages/skyhook_pass.hpp"
+#include "kinds/packages/interrupt_group.hpp"
 
 namespace refit::packages {
 namespace {
@@ -137,6 +137,8 @@ void advance_interrupt(SkyhookPass& work, const Package& package) {
   if (const auto step = work.current_steps.find(package.name); step != work.current_steps.end())
     return resume(work, *step->second, package);
   const auto stage = *work.progress.next_stage(package);
+  const bool is_new = stage == Stage::Interrupt && !work.progress.entry(package)->unfinished();
+  if (is_new && !work.group.may_interrupt) return work.gate.disturb(work.skyhook.holder_id());
   bool alone = !work.runner.has_started_one();
   bool may_begin = true;
   for (const auto& step : work.runner.all()) {
@@ -154,7 +156,9 @@ void advance_interrupt(SkyhookPass& work, const Package& package) {
     }
   }
   if (!may_begin) return;
+  const bool begins = is_new && !work.progress.facts(package).interrupting;
   begin_stage(work, package, stage);
+  if (begins) share_interrupt(work, package);
   if (work.runs_visits()) {
     order_visit(work, &package, alone);
   } else if (alone) {
@@ -201,6 +205,8 @@ void start_step(SkyhookPass& work, const steps::StepSpec& spec, bool needs_confi
 
 void advance(SkyhookPass& work) {
   work.answer = work.gate.answer(work.skyhook.holder_id());
+  if (work.group.wait && (!work.answer.wait || work.answer.wait->reason == gate::Reason::AwaitingTurn))
+    work.answer.wait = work.group.wait;
   if (!work.awaits_lost_interrupt) stop_uncleared_failures(work);
   if (work.visit != nullptr) tend_visit(work);
   for (const auto& [name, step] : work.owned_steps) {

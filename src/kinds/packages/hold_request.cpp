@@ -127,7 +127,9 @@ std::optional<gate::HoldRequest> request_hold(SkyhookPass& work) {
                             .intent = *standing,
                             .busy = (work.has_working_step() && !given_up_on) || work.awaits_lost_interrupt,
                             .retrying = !work.failing_disruptive_steps().empty() && !given_up_on,
-                            .options = work.skyhook.spec.drain};
+                            .options = work.skyhook.spec.drain,
+                            .group = work.skyhook.interrupt_group,
+                            .leads_group = work.group.leads};
   const auto& compartments = work.rollout.compartments;
   request.over_limit = work.selected() && compartments.bounds(work.gate.standing()) &&
                        compartments.held(*work.compartment) > compartments.most_held(*work.compartment);

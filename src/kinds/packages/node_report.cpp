@@ -32,7 +32,9 @@ Eligibility eligibility(const SkyhookPass& work, bool is_refused) {
 NodeReport report(const SkyhookPass& work, Status status) {
   const auto& record = work.progress.record;
   const bool is_complete = work.complete();
-  const auto refusal = work.holder() || !work.progress.needs_hold() ? std::nullopt : work.gate.refusal();
+  const auto refusal = work.holder() || !work.progress.needs_hold()
+                           ? std::nullopt
+                           : work.gate.refusal(work.skyhook.interrupt_group);
   const auto labelled = model::parse_enum<Status>(
       model::value_of(work.pass.stored.labels, work.api.node_status(work.skyhook.name)));
   const bool write_fails = !work.pass.memory.write_error.empty();

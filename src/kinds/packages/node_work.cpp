@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "kinds/packages/cordon_keys.hpp"
+#include "kinds/packages/interrupt_group.hpp"
 
 namespace refit::packages {
 
@@ -12,8 +13,10 @@ NodeSkyhooks::NodeSkyhooks(const engine::NodeContext& context, Rollouts& rollout
   auto_taint();
   for (const auto* rollout : rollouts.in_order())
     observe(works_.emplace_back(pass_, gate_, runner_, *rollout));
+  settle_shared_interrupts(works_);
   lift_runtime_taint();
   line_up();
+  line_up_groups(works_);
   sweep_strays();
 }
 
@@ -76,16 +79,20 @@ void NodeSkyhooks::line_up() {
     runtime_work_follows = runtime_work_follows || (skyhook.spec.runtime_required && work.selected() &&
                                                     !skyhook.disabled() && !work.complete());
   }
-  std::string first_unfinished;
+  std::vector<const Skyhook*> unfinished;
   for (auto& work : works_) {
+    const auto first = std::ranges::find_if(unfinished, [&](const Skyhook* earlier) {
+      return earlier->spec.sequence_all || !are_fellows(*earlier, work.skyhook);
+    });
     // A holder finishes here whatever turns up before it, or each would wait for the other.
-    if (!work.holder()) work.behind = first_unfinished;
-    if (first_unfinished.empty() && !lets_later_ones_pass(work)) first_unfinished = work.skyhook.name;
+    if (!work.holder() && first != unfinished.end()) work.behind = (*first)->name;
+    if (!lets_later_ones_pass(work)) unfinished.push_back(&work.skyhook);
   }
   for (auto holder = works_.begin(); holder != works_.end(); ++holder) {
     if (!holder->holder() || intent(*holder) != gate::Intent::Working) continue;
     for (auto earlier = works_.begin(); earlier != holder; ++earlier) {
-      if (earlier->behind.empty() && !earlier->holder()) earlier->behind = holder->skyhook.name;
+      if (earlier->behind.empty() && !earlier->holder() && !are_fellows(earlier->skyhook, holder->skyhook))
+        earlier->behind = holder->skyhook.name;
     }
   }
 }
@@ -123,10 +130,9 @@ void NodeSkyhooks::request(std::vector<gate::HoldRequest>& requests) {
 }
 
 void NodeSkyhooks::advance() {
-  for (auto& work : works_) {
-    packages::advance(work);
-    results_.push_back(publish(work));
-  }
+  // An interrupt that begins moves the entries of those that share it.
+  for (auto& work : works_) packages::advance(work);
+  for (auto& work : works_) results_.push_back(publish(work));
   if (!gate_.unreadable()) mirror_hold(gate_.hold(), pass_.node);
 }
 

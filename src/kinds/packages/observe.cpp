@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "kinds/packages/skyhook_pass.hpp"
+#include "kinds/packages/interrupt_group.hpp"
 
 namespace refit::packages {
 namespace {
@@ -210,8 +210,9 @@ void judge(SkyhookPass& work, const steps::Step& step) {
     work.progress.facts(*package).stuck_since.reset();
     return discard(work, step);
   }
-  if (step.is<steps::Succeeded>()) return work.progress.finish(*package, step.restarts);
-  follow(work, step, *package);
+  if (!step.is<steps::Succeeded>()) return follow(work, step, *package);
+  if (stage == Stage::Interrupt) note_shared_interrupt(work, *package, pod);
+  work.progress.finish(*package, step.restarts);
 }
 
 void observe(SkyhookPass& work) {

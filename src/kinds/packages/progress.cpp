@@ -254,6 +254,9 @@ model::Interrupt Progress::merged_interrupt(const Package& interrupter) const {
       merge_interrupt(merged, interrupt_owed(package));
     }
   }
+  if (own != nullptr && !facts(interrupter).shared_services.empty())
+    merge_interrupt(merged,
+                    model::Interrupt{model::InterruptType::Service, facts(interrupter).shared_services});
   return merged.value_or(model::Interrupt{});
 }
 
@@ -281,6 +284,10 @@ void Progress::begin(const Package& package, Stage stage) {
   } else if (stage == Stage::Config) {
     known.changed_keys.merge(config_due(package));
     known.config = assumed_facts(package, current).config;
+  }
+  if (!model::is_interrupt(stage) || !known.interrupting) {
+    known.share.clear();
+    known.shared_services.clear();
   }
   if (model::is_interrupt(stage) && !known.interrupting) {
     // A rerun keeps its ID and so is not repeated, but a config change is a new request.
@@ -349,14 +356,20 @@ void Progress::finish_interrupt(const Package& interrupter) {
   for (const auto& [name, package] : skyhook_->spec.packages) {
     auto* current = entry(package);
     if (current == nullptr || current->stage != Stage::Interrupt) continue;
-    if (name != interrupter.name && current->state != State::Skipped) continue;
-    current->state = State::Complete;
-    current->extra.erase(Entry::interrupt_pending);
-    auto& known = facts(package);
-    known.interrupting = false;
-    known.owes_own_interrupt = false;
-    known.owes_post_interrupt = true;
+    if (name == interrupter.name || current->state == State::Skipped) note_interrupted(package);
   }
+}
+
+void Progress::note_interrupted(const Package& package) {
+  auto& current = *entry(package);
+  current.state = State::Complete;
+  current.extra.erase(Entry::interrupt_pending);
+  auto& known = facts(package);
+  known.interrupting = false;
+  known.share.clear();
+  known.shared_services.clear();
+  known.owes_own_interrupt = false;
+  known.owes_post_interrupt = true;
 }
 
 void Progress::note_attempt(std::string_view package, std::string_view version, Stage stage) {

@@ -53,7 +53,7 @@ class Progress {
   // Whether its remaining stages need the node held.
   [[nodiscard]] bool disruptive(const Package& package) const;
   [[nodiscard]] bool is_erroring(const Package& package) const;
-  // Its own interrupt, with those of the packages that leave theirs to it.
+  // Its own interrupt, with those of the packages that leave theirs to it, in other Skyhooks too.
   [[nodiscard]] model::Interrupt merged_interrupt(const Package& interrupter) const;
 
   // Of all the packages.
@@ -65,6 +65,8 @@ class Progress {
   void begin(const Package& package, model::Stage stage);
   // Its interrupt is left to another package's pod.
   void skip_interrupt(const Package& package);
+  // The host has had the interrupt that the entry is at.
+  void note_interrupted(const Package& package);
   // The pod of the entry's stage has succeeded.
   void finish(const Package& package, std::int64_t restarts);
   // A pod for this stage is on the node, ordered or not. Displaces the entries that it may make untrue.

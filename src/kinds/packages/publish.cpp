@@ -18,7 +18,8 @@ Status status_of(const SkyhookPass& work) {
   if (work.skyhook.disabled() && !work.rollout.finished) return Status::Disabled;
   if (work.complete()) return Status::Complete;
   if (!work.stored_state) return Status::Unknown;
-  if (!work.behind.empty()) return Status::Waiting;
+  if (work.group.wait && work.failed()) return Status::Erroring;
+  if (!work.behind.empty()) return work.holder() ? Status::InProgress : Status::Waiting;
   if (work.ignored() || work.blocking_taint() != nullptr ||
       (!work.progress.has_runnable() && !work.progress.record.visit))
     return Status::Blocked;

@@ -54,7 +54,8 @@ bool SkyhookPass::failed() const {
 bool SkyhookPass::ignored() const { return !model::ignore_label_in(pass.stored.labels).empty(); }
 
 bool SkyhookPass::rebooting() const {
-  return std::ranges::any_of(current_steps, [](const auto& item) { return item.second->reboots(); }) ||
+  return group.fellow_reboots ||
+         std::ranges::any_of(current_steps, [](const auto& item) { return item.second->reboots(); }) ||
          (holder() && !pass.stored.unreachable() && std::ranges::any_of(progress.state, [](const auto& item) {
             return item.second.stage == Stage::Interrupt && item.second.state == State::Complete;
           }));
@@ -185,6 +186,10 @@ StageOrder SkyhookPass::order_for(const Package& package, Stage stage) const {
   if (model::is_interrupt(stage)) {
     order.interrupt = progress.merged_interrupt(package);
     order.interrupt_id = progress.facts(package).interrupt_id;
+    // A host passes over an interrupt whose ID it knows, as after a rerun. It must not when others rely on
+    // it.
+    if (const auto& share = progress.facts(package).share; !share.empty())
+      order.interrupt_id += "." + model::short_digest(share + to_text(order.interrupt.to_json()));
     order.ordered_at_boot = progress.facts(package).ordered_at_boot;
   }
   return order;

@@ -33,10 +33,22 @@ struct SkyhookPass {
   const steps::Step* visit = nullptr;           // The one that the record names.
   std::vector<const steps::Step*> stale_parts;  // Of that.
   bool awaits_lost_interrupt = false;           // Meanwhile nothing begins, and no progress is stored.
+  struct SharedInterrupt {
+    std::string share;
+    model::Interrupt interrupt;
+  };
+  std::optional<SharedInterrupt> shared;  // One that it ran for its group, and that has just succeeded.
 
   // From the node's other Skyhooks.
   std::string behind;  // The one that it waits for.
   bool tolerates_runtime_taint = false;
+  struct InGroup {
+    bool leads = false;
+    bool may_interrupt = true;
+    bool fellow_reboots = false;
+    std::vector<SkyhookPass*> sharers;  // The fellows that an interrupt which it began now could serve.
+    std::optional<gate::Wait> wait;
+  } group;
 
   // From request_hold() and advance().
   struct PreflightTrouble : steps::Trouble {

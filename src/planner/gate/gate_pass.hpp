@@ -40,7 +40,7 @@ void give_up(GatePass& gate, const HolderId& id, const Wait& wait);
 void hand_cordon_to_admin(GatePass& gate, const Holder& holder);
 
 // grants.cpp: whether a request gets the node. Each gives the reason why not.
-[[nodiscard]] std::optional<Wait> refusal(const GatePass& gate);
+[[nodiscard]] std::optional<Wait> refusal(const GatePass& gate, std::string_view group);
 [[nodiscard]] std::optional<Wait> judge(GatePass& gate, const HoldRequest& request);
 [[nodiscard]] std::optional<Wait> judge_again(const GatePass& gate, const HoldRequest& request);
 

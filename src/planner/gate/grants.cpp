@@ -33,7 +33,7 @@ std::optional<Wait> check_pods(GatePass& gate, const HoldRequest& request) {
 
 }  // namespace
 
-std::optional<Wait> refusal(const GatePass& gate) {
+std::optional<Wait> refusal(const GatePass& gate, std::string_view group) {
   if (gate.unreadable) return gate.unreadable;
   const auto& hold = gate.hold;
   if (auto wait = work_of_neighbour(gate.pass.stored, gate.open() ? &*hold : nullptr); wait || !hold)
@@ -43,7 +43,7 @@ std::optional<Wait> refusal(const GatePass& gate) {
     return Wait{Reason::DrainGivenUp, hold->waiting ? hold->waiting->cause : "", given_up->retry_at};
   for (const auto& holder : hold->holders) {
     const auto* request = holder.done ? nullptr : gate.request_of(holder.id);
-    if (request == nullptr || request->intent == Intent::Disabled) continue;
+    if (request == nullptr || request->intent == Intent::Disabled || request->is_in(group)) continue;
     if (request->by_hand) return Wait{Reason::TurnTaken, holder.id.text() + " has the node"};
     if (is_stuck(gate, holder))
       return Wait{Reason::TurnTaken, holder.id.text() + " has the node, and has failed or is paused"};
@@ -56,7 +56,7 @@ std::optional<Wait> judge(GatePass& gate, const HoldRequest& request) {
   // The node may count by a grant that failed, or as it soaks. But the fleet may have changed since.
   const auto standing = gate.open() ? gate.standing : admission.take_back(gate.standing);
   const bool is_guest = request.lender && gate.holds(*request.lender);
-  auto wait = request.by_hand || is_guest ? gate.unreadable : refusal(gate);
+  auto wait = request.by_hand || is_guest ? gate.unreadable : refusal(gate, request.group);
   if (!wait) wait = request.urgent ? admission.ask_control_plane(standing) : admission.ask(standing);
   if (!wait) wait = request.own_limit;
   if (!wait && !gate.open() && request.over_limit) wait = own_limit_exceeded(request);

@@ -96,6 +96,16 @@ bool NodeGate::is_drained() const {
   return open() && pods_to_move(gate_.pass.cluster, gate_.pass.stored, {}, gate_.hold->since).empty();
 }
 
+bool NodeGate::is_clear_for(const model::DrainOptions& options) const {
+  return open() && Drain(gate_.pass, options, {}, gate_.policies, gate_.hold->since).clear();
+}
+
+bool NodeGate::is_part_way(const HolderId& id) const {
+  return gate_.hold && std::ranges::any_of(gate_.hold->holders, [&](const Holder& each) {
+           return each.id == id && each.disturbed && !each.done;
+         });
+}
+
 Answer NodeGate::answer(const HolderId& id) const {
   const auto found = gate_.answers.find(id);
   return found == gate_.answers.end() ? Answer{} : found->second;
@@ -113,8 +123,7 @@ std::optional<Wait> NodeGate::wait() const {
 }
 
 std::optional<Wait> NodeGate::pause_for(const HolderId& id) const {
-  const auto is_part_way = [&](const Holder& each) { return each.id == id && each.disturbed && !each.done; };
-  if (gate_.hold && std::ranges::any_of(gate_.hold->holders, is_part_way)) return std::nullopt;
+  if (is_part_way(id)) return std::nullopt;
   return pause_of(gate_.ledger, standing());
 }
 

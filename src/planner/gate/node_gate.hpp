@@ -19,6 +19,10 @@ class NodeGate {
   [[nodiscard]] bool open() const { return gate_.open(); }
   // And empty, so that work which joins has nothing to check first.
   [[nodiscard]] bool is_drained() const;
+  // No pod on the held node would keep a holder with these options waiting.
+  [[nodiscard]] bool is_clear_for(const model::DrainOptions& options) const;
+  // It holds the node, and has begun a step that needs the hold.
+  [[nodiscard]] bool is_part_way(const HolderId& id) const;
   // Whether its last drain was given up.
   [[nodiscard]] bool given_up() const { return gate_.hold && !gate_.hold->takes_share(); }
   // Null if the node has no record, or an unreadable one.
@@ -36,7 +40,9 @@ class NodeGate {
   // What the first in line waits for, if anything.
   [[nodiscard]] std::optional<Wait> wait() const;
   // Why an object that is no holder should pick other nodes first, if there is a reason.
-  [[nodiscard]] std::optional<Wait> refusal() const { return gate::refusal(gate_); }
+  [[nodiscard]] std::optional<Wait> refusal(std::string_view group = {}) const {
+    return gate::refusal(gate_, group);
+  }
   // Why work that is not part-way through a hold starts nothing here, if a policy is paused.
   [[nodiscard]] std::optional<Wait> pause_for(const HolderId& id) const;
 

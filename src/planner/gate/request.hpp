@@ -31,6 +31,10 @@ struct HoldRequest {
   bool by_hand = false;                   // Never refused, and takes the turn from a holder that is stuck.
   bool urgent = false;                    // Skips the policies.
   std::optional<model::HolderId> lender;  // A holder that lets it have the turn.
+  std::string group;                      // A stuck holder does not keep others of its group off the node.
+  bool leads_group = false;               // Takes the turn from another of its group that is not busy.
+
+  [[nodiscard]] bool is_in(std::string_view other) const { return !group.empty() && group == other; }
 };
 
 struct Answer {

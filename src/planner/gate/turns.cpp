@@ -70,6 +70,11 @@ void order_turns(GatePass& gate) {
       next = std::ranges::find_if(
           all, [&](const Holder& each) { return request_of(each).intent != Intent::Disabled; });
   }
+  if (next == all.end() && !first.busy) {
+    next = std::ranges::find_if(all, [&](const Holder& each) {
+      return request_of(each).leads_group && request_of(each).is_in(first.group);
+    });
+  }
   if (next == all.end() || next == all.begin()) return;
   all.front().evicting_since.reset();
   std::rotate(all.begin(), next, next + 1);

@@ -21,6 +21,8 @@ PackageFacts facts_from_json(JsonView value) {
           .interrupt_id = value["interruptId"].string(),
           .interrupting = value["interrupting"].boolean(),
           .ordered_at_boot = value["orderedAtBoot"].string(),
+          .share = value["share"].string(),
+          .shared_services = value["sharedServices"].strings(),
           .stuck_since = parse_time(value["stuckSince"].text()),
           .displaced = value["displaced"].boolean()};
 }
@@ -34,6 +36,8 @@ json::object facts_to_json(const PackageFacts& facts) {
   model::put(value, "interruptId", json::string(facts.interrupt_id));
   model::put(value, "interrupting", facts.interrupting);
   model::put(value, "orderedAtBoot", json::string(facts.ordered_at_boot));
+  model::put(value, "share", json::string(facts.share));
+  model::put(value, "sharedServices", to_json(facts.shared_services));
   model::put_time(value, "stuckSince", facts.stuck_since);
   model::put(value, "displaced", facts.displaced);
   return value;
@@ -90,6 +94,7 @@ PackageRecord PackageRecord::of(const StringMap& annotations, std::string_view s
   PackageRecord record{.was_new = value["wasNew"].boolean(),
                        .started = value["started"].boolean(),
                        .validated = value["validated"].string(),
+                       .stalled_since = parse_time(value["stalledSince"].text()),
                        .boot_id = value["bootId"].string(),
                        .expects_reboot = value["expectsReboot"].boolean(),
                        .reason = value["reason"].string(),
@@ -112,6 +117,7 @@ std::string PackageRecord::text() const {
   model::put(value, "started", started);
   if (visit) value["visit"] = visit_to_json(*visit);
   model::put(value, "validated", json::string(validated));
+  model::put_time(value, "stalledSince", stalled_since);
   model::put(value, "bootId", json::string(boot_id));
   model::put(value, "expectsReboot", expects_reboot);
   model::put(value, "reason", json::string(reason));

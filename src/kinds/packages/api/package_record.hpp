@@ -25,6 +25,11 @@ struct PackageFacts {
   bool interrupting = false;    // That interrupt has not yet succeeded, so every retry keeps the ID.
   std::string ordered_at_boot;  // The node's boot ID when it began. Empty if that is not known.
 
+  // Names an interrupt that members of a group share: this package's own if it is `interrupting`, or else
+  // the one that it is skipped for.
+  std::string share;
+  std::vector<std::string> shared_services;  // Those that its interrupt restarts for the others.
+
   std::optional<Instant> stuck_since;  // The stage's pod has been unable to start.
 
   // Another version has been attempted since, so the entry no longer describes the host.
@@ -76,7 +81,8 @@ struct PackageRecord {
   bool was_new = false;  // At its latest pick, the node served nothing yet.
   bool started = false;  // A pod has been asked for since the pick.
   std::optional<VisitRecord> visit;
-  std::string validated;  // A digest of the packages that were found valid before the cordon.
+  std::string validated;                 // A digest of the packages that were found valid before the cordon.
+  std::optional<Instant> stalled_since;  // It has been holding up its interrupt group.
 
   std::string boot_id;  // Kept only while reboots reapply packages.
   bool expects_reboot = false;

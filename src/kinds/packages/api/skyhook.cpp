@@ -65,6 +65,7 @@ Skyhook Skyhook::from_json(JsonView object) {
   skyhook.finalizers = object["metadata"]["finalizers"].strings();
   skyhook.spec = read_plain_fields(object["spec"]);
   skyhook.status = SkyhookStatus::from_json(object["status"]);
+  skyhook.interrupt_group = model::value_of(skyhook.annotations, model::own::interrupt_group);
   if (!skyhook.api->runs_jobs)
     skyhook.normalizing_patch = make_merge_patch(object["spec"].object(), normal_skyhook_spec(object));
   skyhook.bytes_without_status =

@@ -50,6 +50,7 @@ struct Skyhook : model::Meta {
   std::vector<std::string> finalizers;
   SkyhookSpec spec;
   SkyhookStatus status;
+  std::string interrupt_group;  // From its annotation. Empty if it is in none.
   // The first admission rule that it breaks, with the field and the remedy. Empty if it is valid.
   std::string problem;
   json::object normalizing_patch;  // The merge patch that puts the spec in normal form.

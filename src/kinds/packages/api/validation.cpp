@@ -164,6 +164,14 @@ Result<> check_no_cycle(const SkyhookSpec& spec) {
                  shorten(join(stuck, ", "), 1000));
 }
 
+Result<> check_group_name(std::string_view name) {
+  if (model::is_label_value(name)) return {};
+  return invalid(
+      "metadata.annotations: {} is \"{}\": name one group, in at most 63 letters, digits, "
+      "\"-\", \"_\" and \".\", with a letter or digit at each end",
+      model::own::interrupt_group, shorten(name, 80));
+}
+
 bool lowers_version(const Package& old, const Skyhook& after) {
   const auto kept = after.spec.packages.find(old.name);
   return kept != after.spec.packages.end() && version_less(kept->second.version, old.version);
@@ -179,6 +187,7 @@ Result<> check_skyhook(const Skyhook& skyhook) {
         "metadata.name has {} characters: use at most {}, as it becomes part of node annotation keys",
         skyhook.name.size(), max_skyhook_name);
   }
+  TRY(check_group_name(skyhook.interrupt_group));
   if (budget.percent && budget.count) {
     return invalid("spec.interruptionBudget: both percent and count can not be set at the same time");
   }
@@ -191,6 +200,13 @@ Result<> check_skyhook(const Skyhook& skyhook) {
     TRY(about("spec.packages." + shorten(name, 80), check_package(package, spec)));
   }
   return check_no_cycle(spec);
+}
+
+Result<> check_group_change(JsonView old_object, JsonView new_object) {
+  const auto group_of = [](JsonView object) {
+    return object["metadata"]["annotations"][model::own::interrupt_group].text();
+  };
+  return group_of(old_object) == group_of(new_object) ? Result<>() : check_group_name(group_of(new_object));
 }
 
 Result<> check_nodewright_images(JsonView spec) {

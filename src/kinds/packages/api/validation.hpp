@@ -11,6 +11,8 @@ namespace refit::packages {
 
 // Gives Skyhook::problem.
 [[nodiscard]] Result<> check_skyhook(const Skyhook& skyhook);
+// Refuses an update that gives the annotation a bad value, even if it leaves the spec alone.
+[[nodiscard]] Result<> check_group_change(JsonView old_object, JsonView new_object);
 // From the spec as it was written, since reading drops a tag.
 [[nodiscard]] Result<> check_nodewright_images(JsonView spec);
 // Refuses an edit to a superseded Skyhook that would have no effect.
