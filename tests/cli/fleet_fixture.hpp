@@ -55,6 +55,15 @@ class FleetPlugin : public Plugin {
     world.patch(rollouts, "demo", fmt::format("spec: {{{}}}", spec));
   }
 
+  // A Skyhook that reboots, in one interrupt group with "demo".
+  void add_fellow(std::string_view name) {
+    world.apply(fmt::format(R"({{apiVersion: {0}, kind: {1}, metadata: {{name: {2}}}, spec: {{packages:
+        {{{2}: {{version: 1.0.0, image: example.com/{2}, interrupt: {{type: reboot}}}}}}}}}})",
+                            api.api_version(), api.kind, name));
+    for (const auto member : {name, std::string_view("demo")})
+      annotate(member, "refit.dev/interrupt-group", "boot", rollouts);
+  }
+
   static std::string own_object(std::string_view kind, std::string_view name, std::string_view spec) {
     return fmt::format("{{apiVersion: refit.dev/v1alpha1, kind: {}, metadata: {{name: {}}}, spec: {{{}}}}}",
                        kind, name, spec);

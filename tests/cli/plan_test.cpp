@@ -81,6 +81,13 @@ TEST_F(PlanCommand, NamesABlockerAndSeesItClearedByAManifest) {
   EXPECT_EQ(plan(0, " -f " + saved(budget("db", "db", 0)))["summary"]["reboots"].integer(), 3);
 }
 
+TEST_F(PlanCommand, CountsOneRebootANodeForAnInterruptGroup) {
+  add_fellow("later");
+  EXPECT_EQ(plan(0)["summary"]["reboots"].integer(), 3);
+  annotate("later", "refit.dev/interrupt-group", "", rollouts);
+  EXPECT_EQ(plan(0)["summary"]["reboots"].integer(), 6);
+}
+
 TEST_F(PlanCommand, WaitsForWindowsThatAreWeeksAway) {
   set_policy("windows: [{days: [Sat], weeksOfMonth: [-1], start: '22:00', end: '22:02'}]");
   const auto waves = plan(0)["waves"].items();

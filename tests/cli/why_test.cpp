@@ -82,6 +82,9 @@ const std::vector<WhyCase> why_cases{
        f.make_steps([](sim::Fate& fate) { fate.duration = 1h; }, "driver-apply");
        f.operate(10s);
        f.hold("a"); }},
+    {"AwaitingGroup", "/later of interrupt group boot runs its stages first", [](FleetPlugin& f) {
+       f.make_steps([](sim::Fate& fate) { fate.duration = 1h; }, "later-apply");
+       f.add_fellow("later"); }},
     {"AwaitingStandby", "claim default/db", [](FleetPlugin& f) {
        f.add_disk_with_standby("BeforeDrain", [](const sim::Object& each) { return sim::DriverAnswer{each.labels().empty() ? 1s : 1h}; }); }},
     {"ProtectedPods", "default/job", [](FleetPlugin& f) { f.add_pod("job", "a"); f.change_demo("podNonInterruptLabels: {matchLabels: {app: job}}"); }},

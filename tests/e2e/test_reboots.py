@@ -3,7 +3,7 @@ import contextlib
 import pytest
 
 from tests.harness.admin import ALL_NODES
-from tests.harness.manifests import ONE_AT_A_TIME, REBOOT, as_nodewright, on_node, package, skyhook
+from tests.harness.manifests import ONE_AT_A_TIME, REBOOT, SCRIPTS, as_nodewright, on_node, package, skyhook
 from tools.common import ToolError
 from tools.images import VERSION
 from tools.sandbox.install import NAMESPACE
@@ -52,6 +52,29 @@ def test_a_nodewright_reboots_three_nodes_one_at_a_time_and_keeps_its_logs(admin
     logs = admin.refit("package", "logs", "environment", "--nodewright=wright", "--stage=post-interrupt")
     assert all(node in logs for node in ALL_NODES)
     assert "environment.sh" in logs
+
+
+def test_two_skyhooks_and_a_nodewright_of_one_interrupt_group_share_a_reboot(admin, cluster):
+    def member(name):
+        """Its post-interrupt passes only in a later boot than its config, as /run is emptied."""
+        scripts = {
+            "config.sh": f"touch /run/{name}-owed",
+            "post_interrupt.sh": f"test ! -e /run/{name}-owed && touch /run/{name}-done",
+        }
+        subject = package(SCRIPTS, interrupt=REBOOT, configMap=scripts)
+        return skyhook(name, {"subject": subject}, nodeSelectors=on_node("node2"))
+
+    members = [member("fellow-a"), member("fellow-b"), as_nodewright(member("fellow-c"))]
+    for manifest in members:
+        manifest["metadata"]["annotations"] = {"refit.dev/interrupt-group": "boot"}
+    admin.apply({"apiVersion": "v1", "kind": "List", "items": members})
+    names = [manifest["metadata"]["name"] for manifest in members]
+    admin.wait_until_complete(*names)
+
+    assert admin.reboots() == {"node1": 0, "node2": 1, "node3": 0}
+    assert admin.history.cordons == {"node2": 1}
+    assert "erroring" not in admin.history.statuses
+    assert {f"{name}-done" for name in names} <= set(cluster.on_node("node2", "ls", "/run").split())
 
 
 def test_killing_the_leader_in_mid_rollout_repeats_no_reboot_and_breaks_no_budget(admin, cluster):

@@ -98,6 +98,22 @@ TEST_F(Admission, LetsAnInvalidSkyhookBePausedOrReleasedUntouched) {
   EXPECT_FALSE(review("mutate", "skyhook", spec, spec).as_object().contains("patch"));
 }
 
+TEST_F(Admission, RefusesABadGroupNameThoughTheSpecIsUnchanged) {
+  const auto change = [&](std::string_view before, std::string_view after) {
+    json::object request{{"uid", "7"}, {"operation", "UPDATE"}};
+    for (const auto& [key, group] : {std::pair("oldObject", before), std::pair("object", after)}) {
+      request[key] = parse_yaml(manifest("skyhook", "demo", with_package("version: 1.0.0"))).value().at(0);
+      object_at(request, {key, "metadata", "annotations"})["refit.dev/interrupt-group"] = group;
+    }
+    return call({"POST", "/validate-skyhook-nvidia-com-v1alpha1-skyhook", "",
+                 to_text(json::object{{"request", request}})})
+        .body;
+  };
+  EXPECT_THAT(change("boot", "a b"), HasSubstr("name one group"));
+  EXPECT_THAT(change("a b", "a b"), HasSubstr(R"("allowed":true)"));
+  EXPECT_THAT(change("a b", ""), HasSubstr(R"("allowed":true)"));
+}
+
 TEST_F(Admission, APolicyMustExistAndStayWhileItIsNamed) {
   const std::string policy = "default: {budget: {count: 1}}";
   EXPECT_THAT(verdict("skyhook", {}, "deploymentPolicy: demo"),

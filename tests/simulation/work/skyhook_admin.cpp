@@ -12,7 +12,8 @@ using sim::deployment_policies;
 using sim::nodewrights;
 using sim::skyhooks;
 
-constexpr std::array skyhook_names{"alpha", "beta"};
+constexpr std::array skyhook_names{"alpha", "beta", "gamma"};
+constexpr std::string_view group_key = "refit.dev/interrupt-group";
 constexpr std::string_view takeovers = "takeovers of a Skyhook that holds a node";
 constexpr std::string_view idle_takeovers = "takeovers of a finished Skyhook";
 
@@ -55,8 +56,10 @@ SkyhookAdmin::SkyhookAdmin(Scene& scene) : scene_(scene) {
   scene.settings.jobs.stage_timeout = scene.random.one_of<Duration>({0s, 3min, 1h});
   migrates_at_end_ = scene.random.chance(25);
   scene.create(deployment_policies, {{"name", "waves"}}, some_deployment_policy(scene.random));
+  makes_groups_ = scene.random.chance(25);
   create(skyhook_names[0]);
-  if (scene.random.chance(35)) create(skyhook_names[1]);
+  if (makes_groups_ || scene.random.chance(35)) create(skyhook_names[1]);
+  if (makes_groups_ && scene.random.chance(40)) create(skyhook_names[2]);
   if (scene.sickness == Sickness::Malformed) set_sick_state("{not json");
   if (scene.sickness != Sickness::None && scene.random.chance(30)) {
     scene.create(skyhooks, {{"name", invalid_skyhook}},
@@ -109,7 +112,7 @@ void SkyhookAdmin::restart_halted_batches() {
 
 bool SkyhookAdmin::take_over(const Object& skyhook) {
   if (resource_of(skyhook) != skyhooks || skyhook.terminating()) return false;
-  scene_.create(nodewrights, {{"name", skyhook.name()}}, skyhook["spec"].value());
+  scene_.create(nodewrights, some_metadata(skyhook.name()), skyhook["spec"].value());
   return true;
 }
 
@@ -119,6 +122,12 @@ void SkyhookAdmin::migrate_finished() {
     at_rest_.insert(name);
     scene_.witness(idle_takeovers);
   }
+}
+
+json::object SkyhookAdmin::some_metadata(std::string_view name) {
+  json::object metadata{{"name", name}};
+  if (makes_groups_ && scene_.random.chance(85)) object_at(metadata, {"annotations"})[group_key] = "one";
+  return metadata;
 }
 
 std::string SkyhookAdmin::create(const std::string& name) {
@@ -137,12 +146,14 @@ std::string SkyhookAdmin::create(const std::string& name) {
   if (random.chance(15)) object_at(spec, {"drainConfig"})["timeout"] = "2m";
 
   auto& packages = object_at(spec, {"packages"});
-  if (random.chance(name == skyhook_names[0] ? 90 : 40)) packages["boot"] = some_package(random, "boot");
+  if (random.chance(name == skyhook_names[0] ? 90 : makes_groups_ ? 70 : 40))
+    packages["boot"] = some_package(random, "boot");
   if (random.chance(15)) packages["plain"] = some_package(random, "plain");
   if (random.chance(15) || packages.empty()) packages["service"] = some_package(random, "service");
   if (packages.contains("boot") && packages.contains("plain") && random.chance(50))
     object_at(packages, {"boot", "dependsOn"})["plain"] = "1.0.0";
-  scene_.create(random.chance(25) ? nodewrights : skyhooks, {{"name", name}}, std::move(spec));
+  const auto& resource = random.chance(25) ? nodewrights : skyhooks;
+  scene_.create(resource, some_metadata(name), std::move(spec));
   ++requests_[name];
   return name;
 }
@@ -298,6 +309,13 @@ void SkyhookAdmin::offer_controls() {
     if (!job) return std::string();
     scene_.remove(jobs, job.key());
     return job.key();
+  });
+  offer("admin moves a Skyhook into or out of an interrupt group", 2, [this](const Object& skyhook) {
+    json::object changes;
+    object_at(changes, {"metadata", "annotations"})[group_key] =
+        skyhook.annotation(group_key).empty() ? json::value("one") : json::value();
+    scene_.patch(resource_of(skyhook), skyhook.key(), changes);
+    return true;
   });
   offer("admin pauses a Skyhook", 3, [this](const Object& skyhook) { return annotate(skyhook, "pause"); });
   offer("admin disables a Skyhook", 2,

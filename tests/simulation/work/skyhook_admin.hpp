@@ -44,6 +44,7 @@ class SkyhookAdmin {
 
  private:
   bool take_over(const Object& skyhook);
+  json::object some_metadata(std::string_view name);
   std::string create(const std::string& name);
   void offer(std::string act, int weight, std::function<bool(const Object&)> perform);
   void change_package(const Object& skyhook, std::string_view name, json::value edited, bool asks_for_reboot);
@@ -66,6 +67,7 @@ class SkyhookAdmin {
   std::set<std::string> at_rest_;                     // Taken over when they had finished.
   std::map<std::string, Version> replaced_;           // When each was deleted beside its heir, by UID.
   bool migrates_at_end_ = false;
+  bool makes_groups_ = false;
   int edits_ = 0;
   bool malformed_ = false;
 };

@@ -12,6 +12,7 @@ using sim::deployment_policies;
 using sim::nodewrights;
 
 constexpr std::string_view parts_run = "parts of visits run";
+constexpr std::string_view shared_reboots = "reboots shared by an interrupt group";
 
 JsonView entry_of(JsonView entries, std::string_view name, JsonView package) {
   return entries[fmt::format("{}|{}", name, package["version"].text())];
@@ -50,6 +51,7 @@ class Skyhooks final : public Work {
   explicit Skyhooks(Scene& scene) : scene_(scene), contents_(scene), admin_(scene) {
     scene.witness(reboots, 0);
     scene.witness(parts_run, 0);
+    scene.witness(shared_reboots, 0);
   }
 
   [[nodiscard]] Terms terms(const Holder& holder) const override {
@@ -132,6 +134,8 @@ class Skyhooks final : public Work {
     if (fate.reboot_key.empty() || !fate.duration || fate.exit_code != 0) return;
     if (!host.flags.insert(fate.reboot_key).second) return;
     scene_.witness(reboots);
+    if (scene_.world.node(launch.node()).annotation("refit.dev/packages_" + skyhook).contains(R"("share")"))
+      scene_.witness(shared_reboots);
     const auto detail = fmt::format("{} for {}", launch.node(), skyhook);
     if (scene_.is_inherited(launch.pod))
       scene_.violate(5, "a new machine under a deleted node's name was rebooted unasked", detail);
