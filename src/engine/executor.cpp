@@ -230,7 +230,7 @@ void Executor::patch_object(const planner::PatchObject& change, Done done) {
 void Executor::announce(const planner::Event& event) {
   log::write(event.warning ? log::Level::Warn : log::Level::Info,
              fmt::format("{}: {}", event.subject.text(), event.message));
-  if (events_.size() >= most_waiting_events) return;
+  if (event.only_logged || events_.size() >= most_waiting_events) return;
   // Events of cluster-scoped objects live in the default namespace.
   events_.push_back(
       kube::create(kube::events.collection_path("default"), event_manifest(event, clock_.now())));

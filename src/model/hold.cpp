@@ -3,6 +3,7 @@
 #include "model/meta.hpp"
 #include "model/names.hpp"
 #include "model/sparse.hpp"
+#include "model/memo.hpp"
 
 namespace refit::model {
 namespace {
@@ -40,12 +41,8 @@ json::object holder_to_json(const Holder& holder) {
   return value;
 }
 
-}  // namespace
-
-Result<std::optional<Hold>> Hold::of(const StringMap& annotations) {
-  const auto found = annotations.find(own::hold);
-  if (found == annotations.end()) return std::nullopt;
-  const auto document = parse_json(found->second).value_or(nullptr);
+Result<std::optional<Hold>> parse_hold(std::string_view text) {
+  const auto document = parse_json(text).value_or(nullptr);
   const JsonView value(document);
   if (value["version"].integer() != hold_version) {
     return invalid("annotation {} is not a version {} hold record: restore it, or remove it and the cordon",
@@ -76,6 +73,14 @@ Result<std::optional<Hold>> Hold::of(const StringMap& annotations) {
   if (const auto standbys = value["standbys"])
     hold.standbys = {time_of(standbys["since"]), standbys["claims"].strings()};
   return hold;
+}
+
+}  // namespace
+
+Result<std::optional<Hold>> Hold::of(const StringMap& annotations) {
+  static Memo parsed(parse_hold);
+  const auto found = annotations.find(own::hold);
+  return found == annotations.end() ? std::nullopt : parsed(found->second);
 }
 
 std::optional<Instant> Hold::finished() const {

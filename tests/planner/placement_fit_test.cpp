@@ -170,8 +170,8 @@ TEST_F(FitCheck, TheAnswerDoesNotDependOnHowTheClusterCameToBe) {
   }
   const auto left = cluster.pods;
   left.for_each([&](const auto& each) { cluster.erase(cluster.pods, each->key()); });
-  const auto& [loads, by_labels, by_peer_rules] = cluster.pod_index();
-  EXPECT_EQ(loads.size() + by_labels.size() + by_peer_rules.size(), 0);
+  const auto& index = cluster.pod_index();
+  EXPECT_EQ(index.loads.size() + index.by_labels.size() + index.by_peer_rules.size(), 0);
 }
 
 }  // namespace

@@ -135,7 +135,8 @@ void StandInScheduler::mirror(const kube::Resource& resource, AnyStore& store) {
   catch_ups_.emplace_back([this, resource, &store, changed] {
     for (const std::string& key : std::exchange(*changed, {})) {
       const sim::Object object = world_.get(resource, key);
-      object ? cluster_.put(store, AnyStore::Object::from_json(object.view())) : cluster_.erase(store, key);
+      if (!object) cluster_.erase(store, key);
+      if (object) object.lend([&](JsonView whole) { cluster_.put(store, AnyStore::Object::from_json(whole)); });
     }
   });
 }
@@ -154,7 +155,7 @@ StandInScheduler::StandInScheduler(sim::World& world, NoRoom on_no_room)
 std::optional<std::string> StandInScheduler::place(const sim::Object& pod) {
   for (const auto& catch_up : catch_ups_) catch_up();
   const model::Pod pending = steered(world_, cluster_, *cluster_.pods.get(pod.key()));
-  auto node = placement::best_node(cluster_, pending);
+  auto node = placement::schedule(cluster_, pending, next_site_);
   if (!node) on_no_room_(pod, [&] { return placement::why_unschedulable(cluster_, pending); });
   return node;
 }

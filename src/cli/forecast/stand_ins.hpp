@@ -31,6 +31,7 @@ class StandInScheduler {
   sim::World& world_;
   NoRoom on_no_room_;
   planner::Cluster cluster_;
+  std::size_t next_site_ = 0;
   // Most changes are overtaken before the next pod is placed, so they are decoded only then.
   std::vector<std::function<void()>> catch_ups_;
   std::vector<sim::Subscription> subscriptions_;

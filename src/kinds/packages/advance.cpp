@@ -68,7 +68,7 @@ void start_stage(SkyhookPass& work, const Package& package, Stage stage) {
   const bool restarts_something =
       model::is_interrupt(stage) && order.interrupt.type != model::InterruptType::Noop;
   const bool first_disruption = work.progress.disruptive(package) && !work.pass.memory.read_since_cordon;
-  start_step(work, stage_step(order), !model::is_interrupt(stage), restarts_something || first_disruption);
+  start_step(work, [&] { return stage_step(order); }, !model::is_interrupt(stage), restarts_something || first_disruption);
 }
 
 // Returns whether any stage is under way.
@@ -180,7 +180,7 @@ void begin_stage(SkyhookPass& work, const Package& package, Stage stage) {
   const auto subject = fmt::format("package [{}:{}] from [{}:{}]", package.name, package.version,
                                    work.api.singular, work.skyhook.name);
   if (!std::exchange(work.progress.record.started, true)) {
-    work.tell_node("Apply", fmt::format("Applying {} stage [{}]", subject, model::name_of(stage)));
+    work.tell_of_routine("Apply", fmt::format("Applying {} stage [{}]", subject, model::name_of(stage)));
   }
   if (!model::is_interrupt(stage)) return;
   const auto known = work.stored_record.packages.find(package.key());
@@ -192,14 +192,16 @@ void begin_stage(SkyhookPass& work, const Package& package, Stage stage) {
   }
 }
 
-void start_step(SkyhookPass& work, const steps::StepSpec& spec, bool needs_config_map, bool reads_first) {
+void start_step(SkyhookPass& work, const std::function<steps::StepSpec()>& make, bool needs_config_map, bool reads_first) {
   if (auto metadata = needs_config_map ? render_node_config_map(work.pass.cluster, work.skyhook,
                                                                 work.pass.stored, work.rollout.packages_json)
                                        : std::nullopt) {
     work.pass.actions.emplace_back(std::move(*metadata));
     return;
   }
-  const auto old = work.runner.start(spec, reads_first);
+  // With no old step to wait for, the read comes next, and the pod need not be worked out twice.
+  if (reads_first && work.runner.all().empty() && !work.api.runs_jobs && !work.pass.freshly_read()) return;
+  const auto old = work.runner.start(make(), reads_first);
   if (!old.empty()) work.obstruction = fmt::format("its next pod waits for the old {} to go", old);
 }
 

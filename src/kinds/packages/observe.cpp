@@ -69,11 +69,6 @@ void notice_reboot(SkyhookPass& work) {
                  fmt::format("detected reboot, resetting node for [{}] to be reapplied", work.skyhook.name));
 }
 
-bool lacks_a_pod(SkyhookPass& work, const steps::Step& step) {
-  return step.job != nullptr && step.attempts.empty() && !step.job->to_suspend &&
-         work.pass.reached(step.job->started + status_lag);
-}
-
 void tend_job(SkyhookPass& work, const steps::Step& step) {
   if (step.is<steps::Failed>() && !step.job->recorded) work.runner.retire(step);
   // Its pod would wait for the node without limit, and keep the turn from whoever has come to repair it.
@@ -162,6 +157,11 @@ void follow(SkyhookPass& work, const steps::Step& step, const Package& package) 
 }
 
 }  // namespace
+
+bool lacks_a_pod(SkyhookPass& work, const steps::Step& step) {
+  return step.job != nullptr && step.attempts.empty() && !step.job->to_suspend &&
+         work.pass.reached(step.job->started + status_lag);
+}
 
 void discard(SkyhookPass& work, const steps::Step& step) {
   const auto& pod = *step.package;

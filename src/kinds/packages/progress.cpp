@@ -13,16 +13,11 @@ using model::State;
 
 namespace {
 
-// A pass looks entries up hundreds of times, so the key is not spelled out for it.
+// There are few, and most keys differ in length, so this is quicker than the map's own search.
 template <typename ByEntryKey>
 auto* find_for(ByEntryKey& items, const Package& package) {
-  const auto& [name, version] = std::tie(package.name, package.version);
-  auto item = items.lower_bound(name);
-  for (; item != items.end() && item->first.starts_with(name); ++item) {
-    const std::string_view rest = std::string_view(item->first).substr(name.size());
-    if (rest.starts_with(entry_key_separator) && rest.substr(1) == version) return &item->second;
-  }
-  return decltype(&item->second){};
+  const auto found = std::ranges::find(items, package.key(), &ByEntryKey::value_type::first);
+  return found == items.end() ? nullptr : &found->second;
 }
 
 }  // namespace
@@ -88,8 +83,9 @@ PackageFacts Progress::assumed_facts(const Package& package, const Entry& curren
 }
 
 const Entry* Progress::entry(const Package& package) const {
-  const auto* known = find_for(record.packages, package);
-  return known != nullptr && known->displaced ? nullptr : find_for(state, package);
+  const auto* found = find_for(state, package);
+  const auto* known = found == nullptr ? nullptr : find_for(record.packages, package);
+  return known != nullptr && known->displaced ? nullptr : found;
 }
 
 Entry* Progress::entry(const Package& package) {
@@ -108,7 +104,7 @@ PackageFacts& Progress::facts(const Package& package) {
 
 std::set<std::string> Progress::config_due(const Package& package) const {
   const auto& ran = facts(package).config;
-  const auto live = configs_->find(package.name);
+  const auto live = std::ranges::find(*configs_, package.name, &LiveConfigs::value_type::first);
   if (!ran || live == configs_->end() || *ran == live->second) return {};
   return differing_keys(*ran, live->second);
 }
@@ -134,8 +130,8 @@ bool Progress::complete() const {
 }
 
 std::optional<Stage> Progress::next_stage(const Package& package) const {
-  const auto* current = entry(package);
   if (skyhook_->uninstalls(package)) {
+    const auto* current = entry(package);
     if (current == nullptr) return present(package) ? std::optional(Stage::Uninstall) : std::nullopt;
     const bool interrupt_next =
         current->stage == Stage::UninstallInterrupt ||
@@ -165,8 +161,9 @@ std::optional<Stage> Progress::next_install_stage(const Package& package) const 
 
 bool Progress::runnable(const Package& package) const {
   const auto stage = next_stage(package);
+  if (!stage) return false;
   const auto* current = find_for(state, package);
-  if (!stage || (current != nullptr && current->needs_artifact())) return false;
+  if (current != nullptr && current->needs_artifact()) return false;
   const auto& all = skyhook_->spec.packages;
   if (*stage == Stage::UninstallInterrupt) return true;
   if (*stage == Stage::Uninstall) {

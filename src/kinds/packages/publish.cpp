@@ -203,7 +203,7 @@ NodeResult publish(SkyhookPass& work) {
   }
   if (is_complete) record.expects_reboot = false;
   if (finishes_now)
-    work.tell_node("State", fmt::format("{} [{}] complete.", work.api.kind, work.skyhook.name));
+    work.tell_of_routine("State", fmt::format("{} [{}] complete.", work.api.kind, work.skyhook.name));
   explain(work);
   if (work.stored_state) store_progress(work);
   store_drain(work);

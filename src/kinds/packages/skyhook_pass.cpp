@@ -206,4 +206,9 @@ void SkyhookPass::tell_node(std::string reason, std::string message) {
   pass.events.push_back({pass.subject(), false, std::move(reason), std::move(message), &api});
 }
 
+void SkyhookPass::tell_of_routine(std::string reason, std::string message) {
+  tell_node(std::move(reason), std::move(message));
+  pass.events.back().only_logged = runs_visits();
+}
+
 }  // namespace refit::packages

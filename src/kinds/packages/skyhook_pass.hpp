@@ -92,6 +92,8 @@ struct SkyhookPass {
 
   void note_stuck(const Package& package, steps::Trouble trouble);
   void tell_node(std::string reason, std::string message);
+  // With visits this is only logged: the node's conditions say as much, and an event is a write.
+  void tell_of_routine(std::string reason, std::string message);
 };
 
 [[nodiscard]] bool owns(const Skyhook& skyhook, const steps::Step& step);
@@ -99,6 +101,8 @@ struct SkyhookPass {
 // observe.cpp
 void observe(SkyhookPass& work);
 void judge(SkyhookPass& work, const steps::Step& step);
+// Its Job should have made one by now.
+[[nodiscard]] bool lacks_a_pod(SkyhookPass& work, const steps::Step& step);
 void discard(SkyhookPass& work, const steps::Step& step);
 
 // visits.cpp
@@ -111,7 +115,7 @@ bool order_visit(SkyhookPass& work, const Package* interrupter, bool may_start);
 // advance.cpp
 void advance(SkyhookPass& work);
 void begin_stage(SkyhookPass& work, const Package& package, Stage stage);
-void start_step(SkyhookPass& work, const steps::StepSpec& spec, bool needs_config_map, bool reads_first);
+void start_step(SkyhookPass& work, const std::function<steps::StepSpec()>& make, bool needs_config_map, bool reads_first);
 
 // hold_request.cpp
 [[nodiscard]] std::optional<gate::Intent> intent(const SkyhookPass& work);

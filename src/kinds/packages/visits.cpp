@@ -228,7 +228,7 @@ void tend_visit(SkyhookPass& work) {
   // What closed it may have taken a ConfigMap away, without which it cannot start, or start again.
   const bool cannot_start = visit.closed &&
                             (step.is<steps::Running>() || (step.is<steps::Failing>() && !work.halted())) &&
-                            work.runner.awaits_mount(step);
+                            (lacks_a_pod(work, step) || work.runner.awaits_mount(step));
   const bool is_at_work = !cannot_start && std::ranges::any_of(step.parts, [&](const steps::Step& part) {
     return is_open(visit, name_of(part)) && !part.queued && part.is<steps::Running>();
   });
@@ -272,11 +272,12 @@ bool order_visit(SkyhookPass& work, const Package* interrupter, bool may_start) 
     plan = plan_visit(work, interrupter);
     if (plan.empty()) return false;
   }
+  const auto before = work.progress.state;
   for (const auto& part : plan) {
     if (!begins_with_visit(plan, part) || model::is_interrupt(part.stage.stage)) continue;
     begin_stage(work, part.stage.package, part.stage.stage);
   }
-  plan = plan_visit(work, interrupter);  // What has begun goes first.
+  if (work.progress.state != before) plan = plan_visit(work, interrupter);  // What has begun goes first.
   if (!ordered) ordered = record_of(work, plan);
   if (ordered->held) work.gate.disturb(work.skyhook.holder_id());
   if (!may_start) return true;
@@ -287,7 +288,7 @@ bool order_visit(SkyhookPass& work, const Package* interrupter, bool may_start) 
   }
   const bool restarts_something =
       interrupter != nullptr && plan.front().stage.interrupt.type != model::InterruptType::Noop;
-  start_step(work, visit_step(ordered->id, plan), plan.size() > (interrupter != nullptr ? 1U : 0U),
+  start_step(work, [&] { return visit_step(ordered->id, plan); }, plan.size() > (interrupter != nullptr ? 1U : 0U),
              restarts_something || (ordered->held && !work.pass.memory.read_since_cordon));
   return true;
 }

@@ -50,6 +50,7 @@ struct Event {
   std::string reason;
   std::string message;
   const model::Api* source = &model::skyhook_api;  // Unless the subject's kind says.
+  bool only_logged = false;
 };
 
 // Only the version that was planned from is changed.

@@ -46,17 +46,6 @@ bool Board::selects(const model::PodTerm& term, const model::Pod& pod) const {
   return term.selector && term.selector->matches(pod.labels) && looks_in(term, pod.ns);
 }
 
-const Board::GroupsByValue& Board::by_value(const PodIndex::Groups& groups, const std::string& label) const {
-  const auto [index, is_new] = by_value_.try_emplace({&groups, label});
-  if (!is_new) return index->second;
-  for (const auto& [address, pods] : groups) {
-    const StringMap& labels = pods.front()->labels;
-    if (const auto found = labels.find(label); found != labels.end())
-      index->second[found->second].push_back(&pods);
-  }
-  return index->second;
-}
-
 // DeviceClasses are not watched. But a pod that got the resource through DRA has a claim for it, on a node
 // that does not offer it.
 bool Board::comes_from_dra(const std::string& resource) const {
@@ -83,14 +72,12 @@ void Board::each_selected(std::string_view ns, const model::Selector& selector,
     }
   };
   // Each pod of a StatefulSet or Job is a group of its own, so trying all groups is the last resort.
-  const auto equality = std::ranges::find_if(selector.requirements, [](const model::Requirement& each) {
-    return each.op == model::Requirement::Operator::In && each.values.size() == 1;
-  });
-  if (equality == selector.requirements.end()) {
+  const auto* equality = planner::equality_in(selector);
+  if (equality == nullptr) {
     for (const auto& [address, pods] : groups->second) visit_group(pods);
     return;
   }
-  const auto& index = by_value(groups->second, equality->key);
+  const auto& index = cluster_.pod_index().groups_with(ns, equality->key);
   if (const auto found = index.find(equality->values.front()); found != index.end()) {
     for (const auto* pods : found->second) visit_group(*pods);
   }
@@ -109,19 +96,12 @@ void Board::each_selected(const model::PodTerm& term, const PodVisitor& visit) c
 
 void Board::each_selecting(const model::Pod& pod, std::vector<model::PodTerm> model::PeerRules::* list,
                            const std::function<void(const model::PodTerm&, const Site&)>& visit) const {
-  const auto visit_group = [&](const Pods& owners) {
-    for (const auto& term : (*owners.front()->peer_rules).*list) {
-      if (!selects(term, pod)) continue;
-      for (const auto* owner : owners) {
-        if (const auto* where = site_of(*owner)) visit(term, *where);
-      }
+  cluster_.pod_index().each_likely_term(pod, [&](const PodIndex::OwnedTerm& each) {
+    if (each.list != list || !selects(*each.term, pod)) return;
+    for (const auto* owner : *each.owners) {
+      if (const auto* where = site_of(*owner)) visit(*each.term, *where);
     }
-  };
-  const auto& index = cluster_.pod_index().by_peer_rules;
-  for (const auto groups : {index.find(pod.ns), index.find("")}) {
-    if (groups == index.end()) continue;
-    for (const auto& [rules, owners] : groups->second) visit_group(owners);
-  }
+  });
 }
 
 void DomainSums::add(const Domains& domains, const Site& site, std::int64_t amount) {

@@ -51,9 +51,6 @@ class Board {
                       const std::function<void(const model::PodTerm&, const Site&)>& visit) const;
 
  private:
-  using GroupsByValue = std::unordered_map<std::string_view, std::vector<const Pods*>>;
-
-  [[nodiscard]] const GroupsByValue& by_value(const PodIndex::Groups& groups, const std::string& label) const;
   [[nodiscard]] bool looks_in(const model::PodTerm& term, const std::string& ns) const;
   Load& own_load(const Site& site);
 
@@ -62,8 +59,6 @@ class Board {
   std::vector<Site> sites_;
   std::map<std::size_t, Load> changed_loads_;
   std::unordered_map<const model::Pod*, const Site*> moved_;
-  // Filled as it is needed. Keeping it for all pods between boards would cost several MiB.
-  mutable std::map<std::pair<const PodIndex::Groups*, std::string>, GroupsByValue> by_value_;
   mutable planner::ByName<bool> from_dra_;  // Of the resources that were asked about.
 };
 

@@ -175,6 +175,18 @@ std::optional<std::string> best_node(const planner::Cluster& cluster, const Pod&
   return site != nullptr ? std::optional(site->node->name) : std::nullopt;
 }
 
+std::optional<std::string> schedule(const planner::Cluster& cluster, const Pod& pod, std::size_t& next_site) {
+  constexpr std::size_t scored_nodes = 100;
+  // A small sample would seldom have the few nodes that it prefers.
+  if (!pod.node_rules->preferred.empty()) return best_node(cluster, pod);
+  Board board(cluster, {});
+  lift_stored_copy(board, pod);
+  const auto sites = survivors(board, {&pod}, {.start = next_site, .size = scored_nodes});
+  if (sites.empty()) return std::nullopt;
+  next_site = sites.back()->index + 1;
+  return best_of(board, {&pod}, sites)->node->name;
+}
+
 std::string why_unschedulable(const planner::Cluster& cluster, const Pod& pod, const Unusable& unusable) {
   Board board(cluster, unusable);
   lift_stored_copy(board, pod);

@@ -49,11 +49,8 @@ void Runner::close(const Step& visit) {
   object_at(patch, {"metadata", "annotations"})[model::own::visit_closed] = "true";
   for (const auto* pod : visit.job != nullptr ? visit.attempts : planner::Pods{&visit}) {
     const bool closed = pod->command ? pod->command->closed : pod->package->closed;
-    if (closed || pod->finished() || pod->terminating) continue;
-    planner::PatchObject closing{"pods", *pod, patch};
-    // No record on the node tells of a pod of commands.
-    pod->command ? void(pass_.precautions.emplace_back(std::move(closing)))
-                 : act_on(*pod, std::move(closing));
+    if (!closed && !pod->finished() && !pod->terminating && acted_on_.insert(pod->uid).second)
+      pass_.precautions.emplace_back(planner::PatchObject{"pods", *pod, patch});
   }
 }
 

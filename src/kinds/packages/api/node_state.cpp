@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/text.hpp"
+#include "model/memo.hpp"
 
 namespace refit::packages {
 namespace {
@@ -83,7 +84,8 @@ Result<NodeState> parse_node_state(std::string_view text) {
 Result<NodeState> node_state_of(const StringMap& annotations, std::string_view key) {
   const auto found = annotations.find(key);
   if (found == annotations.end()) return NodeState{};
-  return parse_node_state(found->second);
+  static model::Memo parsed(parse_node_state);
+  return parsed(found->second);
 }
 
 json::object node_state_to_json(const NodeState& state) {

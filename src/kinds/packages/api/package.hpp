@@ -31,10 +31,11 @@ struct Package {
   std::string stage_timeout;
   bool uninstall_enabled = false;
   bool uninstall_apply = false;
+  std::string spelled_key = entry_key(name, version);  // A pass looks entries up hundreds of times.
 
   [[nodiscard]] static Package from_json(std::string_view name, JsonView package);
 
-  [[nodiscard]] std::string key() const { return entry_key(name, version); }
+  [[nodiscard]] const std::string& key() const { return spelled_key; }
   [[nodiscard]] std::string image_reference() const;
   // By the CPU request, since the four amounts are given together or not at all.
   [[nodiscard]] bool sets_resources() const;

@@ -6,6 +6,7 @@
 #include "model/meta.hpp"
 #include "model/names.hpp"
 #include "model/sparse.hpp"
+#include "model/memo.hpp"
 
 namespace refit::packages {
 namespace {
@@ -83,12 +84,8 @@ bool came_later(const Entry& left, const Entry& right) {
                        : version_less(left.version, right.version);
 }
 
-}  // namespace
-
-PackageRecord PackageRecord::of(const StringMap& annotations, std::string_view skyhook) {
-  const auto found = annotations.find(model::own::package_record(skyhook));
-  if (found == annotations.end()) return {};
-  const auto document = parse_json(found->second);
+PackageRecord parse_record(std::string_view text) {
+  const auto document = parse_json(text);
   if (!document) return {};
   const JsonView value(*document);
   PackageRecord record{.was_new = value["wasNew"].boolean(),
@@ -104,6 +101,14 @@ PackageRecord PackageRecord::of(const StringMap& annotations, std::string_view s
   for (const auto& [key, facts] : value["packages"].members())
     record.packages.emplace(key, facts_from_json(facts));
   return record;
+}
+
+}  // namespace
+
+PackageRecord PackageRecord::of(const StringMap& annotations, std::string_view skyhook) {
+  static model::Memo parsed(parse_record);
+  const auto found = annotations.find(model::own::package_record(skyhook));
+  return found == annotations.end() ? PackageRecord{} : parsed(found->second);
 }
 
 std::string PackageRecord::text() const {
