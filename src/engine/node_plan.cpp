@@ -74,7 +74,8 @@ bool make_patch(const model::Node& stored, planner::NodePass& pass, NodePlan& pl
 
 }  // namespace
 
-NodePlan plan_node(Manager& manager, const model::Node& node, const planner::NodeMemory& memory, bool afresh) {
+NodePlan plan_node(Manager& manager, const model::Node& node, const planner::NodeMemory& memory,
+                   bool afresh) {
   // Whatever else the pass decides is stored together with the move.
   std::optional<model::Node> moved;
   for (const auto& controller : manager.controllers) {

@@ -34,7 +34,7 @@ class Manager;
 
 // Every decision about one node: each kind of work says what it wants, the gate decides, and the work goes
 // on. The controllers and the gate's state keep what it finds out. Nothing is sent.
-[[nodiscard]] NodePlan plan_node(Manager& manager, const model::Node& node,
-                                 const planner::NodeMemory& memory, bool afresh = true);
+[[nodiscard]] NodePlan plan_node(Manager& manager, const model::Node& node, const planner::NodeMemory& memory,
+                                 bool afresh = true);
 
 }  // namespace refit::engine

@@ -1,9 +1,9 @@
 #include "model/hold.hpp"
 
+#include "model/memo.hpp"
 #include "model/meta.hpp"
 #include "model/names.hpp"
 #include "model/sparse.hpp"
-#include "model/memo.hpp"
 
 namespace refit::model {
 namespace {

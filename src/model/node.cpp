@@ -81,7 +81,8 @@ bool Node::differs_from(const Node& other) const {
 bool Node::differs_beyond_keys(const Node& other) const {
   const auto parts = [](const Node& node) {
     return std::tie(node.uid, node.deleting, node.unschedulable, node.readiness, node.boot_id,
-                    node.kubelet_version, node.taints, node.allocatable, node.ailments, node.operating_system, node.architecture);
+                    node.kubelet_version, node.taints, node.allocatable, node.ailments, node.operating_system,
+                    node.architecture);
   };
   return parts(*this) != parts(other);
 }

@@ -71,7 +71,7 @@ class ApiServer {
 
   // Any request but a watch.
   [[nodiscard]] kube::Response serve(const kube::Request& request, std::string_view client,
- Detail detail = Detail::Whole);
+                                     Detail detail = Detail::Whole);
   // Forgets history and unfinished lists, so that resuming either is answered with 410.
   void compact();
 

@@ -34,13 +34,13 @@ void show_change(VirtualClock& clock, const std::weak_ptr<DirectWatch>& weak, co
   const Route& route = weak.lock()->route;
   const bool is_there = route.selects(change.after);
   if (!is_there && !route.selects(change.before)) return;
-  clock.schedule(direct_latency,
-                 [weak, is_there, object = is_there ? change.after : change.before.at_version(change.version)] {
-                   if (const auto watch = weak.lock())
-                     object.lend([&](JsonView whole) {
-                       is_there ? watch->sink.changed(whole) : watch->sink.deleted(whole);
-                     });
-                 });
+  clock.schedule(
+      direct_latency,
+      [weak, is_there, object = is_there ? change.after : change.before.at_version(change.version)] {
+        if (const auto watch = weak.lock())
+          object.lend(
+              [&](JsonView whole) { is_there ? watch->sink.changed(whole) : watch->sink.deleted(whole); });
+      });
 }
 
 }  // namespace
@@ -48,20 +48,22 @@ void show_change(VirtualClock& clock, const std::weak_ptr<DirectWatch>& weak, co
 std::unique_ptr<kube::Call> DirectConnection::send(kube::Request request, kube::ResponseHandler done) {
   auto handler = std::make_shared<kube::ResponseHandler>(std::move(done));
   api_.clock().schedule(direct_latency, [this, weak = std::weak_ptr(handler), request = std::move(request)] {
-    api_.clock().schedule(direct_latency, [weak, response = api_.serve(request, client_, Detail::Brief)]() mutable {
-      if (const auto waiting = weak.lock()) (*waiting)(std::move(response));
-    });
+    api_.clock().schedule(direct_latency,
+                          [weak, response = api_.serve(request, client_, Detail::Brief)]() mutable {
+                            if (const auto waiting = weak.lock()) (*waiting)(std::move(response));
+                          });
   });
   return std::make_unique<Owner<kube::ResponseHandler>>(std::move(handler));
 }
 
-std::unique_ptr<kube::Call> DirectConnection::stream(kube::Request request,
-                                                     std::move_only_function<void(std::string_view)> /*on_data*/,
-                                                     kube::ResponseHandler done) {
+std::unique_ptr<kube::Call> DirectConnection::stream(
+    kube::Request request, std::move_only_function<void(std::string_view)> /*on_data*/,
+    kube::ResponseHandler done) {
   return send(std::move(request), std::move(done));
 }
 
-std::unique_ptr<kube::Call> DirectConnection::watch_directly(const kube::Query& query, kube::WatchSink& sink) {
+std::unique_ptr<kube::Call> DirectConnection::watch_directly(const kube::Query& query,
+                                                             kube::WatchSink& sink) {
   auto route = parse_route(api_.store(), query.path("watch=true"));
   if (!route) return nullptr;  // The usual watch knows what to make of a kind that is not there.
   auto watch = std::make_shared<DirectWatch>(DirectWatch{std::move(*route), sink});

@@ -128,7 +128,8 @@ std::string Object::brief_text() const {
   const JsonView finalizers = metadata()["finalizers"];
   return fmt::format(R"({{"metadata":{{"uid":{},"resourceVersion":"{}","finalizers":{},)"
                      R"("deletionGracePeriodSeconds":{}}}}})",
-                     to_text(metadata()["uid"].value()), version(), finalizers ? to_text(finalizers.value()) : "[]",
+                     to_text(metadata()["uid"].value()), version(),
+                     finalizers ? to_text(finalizers.value()) : "[]",
                      metadata()["deletionGracePeriodSeconds"].integer());
 }
 

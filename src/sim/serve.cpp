@@ -65,7 +65,8 @@ kube::Response ApiServer::serve(const kube::Request& request, std::string_view c
   return answer ? std::move(*answer) : answer.error().response();
 }
 
-Answer<kube::Response> ApiServer::dispatch(const kube::Request& request, std::string_view client, Detail detail) {
+Answer<kube::Response> ApiServer::dispatch(const kube::Request& request, std::string_view client,
+                                           Detail detail) {
   using kube::Method;
   const auto reply_with = [&](int code, const Answer<Object>& object) -> Answer<kube::Response> {
     if (!object) return std::unexpected(object.error());

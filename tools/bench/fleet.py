@@ -63,7 +63,9 @@ class Fleet(SimulatedCluster):
         ]
         for number, node in enumerate(self.nodes * of_replica_sets):
             owners.append((node, "ReplicaSet", f"service-{number // _REPLICAS}"))
-        in_parallel(lambda each: self.api.create("/api/v1/namespaces/default/pods", pod_manifest(*each)), owners)
+        in_parallel(
+            lambda each: self.api.create("/api/v1/namespaces/default/pods", pod_manifest(*each)), owners
+        )
         pending = f"{PODS}?limit=1&fieldSelector=status.phase%3DPending"
         wait_for("the pods to start", lambda: not self.api.items(pending), 1800, every=3)
 

@@ -35,9 +35,12 @@ class Simulation {
  public:
   Simulation(model::Settings settings, const Assumptions& assumptions)
       : settings_(std::move(settings)),
-        world_(
-            {.start = assumptions.now, .reschedule = 10s, .pod_report = 500ms, .visit_report = least_patience / 2, .reboot = assumptions.reboot},
-            sim::NewPods::AsSuccessors),
+        world_({.start = assumptions.now,
+                .reschedule = 10s,
+                .pod_report = 500ms,
+                .visit_report = least_patience / 2,
+                .reboot = assumptions.reboot},
+               sim::NewPods::AsSuccessors),
         scheduler_(world_, [this](const auto& pod, const auto& why) { recorder_->note_no_room(pod, why); }),
         forecast_{assumptions} {
     settings_.status_is_read = false;

@@ -15,7 +15,8 @@ struct Manifest {
 };
 
 // The objects in YAML or JSON files, with lists opened. A path may be a folder, or "-" for standard input.
-[[nodiscard]] Result<std::vector<Manifest>> read_manifests(const std::vector<std::string>& paths, Author author = Author::Person);
+[[nodiscard]] Result<std::vector<Manifest>> read_manifests(const std::vector<std::string>& paths,
+                                                           Author author = Author::Person);
 
 // The CustomResourceDefinitions of this release, as YAML.
 [[nodiscard]] std::string_view own_definitions();

@@ -105,7 +105,8 @@ void Recorder::on_pod(const sim::Change& change) {
   if (pod.labels().contains(model::own::operation)) return on_command(change);
   if (pod.labels().contains(model::own::pull)) return;
   if (model::api_with(pod.labels(), &model::Api::owner_name) != nullptr) return on_stages(change);
-  if (change.before.has_same("metadata", change.after) && change.before.has_same("spec", change.after)) return;
+  if (change.before.has_same("metadata", change.after) && change.before.has_same("spec", change.after))
+    return;
   if (pod.controller()["kind"].text() == "DaemonSet" && is_held_for_rollout(world_.node(pod.node_name())))
     return on_daemon_pod(change);
   if (PodMove* move = change.before.node_name().empty() ? move_that_made(pod) : nullptr)
@@ -127,7 +128,8 @@ void Recorder::on_stages(const sim::Change& change) {
   const auto before = decode(change.before);
   for (std::size_t place = 0; place < step->stages().size(); ++place) {
     const auto& stage = step->stages()[place];
-    if (!stage.label || stage.validates() || !stage.succeeded() || (before && before->stages()[place].succeeded()))
+    if (!stage.label || stage.validates() || !stage.succeeded() ||
+        (before && before->stages()[place].succeeded()))
       continue;
     const std::size_t index = open(node).index;
     if (is_new_work(node.name(), stage.label->text())) visits_[index].steps.push_back(*stage.label);

@@ -136,7 +136,8 @@ void StandInScheduler::mirror(const kube::Resource& resource, AnyStore& store) {
     for (const std::string& key : std::exchange(*changed, {})) {
       const sim::Object object = world_.get(resource, key);
       if (!object) cluster_.erase(store, key);
-      if (object) object.lend([&](JsonView whole) { cluster_.put(store, AnyStore::Object::from_json(whole)); });
+      if (object)
+        object.lend([&](JsonView whole) { cluster_.put(store, AnyStore::Object::from_json(whole)); });
     }
   });
 }

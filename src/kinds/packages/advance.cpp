@@ -68,7 +68,9 @@ void start_stage(SkyhookPass& work, const Package& package, Stage stage) {
   const bool restarts_something =
       model::is_interrupt(stage) && order.interrupt.type != model::InterruptType::Noop;
   const bool first_disruption = work.progress.disruptive(package) && !work.pass.memory.read_since_cordon;
-  start_step(work, [&] { return stage_step(order); }, !model::is_interrupt(stage), restarts_something || first_disruption);
+  start_step(
+      work, [&] { return stage_step(order); }, !model::is_interrupt(stage),
+      restarts_something || first_disruption);
 }
 
 // Returns whether any stage is under way.
@@ -192,7 +194,8 @@ void begin_stage(SkyhookPass& work, const Package& package, Stage stage) {
   }
 }
 
-void start_step(SkyhookPass& work, const std::function<steps::StepSpec()>& make, bool needs_config_map, bool reads_first) {
+void start_step(SkyhookPass& work, const std::function<steps::StepSpec()>& make, bool needs_config_map,
+                bool reads_first) {
   if (auto metadata = needs_config_map ? render_node_config_map(work.pass.cluster, work.skyhook,
                                                                 work.pass.stored, work.rollout.packages_json)
                                        : std::nullopt) {

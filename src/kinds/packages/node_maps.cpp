@@ -33,7 +33,8 @@ NodeMaps::NodeMaps(const Rollout& rollout, const Batches& batches, const model::
   const auto& rows = rollout.reports.rows();
   if (only_batch_) {
     for (const auto& member : batches.members) {
-      if (const auto row = rows.find(member.first); row != rows.end()) listed_.push_back({row->first, &row->second});
+      if (const auto row = rows.find(member.first); row != rows.end())
+        listed_.push_back({row->first, &row->second});
     }
   } else {
     for (const auto& [node, row] : rows) listed_.push_back({node, &row});
@@ -42,7 +43,9 @@ NodeMaps::NodeMaps(const Rollout& rollout, const Batches& batches, const model::
   while (cuts_ < most_cuts && bytes() > room) ++cuts_;
 }
 
-bool NodeMaps::is_one(std::string_view key) { return key == state_map || key == status_map || key == boot_id_map; }
+bool NodeMaps::is_one(std::string_view key) {
+  return key == state_map || key == status_map || key == boot_id_map;
+}
 
 void NodeMaps::add_changes(json::object& patch) const {
   std::map<const void*, json::value> states;
@@ -84,7 +87,8 @@ void NodeMaps::add_changes(json::object& patch, std::string_view map, const Want
     const auto old = stored[each.node];
     kept += old ? 1 : 0;
     if (old.value() == *value) continue;
-    changes[each.node] = old && value->is_object() ? make_merge_patch(old.object(), value->get_object()) : *value;
+    changes[each.node] =
+        old && value->is_object() ? make_merge_patch(old.object(), value->get_object()) : *value;
   }
   if (kept == 0 && changes.empty()) {
     if (stored) patch[map] = nullptr;
@@ -108,7 +112,9 @@ bool NodeMaps::has_status(const Listed& each) const {
   return (cuts_ < 2 || !each.row->report.done()) && (cuts_ < 4 || batches_.members.contains(each.node));
 }
 
-bool NodeMaps::has_boot_id(const Listed& each) const { return !each.row->report.boot_id.empty() && cuts_ < 5; }
+bool NodeMaps::has_boot_id(const Listed& each) const {
+  return !each.row->report.boot_id.empty() && cuts_ < 5;
+}
 
 std::size_t NodeMaps::bytes() const {
   constexpr std::size_t punctuation = 6;

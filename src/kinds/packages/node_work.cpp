@@ -9,7 +9,11 @@
 namespace refit::packages {
 
 NodeSkyhooks::NodeSkyhooks(const engine::NodeContext& context, Rollouts& rollouts, Resting& resting)
-    : pass_(context.pass), gate_(context.gate), runner_(context.runner), rollouts_(rollouts), resting_(resting.on(pass_.stored.name)) {
+    : pass_(context.pass),
+      gate_(context.gate),
+      runner_(context.runner),
+      rollouts_(rollouts),
+      resting_(resting.on(pass_.stored.name)) {
   auto_taint();
   if (context.afresh) resting_.clear();
   observe_all();
@@ -24,16 +28,12 @@ NodeSkyhooks::NodeSkyhooks(const engine::NodeContext& context, Rollouts& rollout
 void NodeSkyhooks::observe_all() {
   const Rollout* first_unfinished = nullptr;
   for (const auto* rollout : rollouts_.in_order()) {
+    // Behind a member of an interrupt group it has one, as it keeps the later members back.
+    const bool is_behind = first_unfinished != nullptr && first_unfinished->skyhook->interrupt_group.empty();
     const auto rest = resting_.find(rollout);
-    if (rest != resting_.end() && !has_business(*rollout)) {
-      auto& behind = rest->second;
-      if (behind == nullptr) continue;
-      if (first_unfinished != nullptr && first_unfinished->skyhook->interrupt_group.empty()) {
-        if (std::exchange(behind, first_unfinished) != first_unfinished)
-          rollouts_.at(rollout->skyhook->name).reports.set_behind(pass_.stored.name, behind->skyhook->name);
-        continue;
-      }
-    }
+    if (rest != resting_.end() && (is_behind || rest->second == Resting::Why::NoWork) &&
+        !has_business(*rollout))
+      continue;
     auto& work = works_.emplace_back(pass_, gate_, runner_, *rollout);
     observe(work);
     if (first_unfinished == nullptr && !lets_later_ones_pass(work)) first_unfinished = rollout;
@@ -55,7 +55,8 @@ bool NodeSkyhooks::may_rest(const SkyhookPass& work, const NodeResult& result) c
       work.admitted() || gate_.lists(work.skyhook.holder_id()) || work.progress.record.visit)
     return false;
   return !result.report || result.report->done() ||
-         (result.report->status == model::Status::Waiting && !work.behind.empty() && work.skyhook.interrupt_group.empty());
+         (result.report->status == model::Status::Waiting && !work.behind.empty() &&
+          work.skyhook.interrupt_group.empty());
 }
 
 void NodeSkyhooks::auto_taint() {
@@ -184,7 +185,8 @@ bool NodeSkyhooks::report(const model::Node& node, const engine::NodePlan& plan)
     auto& result = results_[index];
     resting_.erase(&work.rollout);
     if (is_quiet && may_rest(work, result))
-      resting_[&work.rollout] = result.report && !result.report->done() ? rollouts_.get(work.behind) : nullptr;
+      resting_[&work.rollout] =
+          result.report && !result.report->done() ? Resting::Why::Queued : Resting::Why::NoWork;
     auto& rollout = rollouts_.at(work.skyhook.name);
     if (!rollout.record(node, std::move(result))) continue;
     rollout.is_idle = false;

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "engine/controller.hpp"
-#include "kinds/packages/skyhook_pass.hpp"
 #include "kinds/packages/resting.hpp"
+#include "kinds/packages/skyhook_pass.hpp"
 
 namespace refit::packages {
 

@@ -22,9 +22,11 @@ bool NodeReports::update(const std::string& node, NodeReport report, const std::
   if (report.malformed) state = nullptr;
   const auto [known, is_new] = rows_.try_emplace(node);
   auto& [name, row] = *known;
-  const bool same_state = row.state == nullptr ? state == nullptr : state != nullptr && row.state->first == *state;
+  const bool same_state =
+      row.state == nullptr ? state == nullptr : state != nullptr && row.state->first == *state;
   if (!is_new && same_state && row.report == report) return false;
-  if (!report.applying.empty() && row.report.applying != report.applying) last_applied_ = {node, report.applying};
+  if (!report.applying.empty() && row.report.applying != report.applying)
+    last_applied_ = {node, report.applying};
   if (!is_new) count(name, row, -1);
   row = {std::move(report)};
   if (state != nullptr) {

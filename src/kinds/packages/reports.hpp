@@ -1,11 +1,11 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
-#include <array>
-#include <set>
 
 #include "engine/explanation.hpp"
 #include "planner/gate/ledger.hpp"
@@ -58,7 +58,7 @@ struct NodeReport {
   planner::Names under_way;   // Those of them that have begun.
   planner::Names failing;
 
-  std::string behind;  // The Skyhook that goes first here.
+  std::string behind;  // The Skyhook that goes first here. While it rests, one that did.
   std::string boot_id;
   std::string applying;  // "package:version" of a stage in progress.
   std::string trouble_reason;
@@ -105,7 +105,6 @@ class NodeReports {
   // `state` is the node's stored annotation, or null. Both return whether anything changed.
   bool update(const std::string& node, NodeReport report, const std::string* state);
   bool remove(const std::string& node);
-  void set_behind(const std::string& node, const std::string& skyhook) { rows_.at(node).report.behind = skyhook; }
 
   [[nodiscard]] const NodeReport* report(std::string_view node) const;
   [[nodiscard]] const planner::ByName<Row>& rows() const { return rows_; }

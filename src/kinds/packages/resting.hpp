@@ -8,8 +8,8 @@ namespace refit::packages {
 // was last found complete there, or queued behind another, and nothing that it looks at has changed since.
 class Resting {
  public:
-  // Each with the one that it is queued behind, or null. These are compared, and never followed.
-  using OnNode = std::map<const Rollout*, const Rollout*>;
+  enum class Why : std::uint8_t { NoWork, Queued };
+  using OnNode = std::map<const Rollout*, Why>;  // The keys are compared, and never followed.
 
   [[nodiscard]] OnNode& on(const std::string& node) { return by_node_[node]; }
 

@@ -46,7 +46,7 @@ struct Rollout {
   std::int64_t widest_batch = 0;
   // It has no node at work or to pick, and no report has changed since its last pass.
   bool is_idle = false;
-  planner::Names declined;           // Nodes on offer that have been considered and not picked.
+  planner::Names declined;  // Nodes on offer that have been considered and not picked.
 
   // Each returns whether the reports of other nodes may now be wrong.
   bool update(const planner::Cluster& cluster, const model::Node& node, const gate::Standing& standing);

@@ -115,7 +115,8 @@ bool order_visit(SkyhookPass& work, const Package* interrupter, bool may_start);
 // advance.cpp
 void advance(SkyhookPass& work);
 void begin_stage(SkyhookPass& work, const Package& package, Stage stage);
-void start_step(SkyhookPass& work, const std::function<steps::StepSpec()>& make, bool needs_config_map, bool reads_first);
+void start_step(SkyhookPass& work, const std::function<steps::StepSpec()>& make, bool needs_config_map,
+                bool reads_first);
 
 // hold_request.cpp
 [[nodiscard]] std::optional<gate::Intent> intent(const SkyhookPass& work);

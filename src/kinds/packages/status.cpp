@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "model/sparse.hpp"
 #include "kinds/packages/node_maps.hpp"
+#include "model/sparse.hpp"
 
 namespace refit::packages {
 namespace {

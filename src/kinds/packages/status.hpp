@@ -22,7 +22,8 @@ struct CompartmentFigures {
 [[nodiscard]] std::string package_list(const SkyhookSpec& spec);
 
 // The merge patch that brings the stored status up to date.
-[[nodiscard]] json::object status_changes(const gate::ReconcileInput& input, const Rollouts& all, const Rollout& rollout,
-                                          const BatchDecision& decision, const ConfigUpdates& config_updates);
+[[nodiscard]] json::object status_changes(const gate::ReconcileInput& input, const Rollouts& all,
+                                          const Rollout& rollout, const BatchDecision& decision,
+                                          const ConfigUpdates& config_updates);
 
 }  // namespace refit::packages

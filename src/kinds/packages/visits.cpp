@@ -288,8 +288,9 @@ bool order_visit(SkyhookPass& work, const Package* interrupter, bool may_start) 
   }
   const bool restarts_something =
       interrupter != nullptr && plan.front().stage.interrupt.type != model::InterruptType::Noop;
-  start_step(work, [&] { return visit_step(ordered->id, plan); }, plan.size() > (interrupter != nullptr ? 1U : 0U),
-             restarts_something || (ordered->held && !work.pass.memory.read_since_cordon));
+  start_step(
+      work, [&] { return visit_step(ordered->id, plan); }, plan.size() > (interrupter != nullptr ? 1U : 0U),
+      restarts_something || (ordered->held && !work.pass.memory.read_since_cordon));
   return true;
 }
 

@@ -58,7 +58,8 @@ const PodIndex::GroupsByValue& PodIndex::groups_with(std::string_view ns, const 
   if (!is_new) return index->second;
   for (const auto& [address, pods] : by_labels.find(ns)->second) {
     const StringMap& labels = pods.front()->labels;
-    if (const auto found = labels.find(label); found != labels.end()) index->second[found->second].push_back(&pods);
+    if (const auto found = labels.find(label); found != labels.end())
+      index->second[found->second].push_back(&pods);
   }
   return index->second;
 }
@@ -75,9 +76,11 @@ void PodIndex::count_labels(const model::Pod& pod, const Pods& group, int sign) 
   }
 }
 
-void PodIndex::each_likely_term(const model::Pod& pod, const std::function<void(const OwnedTerm&)>& visit) const {
+void PodIndex::each_likely_term(const model::Pod& pod,
+                                const std::function<void(const OwnedTerm&)>& visit) const {
   const auto visit_all = [&](const std::string& key) {
-    if (const auto found = terms_.find(key); found != terms_.end()) std::ranges::for_each(found->second, visit);
+    if (const auto found = terms_.find(key); found != terms_.end())
+      std::ranges::for_each(found->second, visit);
   };
   for (const auto ns : {std::string_view(pod.ns), std::string_view()}) {
     if (!by_peer_rules.contains(ns)) continue;
@@ -86,15 +89,19 @@ void PodIndex::each_likely_term(const model::Pod& pod, const std::function<void(
   }
 }
 
-void PodIndex::count_terms(const std::string& ns, const model::PeerRules& rules, const Pods& owners, int sign) {
+void PodIndex::count_terms(const std::string& ns, const model::PeerRules& rules, const Pods& owners,
+                           int sign) {
   using model::PeerRules;
   for (const RuleList list : {&PeerRules::affinity, &PeerRules::anti_affinity, &PeerRules::preferred}) {
     for (const auto& term : rules.*list) {
       const auto* equality = term.selector ? equality_in(*term.selector) : nullptr;
-      const auto key = equality != nullptr ? term_key(ns, equality->key, equality->values.front()) : term_key(ns);
+      const auto key =
+          equality != nullptr ? term_key(ns, equality->key, equality->values.front()) : term_key(ns);
       auto& terms = terms_[key];
       if (sign > 0) terms.push_back({list, &term, &owners});
-      if (sign < 0) std::erase_if(terms, [&](const OwnedTerm& each) { return each.term == &term && each.owners == &owners; });
+      if (sign < 0)
+        std::erase_if(terms,
+                      [&](const OwnedTerm& each) { return each.term == &term && each.owners == &owners; });
       if (terms.empty()) terms_.erase(key);
     }
   }
@@ -107,7 +114,8 @@ void PodIndex::count(const model::Pod& pod, int sign) {
     load.count(pod, sign);
     if (load.requested.pods == 0) loads.erase(*pod.node);
   }
-  count_in(by_labels, pod.ns, &*pod.labels, pod, sign, [&](const Pods& group) { count_labels(pod, group, sign); });
+  count_in(by_labels, pod.ns, &*pod.labels, pod, sign,
+           [&](const Pods& group) { count_labels(pod, group, sign); });
   if (sign < 0 && !by_labels.contains(pod.ns)) by_value_.erase(pod.ns);
 
   const auto& rules = *pod.peer_rules;
@@ -122,7 +130,8 @@ void PodIndex::count(const model::Pod& pod, int sign) {
   }
   if (!has_terms) return;
   const auto ns = looks_beyond ? "" : pod.ns;
-  count_in(by_peer_rules, ns, &rules, pod, sign, [&](const Pods& owners) { count_terms(ns, rules, owners, sign); });
+  count_in(by_peer_rules, ns, &rules, pod, sign,
+           [&](const Pods& owners) { count_terms(ns, rules, owners, sign); });
 }
 
 }  // namespace refit::planner

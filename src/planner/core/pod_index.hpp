@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
-#include <functional>
 
 #include "model/pod.hpp"
 #include "planner/core/store.hpp"
@@ -59,7 +59,8 @@ struct PodIndex {
 
   // By namespace and label. Only of labels that were asked for, as all of them would cost several MiB.
   mutable ByName<ByName<GroupsByValue>> by_value_;
-  Lookup<std::vector<OwnedTerm>> terms_;  // By the namespace of `by_peer_rules`, and a label that each requires.
+  Lookup<std::vector<OwnedTerm>>
+      terms_;  // By the namespace of `by_peer_rules`, and a label that each requires.
 };
 
 // A label that the selector requires to have one value. Null if there is none.

@@ -55,7 +55,8 @@ struct Fit {
 [[nodiscard]] std::optional<std::string> best_node(const planner::Cluster& cluster, const model::Pod& pod,
                                                    const Unusable& unusable = {});
 // The best of a sample, as the scheduler takes in a large cluster. Each search goes on where the last ended.
-[[nodiscard]] std::optional<std::string> schedule(const planner::Cluster& cluster, const model::Pod& pod, std::size_t& next_site);
+[[nodiscard]] std::optional<std::string> schedule(const planner::Cluster& cluster, const model::Pod& pod,
+                                                  std::size_t& next_site);
 // Why best_node() finds none, worded as for an unplaced pod.
 [[nodiscard]] std::string why_unschedulable(const planner::Cluster& cluster, const model::Pod& pod,
                                             const Unusable& unusable = {});

@@ -287,10 +287,12 @@ class Skyhooks final : public Work {
       // Its entries do not show a config change or an added interrupt that has yet to begin.
       const std::string status = annotation_of(node, "status_" + other.key());
       const auto says_incomplete = [&](JsonView each) {
-        return each["type"].text().ends_with("/" + other.key() + "/NotReady") && each["status"].text() == "True";
+        return each["type"].text().ends_with("/" + other.key() + "/NotReady") &&
+               each["status"].text() == "True";
       };
-      const bool has_work_here = !is_done_on(other, node) || status == "waiting" || status == "in_progress" ||
-                                 (status == "paused" && std::ranges::any_of(node["status"]["conditions"].array(), says_incomplete));
+      const bool has_work_here =
+          !is_done_on(other, node) || status == "waiting" || status == "in_progress" ||
+          (status == "paused" && std::ranges::any_of(node["status"]["conditions"].array(), says_incomplete));
       const bool is_awaited_everywhere = other["spec"]["sequencing"].text() == "all" && !other.ready();
       return Record(node).lists(other.uid()) ||
              (rank(other) < rank(skyhook) && (is_awaited_everywhere || has_work_here));

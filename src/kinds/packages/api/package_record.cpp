@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/version.hpp"
+#include "model/memo.hpp"
 #include "model/meta.hpp"
 #include "model/names.hpp"
 #include "model/sparse.hpp"
-#include "model/memo.hpp"
 
 namespace refit::packages {
 namespace {
