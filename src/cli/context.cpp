@@ -9,6 +9,8 @@
 namespace refit::cli {
 namespace {
 
+constexpr std::string_view erase_line = "\r\x1b[K";
+
 kube::ConnectionFlags connection_flags(const Invocation& given) {
   return {.kubeconfig = given.value("kubeconfig"),
           .context = given.value("context"),
@@ -35,6 +37,7 @@ Result<Cluster*> Context::cluster() {
   if (!cluster_) {
     kube::Transport* transport = TRY(backend_.connect(connection_flags(invocation_)));
     cluster_.emplace(backend_, *transport, [this](const kube::Request& request) {
+      show_progress(fmt::format("Asking the API server: request {}", ++requests_));
       if (!invocation_.has("verbose")) return;
       static constexpr std::array verbs{"GET", "POST", "PUT", "PATCH", "DELETE"};
       tell(trim(
@@ -44,9 +47,27 @@ Result<Cluster*> Context::cluster() {
   return &*cluster_;
 }
 
-void Context::write(std::string_view text) { terminal_.out << printable(text) << std::flush; }
+void Context::write(std::string_view text) { draw(printable(text)); }
 
-void Context::draw(std::string_view frame) { terminal_.out << frame << std::flush; }
+void Context::draw(std::string_view frame) {
+  end_progress();
+  terminal_.out << frame << std::flush;
+}
+
+void Context::show_progress(std::string_view line) {
+  const Instant now = backend_.clock().now();
+  if (!progress_due_ || now < *progress_due_) return;
+  progress_due_ = now + 200ms;
+  const auto screen = backend_.screen();
+  if (!screen) return;
+  shows_progress_ = true;
+  terminal_.out << erase_line << printable(line.substr(0, screen->columns - 1)) << std::flush;
+}
+
+void Context::end_progress() {
+  progress_due_.reset();
+  if (std::exchange(shows_progress_, false)) terminal_.out << erase_line << std::flush;
+}
 
 Result<std::optional<Duration>> Context::duration(std::string_view flag) const {
   if (!invocation_.has(flag)) return std::nullopt;
@@ -55,7 +76,10 @@ Result<std::optional<Duration>> Context::duration(std::string_view flag) const {
   return value;
 }
 
-void Context::tell(std::string_view line) { terminal_.err << printable(line) << '\n'; }
+void Context::tell(std::string_view line) {
+  if (std::exchange(shows_progress_, false)) terminal_.out << erase_line << std::flush;
+  terminal_.err << printable(line) << '\n';
+}
 
 bool Context::present(const json::value& result, bool empty, std::string_view if_empty) {
   if (prints_text()) {
@@ -63,7 +87,7 @@ bool Context::present(const json::value& result, bool empty, std::string_view if
     return !empty;
   }
   // These have escapes of their own, which printable() would spoil.
-  terminal_.out << (format_ == Format::Json ? render_json(result) : to_yaml(result));
+  draw(format_ == Format::Json ? render_json(result) : to_yaml(result));
   if (empty) tell(if_empty);
   return false;
 }

@@ -23,6 +23,8 @@ class Context {
  public:
   Context(const Invocation& invocation, Format format, Terminal terminal, Backend& backend)
       : invocation_(invocation), format_(format), terminal_(terminal), backend_(backend) {}
+  Context(const Context&) = delete;
+  ~Context() { end_progress(); }
 
   [[nodiscard]] const Invocation& given() const { return invocation_; }
   [[nodiscard]] const std::string& argument(std::size_t index) const {
@@ -50,6 +52,9 @@ class Context {
   void say(fmt::format_string<Args...> text, Args&&... args) {
     write(fmt::format(text, std::forward<Args>(args)...) + "\n");
   }
+  // On a terminal, for a command that has printed nothing in two seconds. Whatever is printed next replaces
+  // it.
+  void show_progress(std::string_view line);
   // One line on standard error.
   void tell(std::string_view line);
   void warn(std::string_view line) { tell(fmt::format("Warning: {}", line)); }
@@ -65,11 +70,16 @@ class Context {
   [[nodiscard]] Result<bool> go_ahead(std::string_view warning = {});
 
  private:
+  void end_progress();
+
   const Invocation& invocation_;
   Format format_;
   Terminal terminal_;
   Backend& backend_;
   std::optional<Cluster> cluster_;
+  std::size_t requests_ = 0;
+  std::optional<Instant> progress_due_ = backend_.clock().now() + 2s;  // Empty once something is printed.
+  bool shows_progress_ = false;
 };
 
 }  // namespace refit::cli

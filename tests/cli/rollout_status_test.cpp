@@ -83,6 +83,16 @@ TEST_F(FleetPlugin, RolloutStatusGivesTheTerminalBackOnCtrlC) {
   EXPECT_THAT(ran.out, HasSubstr(named("\x1b[?1049lSkyhook/demo: 0 of 3 nodes done, 3 working\n")));
 }
 
+TEST_F(FleetPlugin, ASlowCommandShowsProgressOnATerminalAndNowhereElse) {
+  const std::string quick = run("plan --at 2026-02-01T00:00:00Z").out;
+  link.set_latency(400ms);
+  EXPECT_EQ(run("plan --at 2026-02-01T00:00:00Z").out, quick);
+  terminal = Screen{80, 24, true};
+  const std::string slow = run("plan --at 2026-02-01T00:00:00Z").out;
+  EXPECT_THAT(slow, testing::StartsWith("\r\x1b[KAsking the API server"));
+  EXPECT_THAT(slow, testing::EndsWith("\r\x1b[K" + quick));
+}
+
 TEST(RolloutBoard, FitsEveryScreenAndNeverHidesAFailedNode) {
   std::mt19937 random(1);
   for (int round = 0; round < 200; ++round) {

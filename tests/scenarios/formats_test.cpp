@@ -199,5 +199,22 @@ TEST(Status, OfALargeFleetStaysUnderAMegabyteAndSaysWhatItLeftOut) {
       "node status --skyhook demo");
 }
 
+TEST(Status, OfARolloutInSmallBatchesDoesNotGrowWithTheFleetAndIsWholeAtTheEnd) {
+  Cluster cluster;
+  for (int i = 10; i < 70; ++i) cluster.nodes(fmt::format("n{}", i));
+  cluster.fail("aa-apply", "n12");
+  cluster.skyhook("packages: {aa: {}}, interruptionBudget: {count: 1}");
+  cluster.world.run_for(3min);
+  EXPECT_EQ(to_text(cluster.status()["nodeStatus"].value()), R"({"n12":"erroring"})");
+  EXPECT_EQ(cluster.status()["nodeState"].object().size(), 1);
+  EXPECT_EQ(cluster.status()["completeNodes"].text(), "2/60");
+  EXPECT_THAT(cluster.condition("StatusTruncated"), HasSubstr("list only the present one"));
+  cluster.mend_and_retry();
+  cluster.world.run_for(30min);
+  EXPECT_EQ(cluster.status()["completeNodes"].text(), "60/60");
+  EXPECT_EQ(cluster.status()["nodeState"].object().size(), 60);
+  EXPECT_EQ(cluster.condition("StatusTruncated"), "absent");
+}
+
 }  // namespace
 }  // namespace refit::scenarios

@@ -269,6 +269,34 @@ TEST_F(Visits, ManyPackagesTakeSeveralPods) {
   EXPECT_EQ(occurrences(story("a"), ":"), 52);
 }
 
+TEST_F(Visits, OnlyTheInterruptIsAnEventOfTheNode) {
+  rebooting();
+  settle();
+  EXPECT_THAT(events("Interrupt"), HasSubstr("Node/a"));
+  EXPECT_THAT(events("Apply") + events("State"), testing::Not(HasSubstr("Node/a")));
+}
+
+TEST_F(Visits, NodeWrightOnlyAClosedJobThatGetsNoPodIsNotWaitedFor) {
+  world.apply(
+      "{apiVersion: v1, kind: Namespace, metadata: {name: skyhook, labels: "
+      "{pod-security.kubernetes.io/enforce: baseline}}}");
+  skyhook("packages: {aa: {}}");
+  world.run_for(5s);
+  edit("packages: {aa: {version: 2.0.0}}");
+  world.run_for(100s);
+  EXPECT_THAT(condition("PackageFailed"), HasSubstr("a: package aa:2.0.0"));
+}
+
+TEST_F(Visits, ASkyhookThatHasLongBeenCompleteNoticesItsEntriesGo) {
+  skyhook("packages: {aa: {}}");
+  skyhook("packages: {bb: {}}", "later");
+  settle();
+  forget_stories();
+  annotate("a", state_key, std::nullopt);
+  settle();
+  EXPECT_EQ(story("a"), "aa:apply aa:config");
+}
+
 TEST_F(Visits, AnotherAgentGetsAPodForEachStage) {
   skyhook("packages: {aa: {agentImageOverride: 'example.com/agent:1'}, bb: {}}");
   settle();

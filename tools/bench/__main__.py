@@ -6,11 +6,12 @@ import dataclasses
 import re
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-from tools.bench import downtime, engine, idle, plan, report, rollout, snapshots, standby
+from tools.bench import downtime, engine, growth, idle, plan, report, rollout, snapshots, standby
 from tools.bench.contender import Contender, in_turn
-from tools.bench.fleet import fleet_of
+from tools.bench.fleet import Fleet, fleet_of
 from tools.common import REPOSITORY, Json, ToolError, run_main
 from tools.images import VERSION, pack_all
 from tools.sandbox.install import CRDS, NAMESPACE
@@ -109,6 +110,30 @@ def _snapshots(options: argparse.Namespace) -> None:
             print(f"{case.title}, {nodes} nodes", report.table(runs), sep="\n", flush=True)
 
 
+def _growth(options: argparse.Namespace) -> None:
+    refit, limit, few = _refit(options), options.limit, options.nodes
+    Measure = Callable[[Fleet, int], dict[str, float]]
+    cases: dict[str, tuple[Measure, tuple[int, ...]]] = {
+        "Skyhooks": (lambda fleet, size: growth.with_skyhooks(refit, fleet, size, limit), (30, 10, 1)),
+        "nodes, one at a time": (
+            lambda fleet, _: growth.one_node_at_a_time(refit, fleet, limit),
+            (10 * few, few),
+        ),
+        "nodes, run --all": (
+            lambda fleet, _: growth.run_on_all(refit, fleet, options.bin / "kubectl-refit"),
+            (10 * few, few),
+        ),
+    }
+    for title, (measure, sizes) in cases.items():
+        if options.only not in title:
+            continue
+        runs = collections.defaultdict(list)
+        for size in in_turn(sizes, options.runs):
+            with fleet_of(size if title.startswith("nodes") else few) as fleet:
+                runs[f"{size} {title}"].append(measure(fleet, size))
+        print(report.table(runs), flush=True)
+
+
 def _downtime(options: argparse.Namespace) -> None:
     runs = collections.defaultdict(list)
     others = _others(options)
@@ -173,6 +198,7 @@ _COMMANDS = (
     ("engine", _engine, engine, "--runs --nodes"),
     ("plan", _plan, plan, "--runs --nodes --pods --evicted-pods"),
     ("snapshots", _snapshots, snapshots, "--runs --only --other-plugin --other-name --other-runs"),
+    ("growth", _growth, growth, "--runs --limit --nodes --only"),
     ("downtime", _downtime, downtime, f"--runs --limit {_OTHER} --other-agent"),
     ("standby", _standby, standby, "--runs --real-nodes"),
 )

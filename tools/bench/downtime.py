@@ -1,4 +1,4 @@
-"""How long a real node is cordoned, and who it is waiting for."""
+"""How long work takes on a real node, how long that is cordoned, and who it is waiting for."""
 
 import contextlib
 import copy
@@ -16,6 +16,7 @@ from tools.sandbox.real.cluster import RealCluster
 # Not the control plane, whose reboot would stop the clock's source.
 _NODE = "node2"
 _ON_NODE = {"matchLabels": {"kubernetes.io/hostname": _NODE}}
+_SCRIPTS = "refit.local/examples/scripts"
 _RESTART = {"type": "service", "services": ["systemd-journald"]}
 
 Figures = dict[str, float]
@@ -115,6 +116,56 @@ def _example(name: str, example: str, **fields: object) -> Json:
     return skyhook(name, {example: package}, nodeSelectors=_ON_NODE)
 
 
+def _time_bare_pod(cluster: RealCluster) -> float:
+    """From its creation until it has ended."""
+    pods = "/api/v1/namespaces/default/pods"
+    container = {"name": "main", "image": f"{_SCRIPTS}:1.0.0", "command": ["/bin/sh", "-c", ":"]}
+    spec = {"nodeName": _NODE, "restartPolicy": "Never", "containers": [container]}
+    start = time.monotonic()
+    pod = f"{pods}/{cluster.api.create(pods, {'metadata': {'generateName': 'bare-'}, 'spec': spec})['metadata']['name']}"
+    wait_for("a bare pod to end", lambda: cluster.api.get(pod)["status"]["phase"] == "Succeeded")
+    seconds = time.monotonic() - start
+    cluster.api.delete(pod)
+    return seconds
+
+
+def _time_chain(cluster: RealCluster, name: str, limit: float) -> float:
+    """Five packages that do nothing, each after the one before."""
+    packages: Json = {}
+    for letter in "abcde":
+        after = dict.fromkeys(list(packages)[-1:], "1.0.0")
+        packages[f"link-{letter}"] = {
+            "image": _SCRIPTS,
+            "version": "1.0.0",
+            "dependsOn": after,
+            "configMap": {"config.sh": ":"},
+        }
+    label = f"skyhook.nvidia.com/status_{name}"
+    start = time.monotonic()
+    cluster.api.create(SKYHOOKS, skyhook(name, packages, nodeSelectors=_ON_NODE))
+    wait_for(
+        "the chain to complete",
+        lambda: cluster.api.get(f"{NODES}/{_NODE}")["metadata"]["labels"].get(label) == "complete",
+        limit,
+    )
+    return time.monotonic() - start
+
+
+def _time_bare_reboot(cluster: RealCluster, limit: float) -> float:
+    """From the request until the node is Ready in its new boot."""
+
+    def ready_boot() -> str:
+        status = cluster.api.get(f"{NODES}/{_NODE}")["status"]
+        is_ready = any(each["type"] == "Ready" and each["status"] == "True" for each in status["conditions"])
+        return str(status["nodeInfo"]["bootID"]) if is_ready else ""
+
+    before, start = wait_for(f"{_NODE} to be Ready", ready_boot), time.monotonic()
+    with contextlib.suppress(ToolError):  # The reboot may take the command with it.
+        cluster.on_node(_NODE, "systemctl", "reboot")
+    wait_for(f"{_NODE} to be back", lambda: ready_boot() not in ("", before), limit)
+    return time.monotonic() - start
+
+
 def measure(contender: Contender, cluster: RealCluster, serial: int, limit: float) -> Figures:
     """A host remembers what it has run, so each call needs another `serial`."""
     reboot = _example(
@@ -136,9 +187,12 @@ def measure(contender: Contender, cluster: RealCluster, serial: int, limit: floa
     with running(contender, cluster, cluster.kubeconfig):
         _time_change(cluster, installed, limit)
         cases = {"One line": _time_change(cluster, changed, limit)}
+        cases["A bare pod"] = {"time (s)": _time_bare_pod(cluster)}
+        cases["Five chained packages"] = {"time (s)": _time_chain(cluster, f"chain{serial}", limit)}
         reboots = cluster.reboots(_NODE)
         cases["Reboot"] = _time_change(cluster, reboot, limit)
         if (count := cluster.reboots(_NODE) - reboots) != 1:
             raise ToolError(f"{_NODE} rebooted {count} times, not once")
     remove_skyhooks(cluster.api)
+    cases["A bare reboot"] = {"time (s)": _time_bare_reboot(cluster, limit)}
     return {f"{case}: {name}": value for case, figures in cases.items() for name, value in figures.items()}

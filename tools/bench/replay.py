@@ -1,5 +1,5 @@
-"""The limit for a rollout. It stands in for an operator, decides nothing, and only makes the 36 writes a node
-that the benchmark's rollout needs with a pod for each stage, in the same batches."""
+"""The limit for a rollout. It stands in for an operator, decides nothing, and only makes the 15 writes a node
+that the benchmark's rollout needs, in the same batches."""
 
 import base64
 import itertools
@@ -17,36 +17,36 @@ from tools.sandbox.api import MERGE_PATCH, NODES, SKYHOOKS, Api, Watch
 from tools.sandbox.install import NAMESPACE
 
 _HOME = f"/api/v1/namespaces/{NAMESPACE}"
-# The steps that run side by side, in their order.
-_WAVES = (
-    ("pull",),
-    ("base-apply",),
-    ("base-config",),
-    ("tuning-apply", "driver-apply"),
-    ("tuning-config", "driver-config"),
-    ("interrupt",),
-    ("driver-post-interrupt",),
+# The containers of each visit. All but the first are under the cordon.
+_VISITS = (
+    ("init", "apply", "config", "init", "validate", "init", "validate"),
+    ("init", "apply", "config", "init", "apply", "config"),
+    ("interrupt", "init", "post-interrupt"),
 )
-_FIRST_UNDER_CORDON = 3
 _REBOOT = base64.b64encode(b'{"type": "node_restart"}').decode()
 
 
-def _pod(step: str, node: str) -> Json:
-    reboots = step == "interrupt"
-    container = {
+def _container(number: int, task: str) -> Json:
+    part = {"task": task, "interrupt": _REBOOT} if task == "interrupt" else {"task": task}
+    return {
+        "name": f"{task}-{number}",
         "image": "example.test/agent:1.0.0",
-        "args": [step, "/root", "/var/lib/skyhook/" + "x" * 60, *([_REBOOT] if reboots else [])],
+        "args": ["-c", ":"]
+        if task == "init"
+        else ["visit", "/root", "/var/lib/" + "x" * 70, json.dumps(part)],
         "securityContext": {"privileged": True},
         "env": [{"name": f"SKYHOOK_{key}", "value": "x" * 40} for key in ("RESOURCE_ID", *"ABCDEF")],
         "volumeMounts": [{"name": "root", "mountPath": "/root"}, {"name": "meta", "mountPath": "/meta"}],
     }
+
+
+def _pod(name: str, tasks: tuple[str, ...], node: str) -> Json:
     return {
-        "metadata": {"name": f"{step}-{node}", "labels": {"skyhook.nvidia.com/name": NAME}},
+        "metadata": {"name": name, "labels": {"skyhook.nvidia.com/name": NAME}},
         "spec": {
             "nodeName": node,
             "restartPolicy": "OnFailure",
-            "initContainers": [{"name": name, **container} for name in ("a" if reboots else "abc")],
-            "containers": [{"name": "pause", "image": "example.test/pause:1"}],
+            "containers": [_container(*each) for each in enumerate(tasks)],
             "volumes": [
                 {"name": "root", "hostPath": {"path": "/"}},
                 {"name": "meta", "configMap": {"name": node}},
@@ -73,7 +73,7 @@ class Replay:
         self._write("PATCH", f"{SKYHOOKS}/{NAME}/status", {"status": {"status": "complete"}})
 
     def _on_pod(self, _: str, pod: Json) -> None:
-        if pod["status"].get("phase") == "Running":
+        if pod["status"].get("phase") == "Succeeded":
             self._finished[pod["metadata"]["name"]].set()
 
     def _write(self, method: str, path: str, body: Json) -> None:
@@ -87,24 +87,18 @@ class Replay:
 
     def _roll(self, node: str) -> None:
         self._write("POST", f"{_HOME}/configmaps", {"metadata": {"name": node}, "data": {"a": "x" * 1000}})
-        for _ in range(3):
-            event = {
-                "metadata": {"generateName": f"{node}-"},
-                "involvedObject": {"kind": "Node", "name": node},
-            }
-            self._write("POST", "/api/v1/namespaces/default/events", event)
+        event = {"metadata": {"generateName": f"{node}-"}, "involvedObject": {"kind": "Node", "name": node}}
+        self._write("POST", "/api/v1/namespaces/default/events", event)
+        self._record(node, "waiting")
+        for number, tasks in enumerate(_VISITS):
+            name = f"visit{number}-{node}"
+            if number == 1:
+                self._record(node, unschedulable=True)
             self._record(node)
-        for wave, steps in enumerate(_WAVES):
-            if wave == _FIRST_UNDER_CORDON:
-                self._write("POST", f"{_HOME}/pods?dryRun=All", _pod(steps[0], node))
-            self._record(node, unschedulable=wave >= _FIRST_UNDER_CORDON)
-            for step in steps:
-                self._finished[f"{step}-{node}"] = threading.Event()
-                self._write("POST", f"{_HOME}/pods", _pod(step, node))
-            for step in steps:
-                self._finished[f"{step}-{node}"].wait()
-                self._write("DELETE", f"{_HOME}/pods/{step}-{node}", {"gracePeriodSeconds": 0})
-        self._record(node)
+            self._finished[name] = threading.Event()
+            self._write("POST", f"{_HOME}/pods", _pod(name, tasks, node))
+            self._finished[name].wait()
+            self._write("DELETE", f"{_HOME}/pods/{name}", {"gracePeriodSeconds": 0})
         self._record(node)
         self._record(node, "complete", unschedulable=False)
 

@@ -32,7 +32,8 @@ Result<> run_plan(Context& context) {
   const auto manifests = TRY(read_manifests(context.given().values("filename")));
   const auto snapshots = context.given().values("snapshot");
   ClusterCopy copy = TRY(snapshots.empty() ? copy_live_cluster(context) : copy_snapshot(context, snapshots));
-  const Forecast forecast = TRY(make_forecast(std::move(copy), manifests, assumptions));
+  const Forecast forecast = TRY(make_forecast(std::move(copy), manifests, assumptions,
+                                              std::bind_front(&Context::show_progress, &context)));
 
   if (context.present(forecast_to_json(forecast), false, "")) {
     context.write(render_forecast(forecast, context.format() == Format::Wide));

@@ -143,7 +143,7 @@ Result<ClusterCopy> copy_snapshot(Context& context, const std::vector<std::strin
     present.emplace(kind->name);
   }
   if (!present.contains("Node")) {
-    return invalid("{} has no Node; a snapshot is the output of kubectl get nodes,pods,... -A -o yaml",
+    return invalid("{} has no Node; a snapshot is the output of kubectl get nodes,pods,... -A -o json",
                    join(paths, ", "));
   }
   if (!unread.empty())

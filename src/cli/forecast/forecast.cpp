@@ -29,12 +29,14 @@ constexpr int most_idle_openings = 400;
 // than weeks of watches and of refused evictions make.
 constexpr std::size_t most_idle_events = 1'000'000;
 constexpr std::size_t most_idle_events_per_node = 5'000;
+constexpr std::size_t events_between_reports = 1'000;
 
 // One run of the engine on a copy of a cluster.
 class Simulation {
  public:
-  Simulation(model::Settings settings, const Assumptions& assumptions)
+  Simulation(model::Settings settings, const Assumptions& assumptions, OnProgress on_progress)
       : settings_(std::move(settings)),
+        on_progress_(std::move(on_progress)),
         world_({.start = assumptions.now,
                 .reschedule = 10s,
                 .pod_report = 500ms,
@@ -126,6 +128,9 @@ class Simulation {
     for (Instant last = recorder_->last_progress(); !exhausted() && world_.clock().step(end);
          ++idle_events_) {
       if (std::exchange(last, recorder_->last_progress()) != recorder_->last_progress()) idle_events_ = 0;
+      if (++events_ % events_between_reports == 0 && on_progress_)
+        on_progress_(fmt::format("Planning: {} of {} nodes begun, at {}", recorder_->nodes_begun(),
+                                 forecast_.nodes, render_minute(world_.now())));
     }
   }
 
@@ -180,6 +185,7 @@ class Simulation {
   }
 
   model::Settings settings_;
+  OnProgress on_progress_;
   sim::World world_;
   sim::DirectConnection engine_link_{world_.api(), std::string(engine_client)};
   sim::DirectConnection inspector_link_{world_.api(), "inspector"};
@@ -187,17 +193,19 @@ class Simulation {
   std::optional<Recorder> recorder_;
   std::optional<engine::Engine> engine_;
   Forecast forecast_;
+  std::size_t events_ = 0;
   std::size_t idle_events_ = 0;
 };
 
 }  // namespace
 
 Result<Forecast> make_forecast(ClusterCopy copy, const std::vector<Manifest>& manifests,
-                               const Assumptions& assumptions) {
+                               const Assumptions& assumptions, const OnProgress& on_progress) {
   if (const Duration gap = assumptions.now - assumptions.copied_at; gap > 0s) {
     for (json::value& object : copy.objects) postpone_history(object.get_object(), gap);
   }
-  return Simulation(std::move(copy.settings), assumptions).run(std::move(copy.objects), manifests);
+  return Simulation(std::move(copy.settings), assumptions, on_progress)
+      .run(std::move(copy.objects), manifests);
 }
 
 }  // namespace refit::cli

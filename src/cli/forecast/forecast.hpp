@@ -57,9 +57,13 @@ struct Forecast {
   std::vector<std::string> warnings;
 };
 
+// Hears how far the plan has come, as a line for a terminal.
+using OnProgress = std::function<void(std::string_view)>;
+
 // Runs the operator's engine on the copy, in simulated time, until nothing more can happen. Every step
 // succeeds.
 [[nodiscard]] Result<Forecast> make_forecast(ClusterCopy copy, const std::vector<Manifest>& manifests,
-                                             const Assumptions& assumptions);
+                                             const Assumptions& assumptions,
+                                             const OnProgress& on_progress = {});
 
 }  // namespace refit::cli

@@ -21,6 +21,7 @@ from dataclasses import dataclass
 from tools.common import Json
 from tools.sandbox.simulated.nodes import condition, timestamp
 
+_COMMAND_RESULT = json.dumps({"outcome": "Succeeded", "exitCode": 0, "output": "simulated\n"})
 _OUT_OF_TIME = "it ran out of time: mend the package, or raise its stageTimeout"
 
 
@@ -109,6 +110,9 @@ class PodLife:
             if container in self._init:
                 if not (yield from self._run(container, status)):
                     return
+            elif container["name"] == "command":
+                status["state"] = _terminated(0, "Completed", _COMMAND_RESULT)
+                self._ends = True
             elif self._ends:
                 status["state"] = _terminated(0, "Completed")
             else:
