@@ -59,7 +59,7 @@ void Context::show_progress(std::string_view line) {
   if (!progress_due_ || now < *progress_due_) return;
   progress_due_ = now + 200ms;
   const auto screen = backend_.screen();
-  if (!screen) return;
+  if (!screen || !prints_text()) return;
   shows_progress_ = true;
   terminal_.out << erase_line << printable(line.substr(0, screen->columns - 1)) << std::flush;
 }
