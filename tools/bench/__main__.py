@@ -101,7 +101,7 @@ def _snapshots(options: argparse.Namespace) -> None:
         plugins[options.other_name] = options.other_plugin
     for case in snapshots.CASES:
         for nodes in case.sizes if options.only in case.title else ():
-            runs = collections.defaultdict(list)
+            runs: dict[str, list[dict[str, float]]] = collections.defaultdict(list)
             with tempfile.TemporaryDirectory(prefix="refit-bench-") as scratch:
                 arguments = snapshots.arguments(case, nodes, Path(scratch))
                 for name in in_turn(list(plugins), options.runs):

@@ -122,8 +122,9 @@ def _time_bare_pod(cluster: RealCluster) -> float:
     container = {"name": "main", "image": f"{_SCRIPTS}:1.0.0", "command": ["/bin/sh", "-c", ":"]}
     spec = {"nodeName": _NODE, "restartPolicy": "Never", "containers": [container]}
     start = time.monotonic()
-    pod = f"{pods}/{cluster.api.create(pods, {'metadata': {'generateName': 'bare-'}, 'spec': spec})['metadata']['name']}"
-    wait_for("a bare pod to end", lambda: cluster.api.get(pod)["status"]["phase"] == "Succeeded")
+    made = cluster.api.create(pods, {"metadata": {"generateName": "bare-"}, "spec": spec})
+    pod = f"{pods}/{made['metadata']['name']}"
+    wait_for("a bare pod to end", lambda: bool(cluster.api.get(pod)["status"]["phase"] == "Succeeded"))
     seconds = time.monotonic() - start
     cluster.api.delete(pod)
     return seconds
@@ -145,7 +146,7 @@ def _time_chain(cluster: RealCluster, name: str, limit: float) -> float:
     cluster.api.create(SKYHOOKS, skyhook(name, packages, nodeSelectors=_ON_NODE))
     wait_for(
         "the chain to complete",
-        lambda: cluster.api.get(f"{NODES}/{_NODE}")["metadata"]["labels"].get(label) == "complete",
+        lambda: bool(cluster.api.get(f"{NODES}/{_NODE}")["metadata"]["labels"].get(label) == "complete"),
         limit,
     )
     return time.monotonic() - start

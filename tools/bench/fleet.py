@@ -53,6 +53,7 @@ class Fleet(SimulatedCluster):
         self.write_kubeconfig(self.operator_kubeconfig, token.strip())
         self.kubelets = Kubelets(self.api)
         self.kubelets.reboot_seconds = 0
+        self.kubelets.answers_commands = True
         self._teardown.callback(self.kubelets.close)
         self.add_nodes(self.nodes)
 

@@ -51,7 +51,7 @@ CASES = (
 
 
 def _rules(workload: int) -> Json:
-    peers = {"labelSelector": {"matchLabels": {"app": f"service-{workload}"}}}
+    peers: Json = {"labelSelector": {"matchLabels": {"app": f"service-{workload}"}}}
     if workload % 2:
         spread = {**peers, "topologyKey": _ZONE, "maxSkew": 2, "whenUnsatisfiable": "DoNotSchedule"}
         return {"topologySpreadConstraints": [spread]}

@@ -48,7 +48,8 @@ void NodeReports::count(const std::string& node, const Row& row, int sign) {
   const auto& report = row.report;
   if (row.state != nullptr) {
     const auto group = states_.find(row.state->first);
-    if ((group->second.nodes += sign) == 0) states_.erase(group);
+    group->second.nodes += sign;
+    if (group->second.nodes == 0) states_.erase(group);
   }
   set_membership(by_status_.at(static_cast<std::size_t>(report.status)), std::string_view(node), sign > 0);
   notable_.erase(node);

@@ -28,6 +28,7 @@ class Kubelets:
     def __init__(self, api: Api) -> None:
         # How long a rebooting node is not Ready, and how long a deleted pod takes to stop.
         self.reboot_seconds = 0.5
+        self.answers_commands = False  # Otherwise an Operation's command runs for ever.
         self.shutdown_seconds = 0.0
         # While this is false, the pods of DaemonSets keep the status that they had before a reboot.
         self.restarts_daemons = True
@@ -97,7 +98,7 @@ class Kubelets:
         node = pod["spec"]["nodeName"]
         while self._awaits_a_disk(pod):
             yield 0.1
-        for step in PodLife(pod):
+        for step in PodLife(pod, self.answers_commands):
             match step:
                 case Report(status):
                     change = {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status}

@@ -78,7 +78,8 @@ def is_owned_by(kind: str, pod: Json) -> bool:
 class PodLife:
     """Iterate over it for the pod's steps."""
 
-    def __init__(self, pod: Json) -> None:
+    def __init__(self, pod: Json, answers_commands: bool = False) -> None:
+        self._answers_commands = answers_commands
         self._ends = is_owned_by("Job", pod)
         self._retries = pod["spec"].get("restartPolicy") != "Never"
         self._seconds_left = float(pod["spec"].get("activeDeadlineSeconds", "inf"))
@@ -110,7 +111,7 @@ class PodLife:
             if container in self._init:
                 if not (yield from self._run(container, status)):
                     return
-            elif container["name"] == "command":
+            elif self._answers_commands and container["name"] == "command":
                 status["state"] = _terminated(0, "Completed", _COMMAND_RESULT)
                 self._ends = True
             elif self._ends:
