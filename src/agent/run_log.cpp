@@ -26,15 +26,21 @@ Result<> prune_logs(const Path& stem, const Path& newest) {
   return {};
 }
 
+// A name has whole seconds, and one script can run several times in one. So a name may be a little ahead of
+// the clock, and comes after all others that are.
 Result<std::pair<Descriptor, Path>> create_dated_log(const Path& stem) {
+  constexpr int most_seconds_ahead = 60;
   TRY(make_directories(stem.parent_path()));
-  while (true) {
-    const absl::Time now = absl::Now();
-    const Path path = stem.string() + absl::FormatTime("-%Y-%m-%d-%H%M%S.log", now, absl::UTCTimeZone());
-    auto file = open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    if (file) return std::pair(std::move(*file), path);
+  const auto path_at = [&stem, now = absl::Now()](int ahead) -> Path {
+    return stem.string() +
+           absl::FormatTime("-%Y-%m-%d-%H%M%S.log", now + absl::Seconds(ahead), absl::UTCTimeZone());
+  };
+  int ahead = most_seconds_ahead;
+  while (ahead > 0 && !TRY(is_present(path_at(ahead - 1)))) --ahead;
+  for (;; ++ahead) {
+    auto file = open_file(path_at(ahead), O_WRONLY | O_CREAT | O_EXCL, 0600);
+    if (file) return std::pair(std::move(*file), path_at(ahead));
     if (file.error().kind != ErrorKind::Conflict) return std::unexpected(file.error());
-    absl::SleepFor(absl::FromUnixSeconds(absl::ToUnixSeconds(now) + 1) - now);
   }
 }
 

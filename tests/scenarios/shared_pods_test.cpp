@@ -243,5 +243,19 @@ TEST_F(SharedPods, AContainerThatCannotStartGetsAPodOfItsOwn) {
   EXPECT_EQ(pods + " " + results(), "[1 2 3][2 3] 1/1 Succeeded, 2/1 Succeeded, 3/1 Succeeded");
 }
 
+class RebootingOperation : public OperationScenario {};
+
+TEST_F(RebootingOperation, IsNamedByASkyhookThatWaitsForIt) {
+  nodes("a");
+  world.behave([](const sim::Launch& launch, sim::Fate& fate) {
+    if (sim::CommandAgent::request_of(launch)) fate.duration.reset();
+  });
+  custom(group("g", "reboot", "disruption: Cordon"));
+  world.run_for(1min);
+  skyhook("packages: {aa: {}}");
+  world.run_for(1min);
+  EXPECT_THAT(condition("Blocked"), HasSubstr("an Operation reboots the node"));
+}
+
 }  // namespace
 }  // namespace refit::scenarios

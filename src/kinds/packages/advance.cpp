@@ -235,6 +235,8 @@ void advance(SkyhookPass& work) {
   if (!work.admitted() || !work.can_start() || !work.skyhook.has_finalizer()) return;
   if (work.visit != nullptr) return;
   drop_overtaken_jobs(work);
+  if (work.command_reboots() && work.current_steps.empty() && !work.answer.wait)
+    work.obstruction = "its stages wait for the pod in which an Operation reboots the node";
   const bool stages_under_way =
       work.runs_visits() ? order_visit(work, nullptr, work.owned_steps.empty() && !work.command_reboots())
                          : advance_stages(work);
