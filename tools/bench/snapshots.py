@@ -6,6 +6,7 @@ import subprocess
 import time
 import uuid
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,12 +82,22 @@ def _objects(node_count: int, crowded: bool) -> Iterator[Json]:
         yield _running(pod_manifest(name, "ReplicaSet", f"service-{workload}"), **_rules(workload))
 
 
+def _write_list(path: Path, items: list[Json]) -> None:
+    write(path, json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+
+
+def _write_snapshot(path: Path, node_count: int, crowded: bool) -> None:
+    _write_list(path, list(_objects(node_count, crowded)))
+
+
 def arguments(case: Case, node_count: int, folder: Path) -> list[object]:
     """Writes the case's files. Gives the plugin's arguments."""
-    files = {"snapshot": list(_objects(node_count, case.crowded)), "filename": case.manifests}
-    for flag, items in files.items():
-        write(folder / f"{flag}.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
-    return ["plan", *(f"--{flag}={folder / flag}.json" for flag in files)]
+    snapshot, manifests = folder / "snapshot.json", folder / "change.json"
+    _write_list(manifests, case.manifests)
+    # A child's peak memory starts from its parent's, so this process must stay small.
+    with ProcessPoolExecutor(1) as other:
+        other.submit(_write_snapshot, snapshot, node_count, case.crowded).result()
+    return ["plan", "--snapshot", snapshot, "--filename", manifests]
 
 
 def measure(command: list[object]) -> dict[str, float]:
