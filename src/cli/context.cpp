@@ -50,7 +50,8 @@ Result<Cluster*> Context::cluster() {
 void Context::write(std::string_view text) { draw(printable(text)); }
 
 void Context::draw(std::string_view frame) {
-  end_progress();
+  progress_due_.reset();
+  erase_progress();
   terminal_.out << frame << std::flush;
 }
 
@@ -64,8 +65,7 @@ void Context::show_progress(std::string_view line) {
   terminal_.out << erase_line << printable(line.substr(0, screen->columns - 1)) << std::flush;
 }
 
-void Context::end_progress() {
-  progress_due_.reset();
+void Context::erase_progress() {
   if (std::exchange(shows_progress_, false)) terminal_.out << erase_line << std::flush;
 }
 
@@ -77,7 +77,7 @@ Result<std::optional<Duration>> Context::duration(std::string_view flag) const {
 }
 
 void Context::tell(std::string_view line) {
-  if (std::exchange(shows_progress_, false)) terminal_.out << erase_line << std::flush;
+  erase_progress();
   terminal_.err << printable(line) << '\n';
 }
 

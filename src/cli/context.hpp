@@ -24,7 +24,7 @@ class Context {
   Context(const Invocation& invocation, Format format, Terminal terminal, Backend& backend)
       : invocation_(invocation), format_(format), terminal_(terminal), backend_(backend) {}
   Context(const Context&) = delete;
-  ~Context() { end_progress(); }
+  ~Context() { erase_progress(); }
 
   [[nodiscard]] const Invocation& given() const { return invocation_; }
   [[nodiscard]] const std::string& argument(std::size_t index) const {
@@ -70,7 +70,7 @@ class Context {
   [[nodiscard]] Result<bool> go_ahead(std::string_view warning = {});
 
  private:
-  void end_progress();
+  void erase_progress();
 
   const Invocation& invocation_;
   Format format_;

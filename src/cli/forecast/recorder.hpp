@@ -14,8 +14,8 @@ class Recorder {
 
   // When the work last got further than it had been. Trying a drain again does not count, and nor
   // does anything that a node has been through several times already. So it cannot advance for ever.
-  [[nodiscard]] std::size_t nodes_begun() const { return work_done_.size(); }
   [[nodiscard]] Instant last_progress() const { return last_progress_; }
+  [[nodiscard]] std::size_t nodes_begun() const { return work_done_.size(); }
   void note_no_room(const sim::Object& pod, const std::function<std::string()>& why);
   void finish(Forecast& forecast);
 

@@ -202,8 +202,6 @@ void start_step(SkyhookPass& work, const std::function<steps::StepSpec()>& make,
     work.pass.actions.emplace_back(std::move(*metadata));
     return;
   }
-  // With no old step to wait for, the read comes next, and the pod need not be worked out twice.
-  if (reads_first && work.runner.all().empty() && !work.api.runs_jobs && !work.pass.freshly_read()) return;
   const auto old = work.runner.start(make(), reads_first);
   if (!old.empty()) work.obstruction = fmt::format("its next pod waits for the old {} to go", old);
 }
