@@ -24,9 +24,13 @@ constexpr Duration stop_time_limit = 6s;
 // A leader that waited as long as the server asks could lose the Lease.
 constexpr Duration longest_lease_pause = 500ms;
 
-// Many nodes at once queue at the API server anyway, so a longer sleep saves CPU and costs them little.
-// A webhook's call on a new connection takes three wakes, and the least patient caller allows 2 s.
-Duration loop_pace(std::int64_t load) { return std::clamp<Duration>(load * 1ms / 2, 15ms, 100ms); }
+// A few nodes at once wait for the operator, and many queue at the API server anyway, so that a longer sleep
+// saves CPU and costs them little. A webhook's call on a new connection takes three wakes, and the least
+// patient caller allows 2 s.
+Duration loop_pace(std::int64_t load) {
+  constexpr std::int64_t few = 16;
+  return load == 0 ? 15ms : std::clamp<Duration>((load - few) * 1ms / 2, 3ms, 100ms);
+}
 
 class Operator {
  public:

@@ -186,17 +186,17 @@ class CompartmentBatches {
     decision_.judged = true;
   }
 
-  // `state` is null for a compartment with no strategy.
-  void pick(BatchPicker& picker, BatchState* state) {
+  // `state` is null for a compartment with no strategy, whose budget slides: a node starts as one finishes.
+  void pick(BatchPicker& picker, BatchState* state, bool status_is_due) {
     if (members_.awaiting_retirement || done_ == nodes_) return;
     // They serve nothing yet, so only a stop holds them back.
-    if (!(state != nullptr && state->should_stop && rollout_.policy) && has_new_nodes())
-      picker.pick(index_, nodes_, false, true);
+    if (!(state != nullptr && state->should_stop) && has_new_nodes()) picker.pick(index_, nodes_, false, true);
     if (halted(state)) return;
     const auto free = limit_ - members_.active - members_.failed + members_.failed_new;
     if (state == nullptr) {
-      // Nothing records how many such a batch has had, so only a node that is held anyway may come late.
-      picker.pick(index_, free, members_.active > 0);
+      // A pick rewrites the status. So while others work, it waits for the status's next write, unless the
+      // node is held anyway.
+      picker.pick(index_, free, members_.active > 0 && !status_is_due);
       return;
     }
     if (members_.active > 0 && state->last_batch_failed) return;
@@ -219,7 +219,7 @@ class CompartmentBatches {
   bool halted(const BatchState* state) {
     const auto subject =
         rollout_.policy ? "Compartment " + rollout_.compartments.name(index_) : "The rollout";
-    if (state != nullptr && state->should_stop && rollout_.policy) {
+    if (state != nullptr && state->should_stop) {
       decision_.halts.emplace(index_,
                               fmt::format("{} has stopped after {} failed batches: mend the cause, then run "
                                           "kubectl refit deployment-policy reset {}",
@@ -286,7 +286,7 @@ BatchDecision decide_batches(const gate::ReconcileInput& input, const Rollouts& 
       state = &(decision.batches.states[name] = old_states[name]);
       batches.judge_if_over(*state);
     }
-    if (may_pick) batches.pick(picker, state);
+    if (may_pick) batches.pick(picker, state, input.now >= input.status_due);
   }
   constexpr std::size_t most_queues = 20;
   auto& queues = decision.queues;

@@ -7,8 +7,7 @@ namespace refit::packages {
 
 Compartments::Compartments(const SkyhookSpec& spec, const DeploymentPolicy* policy)
     : selector_(spec.node_selector),
-      has_policy_(policy != nullptr),
-      states_limit_(has_policy_ || spec.interruption_budget != model::Budget{}) {
+      states_limit_(policy != nullptr || spec.interruption_budget != model::Budget{}) {
   if (policy == nullptr) {
     all_.push_back({{.name = std::string(model::default_compartment), .budget = spec.interruption_budget}});
   } else {
@@ -83,10 +82,6 @@ std::int64_t Compartments::limit(std::size_t index) const {
 
 std::int64_t Compartments::most_held(std::size_t index) const {
   return states_limit_ ? limit(index) : gate::most_held_by_default(all_[index].bounded);
-}
-
-std::optional<Strategy> Compartments::strategy(std::size_t index) const {
-  return has_policy_ ? all_[index].rules.strategy : Strategy{.initial_batch = limit(index)};
 }
 
 }  // namespace refit::packages

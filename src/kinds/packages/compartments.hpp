@@ -47,7 +47,7 @@ class Compartments {
   [[nodiscard]] std::int64_t ceiling(std::size_t index) const;
   // The ceiling, but at least 1.
   [[nodiscard]] std::int64_t limit(std::size_t index) const;
-  [[nodiscard]] std::optional<Strategy> strategy(std::size_t index) const;
+  [[nodiscard]] const std::optional<Strategy>& strategy(std::size_t index) const { return all_[index].rules.strategy; }
 
  private:
   struct Counted {
@@ -71,7 +71,6 @@ class Compartments {
   bool rank();
 
   model::Selector selector_;
-  bool has_policy_;
   bool states_limit_;
   std::vector<Counted> all_;          // The default one comes last.
   std::vector<std::size_t> ranking_;  // The named ones, in the order in which they claim a node.

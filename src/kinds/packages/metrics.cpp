@@ -84,7 +84,8 @@ class GaugeSet {
     const auto& states = skyhook_->status.batches.states;
     for (std::size_t index = 0; index < figures.size(); ++index) {
       const auto& name = rollout.compartments.name(index);
-      const auto strategy = rollout.compartments.strategy(index);
+      // Upstream's dashboards know an interruptionBudget as a fixed strategy.
+      const auto strategy = rollout.policy ? rollout.compartments.strategy(index) : Strategy{};
       const Labels labels{{"policy_name", rollout.policy ? rollout.policy->name : "legacy"},
                           {"compartment_name", name},
                           {"strategy", std::string(strategy ? model::name_of(strategy->growth) : "unknown")}};

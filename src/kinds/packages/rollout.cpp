@@ -108,7 +108,7 @@ std::optional<DeletionBlock> Rollout::deletion_block() const {
 bool Rollout::stopped(std::size_t compartment) const {
   const auto& states = skyhook->status.batches.states;
   const auto state = states.find(compartments.name(compartment));
-  return policy && compartments.strategy(compartment) && state != states.end() && state->second.should_stop;
+  return compartments.strategy(compartment) && state != states.end() && state->second.should_stop;
 }
 
 std::optional<gate::Wait> Rollout::budget_wait(const gate::Ledger& ledger, std::size_t compartment,
