@@ -115,6 +115,7 @@ std::int64_t JsonView::integer(std::int64_t otherwise) const {
 }
 
 std::optional<std::int64_t> JsonView::optional_integer() const {
+  if (!value().is_number()) return std::nullopt;
   json::error_code error;
   const auto number = value().to_number<std::int64_t>(error);
   return error ? std::nullopt : std::optional(number);

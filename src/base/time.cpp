@@ -2,14 +2,17 @@
 
 #include <absl/strings/str_replace.h>
 #include <absl/time/time.h>
+#include <fmt/compile.h>
 
 #include "base/text.hpp"
 
 namespace refit {
 
 std::string format_time(Instant time) {
-  return absl::FormatTime("%E4Y-%m-%dT%H:%M:%SZ", absl::FromUnixMillis(time.time_since_epoch().count()),
-                          absl::UTCTimeZone());
+  const absl::CivilSecond civil =
+      absl::CivilSecond(1970) + std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+  return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z"), civil.year(), civil.month(),
+                     civil.day(), civil.hour(), civil.minute(), civil.second());
 }
 
 std::optional<Instant> parse_time(std::string_view text) {

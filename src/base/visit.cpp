@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/memo.hpp"
+
 namespace refit::visit {
 
 Result<Part> Part::parse(std::string_view text) {
@@ -27,8 +29,9 @@ Result<Part> Part::parse(std::string_view text) {
 std::optional<Part> Part::of(JsonView container) {
   const auto& args = container["args"].array();
   if (args.empty() || JsonView(args.front()).text() != verb) return std::nullopt;
-  auto part = parse(JsonView(args.back()).text());
-  return part ? std::optional(std::move(*part)) : std::nullopt;
+  static Memo parsed(parse);
+  const auto& part = parsed(JsonView(args.back()).text());
+  return part ? std::optional(*part) : std::nullopt;
 }
 
 std::string Part::text() const {

@@ -40,8 +40,8 @@ Result<Cluster*> Context::cluster() {
       show_progress(fmt::format("Asking the API server: request {}", ++requests_));
       if (!invocation_.has("verbose")) return;
       static constexpr std::array verbs{"GET", "POST", "PUT", "PATCH", "DELETE"};
-      tell(trim(
-          fmt::format("{} {} {}", verbs.at(std::to_underlying(request.method)), request.path, request.body)));
+      tell(trim(fmt::format("{} {} {}", verbs.at(std::to_underlying(request.method)), request.path,
+                            request.body_text())));
     });
   }
   return &*cluster_;

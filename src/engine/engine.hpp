@@ -22,6 +22,7 @@ class Engine {
   // How much is going on: one for each node in a batch, and one for each that is held.
   [[nodiscard]] std::int64_t load() const;
   [[nodiscard]] model::Metrics metrics() const;
+  [[nodiscard]] const Manager& manager() const { return *manager_; }
 
  private:
   void take_turn();

@@ -166,41 +166,42 @@ void Executor::read_until_answered(const kube::Resource& resource, model::Identi
   });
 }
 
-void Executor::perform(const planner::Action& action, Done done, bool perishable) {
+void Executor::perform(planner::Action action, Done done, bool perishable) {
   const auto resource_of = [&](std::string_view plural) { return informers_.cache(plural).query().resource; };
-  std::visit(Overloaded{
-                 [&](const planner::PutObject& put) {
-                   const auto resource = resource_of(put.plural);
-                   const JsonView metadata = put.manifest.at("metadata");
-                   const model::Identity target{metadata["name"].string(), metadata["namespace"].string()};
-                   if (planner::starts_step(action))
-                     log::info("creating {} {}", resource == kube::jobs ? "Job" : "pod", target.key());
-                   auto request = !metadata["resourceVersion"]
-                                      ? kube::create(resource.collection_path(target.ns), put.manifest)
-                                      : kube::update(resource.path(target.ns, target.name), put.manifest);
-                   request.perishable = perishable && planner::starts_step(action);
-                   write(std::move(request), resource, target, std::move(done));
-                 },
-                 [&](const planner::PatchObject& change) { patch_object(change, std::move(done)); },
-                 [&](const planner::DeleteObject& deletion) {
-                   const auto& object = deletion.object;
-                   const auto resource = resource_of(deletion.plural);
-                   const auto path = resource.path(object.ns, object.name);
-                   write(resource == kube::jobs
-                             ? kube::remove_in_foreground(path, object.uid)
-                             : kube::remove_if_unchanged(path, object.uid, object.resource_version),
-                         resource, object, std::move(done));
-                 },
-                 [&](const planner::DeletePod& deletion) {
-                   const auto& pod = deletion.pod;
-                   auto request =
-                       kube::remove(kube::pods.path(pod.ns, pod.name), pod.uid, deletion.grace_seconds);
-                   request.perishable = perishable;
-                   write(std::move(request), kube::pods, pod, std::move(done));
-                 },
-                 [](const auto&) { invariant(false, "the node reconciler performs the other actions"); },
-             },
-             action);
+  std::visit(
+      Overloaded{
+          [&](planner::PutObject& put) {
+            const auto resource = resource_of(put.plural);
+            const JsonView metadata = put.manifest.at("metadata");
+            const model::Identity target{metadata["name"].string(), metadata["namespace"].string()};
+            const bool starts_step = planner::starts_step(action);
+            if (starts_step)
+              log::info("creating {} {}", resource == kube::jobs ? "Job" : "pod", target.key());
+            auto request = !metadata["resourceVersion"]
+                               ? kube::create(resource.collection_path(target.ns), std::move(put.manifest))
+                               : kube::update(resource.path(target.ns, target.name), std::move(put.manifest));
+            request.perishable = perishable && starts_step;
+            write(std::move(request), resource, target, std::move(done));
+          },
+          [&](planner::PatchObject& change) { patch_object(std::move(change), std::move(done)); },
+          [&](const planner::DeleteObject& deletion) {
+            const auto& object = deletion.object;
+            const auto resource = resource_of(deletion.plural);
+            const auto path = resource.path(object.ns, object.name);
+            write(resource == kube::jobs
+                      ? kube::remove_in_foreground(path, object.uid)
+                      : kube::remove_if_unchanged(path, object.uid, object.resource_version),
+                  resource, object, std::move(done));
+          },
+          [&](const planner::DeletePod& deletion) {
+            const auto& pod = deletion.pod;
+            auto request = kube::remove(kube::pods.path(pod.ns, pod.name), pod.uid, deletion.grace_seconds);
+            request.perishable = perishable;
+            write(std::move(request), kube::pods, pod, std::move(done));
+          },
+          [](const auto&) { invariant(false, "the node reconciler performs the other actions"); },
+      },
+      action);
 }
 
 void Executor::perform_all(const std::vector<planner::Action>& actions, const Done& done) {
@@ -214,20 +215,21 @@ void Executor::perform_all(const std::vector<planner::Action>& actions, const Do
   }
 }
 
-void Executor::patch_object(const planner::PatchObject& change, Done done) {
+void Executor::patch_object(planner::PatchObject change, Done done) {
   const auto resource = informers_.cache(change.plural).query().resource;
-  auto patch = change.patch;
-  object_at(patch, {"metadata"})["resourceVersion"] = change.object.resource_version;
-  write(kube::merge_patch(
-            resource.path(change.object.ns, change.object.name, change.to_status ? "status" : ""), patch),
-        resource, change.object,
-        [this, events = change.events, done = std::move(done)](const Result<>& outcome) {
-          if (outcome) std::ranges::for_each(events, [this](const auto& event) { announce(event); });
-          done(outcome);
-        });
+  object_at(change.patch, {"metadata"})["resourceVersion"] = change.object.resource_version;
+  write(
+      kube::merge_patch(resource.path(change.object.ns, change.object.name, change.to_status ? "status" : ""),
+                        std::move(change.patch)),
+      resource, change.object,
+      [this, events = std::move(change.events), done = std::move(done)](const Result<>& outcome) {
+        if (outcome) std::ranges::for_each(events, [this](const auto& event) { announce(event); });
+        done(outcome);
+      });
 }
 
 void Executor::announce(const planner::Event& event) {
+  if (!cluster_.settings.reports_are_read) return;
   log::write(event.warning ? log::Level::Warn : log::Level::Info,
              fmt::format("{}: {}", event.subject.text(), event.message));
   if (event.only_logged || events_.size() >= most_waiting_events) return;

@@ -26,7 +26,7 @@ class Executor {
   void write(kube::Request request, const kube::Resource& resource, model::Identity target, Done done);
   // Evictions, dry runs and reading again are the node reconciler's to do. A pod that is made or deleted on
   // the strength of a read just before is `perishable`: it is asked for at once, and only once.
-  void perform(const planner::Action& action, Done done, bool perishable = false);
+  void perform(planner::Action action, Done done, bool perishable = false);
   // One failure stands for all. There must be at least one action.
   void perform_all(const std::vector<planner::Action>& actions, const Done& done);
   // Events are a courtesy: they yield to everything else, and are dropped if too many wait.
@@ -43,7 +43,7 @@ class Executor {
     kube::ResponseHandler done;
   };
 
-  void patch_object(const planner::PatchObject& change, Done done);
+  void patch_object(planner::PatchObject change, Done done);
   void pump();
   void launch(Waiting waiting);
   void read_until_answered(const kube::Resource& resource, model::Identity target, Duration delay,

@@ -119,7 +119,7 @@ void NodeReconciler::reconcile(const std::string& name) {
   if (next.actions.empty()) {
     if (!next.patch) state.actions.note({}, now);
   } else if (state.actions.over(now)) {
-    act(name, state, next.actions, just_read);
+    act(name, state, std::move(next.actions), just_read);
   } else {
     keep_earliest(next.wake_at, state.actions.retry_at());
   }
@@ -134,11 +134,11 @@ bool NodeReconciler::is_settled(std::string_view name) const {
 }
 
 void NodeReconciler::clean_up_deleted_node(const std::string& name, State& state) {
-  const auto actions = steps::stop_all_on(manager_.cluster, name);
+  auto actions = steps::stop_all_on(manager_.cluster, name);
   if (actions.empty()) {
     states_.erase(name);
   } else if (state.actions.over(clock_.now())) {
-    act(name, state, actions, false);
+    act(name, state, std::move(actions), false);
   } else {
     state.alarm.set(clock_, state.actions.retry_at(), keys_, name);
   }
@@ -155,9 +155,10 @@ void NodeReconciler::patch(State& state, NodePlan& plan) {
     manager_.gate.expect_grant(plan.intended);
     state.grant_expiry.reset();
   }
-  auto request = plan.patch->to_status
-                     ? kube::strategic_patch(kube::nodes.path("", name, "status"), plan.patch->body)
-                     : kube::merge_patch(kube::nodes.path("", name), plan.patch->body);
+  auto request =
+      plan.patch->to_status
+          ? kube::strategic_patch(kube::nodes.path("", name, "status"), std::move(plan.patch->body))
+          : kube::merge_patch(kube::nodes.path("", name), std::move(plan.patch->body));
   ++state.in_flight;
   manager_.executor.write(std::move(request), kube::nodes, {name},
                           [this, &state, name, events = std::move(plan.events)](const Result<>& outcome) {
@@ -181,7 +182,7 @@ void NodeReconciler::note_failed_patch(const std::string& name, State& state, co
   });
 }
 
-void NodeReconciler::act(const std::string& name, State& state, const std::vector<planner::Action>& actions,
+void NodeReconciler::act(const std::string& name, State& state, std::vector<planner::Action> actions,
                          bool just_read) {
   state.action_outcome = {};
   const auto remaining = std::make_shared<int>(0);
@@ -195,7 +196,7 @@ void NodeReconciler::act(const std::string& name, State& state, const std::vecto
     finish_request(name);
   };
   bool reading = false;
-  for (const auto& action : actions) {
+  for (auto& action : actions) {
     const bool reads = std::holds_alternative<planner::ReadAgain>(action);
     if (reads && std::exchange(reading, true)) continue;
     ++state.in_flight;
@@ -209,7 +210,7 @@ void NodeReconciler::act(const std::string& name, State& state, const std::vecto
     } else {
       const bool creates = planner::starts_step(action);
       manager_.executor.perform(
-          action,
+          std::move(action),
           [this, &state, creates, done](const Result<>& outcome) {
             if (creates && !outcome && outcome.error().kind == ErrorKind::Unavailable)
               state.memory.creations_settle = clock_.now() + longest_request;

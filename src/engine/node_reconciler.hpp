@@ -45,8 +45,7 @@ class NodeReconciler {
   void clean_up_deleted_node(const std::string& name, State& state);
   void note_failed_patch(const std::string& name, State& state, const Error& error);
   void patch(State& state, NodePlan& plan);
-  void act(const std::string& name, State& state, const std::vector<planner::Action>& actions,
-           bool just_read);
+  void act(const std::string& name, State& state, std::vector<planner::Action> actions, bool just_read);
   void evict(const std::string& name, const planner::EvictPod& eviction, Done done);
   void dry_run(const std::string& name, const planner::DryRunPod& pod, Done done);
   void read_again(const std::string& name, Done done);

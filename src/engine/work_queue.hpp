@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <list>
 
@@ -29,28 +28,29 @@ class Keys {
       : priority(its_priority), on_added_(on_added) {}
 
   void add(const std::string& key) {
-    if (!known_.insert(key).second) return;
-    order_.push_back(key);
+    const auto [place, is_new] = places_.try_emplace(key);
+    if (!is_new) return;
+    place->second = order_.insert(order_.end(), &place->first);
     on_added_();
   }
   void add_first(const std::string& key) {
-    if (!known_.insert(key).second) std::erase(order_, key);
-    order_.push_front(key);
-    on_added_();
+    add(key);
+    order_.splice(order_.begin(), order_, places_.at(key));
   }
   [[nodiscard]] std::size_t size() const { return order_.size(); }
-  [[nodiscard]] bool contains(std::string_view key) const { return known_.contains(key); }
+  [[nodiscard]] bool contains(std::string_view key) const { return places_.contains(key); }
   [[nodiscard]] std::string take() {
-    auto key = std::move(order_.front());
+    auto taken = places_.extract(*order_.front());
     order_.pop_front();
-    known_.erase(key);
-    return key;
+    return std::move(taken.key());
   }
 
  private:
   const std::function<void()>& on_added_;
-  std::deque<std::string> order_;
-  planner::Names known_;
+  using Order = std::list<const std::string*>;
+
+  Order order_;
+  planner::Lookup<Order::iterator> places_;
 };
 
 // All that is to be reconciled: by priority, and among equals in the order in which the queues were made.

@@ -209,8 +209,9 @@ class Channel {
       header("Content-Type", request.content_type);
       Transfer::append(transfer.headers, "Expect:");
       curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method_name(request.method));
-      curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
-      curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
+      const std::string body = request.body_text();
+      curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
+      curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, body.data());
     }
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer.headers.get());
     if (connection_.compress) curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "gzip");

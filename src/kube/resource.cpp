@@ -35,49 +35,52 @@ std::string url_escape(std::string_view text) {
 }
 
 std::string Resource::collection_path(std::string_view ns) const {
-  std::string result =
-      group.empty() ? fmt::format("/api/{}", version) : fmt::format("/apis/{}/{}", group, version);
-  if (!ns.empty()) result += "/namespaces/" + url_escape(ns);
-  return fmt::format("{}/{}", result, plural);
+  std::string result(group.empty() ? "/api" : "/apis/");
+  result.append(group).append("/").append(version);
+  if (!ns.empty()) result.append("/namespaces/").append(url_escape(ns));
+  return result.append("/").append(plural);
 }
 
 std::string Resource::path(std::string_view ns, std::string_view name, std::string_view subresource) const {
-  return fmt::format("{}/{}{}{}", collection_path(ns), url_escape(name), subresource.empty() ? "" : "/",
-                     subresource);
+  return collection_path(ns)
+      .append("/")
+      .append(url_escape(name))
+      .append(subresource.empty() ? "" : "/")
+      .append(subresource);
 }
 
 Request get(std::string path) { return {.method = Method::Get, .path = std::move(path)}; }
 
-Request create(std::string collection_path, const json::object& object) {
-  return {.method = Method::Post, .path = std::move(collection_path), .body = to_text(object)};
+Request create(std::string collection_path, json::object object) {
+  return {.method = Method::Post, .path = std::move(collection_path), .body = std::move(object)};
 }
 
-Request update(std::string path, const json::value& object) {
-  return {.method = Method::Put, .path = std::move(path), .body = to_text(object)};
+Request update(std::string path, json::value object) {
+  return {.method = Method::Put, .path = std::move(path), .body = std::move(object)};
 }
 
-Request merge_patch(std::string path, const json::value& patch) {
-  return {Method::Patch, std::move(path), to_text(patch), content_type::merge_patch};
+Request merge_patch(std::string path, json::value patch) {
+  return {Method::Patch, std::move(path), std::move(patch), content_type::merge_patch};
 }
 
-Request strategic_patch(std::string path, const json::value& patch) {
-  return {Method::Patch, std::move(path), to_text(patch), content_type::strategic_patch};
+Request strategic_patch(std::string path, json::value patch) {
+  return {Method::Patch, std::move(path), std::move(patch), content_type::strategic_patch};
 }
 
 Request remove(std::string path, std::string_view uid, std::optional<std::int64_t> grace_seconds) {
-  return {Method::Delete, std::move(path), to_text(delete_options(uid, grace_seconds))};
+  return {Method::Delete, std::move(path), delete_options(uid, grace_seconds)};
 }
 
 Request remove_in_foreground(std::string path, std::string_view uid) {
   auto options = delete_options(uid, std::nullopt);
   options["propagationPolicy"] = "Foreground";
-  return {Method::Delete, std::move(path), to_text(options)};
+  return {Method::Delete, std::move(path), std::move(options)};
 }
 
 Request remove_if_unchanged(std::string path, std::string_view uid, std::string_view resource_version) {
   auto options = delete_options(uid, std::nullopt);
   object_at(options, {"preconditions"})["resourceVersion"] = resource_version;
-  return {Method::Delete, std::move(path), to_text(options)};
+  return {Method::Delete, std::move(path), std::move(options)};
 }
 
 Request evict(std::string_view ns, std::string_view name, std::string_view uid,

@@ -49,11 +49,11 @@ inline constexpr Resource jobs{"batch", "v1", "jobs"};
 [[nodiscard]] std::string url_escape(std::string_view text);
 
 [[nodiscard]] Request get(std::string path);
-[[nodiscard]] Request create(std::string collection_path, const json::object& object);
-[[nodiscard]] Request update(std::string path, const json::value& object);
+[[nodiscard]] Request create(std::string collection_path, json::object object);
+[[nodiscard]] Request update(std::string path, json::value object);
 // A patch is conditional if it holds metadata.resourceVersion.
-[[nodiscard]] Request merge_patch(std::string path, const json::value& patch);
-[[nodiscard]] Request strategic_patch(std::string path, const json::value& patch);
+[[nodiscard]] Request merge_patch(std::string path, json::value patch);
+[[nodiscard]] Request strategic_patch(std::string path, json::value patch);
 // Both act only on the object with this UID, never on a later one of the same name.
 [[nodiscard]] Request remove(std::string path, std::string_view uid,
                              std::optional<std::int64_t> grace_seconds = {});

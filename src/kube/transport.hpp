@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/json.hpp"
 #include "base/result.hpp"
 #include "base/time.hpp"
 #include "kube/clock.hpp"
@@ -23,11 +24,13 @@ inline constexpr std::string_view strategic_patch = "application/strategic-merge
 struct Request {
   Method method = Method::Get;
   std::string path;  // Escaped, with its query.
-  std::string body;
+  json::value body;  // Null for none.
   std::string_view content_type = content_type::json;
   Duration timeout = 30s;   // For the whole exchange; 0 is no limit.
   bool busy = false;        // A stream that is seldom quiet.
   bool perishable = false;  // Of use only if sent at once, so it is neither queued nor repeated.
+
+  [[nodiscard]] std::string body_text() const { return body.is_null() ? "" : to_text(body); }
 };
 
 struct Response {

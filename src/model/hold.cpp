@@ -1,6 +1,6 @@
 #include "model/hold.hpp"
 
-#include "model/memo.hpp"
+#include "base/memo.hpp"
 #include "model/meta.hpp"
 #include "model/names.hpp"
 #include "model/sparse.hpp"

@@ -1,10 +1,14 @@
 #include "model/intern.hpp"
 
+#include <array>
+#include <bit>
+
 namespace refit::model {
 namespace {
 
 void append_counted(std::string& key, std::string_view text) {
-  key.append(std::to_string(text.size())).append(1, ':').append(text);
+  const auto size = std::bit_cast<std::array<char, 4>>(static_cast<std::uint32_t>(text.size()));
+  key.append(1, '"').append(size.data(), size.size()).append(text);
 }
 
 }  // namespace

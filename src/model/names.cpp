@@ -76,7 +76,9 @@ std::string own::upgrade(std::string_view rollout) { return std::string(upgrade_
 
 std::string own::request(std::string_view rollout) { return std::string(request_prefix).append(rollout); }
 
-std::string own::package_record(std::string_view name) { return fmt::format("{}packages_{}", prefix, name); }
+std::string own::package_record(std::string_view name) {
+  return std::string(prefix).append("packages_").append(name);
+}
 
 bool is_operator_key(std::string_view key) {
   return skyhook_api.has_key(key) || nodewright_api.has_key(key) || key.starts_with(own::prefix) ||

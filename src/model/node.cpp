@@ -52,7 +52,7 @@ Node Node::from_json(JsonView object) {
     if (std::ranges::count(volumes, volume["name"].text()) == 0) volumes.push_back(volume["name"].string());
   }
   if (!volumes.empty()) node.volumes = std::move(volumes);
-  std::vector<Condition> own;
+  std::vector<JsonView> own;
   std::string key;
   for (const JsonView condition : object["status"]["conditions"].array()) {
     const auto type = condition["type"].text();
@@ -61,11 +61,16 @@ Node Node::from_json(JsonView object) {
       node.readiness = status == "True" ? Readiness::Ready : Readiness::NotReady;
     } else if (is_operator_key(type) || type == maintenance_condition || type == draining_condition ||
                type == drained_condition) {
-      own.push_back(Condition::from_json(condition));
+      own.push_back(condition);
       for (const char* member : {"type", "status", "reason", "message"}) append_key(key, condition[member]);
     }
   }
-  if (!own.empty()) node.conditions = decltype(conditions)::interned(key, [&] { return std::move(own); });
+  if (own.empty()) return node;
+  node.conditions = decltype(conditions)::interned(std::move(key), [&] {
+    std::vector<Condition> decoded;
+    std::ranges::transform(own, std::back_inserter(decoded), Condition::from_json);
+    return decoded;
+  });
   return node;
 }
 

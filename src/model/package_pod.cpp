@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/encoding.hpp"
+#include "base/memo.hpp"
 #include "model/names.hpp"
 #include "model/sparse.hpp"
 
@@ -35,26 +36,37 @@ void read_agent_container(JsonView agent, PackagePod& pod) {
                    limits["memory"].scalar()};
 }
 
+// By container: each part with only its label and digests.
+using Descriptions = std::map<std::string, PackagePod, std::less<>>;
+
+Descriptions parse_descriptions(std::string_view text) {
+  const json::value document = parse_json(text).value_or(nullptr);
+  Descriptions all;
+  for (const auto& [name, about] : JsonView(document).members()) {
+    all.emplace(name, PackagePod{.label = StageLabel::parse(about["label"].text()),
+                                 .digest = about["digest"].string(),
+                                 .inputs_digest = about["inputs"].string()});
+  }
+  return all;
+}
+
 // Each part has the containers that copy its packages, and then its own.
-void read_parts(JsonView described, JsonView containers, JsonView statuses, PackagePod& pod) {
+void read_parts(const Descriptions& described, JsonView containers, JsonView statuses, PackagePod& pod) {
   const auto copies = [](const StepContainer& each) { return each.name.ends_with("-init"); };
   // A webhook may have injected containers of its own.
   for (const JsonView container : containers.array()) {
     auto each = StepContainer::from_json(container, statuses);
-    if (copies(each) || described[each.name]) pod.containers.push_back(std::move(each));
+    if (copies(each) || described.contains(each.name)) pod.containers.push_back(std::move(each));
   }
   for (const JsonView container : containers.array()) {
-    const JsonView about = described[container["name"].text()];
-    auto order = about ? visit::Part::of(container) : std::nullopt;
+    const auto about = described.find(container["name"].text());
+    auto order = about != described.end() && about->second.label ? visit::Part::of(container) : std::nullopt;
     if (!order) continue;
-    PackagePod part{.skyhook = pod.skyhook,
-                    .api = pod.api,
-                    .label = StageLabel::parse(about["label"].text()),
-                    .digest = about["digest"].string(),
-                    .inputs_digest = about["inputs"].string(),
-                    .failure = pod.failure,
-                    .part = std::move(order)};
-    if (!part.label) continue;
+    PackagePod part = about->second;
+    part.skyhook = pod.skyhook;
+    part.api = pod.api;
+    part.failure = pod.failure;
+    part.part = std::move(order);
     std::ranges::copy_if(pod.containers, std::back_inserter(part.containers), [&](const StepContainer& each) {
       return copies(each) && std::ranges::count(part.part->after, each.name) > 0;
     });
@@ -111,6 +123,7 @@ std::string failure_of_pod(JsonView status) {
 }
 
 std::optional<StageLabel> StageLabel::parse(std::string_view text) {
+  if (text.empty()) return std::nullopt;
   const auto document = parse_json(text).value_or(nullptr);
   const JsonView value(document);
   const auto named = parse_enum<Stage>(value["stage"].text());
@@ -158,8 +171,8 @@ std::optional<PackagePod> PackagePod::of(JsonView metadata, JsonView spec, JsonV
   }
   pod.failure = failure_of_pod(status);
   if (const auto described = annotations[own::visit]) {
-    const json::value parts = parse_json(described.text()).value_or(nullptr);
-    read_parts(parts, spec["containers"], status["containerStatuses"], pod);
+    static Memo parsed(parse_descriptions);
+    read_parts(parsed(described.text()), spec["containers"], status["containerStatuses"], pod);
     pod.closed = static_cast<bool>(annotations[own::visit_closed]);
   }
   return pod;

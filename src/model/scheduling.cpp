@@ -1,5 +1,6 @@
 #include "model/scheduling.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -22,9 +23,10 @@ void add_host_ports(std::vector<HostPort>& ports, JsonView container) {
 
 std::string key_of(const Needs& needs) {
   const auto& requests = needs.requests;
-  auto key = fmt::format("{} {} {} {} {:d}{:d}{:d} {:?}", requests.cpu, requests.memory, needs.priority,
-                         needs.time_to_stop.count(), needs.claims_devices, needs.ephemeral_volumes,
-                         needs.gated, needs.other_scheduler);
+  auto key =
+      fmt::format(FMT_COMPILE("{} {} {} {} {:d}{:d}{:d} {}:{}"), requests.cpu, requests.memory,
+                  needs.priority, needs.time_to_stop.count(), needs.claims_devices, needs.ephemeral_volumes,
+                  needs.gated, needs.other_scheduler.size(), needs.other_scheduler);
   for (const auto& [name, amount] : requests.others) key += fmt::format(" {:?}={}", name, amount);
   for (const auto& [address, protocol, port] : needs.host_ports) {
     key += fmt::format(" {:?}:{}/{:?}", address, port, protocol);

@@ -31,7 +31,9 @@ struct Settings {
   std::string own_pod_name;  // In `ns`. Empty outside a cluster.
   JobSettings jobs;
   bool legacy_metrics = true;
-  bool status_is_read = true;  // In a plan it is not, so a Skyhook's keeps only its decisions up to date.
+  // In a plan nobody reads what is written only for users and for hosts: events, a Skyhook's conditions on
+  // its nodes, the nodes' ConfigMaps, and all of its status but its decisions. So these are left out.
+  bool reports_are_read = true;
 
   [[nodiscard]] bool has_own_agent() const { return agent_image.contains("refit-agent"); }
   [[nodiscard]] bool runs_visits() const {

@@ -71,7 +71,7 @@ class Validator {
   [[nodiscard]] Answer<> check_labels() const {
     const JsonView before = old_.metadata()["labels"];
     for (const auto& [key, value] : metadata_["labels"].members()) {
-      if (before[key] && before[key].value() == value.value()) continue;
+      if (value && before[key].value() == value.value()) continue;
       TRY(require(model::is_label_key(key), "metadata.labels", key,
                   "must be a qualified name of at most 63 bytes"));
       TRY(require(value.value().is_string() && model::is_label_value(value.text()), "metadata.labels",

@@ -70,7 +70,7 @@ class ApiServer {
                   std::string_view writer);
 
   // Any request but a watch.
-  [[nodiscard]] kube::Response serve(const kube::Request& request, std::string_view client,
+  [[nodiscard]] kube::Response serve(kube::Request request, std::string_view client,
                                      Detail detail = Detail::Whole);
   // Forgets history and unfinished lists, so that resuming either is answered with 410.
   void compact();
@@ -95,7 +95,7 @@ class ApiServer {
   Answer<Object> replace(const Kind& kind, const Object& old, Members members, json::object content,
                          Part part, std::string_view writer);
   void put_if_changed(const Kind& kind, const Object& old, const Object& next, std::string_view writer);
-  Answer<kube::Response> dispatch(const kube::Request& request, std::string_view client, Detail detail);
+  Answer<kube::Response> dispatch(kube::Request& request, std::string_view client, Detail detail);
   Answer<kube::Response> serve_list(const Route& route, Detail detail);
   [[nodiscard]] std::string next_uid();
 

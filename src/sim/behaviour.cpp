@@ -12,7 +12,8 @@ bool is_visit(const Object& pod) { return pod.labels().contains(model::own::visi
 bool asks_for_reboot(const Launch& launch) {
   const json::array& args = launch.container["args"].array();
   const auto part = visit::Part::of(launch.container);
-  if (!part && (args.empty() || JsonView(args.front()).text() != "interrupt")) return false;
+  if (part ? part->interrupt.empty() : args.empty() || JsonView(args.front()).text() != "interrupt")
+    return false;
   const auto payload =
       parse_json(base64_decode(part ? part->interrupt : JsonView(args.back()).text()).value_or(""));
   return payload && JsonView(*payload)["type"].text() == "node_restart";

@@ -47,11 +47,12 @@ void show_change(VirtualClock& clock, const std::weak_ptr<DirectWatch>& weak, co
 
 std::unique_ptr<kube::Call> DirectConnection::send(kube::Request request, kube::ResponseHandler done) {
   auto handler = std::make_shared<kube::ResponseHandler>(std::move(done));
-  api_.clock().schedule(direct_latency, [this, weak = std::weak_ptr(handler), request = std::move(request)] {
-    api_.clock().schedule(direct_latency,
-                          [weak, response = api_.serve(request, client_, Detail::Brief)]() mutable {
-                            if (const auto waiting = weak.lock()) (*waiting)(std::move(response));
-                          });
+  api_.clock().schedule(direct_latency, [this, weak = std::weak_ptr(handler),
+                                         request = std::move(request)]() mutable {
+    api_.clock().schedule(
+        direct_latency, [weak, response = api_.serve(std::move(request), client_, Detail::Brief)]() mutable {
+          if (const auto waiting = weak.lock()) (*waiting)(std::move(response));
+        });
   });
   return std::make_unique<Owner<kube::ResponseHandler>>(std::move(handler));
 }

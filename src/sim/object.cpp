@@ -78,9 +78,7 @@ Object Object::at_version(std::uint64_t version) const {
 }
 
 bool Object::has_same(std::string_view member, const Object& other) const {
-  const json::value& own = (*this)[member].value();
-  const json::value& others = other[member].value();
-  return &own == &others || own == others;
+  return &(*this)[member].value() == &other[member].value();
 }
 
 bool Object::is_unchanged_from(const Object& earlier) const {

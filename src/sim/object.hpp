@@ -34,7 +34,7 @@ class Object {
   // Has the named members as `content` has them, or lacks them if that does.
   [[nodiscard]] Object with(const Members& members, json::object content) const;
   [[nodiscard]] Object at_version(std::uint64_t version) const;
-  // Quick if it is so and one came from the other. Two absent members are equal.
+  // One must have come from the other, or be absent. Two absent members are equal.
   [[nodiscard]] bool has_same(std::string_view member, const Object& other) const;
   // For an object that came from `earlier`.
   [[nodiscard]] bool is_unchanged_from(const Object& earlier) const;

@@ -100,7 +100,7 @@ bool PodWorker::config_maps_exist() const {
 
 void PodWorker::begin() {
   publish();
-  if (config_maps_exist()) {
+  if (!timing_.awaits_config_maps || config_maps_exist()) {
     timer_ = soon([this] { advance(); });
     return;
   }

@@ -15,14 +15,15 @@ kube::Response success(int code) {
                       code)};
 }
 
-Answer<json::value> request_body(const kube::Request& request) {
-  if (request.body.size() > max_request_bytes) {
+// A direct connection's requests never become text, so they have no size.
+Answer<json::value> take_body(kube::Request& request, Detail detail) {
+  if (detail == Detail::Whole && request.body_text().size() > max_request_bytes) {
     return std::unexpected(
         Refusal{413, "RequestEntityTooLarge", "Request entity too large: limit is 3145728"});
   }
-  auto body = parse_json(request.body.empty() ? std::string_view("{}") : request.body);
-  if (!body || !body->is_object()) return bad_request("the request's body is not a JSON object");
-  return std::move(*body);
+  if (request.body.is_null()) return json::value(json::object());
+  if (!request.body.is_object()) return bad_request("the request's body is not a JSON object");
+  return std::move(request.body);
 }
 
 // The object in a POST or PUT, which must agree with the path.
@@ -60,13 +61,12 @@ std::string text_in(Detail detail, const Object& object) {
 
 }  // namespace
 
-kube::Response ApiServer::serve(const kube::Request& request, std::string_view client, Detail detail) {
+kube::Response ApiServer::serve(kube::Request request, std::string_view client, Detail detail) {
   auto answer = dispatch(request, client, detail);
   return answer ? std::move(*answer) : answer.error().response();
 }
 
-Answer<kube::Response> ApiServer::dispatch(const kube::Request& request, std::string_view client,
-                                           Detail detail) {
+Answer<kube::Response> ApiServer::dispatch(kube::Request& request, std::string_view client, Detail detail) {
   using kube::Method;
   const auto reply_with = [&](int code, const Answer<Object>& object) -> Answer<kube::Response> {
     if (!object) return std::unexpected(object.error());
@@ -76,7 +76,7 @@ Answer<kube::Response> ApiServer::dispatch(const kube::Request& request, std::st
     return kube::Response{201, fmt::format(R"({{"status":{{"userInfo":{{"username":"{}"}}}}}})", client)};
   const Route route = TRY(parse_route(store_, request.path));
   const Kind& kind = *route.kind;
-  json::value body = TRY(request_body(request));
+  json::value body = TRY(take_body(request, detail));
 
   if (route.name.empty()) {
     if (request.method == Method::Get) return serve_list(route, detail);

@@ -19,6 +19,7 @@ struct Timing {
   Duration silence = 40s;          // Until a silent node is marked Unknown. A quicker reboot never shows so.
   // Whether a kubelet reports its containers killed, with exit code 143, before its node goes down.
   bool reports_shutdown = false;
+  bool awaits_config_maps = true;  // Whether a pod starts only once those that it mounts exist.
 };
 
 }  // namespace refit::sim

@@ -109,12 +109,13 @@ TEST_F(Wire, ARefusalStandsWithoutItsBodyButASuccessDoesNot) {
 
 TEST_F(Wire, CarriesMethodPathAndBodyUnchanged) {
   const std::string body(3 << 20, 'x');
-  EXPECT_TRUE(exchange({kube::Method::Patch, "/a/../b?c", body}) == "PATCH/a/../b" + body);
+  EXPECT_TRUE(exchange({kube::Method::Patch, "/a/../b?c", json::value(body)}) ==
+              "PATCH/a/../b\"" + body + '"');
   EXPECT_EQ(exchange({kube::Method::Delete, "/a"}), "DELETE/a");
 }
 
 TEST_F(Wire, AnOversizedBodyNeverReachesTheHandler) {
-  exchange({kube::Method::Post, "/", std::string(9 << 20, 'x')});
+  exchange({kube::Method::Post, "/", json::value(std::string(9 << 20, 'x'))});
   EXPECT_TRUE(seen.empty());
   EXPECT_EQ(exchange(), "GET/");
 }
@@ -206,7 +207,7 @@ TEST_F(Wire, AStreamGetsTheBodyOfASuccessAndNotOfARefusal) {
 
 TEST_F(Wire, AWriteWhoseConnectionDiesIsNotSentAgain) {
   EXPECT_EQ(exchange(), "GET/");
-  EXPECT_THAT(exchange({kube::Method::Post, "/hang-up", "{}"}), HasSubstr(connection.server));
+  EXPECT_THAT(exchange({kube::Method::Post, "/hang-up", json::object()}), HasSubstr(connection.server));
   EXPECT_EQ(seen.size(), 2U);
 }
 

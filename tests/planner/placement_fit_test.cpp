@@ -39,6 +39,63 @@ TEST_F(FitCheck, PendingPodsAndThoseOnOtherHeldNodesTakeUpRoom) {
   EXPECT_EQ(drain("a", {"c"}), "DoesNotFit; ns/mine 0/3 nodes: 2 are held for maintenance, 1 lacks cpu");
 }
 
+class ManyDrains : public Placement {
+ protected:
+  // Twenty other nodes are being drained, and each has one such pod.
+  void crowd(const std::string& spec) {
+    for (int number = 0; number < 20; ++number) {
+      const auto name = fmt::format("held{}", number);
+      node(name);
+      pod(fmt::format("theirs{}", number), name, spec);
+      held.insert(name);
+    }
+  }
+  void spare_nodes(int first, int last) {
+    for (int number = first; number <= last; ++number) node(fmt::format("spare{}", number));
+  }
+  Verdict verdict() {
+    looked_at = 0;
+    return check_fit(cluster, held, "a", cluster.pods_on("a"),
+                     [&](const model::Node& other) {
+                       ++looked_at;
+                       return cluster.pods_on(other.name);
+                     })
+        .verdict;
+  }
+
+  Unusable held;
+  int looked_at = 0;
+};
+
+TEST_F(ManyDrains, TheOtherNodesPodsArePlacedOnlyWhereRoomIsShort) {
+  node("a");
+  pod("mine", "a", requests("cpu: 2"));
+  crowd(requests("cpu: 3"));
+  spare_nodes(1, 20);
+  EXPECT_EQ(verdict(), Verdict::DoesNotFit);
+  spare_nodes(21, 21);
+  EXPECT_EQ(verdict(), Verdict::Fits);
+  EXPECT_EQ(looked_at, 20);
+  spare_nodes(22, 70);
+  EXPECT_EQ(verdict(), Verdict::Fits);
+  EXPECT_EQ(looked_at, 0);
+}
+
+TEST_F(ManyDrains, RoomToSpareDoesNotHideARuleBetweenPods) {
+  const auto shuns = [](const std::string& app) {
+    return required("podAntiAffinity", "[" + peers(app, "host") + "]");
+  };
+  const std::string port = "containers: [{ports: [{hostPort: 80}]}], ";
+  node("a");
+  spare_nodes(1, 20);
+  for (const auto& [mine, theirs] :
+       {std::pair(shuns("theirs"), std::string()), {"", shuns("mine")}, {port, port}}) {
+    pod("mine", "a", mine);
+    crowd(theirs);
+    EXPECT_EQ(verdict(), Verdict::DoesNotFit) << mine << theirs;
+  }
+}
+
 TEST_F(FitCheck, OnlyPodsThatWillBeReplacedNeedRoom) {
   const auto huge = requests("cpu: 9");
   pod("bare", "a", huge, "metadata: {ownerReferences: null}");

@@ -29,14 +29,34 @@ class Batches : public Scenario {
   std::string sizes;
 };
 
-TEST_F(Batches, TheNextStartsOnlyWhenTheSlowestMemberIsDone) {
+TEST_F(Batches, UnderAStrategyTheNextStartsOnlyWhenTheSlowestMemberIsDone) {
   nodes("a b c d e");
   slow("aa-apply", 1min, "a");
-  skyhook("interruptionBudget: {percent: 50}, packages: {aa: {}}");
+  deployment_policy("default: {budget: {percent: 50}, strategy: {fixed: {initialBatch: 2}}}");
+  skyhook("deploymentPolicy: steps, packages: {aa: {}}");
   world.run_for(50s);
   EXPECT_EQ(statuses(), "in_progress complete waiting waiting waiting");
   settle();
   EXPECT_EQ(sizes, "2;2;1;");
+}
+
+TEST_F(Batches, ABudgetSlidesPastASlowNode) {
+  nodes("a b c d e");
+  slow("aa-apply", 2min, "a");
+  skyhook("interruptionBudget: {percent: 50}, packages: {aa: {}}");
+  world.run_for(100s);
+  EXPECT_EQ(statuses(), "in_progress complete complete complete complete");
+  EXPECT_EQ(sizes, "2;1;1;1;");
+}
+
+TEST_F(Batches, SoDoesACompartmentWithNoStrategy) {
+  nodes("a b c d e");
+  slow("aa-apply", 2min, "a");
+  deployment_policy("default: {budget: {count: 1}, strategy: {fixed: {}}}, "
+                    "compartments: [{name: all, selector: {}, budget: {count: 2}}]");
+  skyhook("deploymentPolicy: steps, packages: {aa: {}}");
+  world.run_for(100s);
+  EXPECT_EQ(statuses(), "in_progress complete complete complete complete");
 }
 
 TEST_F(Batches, CompletionDoesNotWaitForTheNextRoutineStatus) {

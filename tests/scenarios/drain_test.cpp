@@ -42,7 +42,7 @@ TEST_F(Drain, NoStepStartsUntilThePodsAreGone) {
 TEST_F(Drain, NothingIsEvictedUntilTheCordonIsStored) {
   pod("web", "a");
   connection->inject([](const kube::Request& request) {
-    return request.body.contains(R"("unschedulable":true)") ? sim::Fault::refuse(500) : sim::Fault{};
+    return request.body_text().contains(R"("unschedulable":true)") ? sim::Fault::refuse(500) : sim::Fault{};
   });
   EXPECT_EQ(drained_with(), "");
   connection->inject({});

@@ -134,8 +134,9 @@ TEST_F(InstalledVersions, AnotherVersionsPodThatLandsLateIsAnAttemptToo) {
   install("a");
   std::string late;
   connection->inject([&](const kube::Request& request) {
-    if (!request.path.ends_with(runs_path) || !request.body.contains("demo-upgrade")) return sim::Fault();
-    late = request.body;
+    if (!request.path.ends_with(runs_path) || !request.body_text().contains("demo-upgrade"))
+      return sim::Fault();
+    late = request.body_text();
     return sim::Fault::refuse(500);
   });
   edit("packages: {demo: {version: 2.0.0}}");

@@ -26,6 +26,20 @@ TEST_F(Operations, GroupsRunInListOrderAndASerialOneHasOneActiveTask) {
   EXPECT_TRUE(step_pods().empty());
 }
 
+TEST_F(Operations, ALargeGroupIsNotWrittenForEachNodeAndTheOperationStillSaysHowFarItIs) {
+  for (int number = 10; number < 70; ++number) nodes(fmt::format("n{}", number));
+  int writes = 0;
+  world.observe([&](const sim::Change& change) { writes += change.kind->is(sim::task_groups) ? 1 : 0; });
+  slow("command", 1min, "n14");
+  custom(group("g", "one"));
+  run_to_command("n14:one");
+  EXPECT_THAT(ready(), HasSubstr("4 of 60 nodes are done"));
+  world.run_for(1h);
+  EXPECT_EQ(phase(), "Succeeded");
+  EXPECT_EQ(counts(), "60 succeeded");
+  EXPECT_LE(writes, 25);
+}
+
 TEST_F(Operations, CompletedRunningFailedDepartedAndPendingMembersAreCounted) {
   nodes("a b c d e");
   guarded_pod("db", "e");

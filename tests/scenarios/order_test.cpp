@@ -304,7 +304,7 @@ TEST_F(Reapply, AnyOtherRebootResetsEverySkyhookOnceDespiteConflicts) {
   forget_stories();
   connection->inject([left = 4](const kube::Request& request) mutable {
     const bool conflicts =
-        request.method == kube::Method::Patch && request.body.contains("nodeState_") && left-- > 0;
+        request.method == kube::Method::Patch && request.body_text().contains("nodeState_") && left-- > 0;
     return conflicts ? sim::Fault::refuse(409) : sim::Fault{};
   });
   world.kubelets().reboot("a");

@@ -12,9 +12,9 @@ class OrderedReboots : public Scenario {
   // Keeps the interrupt's pod from the server, and returns it.
   std::string intercept_interrupt() {
     connection->inject([this](const kube::Request& request) {
-      if (!request.path.ends_with(runs_path) || !request.body.contains("-interrupt-reboot"))
+      if (!request.path.ends_with(runs_path) || !request.body_text().contains("-interrupt-reboot"))
         return sim::Fault();
-      intercepted_ = request.body;
+      intercepted_ = request.body_text();
       return sim::Fault::refuse(500);
     });
     EXPECT_TRUE(world.run_until([&] { return !intercepted_.empty(); }, 10min));

@@ -81,7 +81,7 @@ TEST_F(Races, ALateGrantStaysOnceAStepHasBeenStartedThoughItsConditionsAreNotSto
   slow("demo-apply", 1h);
   bool sent = false;
   connection->inject([&](const kube::Request& request) {
-    sent = sent || request.body.contains(R"("unschedulable":true)");
+    sent = sent || request.body_text().contains(R"("unschedulable":true)");
     return sim::Fault{.delay = sent ? 20s : 0s};
   });
   rebooting();
@@ -91,7 +91,8 @@ TEST_F(Races, ALateGrantStaysOnceAStepHasBeenStartedThoughItsConditionsAreNotSto
   world.patch(sim::maintenance_policies, "fleet", "spec: {windows: [{start: '12:00', end: '13:00'}]}");
   restart();
   connection->inject([](const kube::Request& request) {
-    const bool only_conditions = request.path.ends_with("/a/status") && !request.body.contains("annotations");
+    const bool only_conditions =
+        request.path.ends_with("/a/status") && !request.body_text().contains("annotations");
     return only_conditions ? sim::Fault::refuse(409) : sim::Fault();
   });
   world.run_for(1min);
@@ -190,7 +191,8 @@ TEST_F(Races, AnUninstallThatLostItsConfigMapBeforeItStartedDoesNotKeepTheNode) 
   settle();
   bool sent = false;
   connection->inject([&](const kube::Request& request) {
-    if (!request.path.ends_with(runs_path) || !request.body.contains("demo-uninstall")) return sim::Fault();
+    if (!request.path.ends_with(runs_path) || !request.body_text().contains("demo-uninstall"))
+      return sim::Fault();
     sent = true;
     return sim::Fault{.delay = 20s};
   });
@@ -279,7 +281,8 @@ TEST_F(Races, AGrantThatMayYetLandKeepsItsShareThoughItsRetryIsRefused) {
   policy("maxUnavailable: 1");
   int tries = 0;
   connection->inject([&](const kube::Request& request) {
-    if (!request.path.contains("/nodes/a") || !request.body.contains("unschedulable")) return sim::Fault();
+    if (!request.path.contains("/nodes/a") || !request.body_text().contains("unschedulable"))
+      return sim::Fault();
     return ++tries == 1 ? sim::Fault{.delay = 55s} : sim::Fault::refuse(403);
   });
   node_hold("first", "nodeName: a");
@@ -296,7 +299,7 @@ TEST_F(Races, AGrantThatFailedIsJudgedAgainBeforeItIsRetried) {
   policy("maxUnavailable: 1");
   int refused = 0;
   connection->inject([&](const kube::Request& request) {
-    if (!request.body.contains("unschedulable")) return sim::Fault();
+    if (!request.body_text().contains("unschedulable")) return sim::Fault();
     ++refused;
     return sim::Fault::refuse(500);
   });
@@ -313,7 +316,8 @@ TEST_F(Races, TheCordonStaysWhileAnInterruptPodMayStillBeOnItsWay) {
   nodes("a");
   bool sent = false;
   connection->inject([&](const kube::Request& request) {
-    if (!request.path.ends_with(runs_path) || !request.body.contains("demo-interrupt")) return sim::Fault();
+    if (!request.path.ends_with(runs_path) || !request.body_text().contains("demo-interrupt"))
+      return sim::Fault();
     return std::exchange(sent, true) ? sim::Fault{.lose_request = true} : sim::Fault{.delay = 50s};
   });
   rebooting();
@@ -360,7 +364,7 @@ TEST_F(Races, ANodeHoldDoesNotTurnReadyOnANodeThatIsKnownToBeUncordoned) {
     bool uncordoned = false;
     connection->inject([&](const kube::Request& request) {
       if (!uncordoned && request.path.ends_with("/repair/status")) return sim::Fault::refuse(500);
-      return uncordoned && request.body.contains("unschedulable") ? cordon_fault : sim::Fault();
+      return uncordoned && request.body_text().contains("unschedulable") ? cordon_fault : sim::Fault();
     });
     node_hold("repair", "nodeName: a");
     world.run_for(5s);

@@ -64,7 +64,7 @@ TEST_F(NodeWrightOnlySuccession, APodThatLandsAfterTheHeirHasComeAndGoneIsRemove
   std::string late;
   connection->inject([&](const kube::Request& request) {
     if (!request.path.ends_with("/pods") || request.method != kube::Method::Post) return sim::Fault();
-    late = request.body;
+    late = request.body_text();
     return sim::Fault::refuse(500);
   });
   ASSERT_TRUE(world.run_until([&] { return !late.empty(); }, 5min));
@@ -81,8 +81,9 @@ TEST_F(NodeWrightOnlySuccession, APodThatLandsAfterTheHeirHasComeAndGoneIsRemove
 TEST_F(NodeWrightOnlySuccession, ALatePodsSuccessDoesNotReleaseTheNodeUnderAStuckJobForTheSameStage) {
   std::string late;
   connection->inject([&](const kube::Request& request) {
-    if (!request.path.ends_with("/pods") || !request.body.contains("post-interrupt")) return sim::Fault();
-    late = request.body;
+    if (!request.path.ends_with("/pods") || !request.body_text().contains("post-interrupt"))
+      return sim::Fault();
+    late = request.body_text();
     return sim::Fault::refuse(500);
   });
   ASSERT_TRUE(world.run_until([&] { return !late.empty(); }, 10min));

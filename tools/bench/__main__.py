@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from tools.bench import downtime, engine, growth, idle, plan, report, rollout, snapshots, standby
+from tools.bench import commands, downtime, engine, growth, idle, plan, report, rollout, snapshots, standby
 from tools.bench.contender import Contender, in_turn
 from tools.bench.fleet import Fleet, fleet_of
 from tools.common import REPOSITORY, Json, ToolError, run_main
@@ -134,6 +134,16 @@ def _growth(options: argparse.Namespace) -> None:
         print(report.table(runs), flush=True)
 
 
+def _commands(options: argparse.Namespace) -> None:
+    runs = collections.defaultdict(list)
+    for size in in_turn((10 * options.nodes, options.nodes), options.runs):
+        with fleet_of(size) as fleet:
+            fleet.add_pods(options.pods)
+            plugin = options.bin / "kubectl-refit"
+            runs[f"{size} nodes"].append(commands.measure(_refit(options), fleet, plugin, options.limit))
+    print(report.table(runs))
+
+
 def _downtime(options: argparse.Namespace) -> None:
     runs = collections.defaultdict(list)
     others = _others(options)
@@ -199,6 +209,7 @@ _COMMANDS = (
     ("plan", _plan, plan, "--runs --nodes --pods --evicted-pods"),
     ("snapshots", _snapshots, snapshots, "--runs --only --other-plugin --other-name --other-runs"),
     ("growth", _growth, growth, "--runs --limit --nodes --only"),
+    ("commands", _commands, commands, "--runs --limit --nodes --pods"),
     ("downtime", _downtime, downtime, f"--runs --limit {_OTHER} --other-agent"),
     ("standby", _standby, standby, "--runs --real-nodes"),
 )
@@ -206,9 +217,9 @@ _COMMANDS = (
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python3 -m tools.bench", description=__doc__)
-    commands = parser.add_subparsers(required=True, metavar="BENCHMARK")
+    benchmarks = parser.add_subparsers(required=True, metavar="BENCHMARK")
     for name, function, module, flags in _COMMANDS:
-        command = commands.add_parser(
+        command = benchmarks.add_parser(
             name, help=module.__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
         )
         command.set_defaults(run=function)

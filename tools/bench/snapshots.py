@@ -29,14 +29,37 @@ class Case:
     crowded: bool = False
 
 
-def _policy(**spec: object) -> Json:
+def _own(kind: str, **spec: object) -> Json:
+    return {"apiVersion": "refit.dev/v1alpha1", "kind": kind, "metadata": {"name": "fleet"}, "spec": spec}
+
+
+def _daemon_set(image: str) -> Json:
+    pod = pod_manifest("", "DaemonSet", "agent-0")
+    labels = pod["metadata"]["labels"]
     return {
-        "apiVersion": "refit.dev/v1alpha1",
-        "kind": "MaintenancePolicy",
-        "metadata": {"name": "fleet"},
-        "spec": spec,
+        "apiVersion": "apps/v1",
+        "kind": "DaemonSet",
+        "metadata": {
+            "name": "agent-0",
+            "namespace": "default",
+            "uid": pod["metadata"]["ownerReferences"][0]["uid"],
+        },
+        "spec": {
+            "selector": {"matchLabels": labels},
+            "updateStrategy": {"type": "OnDelete"},
+            "template": {
+                "metadata": {"labels": labels},
+                "spec": {"containers": [{"name": "main", "image": image}]},
+            },
+        },
     }
 
+
+_REBOOTS: Json = {
+    "nodeSelector": {},
+    "template": {"spec": {"commands": [{"exec": {"command": ["true"]}}, {"reboot": {}}]}},
+}
+_DRIVER: Json = {"name": "driver", "namespace": "default", "daemonSet": "agent-0"}
 
 CASES = (
     Case("one Skyhook", (1000, 5000), [three_packages()]),
@@ -44,10 +67,23 @@ CASES = (
     Case(
         "fit check",
         (100, 1000),
-        [three_packages(), _policy(maxUnavailable="10%", drain={"fitCheck": "Require"})],
+        [three_packages(), _own("MaintenancePolicy", maxUnavailable="10%", drain={"fitCheck": "Require"})],
         crowded=True,
     ),
     Case("10 Skyhooks", (1000,), layers(10)),
+    Case(
+        "a serial Operation",
+        (100, 1000),
+        [_own("Operation", custom={"workflow": [{"metadata": {"name": "all"}, "spec": _REBOOTS}]})],
+    ),
+    Case(
+        "a DaemonSet rollout",
+        (100, 1000),
+        [
+            _daemon_set("example.test/app:2"),
+            _own("DaemonSetRollout", components=[_DRIVER], maxParallelUpgrades=0),
+        ],
+    ),
 )
 
 
@@ -72,6 +108,7 @@ def _running(pod: Json, **more_spec: object) -> Json:
 
 def _objects(node_count: int, crowded: bool) -> Iterator[Json]:
     nodes = node_names(node_count)
+    yield _daemon_set("example.test/app:1")
     for number, name in enumerate(nodes):
         node = node_manifest(name, {_ZONE: "abc"[number % 3]}, "v1.34.3")
         yield {"apiVersion": "v1", "kind": "Node", **node}

@@ -41,11 +41,12 @@ class Simulation {
                 .reschedule = 10s,
                 .pod_report = 500ms,
                 .visit_report = least_patience / 2,
-                .reboot = assumptions.reboot},
+                .reboot = assumptions.reboot,
+                .awaits_config_maps = false},
                sim::NewPods::AsSuccessors),
         scheduler_(world_, [this](const auto& pod, const auto& why) { recorder_->note_no_room(pod, why); }),
         forecast_{assumptions} {
-    settings_.status_is_read = false;
+    settings_.reports_are_read = false;
     world_.api().stop_logging();
     world_.apply(own_definitions());
     if (settings_.standby_volumes) world_.add_storage();
@@ -83,12 +84,20 @@ class Simulation {
  private:
   void start_engine() { engine_.emplace(engine_link_, world_.clock(), settings_, kinds::all()); }
 
+  [[nodiscard]] static Overview open_findings(const engine::Manager& manager) {
+    Overview all = overview_of(manager.explain());
+    std::erase_if(all.findings, [](const Finding& each) { return each.over(); });
+    return all;
+  }
+
+  [[nodiscard]] std::vector<Finding> unfinished() const { return open_findings(engine_->manager()).findings; }
+
+  // Before the engine starts.
   [[nodiscard]] Overview inspect() {
     engine::Inspector inspector(inspector_link_, world_.clock(), settings_, kinds::all());
     invariant(world_.run_until([&] { return inspector.synced(); }), "the copy of the cluster can be listed");
     const engine::Manager& manager = inspector.look();
-    Overview all = overview_of(manager.explain());
-    std::erase_if(all.findings, [](const Finding& each) { return each.over(); });
+    Overview all = open_findings(manager);
     for (const auto& [name, policy] : manager.cluster.maintenance_policies) {
       if (const auto line = engine::unmatched_in(manager.cluster, policy->node_selector); !line.empty())
         all.unmatched.push_back(fmt::format("{}/{}: {}", model::MaintenancePolicy::kind, name, line));
@@ -135,8 +144,7 @@ class Simulation {
   }
 
   void cut_short() {
-    engine_.reset();
-    forecast_.unfinished = inspect().findings;
+    forecast_.unfinished = unfinished();
     forecast_.warnings.push_back(
         fmt::format("the plan stops at {}: the cluster keeps changing, and no work has got further since {}",
                     render_minute(world_.now()), render_minute(recorder_->last_progress())));
@@ -164,7 +172,7 @@ class Simulation {
   // Skips to each time that someone waits for, until the work goes on at one. Returns whether it did.
   bool wait_for_opening() {
     const Instant stalled = recorder_->last_progress();
-    std::vector<Finding> findings = forecast_.unfinished = inspect().findings;
+    std::vector<Finding> findings = forecast_.unfinished = unfinished();
     for (int openings = 0; openings < most_idle_openings; ++openings) {
       std::optional<Instant> next;
       for (const Finding& each : findings) {
@@ -178,7 +186,7 @@ class Simulation {
       go_to(*next, openings == 0 && std::ranges::all_of(findings, is_idle));
       run_for(glance);
       if (recorder_->last_progress() > stalled || exhausted()) return true;
-      findings = inspect().findings;
+      findings = unfinished();
     }
     forecast_.warnings.emplace_back("the policies' windows open, but never all at once");
     return false;

@@ -14,9 +14,9 @@ constexpr int most_repeats = 8;
 bool has_work_in_progress(const sim::Object& node) {
   static const std::string older = model::skyhook_api.node_status("");
   static const std::string newer = model::nodewright_api.node_status("");
-  return std::ranges::any_of(node.labels(), [](const auto& label) {
-    return (label.first.starts_with(older) || label.first.starts_with(newer)) &&
-           label.second == model::name_of(model::Status::InProgress);
+  return std::ranges::any_of(node.metadata()["labels"].object(), [](const auto& label) {
+    return JsonView(label.value()).text() == model::name_of(model::Status::InProgress) &&
+           (label.key().starts_with(older) || label.key().starts_with(newer));
   });
 }
 
@@ -81,7 +81,9 @@ void Recorder::count_reboots(const OpenVisit& open) {
 
 void Recorder::on_node(const sim::Object& node) {
   const std::string& name = node.key();
-  const auto hold = model::Hold::readable(node.metadata()["annotations"].string_map());
+  const std::string record = node.annotation(model::own::hold);
+  const auto hold =
+      record.empty() ? std::nullopt : model::Hold::readable({{std::string(model::own::hold), record}});
   const bool held = hold && hold->takes_share();
   if (held) {
     held_.insert(name);
@@ -119,7 +121,11 @@ void Recorder::on_pod(const sim::Change& change) {
 
 void Recorder::on_stages(const sim::Change& change) {
   const auto decode = [](const sim::Object& pod) {
-    const bool has_run = pod["status"]["containerStatuses"] || pod["status"]["initContainerStatuses"];
+    const auto has_ended = [](JsonView container) {
+      return static_cast<bool>(container["state"]["terminated"]);
+    };
+    const bool has_run = std::ranges::any_of(pod["status"]["containerStatuses"].array(), has_ended) ||
+                         std::ranges::any_of(pod["status"]["initContainerStatuses"].array(), has_ended);
     return has_run ? model::PackagePod::of(pod.metadata(), pod["spec"], pod["status"]) : std::nullopt;
   };
   const auto step = decode(change.after);

@@ -86,8 +86,7 @@ class OperationExplainer {
   }
 
   void add_group(const RuntimeTaskGroup& group) {
-    const auto matching =
-        match_nodes(group, operation_.control_plane, objects_.tasks_of(group.uid).all, cluster_.nodes);
+    const auto matching = match_nodes(objects_, group, operation_.control_plane);
     for (const auto& match : matching.of(TaskState::Completed)) add(match.node, {});
     for (const auto& match : matching.of(TaskState::ToCreate))
       add(match.node, before_task(group, *cluster_.nodes.get(match.node)));
@@ -131,7 +130,7 @@ class OperationExplainer {
               fmt::format("another node has failed in group {}", group.entry)};
     if (const auto unfit = unfit_for_commands(cluster_, node)) return engine::finding_at_gate(*unfit, node);
     if (auto refused = refusal()) return *refused;
-    const JsonView conditions = JsonView(group.status)["conditions"];
+    const JsonView conditions = JsonView(operation_.status)["conditions"];
     for (const std::string_view type : {"NodesPassedOver", "WaitingForGate"}) {
       const JsonView wait = model::find_condition(conditions, type);
       const auto reason = model::parse_enum<gate::Reason>(wait["reason"].text());

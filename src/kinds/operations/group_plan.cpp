@@ -38,8 +38,7 @@ class GroupPlanner {
         operation_(operation),
         group_(group),
         takes_holds_(takes_holds(operation, group.spec)),
-        matching_(
-            match_nodes(group, operation.control_plane, objects_.tasks_of(group.uid).all, cluster_.nodes)) {}
+        matching_(match_nodes(objects, group, operation.control_plane)) {}
 
   [[nodiscard]] GroupPlan plan(bool picks) && {
     close_tasks_of_departed_nodes();
@@ -97,8 +96,7 @@ class GroupPlanner {
     report.run = {RunPhase::Running, group_.run.start_time};
     const auto done = matching_.count(TaskState::Completed) + matching_.count(TaskState::Departed);
     report.message = fmt::format("{} of {} nodes are done", done, group_.members.size());
-    plan_.counts = {{"members", to_json(group_.members)},
-                    {"nodes", group_.members.size()},
+    plan_.counts = {{"nodes", group_.members.size()},
                     {"runningNodes", matching_.count(TaskState::Running)},
                     {"succeededNodes", matching_.count(TaskState::Completed)},
                     {"failedNodes", matching_.count(TaskState::Failed)},
@@ -179,8 +177,11 @@ class GroupPlanner {
 
   void note_late_joiners() {
     std::vector<std::string> names;
+    auto member = group_.members.begin();  // Both are in order of name.
     for (const auto& [name, node] : cluster_.nodes) {
-      if (model::value_of(group_.members, name) == node->uid || !in_scope(operation_, group_.spec, *node))
+      while (member != group_.members.end() && member->first < name) ++member;
+      if ((member != group_.members.end() && member->second == node->uid) ||
+          !in_scope(operation_, group_.spec, *node))
         continue;
       if (group_.spec.filter == NodeFilter::All || node->created > group_.run.start_time)
         names.push_back(name);

@@ -16,23 +16,20 @@ TaskState state_of_task(const RuntimeTask* task) {
 
 }  // namespace
 
-Matching match_nodes(const RuntimeTaskGroup& group, const StringMap& control_plane,
-                     const planner::ByName<const RuntimeTask*>& tasks,
-                     const planner::Store<model::Node>& nodes) {
-  std::multimap<std::string_view, const RuntimeTask*> by_node;
-  for (const auto& [name, task] : tasks) by_node.emplace(task->node, task);
-
+Matching match_nodes(const Objects& objects, const RuntimeTaskGroup& group, const StringMap& control_plane) {
+  const auto is_its = [&](const RuntimeTask* task) { return task->owner.uid == group.uid; };
+  const auto& nodes = objects.cluster.nodes;
   Matching matching;
-  for (auto item = by_node.begin(); item != by_node.end(); item = by_node.upper_bound(item->first)) {
-    if (group.members.contains(item->first)) continue;
-    matching.add(TaskState::Invalid, {item->second->node, item->second, "it has a task, but is no member"});
-  }
+  std::size_t matched = 0;
+  auto node = nodes.begin();  // Both are in order of name.
   for (const auto& [name, uid] : group.members) {
-    const auto [first, end] = by_node.equal_range(name);
-    const auto* task = first == end ? nullptr : first->second;
-    const auto* node = nodes.get(name);
-    const bool gone = node == nullptr || node->uid != uid;
-    if (task != nullptr && std::next(first) != end) {
+    const auto& here = objects.tasks_on(name);
+    const auto count = std::ranges::count_if(here, is_its);
+    const auto* task = count == 0 ? nullptr : *std::ranges::find_if(here, is_its);
+    matched += count;
+    while (node != nodes.end() && node->first < name) ++node;
+    const bool gone = node == nodes.end() || node->second->uid != uid || node->first != name;
+    if (count > 1) {
       matching.add(TaskState::Invalid, {name, task, "it has more than one task"});
     } else if (task != nullptr && (task->commands != group.spec.commands || task->node_uid != uid)) {
       matching.add(TaskState::Invalid, {name, task, "its task differs from the template"});
@@ -43,6 +40,13 @@ Matching match_nodes(const RuntimeTaskGroup& group, const StringMap& control_pla
     } else {
       matching.add(TaskState::Departed, {name, task});
     }
+  }
+  const auto& tasks = objects.tasks_of(group.uid).all;
+  if (matched == tasks.size()) return matching;
+  planner::Names strangers;
+  for (const auto& [name, task] : tasks) {
+    if (!group.members.contains(task->node) && strangers.insert(task->node).second)
+      matching.add(TaskState::Invalid, {task->node, task, "it has a task, but is no member"});
   }
   return matching;
 }

@@ -12,14 +12,14 @@ namespace refit::operations {
 enum class TaskState : std::uint8_t { ToCreate, Pending, Running, Completed, Departed, Failed, Invalid };
 
 struct Match {
-  std::string node;
+  const std::string& node;
   const RuntimeTask* task = nullptr;  // The first, if there are several.
   std::string_view fault;             // Why it is invalid, or has failed other than by its task.
 };
 
 class Matching {
  public:
-  // In order of name.
+  // The members in order of name, and then any other nodes.
   [[nodiscard]] const std::vector<Match>& of(TaskState kind) const {
     return classes_.at(std::to_underlying(kind));
   }
@@ -32,9 +32,8 @@ class Matching {
 };
 
 // `control_plane` names the members that the work cannot go on without.
-[[nodiscard]] Matching match_nodes(const RuntimeTaskGroup& group, const StringMap& control_plane,
-                                   const planner::ByName<const RuntimeTask*>& tasks,
-                                   const planner::Store<model::Node>& nodes);
+[[nodiscard]] Matching match_nodes(const Objects& objects, const RuntimeTaskGroup& group,
+                                   const StringMap& control_plane);
 
 struct GroupMatching {
   std::vector<PlannedGroup> plan;

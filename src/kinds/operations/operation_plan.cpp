@@ -10,6 +10,33 @@
 namespace refit::operations {
 namespace {
 
+// The server stores a group's members anew at each write, which would cost etcd the square of the fleet. So
+// while a large group runs, its status moves in twentieths, and leaves it to the Operation's to name the
+// waits.
+bool has_many_members(const RuntimeTaskGroup& group) { return group.members.size() > 50; }
+
+Report as_stored(const RuntimeTaskGroup& group, const GroupPlan& found) {
+  auto report = found.report;
+  if (!has_many_members(group) || report.run.phase != RunPhase::Running) return report;
+  report.reason.clear();
+  report.message = fmt::format("at least {} of {} nodes are done",
+                               JsonView(found.counts.at("succeededNodes")).integer(), group.members.size());
+  std::erase_if(report.conditions, [](const auto& each) { return each.type != joined_late_condition; });
+  return report;
+}
+
+bool is_worth_storing(const RuntimeTaskGroup& group, const GroupPlan& found) {
+  const JsonView stored(group.status);
+  const auto twentieths = [&](JsonView count) { return count.integer() * 20 / std::ssize(group.members); };
+  const auto late =
+      std::ranges::find(found.report.conditions, joined_late_condition, &model::Condition::type);
+  return !has_many_members(group) || found.report.run != group.run || !stored["succeededNodes"] ||
+         twentieths(found.counts.at("succeededNodes")) != twentieths(stored["succeededNodes"]) ||
+         found.counts.at("failedNodes") != stored["failedNodes"].value() ||
+         (late == found.report.conditions.end() ? "" : late->message) !=
+             model::find_condition(stored["conditions"], joined_late_condition)["message"].text();
+}
+
 class OperationPlanner {
  public:
   OperationPlanner(const ReconcileInput& input, const Objects& objects, const Operation& operation)
@@ -105,7 +132,7 @@ class OperationPlanner {
     plan_.choice = std::move(found.choice);
     // A pass walks the members, and a status may carry them, so both are rarer when there are more.
     plan_.rest = Duration(group.members.size() / 20);
-    write(group, found.report, std::move(found.counts));
+    if (is_worth_storing(group, found)) write(group, as_stored(group, found), found.counts);
 
     const auto& [run, reason, message, conditions] = found.report;
     report_.conditions = conditions;
@@ -187,6 +214,7 @@ class OperationPlanner {
     const JsonView stored(object.status);
     auto changes =
         make_merge_patch(stored.object(), report.to_json(object, stored, std::move(counts), input_.now));
+    if (object.run.start_time) changes.erase("members");  // They are written once, at the start.
     if (changes.empty()) return;
     const bool urgent = report.run.phase != object.run.phase ||
                         report.run.start_time != object.run.start_time || changes.contains("succeededGroups");

@@ -196,9 +196,11 @@ void begin_stage(SkyhookPass& work, const Package& package, Stage stage) {
 
 void start_step(SkyhookPass& work, const std::function<steps::StepSpec()>& make, bool needs_config_map,
                 bool reads_first) {
-  if (auto metadata = needs_config_map ? render_node_config_map(work.pass.cluster, work.skyhook,
-                                                                work.pass.stored, work.rollout.packages_json)
-                                       : std::nullopt) {
+  const auto& cluster = work.pass.cluster;
+  if (auto metadata =
+          needs_config_map && cluster.settings.reports_are_read
+              ? render_node_config_map(cluster, work.skyhook, work.pass.stored, work.rollout.packages_json)
+              : std::nullopt) {
     work.pass.actions.emplace_back(std::move(*metadata));
     return;
   }
@@ -228,7 +230,7 @@ void advance(SkyhookPass& work) {
       record.was_new = work.gate.standing().uncounted;
     }
   }
-  restore_node_config_map(work);
+  if (work.pass.cluster.settings.reports_are_read) restore_node_config_map(work);
   // Without its finalizer, nothing would be uninstalled or cleaned up if the Skyhook went now.
   if (!work.admitted() || !work.can_start() || !work.skyhook.has_finalizer()) return;
   if (work.visit != nullptr) return;

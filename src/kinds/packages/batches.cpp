@@ -11,6 +11,7 @@ struct Members {
   std::int64_t failed = 0;
   std::int64_t dormant = 0;     // Of the failed.
   std::int64_t failed_new = 0;  // Of the failed: new nodes, which use none of the budget.
+  std::int64_t retrying = 0;    // Of the active: those with a failed attempt, and more to come.
   std::int64_t left = 0;
   std::int64_t done_new = 0;  // New nodes that have left, and are no batch's success.
   bool awaiting_retirement = false;
@@ -21,6 +22,7 @@ struct Members {
       failed_new += report.is_new ? 1 : 0;
     } else if (!report.is_new) {
       active += 1;
+      retrying += report.failing.empty() ? 0 : 1;
     }
   }
 };
@@ -195,8 +197,8 @@ class CompartmentBatches {
     const auto free = limit_ - members_.active - members_.failed + members_.failed_new;
     if (state == nullptr) {
       // A pick rewrites the status. So while others work, it waits for the status's next write, unless the
-      // node is held anyway.
-      picker.pick(index_, free, members_.active > 0 && !status_is_due);
+      // node is held anyway. So it does for a node that may be about to fail.
+      picker.pick(index_, free, members_.retrying > 0 || (members_.active > 0 && !status_is_due));
       return;
     }
     if (members_.active > 0 && state->last_batch_failed) return;

@@ -122,6 +122,8 @@ StepSpec pull_step(const model::Settings& settings, const Skyhook& skyhook,
   return spec;
 }
 
+StageDigests digests_of(const StageOrder& order) { return {step_digest(order), inputs_digest(order)}; }
+
 bool runs_as_ordered(const model::PackagePod& pod, const StageOrder& order) {
   return pod.digest.empty() ? upstream_pod_matches(pod, order) : pod.digest == step_digest(order);
 }

@@ -10,6 +10,12 @@
 // The objects that package work creates.
 namespace refit::packages {
 
+// What a stage's pod is labelled with, to tell later whether it still runs what is asked.
+struct StageDigests {
+  std::string step;
+  std::string inputs;
+};
+
 // Everything that one stage's pod is made from.
 struct StageOrder {
   const model::Settings& settings;
@@ -22,6 +28,7 @@ struct StageOrder {
   model::Interrupt interrupt;         // For the two interrupt stages.
   std::string interrupt_id;
   std::string ordered_at_boot;
+  const StageDigests* digests = nullptr;  // If they have been worked out already.
 };
 
 // One container of a visit.
@@ -45,6 +52,7 @@ struct PartOrder {
 [[nodiscard]] steps::StepSpec pull_step(const model::Settings& settings, const Skyhook& skyhook,
                                         const std::vector<const Package*>& packages, std::string_view node);
 
+[[nodiscard]] StageDigests digests_of(const StageOrder& order);
 // Whether the pod still runs what the spec asks for.
 [[nodiscard]] bool runs_as_ordered(const model::PackagePod& pod, const StageOrder& order);
 // Whether a new pod would see the same inputs. If not, a failing one is replaced; a healthy one finishes.

@@ -80,6 +80,7 @@ void equip(const StageOrder& order, StepSpec& spec, std::span<Container> contain
     container.always_pulls = true;
     if (package.sets_resources()) container.resources = package.resources;
   }
+  if (!order.settings.reports_are_read) return;
   mount_config_map(spec, containers, model::safe_name(63, {"metadata", order.node}),
                    node_config_map_name(order.skyhook, order.node), "/skyhook-package/node-metadata");
   if (order.config != nullptr && !order.config->empty()) {
@@ -130,6 +131,7 @@ void make_job(const StageOrder& order, StepSpec& spec) {
 }
 
 std::string step_digest(const StageOrder& order) {
+  if (order.digests != nullptr) return order.digests->step;
   const auto& package = order.package;
   json::object asked{{"agent", package.agent_image_override}};
   if (!model::is_interrupt(order.stage)) {
@@ -141,6 +143,7 @@ std::string step_digest(const StageOrder& order) {
 }
 
 std::string inputs_digest(const StageOrder& order) {
+  if (order.digests != nullptr) return order.digests->inputs;
   json::object inputs{{"agent", agent_image(order.settings, order.package)},
                       {"pullSecret", order.settings.image_pull_secret}};
   if (model::is_interrupt(order.stage)) inputs["interrupt"] = order.interrupt.to_json();

@@ -84,8 +84,10 @@ PackageFacts Progress::assumed_facts(const Package& package, const Entry& curren
 
 const Entry* Progress::entry(const Package& package) const {
   const auto* found = find_for(state, package);
-  const auto* known = found == nullptr ? nullptr : find_for(record.packages, package);
-  return known != nullptr && known->displaced ? nullptr : found;
+  const auto is_displaced = [&](const auto& facts) {
+    return facts.second.displaced && facts.first == package.key();
+  };
+  return found == nullptr || std::ranges::any_of(record.packages, is_displaced) ? nullptr : found;
 }
 
 Entry* Progress::entry(const Package& package) {
@@ -154,7 +156,8 @@ std::optional<Stage> Progress::next_install_stage(const Package& package) const 
   if (current->unfinished() || current->state == State::Skipped) return stage;
   if (stage == Stage::Interrupt) return Stage::PostInterrupt;
   if (stage == Stage::PostInterrupt) return std::nullopt;
-  if (interrupt_owed(package)) return Stage::Interrupt;
+  if ((package.interrupt || !package.config_interrupts.empty()) && interrupt_owed(package))
+    return Stage::Interrupt;
   if (facts(package).owes_post_interrupt) return Stage::PostInterrupt;
   return std::nullopt;
 }

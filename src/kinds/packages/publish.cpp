@@ -117,10 +117,11 @@ void store_drain(SkyhookPass& work) {
 void store_status(SkyhookPass& work, Status status) {
   auto& node = work.pass.node;
   const auto& name = work.skyhook.name;
-  node.labels[work.api.node_status(name)] = node.annotations[work.api.node_status(name)] =
-      model::name_of(status);
+  node.labels[work.api.node_status(name)] = model::name_of(status);
   node.annotations.try_emplace(work.api.node_release(name), work.api.stand_in_release);
+  if (!work.pass.cluster.settings.reports_are_read) return;
 
+  node.annotations[work.api.node_status(name)] = model::name_of(status);
   const bool erroring = std::ranges::any_of(work.skyhook.spec.packages, [&](const auto& item) {
     const auto* entry = work.progress.entry(item.second);
     return entry != nullptr &&

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "kinds/packages/manifests.hpp"
 
 namespace refit::packages {
 
@@ -30,9 +29,9 @@ Rollout::Rollout(const planner::Cluster& cluster, const gate::Ledger& ledger,
 
 bool Rollout::update(const planner::Cluster& cluster, const model::Node& node,
                      const gate::Standing& standing) {
-  const bool was_selected = compartments.of(node.name).has_value();
+  const auto selected = compartments.selected();
   const bool moved = compartments.update(node, standing);
-  if (was_selected != compartments.of(node.name).has_value()) {
+  if (selected != compartments.selected()) {
     reports.remove(node.name);
     note_config_map(cluster, node_config_map_name(*skyhook, node.name));
   }
@@ -66,6 +65,12 @@ bool Rollout::note_config_map(const planner::Cluster& cluster, const std::string
     } else if (package.config_map.empty()) {
       configs[key] = {};
     }
+    const auto live = configs.find(key);
+    digests[key] = digests_of({.settings = cluster.settings,
+                               .skyhook = *skyhook,
+                               .package = package,
+                               .stage = model::Stage::Apply,
+                               .config = live == configs.end() ? nullptr : &live->second});
     return configs != before;
   }
   if (map != nullptr) unwanted_config_maps.insert(name);
@@ -85,7 +90,7 @@ bool Rollout::record(const model::Node& node, NodeResult result) {
 bool Rollout::conclude() {
   const auto before = std::pair(finished, cleaning);
   const bool valid = skyhook->problem.empty();
-  finished = valid && !config_pending() && reports.counts().done == compartments.selected();
+  finished = valid && reports.counts().done == compartments.selected() && !config_pending();
   cleaning =
       skyhook->deleting && !may_have_successor &&
       (!valid || !skyhook->has_finalizer() || (!deletion_block() && reports.counts().to_uninstall == 0));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kinds/packages/compartments.hpp"
+#include "kinds/packages/manifests.hpp"
 #include "kinds/packages/progress.hpp"
 #include "kinds/packages/reports.hpp"
 
@@ -33,6 +34,7 @@ struct Rollout {
 
   LiveConfigs wanted_configs;
   LiveConfigs configs;
+  planner::ByName<StageDigests> digests;  // By package, for all its stages but the interrupts.
   planner::Names unwanted_config_maps;
   std::string packages_json;
 

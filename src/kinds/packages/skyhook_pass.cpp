@@ -191,6 +191,8 @@ StageOrder SkyhookPass::order_for(const Package& package, Stage stage) const {
     if (const auto& share = progress.facts(package).share; !share.empty())
       order.interrupt_id += "." + model::short_digest(share + to_text(order.interrupt.to_json()));
     order.ordered_at_boot = progress.facts(package).ordered_at_boot;
+  } else if (const auto known = rollout.digests.find(package.name); known != rollout.digests.end()) {
+    order.digests = &known->second;
   }
   return order;
 }

@@ -50,13 +50,18 @@ void request_once(steps::StepSpec& spec, const std::vector<PartOrder>& parts) {
 
 std::string PartOrder::name() const {
   if (is_interrupt(*this)) return std::string(visit::interrupt);
-  return fmt::format("{}-{}", stage.package.name, validates ? visit::validate : model::name_of(stage.stage));
+  return std::string(stage.package.name)
+      .append("-")
+      .append(validates ? visit::validate : model::name_of(stage.stage));
 }
 
 std::string PartOrder::digest() const {
-  return join(std::vector{name(), label_of(stage).text(), step_digest(stage), inputs_digest(stage),
-                          stage.interrupt_id, stage.ordered_at_boot, std::string(disruptive ? "held" : "")},
-              " ");
+  const auto& package = stage.package;
+  return join(
+      std::initializer_list<std::string_view>{name(), package.key(), model::name_of(stage.stage),
+                                              step_digest(stage), inputs_digest(stage), stage.interrupt_id,
+                                              stage.ordered_at_boot, disruptive ? "held" : ""},
+      " ");
 }
 
 steps::StepSpec visit_step(const std::string& id, const std::vector<PartOrder>& parts) {
@@ -110,7 +115,7 @@ steps::StepSpec visit_step(const std::string& id, const std::vector<PartOrder>& 
   }
   spec.annotations[std::string(model::own::visit)] = to_text(described);
   request_once(spec, parts);
-  steps::add_visit_volumes(spec);
+  if (first.settings.reports_are_read) steps::add_visit_volumes(spec);
   if (!api.runs_jobs) return spec;
 
   make_job(first, spec);

@@ -286,6 +286,7 @@ bool order_visit(SkyhookPass& work, const Package* interrupter, bool may_start) 
     if (part.after.empty() && !part.validates && !work.pass.memory.write_error.empty())
       work.note_stuck(part.stage.package, {steps::Fault::PodCannotStart, work.pass.memory.write_error});
   }
+  if (ordered != work.stored_record.visit) return true;  // This pass writes, so it would start nothing.
   const bool restarts_something =
       interrupter != nullptr && plan.front().stage.interrupt.type != model::InterruptType::Noop;
   start_step(

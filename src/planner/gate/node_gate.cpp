@@ -155,8 +155,11 @@ void NodeGate::write_record() {
   if (unreadable()) return;
   auto& annotations = gate_.pass.node.annotations;
   if (!open()) planner::forget_ready_pods(gate_.pass);
-  annotations.erase(std::string(model::own::hold));
-  if (gate_.hold) annotations.emplace(model::own::hold, gate_.hold->text());
+  if (!gate_.hold) {
+    annotations.erase(std::string(model::own::hold));
+  } else if (gate_.hold != model::Hold::readable(annotations)) {
+    annotations[std::string(model::own::hold)] = gate_.hold->text();
+  }
   write_conditions();
 }
 

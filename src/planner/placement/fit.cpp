@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "planner/placement/choice.hpp"
+#include "planner/placement/crowd.hpp"
 #include "planner/placement/filters.hpp"
 
 namespace refit::placement {
@@ -15,6 +16,8 @@ using model::Pod;
 // A pod gets the best of this many nodes that would take it, as the scheduler too scores only a sample.
 constexpr std::size_t sample_size = 32;
 constexpr std::size_t rivals_sample_total = 64 * sample_size;
+// Up to here, the pods of all the other unusable nodes are placed.
+constexpr std::size_t few_unusable = 16;
 // A pod that finds no node has visited them all. This keeps a great backlog from holding up the loop.
 constexpr std::size_t most_fruitless_visits = 1'000'000;
 
@@ -124,19 +127,24 @@ void lift_stored_copy(Board& board, const Pod& pod) {
   if (const auto* stored = board.cluster().pods.get(pod.key())) board.move(*stored, nullptr);
 }
 
-}  // namespace
-
-Fit check_fit(const planner::Cluster& cluster, const Unusable& unusable, std::string_view node,
-              const Pods& pods, const LeavingFrom& leaving_from) {
-  if (std::ranges::none_of(pods, [](const Pod* pod) { return will_be_replaced(*pod); })) return {};
+// With `sums_up`, the pods of most other unusable nodes are only added up. It is then empty, unless the
+// node's own pods fit wherever those land.
+std::optional<Fit> try_fit(const planner::Cluster& cluster, const Unusable& unusable, std::string_view node,
+                           const Pods& pods, const LeavingFrom& leaving_from, bool sums_up) {
   Board board(cluster, unusable);
+  const auto with_peers = sums_up ? sites_with_peers(board, pods) : std::set<const Site*>();
+  model::Resources crowd;
   Pods queue;
   Pods rivals;
   evict(board, pods, queue);
   const auto* own_site = board.site(node);
   for (const auto& site : board.sites()) {
     const bool drained = &site == own_site;
-    if (site.barred && !drained) evict(board, leaving_from(*site.node), rivals);
+    if (site.barred && !drained && sums_up && !with_peers.contains(&site)) {
+      crowd.add(site.load->requested);
+    } else if (site.barred && !drained) {
+      evict(board, leaving_from(*site.node), rivals);
+    }
     // A pod that tolerates everything can be bound to a node that is not Ready, but would not run there.
     if (drained || !site.ready) board.bar(site);
   }
@@ -156,15 +164,31 @@ Fit check_fit(const planner::Cluster& cluster, const Unusable& unusable, std::st
     if (auto reason = why_unknown(board, *pod)) fit.unknown.push_back({pod->key(), std::move(*reason)});
     waiting.push_back(pod);  // Even one whose node is unknown takes up room somewhere.
   }
+  bool is_sure = true;
   const auto unplaced = place_in_turn(board, std::move(waiting), [&](const Pod& pod, const Site& site) {
     if (!why_unknown(board, pod)) fit.moves.push_back({pod.key(), site.node->name});
+    if (!sums_up) return;
+    board.move(pod, nullptr);
+    is_sure = is_sure && outlasts(board, pod, crowd);
+    board.move(pod, &site);
   });
+  if (sums_up && !(is_sure && unplaced.empty())) return std::nullopt;
   for (const auto* pod : unplaced) {
     if (!why_unknown(board, *pod)) fit.unplaced.push_back({pod->key(), explain(board, *pod)});
   }
   if (!fit.unknown.empty() || !all_rivals_tried) fit.verdict = Verdict::Unknown;
   if (!fit.unplaced.empty()) fit.verdict = Verdict::DoesNotFit;
   return fit;
+}
+
+}  // namespace
+
+Fit check_fit(const planner::Cluster& cluster, const Unusable& unusable, std::string_view node,
+              const Pods& pods, const LeavingFrom& leaving_from) {
+  if (std::ranges::none_of(pods, [](const Pod* pod) { return will_be_replaced(*pod); })) return {};
+  auto fit = unusable.size() > few_unusable ? try_fit(cluster, unusable, node, pods, leaving_from, true)
+                                            : std::nullopt;
+  return fit ? std::move(*fit) : *try_fit(cluster, unusable, node, pods, leaving_from, false);
 }
 
 std::optional<std::string> best_node(const planner::Cluster& cluster, const Pod& pod,

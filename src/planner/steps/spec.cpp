@@ -29,7 +29,9 @@ json::object security_context(const Container& container) {
 }
 
 json::object render(const Container& container) {
-  json::object object{{"name", container.name}, {"image", container.image}};
+  json::object object(10);
+  object["name"] = container.name;
+  object["image"] = container.image;
   model::put(object, "command", to_json(container.command));
   model::put(object, "args", to_json(container.args));
   model::put(object, "env", container.env);
@@ -110,10 +112,10 @@ void add_visit_volumes(StepSpec& spec) {
 }
 
 json::object render_pod(const model::Settings& settings, const StepSpec& spec) {
-  return {{"apiVersion", "v1"},
-          {"kind", "Pod"},
-          {"metadata", metadata_of(settings, spec)},
-          {"spec", pod_spec_of(settings, spec)}};
+  json::object pod{{"apiVersion", "v1"}, {"kind", "Pod"}};
+  pod["metadata"] = metadata_of(settings, spec);
+  pod["spec"] = pod_spec_of(settings, spec);
+  return pod;
 }
 
 json::object render_job(const model::Settings& settings, const StepSpec& spec) {

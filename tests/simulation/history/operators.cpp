@@ -190,7 +190,7 @@ sim::Fault Operators::on_request(const kube::Request& request) {
       clock.schedule(0ms, [this, &write] { land(write); });
   }
   if (scene_.stormy && !last_words_.empty() &&
-      (request.path.contains(last_words_) || request.body.contains(last_words_))) {
+      (request.path.contains(last_words_) || request.body_text().contains(last_words_))) {
     last_words_ = {};
     depose(request);
     return {.lose_request = true};

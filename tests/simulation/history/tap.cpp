@@ -26,7 +26,7 @@ std::unique_ptr<kube::Call> Tap::send(kube::Request request, kube::ResponseHandl
   if (request.method != kube::Method::Get) {
     told_.is_eviction = request.path.ends_with("/eviction");
     scene_.paths_written.insert(request.path.substr(0, request.path.find('?')));
-    writes_[request.path + request.body] = std::make_shared<const Sending>(told_);
+    writes_[request.path + request.body_text()] = std::make_shared<const Sending>(told_);
     return inner_.send(std::move(request), std::move(done));
   }
   const auto node = word_after(request.path, "/api/v1/nodes/");
@@ -59,7 +59,7 @@ std::unique_ptr<kube::Call> Tap::stream(kube::Request request,
 }
 
 std::shared_ptr<const Sending> Tap::sending_of(const kube::Request& request) const {
-  return writes_.at(request.path + request.body);
+  return writes_.at(request.path + request.body_text());
 }
 
 }  // namespace refit::simulation

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/memo.hpp"
 #include "base/text.hpp"
-#include "model/memo.hpp"
 
 namespace refit::packages {
 namespace {
@@ -84,7 +84,7 @@ Result<NodeState> parse_node_state(std::string_view text) {
 Result<NodeState> node_state_of(const StringMap& annotations, std::string_view key) {
   const auto found = annotations.find(key);
   if (found == annotations.end()) return NodeState{};
-  static model::Memo parsed(parse_node_state);
+  static Memo parsed(parse_node_state);
   return parsed(found->second);
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/memo.hpp"
 #include "base/version.hpp"
-#include "model/memo.hpp"
 #include "model/meta.hpp"
 #include "model/names.hpp"
 #include "model/sparse.hpp"
@@ -106,7 +106,7 @@ PackageRecord parse_record(std::string_view text) {
 }  // namespace
 
 PackageRecord PackageRecord::of(const StringMap& annotations, std::string_view skyhook) {
-  static model::Memo parsed(parse_record);
+  static Memo parsed(parse_record);
   const auto found = annotations.find(model::own::package_record(skyhook));
   return found == annotations.end() ? PackageRecord{} : parsed(found->second);
 }

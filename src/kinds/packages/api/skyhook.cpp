@@ -66,6 +66,8 @@ Skyhook Skyhook::from_json(JsonView object) {
   skyhook.spec = read_plain_fields(object["spec"]);
   skyhook.status = SkyhookStatus::from_json(object["status"]);
   skyhook.interrupt_group = model::value_of(skyhook.annotations, model::own::interrupt_group);
+  skyhook.is_paused = model::value_of(skyhook.annotations, skyhook.api->pause()) == "true";
+  skyhook.is_disabled = model::value_of(skyhook.annotations, skyhook.api->disable()) == "true";
   if (!skyhook.api->runs_jobs)
     skyhook.normalizing_patch = make_merge_patch(object["spec"].object(), normal_skyhook_spec(object));
   skyhook.bytes_without_status =

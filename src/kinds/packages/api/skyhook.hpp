@@ -50,7 +50,10 @@ struct Skyhook : model::Meta {
   std::vector<std::string> finalizers;
   SkyhookSpec spec;
   SkyhookStatus status;
-  std::string interrupt_group;  // From its annotation. Empty if it is in none.
+  // From its annotations.
+  std::string interrupt_group;  // Empty if it is in none.
+  bool is_paused = false;
+  bool is_disabled = false;
   // The first admission rule that it breaks, with the field and the remedy. Empty if it is valid.
   std::string problem;
   json::object normalizing_patch;  // The merge patch that puts the spec in normal form.
@@ -61,8 +64,8 @@ struct Skyhook : model::Meta {
   // Never fails: an invalid one is read as far as it can be, and has a `problem`.
   [[nodiscard]] static Skyhook from_json(JsonView object);
 
-  [[nodiscard]] bool paused() const { return model::value_of(annotations, api->pause()) == "true"; }
-  [[nodiscard]] bool disabled() const { return model::value_of(annotations, api->disable()) == "true"; }
+  [[nodiscard]] bool paused() const { return is_paused; }
+  [[nodiscard]] bool disabled() const { return is_disabled; }
   [[nodiscard]] bool superseded() const {
     return !api->runs_jobs && model::value_of(annotations, model::own::superseded) == "true";
   }

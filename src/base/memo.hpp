@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace refit::model {
+namespace refit {
 
 // Keeps what `make` gave for some of the latest texts, since pass after pass reads the same records. A result
 // is good until the next call. It belongs to the loop's thread.
@@ -24,7 +24,7 @@ class Memo {
   using Entry = std::pair<std::string, Value>;
 
   Value (*make_)(std::string_view);
-  std::vector<std::unique_ptr<Entry>> slots_ = std::vector<std::unique_ptr<Entry>>(512);
+  std::vector<std::unique_ptr<Entry>> slots_ = std::vector<std::unique_ptr<Entry>>(2048);
 };
 
-}  // namespace refit::model
+}  // namespace refit
