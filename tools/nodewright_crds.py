@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tools.common import REPOSITORY, ToolError, run_main
 
-FOLDER = REPOSITORY / "deploy/crds"
+FOLDER = REPOSITORY / "deploy/chart/definitions"
 
 _NAMES = {"skyhook": "nodewright", "Skyhook": "NodeWright"}
 _DIFFERENCES = {

@@ -50,9 +50,10 @@ class Machine:
             (folder / "bin" / name).symlink_to(shutil.which(name))
         for name in ("etcd", "helm", "ruff"):
             write(folder / "release" / name, name, 0o755)
-        write(folder / "actionlint", "actionlint", 0o755)  # Its archive has no folder.
+        for name in ("actionlint", "flux"):  # Their archives have no folder.
+            write(folder / name, name, 0o755)
         archive = folder / "release.tar.gz"
-        subprocess.run(["tar", "-czf", archive, "-C", folder, "release", "actionlint"], check=True)
+        subprocess.run(["tar", "-czf", archive, "-C", folder, "release", "actionlint", "flux"], check=True)
         write(folder / "sums", subprocess.check_output(["sha256sum", archive], text=True))
 
     def set_up(self, *groups, **env):

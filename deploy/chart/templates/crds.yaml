@@ -5,6 +5,4 @@ delete them, with every Skyhook, on an upgrade to a chart that left them out. */
 {{- $added := dict "metadata" $kept "spec" (dict "conversion" (dict "strategy" "None")) }}
 ---
 {{ merge ($.Files.Get $path | fromYaml) $added | toYaml }}
-{{- else }}
-{{- fail "the chart's definitions folder is empty; it must be a link to, or a copy of, deploy/crds" }}
 {{- end }}
