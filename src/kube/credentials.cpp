@@ -7,6 +7,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "kube/exec_plugin.hpp"
+#include "kube/oidc.hpp"
 #include "kube/shared_call.hpp"
 
 namespace refit::kube {
@@ -41,6 +42,10 @@ void Credentials::load() {
   };
   if (identity_.exec) {
     loading_ = run_exec_plugin(loop_, *identity_.exec, loaded);
+  } else if (identity_.oidc) {
+    const auto files = read_files();
+    if (!files) return loaded(files);
+    loading_ = add_id_token(loop_, *identity_.oidc, *files, loaded);
   } else {
     reread_ = loop_.after(1min, [this] { current_.reset(); });
     loaded(read_files());

@@ -24,8 +24,8 @@ struct Credential {
   std::optional<Instant> expires;
 };
 
-// Keeps an identity's credential fresh: reads its files again every minute, and runs its plugin when the last
-// result has expired.
+// Keeps an identity's credential fresh: reads its files again every minute, and asks its plugin or its
+// OIDC provider when the last result has expired.
 class Credentials {
  public:
   using Shared = std::shared_ptr<const Credential>;

@@ -9,6 +9,7 @@
 
 #include "base/release.hpp"
 #include "kube/credentials.hpp"
+#include "kube/proxy.hpp"
 #include "kube/shared_call.hpp"
 #include "kube/url.hpp"
 
@@ -72,6 +73,9 @@ class Channel {
     const auto server = parse_url(connection_.server);
     invariant(server.has_value(), "a Connection has a valid server URL");
     server_ = *server;
+    proxy_ = connection_.proxy_url.empty() ? proxy_from_environment(server_) : connection_.proxy_url;
+    // As in Go, the proxy resolves names.
+    if (proxy_.starts_with("socks5:")) proxy_.replace(0, 6, "socks5h");
     open_pool();
   }
 
@@ -161,12 +165,10 @@ class Channel {
     }
     curl_easy_setopt(easy, CURLOPT_URL, (url.text() + path).c_str());
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);  // An object may be asked for by the name "..".
-    if (std::string proxy = connection_.proxy_url; !proxy.empty()) {
-      if (proxy.starts_with("socks5:"))
-        proxy.replace(0, 6, "socks5h");  // As in Go, the proxy resolves names.
-      curl_easy_setopt(easy, CURLOPT_PROXY, proxy.c_str());
-      curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
-    }
+    // Both are set even when empty, or libcurl would read the environment by its own rules.
+    curl_easy_setopt(easy, CURLOPT_PROXY, proxy_.c_str());
+    curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    if (proxy_.starts_with("http:")) curl_easy_setopt(easy, CURLOPT_PROXYPORT, 80L);  // If it names none.
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(easy, CURLOPT_PIPEWAIT, server_.scheme == "https" ? 1L : 0L);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, connect_timeout_seconds);
@@ -179,12 +181,15 @@ class Channel {
   void set_tls(const Transfer& transfer) const {
     CURL* easy = transfer.easy.get();
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, static_cast<long>(CURL_SSLVERSION_TLSv1_2));
+    // As in Go, a proxy that speaks TLS is trusted on the server's terms.
     if (connection_.insecure) {
-      curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
-      curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+      for (const auto check : {CURLOPT_SSL_VERIFYPEER, CURLOPT_SSL_VERIFYHOST, CURLOPT_PROXY_SSL_VERIFYPEER,
+                               CURLOPT_PROXY_SSL_VERIFYHOST})
+        curl_easy_setopt(easy, check, 0L);
     }
     if (!connection_.ca_pem.empty()) {
       set_pem(easy, CURLOPT_CAINFO_BLOB, connection_.ca_pem);
+      set_pem(easy, CURLOPT_PROXY_CAINFO_BLOB, connection_.ca_pem);
       // The system's roots would be trusted as well.
       curl_easy_setopt(easy, CURLOPT_CAINFO, nullptr);
       curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
@@ -372,6 +377,7 @@ class Channel {
   Loop& loop_;
   const Connection& connection_;
   Url server_;
+  std::string proxy_;  // Empty for none.
   Credentials& credentials_;
   std::string user_agent_;
 

@@ -168,7 +168,18 @@ Result<ExecPlugin> read_exec(JsonView exec) {
   return plugin;
 }
 
-Result<Identity> read_identity(JsonView user) {
+Result<OidcProvider> read_auth_provider(JsonView provider, const KubeconfigEntry& user) {
+  if (provider["name"].text() != "oidc") {
+    return invalid("\"{}\" is not supported, only oidc; use the provider's exec plugin",
+                   shorten(provider["name"].scalar(), 80));
+  }
+  for (const char* field : {"idp-issuer-url", "client-id"}) {
+    if (provider["config"][field].text().empty()) return invalid("config.{} is not set", field);
+  }
+  return OidcProvider{provider["config"].string_map(), user.file, user.name};
+}
+
+Result<Identity> read_identity(JsonView user, const KubeconfigEntry& entry) {
   Identity identity{.token = {user["token"].string(), user["tokenFile"].string()}};
   identity.client_key = TRY(read_pem_field(user, "client-key"));
   identity.client_certificate = TRY(read_pem_field(user, "client-certificate"));
@@ -185,9 +196,14 @@ Result<Identity> read_identity(JsonView user) {
     if (has_token) return invalid("username and token are both set; remove one");
     identity.basic_auth = fmt::format("{}:{}", user["username"].text(), user["password"].text());
   }
-  if (has_token || has_certificate || !identity.basic_auth.empty()) return identity;
-  if (user["auth-provider"]) return invalid("auth-provider is not supported; use the provider's exec plugin");
-  if (user["exec"]) identity.exec = TRY(about("exec", read_exec(user["exec"])));
+  if (has_token || !identity.basic_auth.empty()) return identity;
+  const JsonView provider = user["auth-provider"];
+  if (has_certificate && provider["name"].text() != "oidc") return identity;
+  if (provider) {
+    identity.oidc = TRY(about("auth-provider", read_auth_provider(provider, entry)));
+  } else if (user["exec"]) {
+    identity.exec = TRY(about("exec", read_exec(user["exec"])));
+  }
   return identity;
 }
 
@@ -226,7 +242,7 @@ Result<Connection> connect_with(const KubeconfigEntry& cluster_entry, const Kube
   TRY(about(cluster_entry.subject, read_cluster(connection, cluster, has_certificate)));
   TRY(about(user_entry.subject, read_impersonation(connection, user)));
   if (!connection.server.starts_with("https:")) return connection;  // Credentials never travel in the clear.
-  connection.identity = TRY(about(user_entry.subject, read_identity(user)));
+  connection.identity = TRY(about(user_entry.subject, read_identity(user, user_entry)));
   if (connection.identity.exec && JsonView(user)["exec"]["provideClusterInfo"].boolean()) {
     connection.identity.exec->cluster = cluster_for_plugin(connection, cluster);
   }

@@ -50,12 +50,20 @@ struct ExecPlugin {
   json::value cluster;  // Null unless the plugin asks to be told of the cluster.
 };
 
+// A user's auth-provider called oidc.
+struct OidcProvider {
+  StringMap config;
+  std::string file;  // The kubeconfig that defines `user`, and keeps its tokens.
+  std::string user;
+};
+
 struct Identity {
   Rotating token;
   Rotating client_certificate;  // PEM, as is the key.
   Rotating client_key;
-  std::string basic_auth;          // user:password
-  std::optional<ExecPlugin> exec;  // Only if none of the above is set.
+  std::string basic_auth;            // user:password
+  std::optional<OidcProvider> oidc;  // Only without a token or a password.
+  std::optional<ExecPlugin> exec;    // Only if none of the above is set.
 };
 
 // Where the API server is, and who we are to it.

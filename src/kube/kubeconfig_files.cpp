@@ -1,7 +1,13 @@
 #include "kube/kubeconfig_files.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <set>
 
 #include "base/file.hpp"
@@ -98,7 +104,8 @@ Result<> merge_entries(Kubeconfig::Entries& merged, JsonView root, const std::st
     if (!seen.insert(name).second) return invalid("{} is defined twice; remove or rename one", subject);
     TRY(about(subject, require_type(sort, item[sort], json::kind::object)));
     TRY(about(subject, check_field_types(item[sort])));
-    KubeconfigEntry entry{fmt::format("kubeconfig {}: {}", path, subject), item[sort].object()};
+    KubeconfigEntry entry{fmt::format("kubeconfig {}: {}", path, subject), item[sort].object(),
+                          std::string(name), path};
     std::error_code unknown_folder;  // Paths then stay relative to the working directory.
     resolve_paths(entry.fields, std::filesystem::absolute(path, unknown_folder).parent_path());
     merged.emplace(name, std::move(entry));
@@ -133,7 +140,34 @@ std::vector<std::string> default_kubeconfig_paths() {
   return paths;
 }
 
+Result<> rewrite_auth_provider(const std::string& path, std::string_view user, const StringMap& config) {
+  const auto before = TRY(read_file(path, max_kubeconfig_bytes));
+  auto documents = TRY(parse_yaml(before));
+  const auto users = documents.empty() ? std::vector<JsonView>() : JsonView(documents[0])["users"].items();
+  const auto found = std::ranges::find(users, user, [](JsonView each) { return each["name"].text(); });
+  if (found == users.end() || !(*found)["user"]) return invalid("the user is no longer there");
+  auto& entry = documents[0].at("users").at(found - users.begin()).as_object();
+  object_at(entry, {"user", "auth-provider"})["config"] = to_json(config);
+
+  // In place, so that its owner, mode and links stay; and cut only afterwards, so that it is never empty.
+  const std::string text = to_yaml(documents[0]);
+  std::fstream file(path, std::ios::in | std::ios::out);
+  if (!(file << text << std::flush) || truncate(path.c_str(), std::ssize(text)) != 0)
+    return invalid("cannot write it: {}", std::strerror(errno));
+  return {};
+}
+
 }  // namespace
+
+Result<> store_auth_provider(const std::string& path, std::string_view user, const StringMap& config) {
+  const std::string lock = path + ".lock";  // kubectl's.
+  const int held = open(lock.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0);
+  if (held < 0) return invalid("cannot create {}: {}", lock, std::strerror(errno));
+  close(held);
+  auto outcome = rewrite_auth_provider(path, user, config);
+  unlink(lock.c_str());
+  return outcome;
+}
 
 Result<Kubeconfig> read_kubeconfig(const std::string& explicit_path) {
   const auto paths = explicit_path.empty() ? default_kubeconfig_paths() : std::vector{explicit_path};

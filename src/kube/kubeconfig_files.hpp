@@ -11,6 +11,8 @@ namespace refit::kube {
 struct KubeconfigEntry {
   std::string subject;  // For messages: the file, the sort of entry and its name.
   json::object fields;
+  std::string name;
+  std::string file;
 };
 
 struct Kubeconfig {
@@ -26,5 +28,9 @@ struct Kubeconfig {
 // Reads `explicit_path`, which must exist, or else merges the default files, skipping missing ones. The first
 // file to define a name wins it whole.
 [[nodiscard]] Result<Kubeconfig> read_kubeconfig(const std::string& explicit_path);
+
+// Replaces the config of a user's auth-provider. As under kubectl, the file loses its comments and layout.
+[[nodiscard]] Result<> store_auth_provider(const std::string& path, std::string_view user,
+                                           const StringMap& config);
 
 }  // namespace refit::kube

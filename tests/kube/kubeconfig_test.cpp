@@ -137,7 +137,9 @@ TEST_F(Kubeconfigs, FaultsNameTheFileTheEntryAndTheField) {
       {"client-certificate-data: " + pem, "client-certificate needs client-key"},
       {"client-key-data: AAAA", "client-key-data holds no PEM block"},
       {"as-groups: [g]", "impersonating"},
-      {"auth-provider: {name: gcp}", "auth-provider is not supported"},
+      {"auth-provider: {name: gcp}", "auth-provider: \"gcp\" is not supported"},
+      {"auth-provider: {name: oidc, config: {client-id: a}}",
+       "auth-provider: config.idp-issuer-url is not set"},
       {"exec: {command: a, args: [1]}", "exec: each of args must be a string"},
       {"exec: {command: a, apiVersion: client.authentication.k8s.io/v1}", "exec: interactiveMode"}};
   for (const auto& [fields, fault] : users) {
