@@ -68,6 +68,7 @@ Outlook outlook_at_gate(gate::Reason reason) {
     case PodsTerminating:
     case AwaitingReady:
     case AwaitingDaemonSets:
+    case TaintRestored:
     case AwaitingWorkloads:
     case Soaking: return Outlook::Working;
     default: return model::is_trouble(reason) ? Outlook::Blocked : Outlook::Waiting;

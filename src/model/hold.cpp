@@ -65,7 +65,8 @@ Result<std::optional<Hold>> parse_hold(std::string_view text) {
             .prior_ailments = value["priorAilments"].strings(),
             .daemon_sets = value["daemonSets"].strings(),
             .containers = value["containers"].string_map(),
-            .soak_until = parse_time(value["soakUntil"].text())};
+            .soak_until = parse_time(value["soakUntil"].text()),
+            .taint_may_return = value["taintMayReturn"].boolean()};
   if (const auto reason = parse_enum<WaitReason>(value["waitingReason"].text()))
     hold.waiting = {*reason, value["waitingFor"].string()};
   for (const auto holder : value["holders"].items()) hold.holders.push_back(holder_from_json(holder));
@@ -114,6 +115,7 @@ std::string Hold::text() const {
   put_time(value, "finished", finished());
   if (const auto* soaking = in<Soaking>()) put_time(value, "released", soaking->released);
   put_time(value, "soakUntil", soak_until);
+  put(value, "taintMayReturn", taint_may_return);
   if (const auto* given_up = in<GivenUp>()) put_time(value, "retryAt", given_up->retry_at);
   if (waiting) {
     value["waitingReason"] = name_of(waiting->reason);

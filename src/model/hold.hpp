@@ -104,6 +104,7 @@ struct Hold {
   StringMap containers;                                        // Digests of container IDs, by DaemonSet UID.
   std::map<std::string, std::int64_t, std::less<>> workloads;  // Ready pods before the drain, by owner UID.
   std::optional<Instant> soak_until;
+  bool taint_may_return = false;  // The node had no runtime-required taint, and a reboot can restore that.
 
   std::optional<Wait> waiting;  // What the drain or the release waits for. Its end is not stored.
 

@@ -47,6 +47,9 @@ struct Api {
   // On a node, for all objects.
   [[nodiscard]] std::string ignore() const { return key("ignore"); }
   [[nodiscard]] std::string runtime_required_cordon() const { return key("runtimeRequiredCordon"); }
+  [[nodiscard]] std::string overall_status() const { return key("status"); }
+  [[nodiscard]] std::string bootstrapped() const { return key("bootstrapped"); }
+  [[nodiscard]] std::string bootstrapped_at() const { return key("bootstrappedAt"); }
   [[nodiscard]] std::string auto_taint(std::string_view taint_key) const;
 
   // On step pods and ConfigMaps.

@@ -52,6 +52,7 @@ std::string_view remedy(WaitReason reason) {
     case DaemonSetsNotReady:
       return "Get the DaemonSet's pod ready on this node, or take its name out of the object that waits for "
              "it.";
+    case TaintRestored: return "Let the runtimeRequired packages finish on this node, or remove the taint.";
     case AwaitingWorkloads: return "Get the workload's pods ready again, or scale it down.";
     case Soaking: return "Wait, or shorten the policy's release.soak.";
   }

@@ -51,6 +51,7 @@ enum class WaitReason : std::uint8_t {
   NodeDegraded,
   AwaitingDaemonSets,
   DaemonSetsNotReady,
+  TaintRestored,
   AwaitingWorkloads,
   Soaking,
 };
@@ -81,6 +82,6 @@ inline constexpr auto spellings<WaitReason> = spelled(
     "PullingImages", "AwaitingTurn", "AwaitingGroup", "AwaitingStandby", "ProtectedPods",
     "PodDisruptionBudget", "EvictionRefused", "UnmanagedPod", "EmptyDirData", "PodKeepsReturning",
     "PodsTerminating", "VolumesInUse", "DrainOverdue", "DrainTimeout", "AwaitingReady", "NodeDegraded",
-    "AwaitingDaemonSets", "DaemonSetsNotReady", "AwaitingWorkloads", "Soaking");
+    "AwaitingDaemonSets", "DaemonSetsNotReady", "TaintRestored", "AwaitingWorkloads", "Soaking");
 
 }  // namespace refit::model

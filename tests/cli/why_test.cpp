@@ -108,6 +108,13 @@ const std::vector<WhyCase> why_cases{
        f.world.remove(sim::node_holds, "repair"); }},
     {"AwaitingDaemonSets", "kube-system/cni", [](FleetPlugin& f) { f.set_policy("release: {waitForDaemonSets: [kube-system/cni]}"); }, 5min},
     {"DaemonSetsNotReady", "kube-system/cni", [](FleetPlugin& f) { f.set_policy("release: {waitForDaemonSets: [kube-system/cni]}"); }, 15min},
+    {"TaintRestored", "runtime-required taint", [](FleetPlugin& f) {
+       f.settings.reapply_on_reboot = true;
+       f.world.remove(rollouts, "demo");
+       f.hold("a");
+       f.operate(10s);
+       f.world.patch(kube::nodes, "a", "spec: {taints: [{key: skyhook.nvidia.com, value: runtime-required, effect: NoSchedule}]}");
+       f.world.remove(sim::node_holds, "repair"); }},
     {"AwaitingWorkloads", "default/web", [](FleetPlugin& f) {
        sim::add_workload(f.world, {.name = "web"});
        f.world.run_for(5s);

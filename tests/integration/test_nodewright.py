@@ -130,3 +130,11 @@ def test_a_takeover_in_mid_rollout_repeats_no_reboot_however_often_the_operator_
     admin.assert_rebooted_one_at_a_time()
     assert admin.history.interrupt_pods == dict.fromkeys(ALL_NODES, 1)
     assert "interrupt" in jobs(admin)
+
+
+def test_a_tool_can_wait_for_the_nodes_to_be_bootstrapped(admin):
+    admin.apply(as_nodewright(KERNEL))
+    bootstrapped = r"--for=jsonpath={.metadata.labels.nodewright\.nvidia\.com/bootstrapped}=true"
+    admin.cluster.kubectl("wait", "nodes", "--all", bootstrapped, "--timeout=120s")
+    assert admin.reboots() == dict.fromkeys(ALL_NODES, 1)
+    assert len(admin.cluster.api.items(f"{NODES}?labelSelector=nodewright.nvidia.com/status=complete")) == 3

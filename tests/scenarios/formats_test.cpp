@@ -110,7 +110,9 @@ TEST_F(Formats, ConfigMaps) {
       annotations: {skyhook.nvidia.com/name: demo, skyhook.nvidia.com/Node.name: node-a.example})");
   EXPECT_EQ(
       node["data"]["labels.json"].text(),
-      named(R"({"kubernetes.io/hostname":"node-a.example","skyhook.nvidia.com/status_demo":"in_progress"})"));
+      named(fmt::format(
+          R"({{"kubernetes.io/hostname":"node-a.example",{}"skyhook.nvidia.com/status_demo":"in_progress"}})",
+          api.runs_jobs ? R"("nodewright.nvidia.com/status":"in_progress",)" : "")));
   EXPECT_THAT(node["data"]["annotations.json"].string(), HasSubstr(state_key));
   EXPECT_EQ(node["data"]["packages.json"].text(),
             R"({"agentVersion":"6","packages":{"aa":{"name":"aa","version":"1.0.0-RC",)"

@@ -282,7 +282,28 @@ TEST_F(Taints, AnAutoTaintKeyWithASlashCanStillBeRecorded) {
   EXPECT_EQ(statuses(), "complete");
 }
 
-class Reapply : public Scenario {
+constexpr Text tainting = "runtimeRequired: true, autoTaintNewNodes: true, packages: {aa: {}}";
+
+TEST_F(NewNodes, LoseTheAutomaticTaintWithTheLastSkyhookThatNeedsItButKeepOneTheyJoinedWith) {
+  nodes("a");
+  join("b");
+  fail("aa-apply");
+  skyhook(tainting);
+  skyhook("runtimeRequired: true, packages: {aa: {}}", "later");
+  world.run_for(1min);
+  world.remove(rollouts, "demo");
+  world.run_for(2min);
+  EXPECT_FALSE(world.get(rollouts, "demo"));
+  EXPECT_EQ(taints("a"), "skyhook.nvidia.com;");
+
+  world.remove(rollouts, "later");
+  settle();
+  EXPECT_FALSE(world.get(rollouts, "later"));
+  EXPECT_EQ(taints("a"), "");
+  EXPECT_EQ(taints("b"), "skyhook.nvidia.com;");
+}
+
+class Reapply : public Taints {
  protected:
   Reapply() {
     settings.reapply_on_reboot = true;
@@ -321,6 +342,72 @@ TEST_F(Reapply, TwoRebootingSkyhooksComeToRest) {
   settle();
   EXPECT_EQ(reboots(), "2");
   EXPECT_EQ(statuses() + " " + statuses("later"), "complete complete");
+}
+
+TEST_F(Reapply, BringsTheAutomaticTaintBackInTheWriteThatResetsTheNode) {
+  skyhook(tainting);
+  settle();
+  forget_stories();
+  world.kubelets().reboot("a");
+  run_to("a", "aa:apply");
+  EXPECT_EQ(taints("a"), "skyhook.nvidia.com;");
+  const auto is_reset = [](const sim::Served& each) {
+    return each.request.path.contains("/nodes/a") && each.request.body.contains("boot-1-");
+  };
+  const auto reset = std::ranges::find_if(world.requests(), is_reset);
+  ASSERT_TRUE(reset != world.requests().end());
+  EXPECT_THAT(reset->request.body, HasSubstr("runtime-required"));
+  settle();
+  EXPECT_EQ(taints("a"), "");
+}
+
+TEST_F(Reapply, AddsNoTaintUnlessAskedTo) {
+  skyhook("runtimeRequired: true, packages: {aa: {}}");
+  settle();
+  forget_stories();
+  world.kubelets().reboot("a");
+  run_to("a", "aa:apply");
+  EXPECT_EQ(taints("a"), "");
+}
+
+TEST_F(Reapply, ASkyhookWhoseRebootBringsTheTaintBackStillFinishes) {
+  skyhook(tainting);
+  settle();
+  rebooting("", "later");
+  run_to("a", "later:post-interrupt");
+  EXPECT_EQ(taints("a"), "node.kubernetes.io/unschedulable;skyhook.nvidia.com;");
+  settle();
+  EXPECT_EQ(statuses() + " " + statuses("later"), "complete complete");
+  EXPECT_EQ(reboots(), "1");
+  EXPECT_EQ(taints("a"), "");
+}
+
+TEST_F(Reapply, ANodeKeepsItsShareOfTheBudgetUntilTheRestoredTaintIsLifted) {
+  nodes("b c");
+  skyhook(tainting);
+  settle();
+  fail("aa-apply");
+  rebooting(one_at_a_time, "later");
+  world.run_for(1h);
+  EXPECT_EQ(reboots(), "1 0 0");
+  EXPECT_THAT(condition("WaitingForGate", "later"), HasSubstr("runtime-required taint again"));
+  mend_and_retry();
+  world.run_for(1h);
+  EXPECT_EQ(reboots(), "1 1 1");
+  EXPECT_EQ(taints("a") + taints("b") + taints("c"), "");
+}
+
+TEST_F(Reapply, TwoRebootingSkyhooksFinishOnEveryNodeThoughOneRestoresTheTaint) {
+  nodes("b c");
+  policy("maxUnavailable: 1");
+  rebooting("runtimeRequired: true, autoTaintNewNodes: true, interruptionBudget: {count: 1}");
+  settle();
+  forget_stories();
+  rebooting(one_at_a_time, "later");
+  settle();
+  EXPECT_EQ(statuses() + " " + statuses("later"), "complete complete complete complete complete complete");
+  EXPECT_EQ(most_cordoned, 1);
+  EXPECT_EQ(taints("a") + taints("b") + taints("c"), "");
 }
 
 TEST_F(Reapply, IsOffByDefault) {

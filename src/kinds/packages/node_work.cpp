@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <ranges>
 
+#include "kinds/packages/automatic_taint.hpp"
 #include "kinds/packages/cordon_keys.hpp"
 #include "kinds/packages/interrupt_group.hpp"
+#include "kinds/packages/overall_status.hpp"
 
 namespace refit::packages {
 
@@ -60,19 +62,10 @@ bool NodeSkyhooks::may_rest(const SkyhookPass& work, const NodeResult& result) c
 }
 
 void NodeSkyhooks::auto_taint() {
-  const auto& settings = pass_.cluster.settings;
-  const auto& taint = settings.runtime_required_taint;
   auto& node = pass_.node;
   const auto has_been_here = [&](const model::Api* api) { return api->has_key_in(node.annotations); };
-  if (node.has_runtime_required_taint(settings) || std::ranges::any_of(model::apis, has_been_here)) return;
-  for (const auto& [name, rollout] : rollouts_) {
-    const auto& skyhook = *rollout.skyhook;
-    if (!skyhook.spec.runtime_required || !skyhook.spec.auto_taint_new_nodes) continue;
-    if (!skyhook.problem.empty() || skyhook.deleting || !rollout.compartments.of(node.name)) continue;
-    node.taints.push_back(taint);
-    node.annotations[skyhook.api->auto_taint(taint.key)] = "true";
-    return;
-  }
+  if (std::ranges::any_of(model::apis, has_been_here)) return;
+  for (const auto& [name, rollout] : rollouts_) add_automatic_taint(pass_.cluster.settings, rollout, node);
 }
 
 void NodeSkyhooks::lift_runtime_taint() {
@@ -80,18 +73,25 @@ void NodeSkyhooks::lift_runtime_taint() {
   const auto cordon_key = model::nodewright_api.runtime_required_cordon();
   if (!node.unschedulable) node.annotations.erase(cordon_key);
   bool required = false;
+  bool forsaken = false;
   bool then_cordon = false;
   for (const auto& work : works_) {
     const auto& skyhook = work.skyhook;
     if (!skyhook.spec.runtime_required || !work.selected()) continue;
+    if (work.rollout.cleaning) {
+      forsaken = true;
+      continue;
+    }
     if (!work.complete() || skyhook.deleting || !skyhook.problem.empty()) return;
     required = true;
     then_cordon = then_cordon || skyhook.spec.cordon_after_runtime_required;
   }
+  // Whoever had a node join with the taint wants it set up first, and a deletion has not done that.
   const auto is_lifted = [&](const model::Taint& each) {
-    return pass_.cluster.settings.is_runtime_required(each);
+    return pass_.cluster.settings.is_runtime_required(each) &&
+           (required || (forsaken && is_automatic(each, node)));
   };
-  if (!required || std::erase_if(node.taints, is_lifted) == 0 || !then_cordon) return;
+  if (std::erase_if(node.taints, is_lifted) == 0 || !then_cordon) return;
   gate_.cordon_for_admin();
   node.annotations[cordon_key] = "true";
 }
@@ -114,7 +114,8 @@ void NodeSkyhooks::line_up() {
   for (auto& work : works_ | std::views::reverse) {
     const auto& skyhook = work.skyhook;
     // Or the ordinary Skyhook would wait for the taint to go, and the taint for the Skyhook behind it.
-    work.tolerates_runtime_taint = skyhook.spec.runtime_required || runtime_work_follows;
+    // All are behind a holder, whose reboot may have brought the taint back.
+    work.tolerates_runtime_taint = skyhook.spec.runtime_required || runtime_work_follows || work.holder();
     runtime_work_follows = runtime_work_follows || (skyhook.spec.runtime_required && work.selected() &&
                                                     !skyhook.disabled() && !work.complete());
   }
@@ -172,6 +173,7 @@ void NodeSkyhooks::advance() {
   // An interrupt that begins moves the entries of those that share it.
   for (auto& work : works_) packages::advance(work);
   for (auto& work : works_) results_.push_back(publish(work));
+  label_overall_status(rollouts_, pass_.now, pass_.node);
   if (!gate_.unreadable()) mirror_hold(gate_.hold(), pass_.node);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "kinds/packages/automatic_taint.hpp"
 #include "kinds/packages/interrupt_group.hpp"
 
 namespace refit::packages {
@@ -65,6 +66,7 @@ void notice_reboot(SkyhookPass& work) {
   if (std::exchange(record.expects_reboot, false) || in_own_reboot || work.progress.state.empty()) return;
   work.progress.state.clear();
   record.packages.clear();
+  add_automatic_taint(work.pass.cluster.settings, work.rollout, work.pass.node);
   work.tell_node("Reboot",
                  fmt::format("detected reboot, resetting node for [{}] to be reapplied", work.skyhook.name));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "kinds/packages/overall_status.hpp"
 
 namespace refit::packages {
 namespace {
@@ -35,6 +36,7 @@ void Resting::node_changed(const Rollouts& rollouts, const model::Node& before, 
   if (on(after.name).empty()) return;
   if (after.differs_beyond_keys(before)) return wake_all(after.name);
   for (const auto key : changed_keys(before, after)) {
+    if (is_overall_status_key(key)) continue;
     const auto owner = rollouts.find(skyhook_named_in(key));
     if (owner == rollouts.end()) return wake_all(after.name);
     wake(after.name, owner->second);

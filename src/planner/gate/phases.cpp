@@ -15,13 +15,17 @@ namespace {
 
 void begin_hold(GatePass& gate, const HolderId& id) {
   auto& node = gate.pass.node;
-  model::Hold hold{.since = gate.this_second(),
-                   .was_ready = node.ready(),
-                   .uncounted = gate.standing.uncounted,
-                   .boot_id = node.boot_id};
+  const auto& settings = gate.pass.cluster.settings;
+  model::Hold hold{
+      .since = gate.this_second(),
+      .was_ready = node.ready(),
+      .uncounted = gate.standing.uncounted,
+      .boot_id = node.boot_id,
+      .taint_may_return = settings.reapply_on_reboot && !node.has_runtime_required_taint(settings)};
   if (gate.hold) {  // One that was only soaking passes on what it still awaits.
     hold.soak_until = end_of_soak(gate.policies, *gate.hold, gate.pass.now);
     hold.workloads = gate.hold->workloads;
+    hold.taint_may_return = hold.taint_may_return || gate.hold->taint_may_return;
   }
   place_cordon(node, labels_for_hold(gate.pass, gate.policies), hold);
   gate.hold = std::move(hold);

@@ -78,6 +78,14 @@ std::optional<Wait> node_is_no_worse(planner::NodePass& pass, const Policies& /*
   return std::nullopt;
 }
 
+// No budget counts an empty node with that taint, so work could otherwise leave a whole fleet with it.
+std::optional<Wait> taint_is_lifted(planner::NodePass& pass, const Policies& /*policies*/,
+                                    model::Hold& hold) {
+  if (!hold.taint_may_return || !pass.node.has_runtime_required_taint(pass.cluster.settings))
+    return std::nullopt;
+  return Wait{Reason::TaintRestored, "the node has the runtime-required taint again"};
+}
+
 std::optional<Wait> workloads_are_back(planner::NodePass& pass, const Policies& policies, model::Hold& hold) {
   if (!waits_for_workloads(policies)) hold.workloads.clear();
   for (const auto& [uid, ready_before] : hold.workloads) {
@@ -146,7 +154,7 @@ std::optional<Instant> end_of_soak(const Policies& policies, const model::Hold& 
 std::optional<Wait> check_release(planner::NodePass& pass, const Policies& policies, model::Hold& hold) {
   static const std::vector<ReleaseCheck> before_uncordon{other_tools_are_done, node_is_ready,
                                                          daemon_sets_are_ready, node_is_no_worse};
-  static const std::vector<ReleaseCheck> after_uncordon{workloads_are_back, soak_is_over};
+  static const std::vector<ReleaseCheck> after_uncordon{taint_is_lifted, workloads_are_back, soak_is_over};
   for (const auto check : hold.cordons() ? before_uncordon : after_uncordon) {
     if (auto wait = check(pass, policies, hold)) return wait;
   }
