@@ -22,7 +22,7 @@ RUN_TESTS := $(PYTHON) -m tools.run_tests --build
 # apt takes one caller at a time, and Ninja already uses every core.
 .NOTPARALLEL:
 .PHONY: all help setup install images dist push demo sandbox sandbox-down test test-unit test-integration test-e2e lint format \
-	simulate test-mutants test-faults test-standby test-release test-sanitize fuzz test-placement bench clean everything quick-programs quick-everything
+	simulate test-mutants test-faults test-standby test-release test-versions test-sanitize fuzz test-placement bench clean everything quick-programs quick-everything
 
 all: $(BUILD)/build.ninja ## Build the three programs into build/bin
 	cmake --build $(BUILD) --parallel $(JOBS) $(PROGRAMS)
@@ -62,6 +62,10 @@ test-unit: setup-sandbox quick-everything ## Run only the C++ tests
 
 test-integration: setup-sandbox setup-test quick-everything ## Run only the tests against a real control plane
 	@$(RUN_TESTS) $(QUICK_BUILD) integration
+
+test-versions: setup-sandbox setup-test setup-versions everything ## Run them against the oldest and the newest Kubernetes
+	@K8S_BIN=.tools/oldest_kubernetes/bin $(RUN_TESTS) $(BUILD) integration
+	@$(RUN_TESTS) $(BUILD) integration
 
 test-e2e: setup-sandbox setup-test setup-upgrade all ## Run every test on real nodes, kubeadm upgrades included
 	@$(RUN_TESTS) $(BUILD) e2e upgrade

@@ -4,4 +4,4 @@ description: Node maintenance for Kubernetes fleets, compatible with NVIDIA Skyh
 type: application
 version: 0.1.0
 appVersion: v0.1.0
-kubeVersion: ">=1.27.0-0"
+kubeVersion: ">=1.29.0-0"

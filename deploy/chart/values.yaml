@@ -14,6 +14,8 @@ imagePullSecret: ""
 nameOverride: ""
 fullnameOverride: ""
 useHostNetwork: false
+# For the operator's pods and step pods. Empty makes a class that outranks workloads, and preempts none.
+priorityClassName: ""
 
 controllerManager:
   replicas: 2
@@ -46,6 +48,13 @@ webhook:
   enable: true
   secretName: webhook-cert
   serviceName: refit-webhook
+
+# Which images may run as root on the nodes, and on whose word. Needs Kubernetes 1.30.
+packagePolicy:
+  enabled: false
+  mode: Deny # Or Warn, or Audit.
+  deny: [] # For example {registries: ['docker\.io']}.
+  allow: {} # By name, for example {ours: {anyone: true, images: ['registry\.example\.com/.+']}}.
 
 # Experimental: serves StandbyVolumes. Only with this may the operator write VolumeAttachments.
 standbyVolumes:

@@ -61,9 +61,7 @@ std::optional<std::string> setting_in(JsonView deployment, const setting::Settin
 }  // namespace
 
 bool has_operator_labels(JsonView object) {
-  const JsonView labels = object["metadata"]["labels"];
-  return labels["app.kubernetes.io/part-of"].text() == "refit" &&
-         labels["app.kubernetes.io/component"].text() == "operator";
+  return object["metadata"]["labels"]["app.kubernetes.io/part-of"].text() == "refit";
 }
 
 std::optional<Installation> operator_among(const std::vector<json::value>& deployments) {

@@ -29,6 +29,8 @@ std::vector<setting::Setting> setting_table(Settings& target) {
        into(target.pause_image, image_reference)},
       {"IMAGE_PULL_SECRET", "", "The Secret with which step pods pull",
        or_empty(into(target.image_pull_secret, object_name))},
+      {"STEP_PRIORITY_CLASS", "", "The PriorityClass of step pods",
+       or_empty(into(target.step_priority_class, object_name))},
       {"COPY_DIR_ROOT", target.copy_dir_root, "Where a node keeps packages",
        into(target.copy_dir_root, absolute_path)},
       {"AGENT_LOG_ROOT", target.agent_log_root, "Where a node keeps the scripts' logs",

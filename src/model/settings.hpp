@@ -23,6 +23,7 @@ struct Settings {
   std::string agent_protocol;       // "visits" or "stages". Empty goes by the image's name.
   std::string pause_image = "registry.k8s.io/pause:3.10";
   std::string image_pull_secret;
+  std::string step_priority_class;
   std::string copy_dir_root = "/var/lib/skyhook";
   std::string agent_log_root = "/var/log/skyhook";
   bool reapply_on_reboot = false;

@@ -28,8 +28,10 @@ Leadership::Leadership(kube::Transport& transport, kube::Clock& clock, const Opt
     return;
   }
   // Skyhook's operator may run without election, so the Lease alone does not prove that it has stopped.
+  // Refit's own pods bear its label too.
   const std::string selector =
-      "control-plane=controller-manager,app.kubernetes.io/instance=" + options.release_name;
+      "control-plane=controller-manager,app.kubernetes.io/part-of!=refit,app.kubernetes.io/instance=" +
+      options.release_name;
   predecessors_.emplace(transport, clock, kube::Query{kube::pods, options.settings.ns, selector},
                         [this] { check_predecessors(); });
 }

@@ -20,6 +20,14 @@ metadata:
 spec: {{containers: [{{name: manager, image: manager}}]}})",
                             release));
   }
+  world.apply(R"(
+apiVersion: v1
+kind: Pod
+metadata:
+  name: replica
+  namespace: skyhook
+  labels: {control-plane: controller-manager, app.kubernetes.io/instance: ours, app.kubernetes.io/part-of: refit}
+spec: {containers: [{name: operator, image: refit-operator}]})");
   bool leading = false;
   Leadership leadership(world.connect("refit"), world.clock(),
                         {.leader_election = true, .release_name = "ours"},

@@ -10,7 +10,7 @@ import pytest
 from tests.harness.manifests import package, skyhook
 from tools.common import ToolError, wait_for
 from tools.sandbox.api import SKYHOOKS, ApiError
-from tools.sandbox.install import CRDS, NAMESPACE
+from tools.sandbox.install import CHART, CRDS, NAMESPACE
 from tools.sandbox.release import DEPLOYMENT, Replica, install_without_pods, token_of
 from tools.sandbox.simulated.cluster import SimulatedCluster
 
@@ -103,6 +103,42 @@ def test_deleting_the_secret_heals(cluster, replicas):
     assert new["metadata"]["ownerReferences"][0]["uid"] == cluster.api.get(DEPLOYMENT)["metadata"]["uid"]
     for replica in replicas:
         replica.take_the_webhooks()
+
+
+def test_a_secret_without_an_owner_gets_one(cluster, replicas):
+    cluster.api.patch(SECRET, {"metadata": {"ownerReferences": None}})
+    wait_for("an owner", lambda: cluster.api.get(SECRET)["metadata"].get("ownerReferences"))
+
+
+def test_the_operators_pod_is_restricted_outranks_workloads_and_has_upstreams_labels(cluster):
+    cluster.kubectl("create", "namespace", "strict")
+    cluster.kubectl("label", "namespace", "strict", "pod-security.kubernetes.io/enforce=restricted")
+    pod = cluster.api.get(DEPLOYMENT)["spec"]["template"]
+    pod["metadata"]["name"] = "operator"
+    stored = cluster.api.create("/api/v1/namespaces/strict/pods", pod)
+    assert (stored["spec"]["priority"], stored["spec"]["preemptionPolicy"]) == (1_000_000_000, "Never")
+    upstreams = "--selector=app.kubernetes.io/component=manager,control-plane=controller-manager"
+    assert (
+        cluster.kubectl("get", "pods", "--namespace=strict", upstreams, "--output=name") == "pod/operator\n"
+    )
+
+
+def test_step_pods_outrank_workloads(cluster, replicas):
+    cluster.add_nodes(["worker"])
+    cluster.api.create(
+        SKYHOOKS, skyhook("slow", {"tuning": package(env=[{"name": "STEP_SECONDS", "value": "5"}])})
+    )
+    pods = wait_for("a step pod", lambda: cluster.api.items(f"/api/v1/namespaces/{NAMESPACE}/pods"))
+    assert pods[0]["spec"]["priority"] == 1_000_000_000
+    cluster.kubectl("delete", "skyhook/slow", "node/worker", "--timeout=120s")
+
+
+def test_a_deployment_with_another_selector_stops_an_upgrade_before_it_begins(cluster):
+    cluster.kubectl(
+        "create", "deployment", "old-refit-operator", "--image=a", "--replicas=0", "-n", NAMESPACE
+    )
+    with pytest.raises(ToolError, match="delete deployment old-refit-operator --cascade=orphan"):
+        cluster.helm("upgrade", "--install", "old", CHART, "--namespace", NAMESPACE)
 
 
 def test_secure_metrics_need_an_account_with_the_role(cluster, replicas):

@@ -17,14 +17,24 @@
 {{- define "refit.selector" -}}
 app.kubernetes.io/name: {{ include "refit.name" . | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
-app.kubernetes.io/component: operator
+app.kubernetes.io/part-of: refit
 {{- end }}
 
 {{- define "refit.labels" -}}
 {{ include "refit.selector" . }}
-app.kubernetes.io/part-of: refit
+app.kubernetes.io/component: operator
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* Health checks that were written for upstream find the operator's pods by the two that are added. */}}
+{{- define "refit.podLabels" -}}
+{{- $added := dict "app.kubernetes.io/component" "manager" "control-plane" "controller-manager" -}}
+{{ merge $added (include "refit.labels" . | fromYaml) | toYaml }}
+{{- end }}
+
+{{- define "refit.priorityClass" -}}
+{{ .Values.priorityClassName | default (printf "%s-maintenance" (include "refit.fullname" .)) }}
 {{- end }}
 
 {{/* The metadata of a cluster-scoped object, from (list ROOT SUFFIX). */}}
@@ -59,6 +69,7 @@ namespace: {{ (first .).Release.Namespace | quote }}
 {{/* The operator's environment as a map. What the chart's other objects rely on cannot be overridden. */}}
 {{- define "refit.settings" -}}
 {{- $settings := dict "AGENT_IMAGE" (include "refit.image" (list . .Values.agentImage)) -}}
+{{- $_ := set $settings "STEP_PRIORITY_CLASS" (include "refit.priorityClass" .) -}}
 {{- with .Values.imagePullSecret }}{{ $_ := set $settings "IMAGE_PULL_SECRET" . }}{{ end -}}
 {{- range $key, $value := .Values.controllerManager.manager.env -}}
 {{- $_ := set $settings (snakecase $key | upper) $value -}}
@@ -80,7 +91,8 @@ namespace: {{ (first .).Release.Namespace | quote }}
 {{- define "refit.ignoredValues" -}}
 {{- $known := dict
   "" (list "agentImage" "controllerManager" "fullnameOverride" "global" "image" "imagePullSecret" "limitRange"
-    "metrics" "metricsService" "monitoring" "nameOverride" "rbac" "standbyVolumes" "uninstall" "useHostNetwork" "webhook")
+    "metrics" "metricsService" "monitoring" "nameOverride" "packagePolicy" "priorityClassName" "rbac" "standbyVolumes"
+    "uninstall" "useHostNetwork" "webhook")
   "controllerManager." (list "manager" "nodeAffinity" "podDisruptionBudget" "replicas" "selectors"
     "serviceAccount" "tolerations")
   "controllerManager.manager." (list "containerSecurityContext" "env" "resources")
@@ -125,10 +137,8 @@ hostNetwork: {{ .Values.useHostNetwork }}
 imagePullSecrets:
 - name: {{ quote . }}
 {{- end }}
-securityContext:
+securityContext: # The user is the image's, unless the platform assigns one.
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
   seccompProfile: {type: RuntimeDefault}
 {{- with $operator.selectors }}
 nodeSelector: {{- toYaml . | nindent 2 }}

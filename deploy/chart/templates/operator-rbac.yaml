@@ -73,7 +73,7 @@ rules:
 - apiGroups: [""]
   resources: [secrets]
   resourceNames: [{{ quote .Values.webhook.secretName }}]
-  verbs: [list, watch, patch]
+  verbs: [list, watch, patch, delete] # OpenShift lets only those who may delete an object give it an owner.
 - {apiGroups: [apps], resources: [deployments], resourceNames: [{{ $account }}], verbs: [list, watch]}
 {{- end }}
 ---

@@ -13,8 +13,9 @@ spec:
     rollingUpdate: {maxUnavailable: 100%, maxSurge: 0}
   template:
     metadata:
-      labels: {{- include "refit.labels" . | nindent 8 }}
+      labels: {{- include "refit.podLabels" . | nindent 8 }}
     spec:
+      priorityClassName: {{ include "refit.priorityClass" . | quote }}
       {{- include "refit.podSettings" . | nindent 6 }}
       containers:
       - name: operator

@@ -82,6 +82,7 @@ json::object pod_spec_of(const model::Settings& settings, const StepSpec& step) 
   model::put(spec, "volumes", std::move(volumes));
   if (!settings.image_pull_secret.empty())
     array_at(spec, "imagePullSecrets").push_back(json::object{{"name", settings.image_pull_secret}});
+  model::put(spec, "priorityClassName", json::string(settings.step_priority_class));
   if (!step.has_token) {
     spec["automountServiceAccountToken"] = false;
     spec["enableServiceLinks"] = false;

@@ -160,6 +160,7 @@ class SimulatedCluster(Cluster):
             f"--service-account-signing-key-file={self.accounts_key}",
             "--service-account-issuer=https://kubernetes.default.svc",
             "--service-cluster-ip-range=10.96.0.0/16",
+            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",  # As on OpenShift.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             f"--audit-policy-file={self.folder}/audit.json",
             f"--audit-log-path={self.folder}/audit.log",
