@@ -8,6 +8,7 @@
 
 #include "cli/plugin.hpp"
 #include "kube/http_transport.hpp"
+#include "kube/missing_kinds.hpp"
 
 namespace refit::cli {
 namespace {
@@ -40,7 +41,8 @@ class RealBackend : public Backend {
  public:
   Result<kube::Transport*> connect(const kube::ConnectionFlags& flags) override {
     kube::Connection connection = TRY(kube::load_connection(flags));
-    transport_ = kube::make_http_transport(loop_, std::move(connection), "kubectl-refit");
+    transport_ =
+        kube::telling_missing_kinds(kube::make_http_transport(loop_, std::move(connection), "kubectl-refit"));
     return transport_.get();
   }
 

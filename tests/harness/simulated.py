@@ -21,6 +21,10 @@ def shared_control_plane(parent, *api_server_flags):
         yield cluster
 
 
+def serves_device_claims(cluster):
+    return "resource.k8s.io/v1" in cluster.kubectl("api-versions").split()
+
+
 def empty(cluster):
     api = cluster.api
     for path in (SKYHOOKS, NODEWRIGHTS, DAEMON_SET_ROLLOUTS, "/api/v1/namespaces/default/pods"):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from tests.harness.manifests import REBOOT, maintenance_policy, node_hold, on_node, package, skyhook
-from tests.harness.simulated import empty
+from tests.harness.simulated import empty, serves_device_claims
 from tools.common import ToolError, wait_for, write
 from tools.sandbox.api import NODE_HOLDS, NODES, PODS, POLICIES, SKYHOOKS, Watch
 from tools.sandbox.history import is_ready
@@ -31,11 +31,15 @@ READ = (
     "nodes,pods,poddisruptionbudgets,daemonsets,replicasets,statefulsets,deployments,configmaps,namespaces,"
     "persistentvolumes,persistentvolumeclaims,csinodes,skyhooks,nodewrights,jobs,maintenancepolicies,nodeholds,"
     "deploymentpolicies.skyhook.nvidia.com,deploymentpolicies.nodewright.nvidia.com,"
-    "operations,runtimetaskgroups,runtimetasks,daemonsetrollouts,controllerrevisions,resourceclaims"
+    "operations,runtimetaskgroups,runtimetasks,daemonsetrollouts,controllerrevisions"
 )
 INTERRUPTS = (None, None, REBOOT, REBOOT, {"type": "service", "services": ["sshd"]}, {"type": "noop"})
 # By seed. None is a cluster in which everything can finish.
 TROUBLES = (None, "budget", None, "taint", None, "protected", None, "down", None, "full", "held")
+
+
+def kinds_read(cluster):
+    return f"{READ},resourceclaims" if serves_device_claims(cluster) else READ
 
 
 def pod_spec(cpu="100m", **fields):
@@ -206,7 +210,10 @@ class Bench:
         write(change, "\n---\n".join(map(json.dumps, scene.change)))
         if not from_snapshot:
             return self.refit("plan", "-f", change)
-        write(snapshot, self.cluster.kubectl("get", READ, "--all-namespaces", "--output=yaml"))
+        write(
+            snapshot,
+            self.cluster.kubectl("get", kinds_read(self.cluster), "--all-namespaces", "--output=yaml"),
+        )
         return self.refit("plan", "-f", change, "--snapshot", snapshot, kubeconfig=os.devnull)
 
     def apply(self, manifest):
@@ -267,7 +274,9 @@ class Bench:
 
 @pytest.fixture(scope="module")
 def bench(control_plane, binaries):
-    control_plane.kubectl("create", "clusterrole", "reader", "--verb=list", f"--resource={READ}")
+    control_plane.kubectl(
+        "create", "clusterrole", "reader", "--verb=list", f"--resource={kinds_read(control_plane)}"
+    )
     control_plane.kubectl("create", "clusterrolebinding", "reader", "--clusterrole=reader", "--user=reader")
     usual = control_plane.kubelets.reboot_seconds
     control_plane.kubelets.reboot_seconds = 0.05
