@@ -410,6 +410,16 @@ TEST_F(Reapply, TwoRebootingSkyhooksFinishOnEveryNodeThoughOneRestoresTheTaint) 
   EXPECT_EQ(taints("a") + taints("b") + taints("c"), "");
 }
 
+TEST_F(Reapply, TheRestoredTaintIsLiftedAheadOfASkyhookThatMustFinishEverywhereFirst) {
+  nodes("b c");
+  skyhook(tainting);
+  settle();
+  rebooting("priority: 1, sequencing: all, interruptionBudget: {count: 1}", "first");
+  settle();
+  EXPECT_EQ(reboots(), "1 1 1");
+  EXPECT_EQ(taints("a") + taints("b") + taints("c"), "");
+}
+
 TEST_F(Reapply, IsOffByDefault) {
   settings = {.agent_protocol = settings.agent_protocol};
   restart();

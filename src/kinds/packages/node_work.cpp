@@ -102,7 +102,11 @@ bool NodeSkyhooks::lets_later_ones_pass(const SkyhookPass& work) const {
   const bool done_here = !work.selected() || work.complete();
   if (skyhook.disabled() || rollout.cleaning) return true;
   if (!skyhook.spec.sequence_all || !skyhook.problem.empty()) return done_here;
-  if (rollout.finished) return done_here;
+  // The node keeps its share until the restored taint is lifted, and this rollout may be waiting for that
+  // share.
+  const bool taint_is_back = gate_.hold() && gate_.hold()->taint_may_return &&
+                             pass_.node.has_runtime_required_taint(pass_.cluster.settings);
+  if (rollout.finished || taint_is_back) return done_here;
   // When this pass finishes its last node, the next Skyhook can take that node over without a second drain.
   const auto* before = rollout.reports.report(pass_.stored.name);
   return done_here && before != nullptr && !before->done() && !rollout.config_pending() &&
