@@ -125,9 +125,7 @@ def test_the_operators_pod_is_restricted_outranks_workloads_and_has_upstreams_la
 
 def test_step_pods_outrank_workloads(cluster, replicas):
     cluster.add_nodes(["worker"])
-    cluster.api.create(
-        SKYHOOKS, skyhook("slow", {"tuning": package(env=[{"name": "STEP_SECONDS", "value": "5"}])})
-    )
+    cluster.api.create(SKYHOOKS, skyhook("slow", {"tuning": package(env={"STEP_SECONDS": 5})}))
     pods = wait_for("a step pod", lambda: cluster.api.items(f"/api/v1/namespaces/{NAMESPACE}/pods"))
     assert pods[0]["spec"]["priority"] == 1_000_000_000
     cluster.kubectl("delete", "skyhook/slow", "node/worker", "--timeout=120s")

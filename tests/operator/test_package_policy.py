@@ -237,5 +237,5 @@ def test_without_allow_rules_only_what_is_denied_is_refused_and_warn_refuses_not
         "--warnings-as-errors",
         "--filename=-",
     ]
-    with pytest.raises(ToolError, match="Warning: .* packagePolicy.deny refuses"):
+    with pytest.raises(ToolError, match=r"Warning: .* packagePolicy.deny refuses"):
         cluster.client(*create, stdin=json.dumps(one("ubuntu")))

@@ -63,7 +63,8 @@ def test_a_new_install_carries_on_from_an_uninstall_in_mid_rollout(admin, cluste
     cluster.helm("uninstall", "refit", "--namespace", NAMESPACE, "--wait")
     assert admin.cordoned_nodes()
     assert not admin.is_complete("carried")
-    install(cluster, release)
+    as_on_openshift = "controllerManager.manager.containerSecurityContext"
+    install(cluster, release, f"--set={as_on_openshift}.runAsUser=1000680000,{as_on_openshift}.runAsGroup=0")
 
     admin.wait_until_complete("carried")
     admin.assert_rebooted_one_at_a_time()
