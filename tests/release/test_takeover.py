@@ -48,9 +48,7 @@ class Leaders:
 
     def on_pod(self, kind, pod):
         meta = pod["metadata"]
-        if meta["labels"].get("control-plane") == "controller-manager" and not self.upstream_ends.get(
-            meta["uid"]
-        ):
+        if "-controller-manager-" in meta["name"] and not self.upstream_ends.get(meta["uid"]):
             is_over = kind == "DELETED" or pod["status"]["phase"] in ("Succeeded", "Failed")
             self.upstream_ends[meta["uid"]] = int(meta["resourceVersion"]) if is_over else None
 
