@@ -42,8 +42,9 @@ bool is_in_network(const Address& address, std::string_view cidr) {
   const auto network = Address::parse(parts.front());
   if (parts.size() != 2 || !network) return false;
   std::uint8_t length = 0;
-  const auto [end, error] = std::from_chars(parts[1].data(), std::to_address(parts[1].end()), length);
-  if (error != std::errc() || end != std::to_address(parts[1].end())) return false;
+  const auto* last = std::to_address(parts[1].end());
+  const auto [end, error] = std::from_chars(std::to_address(parts[1].begin()), last, length);
+  if (error != std::errc() || end != last) return false;
   const unsigned bits = length + (cidr.contains(':') ? 0 : ipv4_prefix);
   // A network such as ::/0 holds no IPv4 address.
   if (bits > 128 || (bits < ipv4_prefix && address.shares_prefix(any_ipv4, ipv4_prefix))) return false;
