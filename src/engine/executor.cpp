@@ -229,7 +229,7 @@ void Executor::patch_object(planner::PatchObject change, Done done) {
 }
 
 void Executor::announce(const planner::Event& event) {
-  if (!cluster_.settings.reports_are_read) return;
+  if (cluster_.settings.forecasts) return;
   log::write(event.warning ? log::Level::Warn : log::Level::Info,
              fmt::format("{}: {}", event.subject.text(), event.message));
   if (event.only_logged || events_.size() >= most_waiting_events) return;

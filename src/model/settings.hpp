@@ -32,9 +32,10 @@ struct Settings {
   std::string own_pod_name;  // In `ns`. Empty outside a cluster.
   JobSettings jobs;
   bool legacy_metrics = true;
-  // In a plan nobody reads what is written only for users and for hosts: events, a Skyhook's conditions on
-  // its nodes, the nodes' ConfigMaps, and all of its status but its decisions. So these are left out.
-  bool reports_are_read = true;
+  // Set in a plan, where nobody reads what is written only for users and for hosts. So that is left out:
+  // events, a Skyhook's conditions on its nodes, all of its status but its decisions, and what its pods
+  // mount.
+  bool forecasts = false;
 
   [[nodiscard]] bool has_own_agent() const { return agent_image.contains("refit-agent"); }
   [[nodiscard]] bool runs_visits() const {

@@ -126,7 +126,7 @@ const std::vector<WhyCase> why_cases{
        f.make_steps([](sim::Fate& fate) { fate.duration = 1h; });
        f.change_demo("packages: {driver: null}, interruptionBudget: {count: 1}, nodeSelectors: {matchLabels: {kubernetes.io/hostname: b}}");
        f.operate(10s);
-       f.change_demo("nodeSelectors: null"); }, 30s, "Wait for that batch"},
+       f.change_demo("nodeSelectors: null"); }, 30s, "Wait for them to finish"},
     {"BatchesHalted", "1 is erroring", [](FleetPlugin& f) {
        f.make_steps(fail_step);
        f.change_demo("interruptionBudget: {count: 1}, nodeSelectors: {matchLabels: {kubernetes.io/hostname: b}}");

@@ -46,7 +46,7 @@ class Simulation {
                sim::NewPods::AsSuccessors),
         scheduler_(world_, [this](const auto& pod, const auto& why) { recorder_->note_no_room(pod, why); }),
         forecast_{assumptions} {
-    settings_.reports_are_read = false;
+    settings_.forecasts = true;
     world_.api().stop_logging();
     world_.apply(own_definitions());
     if (settings_.standby_volumes) world_.add_storage();

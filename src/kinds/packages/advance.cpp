@@ -198,7 +198,7 @@ void start_step(SkyhookPass& work, const std::function<steps::StepSpec()>& make,
                 bool reads_first) {
   const auto& cluster = work.pass.cluster;
   if (auto metadata =
-          needs_config_map && cluster.settings.reports_are_read
+          needs_config_map && !cluster.settings.forecasts
               ? render_node_config_map(cluster, work.skyhook, work.pass.stored, work.rollout.packages_json)
               : std::nullopt) {
     work.pass.actions.emplace_back(std::move(*metadata));
@@ -230,7 +230,7 @@ void advance(SkyhookPass& work) {
       record.was_new = work.gate.standing().uncounted;
     }
   }
-  if (work.pass.cluster.settings.reports_are_read) restore_node_config_map(work);
+  if (!work.pass.cluster.settings.forecasts) restore_node_config_map(work);
   // Without its finalizer, nothing would be uninstalled or cleaned up if the Skyhook went now.
   if (!work.admitted() || !work.can_start() || !work.skyhook.has_finalizer()) return;
   if (work.visit != nullptr) return;

@@ -203,7 +203,9 @@ class Controller final : public engine::Controller {
       if (had == old.members.end() || had->second.time != pick.time) plan_again(node);
     }
     for (const auto& member : old.members) {
-      if (!next.members.contains(member.first)) plan_again(member.first);
+      const auto* report = rollout->reports.report(member.first);
+      if (!next.members.contains(member.first) && (report == nullptr || !report->done()))
+        plan_again(member.first);
     }
     if (stopped_compartments(old) != stopped_compartments(next)) refresh_all();
   }

@@ -29,7 +29,7 @@ bool has_many_batches_to_go(const Rollout& rollout, const Batches& batches) {
 
 NodeMaps::NodeMaps(const Rollout& rollout, const Batches& batches, const model::Settings& settings)
     : rollout_(rollout), batches_(batches), only_batch_(has_many_batches_to_go(rollout, batches)) {
-  if (!settings.reports_are_read) return;
+  if (settings.forecasts) return;
   const auto& rows = rollout.reports.rows();
   if (only_batch_) {
     for (const auto& member : batches.members) {

@@ -80,7 +80,7 @@ void equip(const StageOrder& order, StepSpec& spec, std::span<Container> contain
     container.always_pulls = true;
     if (package.sets_resources()) container.resources = package.resources;
   }
-  if (!order.settings.reports_are_read) return;
+  if (order.settings.forecasts) return;
   mount_config_map(spec, containers, model::safe_name(63, {"metadata", order.node}),
                    node_config_map_name(order.skyhook, order.node), "/skyhook-package/node-metadata");
   if (order.config != nullptr && !order.config->empty()) {

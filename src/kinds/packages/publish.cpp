@@ -119,7 +119,7 @@ void store_status(SkyhookPass& work, Status status) {
   const auto& name = work.skyhook.name;
   node.labels[work.api.node_status(name)] = model::name_of(status);
   node.annotations.try_emplace(work.api.node_release(name), work.api.stand_in_release);
-  if (!work.pass.cluster.settings.reports_are_read) return;
+  if (work.pass.cluster.settings.forecasts) return;
 
   node.annotations[work.api.node_status(name)] = model::name_of(status);
   const bool erroring = std::ranges::any_of(work.skyhook.spec.packages, [&](const auto& item) {

@@ -161,8 +161,7 @@ void plan_batches(const gate::ReconcileInput& input, const Rollouts& all, const 
   const bool urgent = !decision.picked.empty() || decision.judged || rollout.newly_complete() ||
                       updates != skyhook.status.config_updates;
   if (!urgent && input.now < input.status_due) return keep_earliest(plan.wake_at, input.status_due);
-  if (!urgent && !input.cluster.settings.reports_are_read && decision.batches == skyhook.status.batches)
-    return;
+  if (!urgent && input.cluster.settings.forecasts && decision.batches == skyhook.status.batches) return;
   plan.status_due = input.now + status_interval(rollout);
   json::value changes = status_changes(input, all, rollout, decision, updates);
   if (changes.get_object().empty()) return;

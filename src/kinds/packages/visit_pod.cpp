@@ -115,7 +115,7 @@ steps::StepSpec visit_step(const std::string& id, const std::vector<PartOrder>& 
   }
   spec.annotations[std::string(model::own::visit)] = to_text(described);
   request_once(spec, parts);
-  if (first.settings.reports_are_read) steps::add_visit_volumes(spec);
+  if (!first.settings.forecasts) steps::add_visit_volumes(spec);
   if (!api.runs_jobs) return spec;
 
   make_job(first, spec);
