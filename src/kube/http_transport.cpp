@@ -214,7 +214,9 @@ class Channel {
       header("Content-Type", request.content_type);
       Transfer::append(transfer.headers, "Expect:");
       curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method_name(request.method));
-      const std::string body = request.body_text();
+      // A body that is not JSON, such as a form, is given as a string.
+      const std::string body =
+          request.body.is_string() ? JsonView(request.body).string() : request.body_text();
       curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
       curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, body.data());
     }

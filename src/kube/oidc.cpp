@@ -94,15 +94,16 @@ class IdTokenFetch final : public Call {
   Result<> refresh(ClientAuth auth) {
     const auto id = url_escape(config("client-id"));
     const auto secret = url_escape(config("client-secret"));
-    Request request{.method = Method::Post,
-                    .body = "grant_type=refresh_token&refresh_token=" + url_escape(config("refresh-token")),
-                    .content_type = "application/x-www-form-urlencoded"};
+    auto form = "grant_type=refresh_token&refresh_token=" + url_escape(config("refresh-token"));
     Identity client;
     if (auth == ClientAuth::Header) {
       client.basic_auth = id + ":" + secret;
     } else {
-      request.body += "&client_id=" + id + (secret.empty() ? "" : "&client_secret=" + secret);
+      form += "&client_id=" + id + (secret.empty() ? "" : "&client_secret=" + secret);
     }
+    Request request{.method = Method::Post,
+                    .body = json::string(form),
+                    .content_type = "application/x-www-form-urlencoded"};
     const auto on_answer = [this, auth](const Result<Response>& response) -> Result<> {
       const auto body = json_of_answer(response);
       if (body) return refreshed(*body);

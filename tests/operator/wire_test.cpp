@@ -109,8 +109,7 @@ TEST_F(Wire, ARefusalStandsWithoutItsBodyButASuccessDoesNot) {
 
 TEST_F(Wire, CarriesMethodPathAndBodyUnchanged) {
   const std::string body(3 << 20, 'x');
-  EXPECT_TRUE(exchange({kube::Method::Patch, "/a/../b?c", json::value(body)}) ==
-              "PATCH/a/../b\"" + body + '"');
+  EXPECT_TRUE(exchange({kube::Method::Patch, "/a/../b?c", json::value(body)}) == "PATCH/a/../b" + body);
   EXPECT_EQ(exchange({kube::Method::Delete, "/a"}), "DELETE/a");
 }
 

@@ -352,11 +352,11 @@ TEST_F(Reapply, BringsTheAutomaticTaintBackInTheWriteThatResetsTheNode) {
   run_to("a", "aa:apply");
   EXPECT_EQ(taints("a"), "skyhook.nvidia.com;");
   const auto is_reset = [](const sim::Served& each) {
-    return each.request.path.contains("/nodes/a") && each.request.body.contains("boot-1-");
+    return each.request.path.contains("/nodes/a") && each.request.body_text().contains("boot-1-");
   };
   const auto reset = std::ranges::find_if(world.requests(), is_reset);
   ASSERT_TRUE(reset != world.requests().end());
-  EXPECT_THAT(reset->request.body, HasSubstr("runtime-required"));
+  EXPECT_THAT(reset->request.body_text(), HasSubstr("runtime-required"));
   settle();
   EXPECT_EQ(taints("a"), "");
 }

@@ -97,7 +97,7 @@ TEST_F(NodeWrightOnlyStatus, CostsNoWriteOfItsOwn) {
   EXPECT_EQ(labels(), "complete true");
   int carriers = 0;
   for (const auto& served : world.requests()) {
-    const auto& body = served.request.body;
+    const auto body = served.request.body_text();
     if (!body.contains("nvidia.com/status\"") && !body.contains("nvidia.com/bootstrapped")) continue;
     if (!served.request.path.contains("/nodes/")) continue;
     EXPECT_THAT(body, HasSubstr("nvidia.com/status_"));
