@@ -18,6 +18,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # libstdc++ 12's stable_sort calls a function that it has itself deprecated, which only Clang reports.
   add_compile_options(-Wno-unknown-warning-option -Wno-deprecated-declarations)
 endif()
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  # Fused multiplication rounds differently, and a plan made on one architecture must hold on the other.
+  add_compile_options(-ffp-contract=off -Wno-psabi)
+endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 if(REFIT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -gline-tables-only)
@@ -45,7 +49,7 @@ endif()
 
 file(GLOB kinds CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/kinds/*)
 foreach(folder base model planner/core planner/placement planner/gate planner/steps kube engine ${kinds}
-    sim operator agent authoring cli)
+    sim operator agent authoring cli static_plugin)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -1,4 +1,5 @@
-# The same two images as `make images` packs, for a machine that has Docker or Podman and is not Debian 12:
+# The same two images as `make images` packs, for a machine that has Docker or Podman and is not Debian 12.
+# They are for one architecture, and have no SBOM.
 #
 #   podman build --target operator --tag registry.example.com/refit-operator:v0.1.0 .
 #   podman build --target agent --tag registry.example.com/refit-agent:v0.1.0 .

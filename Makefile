@@ -5,6 +5,8 @@
 BUILD ?= build
 QUICK_BUILD ?= $(BUILD)/quick
 SANITIZED_BUILD ?= $(BUILD)/sanitized
+# For the other of amd64 and arm64.
+CROSS_BUILD := $(BUILD)/cross
 JOBS ?= $(shell nproc)
 # Debian's own, which is the one that sees Debian's pytest.
 PYTHON ?= /usr/bin/python3
@@ -16,6 +18,7 @@ BENCH ?= rollout
 PREFIX ?= /usr/local
 
 PROGRAMS := --target refit-operator refit-agent kubectl-refit
+RELEASE_BINS := --bin $(BUILD)/bin $(CROSS_BUILD)/bin
 CONFIGURE := cmake -S . -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING
 RUN_TESTS := $(PYTHON) -m tools.run_tests --build
 
@@ -36,13 +39,13 @@ setup: ## Install all that the other targets need; each also does so for itself
 install: all ## Install the plugin and its agent under PREFIX, and below DESTDIR if that is set
 	tools/install $(BUILD)/bin "$(DESTDIR)$(PREFIX)"
 
-dist: setup-sandbox setup-dist all ## Write a release's files to build/dist; DIST_URL is where you will serve them
-	$(PYTHON) -m tools.dist $(BUILD)/dist --bin $(BUILD)/bin $(if $(DIST_URL),--url "$(DIST_URL)")
+dist: setup-sandbox release-images static-plugins ## Write a release's files to build/dist; DIST_URL is where you will serve them
+	$(PYTHON) -m tools.dist $(BUILD)/dist --images $(BUILD)/release-images $(RELEASE_BINS) $(if $(DIST_URL),--url "$(DIST_URL)")
 
-push: setup-dist images ## Copy the images to your own registry: REGISTRY=registry.example.com/team
-	$(PYTHON) -m tools.push $(BUILD)/images "$(REGISTRY)" $(PUSH_FLAGS)
+push: release-images ## Copy the images to your own registry: REGISTRY=registry.example.com/team; SIGNING_KEY signs them
+	$(PYTHON) -m tools.push $(BUILD)/release-images "$(REGISTRY)" $(if $(SIGNING_KEY),--key "$(SIGNING_KEY)") $(PUSH_FLAGS)
 
-images: setup-images all ## Pack the operator, the agent and the examples into build/images
+images: setup-images all ## Pack the operator, the agent and the examples into build/images, for this machine's architecture
 	$(PYTHON) -m tools.images $(BUILD)/images --bin $(BUILD)/bin
 
 demo: setup-sandbox quick-programs ## Roll the examples out to a throw-away cluster
@@ -72,8 +75,12 @@ test-faults: setup-sandbox setup-test all ## Kill, restart and silence real part
 test-standby: setup-sandbox setup-test quick-programs ## Try standby volumes under Kubernetes' own controllers
 	@$(RUN_TESTS) $(QUICK_BUILD) standby
 
-test-release: setup-sandbox setup-test setup-dist setup-release all ## Try the release's files, the chart's life and its alerts
+test-release: setup-sandbox setup-test setup-release setup-emulation release-images static-plugins ## Try the release's files, the chart's life and its alerts
 	@$(RUN_TESTS) $(BUILD) release
+
+test-cross: setup-sandbox setup-test setup-static setup-emulation cross-programs ## Run the C++ tests and a rollout as arm64, under emulation
+	cmake --build $(CROSS_BUILD) --parallel $(JOBS) --target all static-plugin
+	@$(PYTHON) -m tools.emulation $(RUN_TESTS) $(CROSS_BUILD) unit cross
 
 test-sanitize: setup-sandbox $(SANITIZED_BUILD)/build.ninja ## Run the C++ tests and 100 seeds under ASan and UBSan
 	cmake --build $(SANITIZED_BUILD) --parallel $(JOBS) --target all simulate
@@ -115,6 +122,18 @@ setup-%:
 everything: $(BUILD)/build.ninja
 	cmake --build $(BUILD) --parallel $(JOBS)
 
+.PHONY: test-cross cross-programs static-plugins release-images
+
+cross-programs: setup-cross $(CROSS_BUILD)/build.ninja
+	cmake --build $(CROSS_BUILD) --parallel $(JOBS) --target refit-operator refit-agent
+
+static-plugins: setup-static all cross-programs
+	cmake --build $(BUILD) --parallel $(JOBS) --target static-plugin
+	cmake --build $(CROSS_BUILD) --parallel $(JOBS) --target static-plugin
+
+release-images: setup-images setup-dist all cross-programs
+	$(PYTHON) -m tools.multiplatform $(BUILD)/release-images $(RELEASE_BINS)
+
 quick-programs: $(QUICK_BUILD)/build.ninja
 	cmake --build $(QUICK_BUILD) --parallel $(JOBS) $(PROGRAMS)
 
@@ -123,6 +142,9 @@ quick-everything: $(QUICK_BUILD)/build.ninja
 
 $(BUILD)/build.ninja: | setup-build
 	$(CONFIGURE) -B $(BUILD) -DCMAKE_BUILD_TYPE=Release
+
+$(CROSS_BUILD)/build.ninja: | setup-build setup-cross
+	$(CONFIGURE) -B $(CROSS_BUILD) -DCMAKE_BUILD_TYPE=Release --toolchain cmake/cross.cmake
 
 $(QUICK_BUILD)/build.ninja: | setup-build
 	$(CONFIGURE) -B $(QUICK_BUILD) -DCMAKE_BUILD_TYPE=None

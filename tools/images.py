@@ -1,25 +1,31 @@
 """Packs the operator, the agent and the example packages into an OCI image layout."""
 
 import argparse
+import functools
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from tools import licences
 from tools.common import REPOSITORY, ToolError, run_main
 from tools.oci import Layout, Root
+from tools.systems import NATIVE, System, system_of
 
 VERSION = "v" + re.findall(r"project\(refit VERSION (\S+)", (REPOSITORY / "CMakeLists.txt").read_text())[0]
 EXAMPLES = REPOSITORY / "examples"
+# Not Debian's BusyBox: its cp will not overwrite the links that a ConfigMap volume is made of.
+_COPYING_PROGRAMS = ("/bin/sh", "/bin/mkdir", "/bin/cp")
 
 
 def pack_operator(layout: Layout, binaries: Path) -> str:
     reference, program = f"refit.local/refit-operator:{VERSION}", "/usr/local/bin/refit-operator"
-    with layout.build(reference, [program], user="65532:65532") as root:
+    system = system_of(binaries)
+    with layout.build(reference, [program], user="65532:65532", system=system) as root:
         root.add_program(binaries / "refit-operator", program)
-        licences.collect([binaries / "refit-operator"], root.place(f"/usr/{licences.FOLDER}"))
-        root.add_folder(Path("/usr/share/zoneinfo"), "/usr/share/zoneinfo")
+        licences.declare(system, licences.packages_in(system, binaries, "refit-operator"), root.path)
+        root.add_folder(system.file("/usr/share/zoneinfo"), "/usr/share/zoneinfo")
         # The distribution's authorities, not this machine's bundle, which may hold private ones.
-        authorities = sorted(Path("/usr/share/ca-certificates/mozilla").glob("*.crt"))
+        authorities = sorted(system.file("/usr/share/ca-certificates/mozilla").glob("*.crt"))
         root.place("/etc/ssl/certs/ca-certificates.crt").write_bytes(
             b"\n".join(path.read_bytes() for path in authorities)
         )
@@ -28,40 +34,47 @@ def pack_operator(layout: Layout, binaries: Path) -> str:
 
 def pack_agent(layout: Layout, binaries: Path) -> str:
     reference, program = f"refit.local/refit-agent:{VERSION}", "/usr/local/bin/refit-agent"
-    with layout.build(reference, [program]) as root:
+    system = system_of(binaries)
+    with layout.build(reference, [program], system=system) as root:
         root.add_program(binaries / "refit-agent", program)
-        licences.collect([binaries / "refit-agent"], root.place(f"/usr/{licences.FOLDER}"))
+        licences.declare(system, licences.packages_in(system, binaries, "refit-agent"), root.path)
     return reference
 
 
 def add_copying_programs(root: Root) -> None:
-    # Not Debian's BusyBox: its cp will not overwrite the links that a ConfigMap volume is made of.
-    for program in ("/bin/sh", "/bin/mkdir", "/bin/cp"):
-        root.add_program(Path(program), program)
+    for program in _COPYING_PROGRAMS:
+        root.add_program(root.system.file(program), program)
 
 
-def pack_package(layout: Layout, folder: Path, reference: str) -> str:
+def pack_package(layout: Layout, folder: Path, reference: str, system: System = NATIVE) -> str:
     """Packs a package folder unchanged, with the three programs that copy it to the host."""
     if not (folder / "config.json").is_file():
         raise ToolError(f"{folder} is not a package: it has no config.json")
-    with layout.build(reference) as root:
+    with layout.build(reference, system=system) as root:
         root.add_folder(folder, "/skyhook-package")
         add_copying_programs(root)
+        licences.declare(system, licences.packages_of_programs(system, _COPYING_PROGRAMS), root.path)
     return reference
 
 
-def pack_all(layout: Layout, binaries: Path) -> list[str]:
-    for program in ("refit-operator", "refit-agent"):
-        if not (binaries / program).is_file():
-            raise ToolError(f"{binaries} has no {program}; build it first")
+def packers(binaries: Path) -> list[Callable[[Layout], str]]:
+    """One for each image, for the architecture of those programs."""
+    if not (binaries / "refit-operator").is_file():
+        raise ToolError(f"{binaries} has no refit-operator; build it first")
+    system = system_of(binaries)
+    examples = {f"refit.local/examples/{each.parent.name}:1.0.0": each for each in EXAMPLES.glob("*/package")}
     return [
-        pack_operator(layout, binaries),
-        pack_agent(layout, binaries),
+        functools.partial(pack_operator, binaries=binaries),
+        functools.partial(pack_agent, binaries=binaries),
         *(
-            pack_package(layout, folder, f"refit.local/examples/{folder.parent.name}:1.0.0")
-            for folder in sorted(EXAMPLES.glob("*/package"))
+            functools.partial(pack_package, folder=folder, reference=reference, system=system)
+            for reference, folder in sorted(examples.items())
         ),
     ]
+
+
+def pack_all(layout: Layout, binaries: Path) -> list[str]:
+    return [pack(layout) for pack in packers(binaries)]
 
 
 def main() -> None:

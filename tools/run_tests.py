@@ -22,6 +22,7 @@ PYTEST_LAYERS = {
     "faults": ["tests/faults"],
     "standby": ["tests/standby"],
     "release": ["tests/release"],
+    "cross": ["tests/cross"],
     "e2e-short": ["tests/e2e", "-m", "short"],
     "e2e": ["tests/e2e"],
     "upgrade": ["tests/upgrade"],

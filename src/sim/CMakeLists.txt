@@ -1,3 +1,1 @@
-find_package(CURL REQUIRED)
-
-    refit_folder(sim USES model kube LIBRARIES CURL::libcurl)
+refit_folder(sim USES model kube LIBRARIES refit_curl)

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 #include <sys/mount.h>
+#include <sys/ptrace.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -135,6 +136,7 @@ StringMap OnANode::undisturbed(const std::function<void()>& work) const {
 
 void OnANode::kill_at_each_write(const std::function<void()>& victim, const std::function<void()>& after,
                                  int signal) {
+  if (ptrace(PTRACE_CONT, 0, nullptr, nullptr) < 0 && errno == ENOSYS) GTEST_SKIP() << "QEMU has no ptrace";
   fatal_signal_ = signal;
   copy_tree("/root", "/pristine");
   past_last_write_ = false;

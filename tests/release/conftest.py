@@ -2,12 +2,18 @@ import pytest
 
 from tools.common import run
 from tools.dist import write_release
+from tools.oci import Layout
 
 
 @pytest.fixture(scope="session")
-def release(tmp_path_factory, binaries):
+def images(binaries):
+    return Layout(binaries.parent / "release-images")
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory, binaries, images):
     folder = tmp_path_factory.mktemp("release")
-    write_release(binaries, folder, "https://example.test/files/")
+    write_release([binaries, binaries.parent / "cross/bin"], images, folder, "https://example.test/files/")
     return folder
 
 

@@ -34,11 +34,13 @@ def test_the_operator_runs_as_nobody_special_with_zones_and_authorities(layout, 
     assert all(member.mode & 0o004 and member.uid == 0 for member in files.values())
 
 
-def test_the_agent_is_all_that_its_image_holds_but_for_licences(layout, binaries):
+def test_the_agent_is_all_that_its_image_holds_but_for_licences_and_versions(layout, binaries):
     settings, files = unpack(layout, pack_agent(layout, binaries))
 
     assert "/usr/share/doc/refit/licences/libc6-dev" in files
-    rest = [path for path, member in files.items() if not member.isdir() and "/licences/" not in path]
+    assert "/var/lib/dpkg/status.d/libssl-dev" in files
+    notices = ("/usr/share/doc/refit/licences/", "/var/lib/dpkg/status.d/", "/etc/os-release")
+    rest = [path for path, member in files.items() if not member.isdir() and not path.startswith(notices)]
     assert rest == settings["Entrypoint"]
 
 

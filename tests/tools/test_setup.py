@@ -43,6 +43,7 @@ class Machine:
     def __init__(self, folder):
         self.folder = folder
         write(folder / "tools/setup", (REPOSITORY / "tools/setup").read_text(), 0o755)
+        write(folder / "tools/unpack", '#!/bin/sh\necho "$*" >>"$MACHINE/unpack.log"\n', 0o755)
         write(folder / "missing", "")
         for name, script in STAND_INS.items():
             write(folder / "bin" / name, f"#!/bin/sh\n{script}\n", 0o755)
@@ -50,9 +51,10 @@ class Machine:
             (folder / "bin" / name).symlink_to(shutil.which(name))
         for name in ("etcd", "helm", "ruff"):
             write(folder / "release" / name, name, 0o755)
-        write(folder / "actionlint", "actionlint", 0o755)  # Its archive has no folder.
+        for name in ("actionlint", "syft"):  # Their archives have no folder.
+            write(folder / name, name, 0o755)
         archive = folder / "release.tar.gz"
-        subprocess.run(["tar", "-czf", archive, "-C", folder, "release", "actionlint"], check=True)
+        subprocess.run(["tar", "-czf", archive, "-C", folder, "release", "actionlint", "syft"], check=True)
         write(folder / "sums", subprocess.check_output(["sha256sum", archive], text=True))
 
     def set_up(self, *groups, **env):
@@ -74,6 +76,22 @@ def test_only_missing_packages_are_installed_and_none_may_be_removed(machine):
     assert "installing with apt: ccache libre2-dev" in result.stderr
     install = (machine.folder / "apt.log").read_text().splitlines()[-1]
     assert install == "-qq install --yes --no-remove --no-install-recommends ccache libre2-dev"
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "compiler"),
+    [("amd64", "arm64", "g++-aarch64-linux-gnu"), ("arm64", "amd64", "g++-x86-64-linux-gnu")],
+)
+def test_of_the_other_architecture_only_the_compiler_is_installed(machine, own, other, compiler):
+    write(machine.folder / "bin/dpkg", f"#!/bin/sh\necho {own}\n", 0o755)
+    write(machine.folder / "missing", f"{compiler}\nqemu-user-static\nlibssl-dev\n")
+
+    result = machine.set_up("cross", "emulation")
+
+    assert result.stderr == f"setup: installing with apt: {compiler}\n"
+    libraries, qemu = (line.split()[1:] for line in (machine.folder / "unpack.log").read_text().splitlines())
+    assert libraries[0] == other and "libssl-dev" in libraries
+    assert qemu == [own, "qemu-user-static"]
 
 
 def test_releases_are_downloaded_once(machine):

@@ -6,7 +6,7 @@ import shutil
 import urllib.parse
 from pathlib import Path
 
-from tools.oci import Layout
+from tools.oci import MANIFEST, Layout
 
 # containerd names the registry that it really wants in `ns`.
 _REQUEST = re.compile(r"/v2/(?P<repository>.+)/(?P<kind>manifests|blobs)/(?P<name>[\w:.-]+)\?ns=(?P<host>.+)")
@@ -30,7 +30,7 @@ def serve_registry(layout: Layout, address: tuple[str, int]) -> None:
             self.send_header("Content-Length", str(layout.blob(digest).stat().st_size))
             self.send_header("Docker-Content-Digest", digest)
             if request["kind"] == "manifests":
-                self.send_header("Content-Type", "application/vnd.oci.image.manifest.v1+json")
+                self.send_header("Content-Type", layout.document(digest).get("mediaType", MANIFEST))
             self.end_headers()
             if self.command == "GET":
                 with layout.blob(digest).open("rb") as blob:

@@ -1,0 +1,10 @@
+# Writes the zone files of FOLDER to OUTPUT, as the table that zones.hpp declares.
+file(STRINGS ${FOLDER}/tzdata.zi zones REGEX "^[ZL] ")
+list(TRANSFORM zones REPLACE "^(Z|L [^ ]+) ([^ ]+).*" "\\2")
+file(WRITE ${OUTPUT} "#include \"zones.hpp\"\nusing namespace std::literals;\nconstexpr refit::ZoneFile files[] = {\n")
+foreach(zone ${zones})
+  file(READ ${FOLDER}/${zone} bytes HEX)
+  string(REGEX REPLACE ".." "\\\\x\\0" bytes ${bytes})
+  file(APPEND ${OUTPUT} "{\"${zone}\", \"${bytes}\"sv},\n")
+endforeach()
+file(APPEND ${OUTPUT} "};\nstd::span<const refit::ZoneFile> refit::built_in_zones() { return files; }\n")
