@@ -73,5 +73,8 @@ def declare(system: System, packages: set[str], image_root: Path) -> None:
     """Adds the licences to an image, and dpkg's records where scanners look in an image that has no dpkg."""
     collect(system, packages, image_root / "usr" / FOLDER)
     for record in run(*system.dpkg_query("--status", *sorted(packages))).strip().split("\n\n"):
-        write(image_root / "var/lib/dpkg/status.d" / record.split()[1], record + "\n")
+        name = record.split()[1]
+        write(image_root / "var/lib/dpkg/status.d" / name, record + "\n")
+        (documents := image_root / "usr/share/doc" / name).mkdir()
+        (documents / "copyright").symlink_to(f"/usr/{FOLDER}/{name}")
     write(image_root / "etc/os-release", system.file("/usr/lib/os-release").read_text())

@@ -44,6 +44,7 @@ def test_an_sbom_gives_the_version_of_what_is_in_its_image(release, system, imag
 
     (entry,) = (each for each in sbom["packages"] if each["name"] == package)
     assert entry["versionInfo"] == run(*system.dpkg_query("--show", "--showformat=${Version}", package))
+    assert entry["licenseDeclared"] != "NOASSERTION"
     assert f"arch={system.architecture}&distro=debian-12" in json.dumps(entry["externalRefs"])
 
 

@@ -65,6 +65,8 @@ def test_only_the_signers_key_verifies_an_image(beside_registry, images):
     for reference in images.references():
         pushed = reference.replace("refit.local", f"{ADDRESS}/team")
         assert images.digest_of(reference) in beside_registry(*verify, "--key=mine.pub", pushed)
+    for each in images.document(images.digest_of(reference))["manifests"]:
+        beside_registry(*verify, "--key=mine.pub", f"{pushed.rpartition(':')[0]}@{each['digest']}")
     with pytest.raises(ToolError, match=r"no matching|failed to verify"):
         beside_registry(*verify, "--key=other.pub", pushed)
 

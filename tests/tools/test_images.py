@@ -39,7 +39,7 @@ def test_the_agent_is_all_that_its_image_holds_but_for_licences_and_versions(lay
 
     assert "/usr/share/doc/refit/licences/libc6-dev" in files
     assert "/var/lib/dpkg/status.d/libssl-dev" in files
-    notices = ("/usr/share/doc/refit/licences/", "/var/lib/dpkg/status.d/", "/etc/os-release")
+    notices = ("/usr/share/doc/", "/var/lib/dpkg/status.d/", "/etc/os-release")
     rest = [path for path, member in files.items() if not member.isdir() and not path.startswith(notices)]
     assert rest == settings["Entrypoint"]
 
