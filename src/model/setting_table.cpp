@@ -20,7 +20,7 @@ std::vector<setting::Setting> setting_table(Settings& target) {
       {"AGENT_IMAGE", target.agent_image, "Runs the steps on a node",
        into(target.agent_image, image_reference)},
       {"AGENT_ARCHITECTURES", "",
-       "Those that AGENT_IMAGE is built for; amd64 for an image called refit-agent",
+       "Those that AGENT_IMAGE is built for; amd64,arm64 for an image called refit-agent",
        or_empty(into(target.agent_architectures, {"[a-z0-9]+(,[a-z0-9]+)*", "a list such as amd64,arm64"}))},
       {"AGENT_PROTOCOL", "",
        "A pod for each of the visits or of the stages; visits for an image called refit-agent",

@@ -39,7 +39,8 @@ struct Settings {
   }
   // Empty if they are not known.
   [[nodiscard]] std::string_view architectures_of_agent() const {
-    return agent_architectures.empty() && has_own_agent() ? "amd64" : std::string_view(agent_architectures);
+    if (agent_architectures.empty() && has_own_agent()) return "amd64,arm64";
+    return agent_architectures;
   }
 
   // The configured taint, and the default of either API.

@@ -156,6 +156,7 @@ TEST_F(SafeDefaults, ANodeOfAnotherPlatformIsPassedOver) {
   nodes("a b c");
   set_platform("a", "windows", "amd64");
   set_platform("b", "linux", "s390x");
+  set_platform("c", "linux", "arm64");
   rebooting(one_at_a_time);
   custom(group("all", "flash", drains));
   settle();
