@@ -24,3 +24,12 @@ foreach(kind LIBRARY INCLUDE PACKAGE)
 endforeach()
 set(ENV{PKG_CONFIG_SYSROOT_DIR} ${CMAKE_SYSROOT})
 set(ENV{PKG_CONFIG_LIBDIR} ${CMAKE_SYSROOT}/usr/lib/${triplet}/pkgconfig:${CMAKE_SYSROOT}/usr/share/pkgconfig)
+
+# QEMU cannot do what these tests rely on.
+string(JOIN : refit_tests_left_out ""
+  # Adopting orphans, with PR_SET_CHILD_SUBREAPER.
+  UnrulyStep.SeesItsOrphansDisappear UnrulyStep.WhoseChildLetsGoOfItsOutputEndsWithAWarning
+  # ptrace.
+  TheJournal.StartsNothingAfterSigtermAndFinishesWhatHasBegun
+  # Having posix_spawn say that a program is missing.
+  Wire.APluginsFailureIsExplained)

@@ -39,5 +39,5 @@ function(refit_tests name)
   target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests/${name} ${PROJECT_SOURCE_DIR}/tests/support)
   target_link_libraries(${name}_tests PRIVATE ${arg_USES} ${arg_LIBRARIES} refit_shared_libraries
     GTest::gmock GTest::gtest_main)
-  add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1 --gtest_filter=-*NodeWrightOnly*)
+  add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1 --gtest_filter=-*NodeWrightOnly*${refit_tests_left_out})
 endfunction()

@@ -4,6 +4,7 @@ import argparse
 import collections
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -42,7 +43,8 @@ def count(report: Path, status: int) -> tuple[Counts, set[str]]:
             counts["failed"] += 1
         elif (skipped := case.find("skipped")) is not None:
             counts["skipped"] += 1
-            reasons.add(skipped.get("message", ""))
+            # GoogleTest puts the place before the reason, and a trace after it.
+            reasons.add(re.sub(r"^\S+:\d+\n", "", skipped.get("message", "")).partition("\n")[0])
         else:
             counts["skipped" if case.get("status") == "notrun" else "passed"] += 1
     if (status or not counts) and not counts["failed"]:
