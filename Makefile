@@ -66,6 +66,10 @@ test-integration: setup-sandbox setup-test quick-everything ## Run only the test
 test-e2e: setup-sandbox setup-test setup-upgrade all ## Run every test on real nodes, kubeadm upgrades included
 	@$(RUN_TESTS) $(BUILD) e2e upgrade
 
+.PHONY: test-vm
+test-vm: setup-sandbox setup-test setup-vm all ## Try kernels, power cuts and cgroup v2 on a virtual machine; ACCEL=kvm is faster
+	@$(RUN_TESTS) $(BUILD) vm
+
 test-faults: setup-sandbox setup-test all ## Kill, restart and silence real parts during rollouts
 	@$(RUN_TESTS) $(BUILD) faults
 

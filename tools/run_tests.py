@@ -25,6 +25,7 @@ PYTEST_LAYERS = {
     "e2e-short": ["tests/e2e", "-m", "short"],
     "e2e": ["tests/e2e"],
     "upgrade": ["tests/upgrade"],
+    "vm": ["tests/vm"],
 }
 
 

@@ -5,7 +5,7 @@ Hosts keep what a test did to them, so each test has a Skyhook of its own name.
 
 import pytest
 
-from tests.harness.real import admin_of, real_cluster
+from tests.harness.real import admin_of, clear_away_work, real_cluster
 
 
 @pytest.fixture(scope="session")
@@ -18,7 +18,4 @@ def cluster(tmp_path_factory, binaries):
 def admin(cluster, binaries):
     with admin_of(cluster, binaries) as admin:
         yield admin
-    cluster.kubectl(
-        "delete", "skyhooks,nodewrights,operations,maintenancepolicies", "--all", "--timeout=180s"
-    )
-    cluster.kubectl("uncordon", "--selector=kubernetes.io/hostname")
+    clear_away_work(cluster)

@@ -14,12 +14,12 @@ OPERATOR = "app.kubernetes.io/name=refit"
 
 
 @contextlib.contextmanager
-def real_cluster(parent, binaries, node_count=3, **options):
+def real_cluster(parent, binaries, node_count=3, values=(), **options):
     """With the chart installed. Skips the test where real nodes cannot run."""
     if reason := why_no_real_nodes(parent):
         pytest.skip(reason)
     with RealCluster(parent / "sandbox", node_count, **options) as cluster:
-        install_chart(cluster, binaries)
+        install_chart(cluster, binaries, *values)
         yield cluster
 
 
@@ -36,3 +36,10 @@ def admin_of(cluster, binaries, patience=420):
     start_workload(cluster)
     with History(cluster.api) as history:
         yield Admin(cluster, history, binaries, patience, operator_log=operator_log)
+
+
+def clear_away_work(cluster):
+    cluster.kubectl(
+        "delete", "skyhooks,nodewrights,operations,maintenancepolicies", "--all", "--timeout=180s"
+    )
+    cluster.kubectl("uncordon", "--selector=kubernetes.io/hostname")

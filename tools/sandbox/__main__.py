@@ -27,11 +27,8 @@ def up(options: argparse.Namespace) -> None:
     folder: Path = options.folder
     if folder.exists():
         raise ToolError(f"{folder} exists; `make sandbox-down` ends the sandbox there")
-    keeper.keep(
-        sandbox_with_refit(
-            folder, options.bin, options.nodes, options.simulated, options.control_planes, options.old
-        )
-    )
+    shape = (options.nodes, options.simulated, options.control_planes, options.old, options.virtual)
+    keeper.keep(sandbox_with_refit(folder, options.bin, *shape))
     search_path = shlex.quote(f"{options.bin.resolve()}:{kubernetes_programs()}")
     print(f"""
 The sandbox is up. Try:
@@ -53,7 +50,8 @@ def down(options: argparse.Namespace) -> None:
 
 
 def node(options: argparse.Namespace) -> None:
-    command = [*in_node(_real_sandbox(options.folder), options.name), *(options.command or ["bash"])]
+    group, folder = _real_sandbox(options.folder), options.folder / options.name
+    command = in_node(group, folder, options.command or ["bash"], terminal=not options.command)
     os.execvp(command[0], command)
 
 
@@ -75,6 +73,9 @@ def main() -> None:
     command.add_argument("--nodes", type=int, default=3, help="how many (default: 3)")
     command.add_argument(
         "--control-planes", type=int, default=1, help="how many of them are the control plane (default: 1)"
+    )
+    command.add_argument(
+        "--virtual", type=int, default=0, help="how many of them, the last, are virtual machines (default: 0)"
     )
     command.add_argument(
         "--old", action="store_true", help="start at the older Kubernetes, to try an upgrade"

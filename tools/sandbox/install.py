@@ -85,14 +85,20 @@ class LocalOperator(Server):
 
 @contextlib.contextmanager
 def sandbox_with_refit(
-    folder: Path, binaries: Path, node_count: int, simulated: bool, control_planes: int = 1, old: bool = False
+    folder: Path,
+    binaries: Path,
+    node_count: int,
+    simulated: bool,
+    control_planes: int = 1,
+    old: bool = False,
+    virtual: int = 0,
 ) -> Iterator[Cluster]:
     """Real nodes where the machine allows, and otherwise simulated ones. Prints which, and why."""
     if not (binaries / "refit-operator").is_file():
         raise ToolError(f"{binaries} has no refit-operator; build it first")
     reason = "--simulated was given" if simulated else why_no_real_nodes(folder.parent)
-    if reason and (old or control_planes != 1):
-        raise ToolError(f"--old and --control-planes are only for real nodes, but {reason}")
+    if reason and (old or virtual or control_planes != 1):
+        raise ToolError(f"--old, --virtual and --control-planes are only for real nodes, but {reason}")
     with contextlib.ExitStack() as stack:
         cluster: Cluster
         if reason:
@@ -102,8 +108,9 @@ def sandbox_with_refit(
             cluster.kubectl("create", "namespace", NAMESPACE)
             stack.enter_context(LocalOperator(simulation, binaries))
         else:
-            print(f"Starting {node_count} real nodes: systemd, containerd and the kubelet, in namespaces.")
-            cluster = real = stack.enter_context(RealCluster(folder, node_count, control_planes, old))
+            place = f"{virtual} of them in virtual machines" if virtual else "in namespaces"
+            print(f"Starting {node_count} real nodes: systemd, containerd and the kubelet, {place}.")
+            cluster = real = stack.enter_context(RealCluster(folder, node_count, control_planes, old, virtual))
             print("Installing Refit with its chart.")
             install_chart(real, binaries)
         print("Starting the Deployment web: 3 pods, under a PodDisruptionBudget that needs 2.")

@@ -7,8 +7,8 @@ if [[ $$ != 1 ]]; then
   exit 1
 fi
 
-mount -t overlay node -o lowerdir=../base,upperdir=upper,workdir=work root
-mount -t overlay node -o lowerdir=../base/usr:/usr,upperdir=usr-upper,workdir=usr-work root/usr
+mount -t overlay node -o lowerdir=../base:../kubernetes,upperdir=upper,workdir=work root
+mount -t overlay node -o lowerdir=../kubernetes/usr:/usr,upperdir=usr-upper,workdir=usr-work root/usr
 # containerd's snapshots cannot live on an overlay.
 mount --bind containerd root/var/lib/containerd
 cd root
@@ -46,12 +46,16 @@ for entry in proc/sysrq-trigger proc/irq proc/bus; do
 done
 
 mount -t sysfs -o ro sysfs sys
-mount -t tmpfs -o mode=755 tmpfs sys/fs/cgroup
-grep ' /sys/fs/cgroup/[^/ ]* cgroup' /proc/mounts | while read -r _ folder type options _; do
-  mkdir ".$folder"
-  mount -t "$type" -o "$options" cgroup ".$folder"
-done
-mount -o remount,ro sys/fs/cgroup
+if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then
+  mount -t cgroup2 cgroup2 sys/fs/cgroup
+else
+  mount -t tmpfs -o mode=755 tmpfs sys/fs/cgroup
+  grep ' /sys/fs/cgroup/[^/ ]* cgroup' /proc/mounts | while read -r _ folder type options _; do
+    mkdir ".$folder"
+    mount -t "$type" -o "$options" cgroup ".$folder"
+  done
+  mount -o remount,ro sys/fs/cgroup
+fi
 
 # The hub plugs eth0 in once it sees this namespace.
 until ip link set eth0 up 2>/dev/null; do sleep 0.05; done

@@ -1,4 +1,4 @@
-"""The sandbox's control groups: one below the caller's own in every version 1 hierarchy."""
+"""The sandbox's control groups: a scope of systemd's under version 2, and one in each hierarchy under 1."""
 
 import contextlib
 import functools
@@ -10,7 +10,12 @@ from pathlib import Path
 
 from tools.common import wait_for
 
-SYSTEMD_HIERARCHY = Path("/sys/fs/cgroup/systemd")
+_ROOT = Path("/sys/fs/cgroup")
+IS_VERSION_2 = (_ROOT / "cgroup.controllers").exists()
+SYSTEMD_HIERARCHY = _ROOT if IS_VERSION_2 else _ROOT / "systemd"
+
+# Any device but a disk of the machine's.
+_SCOPE_PROPERTIES = ("Delegate=yes", "TasksMax=infinity", "DeviceAllow=char-* rwm", "DeviceAllow=block-* m")
 
 
 @dataclass(frozen=True)
@@ -20,11 +25,13 @@ class Cgroup:
     folders: tuple[Path, ...]
 
     @staticmethod
-    def below_caller() -> "Cgroup":
+    def for_new_sandbox() -> "Cgroup":
         name, folders = f"refit-sandbox-{secrets.token_hex(4)}", []
+        if IS_VERSION_2:  # There the caller's group, having processes, can share out no controller.
+            return Cgroup((_ROOT / "system.slice" / f"{name}.scope",))
         for line in Path("/proc/self/cgroup").read_text().splitlines():
             _, controllers, path = line.split(":", 2)
-            hierarchy = Path("/sys/fs/cgroup", controllers.removeprefix("name=") or "unified")
+            hierarchy = _ROOT / (controllers.removeprefix("name=") or "unified")
             if hierarchy.is_dir():
                 folders.append(hierarchy / path.lstrip("/") / name)
         return Cgroup(tuple(folders))
@@ -50,6 +57,20 @@ class Cgroup:
             if (folder / "devices.deny").exists():
                 (folder / "devices.deny").write_text("b *:* rw")  # No disk of the machine's.
 
+    def found(self) -> list[str]:
+        """Makes a sandbox's own group, if the words that it returns do not. They run those after them in it."""
+        if not IS_VERSION_2:
+            self.create()
+            return self.command_prefix()
+        (scope,) = self.folders
+        properties = [f"--property={each}" for each in _SCOPE_PROPERTIES]
+        share_out = "sed 's/[a-z_]*/+&/g' $0/cgroup.controllers >$0/cgroup.subtree_control; exec \"$@\""
+        return [
+            *("systemd-run", "--quiet", "--scope", "--slice=system", f"--unit={scope.name}", *properties),
+            *self.visitor_prefix(),
+            *("sh", "-ec", share_out, str(scope)),
+        ]
+
     def remove(self) -> None:
         """Waits for the group's processes, which the caller has ended, to go."""
         for folder in self.folders:
@@ -66,6 +87,13 @@ class Cgroup:
         """Runs the words after it in this group."""
         moves = "".join(f"echo 0 >{shlex.quote(str(folder / 'cgroup.procs'))}; " for folder in self.folders)
         return ["sh", "-ec", moves + 'exec "$@"', "-"]
+
+    def visitor_prefix(self) -> list[str]:
+        """The same for a group that has children. Under version 2 only a leaf takes processes."""
+        if not IS_VERSION_2:
+            return self.command_prefix()
+        leaf = self.child("visitors")
+        return ["sh", "-ec", 'mkdir -p "$0"; exec "$@"', str(leaf.folders[0]), *leaf.command_prefix()]
 
 
 def _try_to_remove(folder: Path) -> bool:

@@ -1,6 +1,7 @@
 """Starts and ends a sandbox of real nodes."""
 
 import base64
+import contextlib
 import os
 import re
 import signal
@@ -15,9 +16,10 @@ from tools.sandbox.api import Api
 from tools.sandbox.cluster import Cluster, old_kubernetes_programs
 from tools.sandbox.real import filesystem, network, system_images
 from tools.sandbox.real.cgroups import Cgroup
-from tools.sandbox.real.confinement import in_node, init_of
+from tools.sandbox.real.confinement import in_node, process_of
 from tools.sandbox.real.kubeadm import Kubeadm
 from tools.sandbox.real.registry import sandbox_images
+from tools.sandbox.virtual import disk, machine
 
 
 class RealCluster(Cluster):
@@ -25,14 +27,19 @@ class RealCluster(Cluster):
 
     The first `control_planes` nodes are the control plane. An `old` cluster starts at the older Kubernetes.
     Its registry has all that an upgrade to `newest_version` needs, `binaries_image` included.
+    The last `virtual` nodes are virtual machines.
     """
 
-    def __init__(self, folder: Path, node_count: int, control_planes: int = 1, old: bool = False) -> None:
+    def __init__(
+        self, folder: Path, node_count: int, control_planes: int = 1, old: bool = False, virtual: int = 0
+    ) -> None:
         super().__init__(folder)
         if not 1 <= node_count <= network.MAX_NODES:
             raise ToolError(f"a sandbox has 1 to {network.MAX_NODES} real nodes, not {node_count}")
         if not 1 <= control_planes <= node_count:
             raise ToolError(f"1 to {node_count} of the nodes can be the control plane, not {control_planes}")
+        if not 0 <= virtual <= node_count:
+            raise ToolError(f"0 to {node_count} of the nodes can be virtual machines, not {virtual}")
         self.newest_version = system_images.kubernetes_version(self.programs)
         self.binaries_image = system_images.binaries_image(self.programs)
         self._old = old
@@ -44,19 +51,20 @@ class RealCluster(Cluster):
         )
         self.images = sandbox_images(self.folder)
         self._nodes = network.first_nodes(node_count)
-        self._group = Cgroup.below_caller()
+        self._virtual = self._nodes[node_count - virtual :]
+        self._group = Cgroup.for_new_sandbox()
 
     def on_node(self, node: str, *command: object) -> str:
         """Runs a command as the node's root."""
-        return run(*in_node(self._group, node), *command)
+        return run(*in_node(self._group, self.folder / node, command))
 
     def reboots(self, node: str) -> int:
         record = self.folder / node / "reboots"
         return len(record.read_text().splitlines()) if record.exists() else 0
 
     def cut_power(self, node: str) -> None:
-        """Ends all the node's processes at once. What they wrote stays, synced or not."""
-        os.kill(init_of(self._group, node), signal.SIGKILL)
+        """Ends all the node's processes at once. Only a virtual machine loses what it has not synced."""
+        os.kill(process_of(self._group, self.folder / node), signal.SIGKILL)
 
     def power_on(self, node: str) -> None:
         """Waits for the node to be off, and starts it."""
@@ -75,10 +83,18 @@ class RealCluster(Cluster):
         self.kubectl("rollout", "status", "--namespace=kube-system", "daemonset/kube-proxy", "--timeout=180s")
 
     def _make_disks(self) -> None:
-        filesystem.make_base(self.folder / "base", self._nodes, self._first_programs)
+        shared = self.folder / "kubernetes"
+        filesystem.make_kubernetes_layer(shared, self._nodes, self._first_programs)
+        filesystem.make_base(self.folder / "base")
         for node in self._nodes:
-            filesystem.make_node(self.folder / node.name, node)
-            self._kubeadm.configure(self.folder / node.name / "upper", node)
+            folder = self.folder / node.name
+            filesystem.make_identity(folder / "upper", node)
+            self._kubeadm.configure(folder / "upper", node)
+            if node in self._virtual:
+                disk.make_disk(folder, node, shared)
+                machine.describe(folder, node)
+            else:
+                filesystem.make_overlays(folder)
 
     def _pack_images(self) -> None:
         system_images.pack_system_images(self.images, self.programs)
@@ -90,13 +106,12 @@ class RealCluster(Cluster):
         """Returns the port on loopback that leads to the API server."""
         self._group.save(self.folder)
         self._teardown.callback(self._group.remove)
-        self._group.create()
         with socket.create_server(("127.0.0.1", 0)) as listener:
             namespaces = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
             arguments = [self.folder, len(self._nodes), self._kubeadm.control_planes, listener.fileno()]
             hub = spawn(
                 [
-                    *self._group.command_prefix(),
+                    *self._group.found(),
                     *namespaces,
                     sys.executable,
                     "-m",
@@ -111,14 +126,20 @@ class RealCluster(Cluster):
             self._teardown.callback(hub.kill)
             return int(listener.getsockname()[1])
 
-    def _run_kubeadm(self, node: network.Node) -> None:
+    def wait_for_boot(self, node: str) -> None:
+        def runs_containerd() -> bool:
+            with contextlib.suppress(ToolError):
+                return bool(self.on_node(node, "systemctl", "is-active", "containerd"))
+            return False
+
         try:
-            wait_for(
-                f"{node.name} to boot", self._group.child(f"{node.name}/system.slice/containerd.service").pids
-            )
+            wait_for(f"{node} to boot", runs_containerd, 300, every=0.25)
         except ToolError as error:
-            raise ToolError(f"{error}:\n{tail(self.folder / 'hub.log')}") from None
-        self.on_node(node.name, "systemctl", "start", "containerd")  # Returns once it is ready.
+            logs = [self.folder / "hub.log", *(self.folder / node).glob(machine.CONSOLE)]
+            raise ToolError("\n".join([f"{error}:", *map(tail, logs)])) from None
+
+    def _run_kubeadm(self, node: network.Node) -> None:
+        self.wait_for_boot(node.name)
         self.on_node(node.name, *self._kubeadm.command(node))
 
     def _connect(self, port: int) -> None:

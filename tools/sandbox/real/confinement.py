@@ -1,7 +1,11 @@
 """How a command gets into a node, with no more power over the machine than the node has."""
 
+from collections.abc import Iterable
+from pathlib import Path
+
 from tools.common import STANDARD_PATH, ToolError
 from tools.sandbox.real.cgroups import Cgroup
+from tools.sandbox.virtual import machine
 
 # No namespace contains these.
 _DROPPED_CAPABILITIES = (
@@ -14,15 +18,19 @@ CONFINE = [
 ]
 
 
-def init_of(sandbox: Cgroup, node: str) -> int:
-    """The node's PID 1, by the number that it has on this machine."""
-    pids = sandbox.child(f"{node}/init.scope").pids()
+def process_of(sandbox: Cgroup, folder: Path) -> int:
+    """The node's PID 1, or its emulator, by the number that it has on this machine."""
+    node = sandbox.child(folder.name)
+    pids = (node if machine.is_virtual(folder) else node.child("init.scope")).pids()
     if not pids:
-        raise ToolError(f"the sandbox has no running node {node!r}")
+        raise ToolError(f"the sandbox has no running node {folder.name!r}")
     return int(pids[0])
 
 
-def in_node(sandbox: Cgroup, node: str) -> list[str]:
-    """Runs the words after it inside the node."""
-    enter = ["nsenter", f"--target={init_of(sandbox, node)}", "--all"]
-    return [*sandbox.child(node).command_prefix(), *enter, *CONFINE, "HOME=/root"]
+def in_node(sandbox: Cgroup, folder: Path, command: Iterable[object], terminal: bool = False) -> list[str]:
+    """The words that run `command` inside the node of that folder."""
+    words = [str(word) for word in command]
+    enter = ["nsenter", f"--target={process_of(sandbox, folder)}"]
+    if machine.is_virtual(folder):
+        return [*enter, "--net", *machine.log_in(folder, words, terminal)]
+    return [*sandbox.child(folder.name).visitor_prefix(), *enter, "--all", *CONFINE, "HOME=/root", *words]

@@ -24,7 +24,6 @@ cni.bin_dir = "/usr/lib/cni"
 endpoint = ["http://{HUB_ADDRESS}:{REGISTRY_PORT}"]
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
-base_runtime_spec = "/etc/containerd/spec.json"
 options.SystemdCgroup = true
 """
 
@@ -60,12 +59,30 @@ def _container_defaults() -> Json:
     return spec
 
 
-def make_base(base: Path, nodes: list[Node], programs: Path) -> None:
-    for folder in ("dev", "etc", "mnt", "opt", "proc", "root", "run", "sys", "tmp", "usr/bin"):
-        (base / folder).mkdir(parents=True)
-    # Where Kubernetes' own packages put them. A node that replaces one changes only its own overlay.
+def make_kubernetes_layer(layer: Path, nodes: list[Node], programs: Path) -> None:
+    """What every node has, be it a virtual machine or not."""
+    (layer / "usr/bin").mkdir(parents=True)
+    # Where Kubernetes' own packages put them. A node that replaces one changes only its own disk.
     for program in NODE_PROGRAMS:
-        shutil.copy(programs / program, base / "usr/bin")
+        shutil.copy(programs / program, layer / "usr/bin")
+    settings = {
+        "hosts": "127.0.0.1 localhost\n" + "".join(f"{node.address} {node.name}\n" for node in nodes),
+        "resolv.conf": "nameserver 127.0.0.1\n",
+        "containerd/config.toml": CONTAINERD_CONFIG,
+        "systemd/system/multi-user.target.d/sandbox.conf": (
+            "[Unit]\nWants=systemd-journal-flush.service containerd.service kubelet.service\n"
+        ),
+        "systemd/system/containerd.service": CONTAINERD_UNIT,
+        "systemd/system/kubelet.service": KUBELET_UNIT,
+    }
+    for path, content in settings.items():
+        write(layer / "etc" / path, content)
+
+
+def make_base(base: Path) -> None:
+    """The skeleton of the nodes that share this machine's kernel."""
+    for folder in ("dev", "etc", "mnt", "opt", "proc", "root", "run", "sys", "tmp", "usr"):
+        (base / folder).mkdir(parents=True)
     for folder in ("lib/containerd", "log/journal", "tmp"):
         (base / "var" / folder).mkdir(parents=True)
     for folder in ("bin", "sbin", "lib", "lib64"):
@@ -76,17 +93,10 @@ def make_base(base: Path, nodes: list[Node], programs: Path) -> None:
     settings: dict[str, str | Json] = {
         "passwd": "root:x:0:0::/root:/bin/bash\n",
         "group": "root:x:0:\n",
-        "hosts": "127.0.0.1 localhost\n" + "".join(f"{node.address} {node.name}\n" for node in nodes),
-        "resolv.conf": "nameserver 127.0.0.1\n",
-        "containerd/config.toml": CONTAINERD_CONFIG,
+        "containerd/config.toml": CONTAINERD_CONFIG + 'base_runtime_spec = "/etc/containerd/spec.json"\n',
         "containerd/spec.json": _container_defaults(),
         "systemd/journald.conf": "[Journal]\nReadKMsg=no\nAudit=no\nSystemMaxUse=64M\n",
         "systemd/system.conf": "[Manager]\nDefaultTimeoutStopSec=10\nDefaultStartLimitIntervalSec=0\n",
-        "systemd/system/multi-user.target.d/sandbox.conf": (
-            "[Unit]\nWants=systemd-journal-flush.service containerd.service kubelet.service\n"
-        ),
-        "systemd/system/containerd.service": CONTAINERD_UNIT,
-        "systemd/system/kubelet.service": KUBELET_UNIT,
     }
     for path, content in settings.items():
         write(base / "etc" / path, content)
@@ -106,18 +116,21 @@ def _make_usr_layer(layer: Path) -> None:
         (layer / "sbin" / program).symlink_to("/usr/bin/systemctl")
 
 
-def make_node(folder: Path, node: Node) -> None:
+def make_overlays(folder: Path) -> None:
     """What the node writes ends up in `upper` and `usr-upper`, and outlives its reboots."""
     for name in ("root", "work", "usr-work", "containerd"):
         (folder / name).mkdir(parents=True)
     _make_usr_layer(folder / "usr-upper")
+
+
+def make_identity(root: Path, node: Node) -> None:
     addresses = {
         "type": "host-local",
         "dataDir": "/run/cni-ipam",
         "subnet": node.pod_subnet,
         "routes": [{"dst": "0.0.0.0/0"}],
     }
-    etc = folder / "upper/etc"
+    etc = root / "etc"
     write(etc / "hostname", f"{node.name}\n")
     write(etc / "machine-id", f"{uuid.uuid4().hex}\n")
     write(

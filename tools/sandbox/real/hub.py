@@ -19,12 +19,11 @@ from tools.sandbox.real.confinement import CONFINE
 from tools.sandbox.real.filesystem import POWER_BUTTON
 from tools.sandbox.real.registry import sandbox_images, serve_registry
 from tools.sandbox.real.relay import relay
+from tools.sandbox.virtual import machine
 
 
-def _boot(node: network.Node, folder: Path, group: Cgroup) -> int:
-    """Runs the node until its PID 1 ends, and returns how that ended."""
-    group.remove()
-    group.create()
+def _run_in_namespaces(node: network.Node, folder: Path, group: Cgroup) -> bool:
+    """Returns when the node is down: whether it has asked to start again."""
     namespaces = ["unshare", "--net", "--mount", "--uts", "--ipc", "--pid", "--fork", "--kill-child"]
     script = str(Path(__file__).with_name("boot.sh"))
     process = subprocess.Popen(
@@ -40,18 +39,22 @@ def _boot(node: network.Node, folder: Path, group: Cgroup) -> int:
     status = process.wait()
     with contextlib.suppress(ToolError):  # The link may have gone with the node's namespace.
         run("ip", "link", "delete", node.name)
-    return status
+    print(f"{node.name} is down: its init ended with status {status}", flush=True)
+    # In a PID namespace, the kernel turns reboot(2) into the death of PID 1 by SIGHUP.
+    return status == -signal.SIGHUP
 
 
 def _supervise(node: network.Node, folder: Path, group: Cgroup) -> None:
     os.mkfifo(folder / POWER_BUTTON)
+    run_node = machine.run_machine if machine.is_virtual(folder) else _run_in_namespaces
     while True:
-        # In a PID namespace, the kernel turns reboot(2) into the death of PID 1 by SIGHUP.
-        while (status := _boot(node, folder, group)) == -signal.SIGHUP:
+        group.remove()
+        group.create()
+        if run_node(node, folder, group):
             with (folder / "reboots").open("a") as record:
                 record.write("reboot\n")
-        print(f"{node.name} is off: its init ended with status {status}", flush=True)
-        (folder / POWER_BUTTON).read_bytes()
+        else:
+            (folder / POWER_BUTTON).read_bytes()
 
 
 def main(folder: str, node_count: str, control_planes: str, api_listener: str) -> None:

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from tools.common import STANDARD_PATH, ToolError, run
-from tools.sandbox.real.cgroups import SYSTEMD_HIERARCHY
+from tools.sandbox.real.cgroups import IS_VERSION_2, SYSTEMD_HIERARCHY
 
 _PROGRAMS = (
     "/usr/lib/systemd/systemd",
@@ -26,7 +26,9 @@ def why_no_real_nodes(parent: Path) -> str | None:
     if os.geteuid() != 0:
         return "real nodes need root"
     if not SYSTEMD_HIERARCHY.is_dir():
-        return "real nodes need cgroup v1, which this machine does not mount"
+        return "real nodes need control groups, which this machine does not mount"
+    if IS_VERSION_2 and not Path("/run/systemd/system").is_dir():
+        return "under cgroup v2 real nodes need systemd as the machine's init"
     if not os.access(SYSTEMD_HIERARCHY, os.W_OK):
         return "real nodes need control groups of their own, and this machine's are read-only"
     if missing := [program for program in _PROGRAMS if not shutil.which(program, path=STANDARD_PATH)]:
