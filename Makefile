@@ -67,7 +67,7 @@ test-e2e: setup-sandbox setup-test setup-upgrade all ## Run every test on real n
 	@$(RUN_TESTS) $(BUILD) e2e upgrade
 
 .PHONY: test-vm
-test-vm: setup-sandbox setup-test setup-vm all ## Try kernels, power cuts and cgroup v2 on a virtual machine; ACCEL=kvm is faster
+test-vm: setup-sandbox setup-test setup-vm all ## Try kernels, power cuts and cgroup v2 on a virtual machine; ACCEL names QEMU's accelerator
 	@$(RUN_TESTS) $(BUILD) vm
 
 test-faults: setup-sandbox setup-test all ## Kill, restart and silence real parts during rollouts

@@ -110,7 +110,9 @@ def sandbox_with_refit(
         else:
             place = f"{virtual} of them in virtual machines" if virtual else "in namespaces"
             print(f"Starting {node_count} real nodes: systemd, containerd and the kubelet, {place}.")
-            cluster = real = stack.enter_context(RealCluster(folder, node_count, control_planes, old, virtual))
+            cluster = real = stack.enter_context(
+                RealCluster(folder, node_count, control_planes, old, virtual)
+            )
             print("Installing Refit with its chart.")
             install_chart(real, binaries)
         print("Starting the Deployment web: 3 pods, under a PodDisruptionBudget that needs 2.")

@@ -57,8 +57,8 @@ class Cgroup:
             if (folder / "devices.deny").exists():
                 (folder / "devices.deny").write_text("b *:* rw")  # No disk of the machine's.
 
-    def found(self) -> list[str]:
-        """Makes a sandbox's own group, if the words that it returns do not. They run those after them in it."""
+    def founding_prefix(self) -> list[str]:
+        """For a sandbox's first process. Version 1's group is made here, and version 2's by the words."""
         if not IS_VERSION_2:
             self.create()
             return self.command_prefix()

@@ -91,7 +91,7 @@ class RealCluster(Cluster):
             filesystem.make_identity(folder / "upper", node)
             self._kubeadm.configure(folder / "upper", node)
             if node in self._virtual:
-                disk.make_disk(folder, node, shared)
+                disk.make_disks(folder, node, shared)
                 machine.describe(folder, node)
             else:
                 filesystem.make_overlays(folder)
@@ -111,7 +111,7 @@ class RealCluster(Cluster):
             arguments = [self.folder, len(self._nodes), self._kubeadm.control_planes, listener.fileno()]
             hub = spawn(
                 [
-                    *self._group.found(),
+                    *self._group.founding_prefix(),
                     *namespaces,
                     sys.executable,
                     "-m",

@@ -65,6 +65,9 @@ def make_kubernetes_layer(layer: Path, nodes: list[Node], programs: Path) -> Non
     # Where Kubernetes' own packages put them. A node that replaces one changes only its own disk.
     for program in NODE_PROGRAMS:
         shutil.copy(programs / program, layer / "usr/bin")
+    (layer / "etc/kubernetes/manifests").mkdir(
+        parents=True
+    )  # A kubelet that misses it logs that each second.
     settings = {
         "hosts": "127.0.0.1 localhost\n" + "".join(f"{node.address} {node.name}\n" for node in nodes),
         "resolv.conf": "nameserver 127.0.0.1\n",

@@ -36,7 +36,9 @@ def _bootstrap(root: Path) -> None:
 def debian_root() -> Path:
     folder = (REPOSITORY / ".tools/debian").resolve()
     root, pins, wanted = folder / "root", folder / "pins", f"{_SUITE} {_PACKAGES}"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds set-user-ID programs that get no updates.
+    folder.mkdir(
+        mode=0o700, parents=True, exist_ok=True
+    )  # It holds set-user-ID programs that get no updates.
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not pins.exists() or pins.read_text() != wanted:

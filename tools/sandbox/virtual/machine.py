@@ -13,7 +13,8 @@ from tools.sandbox.real.network import Node
 # In the node's folder.
 BOOT_LOADER = "grub.img"
 CONSOLE = "console.log"
-DISK = "disk.img"
+ROOT_DISK = "root.img"
+RUNTIME_DISK = "containerd.img"
 KEY = "ssh-key"
 _DESCRIPTION = "machine.json"
 
@@ -28,7 +29,8 @@ def describe(folder: Path, node: Node) -> None:
         *("qemu-system-x86_64", "-nodefaults", "-display", "none", "-accel", accelerator),
         *("-smp", "1", "-m", "4G", "-device", "virtio-rng-pci", "-kernel", BOOT_LOADER),
         # A write that has left the guest is kept, since it is never this machine that loses power.
-        *("-drive", f"file={DISK},format=raw,if=virtio,cache=unsafe"),
+        *("-drive", f"file={ROOT_DISK},format=raw,if=virtio,cache=unsafe"),
+        *("-drive", f"file={RUNTIME_DISK},format=raw,if=virtio,cache=unsafe"),
         *("-netdev", f"tap,id=hub,ifname={node.name},script=no,downscript=no"),
         *("-device", f"virtio-net-pci,netdev=hub,mac={node.hardware_address},romfile="),
         *("-chardev", f"file,id=console,path={CONSOLE},append=on", "-serial", "chardev:console"),
@@ -71,6 +73,13 @@ def log_in(folder: Path, command: list[str], terminal: bool) -> list[str]:
     }
     address = json.loads((folder / _DESCRIPTION).read_text())["address"]
     return [
-        *("ssh", "-F", "none", "-i", str(folder / KEY), *(f"-o{key}={value}" for key, value in options.items())),
+        *(
+            "ssh",
+            "-F",
+            "none",
+            "-i",
+            str(folder / KEY),
+            *(f"-o{key}={value}" for key, value in options.items()),
+        ),
         *(f"root@{address}", shlex.join(["env", f"PATH={STANDARD_PATH}", *command])),
     ]
