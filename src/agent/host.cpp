@@ -1,7 +1,10 @@
 #include "agent/host.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include <set>
 
 #include "agent/tree.hpp"
 #include "base/file.hpp"
@@ -56,6 +59,19 @@ Result<Host> enter_host(const Invocation& invocation, const Settings& settings) 
   const bool needs_package = std::holds_alternative<Mode>(invocation.task);
   if (needs_package || package) TRY(fill_copy_directory(invocation.copy_directory, package, node_files));
   return Host{std::move(container_root), invocation.root_mount, invocation.copy_directory};
+}
+
+// Not sync(), which also waits for the workloads' volumes, and for ever if one's server is gone.
+Result<> sync_system() {
+  std::set<dev_t> synced;
+  for (const char* path :
+       {"/", "/boot", "/boot/efi", "/etc", "/opt", "/usr", "/usr/local", "/var", "/var/lib"}) {
+    const auto directory = open_file(path, O_RDONLY | O_DIRECTORY);
+    struct stat status{};
+    if (!directory || fstat(directory->get(), &status) != 0) continue;
+    if (synced.insert(status.st_dev).second && syncfs(directory->get()) != 0) return cannot("sync", path);
+  }
+  return {};
 }
 
 }  // namespace refit::agent

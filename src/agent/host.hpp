@@ -20,4 +20,8 @@ struct Host {
 // settings if they are asked for, and the package if the host has no copy.
 [[nodiscard]] Result<Host> enter_host(const Invocation& invocation, const Settings& settings);
 
+// Puts on disk what programs have written to the system's own file systems. It comes before any record that
+// their work is done, or a power cut could keep the record and lose the work.
+[[nodiscard]] Result<> sync_system();
+
 }  // namespace refit::agent

@@ -149,7 +149,10 @@ class ModeRun {
     if (runs_only_once(script)) {
       TRY(about(fmt::format("step {} was not started", script.name), write_script_flag(prepared, script)));
     }
-    if (auto ran = run_script(script); !ran) {
+    auto ran = run_script(script);
+    if (ran)
+      ran = about(fmt::format("step {} succeeded, but its writes may be lost", script.name), sync_system());
+    if (!ran) {
       std::ignore = remove_tree(prepared);
       return ran;
     }

@@ -106,7 +106,8 @@ Result<CommandResult> perform(const host::CommandRequest& request, const Result<
     TRY(journal.withdraw());
     return not_started();
   }
-  CommandResult result = attempt.finish(std::visit(Performer{attempt, journal}, request.command.action));
+  const auto performed = std::visit(Performer{attempt, journal}, request.command.action);
+  CommandResult result = attempt.finish(performed ? sync_system() : performed);
   if (const auto kept = journal.finish(result); !kept) {
     result.message += fmt::format("{}the result is not in the journal: {}",
                                   result.message.empty() ? "" : "\n", kept.error().message);
