@@ -32,7 +32,6 @@ controllerManager:
       metricsPort: ":8080"
       probePort: ":8081"
       webhookPort: ":9443"
-    # Without limits of its own, the operator would get the packages' from limitRange.
     resources:
       requests: {cpu: 100m, memory: 128Mi}
       limits: {cpu: "1", memory: 512Mi}
@@ -85,4 +84,6 @@ rbac:
 # What each container of a package gets if the package sets no resources. null or false leaves it out.
 limitRange:
   defaultRequest: {cpu: 250m, memory: 256Mi}
-  default: {cpu: 500m, memory: 512Mi}
+  # Limits, such as {cpu: "4", memory: 8Gi}, for those containers and for an Operation's commands. Host work that
+  # passes the memory limit is killed half-way.
+  default: {}

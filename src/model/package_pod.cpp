@@ -91,7 +91,8 @@ json::object PackageResources::to_json() const {
 }
 
 StepContainer StepContainer::from_json(JsonView spec, JsonView statuses) {
-  StepContainer container{spec["name"].string(), spec["image"].string()};
+  StepContainer container{spec["name"].string(), spec["image"].string(),
+                          spec["resources"]["limits"]["memory"].scalar()};
   for (const JsonView status : statuses.array()) {
     if (status["name"].text() != container.name) continue;
     container.running = static_cast<bool>(status["state"]["running"]);

@@ -57,6 +57,7 @@ struct Exit {
 struct StepContainer {
   std::string name;
   std::string image;
+  std::string memory_limit;  // Empty if it has none.
   bool running = false;
   std::optional<Exit> exit;       // Set while it is terminated.
   std::optional<Exit> last_exit;  // Of the run before this one.

@@ -18,11 +18,12 @@ class Steps : public testing::Test {
         ownerReferences: [{{controller: true, kind: {1}, name: demo, uid: demo}}]}})",
         name, owner, stage);
   }
-  static std::string spec(std::string_view stage) {
+  std::string spec(std::string_view stage) const {
     return stage == "interrupt"
                ? fmt::format("{{nodeName: a, initContainers: [{{name: interrupt, args: [{}]}}]}}",
                              model::interrupt_payload({model::InterruptType::Reboot}))
-               : "{nodeName: a, initContainers: [{name: aa-apply}]}";
+               : fmt::format("{{nodeName: a, initContainers: [{{name: aa-apply, resources: {{{}}}}}]}}",
+                             resources);
   }
 
   void pod(std::string_view stage, std::string_view status, std::string_view container,
@@ -51,6 +52,7 @@ class Steps : public testing::Test {
   }
 
   planner::Cluster cluster;
+  std::string resources;
 };
 
 TEST_F(Steps, APodsStateFollowsFromItsStatus) {
@@ -67,6 +69,8 @@ TEST_F(Steps, APodsStateFollowsFromItsStatus) {
             "Failing: step a.sh exited 3"},
            {"apply", "phase: Pending", "state: {terminated: {exitCode: 137, reason: OOMKilled}}",
             "Failing: container aa-apply exited 137 (out of memory)"},
+           {"apply", "phase: Pending", "state: {terminated: {exitCode: 255, reason: Unknown}}",
+            "Failing: container aa-apply was cut off, as when its node goes down"},
            {"apply", "phase: Pending", "state: {waiting: {reason: CrashLoopBackOff}}",
             "Failing: container aa-apply exited 1"},
            {"apply", "phase: Pending", "state: {waiting: {reason: CreateContainerError}}",
@@ -81,6 +85,19 @@ TEST_F(Steps, APodsStateFollowsFromItsStatus) {
     pod(stage, status, container);
     EXPECT_EQ(state(), expected) << stage << ", " << status << ", " << container;
   }
+}
+
+TEST_F(Steps, AMemoryLimitIsNamedWhetherOrNotTheAgentOutlivesTheKill) {
+  resources = "limits: {memory: 96Mi}";
+  const std::string named =
+      "(out of memory, with a limit of 96Mi; raise resources.memoryLimit, or the LimitRange's default)";
+  pod("apply", "phase: Pending", "state: {terminated: {exitCode: 137, reason: OOMKilled}}");
+  EXPECT_EQ(state(), "Failing: container aa-apply exited 137 " + named);
+  pod("apply", "phase: Pending",
+      R"(state: {terminated: {exitCode: 1, reason: OOMKilled, message: "step a.sh exited 2\ncc: Killed"}})");
+  EXPECT_EQ(state(), "Failing: step a.sh exited 2 " + named + "\ncc: Killed");
+  pod("apply", "phase: Pending", "state: {terminated: {exitCode: 1, message: step a.sh exited 2}}");
+  EXPECT_EQ(state(), "Failing: step a.sh exited 2");
 }
 
 TEST_F(Steps, ARebootIsNotJudgedWhileItsNodeIsDown) {

@@ -37,7 +37,11 @@ class PodJudge {
       auto awaited = awaited_effect(pass_, task_);
       return awaited.empty() ? Verdict(*run_.result) : until_deadline({"AwaitingEffect", std::move(awaited)});
     }
-    if (run_.result && !run_.declined()) return *run_.result;
+    if (run_.result && !run_.declined()) {
+      auto result = *run_.result;
+      result.message = steps::command_failure(std::move(result.message), run_.containers.back());
+      return result;
+    }
     if (pod_.is<steps::Failed>()) return ended(Outcome::ExecutionError, pod_.trouble->text);
     return pod_.is<steps::Lost>() ? judge_lost() : judge_unfinished();
   }

@@ -36,13 +36,14 @@ planner::PutObject owned_by(const Owner& owner, const std::string& name, const S
   return {Kind::plural, std::move(manifest)};
 }
 
-// It requests nothing, so that it fits on a full node. Without limits it would get those of the packages.
+// It requests nothing, so that it fits on a full node. Nobody knows what a command will need, so it has no
+// limit.
 steps::Container container_of(std::string_view name, const std::string& image, host::Argv arguments) {
   return {.name = std::string(name),
           .image = image,
           .as_root = true,
           .args = std::move(arguments),
-          .resources = {{"0", "2", "0", "2Gi"}}};
+          .resources = {{.cpu_request = "0", .memory_request = "0"}}};
 }
 
 // The kubelet expands $(NAME) in an argument, and reads $$ as one $.

@@ -14,6 +14,7 @@ constexpr std::int64_t least_signal_exit = 128;
 // memory.
 constexpr std::int64_t most_kills_by_reboot = 4;
 constexpr std::string_view deadline_exceeded = "DeadlineExceeded";
+constexpr std::string_view oom_killed = "OOMKilled";
 
 // A container's last words. The first line says what failed and the last ones why, so it is the middle that
 // goes.
@@ -27,6 +28,16 @@ std::string abridged(std::string_view message) {
   return printable(shorten(split(message, '\n').front(), head_bytes) + "\n...\n" + std::string(tail));
 }
 
+// Adds to the first line. Under cgroup v2 the kernel kills the whole container. Under v1 it kills one
+// process, and the agent lives to tell of a signal, but not of its cause.
+std::string with_shortage(std::string text, const model::StepContainer& container, const model::Exit& exit,
+                          std::string_view remedy) {
+  if (exit.reason != oom_killed) return text;
+  const auto& limit = container.memory_limit;
+  const auto detail = limit.empty() ? "" : fmt::format(", with a limit of {}{}", limit, remedy);
+  return text.insert(std::min(text.find('\n'), text.size()), fmt::format(" (out of memory{})", detail));
+}
+
 std::optional<Trouble> failure_of(const model::StepContainer& container, bool reboots) {
   const bool backing_off = container.waiting_reason == "CrashLoopBackOff";
   const auto exit = backing_off ? container.last_exit.value_or(model::Exit{1}) : container.exit;
@@ -35,11 +46,17 @@ std::optional<Trouble> failure_of(const model::StepContainer& container, bool re
     return std::nullopt;
   // The agent's message names the script and its exit code, which tell more than the container's.
   auto text = abridged(exit->message);
-  if (!text.starts_with("step ") && text != visit::out_of_time) {
-    text = fmt::format("container {} exited {}{}{}{}", container.name, exit->code,
-                       exit->reason == "OOMKilled" ? " (out of memory)" : "", text.empty() ? "" : ": ", text);
+  if (exit->reason == "Unknown") {  // The runtime found it gone, and made the code up.
+    text = fmt::format("container {} was cut off, as when its node goes down", container.name);
+  } else if (!text.starts_with("step ") && text != visit::out_of_time) {
+    text =
+        fmt::format("container {} exited {}{}{}", container.name, exit->code, text.empty() ? "" : ": ", text);
   }
-  return Trouble{Fault::StepFailed, std::move(text), container.restarts};
+  // An interrupt only asks systemd, under a limit of Refit's own.
+  const std::string_view remedy =
+      container.name == visit::interrupt ? "" : "; raise resources.memoryLimit, or the LimitRange's default";
+  return Trouble{Fault::StepFailed, with_shortage(std::move(text), container, *exit, remedy),
+                 container.restarts};
 }
 
 // Of a stage. `failure` is the kubelet's word on a pod that it refused or ended.
@@ -88,10 +105,12 @@ StepState state_of_command(Step& step) {
   const auto failed = std::ranges::find_if(step.containers, &model::StepContainer::failed);
   if (failed == step.containers.end()) return Lost{};
   const auto& [code, reason, message] = *failed->exit;
-  step.trouble->text = fmt::format("container {} exited {}: {}", failed->name, code,
-                                   message.empty() ? reason : abridged(message));
-  // If it was not killed, and the agent gave no answer, another pod would do no better.
-  return code < least_signal_exit && !step.command->result ? StepState(Failed{}) : Lost{};
+  step.trouble->text = command_failure(fmt::format("container {} exited {}: {}", failed->name, code,
+                                                   message.empty() ? reason : abridged(message)),
+                                       *failed);
+  // If nothing outside killed it, and the agent gave no answer, another pod would do no better.
+  const bool is_own_fault = code < least_signal_exit || reason == oom_killed;
+  return is_own_fault && !step.command->result ? StepState(Failed{}) : Lost{};
 }
 
 // Empty unless the part's agent has ended without doing it, and no copy's failure says more. One that was
@@ -267,6 +286,11 @@ std::optional<Trouble> obstacle_of(const model::StepContainer& container) {
                    fmt::format("container {} cannot start: {}", container.name, detail)};
   }
   return std::nullopt;
+}
+
+std::string command_failure(std::string text, const model::StepContainer& container) {
+  return with_shortage(std::move(text), container, container.exit.value_or(model::Exit{}),
+                       "; raise the LimitRange's default");
 }
 
 bool has_its_image(const model::StepContainer& container) {

@@ -81,6 +81,8 @@ struct Step : model::Pod {
 // What keeps a container from starting, if anything.
 [[nodiscard]] std::optional<Trouble> obstacle_of(const model::StepContainer& container);
 [[nodiscard]] bool has_its_image(const model::StepContainer& container);
+// `text`, and with it the memory limit if the command's container has run out.
+[[nodiscard]] std::string command_failure(std::string text, const model::StepContainer& container);
 
 }  // namespace refit::steps
 
