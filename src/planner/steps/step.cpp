@@ -38,25 +38,29 @@ std::string with_shortage(std::string text, const model::StepContainer& containe
   return text.insert(std::min(text.find('\n'), text.size()), fmt::format(" (out of memory{})", detail));
 }
 
+std::string ending_of(const model::StepContainer& container, const model::Exit& exit) {
+  // The runtime found it gone, and made the code up.
+  if (exit.reason == "Unknown")
+    return fmt::format("container {} was cut off, as when its node goes down", container.name);
+  // An interrupt only asks systemd, under a limit of Refit's own.
+  const std::string_view remedy =
+      container.name == visit::interrupt ? "" : "; raise resources.memoryLimit, or the LimitRange's default";
+  // The agent's message names the script and its exit code, which tell more than the container's.
+  const auto text = abridged(exit.message);
+  if (text.starts_with("step ") || text == visit::out_of_time)
+    return with_shortage(text, container, exit, remedy);
+  return with_shortage(fmt::format("container {} exited {}", container.name, exit.code), container, exit,
+                       remedy) +
+         (text.empty() ? "" : ": " + text);
+}
+
 std::optional<Trouble> failure_of(const model::StepContainer& container, bool reboots) {
   const bool backing_off = container.waiting_reason == "CrashLoopBackOff";
   const auto exit = backing_off ? container.last_exit.value_or(model::Exit{1}) : container.exit;
   if (!exit || (exit->code == 0 && !backing_off)) return std::nullopt;
   if (reboots && exit->code >= least_signal_exit && container.restarts <= most_kills_by_reboot)
     return std::nullopt;
-  // The agent's message names the script and its exit code, which tell more than the container's.
-  auto text = abridged(exit->message);
-  if (exit->reason == "Unknown") {  // The runtime found it gone, and made the code up.
-    text = fmt::format("container {} was cut off, as when its node goes down", container.name);
-  } else if (!text.starts_with("step ") && text != visit::out_of_time) {
-    text =
-        fmt::format("container {} exited {}{}{}", container.name, exit->code, text.empty() ? "" : ": ", text);
-  }
-  // An interrupt only asks systemd, under a limit of Refit's own.
-  const std::string_view remedy =
-      container.name == visit::interrupt ? "" : "; raise resources.memoryLimit, or the LimitRange's default";
-  return Trouble{Fault::StepFailed, with_shortage(std::move(text), container, *exit, remedy),
-                 container.restarts};
+  return Trouble{Fault::StepFailed, ending_of(container, *exit), container.restarts};
 }
 
 // Of a stage. `failure` is the kubelet's word on a pod that it refused or ended.
@@ -105,9 +109,8 @@ StepState state_of_command(Step& step) {
   const auto failed = std::ranges::find_if(step.containers, &model::StepContainer::failed);
   if (failed == step.containers.end()) return Lost{};
   const auto& [code, reason, message] = *failed->exit;
-  step.trouble->text = command_failure(fmt::format("container {} exited {}: {}", failed->name, code,
-                                                   message.empty() ? reason : abridged(message)),
-                                       *failed);
+  step.trouble->text = command_failure(fmt::format("container {} exited {}", failed->name, code), *failed) +
+                       ": " + (message.empty() ? reason : abridged(message));
   // If nothing outside killed it, and the agent gave no answer, another pod would do no better.
   const bool is_own_fault = code < least_signal_exit || reason == oom_killed;
   return is_own_fault && !step.command->result ? StepState(Failed{}) : Lost{};
