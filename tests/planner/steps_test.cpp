@@ -96,6 +96,8 @@ TEST_F(Steps, AMemoryLimitIsNamedWhetherOrNotTheAgentOutlivesTheKill) {
   pod("apply", "phase: Pending",
       R"(state: {terminated: {exitCode: 1, reason: OOMKilled, message: "step a.sh exited 2\ncc: Killed"}})");
   EXPECT_EQ(state(), "Failing: step a.sh exited 2 " + named + "\ncc: Killed");
+  pod("apply", "phase: Pending", "state: {terminated: {exitCode: 137, reason: Error}}");
+  EXPECT_EQ(state(), "Failing: container aa-apply exited 137 (perhaps " + named.substr(1));
   pod("apply", "phase: Pending", "state: {terminated: {exitCode: 1, message: step a.sh exited 2}}");
   EXPECT_EQ(state(), "Failing: step a.sh exited 2");
 }

@@ -10,6 +10,7 @@ namespace refit::steps {
 namespace {
 
 constexpr std::int64_t least_signal_exit = 128;
+constexpr std::int64_t sigkill_exit = least_signal_exit + 9;
 // A shutdown may kill the container a few times over. More than this is a loop, such as running out of
 // memory.
 constexpr std::int64_t most_kills_by_reboot = 4;
@@ -28,14 +29,16 @@ std::string abridged(std::string_view message) {
   return printable(shorten(split(message, '\n').front(), head_bytes) + "\n...\n" + std::string(tail));
 }
 
-// Adds to the first line. Under cgroup v2 the kernel kills the whole container. Under v1 it kills one
-// process, and the agent lives to tell of a signal, but not of its cause.
+// Adds to the first line. Under cgroup v2 the kernel kills the whole container, and containerd can miss why.
+// Under v1 it kills one process, and the agent lives to tell of a signal, but not of its cause.
 std::string with_shortage(std::string text, const model::StepContainer& container, const model::Exit& exit,
                           std::string_view remedy) {
-  if (exit.reason != oom_killed) return text;
   const auto& limit = container.memory_limit;
+  const bool is_certain = exit.reason == oom_killed;
+  if (!is_certain && (limit.empty() || exit.code != sigkill_exit)) return text;
   const auto detail = limit.empty() ? "" : fmt::format(", with a limit of {}{}", limit, remedy);
-  return text.insert(std::min(text.find('\n'), text.size()), fmt::format(" (out of memory{})", detail));
+  return text.insert(std::min(text.find('\n'), text.size()),
+                     fmt::format(" ({}out of memory{})", is_certain ? "" : "perhaps ", detail));
 }
 
 std::string ending_of(const model::StepContainer& container, const model::Exit& exit) {
@@ -292,8 +295,11 @@ std::optional<Trouble> obstacle_of(const model::StepContainer& container) {
 }
 
 std::string command_failure(std::string text, const model::StepContainer& container) {
-  return with_shortage(std::move(text), container, container.exit.value_or(model::Exit{}),
-                       "; raise the LimitRange's default");
+  auto exit = container.exit.value_or(model::Exit{});
+  // That answer tells of an earlier container's end, which may have been a kill at the same limit.
+  const auto answer = host::CommandResult::parse(exit.message);
+  if (answer && answer->outcome == host::Outcome::Interrupted) exit.code = sigkill_exit;
+  return with_shortage(std::move(text), container, exit, "; raise the LimitRange's default");
 }
 
 bool has_its_image(const model::StepContainer& container) {
