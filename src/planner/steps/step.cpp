@@ -10,10 +10,12 @@ namespace refit::steps {
 namespace {
 
 constexpr std::int64_t least_signal_exit = 128;
+constexpr std::int64_t sigkill_exit = least_signal_exit + 9;
 // A shutdown may kill the container a few times over. More than this is a loop, such as running out of
 // memory.
 constexpr std::int64_t most_kills_by_reboot = 4;
 constexpr std::string_view deadline_exceeded = "DeadlineExceeded";
+constexpr std::string_view oom_killed = "OOMKilled";
 
 // A container's last words. The first line says what failed and the last ones why, so it is the middle that
 // goes.
@@ -27,19 +29,41 @@ std::string abridged(std::string_view message) {
   return printable(shorten(split(message, '\n').front(), head_bytes) + "\n...\n" + std::string(tail));
 }
 
+// Adds to the first line. Under cgroup v2 the kernel kills the whole container, and containerd can miss why.
+// Under v1 it kills one process, and the agent lives to tell of a signal, but not of its cause.
+std::string with_shortage(std::string text, const model::StepContainer& container, const model::Exit& exit,
+                          std::string_view remedy) {
+  const auto& limit = container.memory_limit;
+  const bool is_certain = exit.reason == oom_killed;
+  if (!is_certain && (limit.empty() || exit.code != sigkill_exit)) return text;
+  const auto detail = limit.empty() ? "" : fmt::format(", with a limit of {}{}", limit, remedy);
+  return text.insert(std::min(text.find('\n'), text.size()),
+                     fmt::format(" ({}out of memory{})", is_certain ? "" : "perhaps ", detail));
+}
+
+std::string ending_of(const model::StepContainer& container, const model::Exit& exit) {
+  // The runtime found it gone, and made the code up.
+  if (exit.reason == "Unknown")
+    return fmt::format("container {} was cut off, as when its node goes down", container.name);
+  // An interrupt only asks systemd, under a limit of Refit's own.
+  const std::string_view remedy =
+      container.name == visit::interrupt ? "" : "; raise resources.memoryLimit, or the LimitRange's default";
+  // The agent's message names the script and its exit code, which tell more than the container's.
+  const auto text = abridged(exit.message);
+  if (text.starts_with("step ") || text == visit::out_of_time)
+    return with_shortage(text, container, exit, remedy);
+  return with_shortage(fmt::format("container {} exited {}", container.name, exit.code), container, exit,
+                       remedy) +
+         (text.empty() ? "" : ": " + text);
+}
+
 std::optional<Trouble> failure_of(const model::StepContainer& container, bool reboots) {
   const bool backing_off = container.waiting_reason == "CrashLoopBackOff";
   const auto exit = backing_off ? container.last_exit.value_or(model::Exit{1}) : container.exit;
   if (!exit || (exit->code == 0 && !backing_off)) return std::nullopt;
   if (reboots && exit->code >= least_signal_exit && container.restarts <= most_kills_by_reboot)
     return std::nullopt;
-  // The agent's message names the script and its exit code, which tell more than the container's.
-  auto text = abridged(exit->message);
-  if (!text.starts_with("step ") && text != visit::out_of_time) {
-    text = fmt::format("container {} exited {}{}{}{}", container.name, exit->code,
-                       exit->reason == "OOMKilled" ? " (out of memory)" : "", text.empty() ? "" : ": ", text);
-  }
-  return Trouble{Fault::StepFailed, std::move(text), container.restarts};
+  return Trouble{Fault::StepFailed, ending_of(container, *exit), container.restarts};
 }
 
 // Of a stage. `failure` is the kubelet's word on a pod that it refused or ended.
@@ -88,10 +112,11 @@ StepState state_of_command(Step& step) {
   const auto failed = std::ranges::find_if(step.containers, &model::StepContainer::failed);
   if (failed == step.containers.end()) return Lost{};
   const auto& [code, reason, message] = *failed->exit;
-  step.trouble->text = fmt::format("container {} exited {}: {}", failed->name, code,
-                                   message.empty() ? reason : abridged(message));
-  // If it was not killed, and the agent gave no answer, another pod would do no better.
-  return code < least_signal_exit && !step.command->result ? StepState(Failed{}) : Lost{};
+  step.trouble->text = command_failure(fmt::format("container {} exited {}", failed->name, code), *failed) +
+                       ": " + (message.empty() ? reason : abridged(message));
+  // If nothing outside killed it, and the agent gave no answer, another pod would do no better.
+  const bool is_own_fault = code < least_signal_exit || reason == oom_killed;
+  return is_own_fault && !step.command->result ? StepState(Failed{}) : Lost{};
 }
 
 // Empty unless the part's agent has ended without doing it, and no copy's failure says more. One that was
@@ -267,6 +292,14 @@ std::optional<Trouble> obstacle_of(const model::StepContainer& container) {
                    fmt::format("container {} cannot start: {}", container.name, detail)};
   }
   return std::nullopt;
+}
+
+std::string command_failure(std::string text, const model::StepContainer& container) {
+  auto exit = container.exit.value_or(model::Exit{});
+  // That answer tells of an earlier container's end, which may have been a kill at the same limit.
+  const auto answer = host::CommandResult::parse(exit.message);
+  if (answer && answer->outcome == host::Outcome::Interrupted) exit.code = sigkill_exit;
+  return with_shortage(std::move(text), container, exit, "; raise the LimitRange's default");
 }
 
 bool has_its_image(const model::StepContainer& container) {
