@@ -52,8 +52,9 @@ TEST_F(Batches, ABudgetSlidesPastASlowNode) {
 TEST_F(Batches, SoDoesACompartmentWithNoStrategy) {
   nodes("a b c d e");
   slow("aa-apply", 2min, "a");
-  deployment_policy("default: {budget: {count: 1}, strategy: {fixed: {}}}, "
-                    "compartments: [{name: all, selector: {}, budget: {count: 2}}]");
+  deployment_policy(
+      "default: {budget: {count: 1}, strategy: {fixed: {}}}, "
+      "compartments: [{name: all, selector: {}, budget: {count: 2}}]");
   skyhook("deploymentPolicy: steps, packages: {aa: {}}");
   world.run_for(100s);
   EXPECT_EQ(statuses(), "in_progress complete complete complete complete");

@@ -192,7 +192,8 @@ class CompartmentBatches {
   void pick(BatchPicker& picker, BatchState* state, bool status_is_due) {
     if (members_.awaiting_retirement || done_ == nodes_) return;
     // They serve nothing yet, so only a stop holds them back.
-    if (!(state != nullptr && state->should_stop) && has_new_nodes()) picker.pick(index_, nodes_, false, true);
+    if (!(state != nullptr && state->should_stop) && has_new_nodes())
+      picker.pick(index_, nodes_, false, true);
     if (halted(state)) return;
     const auto free = limit_ - members_.active - members_.failed + members_.failed_new;
     if (state == nullptr) {

@@ -47,7 +47,9 @@ class Compartments {
   [[nodiscard]] std::int64_t ceiling(std::size_t index) const;
   // The ceiling, but at least 1.
   [[nodiscard]] std::int64_t limit(std::size_t index) const;
-  [[nodiscard]] const std::optional<Strategy>& strategy(std::size_t index) const { return all_[index].rules.strategy; }
+  [[nodiscard]] const std::optional<Strategy>& strategy(std::size_t index) const {
+    return all_[index].rules.strategy;
+  }
 
  private:
   struct Counted {

@@ -245,10 +245,11 @@ class SkyhookExplainer {
     }
     if (const auto wait = wait_in_line(node.name, report)) return engine::finding_at_gate(*wait, node);
     const bool slides = !rollout_.compartments.strategy(report.compartment);
-    return {Outlook::Waiting, "AwaitingBatch",
-            fmt::format("{} ({})", slides ? "other nodes go first" : "the present batch goes first",
-                        batch_of(report.compartment)),
-            fmt::format("Wait for {} to finish, or raise the Skyhook's budget.", slides ? "them" : "that batch")};
+    return {
+        Outlook::Waiting, "AwaitingBatch",
+        fmt::format("{} ({})", slides ? "other nodes go first" : "the present batch goes first",
+                    batch_of(report.compartment)),
+        fmt::format("Wait for {} to finish, or raise the Skyhook's budget.", slides ? "them" : "that batch")};
   }
 
   [[nodiscard]] const std::string& batch_of(std::size_t compartment) const {
