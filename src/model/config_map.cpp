@@ -51,14 +51,17 @@ StringMap digests_of(const StringMap& files) {
   return digests;
 }
 
-std::string node_metadata_digest(StringMap labels, StringMap annotations, std::string_view packages_json,
-                                 std::string_view state_key) {
-  const bool has_state = annotations.contains(state_key);
-  const auto written = [](const auto& item) { return is_operator_key(item.first); };
-  std::erase_if(labels, written);
-  std::erase_if(annotations, written);
-  return short_digest(to_text(to_json(labels)) + to_text(to_json(annotations)) + std::string(packages_json) +
-                      (has_state ? "+" : ""));
+std::string node_metadata_digest(const StringMap& labels, const StringMap& annotations,
+                                 std::string_view packages_json, std::string_view state_key) {
+  const auto without_own_keys = [](const StringMap& map) {
+    json::object kept;
+    for (const auto& [key, value] : map) {
+      if (!is_operator_key(key)) kept[key] = value;
+    }
+    return to_text(kept);
+  };
+  return short_digest(without_own_keys(labels) + without_own_keys(annotations) + std::string(packages_json) +
+                      (annotations.contains(state_key) ? "+" : ""));
 }
 
 }  // namespace refit::model

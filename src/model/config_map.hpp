@@ -34,7 +34,7 @@ struct KubeadmConfig : Identity {
 
 // Leaves out the keys that the operator writes, or every stage would need the ConfigMap rewritten. Of the
 // state, it tells only whether there is one.
-[[nodiscard]] std::string node_metadata_digest(StringMap labels, StringMap annotations,
+[[nodiscard]] std::string node_metadata_digest(const StringMap& labels, const StringMap& annotations,
                                                std::string_view packages_json, std::string_view state_key);
 
 }  // namespace refit::model

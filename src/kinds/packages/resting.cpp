@@ -20,12 +20,14 @@ std::vector<std::string_view> changed_keys(const model::Node& before, const mode
   const auto note = [&](std::string_view key, const std::string* /*value*/) { keys.push_back(key); };
   each_difference(before.labels, after.labels, note);
   each_difference(before.annotations, after.annotations, note);
-  // One that has only moved counts too, which is rare and costs a pass.
-  const auto& [old, next] = std::tie(*before.conditions, *after.conditions);
-  for (std::size_t index = 0; index < std::max(old.size(), next.size()); ++index) {
-    if (index < old.size() && index < next.size() && old[index] == next[index]) continue;
-    if (index < old.size()) keys.push_back(old[index].type);
-    if (index < next.size()) keys.push_back(next[index].type);
+  // The server moves the conditions that a patch names.
+  for (const auto& [these, those] :
+       {std::tie(before.conditions, after.conditions), std::tie(after.conditions, before.conditions)}) {
+    for (std::size_t index = 0; const auto& condition : these) {
+      const bool is_in_place = index < those->size() && (*those)[index] == condition;
+      if (!is_in_place && std::ranges::find(those, condition) == those.end()) keys.push_back(condition.type);
+      ++index;
+    }
   }
   return keys;
 }
