@@ -8,6 +8,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <set>
 
 #include "base/file.hpp"
@@ -157,16 +158,24 @@ Result<> rewrite_auth_provider(const std::string& path, std::string_view user, c
   return {};
 }
 
-}  // namespace
-
-Result<> store_auth_provider(const std::string& path, std::string_view user, const StringMap& config) {
+Result<> with_lock(const std::string& path, const std::function<Result<>()>& work) {
   const std::string lock = path + ".lock";  // kubectl's.
   const int held = open(lock.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0);
   if (held < 0) return invalid("cannot create {}: {}", lock, std::strerror(errno));
   close(held);
-  auto outcome = rewrite_auth_provider(path, user, config);
+  auto outcome = work();
   unlink(lock.c_str());
   return outcome;
+}
+
+}  // namespace
+
+Result<> check_lock(const std::string& path) {
+  return with_lock(path, [] { return Result<>(); });
+}
+
+Result<> store_auth_provider(const std::string& path, std::string_view user, const StringMap& config) {
+  return with_lock(path, [&] { return rewrite_auth_provider(path, user, config); });
 }
 
 Result<Kubeconfig> read_kubeconfig(const std::string& explicit_path) {

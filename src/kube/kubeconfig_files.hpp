@@ -32,5 +32,7 @@ struct Kubeconfig {
 // Replaces the config of a user's auth-provider. As under kubectl, the file loses its comments and layout.
 [[nodiscard]] Result<> store_auth_provider(const std::string& path, std::string_view user,
                                            const StringMap& config);
+// Whether that could take the file's lock now.
+[[nodiscard]] Result<> check_lock(const std::string& path);
 
 }  // namespace refit::kube

@@ -76,8 +76,10 @@ class IdTokenFetch final : public Call {
     if (has_usable_token()) return succeed();
     if (config("refresh-token").empty())
       return invalid("id-token is missing or has expired, and there is no refresh-token; log in again");
+    // The issuer may take a refresh token only once, so none is spent unless its successor can be kept.
     if (access(provider_.file.c_str(), W_OK) != 0)
       return invalid("id-token has expired, and a new one could not be stored; make the file writable");
+    TRY(about("id-token has expired, and a new one could not be stored", check_lock(provider_.file)));
 
     std::string issuer = config("idp-issuer-url");
     if (issuer.ends_with('/')) issuer.pop_back();

@@ -167,6 +167,19 @@ TEST_F(ConfigChanges, OneIsHeldWhileANodeIsMakingProgress) {
   EXPECT_EQ(status()["observedGeneration"].integer(), first_generation + 1);
 }
 
+TEST_F(ConfigChanges, ASlidingBudgetStartsNoNodeWithTheOldFiles) {
+  nodes("a b c d");
+  slow("aa-apply", 1min, "a");
+  slow("aa-apply", 3min, "b");
+  skyhook("interruptionBudget: {count: 2}, packages: {aa: {configMap: {note: one}}}");
+  world.run_for(20s);
+  change("{note: two}");
+  world.run_for(10min);
+  EXPECT_EQ(statuses(), "complete complete complete complete");
+  EXPECT_EQ(story("c"), "aa:apply aa:config");
+  EXPECT_EQ(story("d"), "aa:apply aa:config");
+}
+
 TEST_F(ConfigChanges, ANodeThatHasNotBegunThePackageDoesNotHoldOne) {
   install("a");
   stop();

@@ -92,7 +92,7 @@ class Simulation {
 
   [[nodiscard]] std::vector<Finding> unfinished() const { return open_findings(engine_->manager()).findings; }
 
-  // Before the engine starts.
+  // While no engine runs.
   [[nodiscard]] Overview inspect() {
     engine::Inspector inspector(inspector_link_, world_.clock(), settings_, kinds::all());
     invariant(world_.run_until([&] { return inspector.synced(); }), "the copy of the cluster can be listed");
@@ -143,8 +143,10 @@ class Simulation {
     }
   }
 
+  // The engine may have only just been started again, and know too little.
   void cut_short() {
-    forecast_.unfinished = unfinished();
+    engine_.reset();
+    forecast_.unfinished = inspect().findings;
     forecast_.warnings.push_back(
         fmt::format("the plan stops at {}: the cluster keeps changing, and no work has got further since {}",
                     render_minute(world_.now()), render_minute(recorder_->last_progress())));

@@ -197,9 +197,12 @@ class CompartmentBatches {
     if (halted(state)) return;
     const auto free = limit_ - members_.active - members_.failed + members_.failed_new;
     if (state == nullptr) {
-      // A pick rewrites the status. So while others work, it waits for the status's next write, unless the
-      // node is held anyway. So it does for a node that may be about to fail.
-      picker.pick(index_, free, members_.retrying > 0 || (members_.active > 0 && !status_is_due));
+      // A node that is held anyway may always start. The others wait for a node that may be about to fail,
+      // and for a change of configuration, which is taken only once no node uses the old. And since a pick
+      // rewrites the status, while others work they wait for its next write.
+      const bool waits =
+          members_.retrying > 0 || rollout_.config_pending() || (members_.active > 0 && !status_is_due);
+      picker.pick(index_, free, waits);
       return;
     }
     if (members_.active > 0 && state->last_batch_failed) return;
