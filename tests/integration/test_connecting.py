@@ -164,3 +164,13 @@ def test_a_login_that_cannot_be_renewed_is_named_and_left_as_it_is(
     assert said in answer.stderr
     assert CLIENT_SECRET not in answer.stderr
     assert login.read_text() == before
+
+
+def test_no_refresh_token_is_spent_while_the_kubeconfig_is_locked(cluster, issuer, login, ask):
+    amend(cluster, login, f"id-token={issuer.id_token(-60)}")
+    (lock := login.with_name("kubeconfig.lock")).touch()
+    answer = ask("plugin", login)
+    assert (answer.returncode != 0, issuer.refreshes) == (True, 0)
+    assert f"cannot create {lock}" in answer.stderr
+    lock.unlink()
+    assert (ask("plugin", login).returncode, issuer.refreshes) == (0, 1)
