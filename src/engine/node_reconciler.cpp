@@ -117,7 +117,10 @@ void NodeReconciler::reconcile(const std::string& name) {
     keep_earliest(next.wake_at, state.patches.retry_at());
   }
   if (next.actions.empty()) {
-    if (!next.patch) state.actions.note({}, now);
+    if (!next.patch) {
+      state.actions.note({}, now);
+      state.step_refused = false;
+    }
   } else if (state.actions.over(now)) {
     act(name, state, std::move(next.actions), just_read);
   } else {
@@ -186,12 +189,16 @@ void NodeReconciler::act(const std::string& name, State& state, std::vector<plan
                          bool just_read) {
   state.action_outcome = {};
   const auto remaining = std::make_shared<int>(0);
-  // A read comes before each try at a step's pod, so its success must not end the back-off of a refused one.
-  const bool only_reads = std::ranges::all_of(
-      actions, [](const auto& action) { return std::holds_alternative<planner::ReadAgain>(action); });
-  const auto done = [this, &state, name, remaining, only_reads](const Result<>& outcome) {
+  // Reads come before each try at a step's pod, and statuses tell of its refusal. Their success must not end
+  // the back-off of a refused one.
+  const bool is_beside_the_point =
+      state.step_refused ? std::ranges::none_of(actions, planner::starts_step)
+                         : std::ranges::all_of(actions, [](const auto& action) {
+                             return std::holds_alternative<planner::ReadAgain>(action);
+                           });
+  const auto done = [this, &state, name, remaining, is_beside_the_point](const Result<>& outcome) {
     if (!outcome) state.action_outcome = outcome;
-    if (--*remaining == 0 && !(only_reads && state.action_outcome))
+    if (--*remaining == 0 && !(is_beside_the_point && state.action_outcome))
       state.actions.note(state.action_outcome, clock_.now());
     finish_request(name);
   };
@@ -212,6 +219,7 @@ void NodeReconciler::act(const std::string& name, State& state, std::vector<plan
       manager_.executor.perform(
           std::move(action),
           [this, &state, creates, done](const Result<>& outcome) {
+            if (creates) state.step_refused = !outcome;
             if (creates && !outcome && outcome.error().kind == ErrorKind::Unavailable)
               state.memory.creations_settle = clock_.now() + longest_request;
             done(outcome);

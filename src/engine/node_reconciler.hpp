@@ -31,6 +31,7 @@ class NodeReconciler {
     planner::NodeMemory memory;
     int in_flight = 0;
     bool owes_patch = false;
+    bool step_refused = false;  // The last try at a step's pod or Job failed.
     Result<> action_outcome;
     Retries patches;
     Retries actions;

@@ -383,6 +383,24 @@ TEST_F(RefusedCommandPods, AreAskedForLessAndLessOftenUnderAHold) {
   expect_back_off_and_a_steady_reason("disruption: Cordon");
 }
 
+TEST_F(Operations, TwoThatTakeTurnsAtBeingRefusedStillBackOff) {
+  nodes("a");
+  int tries = 0;
+  connection->inject([&](const kube::Request& request) {
+    const bool creates_pod = request.method == kube::Method::Post && request.path.ends_with("/pods");
+    tries += creates_pod ? 1 : 0;
+    return creates_pod ? sim::Fault::refuse(403) : sim::Fault();
+  });
+  custom(group("g", "flash", "disruption: Cordon"));
+  world.run_for(5s);
+  operation(fmt::format("custom: {{workflow: [{}]}}", group("g", "one", "disruption: None")), "other");
+  world.run_for(5min);
+  EXPECT_LE(tries, 30);
+  connection->inject({});
+  settle();
+  EXPECT_THAT(ran, testing::AllOf(HasSubstr("a:flash"), HasSubstr("a:one")));
+}
+
 TEST_F(Operations, ANewMachineUnderADeletedNodesNameRunsNoneOfItsCommands) {
   nodes("a");
   for (const Text program : {"reboot", "flash"}) {

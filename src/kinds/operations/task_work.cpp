@@ -270,7 +270,7 @@ const steps::Step* TaskWork::pod_in_the_way(const host::Command& command) const 
   return found == runner_.all().end() ? nullptr : &*found;
 }
 
-// A refusal stands until there is a pod. The engine forgets it at any write that succeeds, this status too.
+// A refusal stands until there is a pod. The engine forgets it when it is restarted.
 void TaskWork::tell_of_refusal() {
   if (!pass_.memory.write_error.empty()) {
     wait_for({std::string(pod_refused_reason), pass_.memory.write_error});
