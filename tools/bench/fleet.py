@@ -87,6 +87,18 @@ def fleet_of(node_count: int) -> Iterator[Fleet]:
         yield fleet
 
 
+def _tolerations(kind: str) -> list[Json]:
+    """What the DaemonSet controller gives its pods, and admission all others."""
+
+    def of(taint: str, effect: str) -> Json:
+        return {"key": f"node.kubernetes.io/{taint}", "operator": "Exists", "effect": effect}
+
+    outages = [of("not-ready", "NoExecute"), of("unreachable", "NoExecute")]
+    if kind == "DaemonSet":
+        return [*outages, of("unschedulable", "NoSchedule")]
+    return [{**each, "tolerationSeconds": 300} for each in outages]
+
+
 def pod_manifest(node: str, kind: str, owner: str) -> Json:
     uid = str(uuid.uuid5(uuid.NAMESPACE_URL, owner))
     container = {
@@ -95,7 +107,6 @@ def pod_manifest(node: str, kind: str, owner: str) -> Json:
         "resources": {"requests": {"cpu": "10m"}},
         "env": [{"name": f"SETTING_{i}", "value": "x" * 40} for i in range(20)],
     }
-    cordon = {"key": "node.kubernetes.io/unschedulable", "operator": "Exists", "effect": "NoSchedule"}
     return {
         "metadata": {
             "name": f"{owner}-{uuid.uuid4().hex[:10]}",
@@ -107,6 +118,6 @@ def pod_manifest(node: str, kind: str, owner: str) -> Json:
         "spec": {
             "nodeName": node,
             "containers": [container],
-            "tolerations": [cordon] if kind == "DaemonSet" else [],
+            "tolerations": _tolerations(kind),
         },
     }
