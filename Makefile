@@ -111,7 +111,7 @@ test-placement: setup-sandbox setup-test $(QUICK_BUILD)/build.ninja ## Compare t
 	REFIT_BIN=$(QUICK_BUILD)/bin $(PYTHON) -m pytest -s tests/placement
 
 bench: setup-sandbox setup-bench all ## Measure; BENCH="rollout --nodes 100" says what
-	cmake --build $(BUILD) --parallel $(JOBS) --target bench-record bench-play
+	cmake --build $(BUILD) --parallel $(JOBS) --target bench-record bench-play bench-training
 	$(PYTHON) -m tools.bench $(BENCH) --bin $(BUILD)/bin
 
 lint: setup-lint $(QUICK_BUILD)/build.ninja ## Run the linters; ONLY=src/planner narrows clang-tidy

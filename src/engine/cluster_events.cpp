@@ -24,6 +24,14 @@ void node_changed(Manager& manager, const Change<model::Node>& change) {
   if (gate.ledger.control_plane().contains(name)) gate.counts_changed();
 }
 
+// Whether it could change what it takes to clear the pod's node.
+bool bears_on_drain(const Change<model::Pod>& change) {
+  const auto facts = [](const model::Pod& pod) {
+    return std::tuple(pod.node, pod.labels, pod.gang, pod.finished(), pod.terminating, pod.keep_mark, pod.crash_looping);
+  };
+  return !change.is_update() || facts(*change.before) != facts(*change.after);
+}
+
 void pod_changed(Manager& manager, const Change<model::Pod>& change) {
   auto& gate = manager.gate;
   const auto& [before, after] = change;
@@ -31,7 +39,15 @@ void pod_changed(Manager& manager, const Change<model::Pod>& change) {
   for (const auto* pod : {before, after}) {
     const auto* node = pod == nullptr ? nullptr : manager.cluster.nodes.get(*pod->node);
     if (node == nullptr) continue;
-    if (pod->package || pod->command || gate.ledger.standing(node->name).held) manager.nodes.add(node->name);
+    const auto& standing = gate.ledger.standing(node->name);
+    if (pod->package || pod->command || standing.held) manager.nodes.add(node->name);
+    if (gate.ledger.line.find(node->name) != nullptr && bears_on_drain(change)) {
+      gate.ledger.line.touch(node->name);
+      manager.queue.wake();
+      if (gate.ledger.reserved().contains(node->name)) manager.nodes.add(node->name);
+    }
+    if (standing.held && gate.ledger.joint_domain(standing) != nullptr && bears_on_drain(change))
+      gate.recheck_held_nodes();
     // Whether policies count such a node depends on its pods.
     if (node->has_runtime_required_taint(manager.cluster.settings)) gate.count(*node);
   }

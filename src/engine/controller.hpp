@@ -44,6 +44,8 @@ class Controller : public planner::WorkKind {
   virtual void requeue() {}
   // Keep its running counts of the nodes.
   virtual void count_node(const model::Node&, bool /*standing_changed*/) {}
+  // What it would take to clear a node that is in line has changed.
+  virtual void weigh_node(const std::string& /*name*/, const gate::Burden&) {}
   virtual void forget_node(const std::string& /*name*/) {}
   // Called before each pass, unless some node has yet to report. It may ask for a new refresh.
   virtual void conclude() {}

@@ -61,6 +61,7 @@ Outlook outlook_at_gate(gate::Reason reason) {
     case TurnTaken:
     case UnreadableHold:
     case InvalidPolicy:
+    case Reserved:
     case ProtectedPods: return Outlook::Blocked;
     case CheckingPod:
     case VolumesInUse:
@@ -78,8 +79,7 @@ Outlook outlook_at_gate(gate::Reason reason) {
 std::optional<gate::Wait> recorded_wait(const model::Hold& hold) {
   auto wait = hold.waiting;
   if (wait && hold.in<model::Soaking>() != nullptr) wait->until = hold.soak_until;
-  if (const auto* given_up = hold.in<model::GivenUp>(); wait && given_up != nullptr)
-    wait->until = given_up->retry_at;
+  if (wait && hold.retry_at()) wait->until = hold.retry_at();
   return wait;
 }
 

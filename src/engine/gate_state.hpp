@@ -2,6 +2,7 @@
 
 #include "engine/node_plan.hpp"
 #include "planner/gate/overview.hpp"
+#include "kube/clock.hpp"
 
 namespace refit::engine {
 
@@ -21,6 +22,8 @@ class GateState {
   void forget(const std::string& node);
   void recount();  // When the policies have changed.
   void record(const model::Node& node, const NodePlan& plan);
+  // Brings the line up to date with the pods, before anything is decided by it.
+  void weigh_line();
 
   // Counts a hold as granted for as long as the patch that grants it could still be stored.
   void expect_grant(const model::Node& intended);
@@ -40,11 +43,17 @@ class GateState {
   void workloads_changed();
 
  private:
+  // Has the reserve planned again in a moment, if there is one.
+  void review_reserve(Duration delay = 1s);
+
   Manager& manager_;
   planner::ByName<model::Node> grants_;
   planner::Names waiting_for_fleet_;
   planner::Names waiting_for_workloads_;
   planner::ByName<gate::Wait> node_waits_;
+  bool is_stalled_ = false;
+  std::unique_ptr<kube::Call> review_;
+  Instant review_due_;
 };
 
 }  // namespace refit::engine

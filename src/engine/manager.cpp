@@ -30,6 +30,7 @@ void Manager::start() {
 }
 
 Keys* Manager::next() {
+  if (nodes.all_have_reported()) gate.weigh_line();
   for (const auto& controller : controllers) {
     if (nodes.all_have_reported()) controller->conclude();
   }

@@ -96,6 +96,7 @@ NodePlan plan_node(Manager& manager, const model::Node& node, const planner::Nod
   NodePlan plan{.wait = gate.wait(), .refusal = gate.refusal()};
   for (const auto& [controller, work] : works) work->advance();
   gate.write_record();
+  plan.claims = gate.take_claims();
 
   plan.changes_records = make_patch(node, pass, plan);
   if (plan.changes_records) {

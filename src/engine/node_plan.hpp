@@ -23,6 +23,7 @@ struct NodePlan {
   bool waits_for_fleet = false;
   bool waits_for_workloads = false;
 
+  std::vector<gate::Claim> claims;
   std::optional<gate::Wait> wait;
   std::optional<gate::Wait> refusal;  // What a new holder would be told.
   // Why the server refuses those records, if it does. No action is taken meanwhile.

@@ -67,6 +67,15 @@ void NodeReconciler::reset(const std::string& name) {
   keys_.add(name);
 }
 
+void NodeReconciler::ask_to_yield(const std::string& name) {
+  // A pick asks again for as long as it has a use for the share.
+  constexpr Duration lifetime = 5s;
+  auto& until = states_[name].memory.asked_to_yield_until;
+  if (until > clock_.now()) return;
+  until = clock_.now() + lifetime;
+  keys_.add(name);
+}
+
 NodePlan NodeReconciler::plan(const model::Node& node, State& state, bool afresh) {
   auto& memory = state.memory;
   const auto& pods = manager_.cluster.pods_on(node.name);

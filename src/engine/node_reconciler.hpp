@@ -21,6 +21,8 @@ class NodeReconciler {
   [[nodiscard]] bool all_have_reported() const { return refreshes_.size() == 0; }
   // For a node that is gone, or is another one, or has been uncordoned.
   void reset(const std::string& name);
+  // For a held node that only waits for protected pods.
+  void ask_to_yield(const std::string& name);
   // For when a PodDisruptionBudget has come to allow one.
   void retry_refused_evictions();
   // Whether the reports of its last plan still stand: there is no news, and nothing left to store or await.

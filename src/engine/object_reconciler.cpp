@@ -30,7 +30,9 @@ void ObjectReconciler::reconcile(const std::string& key) {
 }
 
 void ObjectReconciler::keep_choice(const std::string& key, ObjectPlan& plan) {
-  auto& [picked, queues, refused, undrainable, cut_short] = plan.choice;
+  auto& [picked, yielding, queues, refused, undrainable, cut_short, wake_at] = plan.choice;
+  for (const auto& node : yielding) manager_.nodes.ask_to_yield(node);
+  keep_earliest(plan.wake_at, wake_at);
   if (cut_short) plan.wake_at = manager_.clock.now();
   for (const auto& queue : queues) keep_earliest(plan.wake_at, queue.wait.until);
   if (!undrainable.empty()) undrainable_[key].merge(undrainable);

@@ -22,7 +22,9 @@ Holder holder_from_json(JsonView value) {
 
 HoldPhase phase_from_json(JsonView value) {
   const auto finished = parse_time(value["finished"].text());
-  if (const auto retry_at = parse_time(value["retryAt"].text())) return GivenUp{*retry_at};
+  if (value["reserved"].boolean()) return Reserved{};
+  if (const auto retry_at = parse_time(value["retryAt"].text()))
+    return value["yielded"].boolean() ? HoldPhase(Yielded{*retry_at}) : GivenUp{*retry_at};
   if (const auto released = parse_time(value["released"].text()))
     return Soaking{finished.value_or(*released), *released};
   return finished ? HoldPhase(Releasing{*finished}) : Holding{};
@@ -50,6 +52,9 @@ Result<std::optional<Hold>> parse_hold(std::string_view text) {
   }
   Hold hold{.since = time_of(value["since"]),
             .phase = phase_from_json(value),
+            .reserved_since = parse_time(value["reservedSince"].text()),
+            .yields = value["yields"].integer(),
+            .domains = value["domains"].string_map(),
             .foreign_cordon = value["foreignCordon"].boolean(),
             .was_ready = !value["wasNotReady"].boolean(),
             .uncounted = value["uncounted"].boolean(),
@@ -89,11 +94,21 @@ std::optional<Instant> Hold::finished() const {
   return in<Releasing>() != nullptr ? std::optional(in<Releasing>()->finished) : std::nullopt;
 }
 
+std::optional<Instant> Hold::retry_at() const {
+  if (const auto* yielded = in<Yielded>()) return yielded->retry_at;
+  return in<GivenUp>() != nullptr ? std::optional(in<GivenUp>()->retry_at) : std::nullopt;
+}
+
 std::string Hold::text() const {
   json::object value{{"version", hold_version}};
   auto& list = value["holders"].emplace_array();
   for (const auto& holder : holders) list.push_back(holder_to_json(holder));
   put_time(value, "since", since);
+  put(value, "reserved", reserves());
+  put_time(value, "reservedSince", reserved_since);
+  put(value, "yielded", in<Yielded>() != nullptr);
+  put(value, "yields", yields);
+  put(value, "domains", to_json(domains));
   put(value, "foreignCordon", foreign_cordon);
   put(value, "wasNotReady", !was_ready);
   put(value, "uncounted", uncounted);
@@ -116,7 +131,7 @@ std::string Hold::text() const {
   if (const auto* soaking = in<Soaking>()) put_time(value, "released", soaking->released);
   put_time(value, "soakUntil", soak_until);
   put(value, "taintMayReturn", taint_may_return);
-  if (const auto* given_up = in<GivenUp>()) put_time(value, "retryAt", given_up->retry_at);
+  put_time(value, "retryAt", retry_at());
   if (waiting) {
     value["waitingReason"] = name_of(waiting->reason);
     put(value, "waitingFor", json::string(waiting->cause));

@@ -17,7 +17,11 @@ namespace refit::model {
 inline constexpr std::array<std::string_view, 2> autoscaler_annotations{
     "cluster-autoscaler.kubernetes.io/scale-down-disabled", "karpenter.sh/do-not-disrupt"};
 
-// The node conditions of a hold, present only while true.
+// On a node that awaits its turn, under a policy's drain.preferFinished.
+inline constexpr std::string_view planned_taint = "refit.dev/maintenance-planned";
+
+// The gate's node conditions, present only while true.
+inline constexpr std::string_view planned_condition = "MaintenancePlanned";
 inline constexpr std::string_view maintenance_condition = "MaintenanceInProgress";
 inline constexpr std::string_view draining_condition = "DrainInProgress";
 inline constexpr std::string_view drained_condition = "Drained";
@@ -76,13 +80,25 @@ struct GivenUp {
   Instant retry_at;
   bool operator==(const GivenUp&) const = default;
 };
-using HoldPhase = std::variant<Holding, Releasing, Soaking, GivenUp>;
+// The node has given its share to one with nothing to wait for. The record takes none.
+struct Yielded {
+  Instant retry_at;
+  bool operator==(const Yielded&) const = default;
+};
+// The node is cordoned ahead of its turn, so that it is free once its jobs end. It has no holder or share.
+struct Reserved {
+  bool operator==(const Reserved&) const = default;
+};
+using HoldPhase = std::variant<Holding, Releasing, Soaking, GivenUp, Yielded, Reserved>;
 
 // The gate's record on a node. It is written in the same patch as the cordon.
 struct Hold {
   std::vector<Holder> holders;  // In turn order.
   Instant since;
   HoldPhase phase;
+  std::optional<Instant> reserved_since;  // If the hold follows a reservation.
+  std::int64_t yields = 0;                // How often the node has given its share away for this work.
+  StringMap domains;                      // Its values of the policies' topology keys at the grant.
   bool foreign_cordon = false;  // Someone else placed the cordon, so it stays.
   bool was_ready = true;
   bool uncounted = false;  // The node served nothing yet at the grant, so policies leave it out.
@@ -113,7 +129,11 @@ struct Hold {
     return std::get_if<Phase>(&phase);
   }
   [[nodiscard]] bool cordons() const { return in<Holding>() != nullptr || in<Releasing>() != nullptr; }
-  [[nodiscard]] bool takes_share() const { return in<GivenUp>() == nullptr; }
+  [[nodiscard]] bool takes_share() const { return cordons() || in<Soaking>() != nullptr; }
+  [[nodiscard]] bool reserves() const { return in<Reserved>() != nullptr; }
+  // Since when the node has taken no new pods.
+  [[nodiscard]] Instant closed_since() const { return reserved_since.value_or(since); }
+  [[nodiscard]] std::optional<Instant> retry_at() const;
   [[nodiscard]] std::optional<Instant> finished() const;  // When the last holder was done.
   [[nodiscard]] bool waits_for(WaitReason reason) const { return waiting && waiting->reason == reason; }
 

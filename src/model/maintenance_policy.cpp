@@ -8,12 +8,12 @@
 namespace refit::model {
 namespace {
 
-Result<Budget> max_unavailable_from(const std::string& text) {
+Result<Budget> policy_budget(std::string_view field, const std::string& text) {
   static const RE2 pattern("([0-9]{1,9})(%?)");
   std::int64_t number = 0;
   std::string percent;
   if (!RE2::FullMatch(text, pattern, &number, &percent) || (!percent.empty() && number > 100)) {
-    return invalid("spec.maxUnavailable: \"{}\" is not a count such as 2 or a percentage such as 10%",
+    return invalid("{}: \"{}\" is not a count such as 2 or a percentage such as 10%", field,
                    shorten(text, 40));
   }
   return percent.empty() || number == 0 ? Budget{.count = number} : Budget{.percent = number};
@@ -45,13 +45,14 @@ Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
   const auto release = spec["release"];
   policy.topology_key = spec["topology"]["key"].string();
   policy.max_domains = spec["topology"]["maxDomains"].integer(1);
+  policy.domains_together = spec["topology"]["together"].boolean();
   policy.pull_images_first = spec["pullImagesFirst"].boolean(true);
   policy.wait_for_daemon_sets = release["waitForDaemonSets"].strings();
   policy.wait_for_workloads = release["waitForWorkloads"].boolean();
   policy.wait_for_pods = TRY(about("spec.drain.waitForPods", Selector::from_json(drain["waitForPods"])));
 
   if (spec["maxUnavailable"])
-    policy.max_unavailable = TRY(max_unavailable_from(spec["maxUnavailable"].scalar()));
+    policy.max_unavailable = TRY(policy_budget("spec.maxUnavailable", spec["maxUnavailable"].scalar()));
   policy.force = drain["force"].optional_boolean();
   policy.hold_labels = TRY(checked_hold_labels(spec["hold"]["labels"]));
   policy.schedule = TRY(Schedule::from_json(spec));
@@ -59,10 +60,14 @@ Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
   if (const auto timeout = TRY(policy_duration("spec.drain.timeout", drain["timeout"])); timeout > 0s) {
     policy.drain_timeout = timeout;
   }
-  policy.give_up = drain["onTimeout"].text() == "GiveUp";
-  if (drain["onTimeout"] && !policy.give_up && drain["onTimeout"].text() != "Wait") {
-    return invalid("spec.drain.onTimeout must be Wait or GiveUp");
-  }
+  const auto on_timeout = drain["onTimeout"] ? parse_enum<OnTimeout>(drain["onTimeout"].text()) : OnTimeout::Wait;
+  if (!on_timeout) return invalid("spec.drain.onTimeout must be one of {}", join(spellings<OnTimeout>, ", "));
+  policy.on_timeout = *on_timeout;
+  if (policy.on_timeout == OnTimeout::Evict && !policy.drain_timeout)
+    return invalid("spec.drain.onTimeout Evict needs a spec.drain.timeout above 0, such as 6h");
+  if (drain["reserve"]) policy.reserve = TRY(policy_budget("spec.drain.reserve", drain["reserve"].scalar()));
+  policy.prefer_finished = drain["preferFinished"].boolean();
+  policy.job_labels = drain["jobLabels"].strings();
   const auto fit_check = drain["fitCheck"] ? parse_enum<FitCheck>(drain["fitCheck"].text()) : FitCheck::Warn;
   if (!fit_check) return invalid("spec.drain.fitCheck must be one of {}", join(spellings<FitCheck>, ", "));
   policy.fit_check = *fit_check;

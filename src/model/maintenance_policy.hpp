@@ -27,6 +27,10 @@ enum class FitCheck : std::uint8_t { Ignore, Warn, Require };
 template <>
 inline constexpr auto spellings<FitCheck> = spelled("Ignore", "Warn", "Require");
 
+enum class OnTimeout : std::uint8_t { Wait, GiveUp, Evict };
+template <>
+inline constexpr auto spellings<OnTimeout> = spelled("Wait", "GiveUp", "Evict");
+
 struct MaintenancePolicy : Meta {
   static constexpr std::string_view kind = "MaintenancePolicy";
   static constexpr std::string_view plural = "maintenancepolicies";
@@ -36,6 +40,7 @@ struct MaintenancePolicy : Meta {
   std::optional<Budget> max_unavailable;
   std::string topology_key;
   std::int64_t max_domains = 1;
+  bool domains_together = false;
   Schedule schedule;
   bool pull_images_first = true;
 
@@ -45,7 +50,10 @@ struct MaintenancePolicy : Meta {
   Selector wait_for_pods;  // Empty selects none.
   FitCheck fit_check = FitCheck::Warn;
   std::optional<Duration> drain_timeout;
-  bool give_up = false;
+  OnTimeout on_timeout = OnTimeout::Wait;
+  std::optional<Budget> reserve;
+  bool prefer_finished = false;
+  std::vector<std::string> job_labels;
 
   std::vector<std::string> wait_for_daemon_sets;
   bool wait_for_workloads = false;

@@ -60,7 +60,7 @@ Node Node::from_json(JsonView object) {
     if (type == "Ready" && status != "Unknown") {
       node.readiness = status == "True" ? Readiness::Ready : Readiness::NotReady;
     } else if (is_operator_key(type) || type == maintenance_condition || type == draining_condition ||
-               type == drained_condition) {
+               type == drained_condition || type == planned_condition) {
       own.push_back(condition);
       for (const char* member : {"type", "status", "reason", "message"}) append_key(key, condition[member]);
     }

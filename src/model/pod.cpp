@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "model/config_map.hpp"
 #include "model/intern.hpp"
+#include "model/gangs.hpp"
 
 namespace refit::model {
 namespace {
@@ -42,6 +43,18 @@ DaemonState daemon_state_of(JsonView status) {
     }
   }
   return state;
+}
+
+// Between two tries, a container shows its last exit for a moment before the back-off.
+bool is_crash_looping(JsonView status) {
+  const auto loops = [](JsonView container) {
+    const auto state = container["state"];
+    return container["restartCount"].integer() > 0 &&
+           (state["waiting"]["reason"].text() == "CrashLoopBackOff" ||
+            state["terminated"]["exitCode"].integer() != 0);
+  };
+  return std::ranges::any_of(status["containerStatuses"].array(), loops) ||
+         std::ranges::any_of(status["initContainerStatuses"].array(), loops);
 }
 
 KeepMark keep_mark_of(JsonView annotations) {
@@ -86,6 +99,9 @@ Pod Pod::from_json(JsonView object) {
   pod.terminating = static_cast<bool>(metadata["deletionTimestamp"]);
   pod.disrupted =
       find_condition(object["status"]["conditions"], "DisruptionTarget")["status"].text() == "True";
+  pod.crash_looping = !pod.ready() && is_crash_looping(object["status"]);
+  if (const auto gang = pod.of_daemon_set() ? JsonView() : gang_of(object, pod.controller->kind))
+    pod.gang = intern_decoded({gang}, [&] { return fmt::format("{}/{}", pod.ns, gang.text()); }, pod.ns);
   pod.mirror = static_cast<bool>(metadata["annotations"]["kubernetes.io/config.mirror"]);
   pod.runs_to_completion = spec["restartPolicy"] && spec["restartPolicy"].text() != "Always";
   // On a service's pod a mark only keeps an autoscaler from consolidating, and the pod comes back.

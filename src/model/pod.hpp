@@ -40,6 +40,7 @@ struct Pod : Identity {
   Shared<PeerRules> peer_rules;
   Shared<std::vector<std::string>> claims;         // The keys of its PersistentVolumeClaims.
   Shared<std::vector<std::string>> device_claims;  // Of its ResourceClaims. "" is one that has no name yet.
+  Shared<std::string> gang;  // "namespace/name" of the job that restarts if it goes. Mostly empty.
   Instant created;
   std::optional<Instant> ready_since;
   Shared<DaemonState> daemon;
@@ -47,6 +48,7 @@ struct Pod : Identity {
   Phase phase = Phase::Pending;
   bool terminating = false;
   bool disrupted = false;  // Evicted or preempted.
+  bool crash_looping = false;
   bool mirror = false;
   bool has_empty_dir = false;
   bool of_job = false;  // Of Kubernetes' own kind. Other APIs have one of that name.

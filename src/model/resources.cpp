@@ -50,6 +50,13 @@ Amount Resources::of(std::string_view name) const {
   return found == others.end() ? 0 : found->second;
 }
 
+std::int64_t Resources::gpus() const {
+  constexpr Amount most = 1'000'000;  // A tenant chooses the number, and sums must not overflow.
+  Amount sum = 0;
+  for (const auto& [name, amount] : others) sum += name.ends_with("/gpu") ? amount / one_unit : 0;
+  return static_cast<std::int64_t>(std::min(sum, most));
+}
+
 Amount& Resources::operator[](std::string_view name) {
   if (name == "cpu") return cpu;
   if (name == "memory") return memory;

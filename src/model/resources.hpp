@@ -27,6 +27,8 @@ struct Resources {
   [[nodiscard]] static Resources requested_by(JsonView pod_spec);
 
   [[nodiscard]] Amount of(std::string_view name) const;
+  // Whole GPUs of any make.
+  [[nodiscard]] std::int64_t gpus() const;
   Amount& operator[](std::string_view name);
   void add(const Resources& other, int times = 1);
 

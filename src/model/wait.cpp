@@ -25,16 +25,20 @@ std::string_view remedy(WaitReason reason) {
     case UnreadableHold:
       return "Run the release that wrote the record, or remove the annotation and the cordon.";
     case DrainGivenUp: return "Clear what held the drain up. It is tried again by itself.";
+    case Yielded: return "Nothing: the node is back in line.";
+    case Reserved: return "Wait for those pods to finish, or lower the policy's drain.reserve.";
     case DoesNotFit: return "Add a node or free some room, or lower the policy's drain.fitCheck.";
     case BudgetUsed: return "Wait for a node to return to service, or raise the budget.";
     case OutsideWindow: return "Wait for the next opening, or change the policy's windows.";
     case Blackout: return "Wait for the blackout to end, or remove it from the policy.";
     case OtherDomain: return "Wait for the work there to end, or raise the policy's topology.maxDomains.";
+    case DomainTooLarge: return "Raise that limit to the domain's size, or unset topology.together.";
     case ControlPlane: return "Wait until the other control-plane nodes are released and healthy.";
     case InvalidPolicy: return "Correct or delete the policy.";
     case PullingImages: return "Wait for the pull. If it fails, correct the image or the pull secret.";
     case AwaitingTurn: return "Wait for the holder that has the turn.";
     case AwaitingGroup: return "Wait for that member of the group, or mend it if it is not getting on.";
+    case AwaitingPeers: return "Wait for that node. kubectl refit why says what keeps it.";
     case AwaitingStandby:
       return "Nothing: the drain goes on by itself. The StandbyVolume's status says more.";
     case ProtectedPods: return "Wait for those pods to finish, or delete them.";
@@ -65,6 +69,7 @@ bool is_trouble(WaitReason reason) {
     case DrainGivenUp:
     case IrreplaceablePod:
     case DoesNotFit:
+    case DomainTooLarge:
     case PodRefused:
     case PodKeepsReturning:
     case NodeDegraded:

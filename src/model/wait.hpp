@@ -19,6 +19,8 @@ enum class WaitReason : std::uint8_t {
   TurnTaken,
   UnreadableHold,
   DrainGivenUp,
+  Yielded,
+  Reserved,
   IrreplaceablePod,
   DoesNotFit,
   // The fleet cannot spare it yet.
@@ -27,6 +29,7 @@ enum class WaitReason : std::uint8_t {
   OutsideWindow,
   Blackout,
   OtherDomain,
+  DomainTooLarge,
   ControlPlane,
   InvalidPolicy,
   CheckingPod,
@@ -35,6 +38,7 @@ enum class WaitReason : std::uint8_t {
   // It is held, and not yet clear.
   AwaitingTurn,
   AwaitingGroup,
+  AwaitingPeers,
   AwaitingStandby,
   ProtectedPods,
   PodDisruptionBudget,
@@ -69,6 +73,10 @@ struct Wait {
 // Whether it deserves a Warning. Waiting one's turn does not.
 [[nodiscard]] bool is_trouble(WaitReason reason);
 [[nodiscard]] inline bool is_refusal(WaitReason reason) { return reason <= WaitReason::DoesNotFit; }
+// The node has made way for one with nothing to wait for, or stays out of its way.
+[[nodiscard]] inline bool makes_way(WaitReason reason) {
+  return reason == WaitReason::Yielded || reason == WaitReason::Reserved;
+}
 // A refusal for the sake of the node's pods, which is known only once the node is next.
 [[nodiscard]] inline bool is_undrainable(WaitReason reason) {
   return reason == WaitReason::IrreplaceablePod || reason == WaitReason::DoesNotFit;
@@ -77,9 +85,9 @@ struct Wait {
 template <>
 inline constexpr auto spellings<WaitReason> = spelled(
     "NodeSilent", "NodeNotReady", "NodeDeleting", "UnsupportedPlatform", "OtherTool", "TurnTaken",
-    "UnreadableHold", "DrainGivenUp", "IrreplaceablePod", "DoesNotFit", "PolicyPaused", "BudgetUsed",
-    "OutsideWindow", "Blackout", "OtherDomain", "ControlPlane", "InvalidPolicy", "CheckingPod", "PodRefused",
-    "PullingImages", "AwaitingTurn", "AwaitingGroup", "AwaitingStandby", "ProtectedPods",
+    "UnreadableHold", "DrainGivenUp", "Yielded", "Reserved", "IrreplaceablePod", "DoesNotFit", "PolicyPaused", "BudgetUsed",
+    "OutsideWindow", "Blackout", "OtherDomain", "DomainTooLarge", "ControlPlane", "InvalidPolicy", "CheckingPod", "PodRefused",
+    "PullingImages", "AwaitingTurn", "AwaitingGroup", "AwaitingPeers", "AwaitingStandby", "ProtectedPods",
     "PodDisruptionBudget", "EvictionRefused", "UnmanagedPod", "EmptyDirData", "PodKeepsReturning",
     "PodsTerminating", "VolumesInUse", "DrainOverdue", "DrainTimeout", "AwaitingReady", "NodeDegraded",
     "AwaitingDaemonSets", "DaemonSetsNotReady", "TaintRestored", "AwaitingWorkloads", "Soaking");

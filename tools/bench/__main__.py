@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from tools.bench import commands, downtime, engine, growth, idle, plan, report, rollout, snapshots, standby
+from tools.bench import commands, downtime, engine, growth, idle, plan, report, rollout, snapshots, standby, training
 from tools.bench.contender import Contender, in_turn
 from tools.bench.fleet import Fleet, fleet_of
 from tools.common import REPOSITORY, Json, ToolError, run_main
@@ -182,9 +182,17 @@ def _standby(options: argparse.Namespace) -> None:
     print(report.table(runs))
 
 
+def _training(options: argparse.Namespace) -> None:
+    mixes = [mix for mix in training.MIXES if options.only in mix]
+    if not mixes:
+        raise ToolError(f"--only: the mixes are {', '.join(training.MIXES)}")
+    training.measure(options.bin, mixes, options.seeds, options.plot)
+
+
 _OPTIONS: dict[str, Json] = {
     "--bin": {"type": _existing, "default": str(REPOSITORY / "build/bin"), "help": "Refit's programs"},
     "--runs": {"type": _count, "default": 3, "help": "of each contender"},
+    "--seeds": {"type": _count, "default": 5, "help": "for each mix of jobs"},
     "--limit": {"type": _count, "default": 1800, "help": "seconds after which a run is given up"},
     "--nodes": {"type": _count, "default": 100, "help": "simulated nodes"},
     "--pods": {"type": int, "default": 0, "help": "DaemonSets' pods on each node"},
@@ -212,6 +220,7 @@ _COMMANDS = (
     ("commands", _commands, commands, "--runs --limit --nodes --pods"),
     ("downtime", _downtime, downtime, f"--runs --limit {_OTHER} --other-agent"),
     ("standby", _standby, standby, "--runs --real-nodes"),
+    ("training", _training, training, "--seeds --only --plot"),
 )
 
 

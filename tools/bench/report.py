@@ -28,9 +28,14 @@ def table(runs: Mapping[str, Sequence[Mapping[str, float]]]) -> str:
         theirs = [columns[other][title] for other in others]
         ratios = [f"{own / value:.3f}" if value else "" for value in theirs]
         rows.append([title, *(f"{value:.1f}" for value in (own, *theirs)), *ratios])
+    return markdown(rows)
+
+
+def markdown(rows: Sequence[Sequence[str]]) -> str:
+    """A table, of which the first row is the header."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+    ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in ruled)
 
 
 def plot(outcomes: Mapping[str, Sequence[Outcome]], path: Path) -> None:

@@ -109,6 +109,11 @@ spec:
                     type: integer
                     minimum: 1
                     default: 1
+                  together:
+                    description: >-
+                      Take all the nodes of a domain that await some work at once, or none of them, as an NVLink
+                      rack needs for a driver change.
+                    type: boolean
               windows:
                 description: >-
                   When work may start on a node. Work that has started carries on past the end. With no
@@ -180,8 +185,8 @@ spec:
                 type: object
                 default: {}
                 x-kubernetes-validations:
-                - rule: has(self.timeout) || !has(self.onTimeout) || self.onTimeout != 'GiveUp'
-                  message: onTimeout GiveUp needs a timeout
+                - rule: has(self.timeout) || !has(self.onTimeout) || self.onTimeout == 'Wait'
+                  message: onTimeout GiveUp or Evict needs a timeout
                 properties:
                   waitForPods:
                     description: Pods that are never evicted. A node's drain waits until they have ended.
@@ -216,10 +221,33 @@ spec:
                   onTimeout:
                     description: >-
                       Wait reports the node and goes on draining. GiveUp returns it to service, unless its
-                      disruptive work has begun, and comes back to it later.
+                      disruptive work has begun, and comes back to it later. Evict ends the wait for protected
+                      pods, and evicts them as their PodDisruptionBudgets allow.
                     type: string
-                    enum: [Wait, GiveUp]
+                    enum: [Wait, GiveUp, Evict]
                     default: Wait
+                  reserve:
+                    description: >-
+                      How many more busy nodes to cordon ahead of their turn, as a count such as 20 or a share
+                      such as 25%. They use none of the budget until their jobs end. Left out, none.
+                    x-kubernetes-int-or-string: true
+                    maxLength: 16
+                    x-kubernetes-validations:
+                    - rule: "type(self) == int ? self >= 0 : self.matches('^([1-9][0-9]?|100)%$')"
+                      message: write a count of 0 or more without quotes, or a percentage from 1% to 100%
+                  preferFinished:
+                    description: >-
+                      Put a PreferNoSchedule taint on the nodes that await their turn, so that evicted pods land
+                      on finished ones.
+                    type: boolean
+                  jobLabels:
+                    description: >-
+                      Pod labels that name a job, besides those that Refit knows. The nodes of one job are
+                      drained together.
+                    type: array
+                    maxItems: 16
+                    x-kubernetes-list-type: set
+                    items: *label-key
               hold:
                 description: How a held node is marked.
                 type: object

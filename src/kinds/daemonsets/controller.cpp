@@ -46,6 +46,8 @@ class Controller final : public engine::Controller {
     }
   }
 
+  void weigh_node(const std::string& /*name*/, const gate::Burden& /*burden*/) override { requeue(); }
+
   void forget_node(const std::string& node) override {
     for (auto& item : rollouts_) item.second.remove(node);
   }
@@ -63,6 +65,9 @@ class Controller final : public engine::Controller {
     const auto earlier = std::exchange(rollout.picked, {picked.begin(), picked.end()});
     for (const auto& node : picked) {
       if (!earlier.contains(node)) manager_.nodes.add(node);
+    }
+    for (const auto& node : earlier) {
+      if (!rollout.picked.contains(node)) manager_.nodes.add(node);
     }
     return plan;
   }

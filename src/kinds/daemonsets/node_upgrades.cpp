@@ -76,6 +76,7 @@ void NodeUpgrades::leave(const model::HolderId& id, UpgradeRecord& record, bool 
 void NodeUpgrades::request(std::vector<gate::HoldRequest>& requests) {
   requests.insert(requests.end(), other_requests_.begin(), other_requests_.end());
   for (const auto& upgrade : upgrades_) {
+    if (auto claim = upgrade.claim()) gate_.claim(std::move(*claim));
     if (auto request = upgrade.request()) requests.push_back(std::move(*request));
   }
 }

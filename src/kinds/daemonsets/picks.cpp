@@ -16,19 +16,32 @@ Picks::Picks(const gate::ReconcileInput& input, const Rollout& rollout)
       halt_(rollout.halt()),
       rules_(input.cluster, input.ledger, input.now) {
   if (halt_) return;
-  auto room = most_picks_at_once;
-  std::vector<const model::Node*> candidates;
-  for (const bool broken : {true, false}) {
-    for (const auto& [name, report] : rollout.reports) {
-      if (!report.is_candidate() || report.broken != broken || rollout.under_way().contains(name)) continue;
-      const auto* node = input.cluster.nodes.get(name);
-      const auto its_room = room_for(name);
-      if (its_room <= 0 || input.refusal(*node)) continue;
-      candidates.push_back(node);
-      room = std::min(room, its_room);
-    }
+  gate::Picker picker(input, rollout.removal(input.cluster), choice);
+  gate::Limits limits{.room = INT32_MAX, .at_once = most_picks_at_once};
+  planner::ByName<std::size_t> candidates;
+  planner::ByName<std::size_t> without_room;
+  for (const auto& [name, report] : rollout.reports) {
+    if (!report.is_candidate() || rollout.under_way().contains(name)) continue;
+    const auto room = room_for(name);
+    if ((room <= 0 && !picker.may_yield()) || input.refusal(*input.cluster.nodes.get(name))) continue;
+    // An earlier pick stands, so that nodes which go together stay so.
+    const std::size_t rank = rollout.picked.contains(name) ? 0 : report.broken ? 1 : 2;
+    (room > 0 ? candidates : without_room).emplace(name, rank);
+    if (room > 0) limits.room = std::min(limits.room, room);
   }
-  gate::Picker(input, rollout.removal(input.cluster), choice).pick(candidates, room);
+  if (candidates.empty()) {
+    candidates = std::move(without_room);
+    limits.room = candidates.empty() ? 0 : room_for(candidates.begin()->first);
+  }
+  limits.under_way.assign(rollout.under_way().begin(), rollout.under_way().end());
+  limits.most = limits.most_ever = limits.room + std::ssize(limits.under_way);
+  limits.lags = [&](const std::string& node) {
+    const auto report = rollout.reports.find(node);
+    return report != rollout.reports.end() && report->second.state == UpgradeState::Required &&
+           !candidates.contains(node) && !rollout.under_way().contains(node) &&
+           !(report->second.note && report->second.note->is_exclusion());
+  };
+  picker.pick(candidates, std::move(limits));
 }
 
 std::int64_t Picks::room_for(const std::string& node) const {

@@ -76,6 +76,14 @@ model::HoldMode Upgrade::mode() const {
   return spec_.pod_deletion ? model::HoldMode::Evict : model::HoldMode::Cordon;
 }
 
+std::optional<gate::Claim> Upgrade::claim() const {
+  if (record_.at_work() || spec_.paused || !rollout_.conflict.empty() || !is_wanted() || reason_not_to_start() ||
+      gate_.pause_for(id_))
+    return std::nullopt;
+  const auto removal = rollout_.removal(pass_.cluster);
+  return gate::Claim{id_, removal.has_value(), removal.value_or(gate::Removal{}).options, starts_};
+}
+
 std::optional<gate::HoldRequest> Upgrade::request() const {
   if (!starts_ && !(record_.at_work() && (record_.disturbed || gate_.holds(id_)))) return std::nullopt;
   gate::HoldRequest request{.id = id_,

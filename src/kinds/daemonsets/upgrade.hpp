@@ -13,6 +13,7 @@ class Upgrade {
   Upgrade(const Upgrade&) = delete;  // Its stack refers to its record.
 
   [[nodiscard]] const Rollout& rollout() const { return rollout_; }
+  [[nodiscard]] std::optional<gate::Claim> claim() const;
   [[nodiscard]] std::optional<gate::HoldRequest> request() const;
   // After the gate has decided. Empty if the rollout has no business on the node.
   [[nodiscard]] std::optional<NodeReport> advance();

@@ -39,6 +39,8 @@ class Controller final : public engine::Controller {
       keys_.add(each->name);
   }
 
+  void weigh_node(const std::string& /*name*/, const gate::Burden& /*burden*/) override { requeue(); }
+
   std::unique_ptr<engine::NodeWork> work_on(const engine::NodeContext& context) override {
     return std::make_unique<NodeTasks>(context, objects_);
   }
@@ -89,7 +91,9 @@ class Controller final : public engine::Controller {
       return;
     manager_.gate.recheck_held_nodes();  // It may have named a DaemonSet for them to wait for.
     for (const auto& [name, group] : objects_.task_groups) {
-      if (group->owner.name == change.object().name) queue_nodes_of(objects_.tasks_of(group->uid).all);
+      if (group->owner.name != change.object().name) continue;
+      queue_nodes_of(objects_.tasks_of(group->uid).all);
+      if (group->is_under_way()) queue_members_of(*group);
     }
   }
 
@@ -101,6 +105,7 @@ class Controller final : public engine::Controller {
       if (group == nullptr) continue;
       keys_.add(group->owner.name);
       const auto& tasks = objects_.tasks_of(group->uid);
+      if (group->is_under_way() && (!same || before->is_under_way() != after->is_under_way())) queue_members_of(*group);
       if (!same || before->run != after->run) queue_nodes_of(same ? tasks.active : tasks.all);
     }
   }
@@ -121,6 +126,11 @@ class Controller final : public engine::Controller {
         if (!other->status.start_time) manager_.nodes.add(other->node);
       }
     }
+  }
+
+  // They come into the gate's line, or leave it.
+  void queue_members_of(const RuntimeTaskGroup& group) {
+    for (const auto& member : group.members) manager_.nodes.refresh(member.first);
   }
 
   void queue_nodes_of(const planner::ByName<const RuntimeTask*>& tasks) {

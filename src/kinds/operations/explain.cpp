@@ -130,6 +130,8 @@ class OperationExplainer {
               fmt::format("another node has failed in group {}", group.entry)};
     if (const auto unfit = unfit_for_commands(cluster_, node)) return engine::finding_at_gate(*unfit, node);
     if (auto refused = refusal()) return *refused;
+    if (const auto wait = input_.refusal(node); wait && model::makes_way(wait->reason))
+      return engine::finding_at_gate(*wait, node);
     const JsonView conditions = JsonView(operation_.status)["conditions"];
     for (const std::string_view type : {"NodesPassedOver", "WaitingForGate"}) {
       const JsonView wait = model::find_condition(conditions, type);

@@ -63,8 +63,8 @@ class GroupPlanner {
   }
 
   void pick() {
-    auto room = std::min(group_.spec.most_active - matching_.active(), most_tasks_at_once);
-    std::vector<const model::Node*> candidates;
+    auto room = group_.spec.most_active - matching_.active();
+    planner::ByName<std::size_t> candidates;
     for (const auto& match : matching_.of(TaskState::ToCreate)) {
       const auto& node = *cluster_.nodes.get(match.node);
       const bool is_formality = needs_nothing(objects_, operation_, group_.spec, node);
@@ -75,18 +75,22 @@ class GroupPlanner {
       if (wait && !is_formality) {
         refused_.emplace(node.name, std::move(*wait));
       } else if (takes_holds_ && !is_formality) {
-        candidates.push_back(&node);
-      } else if (room > 0) {
+        candidates.emplace_hint(candidates.end(), node.name, 0);
+      } else if (room > 0 && std::ssize(plan_.actions) < most_tasks_at_once) {
         plan_.actions.emplace_back(render_task(group_, node.name));
         --room;
       }
     }
-    if (room <= 0 || candidates.empty()) return;
     const bool drains = group_.spec.disruption == Disruption::Drain;
     gate::Picker picker(input_, drains ? std::optional(gate::Removal{}) : std::nullopt, plan_.choice);
-    for (const auto& match : matching_.of(TaskState::Pending))
-      picker.reserve(match.node, input_.ledger.standing(match.node));
-    picker.pick(candidates, room);
+    if ((room <= 0 && !picker.may_yield()) || candidates.empty()) return;
+    gate::Limits limits{.room = room, .most = group_.spec.most_active, .at_once = most_tasks_at_once};
+    limits.lags = [&](const std::string& node) { return refused_.contains(node); };
+    for (const auto& match : matching_.of(TaskState::Pending)) {
+      if (!input_.refusals.contains(match.node)) picker.promise(match.node, input_.ledger.standing(match.node));
+      limits.under_way.push_back(match.node);
+    }
+    picker.pick(candidates, std::move(limits));
     for (const auto& node : plan_.choice.picked) plan_.actions.emplace_back(render_task(group_, node));
     refused_.insert(plan_.choice.refused.begin(), plan_.choice.refused.end());
   }
@@ -133,8 +137,19 @@ class GroupPlanner {
     if (!lines.empty()) report.message += "; " + some_lines(std::move(lines));
     if (operation_.paused || (paused > 0 && paused == matching_.active()))
       report.run.phase = RunPhase::Paused;
+    queue_those_that_need_only_time();
     note_queues();
     note_refusals();
+  }
+
+  // They are not passed over, which would tell `kubectl refit run` to give up on them.
+  void queue_those_that_need_only_time() {
+    planner::ByName<gate::Wait> waits;
+    for (const auto& [node, wait] : refused_) {
+      if (model::makes_way(wait.reason) || wait.reason == gate::Reason::BudgetUsed) waits.emplace(node, wait);
+    }
+    std::erase_if(refused_, [&](const auto& item) { return waits.contains(item.first); });
+    gate::add_queues(input_.ledger, waits, plan_.choice.queues);
   }
 
   void note_queues() {

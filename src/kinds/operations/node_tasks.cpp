@@ -47,7 +47,24 @@ bool NodeTasks::ran_to_its_end(const std::string& operation_uid) const {
   return newest != nullptr && newest->command->last && newest->command->succeeded();
 }
 
+void NodeTasks::claim_node() {
+  const auto& node = pass_.stored;
+  for (const auto& [name, group] : objects_.task_groups) {
+    const auto* operation = objects_.owner_of(*group);
+    if (!group->is_under_way() || operation == nullptr || operation->paused || !takes_holds(*operation, group->spec) ||
+        model::value_of(group->members, node.name) != node.uid)
+      continue;
+    const auto task = std::ranges::find(live_, group.get(), [](const Lineage& each) { return &each.group; });
+    if ((task != live_.end() && task->task.status.start_time) || needs_nothing(objects_, *operation, group->spec, node) ||
+        unfit_for_commands(pass_.cluster, node) || gate_.pause_for(operation->holder_id()))
+      continue;
+    gate_.claim({.work = operation->holder_id(), .moves_pods = group->spec.disruption == Disruption::Drain,
+                 .is_next = task != live_.end()});
+  }
+}
+
 void NodeTasks::request(std::vector<gate::HoldRequest>& requests) {
+  claim_node();
   const auto is_new = [&](const model::HolderId& id) {
     return !std::ranges::count(requests, id, &gate::HoldRequest::id);
   };

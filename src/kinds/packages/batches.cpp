@@ -34,7 +34,7 @@ std::int64_t progress_percent(const BatchState& state, std::int64_t nodes) {
 bool leaves_batch(const NodeReport& report) {
   if (report.done()) return true;
   if (report.holder() || report.ignored) return false;
-  if (report.wait && report.wait->reason == gate::Reason::DrainGivenUp) return true;
+  if (report.wait && (report.wait->reason == gate::Reason::DrainGivenUp || model::makes_way(report.wait->reason))) return true;
   const bool refused = !report.can_start() || (report.wait && model::is_undrainable(report.wait->reason));
   return refused && !report.started && !report.failed() && !report.unsettled.empty();
 }
@@ -102,43 +102,57 @@ class BatchPicker {
 
   void add_member(const std::string& node) { decision_.batches.members[node] = {time_}; }
 
-  // Returns how many.
-  std::int64_t pick(std::size_t compartment, std::int64_t room, bool only_held, bool new_nodes = false) {
-    if (room <= 0) return 0;
-    if (promised_.empty()) count_reservations();
-    const auto own_wait = [&](const gate::Lane& lane) {
+  // Returns how many. The caller gives the limits that follow from the batch.
+  std::int64_t pick(gate::Limits limits) {
+    if (limits.room <= 0 && !picker_.may_yield()) return 0;
+    const auto compartment = limits.compartment;
+    const auto& reports = rollout_.reports;
+    if (promised_.empty()) count_promises();
+    limits.own_wait = [&](const gate::Lane& lane, std::int64_t more) {
       return held_by_skyhook(lane.standing)
                  ? std::nullopt
-                 : rollout_.budget_wait(ledger_, compartment, lane.standing, promised_[compartment]);
+                 : rollout_.budget_wait(ledger_, compartment, lane.standing, promised_[compartment] + more);
     };
-    const auto on_pick = [&](const std::string& node, const gate::Lane& lane) {
+    limits.takes_own_share = [this](const gate::Lane& lane) { return takes_share(lane); };
+    limits.on_pick = [&](const std::string& node, const gate::Lane& lane) {
       add_member(node);
       promise(lane);
     };
-    return picker_.pick(rollout_.reports.lanes(),
-                        {room, compartment, only_held, new_nodes, own_wait, on_pick});
+    limits.lane_of = [&](const std::string& node) {
+      const auto* report = reports.report(node);
+      return report != nullptr && report->can_start() ? std::optional(report->lane()) : std::nullopt;
+    };
+    limits.lags = [&](const std::string& node) {
+      const auto* report = reports.report(node);
+      return report != nullptr && report->needs_hold && report->eligibility == Eligibility::NotNow && !report->holder();
+    };
+    for (const auto& node : ledger_.waiting()) {
+      if (reports.holders().contains(node) && reports.report(node)->compartment == compartment)
+        limits.under_way.push_back(node);
+    }
+    return picker_.pick(reports.lanes(), limits);
   }
 
  private:
-  void promise(const gate::Lane& lane) {
-    if (lane.needs_hold && !held_by_skyhook(lane.standing) && rollout_.compartments.bounds(lane.standing))
-      promised_[lane.compartment] += 1;
+  [[nodiscard]] bool takes_share(const gate::Lane& lane) const {
+    return lane.needs_hold && !held_by_skyhook(lane.standing) && rollout_.compartments.bounds(lane.standing);
   }
+  void promise(const gate::Lane& lane) { promised_[lane.compartment] += takes_share(lane) ? 1 : 0; }
 
   // The nodes that are picked and not yet held, for this rollout and for the others.
-  void count_reservations() {
+  void count_promises() {
     promised_.resize(rollout_.compartments.size());
     for (const auto& [name, other] : all_) {
       const auto& members =
           &other == &rollout_ ? decision_.batches.members : other.skyhook->status.batches.members;
-      for (const auto& member : members) count_reservation(other, member.first);
+      for (const auto& member : members) count_promise(other, member.first);
       for (const auto& node : other.picking) {
-        if (!members.contains(node)) count_reservation(other, node);
+        if (!members.contains(node)) count_promise(other, node);
       }
     }
   }
 
-  void count_reservation(const Rollout& owner, const std::string& node) {
+  void count_promise(const Rollout& owner, const std::string& node) {
     const auto* report = owner.reports.report(node);
     if (report == nullptr || !report->can_start()) return;
     if (&owner == &rollout_) picker_.skip(node, report->lane());
@@ -147,7 +161,7 @@ class BatchPicker {
     if (!report->needs_hold || report->holder() || report->failed() ||
         (!report->trouble_reason.empty() && !is_refused))
       return;
-    picker_.reserve(node, report->standing);
+    picker_.promise(node, report->standing);
     if (&owner == &rollout_) promise(report->lane());
   }
 
@@ -193,7 +207,7 @@ class CompartmentBatches {
     if (members_.awaiting_retirement || done_ == nodes_) return;
     // They serve nothing yet, so only a stop holds them back.
     if (!(state != nullptr && state->should_stop) && has_new_nodes())
-      picker.pick(index_, nodes_, false, true);
+      picker.pick({.room = nodes_, .compartment = index_, .uncounted = true});
     if (halted(state)) return;
     const auto free = limit_ - members_.active - members_.failed + members_.failed_new;
     if (state == nullptr) {
@@ -202,7 +216,7 @@ class CompartmentBatches {
       // rewrites the status, while others work they wait for its next write.
       const bool waits =
           members_.retrying > 0 || rollout_.config_pending() || (members_.active > 0 && !status_is_due);
-      picker.pick(index_, free, waits);
+      picker.pick({.room = free, .most = limit_, .compartment = index_, .only_held = waits, .uncounted = false});
       return;
     }
     if (members_.active > 0 && state->last_batch_failed) return;
@@ -210,10 +224,10 @@ class CompartmentBatches {
     if (members_.active == 0) next.completed_nodes = done_;
     const auto taken =
         members_.active + (done_ - next.completed_nodes) + (members_.failed - next.failed_nodes);
-    if (picker.pick(index_, std::min(free, next_batch_size(*strategy_, next, nodes_, limit_) - taken),
-                    false) > 0) {
-      *state = next;
-    }
+    const auto size = next_batch_size(*strategy_, next, nodes_, limit_);
+    const gate::Limits limits{.room = std::min(free, size - taken), .most = size, .most_ever = limit_,
+                              .compartment = index_, .uncounted = false};
+    if (picker.pick(limits) > 0) *state = next;
   }
 
  private:
@@ -294,13 +308,7 @@ BatchDecision decide_batches(const gate::ReconcileInput& input, const Rollouts& 
     }
     if (may_pick) batches.pick(picker, state, input.now >= input.status_due);
   }
-  constexpr std::size_t most_queues = 20;
-  auto& queues = decision.queues;
-  for (const auto& [node, wait] : decision.refused) {
-    if (queues.size() < most_queues || queues.back().wait.reason != wait.reason)
-      queues.push_back({wait, input.ledger.standing(node), {node}});
-    ++queues.back().nodes;
-  }
+  gate::add_queues(input.ledger, decision.refused, decision.queues);
   return decision;
 }
 

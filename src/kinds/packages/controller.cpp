@@ -59,6 +59,12 @@ class Controller final : public engine::Controller {
     }
   }
 
+  void weigh_node(const std::string& node, const gate::Burden& burden) override {
+    for (auto& [name, rollout] : rollouts_) {
+      if (rollout.reports.weigh(node, burden)) keys_.add(name);
+    }
+  }
+
   void forget_node(const std::string& node) override {
     resting_.wake_all(node);
     for (auto& [name, rollout] : rollouts_) {

@@ -100,7 +100,7 @@ std::optional<Intent> intent(const SkyhookPass& work) {
   }
   if (!work.progress.needs_hold() || !work.can_start()) return std::nullopt;
   if (!work.admitted()) {
-    if (work.gate.given_up() || (work.gate.open() && !work.rollout.declined.contains(work.pass.stored.name)))
+    if (work.gate.open() && !work.rollout.declined.contains(work.pass.stored.name))
       return Intent::Considering;
     return std::nullopt;
   }
@@ -115,6 +115,8 @@ std::optional<Intent> intent(const SkyhookPass& work) {
 
 std::optional<gate::HoldRequest> request_hold(SkyhookPass& work) {
   const auto unready = check_before_cordon(work);
+  if (!work.holder() && work.progress.needs_hold() && work.can_start())
+    work.gate.claim({.work = work.skyhook.holder_id(), .options = work.skyhook.spec.drain, .is_next = work.admitted()});
   const auto standing = intent(work);
   if (!standing) return std::nullopt;
   // A silent node never reports its step's end. That is not waited for if the admin has given the node up,

@@ -67,6 +67,7 @@ NodeReport report(const SkyhookPass& work, Status status) {
                     .trouble = record.message,
                     .wait = work.answer.wait,
                     .obstacles = work.answer.obstacles};
+  if (report.needs_hold) report.burden = work.gate.ledger().line.burden(work.pass.stored.name);
   if (!report.wait && !is_complete && !work.halted() && work.behind.empty())
     report.wait = refusal ? refusal : work.unfit();
   if (!work.stored_state) report.trouble = work.stored_state.error().message;

@@ -181,7 +181,7 @@ void NodeSkyhooks::advance() {
   if (!gate_.unreadable()) mirror_hold(gate_.hold(), pass_.node);
 }
 
-// A change to one queues them all, since its picks are reservations that the others must count.
+// A change to one queues them all, since its picks are promises that the others must count.
 bool NodeSkyhooks::report(const model::Node& node, const engine::NodePlan& plan) {
   // What a pass would write or do must be worked out again until it has been.
   const bool is_quiet = !plan.patch && !plan.intended.differs_from(node);

@@ -111,6 +111,7 @@ struct NodeMemory {
   bool only_watches = false;  // No plan is carried out, so no dry run would ever be answered.
   // Until then a pod may still turn up that an unanswered request, or an earlier leader, asked for.
   Instant creations_settle;
+  Instant asked_to_yield_until;  // A pick has found a better use for the node's share.
 };
 
 // One look at one node: what it starts from, and the plan that it builds up.

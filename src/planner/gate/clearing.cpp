@@ -28,6 +28,11 @@ struct Clearing {
     return request.options.timeout && pass.reached(*holder.evicting_since + *request.options.timeout);
   }
 
+  [[nodiscard]] bool yields() const {
+    return pass.now < pass.memory.asked_to_yield_until && gate.ledger.waiting().contains(pass.stored.name) &&
+           hold.holders.size() == 1 && request.intent == Intent::Working;
+  }
+
   // Nor is the node given back meanwhile: the other tool found it cordoned, and would leave it so.
   std::optional<Wait> await_other_tools() {
     return request.by_hand ? std::nullopt : work_of_neighbour(pass.stored, &hold);
@@ -41,9 +46,20 @@ struct Clearing {
     return hold.disturbed || hold.evicting ? std::nullopt : judge_again(gate, request);
   }
 
+  std::optional<Wait> await_whole_domain() { return await_domain_cordons(gate, holder); }
+
+  std::optional<Wait> await_peers() {
+    if (auto wait = await_domain_pods(gate, holder, false)) return wait;
+    return only_cordons() ? std::nullopt : await_job_cordons(gate, holder, drain->to_move());
+  }
+
+  std::optional<Wait> await_clear_domain() { return await_domain_pods(gate, holder, true); }
+
   std::optional<Wait> await_protected_pods() {
-    drain.emplace(pass, request.options, request.evicted, gate.policies, hold.since);
+    drain.emplace(pass, request.options, request.evicted, gate.policies, hold);
     if (holder.mode == model::HoldMode::Drain) look_at_what_stays();
+    if (drain->is_past_deadline() && hold.waits_for(Reason::ProtectedPods) && !drain->waits_for_protected_pods())
+      pass.warn(holder.id, "DeadlinePassed", "its protected pods are no longer waited for");
     if (!drain->waits_for_protected_pods() || (only_cordons() && (!request.foreseen || holder.disturbed)))
       return std::nullopt;
     gate.answers[holder.id].obstacles = drain->obstacles();
@@ -58,7 +74,7 @@ struct Clearing {
                        : guarded_stayers(pass.cluster, gate.ledger, pass.stored, hold);
     const auto unfinished = staying_to_completion(pass.cluster, pass.stored, hold.since);
     for (const auto* pod : unfinished) {
-      if (auto loss = loss_of(pass.cluster, *pod, unfinished, request.options, gate.policies); !loss.empty())
+      if (auto loss = drain->loss_of(*pod, unfinished); !loss.empty())
         stayers.push_back({pod->key(), Reason::UnmanagedPod, std::move(loss)});
     }
     if (!stayers.empty()) pass.waits_for_fleet = true;
@@ -128,8 +144,8 @@ struct Clearing {
   }
 };
 
-// What the gate does while a stage has a reason to wait. Only the last two count toward giving up.
-enum class Meanwhile : std::uint8_t { Wait, Withdraw, WaitUntilTimeout, Evict };
+// What the gate does while a stage has a reason to wait. Only the last three count toward a policy's timeout.
+enum class Meanwhile : std::uint8_t { Wait, Withdraw, WaitAWhile, WaitOrYield, WaitUntilTimeout, Evict };
 
 struct DrainStage {
   std::optional<Wait> (Clearing::*wait)();
@@ -139,11 +155,14 @@ struct DrainStage {
 constexpr std::array drain_stages{
     DrainStage{&Clearing::await_other_tools, Meanwhile::Wait},
     DrainStage{&Clearing::confirm_new_grant, Meanwhile::Withdraw},
-    DrainStage{&Clearing::await_protected_pods, Meanwhile::WaitUntilTimeout},
+    DrainStage{&Clearing::await_whole_domain, Meanwhile::WaitAWhile},
+    DrainStage{&Clearing::await_protected_pods, Meanwhile::WaitOrYield},
+    DrainStage{&Clearing::await_peers, Meanwhile::WaitUntilTimeout},
     DrainStage{&Clearing::await_window, Meanwhile::WaitUntilTimeout},
     DrainStage{&Clearing::confirm_old_grant, Meanwhile::Withdraw},
     DrainStage{&Clearing::prepare_moves, Meanwhile::Wait},
     DrainStage{&Clearing::await_evictions, Meanwhile::Evict},
+    DrainStage{&Clearing::await_clear_domain, Meanwhile::Wait},
     DrainStage{&Clearing::await_control_plane, Meanwhile::Wait},
     DrainStage{&Clearing::await_volumes, Meanwhile::Wait},
     DrainStage{&Clearing::await_other_steps, Meanwhile::Wait},
@@ -163,7 +182,11 @@ void clear_node(GatePass& gate, Holder& holder, std::optional<Instant> preparing
     if (!wait) continue;
     if (meanwhile != Meanwhile::Evict) holder.evicting_since.reset();
     if (meanwhile == Meanwhile::Withdraw) return withdraw(gate, request.id, *wait);
-    const bool gives_up = meanwhile != Meanwhile::Wait && should_give_up(gate, holder, *wait);
+    if (meanwhile == Meanwhile::WaitOrYield && clearing.yields()) return give_share_away(gate, request);
+    const bool gives_up = meanwhile == Meanwhile::WaitAWhile
+                              ? gate.pass.reached(holder.since + peer_patience) &&
+                                    can_be_given_up(gate.pass.cluster, *gate.hold)
+                              : meanwhile != Meanwhile::Wait && should_give_up(gate, holder, *wait);
     if (gives_up && gate.pass.freshly_read()) return give_up(gate, request.id, *wait);
     gate.note_wait(request.id, wait);
     if (meanwhile == Meanwhile::Evict && !gives_up && !clearing.is_overdue()) clearing.drain->evict();

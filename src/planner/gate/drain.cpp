@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "planner/gate/losses.hpp"
 #include "planner/placement/fit.hpp"
+#include "planner/gate/protection.hpp"
 
 namespace refit::gate {
 namespace {
@@ -32,14 +33,6 @@ std::vector<const model::DisruptionBudget*> budgets_over(const planner::Cluster&
   auto budgets = cluster.disruption_budgets.in_namespace(pod.ns);
   std::erase_if(budgets, [&](const auto* budget) { return !budget->covers(pod); });
   return budgets;
-}
-
-bool is_protected(const Pod& pod, const model::DrainOptions& options, const Policies& policies) {
-  const auto protects = [&](const model::Selector& each) {
-    return !each.empty() && each.matches(pod.labels);
-  };
-  return protects(options.protected_pods) ||
-         std::ranges::any_of(policies, protects, &model::MaintenancePolicy::wait_for_pods);
 }
 
 bool stays_through_cordon(const planner::Cluster& cluster, const Pod& pod, Instant cordoned) {
@@ -72,19 +65,32 @@ Pods named_among(Pods pods, const PodFilter& filter) {
 }
 
 Drain::Drain(planner::NodePass& pass, const model::DrainOptions& options, const PodFilter& filter,
-             const Policies& policies, Instant cordoned)
+             const Policies& policies, const model::Hold& hold)
     : pass_(pass),
       options_(options),
       policies_(policies),
-      cordoned_(cordoned),
-      to_move_(named_among(pods_to_move(pass.cluster, pass.stored, options, cordoned), filter)) {
-  for (const auto* pod : pass.pods()) {
-    if (!pod->finished() && !pass.cluster.is_step(*pod) && is_protected(*pod, options, policies))
-      obstacles_.push_back({pod->key(), Reason::ProtectedPods, "it must not be interrupted"});
+      cordoned_(hold.since),
+      to_move_(named_among(pods_to_move(pass.cluster, pass.stored, options, cordoned_), filter)) {
+  const auto deadline = deadline_of(policies, hold);
+  past_deadline_ = deadline && pass.reached(*deadline);
+  auto awaited = named_among(pass.pods(), [&](const Pod& pod) {
+    return !pod.finished() && !pass.cluster.is_step(pod) && is_protected(pod, options, policies, past_deadline_);
+  });
+  std::ranges::stable_partition(awaited, &Pod::crash_looping);
+  const auto until = deadline && !past_deadline_ ? " before " + format_time(*deadline) : "";
+  for (const auto* pod : awaited) {
+    obstacles_.push_back({pod->key(), Reason::ProtectedPods,
+                          fmt::format("it must not be interrupted{}{}", until,
+                                      pod->crash_looping ? ", but it is crash-looping and may never end" : "")});
   }
   if (!obstacles_.empty()) return;
   for (const auto* pod : to_move_) obstacles_.push_back(obstacle(*pod));
   sort_obstacles();
+}
+
+std::string Drain::loss_of(const Pod& pod, const Pods& leaving) const {
+  if (past_deadline_ && !pod.controller->uid.empty() && is_protected(pod, options_, policies_)) return {};
+  return gate::loss_of(pass_.cluster, pod, leaving, options_, policies_);
 }
 
 void Drain::await_too(std::vector<Obstacle> more) {
@@ -106,7 +112,7 @@ int Drain::returns_of(const Pod& pod) const {
 
 Obstacle Drain::obstacle(const Pod& pod) const {
   if (pod.terminating) return {pod.key(), Reason::PodsTerminating, "it is stopping"};
-  if (auto loss = loss_of(pass_.cluster, pod, to_move_, options_, policies_); !loss.empty())
+  if (auto loss = loss_of(pod, to_move_); !loss.empty())
     return {pod.key(), Reason::UnmanagedPod, std::move(loss)};
   if (!options_.delete_empty_dir_data && pod.has_empty_dir) {
     return {pod.key(), Reason::EmptyDirData, "it has an emptyDir volume"};

@@ -34,8 +34,6 @@ struct Obstacle {
 [[nodiscard]] bool is_operator_pod(const planner::Cluster& cluster, const model::Pod& pod);
 [[nodiscard]] std::vector<const model::DisruptionBudget*> budgets_over(const planner::Cluster& cluster,
                                                                        const model::Pod& pod);
-[[nodiscard]] bool is_protected(const model::Pod& pod, const model::DrainOptions& options,
-                                const Policies& policies);
 // Whether it, or else its replacement, would be on the node whatever a drain begun at `cordoned` did.
 [[nodiscard]] bool stays_through_cordon(const planner::Cluster& cluster, const model::Pod& pod,
                                         Instant cordoned);
@@ -48,10 +46,14 @@ struct Obstacle {
 class Drain {
  public:
   Drain(planner::NodePass& pass, const model::DrainOptions& options, const PodFilter& filter,
-        const Policies& policies, Instant cordoned);
+        const Policies& policies, const model::Hold& hold);
 
   // Pods that it does not evict, and must wait for all the same.
   void await_too(std::vector<Obstacle> more);
+
+  // Why the pod would not come back, if so. A deadline gives up the job of one that was protected.
+  [[nodiscard]] std::string loss_of(const model::Pod& pod, const Pods& leaving) const;
+  [[nodiscard]] bool is_past_deadline() const { return past_deadline_; }
 
   [[nodiscard]] bool clear() const { return obstacles_.empty(); }
   // While it does, nothing is evicted.
@@ -77,6 +79,7 @@ class Drain {
   const model::DrainOptions& options_;
   const Policies& policies_;
   Instant cordoned_;
+  bool past_deadline_ = false;
   Pods to_move_;
   std::vector<Obstacle> obstacles_;
 };

@@ -16,7 +16,7 @@ std::vector<std::string> first_names(const planner::Names& names, std::size_t mo
 }  // namespace
 
 FleetRules::FleetRules(const planner::Cluster& cluster, const Ledger& ledger, Instant now)
-    : cluster_(cluster), ledger_(ledger), now_(now), reserved_(ledger.usages().size()) {}
+    : cluster_(cluster), ledger_(ledger), now_(now), promised_(ledger.usages().size()) {}
 
 std::optional<Wait> FleetRules::ask(const Standing& standing) const {
   if (auto wait = ask_stop(standing)) return wait;
@@ -54,10 +54,22 @@ std::optional<Wait> FleetRules::ask_room(const Standing& standing) const {
   return ask_control_plane(standing);
 }
 
+std::optional<Wait> FleetRules::ask_domains(const Standing& standing) const {
+  for (const auto& match : standing.counted_by()) {
+    if (auto wait = ask_domain(match)) return wait;
+  }
+  return std::nullopt;
+}
+
+const model::Opening& FleetRules::opening(std::size_t policy) const {
+  auto& known = promised_[policy].opening;
+  if (!known) known = ledger_.usages()[policy].policy->schedule.at(now_);
+  return *known;
+}
+
 std::optional<Wait> FleetRules::ask_schedule(std::size_t index) const {
   const auto& policy = *ledger_.usages()[index].policy;
-  auto& opening = reserved_[index].opening;
-  if (!opening) opening = policy.schedule.at(now_);
+  const auto* opening = &this->opening(index);
   if (opening->open) return std::nullopt;
 
   auto next =
@@ -79,7 +91,7 @@ std::optional<Wait> FleetRules::ask_budget(const PolicyMatch& match, const Stand
   const auto& policy = *usage.policy;
   if (!policy.max_unavailable) return std::nullopt;
   const auto most = policy.max_unavailable->ceiling(usage.selected);
-  const auto promised = reserved_[match.policy].nodes;
+  const auto promised = promised_[match.policy].nodes;
   if (standing.unavailable() || std::ssize(usage.unavailable) + promised < most) return std::nullopt;
 
   auto cause = fmt::format("MaintenancePolicy {} allows {} unavailable", policy.name, most);
@@ -98,9 +110,9 @@ std::optional<Wait> FleetRules::ask_domain(const PolicyMatch& match) const {
   const auto& usage = ledger_.usages()[match.policy];
   const auto& policy = *usage.policy;
   if (policy.topology_key.empty()) return std::nullopt;
-  auto domains = reserved_[match.policy].domains;
+  auto domains = promised_[match.policy].domains;
   for (const auto& [domain, nodes] : usage.held_domains) {
-    if (nodes > 1 || domain != reserved_[match.policy].domain_taken_back) domains.insert(domain);
+    if (nodes > 1 || domain != promised_[match.policy].domain_taken_back) domains.insert(domain);
   }
   // An urgent hold can have opened a domain too many. Other work does not follow it there.
   if (std::ssize(domains) + (domains.contains(match.domain) ? 0 : 1) <= policy.max_domains)
@@ -124,20 +136,20 @@ std::optional<Wait> FleetRules::ask_control_plane(const Standing& standing) cons
   return fault.empty() ? std::nullopt : std::optional(Wait{Reason::ControlPlane, std::move(fault)});
 }
 
-void FleetRules::reserve(const Standing& standing) {
+void FleetRules::promise(const Standing& standing) {
   if (standing.held) return;
   if (!standing.control_plane.empty()) claimed_control_plane_ = standing.control_plane;
   for (const auto& [policy, domain] : standing.counted_by()) {
-    reserved_[policy].nodes += standing.unavailable() ? 0 : 1;
-    reserved_[policy].domains.insert(domain);
+    promised_[policy].nodes += standing.unavailable() ? 0 : 1;
+    promised_[policy].domains.insert(domain);
   }
 }
 
 Standing FleetRules::take_back(Standing standing) {
   if (!std::exchange(standing.held, false)) return standing;
   for (const auto& [policy, domain] : standing.policies) {
-    reserved_[policy].nodes -= standing.out_of_service ? 0 : 1;
-    reserved_[policy].domain_taken_back = domain;
+    promised_[policy].nodes -= standing.out_of_service ? 0 : 1;
+    promised_[policy].domain_taken_back = domain;
   }
   return standing;
 }

@@ -10,6 +10,8 @@ namespace refit::gate {
 
 // Nodes that wait for one and the same thing.
 struct WaitingNodes {
+  static constexpr std::size_t most_named = 10;
+
   Wait wait;
   Standing standing;
   std::vector<std::string> first_nodes;
@@ -18,7 +20,7 @@ struct WaitingNodes {
   bool operator==(const WaitingNodes&) const = default;
 };
 
-// Answers whether the fleet can spare one more node, counting the reservations made so far as granted.
+// Answers whether the fleet can spare one more node, counting the promises made so far as granted.
 class FleetRules {
  public:
   FleetRules(const planner::Cluster& cluster, const Ledger& ledger, Instant now);
@@ -29,18 +31,21 @@ class FleetRules {
   [[nodiscard]] std::optional<Wait> ask_stop(const Standing& standing) const;
   [[nodiscard]] std::optional<Wait> ask_window(const Standing& standing) const;
   [[nodiscard]] std::optional<Wait> ask_room(const Standing& standing) const;
+  // Of the room, all but the budgets and the control plane.
+  [[nodiscard]] std::optional<Wait> ask_domains(const Standing& standing) const;
   // The rule that even an urgent request obeys. Another node may have fallen ill since a hold began, so it
   // is asked of those that join one too.
   [[nodiscard]] std::optional<Wait> ask_control_plane(const Standing& standing) const;
-  void reserve(const Standing& standing);
+  void promise(const Standing& standing);
   // Stops counting a node's own hold, and gives the standing with which to ask for it anew.
   [[nodiscard]] Standing take_back(Standing standing);
 
+  [[nodiscard]] const model::Opening& opening(std::size_t policy) const;
   // Whether such a node is in the domain that was last worked in, for every policy that has domains.
   [[nodiscard]] bool in_last_domain(const Standing& standing) const;
 
  private:
-  struct Reserved {
+  struct Promised {
     std::int64_t nodes = 0;
     planner::Names domains;
     std::optional<std::string> domain_taken_back;
@@ -54,7 +59,7 @@ class FleetRules {
   const planner::Cluster& cluster_;
   const Ledger& ledger_;
   Instant now_;
-  std::vector<Reserved> reserved_;  // By policy.
+  std::vector<Promised> promised_;  // By policy.
   std::string claimed_control_plane_;
 };
 

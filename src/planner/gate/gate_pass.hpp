@@ -18,6 +18,7 @@ struct GatePass {
   std::optional<model::Hold> hold;
   std::optional<Wait> unreadable;  // Set if the node has a record that this release cannot read.
   std::vector<HoldRequest> requests;
+  std::vector<Claim> claims;  // Of work that is no holder.
   std::map<HolderId, Answer> answers;
 
   [[nodiscard]] bool open() const { return hold && hold->cordons(); }
@@ -37,6 +38,9 @@ void grant(GatePass& gate, const HoldRequest& request);
 void release(GatePass& gate);
 void withdraw(GatePass& gate, const HolderId& id, const Wait& wait);
 void give_up(GatePass& gate, const HolderId& id, const Wait& wait);
+void give_share_away(GatePass& gate, const HoldRequest& request);
+void reserve(GatePass& gate);
+void reopen(GatePass& gate);
 void hand_cordon_to_admin(GatePass& gate, const Holder& holder);
 
 // grants.cpp: whether a request gets the node. Each gives the reason why not.
@@ -44,12 +48,29 @@ void hand_cordon_to_admin(GatePass& gate, const Holder& holder);
 [[nodiscard]] std::optional<Wait> judge(GatePass& gate, const HoldRequest& request);
 [[nodiscard]] std::optional<Wait> judge_again(const GatePass& gate, const HoldRequest& request);
 
+// awaiting.cpp: a node that awaits its turn. The first gives the reason why a reserved one goes on waiting.
+[[nodiscard]] std::optional<Wait> reserved_wait(const GatePass& gate);
+void tend_reservation(GatePass& gate);
+void steer_pods_away(GatePass& gate);
+// What MaintenancePlanned says. Empty if it is not true.
+[[nodiscard]] std::string planned_message(const GatePass& gate);
+
+// peers.cpp: the other nodes of its jobs and of its joint domain, which go down together with it.
+[[nodiscard]] std::optional<Wait> await_domain_cordons(GatePass& gate, const Holder& holder);
+[[nodiscard]] std::optional<Wait> await_job_cordons(GatePass& gate, const Holder& holder, const Pods& leaving);
+// Until none of the domain has a protected pod, or with `to_the_last` any pod that must leave.
+[[nodiscard]] std::optional<Wait> await_domain_pods(GatePass& gate, const Holder& holder, bool to_the_last);
+// How long after the cordon it waits for theirs.
+inline constexpr Duration peer_patience = 10min;
+
 // turns.cpp: who of the holders stays, and who goes first.
 [[nodiscard]] bool is_stuck(const GatePass& gate, const Holder& holder);
 void let_holders_go(GatePass& gate);
 void order_turns(GatePass& gate);
 
-// giving_up.cpp: whether the drain has waited too long. It adds the cause of that to `wait`.
+// giving_up.cpp
+[[nodiscard]] bool can_be_given_up(const planner::Cluster& cluster, const model::Hold& hold);
+// Whether the drain has waited too long. It adds the cause of that to `wait`.
 [[nodiscard]] bool should_give_up(GatePass& gate, const Holder& holder, Wait& wait);
 
 // clearing.cpp: gets the node ready for the holder that has the turn. `preparing_since` is from the record.

@@ -8,13 +8,6 @@ namespace {
 // How long drains must have been refused before they are taken to be blocking each other.
 constexpr Duration deadlock_patience = 5min;
 
-// Read from the record alone, so that all the nodes of a deadlock agree on which of them must yield.
-bool can_be_given_up(const planner::Cluster& cluster, const model::Hold& hold) {
-  return !hold.disturbed && std::ranges::none_of(hold.holders, [&](const Holder& each) {
-    return cluster.works_by_hand(each.id);
-  });
-}
-
 bool is_newest_of_deadlocked_drains(const GatePass& gate, Duration patience) {
   const auto& pass = gate.pass;
   if (!starved_by_pending_pod(pass.cluster, pass.stored)) return false;
@@ -36,6 +29,13 @@ bool is_newest_of_deadlocked_drains(const GatePass& gate, Duration patience) {
 
 }  // namespace
 
+// Read from the record alone, so that all the nodes of a deadlock agree on which of them must yield.
+bool can_be_given_up(const planner::Cluster& cluster, const model::Hold& hold) {
+  return !hold.disturbed && std::ranges::none_of(hold.holders, [&](const Holder& each) {
+    return cluster.works_by_hand(each.id);
+  });
+}
+
 bool should_give_up(GatePass& gate, const Holder& holder, Wait& wait) {
   // The drain that stays must have time to finish before its own timeout.
   const auto timeout = gate.request_of(holder.id)->options.timeout;
@@ -46,7 +46,8 @@ bool should_give_up(GatePass& gate, const Holder& holder, Wait& wait) {
   if (gives_up) wait.cause = "drains are blocking each other, and " + wait.cause;
   for (const auto* policy : gate.policies) {
     if (!policy->drain_timeout || !gate.pass.reached(gate.hold->since + *policy->drain_timeout)) continue;
-    gives_up = gives_up || policy->give_up;
+    if (policy->on_timeout == model::OnTimeout::Evict) continue;  // Its drain has only now begun.
+    gives_up = gives_up || policy->on_timeout == model::OnTimeout::GiveUp;
     if (wait.reason == Reason::DrainOverdue || wait.reason == Reason::DrainTimeout) continue;
     wait = {Reason::DrainOverdue,
             fmt::format("the {} that MaintenancePolicy {} allows have passed, and {}",

@@ -15,8 +15,21 @@ bool is_out_of_service(const planner::Cluster& cluster, const model::Node& node)
          std::ranges::count(node.ailments, model::network_unavailable) > 0;
 }
 
-void add_hold(const planner::Cluster& cluster, const model::Node& node, Standing& standing) {
-  const auto hold = hold_on(cluster, node, Instant{});
+using Record = Result<std::optional<model::Hold>>;
+
+bool only_waits(const model::Hold& hold) {
+  return hold.in<model::Holding>() != nullptr && !hold.disturbed && !hold.evicting && hold.holders.size() == 1 &&
+         !hold.holders.front().evicting_since &&
+         (hold.waits_for(Reason::ProtectedPods) || hold.waits_for(Reason::DrainOverdue));
+}
+
+// A label such as a GPU's clique can vanish while the node is worked on.
+std::string domain_of(const model::Node& node, const Record& hold, const std::string& key) {
+  const bool is_recorded = hold && *hold && (*hold)->takes_share() && (*hold)->domains.contains(key);
+  return std::string(model::value_of(is_recorded ? (*hold)->domains : node.labels, key));
+}
+
+void add_hold(const Record& hold, Standing& standing) {
   if (hold && (!*hold || !(*hold)->takes_share())) return;
   // A record that cannot be read is taken to cost all that it could.
   standing.held = true;
@@ -39,11 +52,14 @@ Result<std::optional<model::Hold>> hold_on(const planner::Cluster& cluster, cons
 bool is_cordoned_by_others(const planner::Cluster& cluster, const model::Node& node) {
   if (!node.unschedulable) return false;
   const auto hold = hold_on(cluster, node, Instant{}).value_or(std::nullopt);
-  return !hold || hold->foreign_cordon || !hold->cordons();
+  return !hold || hold->foreign_cordon || !(hold->cordons() || hold->reserves());
 }
 
 void Ledger::open(const planner::Store<model::MaintenancePolicy>& policies) {
+  auto kept = std::move(line);
   *this = {};
+  line = std::move(kept);
+  line.touch_all();
   for (const auto& [name, policy] : policies) usages_.push_back({policy});
 }
 
@@ -51,19 +67,29 @@ bool Ledger::update(const planner::Cluster& cluster, const model::Node& node, co
   Standing next{.out_of_service = is_out_of_service(cluster, node),
                 .uncounted = node.has_runtime_required_taint(cluster.settings),
                 .control_plane = runs_control_plane(node) ? node.name : ""};
-  add_hold(cluster, node, next);
-  if (granted != nullptr) add_hold(cluster, *granted, next);
+  const auto hold = hold_on(cluster, node, Instant{});
+  const auto coming = granted != nullptr ? hold_on(cluster, *granted, Instant{}) : Record();
+  add_hold(hold, next);
+  add_hold(coming, next);
   if (next.uncounted && !next.held) next.uncounted = pods_to_move(cluster, node).empty();
   for (std::size_t i = 0; i < usages_.size(); ++i) {
     const auto& policy = *usages_[i].policy;
     if (!policy.node_selector.matches(node.labels)) continue;
     next.limited = next.limited || policy.max_unavailable;
-    next.policies.push_back({i, std::string(model::value_of(node.labels, policy.topology_key))});
+    next.policies.push_back({i, domain_of(node, hold, policy.topology_key)});
   }
 
   const auto known = standings_.find(node.name);
-  if (known != standings_.end() && known->second == next) return false;
+  const bool waits = hold && *hold && only_waits(**hold);
+  const auto reserves = [](const Record& each) { return each && *each && (*each)->reserves(); };
+  const bool is_reserved = reserves(hold) || reserves(coming);
+  if (known != standings_.end() && known->second == next && waiting_.contains(node.name) == waits &&
+      reserved_.contains(node.name) == is_reserved)
+    return false;
   remove(node.name);
+  if (waits) waiting_.insert(node.name);
+  if (is_reserved) reserved_.insert(node.name);
+  line.touch(node.name);
   count(node.name, next, +1);
   standings_.emplace(node.name, std::move(next));
   return true;
@@ -71,6 +97,8 @@ bool Ledger::update(const planner::Cluster& cluster, const model::Node& node, co
 
 void Ledger::remove(const std::string& node) {
   if (const auto entry = standings_.extract(node)) count(node, entry.mapped(), -1);
+  waiting_.erase(node);
+  reserved_.erase(node);
 }
 
 void Ledger::count(const std::string& node, const Standing& standing, int sign) {
@@ -81,6 +109,10 @@ void Ledger::count(const std::string& node, const Standing& standing, int sign) 
     usage.matching += sign;
     if (standing.uncounted) continue;
     usage.selected += sign;
+    if (usage.policy->domains_together && !domain.empty()) {
+      set_membership(usage.domains[domain], node, sign > 0);
+      if (usage.domains[domain].empty()) usage.domains.erase(domain);
+    }
     if (standing.unavailable()) set_membership(usage.unavailable, node, sign > 0);
     if (!standing.held) continue;
     usage.held += sign;
@@ -94,6 +126,13 @@ const Standing& Ledger::standing(std::string_view node) const {
   static const Standing unknown;
   const auto found = standings_.find(node);
   return found == standings_.end() ? unknown : found->second;
+}
+
+const PolicyMatch* Ledger::joint_domain(const Standing& standing) const {
+  for (const auto& match : standing.counted_by()) {
+    if (usages_[match.policy].domains.contains(match.domain)) return &match;
+  }
+  return nullptr;
 }
 
 Policies Ledger::policies_of(std::string_view node) const {

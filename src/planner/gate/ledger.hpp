@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "planner/core/cluster.hpp"
+#include "planner/gate/line.hpp"
 
 namespace refit::gate {
 
@@ -61,12 +62,15 @@ struct PolicyUsage {
   planner::Names unavailable;
   std::int64_t held = 0;
   planner::ByName<std::int64_t> held_domains;
+  planner::ByName<planner::Names> domains;  // Their nodes, if each domain goes together.
   std::optional<std::string> last_domain;  // Where the latest hold began.
 };
 
 // The gate's running counts.
 class Ledger {
  public:
+  Line line;
+
   // Starts the counts afresh. Every node must then be updated again.
   void open(const planner::Store<model::MaintenancePolicy>& policies);
   // `granted` is the node as a grant that is still on its way would leave it. Returns whether anything
@@ -78,6 +82,14 @@ class Ledger {
   [[nodiscard]] const std::vector<PolicyUsage>& usages() const { return usages_; }
   [[nodiscard]] Policies policies_of(std::string_view node) const;
   [[nodiscard]] const planner::Names& held() const { return held_; }
+  // Of the held: those that have been left untouched so far, and only wait for protected pods.
+  [[nodiscard]] const planner::Names& waiting() const { return waiting_; }
+  [[nodiscard]] const planner::Names& reserved() const { return reserved_; }
+  // The domain with which the node goes together. Null if there is none.
+  [[nodiscard]] const PolicyMatch* joint_domain(const Standing& standing) const;
+  [[nodiscard]] const planner::Names& nodes_in(const PolicyMatch& joint_domain) const {
+    return usages_[joint_domain.policy].domains.at(joint_domain.domain);
+  }
   [[nodiscard]] const planner::Names& control_plane() const { return control_plane_; }
 
  private:
@@ -86,6 +98,8 @@ class Ledger {
   std::vector<PolicyUsage> usages_;
   planner::Lookup<Standing> standings_;
   planner::Names held_;
+  planner::Names waiting_;
+  planner::Names reserved_;
   planner::Names control_plane_;
 };
 

@@ -39,6 +39,15 @@ NodeGate::NodeGate(planner::NodePass& pass, const Ledger& ledger) : gate_{pass, 
   }
 }
 
+void NodeGate::claim(Claim claim) {
+  if (!holds(claim.work)) gate_.claims.push_back(std::move(claim));
+}
+
+std::vector<Claim> NodeGate::take_claims() {
+  std::ranges::move(granted_claims_, std::back_inserter(gate_.claims));
+  return std::move(gate_.claims);
+}
+
 void NodeGate::decide(std::vector<HoldRequest> requests) {
   auto& hold = gate_.hold;
   gate_.requests = std::move(requests);
@@ -57,8 +66,16 @@ void NodeGate::decide(std::vector<HoldRequest> requests) {
     if (wait) gate_.pass.waits_for_fleet = true;
     if (wait) keep_earliest(gate_.pass.wake_at, wait->until);
   }
-  if (!hold) return;
-  if (gate_.turn() == nullptr) return release(gate_);
+  const auto is_granted = [&](const Claim& claim) { return holds(claim.work); };
+  std::ranges::copy_if(gate_.claims, std::back_inserter(granted_claims_), is_granted);
+  std::erase_if(gate_.claims, is_granted);
+  if (gate_.turn() != nullptr)
+    return tend_hold(was_open, preparation ? std::optional(preparation->since) : std::nullopt);
+  if (hold) release(gate_);
+  if (!unreadable()) tend_reservation(gate_);
+}
+
+void NodeGate::tend_hold(bool was_open, std::optional<Instant> preparing_since) {
   order_turns(gate_);
   keep_cordon();
   auto& first = *gate_.turn();
@@ -66,8 +83,7 @@ void NodeGate::decide(std::vector<HoldRequest> requests) {
     if (id != first.id)
       gate_.answers[id].wait = Wait{Reason::AwaitingTurn, first.id.text() + " has the turn"};
   }
-  if (was_open)
-    return clear_node(gate_, first, preparation ? std::optional(preparation->since) : std::nullopt);
+  if (was_open) return clear_node(gate_, first, preparing_since);
   gate_.answers[first.id].wait = Wait{Reason::AwaitingTurn, "the cordon has yet to be stored"};
 }
 
@@ -75,6 +91,7 @@ void NodeGate::keep_cordon() {
   if (std::exchange(gate_.pass.node.unschedulable, true)) return;
   gate_.hold->foreign_cordon = false;
   gate_.hold->since = gate_.this_second();
+  gate_.hold->reserved_since.reset();
   gate_.pass.warn(gate_.turn()->id, "Uncordoned",
                   "someone uncordoned the node in the middle of the work, so it is cordoned again");
 }
@@ -97,7 +114,7 @@ bool NodeGate::is_drained() const {
 }
 
 bool NodeGate::is_clear_for(const model::DrainOptions& options) const {
-  return open() && Drain(gate_.pass, options, {}, gate_.policies, gate_.hold->since).clear();
+  return open() && Drain(gate_.pass, options, {}, gate_.policies, *gate_.hold).clear();
 }
 
 bool NodeGate::is_part_way(const HolderId& id) const {
@@ -148,10 +165,11 @@ void NodeGate::restart_drain() {
 
 void NodeGate::cordon_for_admin() {
   gate_.pass.node.unschedulable = true;
-  if (open()) gate_.hold->foreign_cordon = true;
+  if (open() || (gate_.hold && gate_.hold->reserves())) gate_.hold->foreign_cordon = true;
 }
 
 void NodeGate::write_record() {
+  steer_pods_away(gate_);
   if (unreadable()) return;
   auto& annotations = gate_.pass.node.annotations;
   if (!open()) planner::forget_ready_pods(gate_.pass);
@@ -166,17 +184,19 @@ void NodeGate::write_record() {
 void NodeGate::write_conditions() {
   // A hold's first conditions usually find a patch to ride on within this time.
   constexpr Duration delay = 2s;
-  static constexpr std::string_view own_reason = "HeldByRefit";
   auto& pass = gate_.pass;
   const auto* first = open() ? gate_.turn() : nullptr;
   const bool drains = first != nullptr && first->mode != model::HoldMode::Cordon;
   const auto state = drains ? answer(first->id) : Answer{};
   const auto set = [&](std::string_view type, bool is_true, std::string message) {
+    const std::string_view own_reason = type == model::planned_condition ? "PlannedByRefit" : "HeldByRefit";
     const auto stored = std::ranges::find(pass.stored.conditions, type, &model::Condition::type);
     if (stored != pass.stored.conditions.end() && stored->reason != own_reason) return;
     if (!is_true) return pass.node.remove_condition(type);
     pass.node.set_condition({std::string(type), true, std::string(own_reason), std::move(message)});
   };
+  const auto planned = planned_message(gate_);
+  set(model::planned_condition, !planned.empty(), planned);
   set(model::maintenance_condition, open(),
       first != nullptr ? "Held for " + first->id.text() : "Awaiting release");
   set(model::draining_condition, !state.obstacles.empty(), "Pods have yet to leave");

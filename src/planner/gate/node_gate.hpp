@@ -24,7 +24,7 @@ class NodeGate {
   // It holds the node, and has begun a step that needs the hold.
   [[nodiscard]] bool is_part_way(const HolderId& id) const;
   // Whether its last drain was given up.
-  [[nodiscard]] bool given_up() const { return gate_.hold && !gate_.hold->takes_share(); }
+  [[nodiscard]] bool given_up() const { return gate_.hold && gate_.hold->in<model::GivenUp>() != nullptr; }
   // Null if the node has no record, or an unreadable one.
   [[nodiscard]] const model::Hold* hold() const { return gate_.hold ? &*gate_.hold : nullptr; }
   [[nodiscard]] bool unreadable() const { return gate_.unreadable.has_value(); }
@@ -32,6 +32,8 @@ class NodeGate {
   [[nodiscard]] const Policies& policies() const { return gate_.policies; }
   [[nodiscard]] const Standing& standing() const { return gate_.standing; }
 
+  // Before decide(). It puts the node in line, unless the work holds it already.
+  void claim(Claim claim);
   // Before decide(). No release lifts this cordon.
   void cordon_for_admin();
 
@@ -53,12 +55,16 @@ class NodeGate {
 
   // Writes the record and its conditions into the pass.
   void write_record();
+  // Last of all. They include that of work whose grant has yet to be stored.
+  [[nodiscard]] std::vector<Claim> take_claims();
 
  private:
+  void tend_hold(bool was_open, std::optional<Instant> preparing_since);
   void keep_cordon();
   void write_conditions();
 
   GatePass gate_;
+  std::vector<Claim> granted_claims_;
 };
 
 }  // namespace refit::gate

@@ -1,7 +1,8 @@
 // no record ──grant──▶ Holding ──last holder done──▶ Releasing ──fit to serve──▶ Soaking ──▶ no record
 //
 // A grant leads to Holding from any phase. From Holding, a grant that is withdrawn leads straight to Soaking,
-// and a drain that is given up to GivenUp.
+// a drain that is given up to GivenUp, and a share that is given away to Yielded or Reserved. A node with no
+// share can be Reserved ahead of its turn.
 
 #include <algorithm>
 
@@ -9,9 +10,22 @@
 #include "planner/gate/cordon.hpp"
 #include "planner/gate/gate_pass.hpp"
 #include "planner/gate/release.hpp"
+#include "planner/gate/reserve.hpp"
 
 namespace refit::gate {
 namespace {
+
+void lift_cordon(GatePass& gate) {
+  auto& pass = gate.pass;
+  const auto* claim = gate.hold->foreign_cordon ? nullptr : newer_claim(pass.stored, *gate.hold);
+  if (claim != nullptr && pass.stored.unschedulable) {
+    gate.hold->foreign_cordon = true;
+    pass.warn(pass.subject(), "CordonLeft",
+              fmt::format("{} has claimed it, so it stays cordoned until that tool or you uncordon it",
+                          claim->text()));
+  }
+  undo_cordon(pass.node, *gate.hold);
+}
 
 void begin_hold(GatePass& gate, const HolderId& id) {
   auto& node = gate.pass.node;
@@ -22,6 +36,15 @@ void begin_hold(GatePass& gate, const HolderId& id) {
       .uncounted = gate.standing.uncounted,
       .boot_id = node.boot_id,
       .taint_may_return = settings.reapply_on_reboot && !node.has_runtime_required_taint(settings)};
+  for (const auto* policy : gate.policies) {
+    if (!policy->topology_key.empty())
+      hold.domains[policy->topology_key] = model::value_of(node.labels, policy->topology_key);
+  }
+  if (gate.hold && gate.hold->reserves() && node.unschedulable) {
+    hold.reserved_since = gate.hold->since;
+    lift_cordon(gate);  // For no time at all: this only finds out whose it is.
+  }
+  if (gate.hold && !gate.hold->takes_share()) hold.yields = gate.hold->yields;
   if (gate.hold) {  // One that was only soaking passes on what it still awaits.
     hold.soak_until = end_of_soak(gate.policies, *gate.hold, gate.pass.now);
     hold.workloads = gate.hold->workloads;
@@ -34,18 +57,6 @@ void begin_hold(GatePass& gate, const HolderId& id) {
         id, "ControlPlaneAtRisk",
         "the cluster has fewer than three control-plane nodes, so its API may go away for a while");
   }
-}
-
-void lift_cordon(GatePass& gate) {
-  auto& pass = gate.pass;
-  const auto* claim = gate.hold->foreign_cordon ? nullptr : newer_claim(pass.stored, *gate.hold);
-  if (claim != nullptr && pass.stored.unschedulable) {
-    gate.hold->foreign_cordon = true;
-    pass.warn(pass.subject(), "CordonLeft",
-              fmt::format("{} has claimed it, so it stays cordoned until that tool or you uncordon it",
-                          claim->text()));
-  }
-  undo_cordon(pass.node, *gate.hold);
 }
 
 void begin_soak(GatePass& gate) {
@@ -70,9 +81,10 @@ void grant(GatePass& gate, const HoldRequest& request) {
 // For a hold with no holder left. It goes as far as its checks allow.
 void release(GatePass& gate) {
   auto& hold = *gate.hold;
-  if (const auto* given_up = hold.in<model::GivenUp>()) {
+  if (hold.reserves()) return;
+  if (const auto retry_at = hold.retry_at()) {
     // The record sends the node to the back of the line for as long as anyone is in it.
-    if (gate.pass.reached(given_up->retry_at) && gate.requests.empty()) gate.hold.reset();
+    if (gate.pass.reached(*retry_at) && gate.requests.empty() && gate.claims.empty()) gate.hold.reset();
     return;
   }
   if (hold.in<model::Holding>() != nullptr) hold.phase = model::Releasing{gate.this_second()};
@@ -116,6 +128,35 @@ void give_up(GatePass& gate, const HolderId& id, const Wait& wait) {
       id,
       Wait{Reason::DrainGivenUp,
            fmt::format("the drain was given up until {}: {}", format_time(retry_at), wait.cause), retry_at});
+}
+
+void give_share_away(GatePass& gate, const HoldRequest& request) {
+  // Long enough for any kind of work to see that the node has left its place.
+  constexpr Duration pause = 1min;
+  auto& node = gate.pass.node;
+  const auto old = *gate.hold;
+  lift_cordon(gate);
+  gate.answers.clear();
+  gate.claims.push_back({.work = request.id, .options = request.options});
+  gate.pass.events.push_back({request.id, false, "Yielded",
+                              fmt::format("Node {}: it gives its share to one with nothing to wait for", node.name)});
+  const auto retry_at = gate.this_second() + pause;
+  gate.hold = model::Hold{.since = old.since, .phase = model::Yielded{retry_at}, .yields = old.yields + 1};
+  if (reserves(gate.policies) && can_be_reserved(node)) {
+    reserve(gate);
+    gate.hold->since = old.closed_since();
+  }
+}
+
+void reserve(GatePass& gate) {
+  gate.pass.node.unschedulable = true;
+  gate.hold = model::Hold{.since = gate.this_second(), .phase = model::Reserved{}, .yields = gate.hold ? gate.hold->yields : 0};
+}
+
+void reopen(GatePass& gate) {
+  lift_cordon(gate);
+  gate.hold = model::Hold{.since = gate.hold->since, .phase = model::Yielded{gate.this_second()}, .yields = gate.hold->yields};
+  if (gate.hold->yields == 0 || gate.claims.empty()) gate.hold.reset();
 }
 
 void hand_cordon_to_admin(GatePass& gate, const Holder& holder) {

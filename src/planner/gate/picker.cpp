@@ -2,23 +2,14 @@
 
 #include <algorithm>
 
-#include "planner/gate/losses.hpp"
 #include "planner/gate/room.hpp"
+#include "planner/gate/round.hpp"
 
 namespace refit::gate {
 namespace {
 
-// How far down the line one pick looks for a node whose drain would go more easily.
-constexpr std::int64_t most_deferred = 256;
-// The other nodes are left to the next choice, as each check can take a while.
-constexpr std::int64_t most_fit_checks = 16;
-
-// Its eviction would be refused now, or would move the operator.
-bool is_better_left_for_last(const planner::Cluster& cluster, const model::Pod& pod) {
-  return is_operator_pod(cluster, pod) ||
-         std::ranges::any_of(budgets_over(cluster, pod),
-                             [](const auto* budget) { return budget->allowed <= 0; });
-}
+// After that a node keeps its share, so that none starves.
+constexpr std::int64_t most_yields = 3;
 
 }  // namespace
 
@@ -32,118 +23,95 @@ std::optional<Wait> ReconcileInput::refusal(const model::Node& node) const {
   return binds ? std::optional(known->second) : std::nullopt;
 }
 
-void Picker::reserve(const std::string& node, const Standing& standing) {
-  reserved_nodes_.insert(node);
-  rules_.reserve(standing);
+void add_queues(const Ledger& ledger, const planner::ByName<Wait>& waits, std::vector<WaitingNodes>& queues) {
+  constexpr std::size_t most_queues = 20;
+  const auto first = std::ssize(queues);
+  for (const auto& [node, wait] : waits) {
+    const bool is_full = queues.size() >= most_queues;
+    auto queue = std::find_if(queues.begin() + first, queues.end(), [&, &wait = wait](const WaitingNodes& each) {
+      return each.wait == wait || (is_full && each.wait.reason == wait.reason);
+    });
+    if (queue == queues.end()) queue = queues.insert(queue, {wait, ledger.standing(node)});
+    if (queue->wait == wait && queue->first_nodes.size() < WaitingNodes::most_named) queue->first_nodes.push_back(node);
+    ++queue->nodes;
+  }
 }
 
-void Picker::skip(const std::string& node, const Lane& lane) {
-  if (skipped_.insert(node).second) ++skipped_in_[lane];
+void Picker::promise(const std::string& node, const Standing& standing) {
+  promises_.nodes.insert(node);
+  promises_.rules.promise(standing);
 }
 
-void Picker::pick(const std::vector<const model::Node*>& in_order, std::int64_t room) {
+void Picker::pick(const planner::ByName<std::size_t>& nodes, Limits limits) {
+  const auto& ledger = input_.ledger;
   Candidates candidates;
-  for (std::size_t rank = 0; const auto* node : in_order)
-    candidates[{.standing = input_.ledger.standing(node->name)}].insert({.rank = rank++, .node = node->name});
-  pick(candidates, {room});
+  for (const auto& [node, rank] : nodes) {
+    candidates[{.standing = ledger.standing(node)}].insert(
+        {.burden = removal_ ? ledger.line.burden(node) : Burden{}, .rank = rank, .node = node});
+  }
+  limits.lane_of = [&](const std::string& node) {
+    return nodes.contains(node) ? std::optional(Lane{.standing = ledger.standing(node)}) : std::nullopt;
+  };
+  pick(candidates, limits);
 }
 
 std::int64_t Picker::pick(const Candidates& candidates, const Limits& limits) {
-  const auto ask = [&](const Lane& lane) {
-    auto wait = lane.needs_hold ? rules_.ask(lane.standing) : std::nullopt;
-    return wait || !lane.needs_hold ? wait : limits.own_wait(lane);
-  };
-  std::int64_t taken = 0;
-  const auto take = [&](const Lane& lane, const std::string& node) {
+  auto spare = spare_shares(limits);
+  Round round({input_, removal_, candidates, limits, spare}, promises_, choice_, limits.room);
+  round.pick_all();
+  for (const auto& [lane, node] : round.picks()) {
     choice_.picked.push_back(node);
-    skip(node, lane);
-    if (lane.needs_hold) reserve(node, lane.standing);
-    limits.on_pick(node, lane);
-    ++taken;
-  };
-  const auto precedence = [&](const Cursor& cursor) {
-    const auto& standing = cursor.lane->standing;
-    const bool elsewhere = cursor.lane->needs_hold && !rules_.in_last_domain(standing);
-    return std::tuple(!standing.held, cursor.next->given_up, elsewhere, *cursor.next);
-  };
-  std::vector<Cursor> cursors;
-  for (const auto& [lane, all] : candidates) {
-    if (lane.compartment == limits.compartment && (lane.standing.held || !limits.only_held) &&
-        limits.uncounted.value_or(lane.standing.uncounted) == lane.standing.uncounted)
-      cursors.push_back({&lane, &all});
+    if (limits.on_pick) limits.on_pick(node, *lane);
   }
-  std::vector<std::pair<const Lane*, const Candidate*>> deferred;
-  fit_checks_ = 0;
-  while (taken < limits.room && std::ssize(deferred) < most_deferred + limits.room) {
-    std::erase_if(cursors, [](const Cursor& cursor) { return cursor.next == cursor.all->end(); });
-    if (cursors.empty()) break;
-    auto& cursor = *std::ranges::min_element(cursors, [&](const Cursor& left, const Cursor& right) {
-      return precedence(left) < precedence(right);
-    });
-    const auto& [lane, candidate] = std::tie(*cursor.lane, *cursor.next);
-    if (skipped_.contains(candidate.node)) {
-      ++cursor.next;
-    } else if (auto wait = ask(lane)) {
-      note_queue(cursor, std::move(*wait));
-      cursor.next = cursor.all->end();
-    } else {
-      ++cursor.next;
-      const auto turn = lane.needs_hold && removal_ ? turn_of(lane, candidate) : Turn::Now;
-      if (turn == Turn::Now) take(lane, candidate.node);
-      if (turn == Turn::Last) deferred.emplace_back(&lane, &candidate);
-    }
-  }
-  for (const auto& [lane, candidate] : deferred) {
-    if (taken < limits.room && !ask(*lane)) take(*lane, candidate->node);
-  }
+  const auto taken = std::ssize(round.picks());
+  if (!spare.empty() && !limits.only_held) ask_for_shares(candidates, limits, limits.room - taken, std::move(spare));
   return taken;
 }
 
-Picker::Turn Picker::turn_of(const Lane& lane, const Candidate& candidate) {
-  const auto& cluster = input_.cluster;
-  const auto& node = *cluster.nodes.get(candidate.node);
-  const auto found = input_.undrainable.find(node.name);
-  const auto* known = found == input_.undrainable.end() ? nullptr : &found->second;
-  const bool is_known_loss = known != nullptr && known->reason == Reason::IrreplaceablePod;
-  if (const auto loss = is_known_loss ? *known : irreplaceable_pod(cluster, input_.ledger, node, *removal_)) {
-    choice_.refused.emplace(node.name, *loss);
-    if (!is_known_loss) choice_.undrainable.emplace(node.name, *loss);
-    return Turn::Never;
+// The work's nodes that could give their shares away, in the order in which they would.
+std::vector<std::string> Picker::spare_shares(const Limits& limits) const {
+  std::vector<std::tuple<bool, std::int64_t, Duration, std::string>> found;
+  for (const auto& node : limits.under_way) {
+    const auto refusal = input_.refusals.find(node);
+    if (refusal != input_.refusals.end() && model::makes_way(refusal->second.reason))
+      found.emplace_back(false, 0, 0s, node);  // It has, and the work has yet to let it go.
+    if (refusal != input_.refusals.end() || !input_.ledger.waiting().contains(node) ||
+        input_.ledger.joint_domain(input_.ledger.standing(node)) != nullptr)
+      continue;
+    const auto hold = model::Hold::readable(input_.cluster.nodes.get(node)->annotations);
+    if (hold && hold->yields < most_yields) found.emplace_back(true, hold->yields, input_.now - hold->since, node);
   }
-  const auto check = fit_check_of(input_.ledger, lane.standing);
-  const bool required = check == model::FitCheck::Require;
-  const auto pods = named_among(pods_to_move(cluster, node), removal_->only);
-  // A held node costs no further share, so it is never put off. But its hold may have moved no pod.
-  const bool checks = !pods.empty() && (lane.standing.held ? required : check != model::FitCheck::Ignore);
-  const auto turn = checks ? turn_by_fit(node, required, known) : Turn::Now;
-  if (turn == Turn::Never || lane.standing.held) return turn == Turn::Never ? turn : Turn::Now;
-  const auto is_awkward = [&](const model::Pod* pod) { return is_better_left_for_last(cluster, *pod); };
-  return candidate.given_up || std::ranges::any_of(pods, is_awkward) ? Turn::Last : turn;
+  std::ranges::sort(found);
+  std::vector<std::string> nodes;
+  nodes.reserve(found.size());
+  for (auto& each : found) nodes.push_back(std::move(std::get<std::string>(each)));
+  return nodes;
 }
 
-Picker::Turn Picker::turn_by_fit(const model::Node& node, bool required, const Wait* known) {
-  if (known == nullptr && fit_checks_++ >= most_fit_checks) {
-    // While all have fitted, the rest are taken on trust, and checked when their holds are granted.
-    choice_.cut_short = choice_.cut_short || (required && !choice_.undrainable.empty());
-    return choice_.cut_short ? Turn::Never : Turn::Last;
-  }
-  const auto wait = known != nullptr
-                        ? *known
-                        : lack_of_room(input_.cluster, input_.ledger, node, reserved_nodes_, removal_->only);
-  if (!wait) return Turn::Now;
-  if (known == nullptr) choice_.undrainable.emplace(node.name, *wait);
-  if (required) choice_.refused.emplace(node.name, *wait);
-  return required ? Turn::Never : Turn::Last;
-}
+// Finds out what would be picked if all those shares were free, and asks for as many as that takes.
+void Picker::ask_for_shares(const Candidates& candidates, const Limits& limits, std::int64_t room,
+                            std::vector<std::string> spare) {
+  const auto& ledger = input_.ledger;
+  const Round::Task task{input_, removal_, candidates, limits, spare};
+  auto supposed = promises_;
+  Choice unheard;
+  Round round(task, supposed, unheard, room);
+  round.pick_with_spare_shares();
+  keep_earliest(choice_.wake_at, unheard.wake_at);
+  choice_.undrainable.merge(unheard.undrainable);
 
-void Picker::note_queue(const Cursor& cursor, Wait wait) {
-  constexpr std::size_t most_named = 10;
-  WaitingNodes queue{
-      std::move(wait), cursor.lane->standing, {}, cursor.all->size() - skipped_in_[*cursor.lane]};
-  for (auto next = cursor.next; next != cursor.all->end() && queue.first_nodes.size() < most_named; ++next) {
-    if (!skipped_.contains(next->node)) queue.first_nodes.push_back(next->node);
+  auto picks = round.picks();
+  picks.erase(picks.begin(), picks.begin() + Round(task, promises_, unheard, room).room_for(picks).nodes);
+  for (const auto& [lane, node] : picks) {
+    // Whichever limit is in the way, a node under the same policies makes room within it.
+    auto giver = std::ranges::find_if(spare, [&, &lane = lane](const std::string& each) {
+      return ledger.standing(each).policies == lane->standing.policies;
+    });
+    if (spare.empty()) break;
+    if (giver == spare.end()) giver = spare.begin();
+    if (ledger.waiting().contains(*giver)) choice_.yielding.push_back(*giver);
+    spare.erase(giver);
   }
-  choice_.queues.push_back(std::move(queue));
 }
 
 }  // namespace refit::gate

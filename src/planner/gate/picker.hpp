@@ -22,12 +22,15 @@ struct ReconcileInput {
 
 // A node that could be picked. The least goes first.
 struct Candidate {
+  Burden burden;
   bool given_up = false;  // Its last drain was given up.
   std::size_t rank = 0;   // In the kind's own order.
   Instant created;
   std::string node;
 
-  auto operator<=>(const Candidate&) const = default;
+  [[nodiscard]] auto order() const { return std::tie(burden.waits, given_up, rank, burden, created, node); }
+  auto operator<=>(const Candidate& other) const { return order() <=> other.order(); }
+  bool operator==(const Candidate&) const = default;
 };
 
 // Candidates to which the gate gives one answer, so that a refusal of the first spares asking for the rest.
@@ -42,20 +45,45 @@ using Candidates = std::map<Lane, std::set<Candidate>>;
 
 struct Choice {
   std::vector<std::string> picked;
+  std::vector<std::string> yielding;  // Held nodes that only wait, and whose shares others could use now.
   std::vector<WaitingNodes> queues;   // Nodes that would be picked, but for the fleet's rules.
-  planner::ByName<Wait> refused;      // Nodes that would be, but for their pods.
+  planner::ByName<Wait> refused;      // Nodes that would be, but for their pods or their peers.
   planner::ByName<Wait> undrainable;  // Newly found, whether that refuses them or only puts them last.
   bool cut_short = false;             // More nodes await a fit check than one choice makes.
+  std::optional<Instant> wake_at;
 };
 
-// A kind's own limits on one pick.
+// Nodes that have one and the same wait share a queue, and past a number of queues all with one reason do.
+void add_queues(const Ledger& ledger, const planner::ByName<Wait>& waits, std::vector<WaitingNodes>& queues);
+
+// A kind's own limits on one pick, and what the picker must know of the work's other nodes.
 struct Limits {
   std::int64_t room = 0;
+  std::int64_t most = room;        // What the room would be with no node under way.
+  std::int64_t most_ever = most;   // In any batch. A joint domain may have that much, as a batch of its own.
+  std::int64_t at_once = INT32_MAX;  // Keeps one pass short. Nodes that go together may exceed it.
   std::size_t compartment = 0;
   bool only_held = false;
   std::optional<bool> uncounted;  // Only the nodes that serve nothing yet, or only the others.
-  std::function<std::optional<Wait>(const Lane&)> own_wait = [](const Lane&) { return std::nullopt; };
-  std::function<void(const std::string&, const Lane&)> on_pick = [](const std::string&, const Lane&) {};
+  // With so many more of its nodes held, or fewer.
+  std::function<std::optional<Wait>(const Lane&, std::int64_t more)> own_wait;
+  std::function<bool(const Lane&)> takes_own_share = [](const Lane&) { return false; };
+  std::function<void(const std::string&, const Lane&)> on_pick;
+  std::function<std::optional<Lane>(const std::string&)> lane_of;  // Empty unless the node is a candidate.
+  std::function<bool(const std::string&)> lags;                    // It needs the work, and cannot start now.
+  std::vector<std::string> under_way;  // Those that take up room. Only needed while `Picker::may_yield()`.
+};
+
+// What the picks so far have changed.
+struct Promises {
+  FleetRules rules;
+  planner::Names nodes;
+  planner::Names skipped;  // Candidates that are no longer to be had.
+  std::map<Lane, std::size_t> skipped_in;
+
+  void skip(const std::string& node, const Lane& lane) {
+    if (skipped.insert(node).second) ++skipped_in[lane];
+  }
 };
 
 // Chooses the next nodes of every kind of work. One that needs a hold is picked only if the gate would grant
@@ -64,41 +92,29 @@ class Picker {
  public:
   // `removal` is empty for work that moves no pod. What is found goes into `choice`.
   Picker(const ReconcileInput& input, std::optional<Removal> removal, Choice& choice)
-      : input_(input),
-        rules_(input.cluster, input.ledger, input.now),
-        removal_(std::move(removal)),
-        choice_(choice) {}
+      : input_(input), removal_(std::move(removal)), choice_(choice), promises_{{input.cluster, input.ledger, input.now}} {}
 
+  // Whether a pick with no room could still ask a node for its share.
+  [[nodiscard]] bool may_yield() const { return !input_.ledger.waiting().empty(); }
   // For a node that any object has picked before, and that may not be held yet.
-  void reserve(const std::string& node, const Standing& standing);
+  void promise(const std::string& node, const Standing& standing);
   // For a candidate that this object has picked before.
-  void skip(const std::string& node, const Lane& lane);
+  void skip(const std::string& node, const Lane& lane) { promises_.skip(node, lane); }
 
   // Returns how many it has added to the choice.
   std::int64_t pick(const Candidates& candidates, const Limits& limits);
-  void pick(const std::vector<const model::Node*>& in_order, std::int64_t room);
+  // For work that keeps no lanes. Each node has its rank.
+  void pick(const planner::ByName<std::size_t>& nodes, Limits limits);
 
  private:
-  enum class Turn : std::uint8_t { Now, Last, Never };
-  // What is left of one lane.
-  struct Cursor {
-    const Lane* lane;
-    const std::set<Candidate>* all;
-    std::set<Candidate>::const_iterator next = all->begin();
-  };
-
-  [[nodiscard]] Turn turn_of(const Lane& lane, const Candidate& candidate);
-  [[nodiscard]] Turn turn_by_fit(const model::Node& node, bool required, const Wait* known);
-  void note_queue(const Cursor& cursor, Wait wait);
+  void ask_for_shares(const Candidates& candidates, const Limits& limits, std::int64_t room,
+                      std::vector<std::string> spare);
+  [[nodiscard]] std::vector<std::string> spare_shares(const Limits& limits) const;
 
   const ReconcileInput& input_;
-  FleetRules rules_;
   std::optional<Removal> removal_;
   Choice& choice_;
-  planner::Names reserved_nodes_;
-  planner::Names skipped_;
-  std::map<Lane, std::size_t> skipped_in_;
-  std::int64_t fit_checks_ = 0;
+  Promises promises_;
 };
 
 }  // namespace refit::gate

@@ -1,0 +1,68 @@
+// What the gate does with a node that awaits its turn.
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "planner/gate/cordon.hpp"
+#include "planner/gate/gate_pass.hpp"
+#include "planner/gate/protection.hpp"
+#include "planner/gate/reserve.hpp"
+
+namespace refit::gate {
+
+std::optional<Wait> reserved_wait(const GatePass& gate) {
+  auto& pass = gate.pass;
+  auto deadline = deadline_of(gate.policies, *gate.hold);
+  const bool is_past = deadline && pass.reached(*deadline);
+  auto pods = awaited_pods(pass.cluster, pass.stored, gate.claims, gate.policies, is_past);
+  if (pods.empty()) return std::nullopt;
+  std::ranges::stable_partition(pods, &model::Pod::crash_looping);
+  return Wait{Reason::Reserved,
+              fmt::format("the node takes no new pods, and waits for pod {}{}{}", pods.front()->key(),
+                          pods.front()->crash_looping ? ", which is crash-looping" : "",
+                          pods.size() > 1 ? ", among others" : ""),
+              is_past ? std::nullopt : deadline};
+}
+
+void tend_reservation(GatePass& gate) {
+  const auto& [node, line] = std::tie(gate.pass.stored, gate.ledger.line);
+  const bool may_be = reserves(gate.policies) && !gate.claims.empty();
+  if (!gate.hold || !gate.hold->reserves()) {
+    const bool is_free = !gate.hold || (!gate.hold->takes_share() && !refusal(gate, ""));
+    if (may_be && line.to_reserve.contains(node.name) && is_free && can_be_reserved(gate.pass.node) &&
+        std::ranges::none_of(gate.claims, &Claim::is_next))
+      reserve(gate);
+    return;
+  }
+  if (work_of_neighbour(node, &*gate.hold)) return;  // That tool found it cordoned, and would leave it so.
+  if (!may_be || line.to_reopen.contains(node.name) || !node.unschedulable || gate.hold->foreign_cordon ||
+      newer_claim(node, *gate.hold) != nullptr)
+    reopen(gate);
+}
+
+void steer_pods_away(GatePass& gate) {
+  auto& taints = gate.pass.node.taints;
+  const bool wanted = !gate.claims.empty() &&
+                      std::ranges::any_of(gate.policies, &model::MaintenancePolicy::prefer_finished);
+  const auto is_own = [](const model::Taint& each) { return each.key == model::planned_taint; };
+  if (!wanted) {
+    std::erase_if(taints, is_own);
+  } else if (std::ranges::none_of(taints, is_own)) {
+    taints.push_back({std::string(model::planned_taint), "", "PreferNoSchedule"});
+  }
+}
+
+std::string planned_message(const GatePass& gate) {
+  std::vector<std::string> works;
+  const bool waits = gate.open() && gate.hold->waits_for(Reason::ProtectedPods);
+  if (waits) works.push_back(gate.hold->holders.front().id.text());
+  for (const auto& claim : gate.claims) works.push_back(claim.work.text());
+  if (works.empty()) return {};
+  auto message = "Awaits " + some_of(works, 3);
+  if (const auto deadline = waits || (gate.hold && gate.hold->reserves()) ? deadline_of(gate.policies, *gate.hold)
+                                                                           : std::nullopt)
+    message += ". Protected pods may be evicted from " + format_time(*deadline);
+  return message;
+}
+
+}  // namespace refit::gate

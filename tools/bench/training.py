@@ -1,0 +1,127 @@
+"""One reboot over a busy training fleet, in virtual time. tests/bench/training.cpp has the scene."""
+
+import json
+import os
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tools.bench.report import markdown
+from tools.common import Json, run
+
+MIXES = ("Kalos", "Seren", "Philly")
+_WAITED = {
+    "Batches, oldest first": ("waits", "batches"),
+    "Defaults": ("waits",),
+    "reserve: 25%": ("waits", "reserve=25%"),
+    "reserve: 100%": ("waits", "reserve=100%"),
+}
+_EVICTED = {
+    "Batches, oldest first": ("batches",),
+    "Defaults": (),
+    "preferFinished": ("preferFinished",),
+}
+_COLOURS = ("#999999", "#0072b2", "#56b4e9", "#d55e00")
+
+Runs = Mapping[str, Sequence[Json]]  # By order: one for each seed.
+
+
+def _measure(program: Path, mix: str, orders: Mapping[str, Sequence[str]], seeds: int) -> Runs:
+    def one(words: Sequence[str], seed: int) -> Json:
+        figures: Json = json.loads(run(program, mix, str(seed), *words))
+        return figures
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        begun = {
+            name: [pool.submit(one, words, seed) for seed in range(1, seeds + 1)]
+            for name, words in orders.items()
+        }
+    return {name: [each.result() for each in runs] for name, runs in begun.items()}
+
+
+def _mean(runs: Sequence[Json], figure: str) -> float:
+    return statistics.fmean(each[figure] for each in runs)
+
+
+def _against(figure: str, runs: Sequence[Json], baseline: Sequence[Json]) -> str:
+    value = _mean(runs, figure)
+    text = f"{value:,.{1 if value < 100 else 0}f}"
+    return text if runs is baseline else f"{text} ({value / _mean(baseline, figure):.3f})"
+
+
+def _table(
+    all_runs: Mapping[str, Runs], columns: Mapping[str, Callable[[Sequence[Json], Sequence[Json]], str]]
+) -> str:
+    rows = [["Mix", "Order", *columns]]
+    for mix, orders in all_runs.items():
+        baseline = next(iter(orders.values()))
+        rows += [[mix, name, *(cell(runs, baseline) for cell in columns.values())] for name, runs in orders.items()]
+    return markdown(rows)
+
+
+def measure(binaries: Path, mixes: Sequence[str], seeds: int, plot: Path | None) -> None:
+    program = binaries / "bench-training"
+    waited = {mix: _measure(program, mix, _WAITED, seeds) for mix in mixes}
+    print(f"Jobs are waited for. Means of {seeds} seeds, and in brackets their share of the baseline's.")
+    print(
+        _table(
+            waited,
+            {
+                "Hours": lambda runs, baseline: _against("hours", runs, baseline),
+                "Times the bound": lambda runs, _: f"{_mean(runs, 'hours') / _mean(runs, 'bound'):.2f}",
+                "Idle GPU-hours": lambda runs, _: f"{_mean(runs, 'idleGpuHours'):,.0f}",
+            },
+        ),
+        flush=True,
+    )
+    evicted = {mix: _measure(program, mix, _EVICTED, seeds) for mix in mixes}
+    print("Jobs are evicted.")
+    print(
+        _table(
+            evicted,
+            {
+                "Restarts": lambda runs, baseline: _against("restarts", runs, baseline),
+                "GPU-hours lost": lambda runs, baseline: _against("lostGpuHours", runs, baseline),
+                "Hours": lambda runs, baseline: _against("hours", runs, baseline),
+            },
+        )
+    )
+    print("No jobs, and every tenth node ten times slower. The budget in use until the last start:")
+    for name, (figures,) in _measure(program, "none", {"Batches": ("batches",), "Defaults": ()}, 1).items():
+        print(f"  {name}: {figures['budgetInUse']:.0%}, and {figures['hours']:.1f} hours in all")
+    if plot:
+        _plot(mixes[0], waited[mixes[0]], evicted[mixes[0]], plot)
+
+
+def _plot(mix: str, waited: Runs, evicted: Runs, path: Path) -> None:
+    """An SVG: when each node is done, on average over the seeds, and beside it what evictions cost."""
+    script = [
+        "set terminal svg size 960,300 font 'sans-serif,13' background 'white' noenhanced",
+        "set border 3; set tics nomirror out scale 0.5; set yrange [0:*]; set style fill solid",
+    ]
+    curves = []
+    for index, (name, runs) in enumerate(waited.items()):
+        times = [statistics.fmean(each) for each in zip(*(one["finishes"] for one in runs), strict=True)]
+        points = [f"{times[count - 1]:.1f} {count}" for count in range(len(times), 0, -4)]
+        script += [f"$done{index} << END", *points, "0 0", "END"]
+        curves.append(f"$done{index} with lines linewidth 2 linecolor '{_COLOURS[index]}' title '{name}'")
+    script += [
+        "set multiplot; set size 0.5,1; set origin 0,0; set key bottom right",
+        f"set title 'Nodes done, waiting for jobs ({mix} mix)'; set xlabel 'Hours'",
+        f"plot {', '.join(curves)}",
+        "unset key; unset ytics; set border 1; set xlabel ' '; set boxwidth 0.7; set size 0.25,1",
+        f"set xrange [-0.6:{len(evicted) - 0.4}]; set xtics font ',10'; set offsets 0,0,graph 0.1,0",
+    ]
+    bars = {"restarts": "Restarts, evicting jobs", "lostGpuHours": "GPU-hours lost"}
+    for index, (figure, title) in enumerate(bars.items()):
+        script.append("$bars << END")
+        for colour, (name, runs) in zip(_COLOURS, evicted.items(), strict=False):
+            script.append(f'{_mean(runs, figure):.0f} {int(colour[1:], 16)} "{name.split(",")[0]}"')
+        script += [
+            f"END\nset origin {0.5 + 0.25 * index},0; set title '{title}'",
+            "plot $bars using 0:1:2:xtic(3) with boxes linecolor rgb variable,"
+            " '' using 0:1:(strcol(1)) with labels offset 0,0.7",
+        ]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(run("gnuplot", stdin="\n".join([*script, "unset multiplot\n"])))
