@@ -3,10 +3,10 @@
 namespace refit::bench {
 
 GangScheduler::GangScheduler(sim::VirtualClock& clock, const JobMix& mix, std::uint64_t seed, std::size_t nodes)
-    : clock_(clock), source_(mix, seed), dice_(~seed), access_(nodes), job_on_(nodes) {}
+    : clock_(clock), mix_(mix), shapes_(seed), places_(~seed), access_(nodes), job_on_(nodes) {}
 
 void GangScheduler::schedule() {
-  while (asked_for_ * 10 < job_on_.size() * 9) asked_for_ += queue_.emplace_back(source_.next()).nodes;
+  while (asked_for_ * 10 < job_on_.size() * 9) asked_for_ += queue_.emplace_back(mix_.next(shapes_, mix_.longest)).nodes;
   std::array<std::vector<std::size_t>, 2> free;  // The open ones, and the discouraged.
   for (std::size_t node = 0; node < job_on_.size(); ++node) {
     if (job_on_[node] == nullptr && access_[node] != Access::Closed)
@@ -17,7 +17,7 @@ void GangScheduler::schedule() {
     auto& job = running_.emplace_back(Job{++started_, shape, {}, clock_.now() + shape.length});
     while (std::ssize(job.nodes) < shape.nodes) {
       auto& from = free[0].empty() ? free[1] : free[0];
-      std::swap(from[dice_() % from.size()], from.back());
+      std::swap(from[places_.between(0, static_cast<int>(from.size()) - 1)], from.back());
       job_on_[job.nodes.emplace_back(from.back())] = &job;
       from.pop_back();
       on_change(job.nodes.back());

@@ -37,8 +37,9 @@ class GangScheduler {
   void stop(const Job& job);
 
   sim::VirtualClock& clock_;
-  JobSource source_;
-  std::mt19937_64 dice_;
+  const JobMix& mix_;
+  Dice shapes_;  // Apart, so that every order of work meets the same jobs.
+  Dice places_;
   std::vector<Access> access_;
   std::vector<const Job*> job_on_;
   std::list<JobShape> queue_;

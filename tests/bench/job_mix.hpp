@@ -8,29 +8,11 @@
 #include <string_view>
 
 #include "base/time.hpp"
+#include <functional>
 
 namespace refit::bench {
 
 inline constexpr int gpus_a_node = 8;
-
-// Half the jobs have one GPU, and the others a power of two. Durations are log-normal, and longer for larger
-// jobs. Each mix is fitted to a public trace's mean GPUs, median and mean duration, and GPU-time a job, as
-// data/cluster_summary.csv of github.com/InternLM/AcmeTrace (Shanghai AI Laboratory, CC BY 4.0) gives them.
-struct JobMix {
-  std::string_view name;
-  int doublings;          // Up to the largest job.
-  double rarer;           // How much less common each size is than the one before.
-  double median_seconds;  // With one GPU.
-  double sigma;
-  double longer;  // The power of its GPUs by which a job is longer.
-  double most_seconds;
-};
-
-inline constexpr std::array job_mixes{
-    JobMix{"Kalos", 10, 0.729, 69.2, 1.839, 0.559, 625'740},
-    JobMix{"Seren", 10, 0.505, 91.7, 2.167, 0.417, 1'209'604},
-    JobMix{"Philly", 7, 0.233, 595.4, 2.454, 0.859, 4'240'676},
-};
 
 struct JobShape {
   int nodes = 1;  // A job has its nodes to itself.
@@ -38,28 +20,58 @@ struct JobShape {
 };
 
 // The standard fixes what its generators give, but not its distributions, so none of those is used.
-class JobSource {
+class Dice {
  public:
-  JobSource(const JobMix& mix, std::uint64_t seed) : mix_(mix), generator_(seed) {}
+  explicit Dice(std::uint64_t seed) : generator_(seed) {}
 
-  [[nodiscard]] JobShape next() {
-    int doublings = 0;
-    if (uniform() < 0.5) {
-      const double tail = 1 - uniform() * (1 - std::pow(mix_.rarer, mix_.doublings));
-      doublings = 1 + static_cast<int>(std::log(tail) / std::log(mix_.rarer));
-    }
-    const int gpus = 1 << doublings;
+  double uniform() { return std::ldexp(static_cast<double>(generator_() >> 11U), -53); }
+  int between(int least, int most) { return least + static_cast<int>(uniform() * (most - least + 1)); }
+  Duration log_normal(double median_seconds, double sigma, Duration most) {
     const double radius = std::sqrt(-2 * std::log(1 - uniform()));
-    const double normal = radius * std::cos(2 * std::numbers::pi * uniform());
-    const double seconds = mix_.median_seconds * std::pow(gpus, mix_.longer) * std::exp(mix_.sigma * normal);
-    return {std::max(1, gpus / gpus_a_node), std::llround(std::clamp(seconds, 1.0, mix_.most_seconds)) * 1s};
+    const double seconds = median_seconds * std::exp(sigma * radius * std::cos(2 * std::numbers::pi * uniform()));
+    return std::clamp<Duration>(std::llround(seconds) * 1s, 1s, most);
   }
 
  private:
-  double uniform() { return std::ldexp(static_cast<double>(generator_() >> 11U), -53); }
-
-  const JobMix& mix_;
   std::mt19937_64 generator_;
+};
+
+// Half the jobs have one GPU, and the others a power of two. Each is fitted to a public trace's mean GPUs,
+// median and mean duration, and GPU-time a job, as data/cluster_summary.csv of github.com/InternLM/AcmeTrace
+// (Shanghai AI Laboratory, CC BY 4.0) gives them.
+struct FittedTrace {
+  int doublings;          // Up to the largest job.
+  double rarer;           // How much less common each size is than the one before.
+  double median_seconds;  // With one GPU.
+  double sigma;
+  double longer;  // The power of its GPUs by which a job is longer.
+
+  JobShape operator()(Dice& dice, Duration longest) const {
+    const double tail = 1 - dice.uniform() * (1 - std::pow(rarer, doublings));
+    const int gpus = dice.uniform() < 0.5 ? 1 : 2 << static_cast<int>(std::log(tail) / std::log(rarer));
+    return {std::max(1, gpus / gpus_a_node), dice.log_normal(median_seconds * std::pow(gpus, longer), sigma, longest)};
+  }
+};
+
+// Made up: most of the fleet runs jobs of many nodes, and none of them is larger than the budget.
+inline JobShape mid_sized_job(Dice& dice, Duration longest) {
+  const double kind = dice.uniform();
+  const int nodes = kind < 0.70 ? 1 : kind < 0.92 ? dice.between(2, 8) : dice.between(16, 48);
+  const double median_hours = nodes == 1 ? 0.5 : nodes <= 8 ? 3 : 12;
+  return {nodes, dice.log_normal(3600 * median_hours, 1, longest)};
+}
+
+struct JobMix {
+  std::string_view name;
+  Duration longest;
+  std::function<JobShape(Dice&, Duration longest)> next;
+};
+
+inline const std::array job_mixes{
+    JobMix{"Kalos", 625'740s, FittedTrace{10, 0.729, 69.2, 1.839, 0.559}},
+    JobMix{"Seren", 1'209'604s, FittedTrace{10, 0.505, 91.7, 2.167, 0.417}},
+    JobMix{"Philly", 4'240'676s, FittedTrace{7, 0.233, 595.4, 2.454, 0.859}},
+    JobMix{"Synthetic", 72h, mid_sized_job},
 };
 
 }  // namespace refit::bench

@@ -49,13 +49,14 @@ class Training {
     if (setting_.mix == nullptr) return;
     jobs_.emplace(world_.clock(), *setting_.mix, setting_.seed, fleet_size);
     jobs_->schedule();
-    world_.run_for(2 * std::llround(setting_.mix->most_seconds) * 1s);
+    world_.run_for(2 * setting_.mix->longest);
     jobs_->on_change = [this](std::size_t node) { show_pod(node); };
   }
 
   json::object run() && {
     start_ = last_count_ = world_.now();
     const auto bound = least_time();
+    const auto [least_restarts, least_lost] = least_loss();
     world_.observe([this](const sim::Change& change) { observe(change); });
     admit(setting_.batches ? budget : fleet_size);
     if (setting_.waits) setting_.drain["waitForPods"] = {{"matchLabels", {{"training", "true"}}}};
@@ -71,6 +72,8 @@ class Training {
     return {{"hours", hours(world_.now() - start_)},
             {"bound", hours(bound)},
             {"restarts", restarts_},
+            {"leastRestarts", least_restarts},
+            {"leastLostGpuHours", hours(least_lost) * gpus_a_node},
             {"lostGpuHours", hours(lost_) * gpus_a_node},
             {"idleGpuHours", hours(idle_) * gpus_a_node},
             {"budgetInUse", budget_in_use_},
@@ -99,6 +102,19 @@ class Training {
       if (const auto* job = jobs_->job_on(node)) least = std::max(least, job->ends - start_ + time_a_node);
     }
     return least;
+  }
+
+  // Whatever the order, a job that outlasts the work is restarted once. This allows the work half as long again.
+  [[nodiscard]] std::pair<std::int64_t, Duration> least_loss() const {
+    std::set<std::int64_t> jobs;
+    Duration lost{};
+    for (std::size_t node = 0; node < fleet_size && jobs_; ++node) {
+      const auto* job = jobs_->job_on(node);
+      if (job == nullptr || job->ends < start_ + least_time() * 3 / 2) continue;
+      jobs.insert(job->number);
+      lost += lost_in_a_restart;
+    }
+    return {std::ssize(jobs), lost};
   }
 
   void admit(std::size_t count) {

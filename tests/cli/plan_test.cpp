@@ -25,6 +25,43 @@ class PlanCommand : public FleetPlugin {
   json::value plan_;
 };
 
+class PlanOfJobs : public PlanCommand {
+ protected:
+  PlanOfJobs() {
+    for (const std::string node : {"a", "b"}) {
+      add_pod("rank-" + node, node, "TrainJob", "restartPolicy: Never, schedulerName: gangs, containers: [{name: train, image: train, resources: {requests: {nvidia.com/gpu: '8'}}}]");
+      world.patch(kube::pods, "default/rank-" + node, "metadata: {labels: {training.kubeflow.org/job-name: llm}}");
+    }
+  }
+};
+
+TEST_F(PlanOfJobs, CountsOneRestartOfAJobThatGoesTogether) {
+  change_demo("interruptionBudget: {count: 3}");
+  EXPECT_THAT(run("plan").out, testing::AllOf(HasSubstr("Order        1 idle, then 2 with their jobs\n"),
+                                              HasSubstr("Jobs         1 restart of 1 job; 8.0 GPU-hours lost\n")));
+  const JsonView found = plan(0, " --restart-time 2h");
+  EXPECT_EQ(found["summary"]["gpuHoursLost"].value(), 32.0);
+  EXPECT_EQ(found["nodes"].items().at(0)["order"].text(),
+            "it has 1 pod to move, with 8 GPUs, and goes with the other nodes of job default/llm");
+}
+
+TEST_F(PlanOfJobs, CountsARestartForEachRoundOfAJobThatIsLargerThanTheBudget) {
+  EXPECT_THAT(run("plan").out, HasSubstr("Jobs         2 restarts of 1 job; 16.0 GPU-hours lost\n"));
+}
+
+TEST_F(PlanOfJobs, GetsPastProtectedJobsOnceItIsToldTheTimeThatTheyHaveLeft) {
+  set_policy("drain: {reserve: 100%, waitForPods: {matchLabels: {training.kubeflow.org/job-name: llm}}}");
+  EXPECT_THAT(run("plan").out, testing::AllOf(HasSubstr("BLOCKED on 2 nodes"), HasSubstr("--job-time")));
+  const JsonView found = plan(0, " --job-time 72h");
+  EXPECT_THAT(found["summary"]["lastEnd"].string(), testing::StartsWith("2026-01-04T00:1"));
+  EXPECT_EQ(found["summary"]["jobsRestarted"].integer(-1), 0);
+  EXPECT_THAT(run("plan --job-time 9000h").err, HasSubstr("--job-time must be at most 60d"));
+}
+
+TEST_F(PlanOfJobs, WhyGivesANodesPlaceInLine) {
+  EXPECT_THAT(run("why a").out, HasSubstr("Its place in line:\n  After 1 node that can be cleared more easily: it has 1 pod to move"));
+}
+
 TEST_F(PlanCommand, GivesTheSummaryThenTheStepsAndWaves) {
   add_pod("web", "a", "ReplicaSet");
   add_pod("bare", "c");
@@ -37,7 +74,8 @@ TEST_F(PlanCommand, GivesTheSummaryThenTheStepsAndWaves) {
   Steps        18
   Reboots      3
   Waves        3
-  Pods moved   2, in 3 evictions
+  Order        1 idle, then 2 with pods to move
+  Pods moved   2
   First start  at once
   Last end     Thu 2026-01-01 10:16 UTC, about 17m after the first start
 
@@ -51,8 +89,8 @@ Steps
 Waves
   WAVE  START (UTC)           NODES  REBOOTS  EVICTIONS  ZONE  NAMES
   ----  -----------           -----  -------  ---------  ----  -----
-  1     Thu 2026-01-01 10:00  1      1        1          a     a
-  2     Thu 2026-01-01 10:05  1      1        1          b     b
+  1     Thu 2026-01-01 10:00  1      1        0          b     b
+  2     Thu 2026-01-01 10:05  1      1        1          a     a
   3     Thu 2026-01-01 10:11  1      1        1          c     c
 
 Assumes that every step succeeds in 30s, and that a reboot takes 3m.

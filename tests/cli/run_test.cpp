@@ -168,7 +168,7 @@ TEST_F(RunCommand, NodeRebootDrainsRebootsAndGivesBackEachNodeInTurn) {
   std::size_t most_cordoned = 0;
   world.observe([&](const sim::Change&) { most_cordoned = std::max(most_cordoned, cordoned().size()); });
   const Ran ran = run("node reboot a b -y");
-  EXPECT_EQ(ran.out, "a: rebooted\nb: rebooted\n") << ran.err;
+  EXPECT_EQ(ran.out, "b: rebooted\na: rebooted\n") << ran.err;  // The idle one first.
   EXPECT_EQ(ran.code, 0);
   EXPECT_EQ(std::tuple(world.reboots("a"), world.reboots("b"), world.reboots("c")), std::tuple(1, 1, 0));
   EXPECT_EQ(most_cordoned, 1U);

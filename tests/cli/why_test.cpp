@@ -20,6 +20,20 @@ void fail_step(sim::Fate& fate) {
 
 void annotate_demo(FleetPlugin& f, const std::string& key) { f.annotate("demo", key, "true", rollouts); }
 
+// Leaves a held, and b in line.
+void two_busy_nodes(FleetPlugin& f, std::string_view drain) {
+  f.change_demo("nodeSelectors: {matchLabels: {kubernetes.io/hostname: null}, matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [a, b]}]}");
+  for (const std::string node : {"b", "a"}) f.add_pod("job-" + node, node, "TrainJob");
+  f.set_policy(fmt::format("maxUnavailable: 1, pullImagesFirst: false, drain: {{waitForPods: {{matchExpressions: [{{key: absent, operator: DoesNotExist}}]}}, {}}}", drain));
+  f.operate(1min);
+}
+
+void one_rack(FleetPlugin& f, int budget) {
+  for (const auto* node : {"a", "b"}) f.world.patch(kube::nodes, node, "metadata: {labels: {rack: r1}}");
+  f.change_demo("nodeSelectors: {matchLabels: {kubernetes.io/hostname: null, rack: r1}}");
+  f.set_policy(fmt::format("maxUnavailable: {}, topology: {{key: rack, together: true}}", budget));
+}
+
 // Each asks about node a, the only one that the Skyhook selects unless the case says otherwise.
 // clang-format off
 const std::vector<WhyCase> why_cases{
@@ -33,6 +47,16 @@ const std::vector<WhyCase> why_cases{
     {"OtherTool", "the GPU Operator", [](FleetPlugin& f) {
        f.world.patch(kube::nodes, "a", "metadata: {labels: {nvidia.com/gpu-driver-upgrade-state: drain-required}}"); }},
     {"IrreplaceablePod", "default/bare", [](FleetPlugin& f) { f.add_pod("bare", "a"); }},
+    {"Yielded", "has given its share", [](FleetPlugin& f) {
+       two_busy_nodes(f, "");
+       f.world.remove(kube::pods, "default/job-b"); }, 40s},
+    {"Reserved", "waits for pod default/job-a", [](FleetPlugin& f) {
+       two_busy_nodes(f, "reserve: 1");
+       f.world.remove(kube::pods, "default/job-b"); }},
+    {"DomainTooLarge", "the 2 nodes of domain r1 go together", [](FleetPlugin& f) { one_rack(f, 1); }},
+    {"AwaitingPeers", "node b, of the same domain r1", [](FleetPlugin& f) {
+       one_rack(f, 2);
+       f.add_guarded_pod("b"); }},
     {"PolicyPaused", "fleet is paused", [](FleetPlugin& f) { f.set_policy("paused: true"); }},
     {"CheckingPod", "being asked", [](FleetPlugin& f) {
        f.world.remove(rollouts, "demo");

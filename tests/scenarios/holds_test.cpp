@@ -116,7 +116,7 @@ TEST_F(Holds, TwoSkyhooksShareOneDrainAndOneBudget) {
   EXPECT_EQ(story("a"),
             "cordon evict:web demo:apply demo:config demo:interrupt reboot demo:post-interrupt "
             "later:apply later:config later:interrupt reboot later:post-interrupt uncordon");
-  EXPECT_EQ(cordon_order, "a b c");
+  EXPECT_EQ(cordon_order, "a c b");  // By then b has a's pod too.
   EXPECT_EQ(most_cordoned, 1);
 }
 

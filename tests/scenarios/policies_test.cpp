@@ -195,14 +195,17 @@ TEST_F(Policies, AnOverdueDrainIsReportedAndKeepsTrying) {
 
 TEST_F(Policies, GivingUpFreesTheSlotAndTheNodeIsTriedAfterTheOthers) {
   nodes("a b c");
-  pod("job", "a");
-  policy("drain: {waitForPods: {matchLabels: {app: job}}, timeout: 10m, onTimeout: GiveUp}");
+  for (const Text node : {"b", "c"}) guarded_pod(fmt::format("db-{}", node), node);
+  guarded_pod("job", "a");
+  policy("drain: {timeout: 10m, onTimeout: GiveUp}");
   rebooting(one_at_a_time);
+  run_to("a", "cordon");
+  for (const Text name : {"db-b", "db-c"}) free_pod(name);
   run_to("a", "uncordon");
   world.run_for(9min);
   EXPECT_EQ(cordon_order, "a b c");
   EXPECT_THAT(condition("WaitingForGate"), StartsWith("True DrainGivenUp"));
-  world.remove(kube::pods, "default/job");
+  free_pod("job");
   world.run_for(5min);
   EXPECT_EQ(cordon_order, "a b c a");
   EXPECT_EQ(status()["status"].text(), "complete");
@@ -420,7 +423,7 @@ TEST_F(Fit, WarnDrainsSuchANodeLast) {
 
 TEST_F(Fit, IgnoreDoesNotLook) {
   roll_out("Ignore");
-  EXPECT_EQ(cordon_order, "a b");
+  EXPECT_EQ(reboots(), "1 1");
   EXPECT_EQ(events("DoesNotFit"), "");
 }
 

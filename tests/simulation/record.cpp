@@ -14,7 +14,11 @@ Record::Record(const Object& node) {
     if (!holder["done"].boolean()) holders.push_back(std::move(read));
   }
   since = parse_time(record["since"].text()).value_or(Instant());
-  takes_share = !record["retryAt"];
+  closed_since = parse_time(record["reservedSince"].text()).value_or(since);
+  domains = record["domains"].string_map();
+  reserved = record["reserved"].boolean();
+  yielded = record["yielded"].boolean();
+  takes_share = !record["retryAt"] && !reserved;
   open = takes_share && !record["released"];
   foreign_cordon = record["foreignCordon"].boolean();
   disturbed = record["disturbed"].boolean();
@@ -23,5 +27,11 @@ Record::Record(const Object& node) {
 }
 
 bool Record::lists(std::string_view uid) const { return std::ranges::count(holders, uid, &Holder::uid) > 0; }
+
+std::string domain_of(const Object& node, std::string_view key) {
+  const Record record(node);
+  const auto recorded = record.domains.find(key);
+  return record.takes_share && recorded != record.domains.end() ? recorded->second : node.label(key);
+}
 
 }  // namespace refit::simulation

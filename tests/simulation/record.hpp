@@ -35,12 +35,19 @@ struct Record {
   std::vector<Holder> holders;   // Those that are not done, in turn order.
   bool names_a_skyhook = false;  // Even one that is done.
   Instant since;
+  Instant closed_since;  // From any reservation that came before.
+  StringMap domains;
   bool takes_share = false;
+  bool reserved = false;
+  bool yielded = false;
   bool open = false;  // Not yet released.
   bool foreign_cordon = false;
   bool disturbed = false;
   bool evicting = false;
   bool drain_timed_out = false;
 };
+
+// A held node stays in the domain of its grant.
+[[nodiscard]] std::string domain_of(const Object& node, std::string_view key);
 
 }  // namespace refit::simulation

@@ -96,6 +96,7 @@ class Run {
     }
     scene_.witness("quiet spells checked for reasons");
     for (const auto& [kind, work] : works_) work->check_reasons();
+    checker_.check_reserve();
   }
 
   // "what: where", or nothing.
@@ -115,6 +116,7 @@ class Run {
       const bool quiet = clock.elapsed() >= last_change_ + quiet_spell;
       if (quiet) left = unfinished();
       if (quiet && left.empty()) return;
+      if (quiet) part_domains_that_cannot_go_together(scene_);
       run_for(quiet ? 2min : 30s);
     }
     left = unfinished();

@@ -20,6 +20,7 @@ inline constexpr std::string_view operator_namespace = "skyhook";
 inline constexpr std::string_view zone_label = "zone";
 inline constexpr std::string_view pool_label = "pool";
 inline constexpr std::string_view protected_label = "protected";
+inline constexpr std::string_view gang_label = "jobset.sigs.k8s.io/jobset-uid";
 inline constexpr std::string_view control_plane_label = "node-role.kubernetes.io/control-plane";
 inline constexpr std::string_view held_label = "example.com/held";
 inline constexpr std::string_view quarantine_annotation = "quarantineHealthEvent";
@@ -102,6 +103,7 @@ class Scene {
   Outcome outcome;
   model::Settings settings;  // The operators'.
   Sickness sickness = Sickness::None;
+  const bool is_busy = random.chance(20);  // Most nodes begin with a job that policies protect.
   bool stormy = true;  // Faults are still being injected.
   std::string leader;
   std::vector<Task> between_leaders;        // Run when one is deposed.

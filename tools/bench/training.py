@@ -10,7 +10,7 @@ from pathlib import Path
 from tools.bench.report import markdown
 from tools.common import Json, run
 
-MIXES = ("Kalos", "Seren", "Philly")
+MIXES = ("Kalos", "Seren", "Philly", "Synthetic")
 _WAITED = {
     "Batches, oldest first": ("waits", "batches"),
     "Defaults": ("waits",),
@@ -82,7 +82,9 @@ def measure(binaries: Path, mixes: Sequence[str], seeds: int, plot: Path | None)
             evicted,
             {
                 "Restarts": lambda runs, baseline: _against("restarts", runs, baseline),
+                "Least possible": lambda runs, _: f"{_mean(runs, 'leastRestarts'):.1f}",
                 "GPU-hours lost": lambda runs, baseline: _against("lostGpuHours", runs, baseline),
+                "Least possible ": lambda runs, _: f"{_mean(runs, 'leastLostGpuHours'):,.0f}",
                 "Hours": lambda runs, baseline: _against("hours", runs, baseline),
             },
         )

@@ -7,6 +7,7 @@ namespace {
 constexpr int blocked_exit_code = 2;
 // Each simulated minute costs a little, so a slip of the hand must not ask for years.
 constexpr Duration longest_assumption = 24h;
+constexpr Duration longest_job = std::chrono::days(60);
 
 Result<Assumptions> read_assumptions(const Context& context) {
   Assumptions assumptions{std::chrono::floor<std::chrono::seconds>(context.backend().clock().now())};
@@ -18,10 +19,12 @@ Result<Assumptions> read_assumptions(const Context& context) {
     assumptions.copied_at = std::min(assumptions.copied_at, *time);
   }
   for (const auto& [flag, target] :
-       {std::pair("step-time", &assumptions.step), {"reboot-time", &assumptions.reboot}}) {
+       {std::pair("step-time", &assumptions.step), {"reboot-time", &assumptions.reboot}, {"restart-time", &assumptions.restart}}) {
     *target = TRY(context.duration(flag)).value_or(*target);
     if (*target > longest_assumption) return invalid("--{} must be at most 24h", flag);
   }
+  assumptions.job = TRY(context.duration("job-time"));
+  if (assumptions.job > longest_job) return invalid("--job-time must be at most {}", format_duration(longest_job));
   return assumptions;
 }
 

@@ -5,6 +5,7 @@
 #include "cli/insight/findings.hpp"
 #include "cli/insight/live_view.hpp"
 #include "cli/unmatched.hpp"
+#include "cli/output.hpp"
 
 namespace refit::cli {
 namespace {
@@ -32,6 +33,19 @@ void add_departed_holders(NodeView& view) {
     finding.work = holder.id;
     view.findings.push_back(std::move(finding));
   }
+}
+
+void add_place_in_line(const gate::Line& line, NodeView& view) {
+  const auto* place = line.find(view.node.name);
+  if (place == nullptr || view.held()) return;
+  const auto easier = std::ranges::count_if(line.places(), [&](const auto& other) {
+    return other.second.burden < place->burden && other.second.claim_of(place->claims.front().work) != nullptr;
+  });
+  const auto reason = line.describe(view.node.name);
+  view.details.members["line"] = {{"reason", reason}, {"easierNodes", easier}};
+  view.details.sections.push_back(
+      {"Its place in line",
+       {fmt::format("After {} that can be cleared more easily: {}", counted(static_cast<std::size_t>(easier), "node"), reason)}});
 }
 
 json::object view_json(const NodeView& view) {
@@ -67,6 +81,8 @@ std::string node_headline(const NodeView& view) {
   const auto text = fmt::format("Node {} is {}", node.name, readiness.at(std::to_underlying(node.readiness)));
   if (!view.held()) {
     if (!node.unschedulable) return text + ", and nothing holds it.";
+    if (view.hold && view.hold->reserves())
+      return fmt::format("{}, and has been cordoned ahead of its turn since {}.", text, moment(view.hold->since, view.now));
     const bool recorded = !view.hold && node.annotations.contains(model::own::hold);
     return text +
            (recorded ? " and cordoned." : ", and cordoned by someone else. Refit does not lift that cordon.");
@@ -108,6 +124,7 @@ Result<> run_why(Context& context) {
   NodeView view{*node, gate::hold_on(manager.cluster, *node, now).value_or(std::nullopt),
                 std::move(overview.findings), now};
   add_departed_holders(view);
+  add_place_in_line(manager.gate.ledger.line, view);
   for (const auto& controller : manager.controllers) controller->describe(*node, view.details);
   if (!context.present(view_json(view), false, "")) return {};
 

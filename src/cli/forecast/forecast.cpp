@@ -64,7 +64,9 @@ class Simulation {
     for (const sim::Object& pod : world_.list(kube::pods, settings_.ns)) {
       if (has_operator_labels(pod.view())) settings_.own_pod_name = pod.name();
     }
-    recorder_.emplace(world_, engine_client);
+    recorder_.emplace(world_, engine_client, engine_);
+    if (const auto left = forecast_.assumptions.job)
+      world_.clock().schedule(*left, [this] { end_jobs(world_, settings_.ns); });
     warn_of_the_present();
     world_.api().store().limit_history(0);  // No watch of a direct connection needs to resume.
 
@@ -125,7 +127,7 @@ class Simulation {
       // A drain that is given up is tried again after as long as it took.
       longest = std::max(longest, 2 * policy.drain_timeout.value_or(0s) + policy.soak);
     }
-    return least_patience + longest + forecast_.assumptions.step + forecast_.assumptions.reboot;
+    return least_patience + longest + forecast_.assumptions.step + forecast_.assumptions.reboot + forecast_.assumptions.job.value_or(0s);
   }
 
   [[nodiscard]] bool exhausted() const {

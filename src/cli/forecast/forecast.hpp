@@ -14,6 +14,8 @@ struct Assumptions {
   Instant now;
   Duration step = 30s;
   Duration reboot = 3min;
+  std::optional<Duration> job;  // What the jobs that run have left. Without it they never end.
+  Duration restart = 30min;     // The work that a job loses in one.
   Instant copied_at = now;  // When the cluster was as the copy has it. A plan may start later.
 };
 
@@ -41,6 +43,8 @@ struct NodeVisit {
   std::optional<Instant> end;  // Empty if the node is still held when nothing more happens.
   std::size_t wave = 0;        // One more than the last wave of which a visit had ended at the start.
   bool held = false;
+  std::optional<gate::Burden> burden;  // What gave it its place in line, if it stood in one.
+  std::string order;                   // That, in words.
   std::vector<model::StageLabel> steps;
   std::vector<CommandRun> commands;
   std::vector<std::string> restarts;  // The keys of DaemonSets whose pods a rollout replaces.
@@ -48,11 +52,18 @@ struct NodeVisit {
   std::vector<PodMove> moves;
 };
 
+struct JobRestart {
+  std::string job;
+  std::int64_t gpus = 0;  // On all its nodes.
+  Instant time;
+};
+
 struct Forecast {
   Assumptions assumptions;
   std::size_t nodes = 0;
   std::size_t most_held = 0;
   std::vector<NodeVisit> visits;  // In the order of their starts.
+  std::vector<JobRestart> restarts;
   std::vector<Finding> unfinished;
   std::vector<std::string> warnings;
 };

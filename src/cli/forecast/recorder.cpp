@@ -4,6 +4,7 @@
 
 #include "base/sets.hpp"
 #include "cli/forecast/kinds.hpp"
+#include "engine/manager.hpp"
 
 namespace refit::cli {
 namespace {
@@ -34,8 +35,8 @@ void number_waves(std::vector<NodeVisit>& visits) {
 
 }  // namespace
 
-Recorder::Recorder(sim::World& world, std::string_view operator_client)
-    : world_(world), operator_client_(operator_client), start_(world.now()), last_progress_(start_) {
+Recorder::Recorder(sim::World& world, std::string_view operator_client, const std::optional<engine::Engine>& engine)
+    : world_(world), operator_client_(operator_client), engine_(engine), start_(world.now()), last_progress_(start_) {
   for (const sim::Object& node : world.list(kube::nodes)) on_node(node);
   for (const sim::Object& each : world.list(kube::attachments)) on_attachment(each, true);
   sim::Store& store = world.api().store();
@@ -70,6 +71,10 @@ Recorder::OpenVisit& Recorder::open(const sim::Object& node) {
   if (is_new) {
     visits_.push_back({node.key(), std::string(zone_of(node.labels())), world_.now()});
     note_preparation(node.name(), "start");
+    if (const auto* line = engine_ ? &engine_->manager().gate.ledger.line : nullptr; line != nullptr && line->find(node.name()) != nullptr) {
+      visits_.back().burden = line->burden(node.name());
+      visits_.back().order = line->describe(node.name());
+    }
   }
   return visit->second;
 }
@@ -173,6 +178,8 @@ void Recorder::on_eviction(const sim::Object& pod) {
   const PodMove* earlier = move_that_made(pod);
   PodMove move{earlier != nullptr ? earlier->pod : pod.key(), static_cast<bool>(pod.controller())};
   note_preparation(pod.node_name(), move.pod);
+  if (engine_)
+    restarts_.note_eviction(engine_->manager().cluster, engine_->manager().gate.ledger, pod.key(), move.pod, world_.now());
   move.standbys = standby_nodes_of(pod);
   moves_[std::string(pod.uid())] = {index, visits_[index].moves.size()};
   visits_[index].moves.push_back(std::move(move));
@@ -215,6 +222,7 @@ void Recorder::finish(Forecast& forecast) {
   });
   number_waves(visits_);
   forecast.visits = std::move(visits_);
+  forecast.restarts = std::move(restarts_.all);
   forecast.most_held = most_held_;
 }
 

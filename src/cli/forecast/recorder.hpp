@@ -4,13 +4,15 @@
 
 #include "cli/forecast/forecast.hpp"
 #include "sim/world.hpp"
+#include "cli/forecast/jobs.hpp"
+#include "engine/engine.hpp"
 
 namespace refit::cli {
 
 // Writes down what happens to the nodes of a world, from its construction on.
 class Recorder {
  public:
-  Recorder(sim::World& world, std::string_view operator_client);
+  Recorder(sim::World& world, std::string_view operator_client, const std::optional<engine::Engine>& engine);
 
   // When the work last got further than it had been. Trying a drain again does not count, and nor
   // does anything that a node has been through several times already. So it cannot advance for ever.
@@ -46,6 +48,8 @@ class Recorder {
 
   sim::World& world_;
   std::string operator_client_;
+  const std::optional<engine::Engine>& engine_;
+  JobRestarts restarts_;
   std::vector<NodeVisit> visits_;
   planner::ByName<OpenVisit> open_;                  // By node.
   planner::ByName<MoveAt> moves_;                    // By the evicted pod's UID.

@@ -112,6 +112,34 @@ std::vector<std::string> all_warnings(const Forecast& forecast) {
   return warnings;
 }
 
+// As "3 idle, then 8 with pods to move". Empty if the nodes are all alike, and have no job.
+std::string order_of(const Forecast& forecast) {
+  static constexpr std::array<std::string_view, 4> kinds{"idle", "with their jobs", "with pods to move", "with pods to wait for"};
+  std::array<std::size_t, kinds.size()> counts{};
+  std::set<std::pair<std::size_t, std::size_t>> in_order;  // Each kind after its first wave.
+  for (const NodeVisit& visit : forecast.visits) {
+    if (!visit.burden) continue;
+    const std::size_t kind = visit.burden->waits ? 3 : visit.burden->pods == 0 ? 0 : visit.burden->job_scale > 0 ? 1 : 2;
+    if (counts.at(kind)++ == 0) in_order.emplace(visit.wave, kind);
+  }
+  std::vector<std::string> parts;
+  parts.reserve(in_order.size());
+  for (const auto& [wave, kind] : in_order) parts.push_back(fmt::format("{} {}", counts.at(kind), kinds.at(kind)));
+  return parts.size() > 1 || counts[1] > 0 ? join(parts, ", then ") : "";
+}
+
+double lost_gpu_hours(const Forecast& forecast) {
+  double gpus = 0;
+  for (const JobRestart& each : forecast.restarts) gpus += static_cast<double>(each.gpus);
+  return gpus * std::chrono::duration<double, std::ratio<3600>>(forecast.assumptions.restart).count();
+}
+
+std::size_t restarted_jobs(const Forecast& forecast) {
+  planner::Names jobs;
+  for (const JobRestart& each : forecast.restarts) jobs.insert(each.job);
+  return jobs.size();
+}
+
 std::string note_on(const PodMove& move) {
   if (!move.replaced) return "no controller";
   if (!move.no_room.empty()) return "Pending first: " + move.no_room;
@@ -131,6 +159,9 @@ class ForecastText {
     text +=
         fmt::format("\nAssumes that every step succeeds in {}, and that a reboot takes {}.\n",
                     format_duration(forecast.assumptions.step), format_duration(forecast.assumptions.reboot));
+    if (const auto left = forecast.assumptions.job) text += fmt::format("Assumes that all jobs end in {}.\n", format_duration(*left));
+    if (lost_gpu_hours(forecast) > 0)
+      text += fmt::format("Assumes that a restart costs a job {}.\n", format_duration(forecast.assumptions.restart));
   }
 
   std::string text;
@@ -175,9 +206,15 @@ class ForecastText {
     row("Steps", std::to_string(all.steps));
     row("Reboots", std::to_string(all.reboots));
     row("Waves", std::to_string(digest_.waves.size()));
+    if (const auto order = order_of(forecast_); !order.empty()) row("Order", order);
     row("Pods moved", all.evictions == all.pods.size()
                           ? std::to_string(all.evictions)
                           : fmt::format("{}, in {} evictions", all.pods.size(), all.evictions));
+    if (const auto& restarts = forecast_.restarts; !restarts.empty()) {
+      const auto lost = lost_gpu_hours(forecast_);
+      row("Jobs", fmt::format("{} of {}{}", counted(restarts.size(), "restart"), counted(restarted_jobs(forecast_), "job"),
+                              lost > 0 ? fmt::format("; {:.1f} GPU-hours lost", lost) : ""));
+    }
     if (all.with_standby > 0)
       row("Standbys",
           fmt::format("{} with one; {} would land on it", counted(all.with_standby, "move"), all.to_standby));
@@ -199,6 +236,12 @@ class ForecastText {
         text += render_paragraph("    Cause:  ", cause);
       if (!first.remedy.empty()) text += render_paragraph("    Remedy: ", first.remedy, SIZE_MAX);
     });
+    const auto awaits_job = [](const Finding& each) {
+      const auto reason = model::parse_enum<gate::Reason>(each.reason);
+      return reason == gate::Reason::ProtectedPods || reason == gate::Reason::Reserved;
+    };
+    if (!forecast_.assumptions.job && std::ranges::any_of(forecast_.unfinished, awaits_job))
+      text += "  To plan past the end of jobs, say how long they have left with --job-time.\n";
   }
 
   void add_warnings() {
@@ -263,13 +306,13 @@ class ForecastText {
     std::vector<Row> pods;
     for (const NodeVisit& visit : forecast_.visits) {
       const std::string wave = std::to_string(visit.wave);
-      nodes.push_back({wave, visit.node, fmt::format("{}", visit.held), std::to_string(visit.reboots),
+      nodes.push_back({wave, visit.node, fmt::format("{}", visit.held), std::to_string(visit.reboots), visit.order,
                        join(steps_by_package({&visit}), "; ")});
       for (const PodMove& move : visit.moves) {
         pods.push_back({wave, move.pod, visit.node, move.to, note_on(move)});
       }
     }
-    add_table("Nodes", {"WAVE", "NODE", "CORDONED", "REBOOTS", "STEPS"}, nodes);
+    add_table("Nodes", {"WAVE", "NODE", "CORDONED", "REBOOTS", "WHY THEN", "STEPS"}, nodes);
     add_table("Pods", {"WAVE", "POD", "FROM", "TO", "NOTE"}, pods);
   }
 
@@ -309,6 +352,7 @@ json::object node_forecast_json(const std::string& name, const std::vector<const
   }
   json::object node{{"name", name}, {"cordoned", !totals.held.empty()}, {"reboots", totals.reboots}};
   model::put(node, "zone", json::string(visits.front()->zone));
+  model::put(node, "order", json::string(visits.front()->order));
   node["steps"] = std::move(steps);
   node["evictions"] = std::move(evictions);
   return node;
@@ -329,7 +373,9 @@ json::object forecast_to_json(const Forecast& forecast) {
                        {"reboots", all.reboots},
                        {"waves", digest.waves.size()},
                        {"podsMoved", all.pods.size()},
-                       {"evictions", all.evictions}};
+                       {"evictions", all.evictions},
+                       {"jobsRestarted", restarted_jobs(forecast)},
+                       {"gpuHoursLost", lost_gpu_hours(forecast)}};
   model::put_time(summary, "firstStart", all.start);
   if (digest.blocked.empty()) model::put_time(summary, "lastEnd", all.end);
 
@@ -346,6 +392,9 @@ json::object forecast_to_json(const Forecast& forecast) {
   }
   result["blockers"] = std::move(blockers);
   result["warnings"] = to_json(all_warnings(forecast));
+  json::array& restarts = result["restarts"].emplace_array();
+  for (const auto& [job, gpus, time] : forecast.restarts)
+    restarts.push_back(json::object{{"job", job}, {"gpus", gpus}, {"time", format_time(time)}});
   json::array waves;
   for (const Totals& wave : digest.waves) {
     json::object one{{"wave", waves.size() + 1}, {"start", format_time(*wave.start)}};

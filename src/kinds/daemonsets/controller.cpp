@@ -67,7 +67,10 @@ class Controller final : public engine::Controller {
       if (!earlier.contains(node)) manager_.nodes.add(node);
     }
     for (const auto& node : earlier) {
-      if (!rollout.picked.contains(node)) manager_.nodes.add(node);
+      // Its claim says that it is next. One whose grant is yet to be stored is no candidate, and stays so.
+      const auto report = rollout.reports.find(node);
+      if (!rollout.picked.contains(node) && report != rollout.reports.end() && report->second.is_candidate())
+        manager_.nodes.add(node);
     }
     return plan;
   }

@@ -183,10 +183,9 @@ void clear_node(GatePass& gate, Holder& holder, std::optional<Instant> preparing
     if (meanwhile != Meanwhile::Evict) holder.evicting_since.reset();
     if (meanwhile == Meanwhile::Withdraw) return withdraw(gate, request.id, *wait);
     if (meanwhile == Meanwhile::WaitOrYield && clearing.yields()) return give_share_away(gate, request);
-    const bool gives_up = meanwhile == Meanwhile::WaitAWhile
-                              ? gate.pass.reached(holder.since + peer_patience) &&
-                                    can_be_given_up(gate.pass.cluster, *gate.hold)
-                              : meanwhile != Meanwhile::Wait && should_give_up(gate, holder, *wait);
+    const bool has_waited_enough = meanwhile == Meanwhile::WaitAWhile && gate.pass.reached(holder.since + peer_patience);
+    if (has_waited_enough && !can_be_given_up(gate.pass.cluster, *gate.hold)) return let_go(gate, holder, *wait);
+    const bool gives_up = has_waited_enough || (meanwhile >= Meanwhile::WaitOrYield && should_give_up(gate, holder, *wait));
     if (gives_up && gate.pass.freshly_read()) return give_up(gate, request.id, *wait);
     gate.note_wait(request.id, wait);
     if (meanwhile == Meanwhile::Evict && !gives_up && !clearing.is_overdue()) clearing.drain->evict();

@@ -37,6 +37,7 @@ struct GatePass {
 void grant(GatePass& gate, const HoldRequest& request);
 void release(GatePass& gate);
 void withdraw(GatePass& gate, const HolderId& id, const Wait& wait);
+void let_go(GatePass& gate, Holder& holder, const Wait& wait);
 void give_up(GatePass& gate, const HolderId& id, const Wait& wait);
 void give_share_away(GatePass& gate, const HoldRequest& request);
 void reserve(GatePass& gate);

@@ -111,6 +111,15 @@ void withdraw(GatePass& gate, const HolderId& id, const Wait& wait) {
   release(gate);
 }
 
+// For one holder that has begun nothing, where others have, or are still to.
+void let_go(GatePass& gate, Holder& holder, const Wait& wait) {
+  gate.pass.warn(holder.id, "GrantWithdrawn", "it is given back before the work began, as " + wait.cause);
+  gate.answers.erase(holder.id);
+  holder.done = true;
+  if (std::ranges::all_of(gate.hold->holders, &Holder::done)) return release(gate);
+  std::erase_if(gate.hold->holders, [](const Holder& each) { return each.done; });
+}
+
 void give_up(GatePass& gate, const HolderId& id, const Wait& wait) {
   const auto& pass = gate.pass;
   const auto since = gate.hold->since;

@@ -71,7 +71,7 @@ struct Limits {
   std::function<void(const std::string&, const Lane&)> on_pick;
   std::function<std::optional<Lane>(const std::string&)> lane_of;  // Empty unless the node is a candidate.
   std::function<bool(const std::string&)> lags;                    // It needs the work, and cannot start now.
-  std::vector<std::string> under_way;  // Those that take up room. Only needed while `Picker::may_yield()`.
+  std::vector<std::string> under_way;  // Its nodes that have yet to begin, unless they are skipped and do not wait.
 };
 
 // What the picks so far have changed.

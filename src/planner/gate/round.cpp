@@ -201,7 +201,7 @@ void Round::note_queue(const Cursor& cursor, Wait wait) {
   WaitingNodes queue{
       std::move(wait), cursor.lane->standing, {}, cursor.all->size() - promises_.skipped_in[*cursor.lane]};
   for (auto next = cursor.next; next != cursor.all->end() && queue.first_nodes.size() < WaitingNodes::most_named; ++next) {
-    if (!promises_.skipped.contains(next->node)) queue.first_nodes.push_back(next->node);
+    if (!promises_.skipped.contains(next->node) && !choice_.refused.contains(next->node)) queue.first_nodes.push_back(next->node);
   }
   choice_.queues.push_back(std::move(queue));
 }

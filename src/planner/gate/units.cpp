@@ -58,7 +58,11 @@ std::int64_t Round::share_of(Unit& unit) {
 std::int64_t Round::share_of_domain(const Unit& unit) {
   const auto& limits = task_.limits;
   const auto& name = unit.domain->domain;
-  const auto size = std::ssize(unit.nodes);
+  const auto& all = ledger_.nodes_in(*unit.domain);
+  // With those that were picked when a limit was higher, and wait for these.
+  const auto size = std::ssize(unit.nodes) + std::ranges::count_if(all, [&](const std::string& node) {
+    return promises_.skipped.contains(node) || std::ranges::count(limits.under_way, node) > 0;
+  });
   const auto too_large = [&](std::string_view limit, std::int64_t most) {
     return refuse(unit, {Reason::DomainTooLarge, fmt::format("the {} nodes of domain {} go together, and {} allows {}",
                                                              size, name, limit, most)});
@@ -70,14 +74,14 @@ std::int64_t Round::share_of_domain(const Unit& unit) {
     if (budget && size > budget->ceiling(usage.selected))
       return too_large("MaintenancePolicy " + usage.policy->name, budget->ceiling(usage.selected));
   }
-  for (const auto& node : ledger_.nodes_in(*unit.domain)) {
+  for (const auto& node : all) {
     if (limits.lags(node))
       return refuse(unit, {Reason::AwaitingPeers, fmt::format("node {}, of the same domain {}, cannot start yet", node, name)});
   }
   if (limits.only_held && !std::ranges::all_of(unit.nodes, [](const Pick& each) { return each.lane->standing.held; }))
     return 0;
   const auto [room, wait] = room_for(unit.nodes, room_ == limits.most ? limits.most_ever : room_);
-  if (room == size) return size;
+  if (room == std::ssize(unit.nodes)) return room;
   return refuse(unit, {wait ? wait->reason : Reason::BudgetUsed,
                        fmt::format("the {} nodes of domain {} go together, and {}", size, name,
                                    wait ? wait->cause : fmt::format("there is room for {}", room)),
@@ -118,8 +122,7 @@ std::int64_t Round::returning_shares(const Standing& standing) const {
 std::int64_t Round::refuse(const Unit& unit, const Wait& wait) {
   keep_earliest(choice_.wake_at, wait.until);
   for (const auto& [lane, node] : unit.nodes) {
-    choice_.refused.emplace(node, wait);
-    promises_.skip(node, *lane);
+    if (choice_.refused.emplace(node, wait).second) ++promises_.skipped_in[*lane];
   }
   return 0;
 }

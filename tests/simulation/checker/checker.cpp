@@ -4,7 +4,7 @@ namespace refit::simulation {
 
 Checker::Checker(Scene& scene, Works& works) : scene_(scene), works_(works) {
   for (const auto* name : {"holds granted", "holds joined", "late grants stored", "late grants used",
-                           "late grants withdrawn", "uses of a hold"})
+                           "late grants withdrawn", "uses of a hold", "nodes reserved", "shares given away", "protected pods evicted at a deadline", "first uses with peers to wait for"})
     scene.witness(name, 0);
   scene.witness(evictions, 0);
   scene.world.observe([this](const sim::Change& change) { on_change(change); });
@@ -33,7 +33,7 @@ void Checker::on_node(const sim::Change& change) {
   if (!by_operator(change)) {
     if (change.before.cordoned() == change.after.cordoned()) return;
     facts.cordon = change.after.cordoned() ? Owner::Admin : Owner::Nobody;
-    facts.cordon_replaced = Record(change.after).open;
+    facts.cordon_replaced = Record(change.after).open || Record(change.after).reserved;
     return;
   }
   const Record before(change.before);
@@ -49,9 +49,10 @@ void Checker::on_node(const sim::Change& change) {
     }
   }
   check_first_touch(change, before, after);
+  check_making_way(change, before, after);
   if (change.before.cordoned() && !change.after.cordoned()) check_uncordon(change, before);
   note_cordon(change, after);
-  if (!after.open) facts.cordon_replaced = false;
+  if (!after.open && !after.reserved) facts.cordon_replaced = false;
   if (after.takes_share) return;
   if (facts.grant && facts.grant->unproven) scene_.witness("late grants withdrawn");
   facts.grant.reset();
@@ -61,6 +62,7 @@ void Checker::note_cordon(const sim::Change& change, const Record& after) {
   Owner& owner = nodes_[change.after.key()].cordon;
   const Record before(change.before);
   const bool handed_over =
+      (before.reserved && is_quarantined(change.before)) ||
       (before.open && (change.before.label(ignore_label) == "true" || is_quarantined(change.before))) ||
       std::ranges::any_of(before.holders, [&](const Holder& holder) {
         return !after.lists(holder.uid) && work_of(holder).hands_over(holder, change.after);
@@ -69,7 +71,7 @@ void Checker::note_cordon(const sim::Change& change, const Record& after) {
     owner = Owner::Nobody;
   } else if (!change.before.cordoned()) {
     owner = Owner::Refit;
-    if (!after.open) scene_.violate(1, "a node was cordoned without a hold", change.after.key());
+    if (!after.open && !after.reserved) scene_.violate(1, "a node was cordoned without a hold", change.after.key());
   } else if (handed_over && (after.foreign_cordon || !after.open)) {
     owner = Owner::Admin;
   }
@@ -79,11 +81,12 @@ void Checker::check_uncordon(const sim::Change& change, const Record& before) {
   const std::string& name = change.after.key();
   const NodeFacts& facts = nodes_[name];
   // A cordon that is lifted and put back before the operator hears of either looks like its own.
-  const bool unseen = facts.cordon_replaced && before.open && !before.foreign_cordon;
-  if (!facts.grant || (facts.cordon == Owner::Admin && !unseen))
+  const bool unseen = facts.cordon_replaced && (before.open || before.reserved) && !before.foreign_cordon;
+  if ((!facts.grant && !before.reserved) || (facts.cordon == Owner::Admin && !unseen))
     return scene_.violate(4, "someone else's cordon was lifted", name);
-  if (is_quarantined(change.before) && !is_quarantined(facts.grant->node))
+  if (is_quarantined(change.before) && (before.reserved || !is_quarantined(facts.grant->node)))
     scene_.violate(4, "a node that another tool had claimed was uncordoned", name);
+  if (before.reserved) return;
 
   const auto& users = facts.grant->users;
   for (const Holder& holder : before.holders) {
@@ -111,8 +114,9 @@ std::string Checker::leftover() const {
           key.contains("karpenter"))
         return fmt::format("a node still has a hold's annotation: {} on {}", key, name);
     }
+    if (to_text(node["spec"].value()).contains("refit.dev")) return fmt::format("a node still has the gate's taint: {}", name);
     if (node.labels().contains(held_label)) return fmt::format("a node still has a hold's label: {}", name);
-    for (const auto* type : {"MaintenanceInProgress", "DrainInProgress", "Drained"}) {
+    for (const auto* type : {"MaintenancePlanned", "MaintenanceInProgress", "DrainInProgress", "Drained"}) {
       if (node.condition(type))
         return fmt::format("a node still has a hold's condition: {} on {}", type, name);
     }

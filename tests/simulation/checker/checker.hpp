@@ -19,6 +19,8 @@ class Checker {
 
   // Whoever placed the cordon, Refit is not to lift it.
   [[nodiscard]] bool is_admins_cordon(const std::string& node) const;
+  // Promise 1, once all is quiet.
+  void check_reserve() const;
   // Promise 8: something of a hold's that is still on a node, or nothing.
   [[nodiscard]] std::string leftover() const;
 
@@ -37,6 +39,7 @@ class Checker {
     Owner cordon = Owner::Nobody;
     bool cordon_replaced = false;  // The admin placed it in the middle of a hold.
     std::optional<Grant> grant;
+    int yields = 0;  // Since it last had no record.
   };
 
   class Admission;
@@ -50,6 +53,9 @@ class Checker {
   void check_grant(const sim::Change& change, const Record& before, const Holder& holder);
   void check_late_grant(const std::string& node);
   void check_first_touch(const sim::Change& change, const Record& before, const Record& after);
+  // line.cpp: promises 1, 2 and 8, for nodes that make way, and for those that go together.
+  void check_making_way(const sim::Change& change, const Record& before, const Record& after);
+  void check_peers(const Object& node, const Holder& holder, bool begins_drain);
   // Promises 2 and 3.
   void check_eviction(const Object& pod);
   void check_guarded_stayers(const std::string& node);

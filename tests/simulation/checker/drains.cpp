@@ -46,15 +46,26 @@ void Checker::check_eviction(const Object& pod) {
   if (may_stay(pod)) scene_.violate(2, "a pod that the drain must leave was evicted", detail);
   if (!scene_.arriving->is_eviction && std::ranges::none_of(terms, &Terms::deletes_pods))
     scene_.violate(2, "a pod was deleted, and not evicted", detail);
+  const auto ends_wait = [&](const Object& policy) {
+    const JsonView drain = policy["spec"]["drain"];
+    return drain["onTimeout"].text() == "Evict" && ever(states, [&](const Object& each) {
+             return selects(policy["spec"]["nodeSelector"], each) && Record(each).open &&
+                    Record(each).closed_since + *parse_duration(drain["timeout"].text()) <= scene_.arriving->time;
+           });
+  };
+  const bool is_overdue = std::ranges::any_of(scene_.past.keys(maintenance_policies), [&](const auto& name) {
+    return ever(scene_.believable(maintenance_policies, name), ends_wait);
+  });
+  if (is_overdue && pod.labels().contains(protected_label)) scene_.witness("protected pods evicted at a deadline");
   const auto protects = [&](const Object& policy) {
-    return policy["spec"]["drain"]["waitForPods"] &&
+    return policy["spec"]["drain"]["waitForPods"] && !ends_wait(policy) &&
            always(states, [&](const Object& each) { return selects(policy["spec"]["nodeSelector"], each); });
   };
   const bool by_policy = std::ranges::any_of(scene_.all(maintenance_policies), [&](const auto& item) {
     return always(scene_.believable(maintenance_policies, item.first), protects);
   });
   if (pod.labels().contains(protected_label) &&
-      (by_policy || std::ranges::all_of(terms, &Terms::protects_pods)))
+      (by_policy || (!is_overdue && std::ranges::all_of(terms, &Terms::protects_pods))))
     scene_.violate(2, "a protected pod was evicted", detail);
 
   const auto forces = [&](const Object& policy) {

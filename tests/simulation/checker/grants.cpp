@@ -4,7 +4,8 @@ namespace refit::simulation {
 namespace {
 
 bool out_of_service(const Object& node) {
-  return node.cordoned() || !node.ready() || lacks_network(node) || Record(node).takes_share;
+  const Record record(node);
+  return (node.cordoned() && !record.reserved) || !node.ready() || lacks_network(node) || record.takes_share;
 }
 bool in_control_plane(const Object& node) { return node.labels().contains(control_plane_label); }
 
@@ -125,12 +126,12 @@ class Checker::Admission {
     if (key.empty()) return false;
     const auto in = [&](std::string domain) {
       return [&, domain = std::move(domain)](const Object& node) {
-        return selects(spec["nodeSelector"], node) && node.label(key) == domain;
+        return selects(spec["nodeSelector"], node) && domain_of(node, key) == domain;
       };
     };
-    std::set<std::string> domains{grant_.node.label(key)};
+    std::set<std::string> domains{domain_of(grant_.node, key)};
     for (const auto& [states, held] : others_) {
-      const std::string domain = states.back().object.label(key);
+      const std::string domain = domain_of(states.back().object, key);
       if (held && always(states, in(domain))) domains.insert(domain);
     }
     return std::ssize(domains) > spec["topology"]["maxDomains"].integer(1);
@@ -190,6 +191,7 @@ void Checker::check_first_touch(const sim::Change& change, const Record& before,
   if (admission.is_stopped()) scene_.violate(1, "work began under a stop or in a blackout", name);
   if (begins_drain && admission.is_outside_window())
     scene_.violate(1, "a drain began outside a window", name);
+  check_peers(change.before, first, begins_drain);
   if (begins_step && first.drains && !work_of(first).terms(first).deletes_pods) check_guarded_stayers(name);
 }
 

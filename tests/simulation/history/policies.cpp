@@ -26,12 +26,26 @@ json::object some_policy_spec(Scene& scene) {
   if (random.chance(85)) spec["maxUnavailable"] = yaml(random.one_of({"1", "1", "1", "2", "2", "50%"}));
   if (random.chance(20)) object_at(spec, {"nodeSelector", "matchLabels"})[pool_label] = "blue";
   if (random.chance(25)) object_at(spec, {"topology"})["key"] = zone_label;
+  if (spec.contains("topology") && scene.sickness == Sickness::None && random.chance(50)) {
+    object_at(spec, {"topology"})["together"] = true;
+    if (random.chance(70)) spec["maxUnavailable"] = 3;
+  }
   if (random.chance(60)) spec["pullImagesFirst"] = false;
   add_schedule(scene, spec);
   if (random.chance(30)) object_at(spec, {"drain", "waitForPods", "matchLabels"})[protected_label] = "true";
   if (random.chance(30)) {
     object_at(spec, {"drain"})["timeout"] = "3m";
-    object_at(spec, {"drain"})["onTimeout"] = random.one_of({"Wait", "GiveUp", "GiveUp"});
+    object_at(spec, {"drain"})["onTimeout"] = random.one_of({"Wait", "GiveUp", "GiveUp", "Evict"});
+  }
+  if (random.chance(30)) object_at(spec, {"drain"})["reserve"] = yaml(random.one_of({"1", "1", "2", "100%"}));
+  if (random.chance(20)) object_at(spec, {"drain"})["preferFinished"] = true;
+  if (scene.is_busy) {
+    object_at(spec, {"drain", "waitForPods", "matchLabels"})[protected_label] = "true";
+    if (random.chance(40)) object_at(spec, {"drain"})["reserve"] = 1;
+    if (random.chance(25)) {
+      object_at(spec, {"drain"})["timeout"] = "40s";
+      object_at(spec, {"drain"})["onTimeout"] = "Evict";
+    }
   }
   if (random.chance(25)) object_at(spec, {"drain"})["force"] = true;
   if (random.chance(25)) object_at(spec, {"hold", "labels"})[held_label] = "true";
@@ -58,7 +72,7 @@ void set_max_unavailable(Scene& scene, const std::string& name, int count) {
 }  // namespace
 
 void add_policies(Scene& scene) {
-  if (scene.random.chance(70)) apply_policy(scene, "fleet");
+  if (scene.is_busy || scene.random.chance(70)) apply_policy(scene, "fleet");
   if (scene.random.chance(10)) apply_policy(scene, "extra");
 
   scene.offer("admin applies a MaintenancePolicy", 2,
@@ -91,6 +105,20 @@ void add_policies(Scene& scene) {
     scene.mend_later([&scene, name] { set_max_unavailable(scene, name, 1); });
     return name;
   });
+}
+
+void part_domains_that_cannot_go_together(Scene& scene) {
+  const bool holds_whole_service = std::ranges::any_of(scene.all(kube::nodes), [](const auto& item) {
+    return item.second.annotation("refit.dev/hold").contains("PodDisruptionBudget");
+  });
+  for (const auto& kind : {sim::skyhooks, sim::nodewrights, sim::operations, sim::daemon_set_rollouts}) {
+    for (const Object& work : scene.world.list(kind)) {
+      if (!holds_whole_service && !to_text(work["status"].value()).contains("nodes of domain")) continue;
+      for (const Object& policy : scene.world.list(maintenance_policies)) {
+        if (policy["spec"]["topology"]) scene.patch(maintenance_policies, policy.key(), yaml("spec: {topology: {together: null}}"));
+      }
+    }
+  }
 }
 
 void leave_room_for_sick_node(Scene& scene) {

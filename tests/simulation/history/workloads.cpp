@@ -11,12 +11,14 @@ void add_replicas(Scene& scene, const char* name, int replicas, bool has_budget,
                                   .pod_spec = yaml(spec).as_object()});
 }
 
-std::string start_protected_pod(Scene& scene) {
+std::string start_protected_pod(Scene& scene, std::string_view node = {}) {
   const auto name = fmt::format("job-{}", scene.world.api().store().version());
-  scene.create(
-      kube::pods,
-      {{"name", name}, {"namespace", "default"}, {"labels", json::object{{protected_label, "true"}}}},
-      yaml("containers: [{name: job, image: example.com/job}]"));
+  json::object metadata{{"name", name}, {"namespace", "default"}, {"labels", json::object{{protected_label, "true"}}}};
+  if (scene.random.chance(50))
+    metadata["ownerReferences"] = yaml(fmt::format("[{{apiVersion: example.com/v1, kind: Run, name: {0}, uid: {0}, controller: true}}]", name));
+  auto spec = yaml("containers: [{name: job, image: example.com/job}]");
+  if (!node.empty()) spec.as_object()["nodeName"] = node;
+  scene.create(kube::pods, std::move(metadata), std::move(spec));
   scene.mend_later([&scene, name] { scene.remove(kube::pods, "default/" + name); });
   return name;
 }
@@ -158,7 +160,12 @@ void add_workloads(Scene& scene) {
   }
   if (random.chance(15)) add_replicas(scene, "wildcard", 1, false, "tolerations: [{operator: Exists}]");
   if (random.chance(30)) sim::add_daemon_set(scene.world, {.name = "network"});
+  if (random.chance(30))
+    sim::add_workload(scene.world, {.name = "gang", .replicas = random.between(2, 3), .labels = {{std::string(gang_label), "gang"}}});
   if (random.chance(15)) start_protected_pod(scene);
+  for (const Object& node : scene.world.list(kube::nodes)) {
+    if (scene.is_busy && node.key() != sick_node && random.chance(90)) start_protected_pod(scene, node.key());
+  }
 
   scene.offer("tenant starts a protected pod", 2, [&] { return start_protected_pod(scene); });
   scene.offer("tenant starts a pod that will not come back", 2,
