@@ -49,7 +49,7 @@ const std::vector<WhyCase> why_cases{
     {"IrreplaceablePod", "default/bare", [](FleetPlugin& f) { f.add_pod("bare", "a"); }},
     {"Yielded", "has given its share", [](FleetPlugin& f) {
        two_busy_nodes(f, "");
-       f.world.remove(kube::pods, "default/job-b"); }, 40s},
+       f.world.remove(kube::pods, "default/job-b"); }, 25s},
     {"Reserved", "waits for pod default/job-a", [](FleetPlugin& f) {
        two_busy_nodes(f, "reserve: 1");
        f.world.remove(kube::pods, "default/job-b"); }},

@@ -141,7 +141,7 @@ void give_up(GatePass& gate, const HolderId& id, const Wait& wait) {
 
 void give_share_away(GatePass& gate, const HoldRequest& request) {
   // Long enough for any kind of work to see that the node has left its place.
-  constexpr Duration pause = 1min;
+  constexpr Duration pause = 30s;
   auto& node = gate.pass.node;
   const auto old = *gate.hold;
   lift_cordon(gate);
