@@ -27,7 +27,8 @@ void node_changed(Manager& manager, const Change<model::Node>& change) {
 // Whether it could change what it takes to clear the pod's node.
 bool bears_on_drain(const Change<model::Pod>& change) {
   const auto facts = [](const model::Pod& pod) {
-    return std::tuple(pod.node, pod.labels, pod.gang, pod.finished(), pod.terminating, pod.keep_mark, pod.crash_looping);
+    return std::tuple(pod.node, pod.labels, pod.gang, pod.finished(), pod.terminating, pod.keep_mark,
+                      pod.crash_looping);
   };
   return !change.is_update() || facts(*change.before) != facts(*change.after);
 }

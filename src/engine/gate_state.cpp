@@ -64,10 +64,14 @@ void GateState::record(const model::Node& node, const NodePlan& plan) {
 }
 
 void GateState::weigh_line() {
-  for (const auto& node : ledger.line.weigh(manager_.cluster, ledger, manager_.clock.now())) {
-    for (const auto& controller : manager_.controllers) controller->weigh_node(node, ledger.line.burden(node));
-    review_reserve();
+  const auto changed = ledger.line.weigh(manager_.cluster, ledger, manager_.clock.now());
+  if (changed.empty()) return;
+  for (const auto& node : changed) {
+    for (const auto& controller : manager_.controllers)
+      controller->weigh_node(node, ledger.line.burden(node));
   }
+  for (auto* reconciler : manager_.reconcilers) reconciler->line_changed();
+  review_reserve();
 }
 
 void GateState::review_reserve(Duration delay) {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/node_plan.hpp"
-#include "planner/gate/overview.hpp"
 #include "kube/clock.hpp"
+#include "planner/gate/overview.hpp"
 
 namespace refit::engine {
 

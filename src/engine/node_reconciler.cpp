@@ -200,11 +200,11 @@ void NodeReconciler::act(const std::string& name, State& state, std::vector<plan
   const auto remaining = std::make_shared<int>(0);
   // Reads come before each try at a step's pod, and statuses tell of its refusal. Their success must not end
   // the back-off of a refused one.
-  const bool is_beside_the_point =
-      state.step_refused ? std::ranges::none_of(actions, planner::starts_step)
-                         : std::ranges::all_of(actions, [](const auto& action) {
-                             return std::holds_alternative<planner::ReadAgain>(action);
-                           });
+  const bool is_beside_the_point = state.step_refused
+                                       ? std::ranges::none_of(actions, planner::starts_step)
+                                       : std::ranges::all_of(actions, [](const auto& action) {
+                                           return std::holds_alternative<planner::ReadAgain>(action);
+                                         });
   const auto done = [this, &state, name, remaining, is_beside_the_point](const Result<>& outcome) {
     if (!outcome) state.action_outcome = outcome;
     if (--*remaining == 0 && !(is_beside_the_point && state.action_outcome))

@@ -1,3 +1,4 @@
+#include "base/sets.hpp"
 #include "engine/manager.hpp"
 
 namespace refit::engine {
@@ -33,6 +34,7 @@ void ObjectReconciler::keep_choice(const std::string& key, ObjectPlan& plan) {
   auto& [picked, yielding, queues, refused, undrainable, cut_short, wake_at] = plan.choice;
   for (const auto& node : yielding) manager_.nodes.ask_to_yield(node);
   keep_earliest(plan.wake_at, wake_at);
+  set_membership(refusing_, key, !refused.empty());
   if (cut_short) plan.wake_at = manager_.clock.now();
   for (const auto& queue : queues) keep_earliest(plan.wake_at, queue.wait.until);
   if (!undrainable.empty()) undrainable_[key].merge(undrainable);
@@ -81,6 +83,10 @@ void ObjectReconciler::rest_after_round(Duration rest) {
     manager_.queue.wake();
     rest_.reset();
   });
+}
+
+void ObjectReconciler::line_changed() {
+  if (!refusing_.empty() || !manager_.gate.ledger.waiting().empty()) controller_.requeue();
 }
 
 // Pods change all the time, so the more nodes there are to check again, the less often they are.

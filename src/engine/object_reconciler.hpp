@@ -17,6 +17,8 @@ class ObjectReconciler {
   [[nodiscard]] const auto& queues() const { return queues_; }
   // Pods or nodes have changed, so what was found undrainable is checked again in a while.
   void room_changed();
+  // A new order matters at once only where a share is to spare. Others find it at their next pick.
+  void line_changed();
   void forget_undrainable() { undrainable_.clear(); }
   void forget_queues() { queues_.clear(); }
 
@@ -41,6 +43,7 @@ class ObjectReconciler {
   planner::ByName<State> states_;
   planner::ByName<std::vector<gate::WaitingNodes>> queues_;
   planner::ByName<planner::ByName<gate::Wait>> undrainable_;
+  planner::Names refusing_;  // The objects that had room, and refused a node.
   std::unique_ptr<kube::Call> recheck_;
   std::size_t left_in_round_ = 0;
   std::unique_ptr<kube::Call> rest_;

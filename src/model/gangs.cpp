@@ -8,10 +8,8 @@ namespace {
 // Controllers come before schedulers, since one job of theirs may be several groups.
 constexpr std::array<std::string_view, 5> gang_labels{
     "jobset.sigs.k8s.io/jobset-name",  // Also Kubeflow Trainer 2. It reads better than the UID beside it.
-    "jobset.sigs.k8s.io/jobset-uid",
-    "leaderworkerset.sigs.k8s.io/group-key",
-    "training.kubeflow.org/job-name",
-    "kueue.x-k8s.io/pod-group-name",
+    "jobset.sigs.k8s.io/jobset-uid",  "leaderworkerset.sigs.k8s.io/group-key",
+    "training.kubeflow.org/job-name", "kueue.x-k8s.io/pod-group-name",
 };
 constexpr std::string_view kueue_annotation = gang_labels.back();
 // Volcano's and KAI's.

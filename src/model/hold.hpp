@@ -99,7 +99,7 @@ struct Hold {
   std::optional<Instant> reserved_since;  // If the hold follows a reservation.
   std::int64_t yields = 0;                // How often the node has given its share away for this work.
   StringMap domains;                      // Its values of the policies' topology keys at the grant.
-  bool foreign_cordon = false;  // Someone else placed the cordon, so it stays.
+  bool foreign_cordon = false;            // Someone else placed the cordon, so it stays.
   bool was_ready = true;
   bool uncounted = false;  // The node served nothing yet at the grant, so policies leave it out.
   bool disturbed = false;  // Some holder, perhaps an earlier one, has begun a step that needs the hold.

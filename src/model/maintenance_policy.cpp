@@ -60,7 +60,8 @@ Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
   if (const auto timeout = TRY(policy_duration("spec.drain.timeout", drain["timeout"])); timeout > 0s) {
     policy.drain_timeout = timeout;
   }
-  const auto on_timeout = drain["onTimeout"] ? parse_enum<OnTimeout>(drain["onTimeout"].text()) : OnTimeout::Wait;
+  const auto on_timeout =
+      drain["onTimeout"] ? parse_enum<OnTimeout>(drain["onTimeout"].text()) : OnTimeout::Wait;
   if (!on_timeout) return invalid("spec.drain.onTimeout must be one of {}", join(spellings<OnTimeout>, ", "));
   policy.on_timeout = *on_timeout;
   if (policy.on_timeout == OnTimeout::Evict && !policy.drain_timeout)

@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "model/config_map.hpp"
-#include "model/intern.hpp"
 #include "model/gangs.hpp"
+#include "model/intern.hpp"
 
 namespace refit::model {
 namespace {

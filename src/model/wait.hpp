@@ -83,13 +83,14 @@ struct Wait {
 }
 
 template <>
-inline constexpr auto spellings<WaitReason> = spelled(
-    "NodeSilent", "NodeNotReady", "NodeDeleting", "UnsupportedPlatform", "OtherTool", "TurnTaken",
-    "UnreadableHold", "DrainGivenUp", "Yielded", "Reserved", "IrreplaceablePod", "DoesNotFit", "PolicyPaused", "BudgetUsed",
-    "OutsideWindow", "Blackout", "OtherDomain", "DomainTooLarge", "ControlPlane", "InvalidPolicy", "CheckingPod", "PodRefused",
-    "PullingImages", "AwaitingTurn", "AwaitingGroup", "AwaitingPeers", "AwaitingStandby", "ProtectedPods",
-    "PodDisruptionBudget", "EvictionRefused", "UnmanagedPod", "EmptyDirData", "PodKeepsReturning",
-    "PodsTerminating", "VolumesInUse", "DrainOverdue", "DrainTimeout", "AwaitingReady", "NodeDegraded",
-    "AwaitingDaemonSets", "DaemonSetsNotReady", "TaintRestored", "AwaitingWorkloads", "Soaking");
+inline constexpr auto spellings<WaitReason> =
+    spelled("NodeSilent", "NodeNotReady", "NodeDeleting", "UnsupportedPlatform", "OtherTool", "TurnTaken",
+            "UnreadableHold", "DrainGivenUp", "Yielded", "Reserved", "IrreplaceablePod", "DoesNotFit",
+            "PolicyPaused", "BudgetUsed", "OutsideWindow", "Blackout", "OtherDomain", "DomainTooLarge",
+            "ControlPlane", "InvalidPolicy", "CheckingPod", "PodRefused", "PullingImages", "AwaitingTurn",
+            "AwaitingGroup", "AwaitingPeers", "AwaitingStandby", "ProtectedPods", "PodDisruptionBudget",
+            "EvictionRefused", "UnmanagedPod", "EmptyDirData", "PodKeepsReturning", "PodsTerminating",
+            "VolumesInUse", "DrainOverdue", "DrainTimeout", "AwaitingReady", "NodeDegraded",
+            "AwaitingDaemonSets", "DaemonSetsNotReady", "TaintRestored", "AwaitingWorkloads", "Soaking");
 
 }  // namespace refit::model

@@ -146,8 +146,10 @@ class Sweep {
     TRY(each({kube::nodes}, [&](JsonView node) {
       if (node["metadata"]["annotations"][model::own::hold])
         left.push_back("the hold on node " + node["metadata"]["name"].string());
-      if (std::ranges::count(model::Node::from_json(node).taints, model::planned_taint, &model::Taint::key) > 0)
-        left.push_back(fmt::format("the taint {} of node {}", model::planned_taint, node["metadata"]["name"].text()));
+      if (std::ranges::count(model::Node::from_json(node).taints, model::planned_taint, &model::Taint::key) >
+          0)
+        left.push_back(
+            fmt::format("the taint {} of node {}", model::planned_taint, node["metadata"]["name"].text()));
     }));
     return left;
   }

@@ -1,8 +1,9 @@
 #include "sim/direct_connection.hpp"
 
+#include <unordered_map>
+
 #include "kube/watcher.hpp"
 #include "sim/route.hpp"
-#include <unordered_map>
 
 namespace refit::sim {
 namespace {
@@ -58,7 +59,8 @@ void show_change(VirtualClock& clock, const std::weak_ptr<DirectWatch>& weak, co
   DirectWatch& watch = *weak.lock();
   const bool is_there = watch.route.selects(change.after);
   if (!is_there && !watch.route.selects(change.before)) return;
-  watch.on_their_way.push_back({is_there ? change.after : change.before.at_version(change.version), is_there});
+  watch.on_their_way.push_back(
+      {is_there ? change.after : change.before.at_version(change.version), is_there});
   if (watch.on_their_way.size() > 1) return;
   on_next_beat(clock, [weak] {
     if (const auto alive = weak.lock()) show_events(*alive);

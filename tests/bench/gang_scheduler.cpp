@@ -2,11 +2,13 @@
 
 namespace refit::bench {
 
-GangScheduler::GangScheduler(sim::VirtualClock& clock, const JobMix& mix, std::uint64_t seed, std::size_t nodes)
+GangScheduler::GangScheduler(sim::VirtualClock& clock, const JobMix& mix, std::uint64_t seed,
+                             std::size_t nodes)
     : clock_(clock), mix_(mix), shapes_(seed), places_(~seed), access_(nodes), job_on_(nodes) {}
 
 void GangScheduler::schedule() {
-  while (asked_for_ * 10 < job_on_.size() * 9) asked_for_ += queue_.emplace_back(mix_.next(shapes_, mix_.longest)).nodes;
+  while (asked_for_ * 10 < job_on_.size() * 9)
+    asked_for_ += queue_.emplace_back(mix_.next(shapes_, mix_.longest)).nodes;
   std::array<std::vector<std::size_t>, 2> free;  // The open ones, and the discouraged.
   for (std::size_t node = 0; node < job_on_.size(); ++node) {
     if (job_on_[node] == nullptr && access_[node] != Access::Closed)

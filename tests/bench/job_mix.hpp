@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <numbers>
 #include <random>
 #include <string_view>
 
 #include "base/time.hpp"
-#include <functional>
 
 namespace refit::bench {
 
@@ -28,7 +28,8 @@ class Dice {
   int between(int least, int most) { return least + static_cast<int>(uniform() * (most - least + 1)); }
   Duration log_normal(double median_seconds, double sigma, Duration most) {
     const double radius = std::sqrt(-2 * std::log(1 - uniform()));
-    const double seconds = median_seconds * std::exp(sigma * radius * std::cos(2 * std::numbers::pi * uniform()));
+    const double seconds =
+        median_seconds * std::exp(sigma * radius * std::cos(2 * std::numbers::pi * uniform()));
     return std::clamp<Duration>(std::llround(seconds) * 1s, 1s, most);
   }
 
@@ -49,7 +50,8 @@ struct FittedTrace {
   JobShape operator()(Dice& dice, Duration longest) const {
     const double tail = 1 - dice.uniform() * (1 - std::pow(rarer, doublings));
     const int gpus = dice.uniform() < 0.5 ? 1 : 2 << static_cast<int>(std::log(tail) / std::log(rarer));
-    return {std::max(1, gpus / gpus_a_node), dice.log_normal(median_seconds * std::pow(gpus, longer), sigma, longest)};
+    return {std::max(1, gpus / gpus_a_node),
+            dice.log_normal(median_seconds * std::pow(gpus, longer), sigma, longest)};
   }
 };
 

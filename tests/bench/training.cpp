@@ -68,7 +68,8 @@ class Training {
   packages: {{kernel: {{image: example.test/kernel, version: 1.0.0, interrupt: {{type: reboot}}}}}}}}}})",
                              to_text(setting_.drain), budget));
     const engine::Engine engine(link_, world_.clock(), {}, kinds::all());
-    invariant(world_.run_until([this] { return finishes_.size() == fleet_size; }, longest_run), "the work ends");
+    invariant(world_.run_until([this] { return finishes_.size() == fleet_size; }, longest_run),
+              "the work ends");
     return {{"hours", hours(world_.now() - start_)},
             {"bound", hours(bound)},
             {"restarts", restarts_},
@@ -104,7 +105,8 @@ class Training {
     return least;
   }
 
-  // Whatever the order, a job that outlasts the work is restarted once. This allows the work half as long again.
+  // Whatever the order, a job that outlasts the work is restarted once. This allows the work half as long
+  // again.
   [[nodiscard]] std::pair<std::int64_t, Duration> least_loss() const {
     std::set<std::int64_t> jobs;
     Duration lost{};
@@ -125,7 +127,8 @@ class Training {
     }
   }
 
-  // Pods are made only on nodes that await the work, as the others bear on no decision and would cost minutes.
+  // Pods are made only on nodes that await the work, as the others bear on no decision and would cost
+  // minutes.
   void show_pod(std::size_t node) {
     count_time();
     auto& pods = world_.api().store().kind(kube::pods);
@@ -166,7 +169,8 @@ class Training {
     count_time();
     const auto number = number_of(object.name());
     auto& node = nodes_[number];
-    const auto hold = model::Hold::readable({{std::string(model::own::hold), object.annotation(model::own::hold)}});
+    const auto hold =
+        model::Hold::readable({{std::string(model::own::hold), object.annotation(model::own::hold)}});
     const bool was_held = std::exchange(node.held, hold && hold->takes_share());
     held_ += (node.held ? 1 : 0) - (was_held ? 1 : 0);
     most_held_ = std::max(most_held_, held_);
@@ -174,14 +178,20 @@ class Training {
       budget_in_use_ = hours(held_time_) / hours(world_.now() - start_) / budget;
     node.reserved = object.cordoned() && !node.held;
     note_idleness(number);
-    if (jobs_) jobs_->set_access(number, object.cordoned() ? Closed : object["spec"]["taints"].array().empty() ? Open : Discouraged);
-    if (!node.due || node.held || object.label(model::skyhook_api.node_status("kernel")) != "complete") return;
+    if (jobs_)
+      jobs_->set_access(number, object.cordoned()                          ? Closed
+                                : object["spec"]["taints"].array().empty() ? Open
+                                                                           : Discouraged);
+    if (!node.due || node.held || object.label(model::skyhook_api.node_status("kernel")) != "complete")
+      return;
     node.due = false;
     finishes_.push_back(hours(world_.now() - start_));
     if (finishes_.size() == admitted_) world_.clock().schedule(0ms, [this] { admit(budget); });
   }
 
-  void note_idleness(std::size_t node) { set_membership(idle_nodes_, node, nodes_[node].reserved && nodes_[node].pod.empty()); }
+  void note_idleness(std::size_t node) {
+    set_membership(idle_nodes_, node, nodes_[node].reserved && nodes_[node].pod.empty());
+  }
 
   void count_time() {
     const auto passed = world_.now() - std::exchange(last_count_, world_.now());
@@ -216,11 +226,13 @@ int main(int count, char** words) {
   using namespace refit;
   const std::vector<std::string_view> arguments(words + 1, words + count);
   if (arguments.size() < 2) {
-    fmt::print(stderr, "usage: bench-training MIX|none SEED [waits] [batches] [reserve=SHARE] [preferFinished]\n");
+    fmt::print(stderr,
+               "usage: bench-training MIX|none SEED [waits] [batches] [reserve=SHARE] [preferFinished]\n");
     return EXIT_FAILURE;
   }
   const auto* mix = std::ranges::find(bench::job_mixes, arguments[0], &bench::JobMix::name);
-  bench::Setting setting{mix != bench::job_mixes.end() ? mix : nullptr, std::stoull(std::string(arguments[1]))};
+  bench::Setting setting{mix != bench::job_mixes.end() ? mix : nullptr,
+                         std::stoull(std::string(arguments[1]))};
   for (const auto word : std::span(arguments).subspan(2)) {
     setting.waits = setting.waits || word == "waits";
     setting.batches = setting.batches || word == "batches";

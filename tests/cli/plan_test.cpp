@@ -29,16 +29,20 @@ class PlanOfJobs : public PlanCommand {
  protected:
   PlanOfJobs() {
     for (const std::string node : {"a", "b"}) {
-      add_pod("rank-" + node, node, "TrainJob", "restartPolicy: Never, schedulerName: gangs, containers: [{name: train, image: train, resources: {requests: {nvidia.com/gpu: '8'}}}]");
-      world.patch(kube::pods, "default/rank-" + node, "metadata: {labels: {training.kubeflow.org/job-name: llm}}");
+      add_pod("rank-" + node, node, "TrainJob",
+              "restartPolicy: Never, schedulerName: gangs, containers: [{name: train, image: train, "
+              "resources: {requests: {nvidia.com/gpu: '8'}}}]");
+      world.patch(kube::pods, "default/rank-" + node,
+                  "metadata: {labels: {training.kubeflow.org/job-name: llm}}");
     }
   }
 };
 
 TEST_F(PlanOfJobs, CountsOneRestartOfAJobThatGoesTogether) {
   change_demo("interruptionBudget: {count: 3}");
-  EXPECT_THAT(run("plan").out, testing::AllOf(HasSubstr("Order        1 idle, then 2 with their jobs\n"),
-                                              HasSubstr("Jobs         1 restart of 1 job; 8.0 GPU-hours lost\n")));
+  EXPECT_THAT(run("plan").out,
+              testing::AllOf(HasSubstr("Order        1 idle, then 2 with their jobs\n"),
+                             HasSubstr("Jobs         1 restart of 1 job; 8.0 GPU-hours lost\n")));
   const JsonView found = plan(0, " --restart-time 2h");
   EXPECT_EQ(found["summary"]["gpuHoursLost"].value(), 32.0);
   EXPECT_EQ(found["nodes"].items().at(0)["order"].text(),
@@ -59,7 +63,9 @@ TEST_F(PlanOfJobs, GetsPastProtectedJobsOnceItIsToldTheTimeThatTheyHaveLeft) {
 }
 
 TEST_F(PlanOfJobs, WhyGivesANodesPlaceInLine) {
-  EXPECT_THAT(run("why a").out, HasSubstr("Its place in line:\n  After 1 node that can be cleared more easily: it has 1 pod to move"));
+  EXPECT_THAT(
+      run("why a").out,
+      HasSubstr("Its place in line:\n  After 1 node that can be cleared more easily: it has 1 pod to move"));
 }
 
 TEST_F(PlanCommand, GivesTheSummaryThenTheStepsAndWaves) {

@@ -22,9 +22,14 @@ void annotate_demo(FleetPlugin& f, const std::string& key) { f.annotate("demo", 
 
 // Leaves a held, and b in line.
 void two_busy_nodes(FleetPlugin& f, std::string_view drain) {
-  f.change_demo("nodeSelectors: {matchLabels: {kubernetes.io/hostname: null}, matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [a, b]}]}");
+  f.change_demo(
+      "nodeSelectors: {matchLabels: {kubernetes.io/hostname: null}, matchExpressions: [{key: "
+      "kubernetes.io/hostname, operator: In, values: [a, b]}]}");
   for (const std::string node : {"b", "a"}) f.add_pod("job-" + node, node, "TrainJob");
-  f.set_policy(fmt::format("maxUnavailable: 1, pullImagesFirst: false, drain: {{waitForPods: {{matchExpressions: [{{key: absent, operator: DoesNotExist}}]}}, {}}}", drain));
+  f.set_policy(
+      fmt::format("maxUnavailable: 1, pullImagesFirst: false, drain: {{waitForPods: {{matchExpressions: "
+                  "[{{key: absent, operator: DoesNotExist}}]}}, {}}}",
+                  drain));
   f.operate(1min);
 }
 

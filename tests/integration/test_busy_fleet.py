@@ -23,7 +23,11 @@ class Fleet:
         self.cluster.add_nodes(names.split(), {**_POOL, **labels})
 
     def _spec(self, **selector):
-        container = {"name": "train", "image": "example.test/train:1", "resources": {"requests": {"cpu": "10"}}}
+        container = {
+            "name": "train",
+            "image": "example.test/train:1",
+            "resources": {"requests": {"cpu": "10"}},
+        }
         return {"nodeSelector": {**_POOL, **selector}, "containers": [container]}
 
     def submit(self, name, node=None):
@@ -47,7 +51,10 @@ class Fleet:
         template = {"metadata": {"labels": labels}, "spec": self._spec()}
         self.api.create(
             "/apis/apps/v1/namespaces/default/deployments",
-            {"metadata": {"name": name}, "spec": {"replicas": size, "selector": {"matchLabels": labels}, "template": template}},
+            {
+                "metadata": {"name": name},
+                "spec": {"replicas": size, "selector": {"matchLabels": labels}, "template": template},
+            },
         )
 
         def nodes():
@@ -59,11 +66,22 @@ class Fleet:
 
     def reboot_all(self, budget):
         packages = {"kernel": package(interrupt=REBOOT)}
-        self.admin.apply(skyhook("kernel", packages, nodeSelectors={"matchLabels": _POOL}, interruptionBudget={"count": budget}))
+        self.admin.apply(
+            skyhook(
+                "kernel", packages, nodeSelectors={"matchLabels": _POOL}, interruptionBudget={"count": budget}
+            )
+        )
 
     def records(self):
-        notes = {node["metadata"]["name"]: node["metadata"].get("annotations", {}) for node in self.api.items(NODES)}
-        return {name: json.loads(each["refit.dev/hold"]) for name, each in notes.items() if "refit.dev/hold" in each}
+        notes = {
+            node["metadata"]["name"]: node["metadata"].get("annotations", {})
+            for node in self.api.items(NODES)
+        }
+        return {
+            name: json.loads(each["refit.dev/hold"])
+            for name, each in notes.items()
+            if "refit.dev/hold" in each
+        }
 
     def having(self, member):
         return {name for name, record in self.records().items() if record.get(member)}
@@ -77,7 +95,11 @@ class Fleet:
 
     def leftovers(self):
         nodes = self.api.items(NODES)
-        return [each["metadata"]["name"] for each in nodes if "refit.dev/maint" in str(each["spec"]) or "Maintenance" in str(each["status"])] + list(self.records())
+        return [
+            each["metadata"]["name"]
+            for each in nodes
+            if "refit.dev/maint" in str(each["spec"]) or "Maintenance" in str(each["status"])
+        ] + list(self.records())
 
 
 @pytest.fixture
@@ -143,7 +165,13 @@ def test_a_jobs_nodes_are_all_cordoned_before_its_first_eviction(fleet, admin):
     admin.wait("the idle node to go first", lambda: admin.history.cordons)
     assert not job & admin.history.cordons.keys()
 
-    admin.wait("an eviction", lambda: any(write["objectRef"].get("subresource") == "eviction" for write in admin.cluster.operator_writes()[earlier:]))
+    admin.wait(
+        "an eviction",
+        lambda: any(
+            write["objectRef"].get("subresource") == "eviction"
+            for write in admin.cluster.operator_writes()[earlier:]
+        ),
+    )
     assert job <= admin.history.cordons.keys()
     admin.wait_until_complete("kernel")
 
@@ -158,8 +186,13 @@ def test_a_rack_goes_whole_or_is_named(fleet, admin):
     fleet.run_on("c")
     admin.set_policy(topology={"key": key, "together": True}, drain=_WAITS)
     fleet.reboot_all(2)
-    admin.wait_for_condition("kernel", "WaitingForGate", "node c, of the same domain small, has yet to be clear")
-    assert {name: record["domains"][key] for name, record in fleet.records().items()} == {"a": "small", "c": "small"}
+    admin.wait_for_condition(
+        "kernel", "WaitingForGate", "node c, of the same domain small, has yet to be clear"
+    )
+    assert {name: record["domains"][key] for name, record in fleet.records().items()} == {
+        "a": "small",
+        "c": "small",
+    }
     assert admin.cluster.reboots("a") == 0
 
     fleet.end("c")

@@ -1,5 +1,5 @@
-#include "operations_fixture.hpp"
 #include "model/pod.hpp"
+#include "operations_fixture.hpp"
 
 namespace refit::scenarios {
 namespace {
@@ -24,8 +24,11 @@ class BusyFleet : public OperationScenario {
 
   // A pod on each of the nodes, called NAME-NODE.
   void job(Text name, Text on, Text mark = "") {
-    const auto metadata = mark.empty() ? fmt::format("labels: {{training: 'true', jobset.sigs.k8s.io/jobset-uid: {}}}", name) : std::string(mark);
-    for (const auto node : split(on, ' ')) pod(fmt::format("{}-{}", name, node), node, metadata, "restartPolicy: Never");
+    const auto metadata =
+        mark.empty() ? fmt::format("labels: {{training: 'true', jobset.sigs.k8s.io/jobset-uid: {}}}", name)
+                     : std::string(mark);
+    for (const auto node : split(on, ' '))
+      pod(fmt::format("{}-{}", name, node), node, metadata, "restartPolicy: Never");
   }
   void end_job(Text name, Text on) {
     for (const auto node : split(on, ' ')) world.remove(kube::pods, fmt::format("default/{}-{}", name, node));
@@ -38,10 +41,12 @@ class BusyFleet : public OperationScenario {
       return custom(group("g", "reboot", fmt::format("createStrategy: Parallel, maxParallel: {}", budget)));
     sim::add_daemon_set(world, {.name = "driver", .on_delete = true});
     world.run_for(10s);
-    world.patch(kube::daemon_sets, "default/driver", "spec: {template: {spec: {containers: [{name: app, image: new}]}}}");
+    world.patch(kube::daemon_sets, "default/driver",
+                "spec: {template: {spec: {containers: [{name: app, image: new}]}}}");
     create(sim::daemon_set_rollouts, "DaemonSetRollout", "driver",
            mapping(fmt::format("components: [{{name: driver, namespace: default, daemonSet: driver}}], "
-                               "maxParallelUpgrades: {}, drain: {{when: Always}}", budget)));
+                               "maxParallelUpgrades: {}, drain: {{when: Always}}",
+                               budget)));
   }
 
   // The nodes of which it is true.
@@ -53,19 +58,27 @@ class BusyFleet : public OperationScenario {
     return join(names, " ");
   }
   [[nodiscard]] std::string reserved() const {
-    return where([](const sim::Object& node) { return node.annotation("refit.dev/hold").contains(R"("reserved":true)"); });
+    return where([](const sim::Object& node) {
+      return node.annotation("refit.dev/hold").contains(R"("reserved":true)");
+    });
   }
   [[nodiscard]] std::string held() const {
-    return where([](const sim::Object& node) { return static_cast<bool>(node.condition("MaintenanceInProgress")); });
+    return where(
+        [](const sim::Object& node) { return static_cast<bool>(node.condition("MaintenanceInProgress")); });
   }
   [[nodiscard]] std::string planned() const {
-    return where([](const sim::Object& node) { return static_cast<bool>(node.condition("MaintenancePlanned")); });
+    return where(
+        [](const sim::Object& node) { return static_cast<bool>(node.condition("MaintenancePlanned")); });
   }
   [[nodiscard]] std::string tainted() const {
-    return where([](const sim::Object& node) { return to_text(node["spec"].value()).contains("PreferNoSchedule"); });
+    return where(
+        [](const sim::Object& node) { return to_text(node["spec"].value()).contains("PreferNoSchedule"); });
   }
   [[nodiscard]] std::string marked() const {
-    return where([](const sim::Object& node) { return node.cordoned() || !node.annotation("refit.dev/hold").empty(); }) + planned() + tainted();
+    return where([](const sim::Object& node) {
+             return node.cordoned() || !node.annotation("refit.dev/hold").empty();
+           }) +
+           planned() + tainted();
   }
 
   std::vector<std::string> evictions;  // Each with the nodes that were cordoned at the time.
@@ -114,14 +127,16 @@ TEST_P(AnyWork, ReservedNodesUseNoShareUntilTheirJobsEnd) {
   policy(fmt::format("maxUnavailable: 1, drain: {{reserve: 2, {}}}", waits));
   start(1);
   world.run_for(10min);
-  ASSERT_EQ(std::tuple(held(), reserved(), cordoned(), planned()), std::tuple("a", "b c", "a b c", "a b c d"));
+  ASSERT_EQ(std::tuple(held(), reserved(), cordoned(), planned()),
+            std::tuple("a", "b c", "a b c", "a b c d"));
   EXPECT_EQ(world.get(sim::maintenance_policies, "fleet")["status"]["unavailable"].integer(), 1);
   restart();
   end_job("job", "c");
   world.run_for(10min);
   EXPECT_EQ(planned(), "a b d");
   EXPECT_EQ(std::tuple(held(), reserved()), std::tuple("d", "a b"));
-  EXPECT_EQ(occurrences(cordon_order, "a") + occurrences(cordon_order, "c"), 2);  // Neither was ever reopened.
+  EXPECT_EQ(occurrences(cordon_order, "a") + occurrences(cordon_order, "c"),
+            2);  // Neither was ever reopened.
   end_job("job", "a b d");
   world.run_for(20min);
   EXPECT_EQ(marked(), "");
@@ -135,7 +150,8 @@ TEST_P(AnyWork, AJobsNodesGoTogetherAndAreAllCordonedBeforeItsFirstEviction) {
   world.run_for(30min);
   ASSERT_EQ(evictions.size(), 5U);
   for (const auto& each : evictions)
-    EXPECT_THAT(each, each.starts_with("x") ? testing::EndsWith("under a c e") : testing::EndsWith("under b d f"));
+    EXPECT_THAT(each,
+                each.starts_with("x") ? testing::EndsWith("under a c e") : testing::EndsWith("under b d f"));
   EXPECT_EQ(most_cordoned, 3);
   EXPECT_EQ(marked(), "");
 }
@@ -149,7 +165,8 @@ TEST_P(AnyWork, ARackIsTakenWholeAndNoNodeOfItBeginsWhileAnotherWaits) {
   world.run_for(20min);
   EXPECT_EQ(cordon_order, "b d a c");
   EXPECT_EQ(cordoned(), "a c");
-  EXPECT_THAT(world.node("a").annotation("refit.dev/hold"), AllOf(HasSubstr("node c, of the same domain r1"), Not(HasSubstr("disturbed"))));
+  EXPECT_THAT(world.node("a").annotation("refit.dev/hold"),
+              AllOf(HasSubstr("node c, of the same domain r1"), Not(HasSubstr("disturbed"))));
   end_job("job", "c");
   world.run_for(10min);
   EXPECT_EQ(marked(), "");
@@ -193,7 +210,7 @@ TEST_F(BusyFleet, AJobThatCanBeEvictedGetsAllTheSharesThatItNeedsFromNodesThatOn
   ASSERT_EQ(cordoned(), "a b");
   end_job("guest", "c d");
   world.run_for(10min);
-  EXPECT_THAT(evictions, testing::ElementsAre("batch-c under c d", "batch-d under c d"));
+  EXPECT_THAT(evictions, testing::UnorderedElementsAre("batch-c under c d", "batch-d under c d"));
 }
 
 TEST_F(BusyFleet, NoShareIsGivenAwayForANodeThatIsRefilledAtOnce) {
@@ -218,7 +235,8 @@ TEST_F(BusyFleet, AProtectedPodThatIsCrashLoopingIsNamedAsSuch) {
   policy(fmt::format("drain: {{{}}}", waits));
   start(Work::Skyhook, 1);
   world.run_for(10min);
-  EXPECT_THAT(condition("WaitingForGate"), HasSubstr("pod default/loops and others: it must not be interrupted, but it is crash-looping"));
+  EXPECT_THAT(condition("WaitingForGate"),
+              HasSubstr("pod default/loops and others: it must not be interrupted, but it is crash-looping"));
 }
 
 TEST_F(BusyFleet, AReservedNodeThatFallsIdleIsReopenedWhenNoShareComesFree) {
@@ -285,7 +303,8 @@ TEST_F(BusyFleet, ADeadlineEndsTheWaitButNotAPodDisruptionBudget) {
   world.run_for(5h + 50min);
   EXPECT_TRUE(evictions.empty());
   for (const Text node : {"a", "b"})
-    EXPECT_THAT(world.node(node).condition("MaintenancePlanned")["message"].string(), HasSubstr("may be evicted from 2026-01-01T06:0"));
+    EXPECT_THAT(world.node(node).condition("MaintenancePlanned")["message"].string(),
+                HasSubstr("may be evicted from 2026-01-01T06:0"));
   world.run_for(1h);
   EXPECT_EQ(std::tuple(evictions.size(), reboots()), std::tuple(2U, "1 0"));
   EXPECT_THAT(events("DeadlinePassed"), HasSubstr("Node a"));
@@ -311,7 +330,8 @@ TEST_F(BusyFleet, AJobThatIsLargerThanTheBudgetTakesTheFewestRounds) {
   slow("demo-config", 5min, "g");
   start(Work::Skyhook, 3);
   world.run_for(30min);
-  EXPECT_THAT(evictions, testing::Each(testing::AnyOf(testing::EndsWith("under a b c"), testing::EndsWith("under d e f"))));
+  EXPECT_THAT(evictions, testing::Each(testing::AnyOf(testing::EndsWith("under a b c"),
+                                                      testing::EndsWith("under d e f"))));
   EXPECT_EQ(reboots(), "1 1 1 1 1 1 1");
 }
 
@@ -329,21 +349,105 @@ TEST_F(BusyFleet, AJobThatIsShortOfRoomSaysSoAndDoesNotWaitForEverForAStepThatHa
   nodes("a b c");
   job("job", "a b");
   slow("demo-config", 100h, "c");
-  start(Work::Skyhook, 2);
+  skyhook(
+      "interruptionBudget: {count: 2}, packages: {demo: {interrupt: {type: reboot}, stageTimeout: 200h}}");
   world.run_for(1h);
   EXPECT_THAT(condition("WaitingForGate"), HasSubstr("a, b: the nodes of job default/job go together"));
   world.run_for(2h);
   EXPECT_EQ(reboots(), "1 1 0");
 }
 
+TEST_F(BusyFleet, AJobDoesNotWaitForANodeThatAPolicyStops) {
+  nodes("a", {.labels = {{"pool", "frozen"}}});
+  nodes("b");
+  job("job", "a b");
+  policy("nodeSelector: {matchLabels: {pool: frozen}}, maxUnavailable: 0");
+  start(Work::Skyhook, 2);
+  world.run_for(20min);
+  EXPECT_EQ(reboots(), "0 1");
+}
+
+TEST_F(BusyFleet, AJobInTwoZonesTakesARoundForEach) {
+  rack("east", "a c");
+  rack("west", "b d");
+  job("job", "a b c d");
+  policy("topology: {key: clique}");
+  start(Work::Skyhook, 4);
+  world.run_for(20min);
+  EXPECT_THAT(evictions, testing::UnorderedElementsAre("job-a under a c", "job-c under a c",
+                                                       "job-b under b d", "job-d under b d"));
+}
+
+TEST_F(BusyFleet, ARackDoesNotGoOnWithoutANodeThatHasLetGo) {
+  rack("r1", "a b");
+  job("job", "b");
+  policy(fmt::format(
+      "topology: {{key: clique, together: true}}, drain: {{timeout: 1h, onTimeout: GiveUp, {}}}", waits));
+  start(Work::Skyhook, 2);
+  world.run_for(150min);
+  ASSERT_EQ(std::tuple(reboots(), cordoned()), std::tuple("0 0", "a b"));
+  world.kubelets().set_ready("b", false);
+  world.run_for(30min);
+  EXPECT_EQ(std::tuple(reboots(), cordoned()), std::tuple("0 0", ""));
+}
+
+TEST_F(BusyFleet, ARackThatIsLargerThanTheDefaultBudgetIsNamedToo) {
+  rack("r1", "a b");
+  policy("topology: {key: clique, together: true}");
+  rebooting();
+  world.run_for(1min);
+  EXPECT_THAT(condition("WaitingForGate"), StartsWith("True DomainTooLarge"));
+}
+
+TEST_F(BusyFleet, AReservationIsGivenUpAsADrainWouldBe) {
+  nodes("a b");
+  job("job", "a b");
+  policy(fmt::format("drain: {{reserve: 1, timeout: 1h, onTimeout: GiveUp, {}}}", waits));
+  start(Work::Skyhook, 1);
+  world.run_for(50min);
+  ASSERT_EQ(reserved(), "a");
+  world.run_for(20min);
+  EXPECT_EQ(cordoned(), "");
+}
+
+TEST_F(BusyFleet, AReservedNodeWhoseImageCannotBePulledGoesBackToWork) {
+  nodes("a b");
+  job("job", "a b");
+  behave("demo-init", "a", [](sim::Fate& fate) { fate.pull_error = "not found"; });
+  policy(fmt::format("drain: {{reserve: 1, {}}}", waits));
+  start(Work::Skyhook, 1);
+  world.run_for(10min);
+  ASSERT_EQ(reserved(), "a");
+  end_job("job", "a");
+  world.run_for(30min);
+  EXPECT_FALSE(world.node("a").cordoned());
+}
+
+TEST_F(BusyFleet, OneIdleNodeCostsOneShareHoweverSlowlyThatIsGivenUp) {
+  nodes("a b c d");
+  job("job", "d c b a");
+  policy(fmt::format("drain: {{{}}}", waits));
+  start(Work::Skyhook, 3);
+  world.run_for(10min);
+  connection->inject([](const kube::Request& request) {
+    return sim::Fault{.delay = request.path.contains("/nodes/") ? 10s : 0s};
+  });
+  end_job("job", "d");
+  world.run_for(10min);
+  EXPECT_EQ(occurrences(events("Yielded"), "gives"), 1);
+}
+
 TEST(Jobs, AreKnownByTheMarksOfEachControllerAndScheduler) {
   const auto gang = [](Text pod) { return *model::Pod::from_json(mapping(pod)).gang; };
-  for (const Text label : {"jobset.sigs.k8s.io/jobset-uid", "leaderworkerset.sigs.k8s.io/group-key", "kueue.x-k8s.io/pod-group-name", "training.kubeflow.org/job-name"})
+  for (const Text label : {"jobset.sigs.k8s.io/jobset-uid", "leaderworkerset.sigs.k8s.io/group-key",
+                           "kueue.x-k8s.io/pod-group-name", "training.kubeflow.org/job-name"})
     EXPECT_EQ(gang(fmt::format("metadata: {{namespace: ml, labels: {{{}: x}}}}", label)), "ml/x") << label;
   for (const Text key : {"scheduling.k8s.io/group-name", "pod-group-name", "kueue.x-k8s.io/pod-group-name"})
     EXPECT_EQ(gang(fmt::format("metadata: {{namespace: ml, annotations: {{{}: x}}}}", key)), "ml/x") << key;
   EXPECT_EQ(gang("metadata: {namespace: other}, spec: {schedulingGroup: {podGroupName: x}}"), "other/x");
-  EXPECT_EQ(gang("metadata: {annotations: {pod-group-name: x}, ownerReferences: [{kind: ReplicaSet, controller: true}]}"), "");
+  EXPECT_EQ(gang("metadata: {annotations: {pod-group-name: x}, ownerReferences: [{kind: ReplicaSet, "
+                 "controller: true}]}"),
+            "");
 }
 
 TEST_F(BusyFleet, APolicyAddsLabelsThatNameAJob) {
@@ -364,7 +468,8 @@ TEST_F(BusyFleet, ARackThatIsLargerThanTheBudgetIsANamedBlocker) {
   world.run_for(20min);
   EXPECT_EQ(cordon_order, "d");
   EXPECT_EQ(condition("WaitingForGate"),
-            "True DomainTooLarge: a, b, c: the 3 nodes of domain r1 go together, and MaintenancePolicy fleet allows 2");
+            "True DomainTooLarge: a, b, c: the 3 nodes of domain r1 go together, and MaintenancePolicy fleet "
+            "allows 2");
 }
 
 TEST_F(BusyFleet, ARackIsABatchOfItsOwnUnderAStrategy) {

@@ -104,7 +104,7 @@ class Scene {
   model::Settings settings;  // The operators'.
   Sickness sickness = Sickness::None;
   const bool is_busy = random.chance(20);  // Most nodes begin with a job that policies protect.
-  bool stormy = true;  // Faults are still being injected.
+  bool stormy = true;                      // Faults are still being injected.
   std::string leader;
   std::vector<Task> between_leaders;        // Run when one is deposed.
   std::set<std::string> paths_written;      // To which an operator has sent a write, whatever became of it.

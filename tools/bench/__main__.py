@@ -9,7 +9,19 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from tools.bench import commands, downtime, engine, growth, idle, plan, report, rollout, snapshots, standby, training
+from tools.bench import (
+    commands,
+    downtime,
+    engine,
+    growth,
+    idle,
+    plan,
+    report,
+    rollout,
+    snapshots,
+    standby,
+    training,
+)
 from tools.bench.contender import Contender, in_turn
 from tools.bench.fleet import Fleet, fleet_of
 from tools.common import REPOSITORY, Json, ToolError, run_main

@@ -56,7 +56,9 @@ def _table(
     rows = [["Mix", "Order", *columns]]
     for mix, orders in all_runs.items():
         baseline = next(iter(orders.values()))
-        rows += [[mix, name, *(cell(runs, baseline) for cell in columns.values())] for name, runs in orders.items()]
+        rows += [
+            [mix, name, *(cell(runs, baseline) for cell in columns.values())] for name, runs in orders.items()
+        ]
     return markdown(rows)
 
 

@@ -18,13 +18,15 @@ Result<Assumptions> read_assumptions(const Context& context) {
     assumptions.now = *time;
     assumptions.copied_at = std::min(assumptions.copied_at, *time);
   }
-  for (const auto& [flag, target] :
-       {std::pair("step-time", &assumptions.step), {"reboot-time", &assumptions.reboot}, {"restart-time", &assumptions.restart}}) {
+  for (const auto& [flag, target] : {std::pair("step-time", &assumptions.step),
+                                     {"reboot-time", &assumptions.reboot},
+                                     {"restart-time", &assumptions.restart}}) {
     *target = TRY(context.duration(flag)).value_or(*target);
     if (*target > longest_assumption) return invalid("--{} must be at most 24h", flag);
   }
   assumptions.job = TRY(context.duration("job-time"));
-  if (assumptions.job > longest_job) return invalid("--job-time must be at most {}", format_duration(longest_job));
+  if (assumptions.job > longest_job)
+    return invalid("--job-time must be at most {}", format_duration(longest_job));
   return assumptions;
 }
 

@@ -4,8 +4,8 @@
 #include "cli/commands.hpp"
 #include "cli/insight/findings.hpp"
 #include "cli/insight/live_view.hpp"
-#include "cli/unmatched.hpp"
 #include "cli/output.hpp"
+#include "cli/unmatched.hpp"
 
 namespace refit::cli {
 namespace {
@@ -39,13 +39,14 @@ void add_place_in_line(const gate::Line& line, NodeView& view) {
   const auto* place = line.find(view.node.name);
   if (place == nullptr || view.held()) return;
   const auto easier = std::ranges::count_if(line.places(), [&](const auto& other) {
-    return other.second.burden < place->burden && other.second.claim_of(place->claims.front().work) != nullptr;
+    return other.second.burden < place->burden &&
+           other.second.claim_of(place->claims.front().work) != nullptr;
   });
   const auto reason = line.describe(view.node.name);
   view.details.members["line"] = {{"reason", reason}, {"easierNodes", easier}};
-  view.details.sections.push_back(
-      {"Its place in line",
-       {fmt::format("After {} that can be cleared more easily: {}", counted(static_cast<std::size_t>(easier), "node"), reason)}});
+  view.details.sections.push_back({"Its place in line",
+                                   {fmt::format("After {} that can be cleared more easily: {}",
+                                                counted(static_cast<std::size_t>(easier), "node"), reason)}});
 }
 
 json::object view_json(const NodeView& view) {
@@ -82,7 +83,8 @@ std::string node_headline(const NodeView& view) {
   if (!view.held()) {
     if (!node.unschedulable) return text + ", and nothing holds it.";
     if (view.hold && view.hold->reserves())
-      return fmt::format("{}, and has been cordoned ahead of its turn since {}.", text, moment(view.hold->since, view.now));
+      return fmt::format("{}, and has been cordoned ahead of its turn since {}.", text,
+                         moment(view.hold->since, view.now));
     const bool recorded = !view.hold && node.annotations.contains(model::own::hold);
     return text +
            (recorded ? " and cordoned." : ", and cordoned by someone else. Refit does not lift that cordon.");

@@ -127,7 +127,8 @@ class Simulation {
       // A drain that is given up is tried again after as long as it took.
       longest = std::max(longest, 2 * policy.drain_timeout.value_or(0s) + policy.soak);
     }
-    return least_patience + longest + forecast_.assumptions.step + forecast_.assumptions.reboot + forecast_.assumptions.job.value_or(0s);
+    return least_patience + longest + forecast_.assumptions.step + forecast_.assumptions.reboot +
+           forecast_.assumptions.job.value_or(0s);
   }
 
   [[nodiscard]] bool exhausted() const {

@@ -16,7 +16,7 @@ struct Assumptions {
   Duration reboot = 3min;
   std::optional<Duration> job;  // What the jobs that run have left. Without it they never end.
   Duration restart = 30min;     // The work that a job loses in one.
-  Instant copied_at = now;  // When the cluster was as the copy has it. A plan may start later.
+  Instant copied_at = now;      // When the cluster was as the copy has it. A plan may start later.
 };
 
 struct PodMove {

@@ -7,13 +7,14 @@ namespace refit::cli {
 void end_jobs(sim::World& world, std::string_view operator_namespace) {
   for (const sim::Object& pod : world.list(kube::pods)) {
     const auto restarts = pod["spec"]["restartPolicy"].text();
-    if (restarts.empty() || restarts == "Always" || pod.finished() || pod.ns() == operator_namespace) continue;
+    if (restarts.empty() || restarts == "Always" || pod.finished() || pod.ns() == operator_namespace)
+      continue;
     world.api().set_status(kube::pods, pod.key(), {{"phase", "Succeeded"}}, "kubelet");
   }
 }
 
-void JobRestarts::note_eviction(const planner::Cluster& cluster, const gate::Ledger& ledger, const std::string& pod,
-                                const std::string& original, Instant now) {
+void JobRestarts::note_eviction(const planner::Cluster& cluster, const gate::Ledger& ledger,
+                                const std::string& pod, const std::string& original, Instant now) {
   // Evictions that are this close together cost a job one restart.
   constexpr Duration at_once = 1min;
   const auto* known = cluster.pods.get(pod);
@@ -23,10 +24,12 @@ void JobRestarts::note_eviction(const planner::Cluster& cluster, const gate::Led
     if (known->runs_to_completion) all.push_back({original, known->needs->requests.gpus(), now});
     return;
   }
-  if (std::exchange(last_evictions_[job], now) + at_once < now) all.push_back({job, gpus_of(cluster, ledger, job), now});
+  if (std::exchange(last_evictions_[job], now) + at_once < now)
+    all.push_back({job, gpus_of(cluster, ledger, job), now});
 }
 
-std::int64_t JobRestarts::gpus_of(const planner::Cluster& cluster, const gate::Ledger& ledger, const std::string& job) {
+std::int64_t JobRestarts::gpus_of(const planner::Cluster& cluster, const gate::Ledger& ledger,
+                                  const std::string& job) {
   if (!gpus_) {
     gpus_.emplace();
     cluster.pods.for_each([&](const auto& pod) {

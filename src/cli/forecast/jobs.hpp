@@ -19,7 +19,8 @@ class JobRestarts {
   std::vector<JobRestart> all;
 
  private:
-  [[nodiscard]] std::int64_t gpus_of(const planner::Cluster& cluster, const gate::Ledger& ledger, const std::string& job);
+  [[nodiscard]] std::int64_t gpus_of(const planner::Cluster& cluster, const gate::Ledger& ledger,
+                                     const std::string& job);
 
   planner::ByName<Instant> last_evictions_;            // By job.
   std::optional<planner::ByName<std::int64_t>> gpus_;  // By job, from before the first eviction.

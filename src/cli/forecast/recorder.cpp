@@ -35,8 +35,13 @@ void number_waves(std::vector<NodeVisit>& visits) {
 
 }  // namespace
 
-Recorder::Recorder(sim::World& world, std::string_view operator_client, const std::optional<engine::Engine>& engine)
-    : world_(world), operator_client_(operator_client), engine_(engine), start_(world.now()), last_progress_(start_) {
+Recorder::Recorder(sim::World& world, std::string_view operator_client,
+                   const std::optional<engine::Engine>& engine)
+    : world_(world),
+      operator_client_(operator_client),
+      engine_(engine),
+      start_(world.now()),
+      last_progress_(start_) {
   for (const sim::Object& node : world.list(kube::nodes)) on_node(node);
   for (const sim::Object& each : world.list(kube::attachments)) on_attachment(each, true);
   sim::Store& store = world.api().store();
@@ -71,7 +76,8 @@ Recorder::OpenVisit& Recorder::open(const sim::Object& node) {
   if (is_new) {
     visits_.push_back({node.key(), std::string(zone_of(node.labels())), world_.now()});
     note_preparation(node.name(), "start");
-    if (const auto* line = engine_ ? &engine_->manager().gate.ledger.line : nullptr; line != nullptr && line->find(node.name()) != nullptr) {
+    if (const auto* line = engine_ ? &engine_->manager().gate.ledger.line : nullptr;
+        line != nullptr && line->find(node.name()) != nullptr) {
       visits_.back().burden = line->burden(node.name());
       visits_.back().order = line->describe(node.name());
     }
@@ -179,7 +185,8 @@ void Recorder::on_eviction(const sim::Object& pod) {
   PodMove move{earlier != nullptr ? earlier->pod : pod.key(), static_cast<bool>(pod.controller())};
   note_preparation(pod.node_name(), move.pod);
   if (engine_)
-    restarts_.note_eviction(engine_->manager().cluster, engine_->manager().gate.ledger, pod.key(), move.pod, world_.now());
+    restarts_.note_eviction(engine_->manager().cluster, engine_->manager().gate.ledger, pod.key(), move.pod,
+                            world_.now());
   move.standbys = standby_nodes_of(pod);
   moves_[std::string(pod.uid())] = {index, visits_[index].moves.size()};
   visits_[index].moves.push_back(std::move(move));

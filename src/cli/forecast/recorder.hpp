@@ -3,9 +3,9 @@
 #include <string>
 
 #include "cli/forecast/forecast.hpp"
-#include "sim/world.hpp"
 #include "cli/forecast/jobs.hpp"
 #include "engine/engine.hpp"
+#include "sim/world.hpp"
 
 namespace refit::cli {
 

@@ -114,17 +114,22 @@ std::vector<std::string> all_warnings(const Forecast& forecast) {
 
 // As "3 idle, then 8 with pods to move". Empty if the nodes are all alike, and have no job.
 std::string order_of(const Forecast& forecast) {
-  static constexpr std::array<std::string_view, 4> kinds{"idle", "with their jobs", "with pods to move", "with pods to wait for"};
+  static constexpr std::array<std::string_view, 4> kinds{"idle", "with their jobs", "with pods to move",
+                                                         "with pods to wait for"};
   std::array<std::size_t, kinds.size()> counts{};
   std::set<std::pair<std::size_t, std::size_t>> in_order;  // Each kind after its first wave.
   for (const NodeVisit& visit : forecast.visits) {
     if (!visit.burden) continue;
-    const std::size_t kind = visit.burden->waits ? 3 : visit.burden->pods == 0 ? 0 : visit.burden->job_scale > 0 ? 1 : 2;
+    const std::size_t kind = visit.burden->waits           ? 3
+                             : visit.burden->pods == 0     ? 0
+                             : visit.burden->job_scale > 0 ? 1
+                                                           : 2;
     if (counts.at(kind)++ == 0) in_order.emplace(visit.wave, kind);
   }
   std::vector<std::string> parts;
   parts.reserve(in_order.size());
-  for (const auto& [wave, kind] : in_order) parts.push_back(fmt::format("{} {}", counts.at(kind), kinds.at(kind)));
+  for (const auto& [wave, kind] : in_order)
+    parts.push_back(fmt::format("{} {}", counts.at(kind), kinds.at(kind)));
   return parts.size() > 1 || counts[1] > 0 ? join(parts, ", then ") : "";
 }
 
@@ -159,9 +164,11 @@ class ForecastText {
     text +=
         fmt::format("\nAssumes that every step succeeds in {}, and that a reboot takes {}.\n",
                     format_duration(forecast.assumptions.step), format_duration(forecast.assumptions.reboot));
-    if (const auto left = forecast.assumptions.job) text += fmt::format("Assumes that all jobs end in {}.\n", format_duration(*left));
+    if (const auto left = forecast.assumptions.job)
+      text += fmt::format("Assumes that all jobs end in {}.\n", format_duration(*left));
     if (lost_gpu_hours(forecast) > 0)
-      text += fmt::format("Assumes that a restart costs a job {}.\n", format_duration(forecast.assumptions.restart));
+      text += fmt::format("Assumes that a restart costs a job {}.\n",
+                          format_duration(forecast.assumptions.restart));
   }
 
   std::string text;
@@ -212,7 +219,8 @@ class ForecastText {
                           : fmt::format("{}, in {} evictions", all.pods.size(), all.evictions));
     if (const auto& restarts = forecast_.restarts; !restarts.empty()) {
       const auto lost = lost_gpu_hours(forecast_);
-      row("Jobs", fmt::format("{} of {}{}", counted(restarts.size(), "restart"), counted(restarted_jobs(forecast_), "job"),
+      row("Jobs", fmt::format("{} of {}{}", counted(restarts.size(), "restart"),
+                              counted(restarted_jobs(forecast_), "job"),
                               lost > 0 ? fmt::format("; {:.1f} GPU-hours lost", lost) : ""));
     }
     if (all.with_standby > 0)
@@ -306,8 +314,8 @@ class ForecastText {
     std::vector<Row> pods;
     for (const NodeVisit& visit : forecast_.visits) {
       const std::string wave = std::to_string(visit.wave);
-      nodes.push_back({wave, visit.node, fmt::format("{}", visit.held), std::to_string(visit.reboots), visit.order,
-                       join(steps_by_package({&visit}), "; ")});
+      nodes.push_back({wave, visit.node, fmt::format("{}", visit.held), std::to_string(visit.reboots),
+                       visit.order, join(steps_by_package({&visit}), "; ")});
       for (const PodMove& move : visit.moves) {
         pods.push_back({wave, move.pod, visit.node, move.to, note_on(move)});
       }

@@ -46,8 +46,6 @@ class Controller final : public engine::Controller {
     }
   }
 
-  void weigh_node(const std::string& /*name*/, const gate::Burden& /*burden*/) override { requeue(); }
-
   void forget_node(const std::string& node) override {
     for (auto& item : rollouts_) item.second.remove(node);
   }

@@ -77,11 +77,15 @@ model::HoldMode Upgrade::mode() const {
 }
 
 std::optional<gate::Claim> Upgrade::claim() const {
-  if (record_.at_work() || spec_.paused || !rollout_.conflict.empty() || !is_wanted() || reason_not_to_start() ||
-      gate_.pause_for(id_))
+  if (record_.at_work() || spec_.paused || !rollout_.conflict.empty() || !is_wanted() || is_set_aside())
     return std::nullopt;
   const auto removal = rollout_.removal(pass_.cluster);
-  return gate::Claim{id_, removal.has_value(), removal.value_or(gate::Removal{}).options, starts_};
+  return gate::Claim{.work = id_,
+                     .moves_pods = removal.has_value(),
+                     .options = removal.value_or(gate::Removal{}).options,
+                     .is_next = starts_,
+                     .can_start = !reason_not_to_start() && !gate_.pause_for(id_),
+                     .may_reserve = !spec_.jobs || !spec_.jobs->timeout};
 }
 
 std::optional<gate::HoldRequest> Upgrade::request() const {

@@ -39,8 +39,6 @@ class Controller final : public engine::Controller {
       keys_.add(each->name);
   }
 
-  void weigh_node(const std::string& /*name*/, const gate::Burden& /*burden*/) override { requeue(); }
-
   std::unique_ptr<engine::NodeWork> work_on(const engine::NodeContext& context) override {
     return std::make_unique<NodeTasks>(context, objects_);
   }
@@ -105,7 +103,8 @@ class Controller final : public engine::Controller {
       if (group == nullptr) continue;
       keys_.add(group->owner.name);
       const auto& tasks = objects_.tasks_of(group->uid);
-      if (group->is_under_way() && (!same || before->is_under_way() != after->is_under_way())) queue_members_of(*group);
+      if (group->is_under_way() && (!same || before->is_under_way() != after->is_under_way()))
+        queue_members_of(*group);
       if (!same || before->run != after->run) queue_nodes_of(same ? tasks.active : tasks.all);
     }
   }

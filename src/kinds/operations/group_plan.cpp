@@ -87,7 +87,8 @@ class GroupPlanner {
     gate::Limits limits{.room = room, .most = group_.spec.most_active, .at_once = most_tasks_at_once};
     limits.lags = [&](const std::string& node) { return refused_.contains(node); };
     for (const auto& match : matching_.of(TaskState::Pending)) {
-      if (!input_.refusals.contains(match.node)) picker.promise(match.node, input_.ledger.standing(match.node));
+      if (!input_.refusals.contains(match.node))
+        picker.promise(match.node, input_.ledger.standing(match.node));
       limits.under_way.push_back(match.node);
     }
     picker.pick(candidates, std::move(limits));

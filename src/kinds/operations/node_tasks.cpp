@@ -51,15 +51,18 @@ void NodeTasks::claim_node() {
   const auto& node = pass_.stored;
   for (const auto& [name, group] : objects_.task_groups) {
     const auto* operation = objects_.owner_of(*group);
-    if (!group->is_under_way() || operation == nullptr || operation->paused || !takes_holds(*operation, group->spec) ||
-        model::value_of(group->members, node.name) != node.uid)
+    if (!group->is_under_way() || operation == nullptr || operation->paused ||
+        !takes_holds(*operation, group->spec) || model::value_of(group->members, node.name) != node.uid)
       continue;
     const auto task = std::ranges::find(live_, group.get(), [](const Lineage& each) { return &each.group; });
-    if ((task != live_.end() && task->task.status.start_time) || needs_nothing(objects_, *operation, group->spec, node) ||
-        unfit_for_commands(pass_.cluster, node) || gate_.pause_for(operation->holder_id()))
+    if ((task != live_.end() && task->task.status.start_time) ||
+        needs_nothing(objects_, *operation, group->spec, node))
       continue;
-    gate_.claim({.work = operation->holder_id(), .moves_pods = group->spec.disruption == Disruption::Drain,
-                 .is_next = task != live_.end()});
+    gate_.claim(
+        {.work = operation->holder_id(),
+         .moves_pods = group->spec.disruption == Disruption::Drain,
+         .is_next = task != live_.end(),
+         .can_start = !unfit_for_commands(pass_.cluster, node) && !gate_.pause_for(operation->holder_id())});
   }
 }
 

@@ -34,7 +34,9 @@ std::int64_t progress_percent(const BatchState& state, std::int64_t nodes) {
 bool leaves_batch(const NodeReport& report) {
   if (report.done()) return true;
   if (report.holder() || report.ignored) return false;
-  if (report.wait && (report.wait->reason == gate::Reason::DrainGivenUp || model::makes_way(report.wait->reason))) return true;
+  if (report.wait &&
+      (report.wait->reason == gate::Reason::DrainGivenUp || model::makes_way(report.wait->reason)))
+    return true;
   const bool refused = !report.can_start() || (report.wait && model::is_undrainable(report.wait->reason));
   return refused && !report.started && !report.failed() && !report.unsettled.empty();
 }
@@ -108,6 +110,11 @@ class BatchPicker {
     const auto compartment = limits.compartment;
     const auto& reports = rollout_.reports;
     if (promised_.empty()) count_promises();
+    const auto has_limit_of_policy = [](const auto& lane) { return lane.first.standing.limited; };
+    if (rollout_.compartments.states_limit() || std::ranges::none_of(reports.lanes(), has_limit_of_policy)) {
+      for (auto* most : {&limits.most, &limits.most_ever})
+        *most = std::min(*most, rollout_.compartments.most_held(compartment));
+    }
     limits.own_wait = [&](const gate::Lane& lane, std::int64_t more) {
       return held_by_skyhook(lane.standing)
                  ? std::nullopt
@@ -124,10 +131,14 @@ class BatchPicker {
     };
     limits.lags = [&](const std::string& node) {
       const auto* report = reports.report(node);
-      return report != nullptr && report->needs_hold && report->eligibility == Eligibility::NotNow && !report->holder();
+      return report != nullptr && report->needs_hold && report->eligibility == Eligibility::NotNow &&
+             !report->holder();
     };
     for (const auto& node : ledger_.waiting()) {
-      if (reports.holders().contains(node) && reports.report(node)->compartment == compartment)
+      const auto* report = reports.report(node);
+      // Its report says that it has made way before that is stored.
+      if (report != nullptr && report->compartment == compartment &&
+          (report->holder() || (report->wait && model::makes_way(report->wait->reason))))
         limits.under_way.push_back(node);
     }
     return picker_.pick(reports.lanes(), limits);
@@ -216,7 +227,8 @@ class CompartmentBatches {
       // rewrites the status, while others work they wait for its next write.
       const bool waits =
           members_.retrying > 0 || rollout_.config_pending() || (members_.active > 0 && !status_is_due);
-      picker.pick({.room = free, .most = limit_, .compartment = index_, .only_held = waits, .uncounted = false});
+      picker.pick(
+          {.room = free, .most = limit_, .compartment = index_, .only_held = waits, .uncounted = false});
       return;
     }
     if (members_.active > 0 && state->last_batch_failed) return;
@@ -225,8 +237,11 @@ class CompartmentBatches {
     const auto taken =
         members_.active + (done_ - next.completed_nodes) + (members_.failed - next.failed_nodes);
     const auto size = next_batch_size(*strategy_, next, nodes_, limit_);
-    const gate::Limits limits{.room = std::min(free, size - taken), .most = size, .most_ever = limit_,
-                              .compartment = index_, .uncounted = false};
+    const gate::Limits limits{.room = std::min(free, size - taken),
+                              .most = size,
+                              .most_ever = limit_,
+                              .compartment = index_,
+                              .uncounted = false};
     if (picker.pick(limits) > 0) *state = next;
   }
 

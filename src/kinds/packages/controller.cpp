@@ -60,9 +60,7 @@ class Controller final : public engine::Controller {
   }
 
   void weigh_node(const std::string& node, const gate::Burden& burden) override {
-    for (auto& [name, rollout] : rollouts_) {
-      if (rollout.reports.weigh(node, burden)) keys_.add(name);
-    }
+    for (auto& [name, rollout] : rollouts_) rollout.reports.weigh(node, burden);
   }
 
   void forget_node(const std::string& node) override {

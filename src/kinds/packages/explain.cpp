@@ -217,7 +217,8 @@ class SkyhookExplainer {
 
   [[nodiscard]] std::optional<gate::Wait> wait_in_line(const std::string& node,
                                                        const NodeReport& report) const {
-    if (const auto refused = decision_.refused.find(node); refused != decision_.refused.end()) return refused->second;
+    if (const auto refused = decision_.refused.find(node); refused != decision_.refused.end())
+      return refused->second;
     for (const gate::WaitingNodes& queue : decision_.queues) {
       if (std::ranges::count(queue.first_nodes, node) > 0) return queue.wait;
     }

@@ -115,8 +115,13 @@ std::optional<Intent> intent(const SkyhookPass& work) {
 
 std::optional<gate::HoldRequest> request_hold(SkyhookPass& work) {
   const auto unready = check_before_cordon(work);
-  if (!work.holder() && work.progress.needs_hold() && work.can_start())
-    work.gate.claim({.work = work.skyhook.holder_id(), .options = work.skyhook.spec.drain, .is_next = work.admitted()});
+  if (!work.holder() && work.progress.needs_hold() && !work.leaving() && !work.halted() && !work.ignored() &&
+      work.progress.has_runnable()) {
+    work.gate.claim({.work = work.skyhook.holder_id(),
+                     .options = work.skyhook.spec.drain,
+                     .is_next = work.admitted(),
+                     .can_start = work.can_start()});
+  }
   const auto standing = intent(work);
   if (!standing) return std::nullopt;
   // A silent node never reports its step's end. That is not waited for if the admin has given the node up,

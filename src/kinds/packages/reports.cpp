@@ -12,8 +12,8 @@ gate::Candidate candidate_of(const std::string& node, const NodeReport& report) 
   using enum model::Status;
   static constexpr std::array order{InProgress, Waiting, Unknown, Blocked, Erroring};
   const auto rank = static_cast<std::size_t>(std::ranges::find(order, report.status) - order.begin());
-  return {report.burden, report.hold == HoldState::GivenUp, rank + (report.started ? 0 : order.size() + 1), report.created,
-          node};
+  return {report.burden, report.hold == HoldState::GivenUp, rank + (report.started ? 0 : order.size() + 1),
+          report.created, node};
 }
 
 }  // namespace
@@ -44,15 +44,14 @@ bool NodeReports::remove(const std::string& node) {
   return static_cast<bool>(row);
 }
 
-bool NodeReports::weigh(const std::string& node, const gate::Burden& burden) {
+void NodeReports::weigh(const std::string& node, const gate::Burden& burden) {
   const auto found = rows_.find(node);
-  if (found == rows_.end() || !found->second.report.needs_hold) return false;
+  if (found == rows_.end() || !found->second.report.needs_hold) return;
   auto& report = found->second.report;
   const auto lane = report.can_start() ? lanes_.find(report.lane()) : lanes_.end();
   if (lane != lanes_.end()) lane->second.erase(candidate_of(node, report));
   report.burden = burden;
   if (lane != lanes_.end()) lane->second.insert(candidate_of(node, report));
-  return lane != lanes_.end();
 }
 
 void NodeReports::count(const std::string& node, const Row& row, int sign) {

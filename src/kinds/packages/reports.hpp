@@ -103,10 +103,10 @@ class NodeReports {
   NodeReports(NodeReports&&) = default;
   NodeReports& operator=(NodeReports&&) = default;
 
-  // `state` is the node's stored annotation, or null. All return whether anything changed.
+  // `state` is the node's stored annotation, or null. Both return whether anything changed.
   bool update(const std::string& node, NodeReport report, const std::string* state);
   bool remove(const std::string& node);
-  bool weigh(const std::string& node, const gate::Burden& burden);
+  void weigh(const std::string& node, const gate::Burden& burden);
 
   [[nodiscard]] const NodeReport* report(std::string_view node) const;
   [[nodiscard]] const planner::ByName<Row>& rows() const { return rows_; }

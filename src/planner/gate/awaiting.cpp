@@ -14,11 +14,13 @@ std::optional<Wait> reserved_wait(const GatePass& gate) {
   auto& pass = gate.pass;
   auto deadline = deadline_of(gate.policies, *gate.hold);
   const bool is_past = deadline && pass.reached(*deadline);
-  auto pods = awaited_pods(pass.cluster, pass.stored, gate.claims, gate.policies, is_past);
+  auto claims = gate.claims;
+  std::erase_if(claims, [](const Claim& each) { return !each.may_reserve; });
+  auto pods = awaited_pods(pass.cluster, pass.stored, claims, gate.policies, is_past);
   if (pods.empty()) return std::nullopt;
   std::ranges::stable_partition(pods, &model::Pod::crash_looping);
   return Wait{Reason::Reserved,
-              fmt::format("the node takes no new pods, and waits for pod {}{}{}", pods.front()->key(),
+              fmt::format("the node is reserved, and waits for pod {}{}{}", pods.front()->key(),
                           pods.front()->crash_looping ? ", which is crash-looping" : "",
                           pods.size() > 1 ? ", among others" : ""),
               is_past ? std::nullopt : deadline};
@@ -26,7 +28,7 @@ std::optional<Wait> reserved_wait(const GatePass& gate) {
 
 void tend_reservation(GatePass& gate) {
   const auto& [node, line] = std::tie(gate.pass.stored, gate.ledger.line);
-  const bool may_be = reserves(gate.policies) && !gate.claims.empty();
+  const bool may_be = reserves(gate.policies) && std::ranges::any_of(gate.claims, &Claim::may_reserve);
   if (!gate.hold || !gate.hold->reserves()) {
     const bool is_free = !gate.hold || (!gate.hold->takes_share() && !refusal(gate, ""));
     if (may_be && line.to_reserve.contains(node.name) && is_free && can_be_reserved(gate.pass.node) &&
@@ -37,13 +39,19 @@ void tend_reservation(GatePass& gate) {
   if (work_of_neighbour(node, &*gate.hold)) return;  // That tool found it cordoned, and would leave it so.
   if (!may_be || line.to_reopen.contains(node.name) || !node.unschedulable || gate.hold->foreign_cordon ||
       newer_claim(node, *gate.hold) != nullptr)
-    reopen(gate);
+    return reopen(gate);
+  const auto has_run_out = [&](const model::MaintenancePolicy* policy) {
+    return policy->on_timeout == model::OnTimeout::GiveUp && policy->drain_timeout &&
+           gate.pass.reached(gate.hold->since + *policy->drain_timeout);
+  };
+  if (const auto wait = reserved_wait(gate); wait && std::ranges::any_of(gate.policies, has_run_out))
+    give_up(gate, gate.claims.front().work, *wait);
 }
 
 void steer_pods_away(GatePass& gate) {
   auto& taints = gate.pass.node.taints;
-  const bool wanted = !gate.claims.empty() &&
-                      std::ranges::any_of(gate.policies, &model::MaintenancePolicy::prefer_finished);
+  const bool wanted =
+      !gate.claims.empty() && std::ranges::any_of(gate.policies, &model::MaintenancePolicy::prefer_finished);
   const auto is_own = [](const model::Taint& each) { return each.key == model::planned_taint; };
   if (!wanted) {
     std::erase_if(taints, is_own);
@@ -59,8 +67,9 @@ std::string planned_message(const GatePass& gate) {
   for (const auto& claim : gate.claims) works.push_back(claim.work.text());
   if (works.empty()) return {};
   auto message = "Awaits " + some_of(works, 3);
-  if (const auto deadline = waits || (gate.hold && gate.hold->reserves()) ? deadline_of(gate.policies, *gate.hold)
-                                                                           : std::nullopt)
+  if (const auto deadline = waits || (gate.hold && gate.hold->reserves())
+                                ? deadline_of(gate.policies, *gate.hold)
+                                : std::nullopt)
     message += ". Protected pods may be evicted from " + format_time(*deadline);
   return message;
 }

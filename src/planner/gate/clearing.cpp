@@ -58,7 +58,8 @@ struct Clearing {
   std::optional<Wait> await_protected_pods() {
     drain.emplace(pass, request.options, request.evicted, gate.policies, hold);
     if (holder.mode == model::HoldMode::Drain) look_at_what_stays();
-    if (drain->is_past_deadline() && hold.waits_for(Reason::ProtectedPods) && !drain->waits_for_protected_pods())
+    if (drain->is_past_deadline() && hold.waits_for(Reason::ProtectedPods) &&
+        !drain->waits_for_protected_pods())
       pass.warn(holder.id, "DeadlinePassed", "its protected pods are no longer waited for");
     if (!drain->waits_for_protected_pods() || (only_cordons() && (!request.foreseen || holder.disturbed)))
       return std::nullopt;
@@ -183,9 +184,12 @@ void clear_node(GatePass& gate, Holder& holder, std::optional<Instant> preparing
     if (meanwhile != Meanwhile::Evict) holder.evicting_since.reset();
     if (meanwhile == Meanwhile::Withdraw) return withdraw(gate, request.id, *wait);
     if (meanwhile == Meanwhile::WaitOrYield && clearing.yields()) return give_share_away(gate, request);
-    const bool has_waited_enough = meanwhile == Meanwhile::WaitAWhile && gate.pass.reached(holder.since + peer_patience);
-    if (has_waited_enough && !can_be_given_up(gate.pass.cluster, *gate.hold)) return let_go(gate, holder, *wait);
-    const bool gives_up = has_waited_enough || (meanwhile >= Meanwhile::WaitOrYield && should_give_up(gate, holder, *wait));
+    const bool has_waited_enough =
+        meanwhile == Meanwhile::WaitAWhile && gate.pass.reached(holder.since + peer_patience);
+    if (has_waited_enough && !can_be_given_up(gate.pass.cluster, *gate.hold))
+      return let_go(gate, holder, *wait);
+    const bool gives_up =
+        has_waited_enough || (meanwhile >= Meanwhile::WaitOrYield && should_give_up(gate, holder, *wait));
     if (gives_up && gate.pass.freshly_read()) return give_up(gate, request.id, *wait);
     gate.note_wait(request.id, wait);
     if (meanwhile == Meanwhile::Evict && !gives_up && !clearing.is_overdue()) clearing.drain->evict();

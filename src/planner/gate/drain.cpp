@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "planner/gate/losses.hpp"
-#include "planner/placement/fit.hpp"
 #include "planner/gate/protection.hpp"
+#include "planner/placement/fit.hpp"
 
 namespace refit::gate {
 namespace {
@@ -74,14 +74,16 @@ Drain::Drain(planner::NodePass& pass, const model::DrainOptions& options, const 
   const auto deadline = deadline_of(policies, hold);
   past_deadline_ = deadline && pass.reached(*deadline);
   auto awaited = named_among(pass.pods(), [&](const Pod& pod) {
-    return !pod.finished() && !pass.cluster.is_step(pod) && is_protected(pod, options, policies, past_deadline_);
+    return !pod.finished() && !pass.cluster.is_step(pod) &&
+           is_protected(pod, options, policies, past_deadline_);
   });
   std::ranges::stable_partition(awaited, &Pod::crash_looping);
   const auto until = deadline && !past_deadline_ ? " before " + format_time(*deadline) : "";
   for (const auto* pod : awaited) {
-    obstacles_.push_back({pod->key(), Reason::ProtectedPods,
-                          fmt::format("it must not be interrupted{}{}", until,
-                                      pod->crash_looping ? ", but it is crash-looping and may never end" : "")});
+    obstacles_.push_back(
+        {pod->key(), Reason::ProtectedPods,
+         fmt::format("it must not be interrupted{}{}", until,
+                     pod->crash_looping ? ", but it is crash-looping and may never end" : "")});
   }
   if (!obstacles_.empty()) return;
   for (const auto* pod : to_move_) obstacles_.push_back(obstacle(*pod));

@@ -58,7 +58,8 @@ void steer_pods_away(GatePass& gate);
 
 // peers.cpp: the other nodes of its jobs and of its joint domain, which go down together with it.
 [[nodiscard]] std::optional<Wait> await_domain_cordons(GatePass& gate, const Holder& holder);
-[[nodiscard]] std::optional<Wait> await_job_cordons(GatePass& gate, const Holder& holder, const Pods& leaving);
+[[nodiscard]] std::optional<Wait> await_job_cordons(GatePass& gate, const Holder& holder,
+                                                    const Pods& leaving);
 // Until none of the domain has a protected pod, or with `to_the_last` any pod that must leave.
 [[nodiscard]] std::optional<Wait> await_domain_pods(GatePass& gate, const Holder& holder, bool to_the_last);
 // How long after the cordon it waits for theirs.

@@ -41,8 +41,10 @@ std::optional<Wait> refusal(const GatePass& gate, std::string_view group) {
   if (const auto* given_up = hold->in<model::GivenUp>();
       given_up != nullptr && gate.pass.now < given_up->retry_at)
     return Wait{Reason::DrainGivenUp, hold->waiting ? hold->waiting->cause : "", given_up->retry_at};
-  if (const auto* yielded = hold->in<model::Yielded>(); yielded != nullptr && gate.pass.now < yielded->retry_at)
-    return Wait{Reason::Yielded, "the node has given its share to one with nothing to wait for", yielded->retry_at};
+  if (const auto* yielded = hold->in<model::Yielded>();
+      yielded != nullptr && gate.pass.now < yielded->retry_at)
+    return Wait{Reason::Yielded, "the node has given its share to one with nothing to wait for",
+                yielded->retry_at};
   if (hold->reserves()) return reserved_wait(gate);
   for (const auto& holder : hold->holders) {
     const auto* request = holder.done ? nullptr : gate.request_of(holder.id);

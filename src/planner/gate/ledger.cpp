@@ -18,8 +18,8 @@ bool is_out_of_service(const planner::Cluster& cluster, const model::Node& node)
 using Record = Result<std::optional<model::Hold>>;
 
 bool only_waits(const model::Hold& hold) {
-  return hold.in<model::Holding>() != nullptr && !hold.disturbed && !hold.evicting && hold.holders.size() == 1 &&
-         !hold.holders.front().evicting_since &&
+  return hold.in<model::Holding>() != nullptr && !hold.disturbed && !hold.evicting &&
+         hold.holders.size() == 1 && !hold.holders.front().evicting_since &&
          (hold.waits_for(Reason::ProtectedPods) || hold.waits_for(Reason::DrainOverdue));
 }
 

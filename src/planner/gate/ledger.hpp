@@ -63,7 +63,7 @@ struct PolicyUsage {
   std::int64_t held = 0;
   planner::ByName<std::int64_t> held_domains;
   planner::ByName<planner::Names> domains;  // Their nodes, if each domain goes together.
-  std::optional<std::string> last_domain;  // Where the latest hold began.
+  std::optional<std::string> last_domain;   // Where the latest hold began.
 };
 
 // The gate's running counts.

@@ -15,7 +15,8 @@ int scale_of(std::size_t nodes) { return nodes > 1 ? static_cast<int>(std::bit_w
 Burden burden_of(const planner::Cluster& cluster, const Policies& policies, const model::Node& node,
                  const std::vector<Claim>& claims, planner::Names& jobs) {
   Burden burden;
-  if (std::ranges::none_of(claims, &Claim::moves_pods)) return burden;
+  if (std::ranges::none_of(claims, [](const Claim& each) { return each.moves_pods && each.can_start; }))
+    return burden;
   for (const auto* pod : pods_to_move(cluster, node)) {
     if (pod->terminating) continue;
     ++burden.pods;
@@ -80,10 +81,12 @@ std::vector<std::string> Line::weigh(const planner::Cluster& cluster, const Ledg
       if (found == places_.end()) continue;
       auto& place = found->second;
       planner::Names jobs;
-      auto burden = burden_of(cluster, ledger.policies_of(name), *cluster.nodes.get(name), place.claims, jobs);
+      auto burden =
+          burden_of(cluster, ledger.policies_of(name), *cluster.nodes.get(name), place.claims, jobs);
       set_jobs(name, place, std::move(jobs));
       burden.job_scale = scale_of(nodes_of(largest_job(place)).size());
       place.free_since = burden.waits ? std::nullopt : std::optional(place.free_since.value_or(now));
+      place.next_since = place.is_next() ? std::optional(place.next_since.value_or(now)) : std::nullopt;
       if (std::exchange(place.burden, burden) != burden) changed.push_back(name);
     }
   }

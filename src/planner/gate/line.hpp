@@ -14,7 +14,9 @@ struct Claim {
   model::HolderId work;
   bool moves_pods = true;
   model::DrainOptions options;
-  bool is_next = false;  // It has picked the node.
+  bool is_next = false;     // It has picked the node.
+  bool can_start = true;    // Otherwise the claim only keeps the node's joint domain waiting.
+  bool may_reserve = true;  // Not if it ends its wait for pods by a timeout of its own, which needs a hold.
 
   bool operator==(const Claim&) const = default;
 };
@@ -28,8 +30,8 @@ struct Burden {
   std::int64_t gpus = 0;
   int job_scale = 0;  // The bit width of how many nodes in line its largest job has. 0 if that is one.
 
-  // A young job is the likeliest to end soon. A large one goes while the budget has room for it, and small ones
-  // fill what is left.
+  // A young job is the likeliest to end soon. A large one goes while the budget has room for it, and small
+  // ones fill what is left.
   [[nodiscard]] auto order() const {
     return std::tuple(waits, yields, Instant() - waits_from, pods > 0, gpus, -job_scale, pods);
   }
@@ -37,7 +39,8 @@ struct Burden {
   bool operator==(const Burden&) const = default;
 };
 
-// The nodes that await disruptive work, of every kind. Only their pods are looked at, and only as they change.
+// The nodes that await disruptive work, of every kind. Only their pods are looked at, and only as they
+// change.
 class Line {
  public:
   struct Place {
@@ -45,6 +48,7 @@ class Line {
     Burden burden;
     planner::Names jobs;
     std::optional<Instant> free_since;  // While it has nothing to wait for.
+    std::optional<Instant> next_since;
 
     [[nodiscard]] bool is_next() const { return std::ranges::any_of(claims, &Claim::is_next); }
     [[nodiscard]] const Claim* claim_of(const model::HolderId& work) const;

@@ -1,6 +1,7 @@
 #include "planner/gate/losses.hpp"
 
 #include <algorithm>
+
 #include "planner/gate/protection.hpp"
 
 namespace refit::gate {

@@ -40,11 +40,21 @@ NodeGate::NodeGate(planner::NodePass& pass, const Ledger& ledger) : gate_{pass, 
 }
 
 void NodeGate::claim(Claim claim) {
-  if (!holds(claim.work)) gate_.claims.push_back(std::move(claim));
+  if (holds(claim.work)) return;
+  if (claim.can_start) return gate_.claims.push_back(std::move(claim));
+  if (gate_.ledger.joint_domain(gate_.standing) != nullptr) claims_for_peers_.push_back(std::move(claim));
 }
 
 std::vector<Claim> NodeGate::take_claims() {
-  std::ranges::move(granted_claims_, std::back_inserter(gate_.claims));
+  // A holder that has just let go, with its work still to do, makes its next claim only in the next pass.
+  for (const auto& id :
+       gate_.ledger.joint_domain(gate_.standing) != nullptr ? yet_to_begin_ : std::vector<HolderId>()) {
+    const auto* request = gate_.request_of(id);
+    if (!holds(id) && request != nullptr &&
+        (request->intent == Intent::Working || request->intent == Intent::Paused))
+      claims_for_peers_.push_back({.work = id, .can_start = false});
+  }
+  std::ranges::move(claims_for_peers_, std::back_inserter(gate_.claims));
   return std::move(gate_.claims);
 }
 
@@ -54,6 +64,9 @@ void NodeGate::decide(std::vector<HoldRequest> requests) {
   // It stays in the record only while a drain renews it.
   const auto preparation = hold ? std::exchange(hold->standbys, std::nullopt) : std::nullopt;
   if (hold) {
+    for (const auto& holder : hold->holders) {
+      if (!holder.done && !holder.disturbed) yet_to_begin_.push_back(holder.id);
+    }
     forget_lifted_marks(gate_.pass.stored, *hold);
     let_holders_go(gate_);
   }
@@ -67,7 +80,7 @@ void NodeGate::decide(std::vector<HoldRequest> requests) {
     if (wait) keep_earliest(gate_.pass.wake_at, wait->until);
   }
   const auto is_granted = [&](const Claim& claim) { return holds(claim.work); };
-  std::ranges::copy_if(gate_.claims, std::back_inserter(granted_claims_), is_granted);
+  std::ranges::copy_if(gate_.claims, std::back_inserter(claims_for_peers_), is_granted);
   std::erase_if(gate_.claims, is_granted);
   if (gate_.turn() != nullptr)
     return tend_hold(was_open, preparation ? std::optional(preparation->since) : std::nullopt);

@@ -55,7 +55,7 @@ class NodeGate {
 
   // Writes the record and its conditions into the pass.
   void write_record();
-  // Last of all. They include that of work whose grant has yet to be stored.
+  // Last of all.
   [[nodiscard]] std::vector<Claim> take_claims();
 
  private:
@@ -64,7 +64,8 @@ class NodeGate {
   void write_conditions();
 
   GatePass gate_;
-  std::vector<Claim> granted_claims_;
+  std::vector<HolderId> yet_to_begin_;   // The holders at the start of the pass that had begun nothing.
+  std::vector<Claim> claims_for_peers_;  // They only keep the nodes that go with this one waiting.
 };
 
 }  // namespace refit::gate

@@ -8,10 +8,12 @@ namespace {
 
 // Null if the node goes with no domain for this holder, or has begun to.
 const PolicyMatch* domain_to_await(const GatePass& gate, const Holder& holder) {
-  return holder.disturbed || gate.request_of(holder.id)->by_hand ? nullptr : gate.ledger.joint_domain(gate.standing);
+  return holder.disturbed || gate.request_of(holder.id)->by_hand ? nullptr
+                                                                 : gate.ledger.joint_domain(gate.standing);
 }
 
-std::optional<Wait> wait_for_peer(GatePass& gate, std::string_view peer, std::string_view of, std::string_view what) {
+std::optional<Wait> wait_for_peer(GatePass& gate, std::string_view peer, std::string_view of,
+                                  std::string_view what) {
   gate.pass.waits_for_fleet = true;
   return Wait{Reason::AwaitingPeers, fmt::format("node {}, of {}, {}", peer, of, what)};
 }
@@ -54,18 +56,23 @@ std::optional<Wait> await_domain_pods(GatePass& gate, const Holder& holder, bool
   for (const auto& peer : gate.ledger.nodes_in(*domain)) {
     const auto& node = *cluster.nodes.get(peer);
     const auto hold = model::Hold::readable(node.annotations);
-    const auto has_yet_to_begin = [&](const Holder& each) { return each.id == holder.id && !each.done && !each.disturbed; };
-    if (peer == gate.pass.stored.name || !hold || std::ranges::none_of(hold->holders, has_yet_to_begin)) continue;
+    const auto has_yet_to_begin = [&](const Holder& each) {
+      return each.id == holder.id && !each.done && !each.disturbed;
+    };
+    if (peer == gate.pass.stored.name || !hold || std::ranges::none_of(hold->holders, has_yet_to_begin))
+      continue;
     const auto policies = gate.ledger.policies_of(peer);
     const auto deadline = deadline_of(policies, *hold);
     const bool is_past = deadline && gate.pass.reached(*deadline);
     auto pods = named_among(cluster.pods_on(peer), [&](const model::Pod& pod) {
-      return !pod.finished() && !cluster.is_step(pod) && is_protected(pod, request.options, policies, is_past);
+      return !pod.finished() && !cluster.is_step(pod) &&
+             is_protected(pod, request.options, policies, is_past);
     });
     if (holder.mode == model::HoldMode::Cordon && !request.foreseen) pods.clear();
     if (pods.empty() && to_the_last && holder.mode != model::HoldMode::Cordon)
       pods = named_among(pods_to_move(cluster, node, request.options, hold->since), request.evicted);
-    if (!pods.empty()) return wait_for_peer(gate, peer, "the same domain " + domain->domain, "has yet to be clear");
+    if (!pods.empty())
+      return wait_for_peer(gate, peer, "the same domain " + domain->domain, "has yet to be clear");
   }
   return std::nullopt;
 }

@@ -147,8 +147,9 @@ void give_share_away(GatePass& gate, const HoldRequest& request) {
   lift_cordon(gate);
   gate.answers.clear();
   gate.claims.push_back({.work = request.id, .options = request.options});
-  gate.pass.events.push_back({request.id, false, "Yielded",
-                              fmt::format("Node {}: it gives its share to one with nothing to wait for", node.name)});
+  gate.pass.events.push_back(
+      {request.id, false, "Yielded",
+       fmt::format("Node {}: it gives its share to one with nothing to wait for", node.name)});
   const auto retry_at = gate.this_second() + pause;
   gate.hold = model::Hold{.since = old.since, .phase = model::Yielded{retry_at}, .yields = old.yields + 1};
   if (reserves(gate.policies) && can_be_reserved(node)) {
@@ -159,12 +160,14 @@ void give_share_away(GatePass& gate, const HoldRequest& request) {
 
 void reserve(GatePass& gate) {
   gate.pass.node.unschedulable = true;
-  gate.hold = model::Hold{.since = gate.this_second(), .phase = model::Reserved{}, .yields = gate.hold ? gate.hold->yields : 0};
+  gate.hold = model::Hold{
+      .since = gate.this_second(), .phase = model::Reserved{}, .yields = gate.hold ? gate.hold->yields : 0};
 }
 
 void reopen(GatePass& gate) {
   lift_cordon(gate);
-  gate.hold = model::Hold{.since = gate.hold->since, .phase = model::Yielded{gate.this_second()}, .yields = gate.hold->yields};
+  gate.hold = model::Hold{
+      .since = gate.hold->since, .phase = model::Yielded{gate.this_second()}, .yields = gate.hold->yields};
   if (gate.hold->yields == 0 || gate.claims.empty()) gate.hold.reset();
 }
 

@@ -28,11 +28,13 @@ void add_queues(const Ledger& ledger, const planner::ByName<Wait>& waits, std::v
   const auto first = std::ssize(queues);
   for (const auto& [node, wait] : waits) {
     const bool is_full = queues.size() >= most_queues;
-    auto queue = std::find_if(queues.begin() + first, queues.end(), [&, &wait = wait](const WaitingNodes& each) {
-      return each.wait == wait || (is_full && each.wait.reason == wait.reason);
-    });
+    auto queue =
+        std::find_if(queues.begin() + first, queues.end(), [&, &wait = wait](const WaitingNodes& each) {
+          return each.wait == wait || (is_full && each.wait.reason == wait.reason);
+        });
     if (queue == queues.end()) queue = queues.insert(queue, {wait, ledger.standing(node)});
-    if (queue->wait == wait && queue->first_nodes.size() < WaitingNodes::most_named) queue->first_nodes.push_back(node);
+    if (queue->wait == wait && queue->first_nodes.size() < WaitingNodes::most_named)
+      queue->first_nodes.push_back(node);
     ++queue->nodes;
   }
 }
@@ -64,7 +66,8 @@ std::int64_t Picker::pick(const Candidates& candidates, const Limits& limits) {
     if (limits.on_pick) limits.on_pick(node, *lane);
   }
   const auto taken = std::ssize(round.picks());
-  if (!spare.empty() && !limits.only_held) ask_for_shares(candidates, limits, limits.room - taken, std::move(spare));
+  if (!spare.empty() && !limits.only_held)
+    ask_for_shares(candidates, limits, limits.room - taken, std::move(spare));
   return taken;
 }
 
@@ -79,7 +82,8 @@ std::vector<std::string> Picker::spare_shares(const Limits& limits) const {
         input_.ledger.joint_domain(input_.ledger.standing(node)) != nullptr)
       continue;
     const auto hold = model::Hold::readable(input_.cluster.nodes.get(node)->annotations);
-    if (hold && hold->yields < most_yields) found.emplace_back(true, hold->yields, input_.now - hold->since, node);
+    if (hold && hold->yields < most_yields)
+      found.emplace_back(true, hold->yields, input_.now - hold->since, node);
   }
   std::ranges::sort(found);
   std::vector<std::string> nodes;

@@ -59,8 +59,8 @@ void add_queues(const Ledger& ledger, const planner::ByName<Wait>& waits, std::v
 // A kind's own limits on one pick, and what the picker must know of the work's other nodes.
 struct Limits {
   std::int64_t room = 0;
-  std::int64_t most = room;        // What the room would be with no node under way.
-  std::int64_t most_ever = most;   // In any batch. A joint domain may have that much, as a batch of its own.
+  std::int64_t most = room;       // What the room would be with no node under way.
+  std::int64_t most_ever = most;  // In any batch. A joint domain may have that much, as a batch of its own.
   std::int64_t at_once = INT32_MAX;  // Keeps one pass short. Nodes that go together may exceed it.
   std::size_t compartment = 0;
   bool only_held = false;
@@ -71,7 +71,8 @@ struct Limits {
   std::function<void(const std::string&, const Lane&)> on_pick;
   std::function<std::optional<Lane>(const std::string&)> lane_of;  // Empty unless the node is a candidate.
   std::function<bool(const std::string&)> lags;                    // It needs the work, and cannot start now.
-  std::vector<std::string> under_way;  // Its nodes that have yet to begin, unless they are skipped and do not wait.
+  std::vector<std::string>
+      under_way;  // Its nodes that have yet to begin, unless they are skipped and do not wait.
 };
 
 // What the picks so far have changed.
@@ -92,7 +93,10 @@ class Picker {
  public:
   // `removal` is empty for work that moves no pod. What is found goes into `choice`.
   Picker(const ReconcileInput& input, std::optional<Removal> removal, Choice& choice)
-      : input_(input), removal_(std::move(removal)), choice_(choice), promises_{{input.cluster, input.ledger, input.now}} {}
+      : input_(input),
+        removal_(std::move(removal)),
+        choice_(choice),
+        promises_{{input.cluster, input.ledger, input.now}} {}
 
   // Whether a pick with no room could still ask a node for its share.
   [[nodiscard]] bool may_yield() const { return !input_.ledger.waiting().empty(); }

@@ -31,7 +31,8 @@ Pods awaited_pods(const planner::Cluster& cluster, const model::Node& node, cons
   return named_among(cluster.pods_on(node.name), [&](const model::Pod& pod) {
     return !pod.finished() && !cluster.is_step(pod) && std::ranges::any_of(claims, [&](const Claim& claim) {
       if (!claim.moves_pods) return false;
-      if (is_protected(pod, claim.options, policies)) return is_protected(pod, claim.options, policies, past_deadline);
+      if (is_protected(pod, claim.options, policies))
+        return is_protected(pod, claim.options, policies, past_deadline);
       return pod.runs_to_completion && !loss_of(cluster, pod, {&pod}, claim.options, policies).empty();
     });
   });

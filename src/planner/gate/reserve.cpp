@@ -3,14 +3,16 @@
 #include <algorithm>
 
 #include "model/neighbours.hpp"
-#include "planner/gate/fleet_rules.hpp"
 #include "planner/gate/control_plane.hpp"
+#include "planner/gate/fleet_rules.hpp"
 
 namespace refit::gate {
 namespace {
 
 // How long a node that has fallen idle is left for a pick to find.
 constexpr Duration time_to_start = 1min;
+// How long one that has been picked may take to get its hold, as while an image is pulled.
+constexpr Duration time_to_validate = 20min;
 // So many times as many idle nodes as are being worked on may stay closed.
 constexpr std::int64_t rounds_ahead = 2;
 
@@ -51,7 +53,8 @@ class ReservePlanner {
   // Whether it would have to wait for nothing but a share, or for a window that is about to open.
   bool can_start_soon(std::string_view node) {
     const auto& standing = ledger_.standing(node);
-    for (const auto& match : standing.counted_by()) keep_earliest(plan_.wake_at, rules_.opening(match.policy).changes);
+    for (const auto& match : standing.counted_by())
+      keep_earliest(plan_.wake_at, rules_.opening(match.policy).changes);
     if (rules_.ask_stop(standing) || rules_.ask_domains(standing)) return false;
     const auto closed = rules_.ask_window(standing);
     return !closed || (closed->until && has_come(*closed->until - Line::patience));
@@ -72,7 +75,12 @@ class ReservePlanner {
     for (const auto& each : idle) {
       const auto& [since, node] = each;
       count(node);
-      if (is_next(each) || !has_come(since + time_to_start)) continue;
+      if (!has_come(since + time_to_start)) continue;
+      if (is_next(each)) {
+        if (!can_start_soon(node) || has_come(line_.find(node)->next_since.value_or(now_) + time_to_validate))
+          plan_.to_reopen.emplace(node);
+        continue;
+      }
       const bool is_stalled = has_come(line_.moved_at + Line::patience);
       plan_.is_stalled = plan_.is_stalled || is_stalled;
       if (is_stalled || !can_start_soon(node) || --may_wait < 0) plan_.to_reopen.emplace(node);
@@ -86,7 +94,8 @@ class ReservePlanner {
     if (std::ranges::none_of(ledger_.usages(), is_open)) return;
     std::vector<std::pair<Burden, std::string_view>> busy;
     for (const auto& [node, place] : line_.places()) {
-      if (place.burden.waits && !place.is_next() && !ledger_.reserved().contains(node))
+      if (place.burden.waits && !place.is_next() && std::ranges::any_of(place.claims, &Claim::may_reserve) &&
+          !ledger_.reserved().contains(node))
         busy.emplace_back(place.burden, node);
     }
     std::ranges::sort(busy);
@@ -124,7 +133,8 @@ bool can_be_reserved(const model::Node& node) {
   return !node.unschedulable && !runs_control_plane(node) && model::neighbour_marks_on(node).empty();
 }
 
-ReservePlan plan_reserve(const planner::Cluster& cluster, const Ledger& ledger, Instant now, bool was_stalled) {
+ReservePlan plan_reserve(const planner::Cluster& cluster, const Ledger& ledger, Instant now,
+                         bool was_stalled) {
   return ReservePlanner(cluster, ledger, now).plan(was_stalled);
 }
 

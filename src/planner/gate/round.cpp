@@ -95,7 +95,8 @@ Round::Cursor* Round::next_cursor(bool waiting) {
   Cursor* first = nullptr;
   for (auto& cursor : cursors_) {
     // A held node costs no further share, so it is never put off.
-    if (cursor.next == cursor.all->end() || (cursor.next->burden.waits && !waiting && !cursor.lane->standing.held))
+    if (cursor.next == cursor.all->end() ||
+        (cursor.next->burden.waits && !waiting && !cursor.lane->standing.held))
       continue;
     if (first == nullptr || precedence(cursor) < precedence(*first)) first = &cursor;
   }
@@ -127,6 +128,7 @@ void Round::take(const Unit& unit, std::int64_t count) {
     picks_.push_back(pick);
     promises_.skip(pick.node, lane);
     --room_;
+    returning_.clear();
     if (!lane.needs_hold) continue;
     promises_.nodes.insert(pick.node);
     promises_.rules.promise(lane.standing);
@@ -188,9 +190,8 @@ Round::Turn Round::turn_by_fit(const model::Node& node, bool required, const Wai
     choice_.cut_short = choice_.cut_short || (required && !choice_.undrainable.empty());
     return choice_.cut_short ? Turn::Never : Turn::Last;
   }
-  const auto wait = known != nullptr
-                        ? *known
-                        : lack_of_room(cluster_, ledger_, node, promises_.nodes, task_.removal->only);
+  const auto wait =
+      known != nullptr ? *known : lack_of_room(cluster_, ledger_, node, promises_.nodes, task_.removal->only);
   if (!wait) return Turn::Now;
   if (known == nullptr) choice_.undrainable.emplace(node.name, *wait);
   if (required) choice_.refused.emplace(node.name, *wait);
@@ -200,8 +201,10 @@ Round::Turn Round::turn_by_fit(const model::Node& node, bool required, const Wai
 void Round::note_queue(const Cursor& cursor, Wait wait) {
   WaitingNodes queue{
       std::move(wait), cursor.lane->standing, {}, cursor.all->size() - promises_.skipped_in[*cursor.lane]};
-  for (auto next = cursor.next; next != cursor.all->end() && queue.first_nodes.size() < WaitingNodes::most_named; ++next) {
-    if (!promises_.skipped.contains(next->node) && !choice_.refused.contains(next->node)) queue.first_nodes.push_back(next->node);
+  for (auto next = cursor.next;
+       next != cursor.all->end() && queue.first_nodes.size() < WaitingNodes::most_named; ++next) {
+    if (!promises_.skipped.contains(next->node) && !choice_.refused.contains(next->node))
+      queue.first_nodes.push_back(next->node);
   }
   choice_.queues.push_back(std::move(queue));
 }

@@ -82,6 +82,7 @@ class Round {
   std::int64_t fit_checks_ = 0;
   std::vector<Cursor> cursors_;
   planner::Names seen_;
+  std::map<const Lane*, std::int64_t> returning_;  // Good until the next pick.
   std::vector<Pick> picks_;
 };
 

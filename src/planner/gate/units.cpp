@@ -19,17 +19,22 @@ bool have_same_policies(const Standing& left, const Standing& right) {
 Round::Unit Round::unit_of(const Lane& lane, const Candidate& candidate) const {
   Unit unit{{{&lane, candidate.node}}};
   if (!lane.needs_hold) return unit;
+  // A job does not wait for a node that is stopped, or has another window.
+  const auto needs_only_room = [&, &rules = promises_.rules](const Standing& standing) {
+    return !rules.ask_stop(standing) && !rules.ask_window(standing) && !rules.ask_domains(standing);
+  };
   const auto peers_among = [&](const planner::Names& nodes) {
     std::vector<Pick> peers;
     for (const auto& node : nodes) {
       const auto its = promises_.skipped.contains(node) ? std::nullopt : task_.limits.lane_of(node);
       if (its && its->needs_hold && its->compartment == lane.compartment &&
-          (unit.domain != nullptr || !seen_.contains(node)))
+          (unit.domain != nullptr || (!seen_.contains(node) && needs_only_room(its->standing))))
         peers.push_back({&task_.candidates.find(*its)->first, node});
     }
     return peers;
   };
-  unit.domain = ledger_.joint_domain(lane.standing);
+  // Not by the lane's standing, which is that of the node's last pass.
+  unit.domain = ledger_.joint_domain(ledger_.standing(candidate.node));
   if (unit.domain != nullptr) {
     unit.nodes = peers_among(ledger_.nodes_in(*unit.domain));
     return unit;
@@ -40,17 +45,23 @@ Round::Unit Round::unit_of(const Lane& lane, const Candidate& candidate) const {
       (candidate.burden.waits && !has_deadline(policies)))
     return unit;
   planner::Names jobs;
-  for (const auto* pod : named_among(pods_to_move(cluster_, *cluster_.nodes.get(candidate.node)), task_.removal->only))
+  for (const auto* pod :
+       named_among(pods_to_move(cluster_, *cluster_.nodes.get(candidate.node)), task_.removal->only))
     jobs.insert(pod->terminating ? "" : job_of(*pod, policies));
   for (const auto& job : jobs) {
     const auto& nodes = ledger_.line.nodes_of(job);
     if (auto peers = peers_among(nodes); nodes.contains(candidate.node) && peers.size() > unit.nodes.size())
       unit = {std::move(peers), job};
   }
+  // If only some can go, it is those to which the gate gives one answer.
+  std::ranges::stable_sort(unit.nodes, {}, [&](const Pick& each) {
+    return std::pair<bool, const Lane&>(each.lane != &lane, *each.lane);
+  });
   return unit;
 }
 
 std::int64_t Round::share_of(Unit& unit) {
+  if (unit.nodes.empty()) return 0;
   if (unit.domain != nullptr) return share_of_domain(unit);
   return unit.job.empty() ? (ask(promises_.rules, *unit.nodes.front().lane, 0) ? 0 : 1) : share_of_job(unit);
 }
@@ -60,12 +71,14 @@ std::int64_t Round::share_of_domain(const Unit& unit) {
   const auto& name = unit.domain->domain;
   const auto& all = ledger_.nodes_in(*unit.domain);
   // With those that were picked when a limit was higher, and wait for these.
-  const auto size = std::ssize(unit.nodes) + std::ranges::count_if(all, [&](const std::string& node) {
-    return promises_.skipped.contains(node) || std::ranges::count(limits.under_way, node) > 0;
-  });
+  const auto size =
+      std::ssize(unit.nodes) + std::ranges::count_if(all, [&](const std::string& node) {
+        return promises_.skipped.contains(node) || std::ranges::count(limits.under_way, node) > 0;
+      });
   const auto too_large = [&](std::string_view limit, std::int64_t most) {
-    return refuse(unit, {Reason::DomainTooLarge, fmt::format("the {} nodes of domain {} go together, and {} allows {}",
-                                                             size, name, limit, most)});
+    return refuse(
+        unit, {Reason::DomainTooLarge, fmt::format("the {} nodes of domain {} go together, and {} allows {}",
+                                                   size, name, limit, most)});
   };
   if (size > limits.most_ever) return too_large("the work's own limit", limits.most_ever);
   for (const auto& match : unit.nodes.front().lane->standing.counted_by()) {
@@ -76,9 +89,11 @@ std::int64_t Round::share_of_domain(const Unit& unit) {
   }
   for (const auto& node : all) {
     if (limits.lags(node))
-      return refuse(unit, {Reason::AwaitingPeers, fmt::format("node {}, of the same domain {}, cannot start yet", node, name)});
+      return refuse(unit, {Reason::AwaitingPeers,
+                           fmt::format("node {}, of the same domain {}, cannot start yet", node, name)});
   }
-  if (limits.only_held && !std::ranges::all_of(unit.nodes, [](const Pick& each) { return each.lane->standing.held; }))
+  if (limits.only_held &&
+      !std::ranges::all_of(unit.nodes, [](const Pick& each) { return each.lane->standing.held; }))
     return 0;
   const auto [room, wait] = room_for(unit.nodes, room_ == limits.most ? limits.most_ever : room_);
   if (room == std::ssize(unit.nodes)) return room;
@@ -93,23 +108,31 @@ std::int64_t Round::share_of_job(Unit& unit) {
   const auto size = std::ssize(unit.nodes);
   const auto room = room_for(unit.nodes).nodes;
   if (room == size) return size;
-  const auto returning = returning_shares(unit.nodes.front().lane->standing);
-  const auto at_once = std::max<std::int64_t>(std::min(task_.limits.most, room + returning), std::max<std::int64_t>(room, 1));
+  const auto* lane = unit.nodes.front().lane;
+  if (!returning_.contains(lane)) returning_[lane] = returning_shares(lane->standing);
+  const auto returning = returning_[lane];
+  const auto at_once =
+      std::max<std::int64_t>(std::min(task_.limits.most, room + returning), std::max<std::int64_t>(room, 1));
   unit.is_oversized = size > at_once;
   if (room > 0 && 1 + rounds_for(size - room, at_once) <= rounds_for(size, at_once)) return room;
   saves_room_ = true;
   if (const auto stall = ledger_.line.moved_at + Line::patience; task_.input.now < stall)
     keep_earliest(choice_.wake_at, stall);
-  return refuse(unit, {Reason::BudgetUsed,
-                       fmt::format("the nodes of job {} go together, and wait for enough of the budget", unit.job)});
+  return refuse(
+      unit, {Reason::BudgetUsed,
+             fmt::format("the nodes of job {} go together, and wait for enough of the budget", unit.job)});
 }
 
 // How many of the shares that are in use, or promised, can be counted on to come back.
 std::int64_t Round::returning_shares(const Standing& standing) const {
   const auto& input = task_.input;
   const bool is_moving = input.now < ledger_.line.moved_at + Line::patience;
-  const auto is_alike = [&](const std::string& node) { return have_same_policies(ledger_.standing(node), standing); };
-  const auto is_coming = [&](const std::string& node) { return !ledger_.standing(node).held && is_alike(node); };
+  const auto is_alike = [&](const std::string& node) {
+    return have_same_policies(ledger_.standing(node), standing);
+  };
+  const auto is_coming = [&](const std::string& node) {
+    return !ledger_.standing(node).held && is_alike(node);
+  };
   const auto returns = [&](const std::string& node) {
     if (!is_alike(node) || input.refusals.contains(node)) return false;
     if (!ledger_.waiting().contains(node)) return is_moving;

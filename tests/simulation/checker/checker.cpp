@@ -4,7 +4,8 @@ namespace refit::simulation {
 
 Checker::Checker(Scene& scene, Works& works) : scene_(scene), works_(works) {
   for (const auto* name : {"holds granted", "holds joined", "late grants stored", "late grants used",
-                           "late grants withdrawn", "uses of a hold", "nodes reserved", "shares given away", "protected pods evicted at a deadline", "first uses with peers to wait for"})
+                           "late grants withdrawn", "uses of a hold", "nodes reserved", "shares given away",
+                           "protected pods evicted at a deadline", "first uses with peers to wait for"})
     scene.witness(name, 0);
   scene.witness(evictions, 0);
   scene.world.observe([this](const sim::Change& change) { on_change(change); });
@@ -71,7 +72,8 @@ void Checker::note_cordon(const sim::Change& change, const Record& after) {
     owner = Owner::Nobody;
   } else if (!change.before.cordoned()) {
     owner = Owner::Refit;
-    if (!after.open && !after.reserved) scene_.violate(1, "a node was cordoned without a hold", change.after.key());
+    if (!after.open && !after.reserved)
+      scene_.violate(1, "a node was cordoned without a hold", change.after.key());
   } else if (handed_over && (after.foreign_cordon || !after.open)) {
     owner = Owner::Admin;
   }
@@ -114,7 +116,8 @@ std::string Checker::leftover() const {
           key.contains("karpenter"))
         return fmt::format("a node still has a hold's annotation: {} on {}", key, name);
     }
-    if (to_text(node["spec"].value()).contains("refit.dev")) return fmt::format("a node still has the gate's taint: {}", name);
+    if (to_text(node["spec"].value()).contains("refit.dev"))
+      return fmt::format("a node still has the gate's taint: {}", name);
     if (node.labels().contains(held_label)) return fmt::format("a node still has a hold's label: {}", name);
     for (const auto* type : {"MaintenancePlanned", "MaintenanceInProgress", "DrainInProgress", "Drained"}) {
       if (node.condition(type))

@@ -50,13 +50,15 @@ void Checker::check_eviction(const Object& pod) {
     const JsonView drain = policy["spec"]["drain"];
     return drain["onTimeout"].text() == "Evict" && ever(states, [&](const Object& each) {
              return selects(policy["spec"]["nodeSelector"], each) && Record(each).open &&
-                    Record(each).closed_since + *parse_duration(drain["timeout"].text()) <= scene_.arriving->time;
+                    Record(each).closed_since + *parse_duration(drain["timeout"].text()) <=
+                        scene_.arriving->time;
            });
   };
   const bool is_overdue = std::ranges::any_of(scene_.past.keys(maintenance_policies), [&](const auto& name) {
     return ever(scene_.believable(maintenance_policies, name), ends_wait);
   });
-  if (is_overdue && pod.labels().contains(protected_label)) scene_.witness("protected pods evicted at a deadline");
+  if (is_overdue && pod.labels().contains(protected_label))
+    scene_.witness("protected pods evicted at a deadline");
   const auto protects = [&](const Object& policy) {
     return policy["spec"]["drain"]["waitForPods"] && !ends_wait(policy) &&
            always(states, [&](const Object& each) { return selects(policy["spec"]["nodeSelector"], each); });

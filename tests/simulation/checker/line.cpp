@@ -14,11 +14,13 @@ bool is_gang_pod(const Object& pod) { return pod.labels().contains(gang_label) &
 void Checker::check_making_way(const sim::Change& change, const Record& before, const Record& after) {
   const std::string& name = change.after.key();
   int& yields = nodes_[name].yields;
-  if (change.after.annotation(hold_annotation).empty() || (after.holders.empty() && !after.reserved && !after.yielded) || after.disturbed)
+  if (change.after.annotation(hold_annotation).empty() ||
+      (after.holders.empty() && !after.reserved && !after.yielded) || after.disturbed)
     yields = 0;
   if (before.open && (after.yielded || after.reserved) && !before.holders.empty()) {
     scene_.witness("shares given away");
-    if (before.disturbed || before.evicting) scene_.violate(4, "a node gave its share away after its work had begun", name);
+    if (before.disturbed || before.evicting)
+      scene_.violate(4, "a node gave its share away after its work had begun", name);
     if (++yields > most_yields) scene_.violate(8, "a node gave its share away again and again", name);
   }
   if (!after.reserved || before.reserved) return;
@@ -26,8 +28,9 @@ void Checker::check_making_way(const sim::Change& change, const Record& before, 
   const auto reserves = [&](const Object& policy) {
     return policy["spec"]["drain"]["reserve"] && selects(policy["spec"]["nodeSelector"], change.before);
   };
-  if (std::ranges::none_of(scene_.past.keys(maintenance_policies),
-                           [&](const auto& key) { return ever(scene_.believable(maintenance_policies, key), reserves); }))
+  if (std::ranges::none_of(scene_.past.keys(maintenance_policies), [&](const auto& key) {
+        return ever(scene_.believable(maintenance_policies, key), reserves);
+      }))
     scene_.violate(1, "a node was reserved under no policy that asks for that", name);
 }
 
@@ -36,7 +39,8 @@ void Checker::check_reserve() const {
     const auto most = policy["spec"]["drain"]["reserve"].optional_integer();
     const auto is_busy_and_reserved = [&, &policy = policy](const auto& item) {
       return Record(item.second).reserved && selects(policy["spec"]["nodeSelector"], item.second) &&
-             policy["spec"]["drain"]["waitForPods"] && std::ranges::any_of(scene_.world.pods_on(item.first), is_protected_pod);
+             policy["spec"]["drain"]["waitForPods"] &&
+             std::ranges::any_of(scene_.world.pods_on(item.first), is_protected_pod);
     };
     if (most && std::ranges::count_if(scene_.all(kube::nodes), is_busy_and_reserved) > *most)
       scene_.violate(1, "more busy nodes stay reserved than a policy allows", key);
@@ -47,17 +51,25 @@ void Checker::check_peers(const Object& node, const Holder& holder, bool begins_
   if (holder.kind == "NodeHold") return;
   const auto has_always = [&](const std::string& peer, bool (*test)(const Object&)) {
     return std::ranges::any_of(scene_.world.pods_on(peer), [&](const Object& pod) {
-      return always(scene_.believable(kube::pods, pod.key()), [&](const Object& each) { return each.node_name() == peer && test(each); });
+      return always(scene_.believable(kube::pods, pod.key()),
+                    [&](const Object& each) { return each.node_name() == peer && test(each); });
     });
   };
   const auto is_planned = [&](const Object& each) {
-    return !each.cordoned() && each.ready() && each.condition("MaintenancePlanned")["message"].text().contains(holder.kind + "/" + holder.name);
+    return !each.cordoned() && each.ready() &&
+           each.condition("MaintenancePlanned")["message"].text().contains(holder.kind + "/" + holder.name);
   };
-  const auto joins_domains = [](const Object& policy) { return policy["spec"]["topology"]["together"].boolean() && !policy["spec"]["nodeSelector"]; };
-  const auto protects = [&](const Object& policy) { return joins_domains(policy) && policy["spec"]["drain"]["waitForPods"] && policy["spec"]["drain"]["onTimeout"].text() != "Evict"; };
+  const auto joins_domains = [](const Object& policy) {
+    return policy["spec"]["topology"]["together"].boolean() && !policy["spec"]["nodeSelector"];
+  };
+  const auto protects = [&](const Object& policy) {
+    return joins_domains(policy) && policy["spec"]["drain"]["waitForPods"] &&
+           policy["spec"]["drain"]["onTimeout"].text() != "Evict";
+  };
   const auto some_policy = [&](const auto& test) {
-    return std::ranges::any_of(scene_.past.keys(maintenance_policies),
-                               [&](const auto& key) { return always(scene_.believable(maintenance_policies, key), test); });
+    return std::ranges::any_of(scene_.past.keys(maintenance_policies), [&](const auto& key) {
+      return always(scene_.believable(maintenance_policies, key), test);
+    });
   };
   const auto& rollouts = holder.kind == "NodeWright" ? sim::nodewrights : sim::skyhooks;
   const bool moves_job = begins_drain && holder.work() == "Skyhook" && has_always(node.key(), is_gang_pod) &&
@@ -68,17 +80,25 @@ void Checker::check_peers(const Object& node, const Holder& holder, bool begins_
     if (peer == node.key()) continue;
     const auto states = scene_.believable(kube::nodes, peer);
     const auto detail = fmt::format("{} before {}, for {}", node.key(), peer, holder.name);
-    const auto is_picked = [&, &peer = peer](const Object& work) { return static_cast<bool>(work["status"]["nodePriority"][peer]); };
-    if (moves_job && always(states, is_planned) && has_always(peer, is_gang_pod) && always(scene_.believable(rollouts, holder.name), is_picked))
+    const auto is_picked = [&, &peer = peer](const Object& work) {
+      return static_cast<bool>(work["status"]["nodePriority"][peer]);
+    };
+    if (moves_job && always(states, is_planned) && has_always(peer, is_gang_pod) &&
+        always(scene_.believable(rollouts, holder.name), is_picked))
       scene_.violate(2, "a job's pod was evicted before all its picked nodes were cordoned", detail);
 
-    const auto is_beside = [&](const Object& each) { return domain_of(each, zone_label) == domain_of(node, zone_label); };
-    if (!some_policy(joins_domains) || !always(states, is_beside)) continue;
-    if (always(states, is_planned)) scene_.violate(1, "work began on a node before its whole domain was held", detail);
-    const auto awaits_it = [&](const Object& each) {
-      return std::ranges::any_of(Record(each).holders, [&](const Holder& its) { return its.uid == holder.uid && !its.disturbed; });
+    const auto is_beside = [&](const Object& each) {
+      return domain_of(each, zone_label) == domain_of(node, zone_label);
     };
-    if (holder.drains && some_policy(protects) && always(states, awaits_it) && has_always(peer, is_protected_pod))
+    if (!some_policy(joins_domains) || !always(states, is_beside)) continue;
+    if (always(states, is_planned))
+      scene_.violate(1, "work began on a node before its whole domain was held", detail);
+    const auto awaits_it = [&](const Object& each) {
+      return std::ranges::any_of(Record(each).holders,
+                                 [&](const Holder& its) { return its.uid == holder.uid && !its.disturbed; });
+    };
+    if (holder.drains && some_policy(protects) && always(states, awaits_it) &&
+        has_always(peer, is_protected_pod))
       scene_.violate(2, "work began on a node while its domain had a protected pod", detail);
   }
 }

@@ -115,7 +115,8 @@ void part_domains_that_cannot_go_together(Scene& scene) {
     for (const Object& work : scene.world.list(kind)) {
       if (!holds_whole_service && !to_text(work["status"].value()).contains("nodes of domain")) continue;
       for (const Object& policy : scene.world.list(maintenance_policies)) {
-        if (policy["spec"]["topology"]) scene.patch(maintenance_policies, policy.key(), yaml("spec: {topology: {together: null}}"));
+        if (policy["spec"]["topology"])
+          scene.patch(maintenance_policies, policy.key(), yaml("spec: {topology: {together: null}}"));
       }
     }
   }

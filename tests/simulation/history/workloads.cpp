@@ -13,9 +13,11 @@ void add_replicas(Scene& scene, const char* name, int replicas, bool has_budget,
 
 std::string start_protected_pod(Scene& scene, std::string_view node = {}) {
   const auto name = fmt::format("job-{}", scene.world.api().store().version());
-  json::object metadata{{"name", name}, {"namespace", "default"}, {"labels", json::object{{protected_label, "true"}}}};
+  json::object metadata{
+      {"name", name}, {"namespace", "default"}, {"labels", json::object{{protected_label, "true"}}}};
   if (scene.random.chance(50))
-    metadata["ownerReferences"] = yaml(fmt::format("[{{apiVersion: example.com/v1, kind: Run, name: {0}, uid: {0}, controller: true}}]", name));
+    metadata["ownerReferences"] = yaml(fmt::format(
+        "[{{apiVersion: example.com/v1, kind: Run, name: {0}, uid: {0}, controller: true}}]", name));
   auto spec = yaml("containers: [{name: job, image: example.com/job}]");
   if (!node.empty()) spec.as_object()["nodeName"] = node;
   scene.create(kube::pods, std::move(metadata), std::move(spec));
@@ -161,7 +163,9 @@ void add_workloads(Scene& scene) {
   if (random.chance(15)) add_replicas(scene, "wildcard", 1, false, "tolerations: [{operator: Exists}]");
   if (random.chance(30)) sim::add_daemon_set(scene.world, {.name = "network"});
   if (random.chance(30))
-    sim::add_workload(scene.world, {.name = "gang", .replicas = random.between(2, 3), .labels = {{std::string(gang_label), "gang"}}});
+    sim::add_workload(
+        scene.world,
+        {.name = "gang", .replicas = random.between(2, 3), .labels = {{std::string(gang_label), "gang"}}});
   if (random.chance(15)) start_protected_pod(scene);
   for (const Object& node : scene.world.list(kube::nodes)) {
     if (scene.is_busy && node.key() != sick_node && random.chance(90)) start_protected_pod(scene, node.key());

@@ -99,7 +99,9 @@ struct RuntimeTaskGroup : model::Meta {
   json::value status;
 
   [[nodiscard]] static RuntimeTaskGroup from_json(JsonView object);
-  [[nodiscard]] bool is_under_way() const { return run.start_time && !run.completion_time && run.phase != RunPhase::Failed; }
+  [[nodiscard]] bool is_under_way() const {
+    return run.start_time && !run.completion_time && run.phase != RunPhase::Failed;
+  }
 };
 
 [[nodiscard]] Result<std::vector<host::Command>> commands_from_json(JsonView commands);
