@@ -267,6 +267,19 @@ TEST_F(BusyFleet, NoMoreIdleNodesStayReservedThanTwoRoundsNeed) {
   EXPECT_EQ(std::tuple(held(), reserved()), std::tuple("f", "a b"));
 }
 
+TEST_F(BusyFleet, ANodeWhoseJobCanBeEvictedIsReservedTooAndOneOfServicesIsNot) {
+  nodes("a b c");
+  job("job", "b");
+  pod("web", "c");
+  slow("demo-config", 10min, "a");
+  policy("drain: {reserve: 100%}");
+  start(Work::Skyhook, 1);
+  world.run_for(5min);
+  EXPECT_EQ(std::tuple(held(), reserved()), std::tuple("a", "b"));
+  world.run_for(20min);
+  EXPECT_EQ(std::tuple(reboots(), marked()), std::tuple("1 1 1", ""));
+}
+
 TEST_F(BusyFleet, NodesAreReservedOnlyOnceAWindowIsNear) {
   nodes("a");
   job("job", "a");

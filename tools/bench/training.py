@@ -21,6 +21,7 @@ _EVICTED = {
     "Batches, oldest first": ("batches",),
     "Defaults": (),
     "preferFinished": ("preferFinished",),
+    "reserve: 100%": ("reserve=100%",),
 }
 _COLOURS = ("#999999", "#0072b2", "#56b4e9", "#d55e00")
 
@@ -87,6 +88,7 @@ def measure(binaries: Path, mixes: Sequence[str], seeds: int, plot: Path | None)
                 "Least possible": lambda runs, _: f"{_mean(runs, 'leastRestarts'):.1f}",
                 "GPU-hours lost": lambda runs, baseline: _against("lostGpuHours", runs, baseline),
                 "Least possible ": lambda runs, _: f"{_mean(runs, 'leastLostGpuHours'):,.0f}",
+                "Idle GPU-hours": lambda runs, _: f"{_mean(runs, 'idleGpuHours'):,.0f}",
                 "Hours": lambda runs, baseline: _against("hours", runs, baseline),
             },
         )
@@ -121,7 +123,9 @@ def _plot(mix: str, waited: Runs, evicted: Runs, path: Path) -> None:
     for index, (figure, title) in enumerate(bars.items()):
         script.append("$bars << END")
         for colour, (name, runs) in zip(_COLOURS, evicted.items(), strict=False):
-            script.append(f'{_mean(runs, figure):.0f} {int(colour[1:], 16)} "{name.split(",")[0]}"')
+            script.append(
+                f'{_mean(runs, figure):.0f} {int(colour[1:], 16)} "{name.split(",")[0].split(":")[0]}"'
+            )
         script += [
             f"END\nset origin {0.5 + 0.25 * index},0; set title '{title}'",
             "plot $bars using 0:1:2:xtic(3) with boxes linecolor rgb variable,"

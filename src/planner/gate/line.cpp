@@ -20,13 +20,16 @@ Burden burden_of(const planner::Cluster& cluster, const Policies& policies, cons
   for (const auto* pod : pods_to_move(cluster, node)) {
     if (pod->terminating) continue;
     ++burden.pods;
+    if (pod->runs_to_completion)
+      burden.began =
+          std::exchange(burden.runs_jobs, true) ? std::min(burden.began, pod->created) : pod->created;
     burden.gpus += pod->needs->requests.gpus();
     if (auto job = job_of(*pod, policies); !job.empty()) jobs.insert(std::move(job));
   }
   const auto awaited = awaited_pods(cluster, node, claims, policies);
   if (awaited.empty()) return burden;
-  burden.waits = true;
-  burden.waits_from = std::ranges::min(awaited, {}, &model::Pod::created)->created;
+  burden.waits = burden.runs_jobs = true;
+  burden.began = std::ranges::min(awaited, {}, &model::Pod::created)->created;
   if (const auto hold = model::Hold::readable(node.annotations)) burden.yields = hold->yields;
   return burden;
 }
@@ -85,8 +88,12 @@ std::vector<std::string> Line::weigh(const planner::Cluster& cluster, const Ledg
           burden_of(cluster, ledger.policies_of(name), *cluster.nodes.get(name), place.claims, jobs);
       set_jobs(name, place, std::move(jobs));
       burden.job_scale = scale_of(nodes_of(largest_job(place)).size());
-      place.free_since = burden.waits ? std::nullopt : std::optional(place.free_since.value_or(now));
-      place.next_since = place.is_next() ? std::optional(place.next_since.value_or(now)) : std::nullopt;
+      const auto note = [&](std::optional<Instant>& since, bool holds) {
+        since = holds ? std::optional(since.value_or(now)) : std::nullopt;
+      };
+      note(place.free_since, !burden.waits);
+      note(place.jobless_since, !burden.runs_jobs);
+      note(place.next_since, place.is_next());
       if (std::exchange(place.burden, burden) != burden) changed.push_back(name);
     }
   }

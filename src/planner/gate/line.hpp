@@ -25,15 +25,16 @@ struct Claim {
 struct Burden {
   bool waits = false;       // For pods that must end by themselves.
   std::int64_t yields = 0;  // While it does, so that the nodes take turns at that.
-  Instant waits_from;       // When the oldest of those pods began.
+  Instant began;            // The oldest of those pods, or else of those that run to completion.
+  bool runs_jobs = false;   // It waits, or has pods to move that run to completion.
   std::int64_t pods = 0;
   std::int64_t gpus = 0;
   int job_scale = 0;  // The bit width of how many nodes in line its largest job has. 0 if that is one.
 
-  // A young job is the likeliest to end soon. A large one goes while the budget has room for it, and small
-  // ones fill what is left.
+  // A young job is the likeliest to end soon, so it is the first to be waited for and the last to be evicted.
+  // A large one goes while the budget has room for it, and small ones fill what is left.
   [[nodiscard]] auto order() const {
-    return std::tuple(waits, yields, Instant() - waits_from, pods > 0, gpus, -job_scale, pods);
+    return std::tuple(waits, yields, waits ? Instant() - began : 0s, pods > 0, gpus, -job_scale, began, pods);
   }
   auto operator<=>(const Burden& other) const { return order() <=> other.order(); }
   bool operator==(const Burden&) const = default;
@@ -48,6 +49,7 @@ class Line {
     Burden burden;
     planner::Names jobs;
     std::optional<Instant> free_since;  // While it has nothing to wait for.
+    std::optional<Instant> jobless_since;
     std::optional<Instant> next_since;
 
     [[nodiscard]] bool is_next() const { return std::ranges::any_of(claims, &Claim::is_next); }

@@ -29,9 +29,9 @@ class ReservePlanner {
     std::vector<std::pair<Instant, std::string_view>> idle;
     for (const auto& node : ledger_.reserved()) {
       const auto* place = line_.find(node);
-      if (place != nullptr && place->free_since) {
-        idle.emplace_back(*place->free_since, node);
-      } else if (!can_start_soon(node) || !has_room(node)) {
+      if (place != nullptr && place->jobless_since) {
+        idle.emplace_back(*place->jobless_since, node);
+      } else if (!can_start_soon(node) || !has_room(node) || is_stuck(place)) {
         plan_.to_reopen.insert(node);
       } else {
         count(node);
@@ -48,6 +48,10 @@ class ReservePlanner {
   bool has_come(Instant time) {
     if (now_ < time) keep_earliest(plan_.wake_at, time);
     return now_ >= time;
+  }
+
+  bool is_stuck(const Line::Place* place) {
+    return place != nullptr && place->next_since && has_come(*place->next_since + time_to_validate);
   }
 
   // Whether it would have to wait for nothing but a share, or for a window that is about to open.
@@ -77,8 +81,7 @@ class ReservePlanner {
       count(node);
       if (!has_come(since + time_to_start)) continue;
       if (is_next(each)) {
-        if (!can_start_soon(node) || has_come(line_.find(node)->next_since.value_or(now_) + time_to_validate))
-          plan_.to_reopen.emplace(node);
+        if (!can_start_soon(node) || is_stuck(line_.find(node))) plan_.to_reopen.emplace(node);
         continue;
       }
       const bool is_stalled = has_come(line_.moved_at + Line::patience);
@@ -92,14 +95,14 @@ class ReservePlanner {
       return usage.policy->reserve && room_[&usage - ledger_.usages().data()] > 0;
     };
     if (std::ranges::none_of(ledger_.usages(), is_open)) return;
-    std::vector<std::pair<Burden, std::string_view>> busy;
+    std::vector<std::tuple<bool, Burden, std::string_view>> busy;  // Those that must be waited for gain most.
     for (const auto& [node, place] : line_.places()) {
-      if (place.burden.waits && !place.is_next() && std::ranges::any_of(place.claims, &Claim::may_reserve) &&
-          !ledger_.reserved().contains(node))
-        busy.emplace_back(place.burden, node);
+      if (place.burden.runs_jobs && !place.is_next() &&
+          std::ranges::any_of(place.claims, &Claim::may_reserve) && !ledger_.reserved().contains(node))
+        busy.emplace_back(!place.burden.waits, place.burden, node);
     }
     std::ranges::sort(busy);
-    for (const auto& [burden, name] : busy) {
+    for (const auto& [can_be_evicted, burden, name] : busy) {
       const auto& standing = ledger_.standing(name);
       if (standing.unavailable() || standing.uncounted || !has_room(name) ||
           !reserves(ledger_.policies_of(name)) || !can_start_soon(name))
