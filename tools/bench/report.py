@@ -40,31 +40,46 @@ def markdown(rows: Sequence[Sequence[str]]) -> str:
 
 def plot(outcomes: Mapping[str, Sequence[Outcome]], path: Path) -> None:
     """An SVG: the progress of every run, and beside it the medians."""
-    colours = dict(zip(outcomes, _COLOURS, strict=False))
+    figures = {name: medians([each.figures for each in runs]) for name, runs in outcomes.items()}
+    draw(
+        path,
+        ("Nodes complete", "Seconds"),
+        {name: [each.completions for each in runs] for name, runs in outcomes.items()},
+        {title: {name: f"{each[title]:.1f}" for name, each in figures.items()} for title in _PLOTTED},
+    )
+
+
+def draw(
+    path: Path,
+    axes: tuple[str, str],
+    finishes: Mapping[str, Sequence[Sequence[float]]],
+    bars: Mapping[str, Mapping[str, str]],
+) -> None:
+    """`finishes` has the times at which nodes were done, in each run of a contender. `bars` are by title."""
+    colours = dict(zip(finishes, _COLOURS, strict=False))
+    width = 0.2 if len(bars) > 2 else 0.25
     script = [
         "set terminal svg size 960,300 font 'sans-serif,13' background 'white' noenhanced",
         "set border 3; set tics nomirror out scale 0.5; set yrange [0:*]; set style fill solid",
     ]
     curves: list[str] = []
-    for name, runs in outcomes.items():
+    for name, runs in finishes.items():
         block = f"$progress{len(curves)}"
-        points = "\n\n".join(_progress_points(each.completions) for each in runs)
+        points = "\n\n".join(map(_progress_points, runs))
         script.append(f"{block} << END\n{points}\nEND")
         curves.append(f"{block} with lines linewidth 2 linecolor '{colours[name]}' title {_quoted(name)}")
     script += [
-        "set multiplot; set size 0.4,1; set origin 0,0; set key bottom right",
-        "set title 'Nodes complete'; set xlabel 'Seconds'",
+        f"set multiplot; set size {1 - width * len(bars)},1; set origin 0,0; set key bottom right",
+        f"set title {_quoted(axes[0])}; set xlabel {_quoted(axes[1])}",
         f"plot {', '.join(curves)}",
-        "unset key; unset ytics; set border 1; set xlabel ' '; set boxwidth 0.7; set size 0.2,1",
-        f"set xrange [-0.6:{len(outcomes) - 0.4}]; set xtics font ',11'; set offsets 0,0,graph 0.1,0",
+        f"unset key; unset ytics; set border 1; set xlabel ' '; set boxwidth 0.7; set size {width},1",
+        f"set xrange [-0.6:{len(finishes) - 0.4}]; set xtics font ',11'; set offsets 0,0,graph 0.1,0",
     ]
-    for index, title in enumerate(_PLOTTED):
+    for index, (title, values) in enumerate(bars.items()):
         script.append("$bars << END")
-        for name, runs in outcomes.items():
-            value = medians([each.figures for each in runs])[title]
-            script.append(f'{value:.1f} {int(colours[name][1:], 16)} "{name}"')
+        script += [f'{value} {int(colours[name][1:], 16)} "{name}"' for name, value in values.items()]
         script += [
-            f"END\nset origin {0.4 + 0.2 * index},0; set title '{title}'",
+            f"END\nset origin {1 - width * (len(bars) - index)},0; set title {_quoted(title)}",
             "plot $bars using 0:1:2:xtic(3) with boxes linecolor rgb variable,"
             " '' using 0:1:(strcol(1)) with labels offset 0,0.7",
         ]

@@ -7,23 +7,23 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tools.bench.report import markdown
+from tools.bench.report import draw, markdown
 from tools.common import Json, run
 
 MIXES = ("Kalos", "Seren", "Philly", "Synthetic")
 _WAITED = {
-    "Batches, oldest first": ("waits", "batches"),
+    "Batches": ("waits", "batches"),
     "Defaults": ("waits",),
     "reserve: 25%": ("waits", "reserve=25%"),
     "reserve: 100%": ("waits", "reserve=100%"),
 }
 _EVICTED = {
-    "Batches, oldest first": ("batches",),
+    "Batches": ("batches",),
     "Defaults": (),
     "preferFinished": ("preferFinished",),
     "reserve: 100%": ("reserve=100%",),
 }
-_COLOURS = ("#999999", "#0072b2", "#56b4e9", "#d55e00")
+_PLOTTED = {"Defaults": "Defaults", "Batches": "Batches", "Reserve": "reserve: 100%"}
 
 Runs = Mapping[str, Sequence[Json]]  # By order: one for each seed.
 
@@ -101,35 +101,18 @@ def measure(binaries: Path, mixes: Sequence[str], seeds: int, plot: Path | None)
 
 
 def _plot(mix: str, waited: Runs, evicted: Runs, path: Path) -> None:
-    """An SVG: when each node is done, on average over the seeds, and beside it what evictions cost."""
-    script = [
-        "set terminal svg size 960,300 font 'sans-serif,13' background 'white' noenhanced",
-        "set border 3; set tics nomirror out scale 0.5; set yrange [0:*]; set style fill solid",
-    ]
-    curves = []
-    for index, (name, runs) in enumerate(waited.items()):
-        times = [statistics.fmean(each) for each in zip(*(one["finishes"] for one in runs), strict=True)]
-        points = [f"{times[count - 1]:.1f} {count}" for count in range(len(times), 0, -4)]
-        script += [f"$done{index} << END", *points, "0 0", "END"]
-        curves.append(f"$done{index} with lines linewidth 2 linecolor '{_COLOURS[index]}' title '{name}'")
-    script += [
-        "set multiplot; set size 0.5,1; set origin 0,0; set key bottom right",
-        f"set title 'Nodes done, waiting for jobs ({mix} mix)'; set xlabel 'Hours'",
-        f"plot {', '.join(curves)}",
-        "unset key; unset ytics; set border 1; set xlabel ' '; set boxwidth 0.7; set size 0.25,1",
-        f"set xrange [-0.6:{len(evicted) - 0.4}]; set xtics font ',10'; set offsets 0,0,graph 0.1,0",
-    ]
-    bars = {"restarts": "Restarts, evicting jobs", "lostGpuHours": "GPU-hours lost"}
-    for index, (figure, title) in enumerate(bars.items()):
-        script.append("$bars << END")
-        for colour, (name, runs) in zip(_COLOURS, evicted.items(), strict=False):
-            script.append(
-                f'{_mean(runs, figure):.0f} {int(colour[1:], 16)} "{name.split(",")[0].split(":")[0]}"'
-            )
-        script += [
-            f"END\nset origin {0.5 + 0.25 * index},0; set title '{title}'",
-            "plot $bars using 0:1:2:xtic(3) with boxes linecolor rgb variable,"
-            " '' using 0:1:(strcol(1)) with labels offset 0,0.7",
-        ]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(run("gnuplot", stdin="\n".join([*script, "unset multiplot\n"])))
+    """When each node is done, on average over the seeds, and beside it what evictions cost."""
+
+    def finishes(runs: Sequence[Json]) -> list[float]:
+        return [statistics.fmean(each) for each in zip(*(one["finishes"] for one in runs), strict=True)]
+
+    bars = {"Restarts, evicting jobs": "restarts", "GPU-hours lost in those": "lostGpuHours"}
+    draw(
+        path,
+        (f"Nodes done, waiting for jobs ({mix} mix)", "Hours"),
+        {name: [finishes(waited[order])] for name, order in _PLOTTED.items()},
+        {
+            title: {name: f"{_mean(evicted[order], figure):.0f}" for name, order in _PLOTTED.items()}
+            for title, figure in bars.items()
+        },
+    )

@@ -70,10 +70,11 @@ void Round::walk(bool waiting) {
       ++cursor->next;
       auto unit = unit_of(lane, candidate);
       for (const auto& each : unit.nodes) seen_.insert(each.node);
-      const auto turn = share_of(unit) > 0 ? turn_of(unit, candidate, waiting) : Turn::Never;
+      const auto share = share_of(unit);
+      const auto turn = share > 0 ? turn_of(unit, candidate, waiting) : Turn::Never;
       if (turn == Turn::Never) continue;
       if (turn == Turn::Now && !unit.is_oversized) {
-        take(unit, std::ssize(unit.nodes));
+        take(unit, share);
       } else if (!is_supposed_ || !unit.job.empty()) {
         (unit.is_oversized ? oversized : deferred).push_back(std::move(unit));
       }

@@ -107,7 +107,9 @@ std::int64_t Round::share_of_domain(const Unit& unit) {
 std::int64_t Round::share_of_job(Unit& unit) {
   const auto size = std::ssize(unit.nodes);
   const auto room = room_for(unit.nodes).nodes;
-  if (room == size) return size;
+  // It cannot start again on reserved nodes, so it restarts once however they are taken.
+  const auto is_reserved = [&](const Pick& each) { return ledger_.reserved().contains(each.node); };
+  if (room == size || (room > 0 && std::ranges::all_of(unit.nodes, is_reserved))) return room;
   const auto* lane = unit.nodes.front().lane;
   if (!returning_.contains(lane)) returning_[lane] = returning_shares(lane->standing);
   const auto returning = returning_[lane];
