@@ -115,7 +115,9 @@ Round::Room Round::room_for(const std::vector<Pick>& nodes, std::int64_t own_roo
   Room room;
   std::int64_t more = 0;
   for (const auto& [lane, node] : nodes) {
-    if (room.nodes >= own_room || (room.wait = ask(rules, *lane, more))) break;
+    if (room.nodes >= own_room) break;
+    room.wait = ask(rules, *lane, more);
+    if (room.wait) break;
     rules.promise(lane->standing);
     more += task_.limits.takes_own_share(*lane) ? 1 : 0;
     ++room.nodes;
