@@ -48,6 +48,9 @@ webhook:
   secretName: webhook-cert
   serviceName: refit-webhook
 
+# The Secrets, in the release's namespace, that policies' healthChecks may name.
+healthCheckSecrets: []
+
 # Which images may run as root on the nodes, and on whose word. Needs Kubernetes 1.30.
 packagePolicy:
   enabled: false

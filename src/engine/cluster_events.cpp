@@ -10,7 +10,7 @@ void node_changed(Manager& manager, const Change<model::Node>& change) {
   const bool differs = !change.is_update() || after->differs_from(*before);
   if (differs) manager.room_changed();
   if (change.is_update() && gate.ledger.standing(name).held &&
-      after->volumes_in_use != before->volumes_in_use)
+      (after->volumes_in_use != before->volumes_in_use || after->readings != before->readings))
     manager.nodes.add(name);
   const bool grant_settled = gate.settle_grant(name);
   if (before != nullptr && !change.is_update()) gate.forget(name);

@@ -4,8 +4,9 @@
 
 namespace refit::engine {
 
-Engine::Engine(kube::Transport& transport, kube::Clock& clock, model::Settings settings, Kinds kinds)
-    : manager_(std::make_unique<Manager>(transport, clock, std::move(settings), kinds)) {
+Engine::Engine(kube::Transport& transport, kube::Clock& clock, model::Settings settings, Kinds kinds,
+               Dialer dial)
+    : manager_(std::make_unique<Manager>(transport, clock, std::move(settings), kinds, std::move(dial))) {
   manager_->queue.wake = [this] {
     if (!turn_) turn_ = manager_->clock.after(0ms, [this] { take_turn(); });
   };

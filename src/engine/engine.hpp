@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "engine/dialer.hpp"
 #include "engine/kind.hpp"
 #include "kube/transport.hpp"
 #include "model/metric.hpp"
@@ -14,7 +15,8 @@ namespace refit::engine {
 // It lists afresh before it decides anything, so it is made only by a leader, once it leads.
 class Engine {
  public:
-  Engine(kube::Transport& transport, kube::Clock& clock, model::Settings settings, Kinds kinds);
+  Engine(kube::Transport& transport, kube::Clock& clock, model::Settings settings, Kinds kinds,
+         Dialer dial = {});
   ~Engine();
 
   // Every cache has synced.

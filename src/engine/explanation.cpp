@@ -68,6 +68,7 @@ Outlook outlook_at_gate(gate::Reason reason) {
     case PullingImages:
     case PodsTerminating:
     case AwaitingReady:
+    case AwaitingConditions:
     case AwaitingDaemonSets:
     case TaintRestored:
     case AwaitingWorkloads:

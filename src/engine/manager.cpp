@@ -2,12 +2,14 @@
 
 namespace refit::engine {
 
-Manager::Manager(kube::Transport& transport, kube::Clock& its_clock, model::Settings settings, Kinds kinds)
-    : clock(its_clock),
+Manager::Manager(kube::Transport& its_transport, kube::Clock& its_clock, model::Settings settings,
+                 Kinds kinds, Dialer its_dial)
+    : transport(its_transport),
+      dial(std::move(its_dial)),
+      clock(its_clock),
       cluster(std::move(settings)),
       executor(transport, clock, cluster, informers, [this] { queue.wake(); }),
-      policies(make_controllers(kinds)),
-      transport_(transport) {}
+      policies(make_controllers(kinds)) {}
 
 Controller& Manager::make_controllers(Kinds kinds) {
   watch_cluster(*this);
@@ -16,7 +18,7 @@ Controller& Manager::make_controllers(Kinds kinds) {
 }
 
 void Manager::start() {
-  informers.start(transport_, clock, [this] {
+  informers.start(transport, clock, [this] {
     gate.recount();
     // No event will tell of a node that went before now.
     for (const auto& [key, job] : cluster.jobs) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/dialer.hpp"
 #include "engine/gate_state.hpp"
 #include "engine/node_reconciler.hpp"
 #include "engine/object_reconciler.hpp"
@@ -10,9 +11,12 @@ namespace refit::engine {
 // caches and fills its queue: an Engine or an Inspector works that off.
 class Manager {
  public:
-  Manager(kube::Transport& transport, kube::Clock& its_clock, model::Settings settings, Kinds kinds);
+  Manager(kube::Transport& its_transport, kube::Clock& its_clock, model::Settings settings, Kinds kinds,
+          Dialer its_dial = {});
   void start();
 
+  kube::Transport& transport;
+  Dialer dial;
   kube::Clock& clock;
   planner::Cluster cluster;
   WorkQueue queue;
@@ -37,8 +41,6 @@ class Manager {
 
  private:
   Controller& make_controllers(Kinds kinds);
-
-  kube::Transport& transport_;
 };
 
 // cluster_events.cpp: Kubernetes' own objects, and what their changes queue.

@@ -1,3 +1,4 @@
+#include "engine/health_monitor.hpp"
 #include "engine/manager.hpp"
 
 namespace refit::engine {
@@ -12,9 +13,12 @@ class PolicyController final : public Controller {
                             manager.cluster, store);
     manager.informers.on_change(store, [this](const auto& change) {
       if (!change.keeps_spec()) manager_.gate.recount();
+      health_.follow_policies();
       objects_.add(change.object().name);
     });
   }
+
+  void start() override { health_.follow_policies(); }
 
   void requeue() override {
     for (const auto& item : manager_.cluster.maintenance_policies) objects_.add(item.first);
@@ -43,6 +47,7 @@ class PolicyController final : public Controller {
  private:
   Manager& manager_;
   ObjectReconciler objects_;
+  HealthMonitor health_{manager_};
 };
 
 }  // namespace

@@ -16,7 +16,6 @@
 namespace refit::kube {
 namespace {
 
-constexpr std::size_t max_response_bytes = std::size_t{1} << 30;
 constexpr long connect_timeout_seconds = 15;
 // libcurl does not time the answer to an HTTP/2 ping, so a small request stands in for one.
 constexpr Duration ping_after_silence = 30s;
@@ -176,6 +175,7 @@ class Channel {
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, 30L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, 5L);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);  // Or giving a request up would wait for its name lookup.
   }
 
   void set_tls(const Transfer& transfer) const {
@@ -214,9 +214,7 @@ class Channel {
       header("Content-Type", request.content_type);
       Transfer::append(transfer.headers, "Expect:");
       curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, method_name(request.method));
-      // A body that is not JSON, such as a form, is given as a string.
-      const std::string body =
-          request.body.is_string() ? JsonView(request.body).string() : request.body_text();
+      const std::string body = request.body_text();
       curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
       curl_easy_setopt(easy, CURLOPT_COPYPOSTFIELDS, body.data());
     }
@@ -250,7 +248,7 @@ class Channel {
     ++exchange.owner.heard_;
     if (streaming && received.empty()) exchange.owner.undelivered_.push_back(exchange.shared_from_this());
     received.append(bytes, count);
-    return received.size() > max_response_bytes ? 0 : count;
+    return received.size() > exchange.request.most_mebibytes << 20U ? 0 : count;
   }
 
   static int on_socket_wanted(CURL* /*easy*/, curl_socket_t socket, int what, void* context, void* /*own*/) {
@@ -300,7 +298,7 @@ class Channel {
     if (code != CURLE_OK) {
       // A server that refuses a write before it has read it resets the stream, and libcurl then drops what
       // it has not yet handed on. If the status got through, it is the answer all the same.
-      if (transfer.status() / 100 != 4) return finish(exchange, std::unexpected(explain(transfer, code)));
+      if (transfer.status() / 100 != 4) return finish(exchange, std::unexpected(explain(exchange, code)));
       if (transfer.received.empty()) transfer.received = "its reason was cut off";
     }
     ++heard_;
@@ -316,7 +314,8 @@ class Channel {
     finish(exchange, std::move(response));
   }
 
-  [[nodiscard]] Error explain(const Transfer& transfer, CURLcode code) const {
+  [[nodiscard]] Error explain(const Exchange& exchange, CURLcode code) const {
+    const Transfer& transfer = *exchange.transfer;
     const std::string_view cause =
         transfer.error[0] != '\0' ? transfer.error.data() : curl_easy_strerror(code);
     const auto error = [&](ErrorKind kind, std::string_view what, std::string_view remedy = {}) {
@@ -326,7 +325,9 @@ class Channel {
       case CURLE_ABORTED_BY_CALLBACK:
         return error(ErrorKind::Unavailable, "the connection closed before a reply");
       case CURLE_PARTIAL_FILE: return error(ErrorKind::Unavailable, "the reply was cut off");
-      case CURLE_WRITE_ERROR: return error(ErrorKind::Unavailable, "the reply is larger than 1 GiB");
+      case CURLE_WRITE_ERROR:
+        return error(ErrorKind::Unavailable,
+                     fmt::format("the reply is larger than {} MiB", exchange.request.most_mebibytes));
       case CURLE_PEER_FAILED_VERIFICATION:
       case CURLE_SSL_CACERT_BADFILE:
         return error(ErrorKind::Denied, cause, "; check certificate-authority and tls-server-name");

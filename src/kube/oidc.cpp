@@ -1,5 +1,6 @@
 #include "kube/oidc.hpp"
 
+#include <absl/strings/escaping.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -24,11 +25,9 @@ constexpr Duration expiry_margin = 10s;
 std::optional<Instant> end_of_use(std::string_view token) {
   const auto parts = split(token, '.');
   if (parts.size() != 3) return std::nullopt;
-  std::string payload(parts[1]);
-  std::ranges::replace(payload, '-', '+');
-  std::ranges::replace(payload, '_', '/');
-  payload.append((4 - payload.size() % 4) % 4, '=');
-  const auto claims = parse_json(base64_decode(payload).value_or("")).value_or(nullptr);
+  std::string payload;
+  if (!absl::WebSafeBase64Unescape({parts[1].data(), parts[1].size()}, &payload)) return std::nullopt;
+  const auto claims = parse_json(payload).value_or(nullptr);
   const std::string text = JsonView(claims)["exp"].scalar();
   double seconds = 0;
   std::from_chars(text.data(), std::to_address(text.end()), seconds);

@@ -26,11 +26,15 @@ struct Request {
   std::string path;  // Escaped, with its query.
   json::value body;  // Null for none.
   std::string_view content_type = content_type::json;
-  Duration timeout = 30s;   // For the whole exchange; 0 is no limit.
-  bool busy = false;        // A stream that is seldom quiet.
-  bool perishable = false;  // Of use only if sent at once, so it is neither queued nor repeated.
+  Duration timeout = 30s;             // For the whole exchange; 0 is no limit.
+  bool busy = false;                  // A stream that is seldom quiet.
+  bool perishable = false;            // Of use only if sent at once, so it is neither queued nor repeated.
+  std::size_t most_mebibytes = 1024;  // Of the answer.
 
-  [[nodiscard]] std::string body_text() const { return body.is_null() ? "" : to_text(body); }
+  // A body that is not JSON, such as a form, is given as a string.
+  [[nodiscard]] std::string body_text() const {
+    return body.is_null() || body.is_string() ? JsonView(body).string() : to_text(body);
+  }
 };
 
 struct Response {

@@ -66,6 +66,8 @@ Result<std::optional<Hold>> parse_hold(std::string_view text) {
             .volumes = value["volumes"].strings(),
             .unmounting_since = parse_time(value["unmountingSince"].text()),
             .boot_id = value["bootId"].string(),
+            .last_boot_id = value["lastBootId"].string(),
+            .last_boot = parse_time(value["lastBoot"].text()),
             .prior_marks = value["priorMarks"].strings(),
             .prior_ailments = value["priorAilments"].strings(),
             .daemon_sets = value["daemonSets"].strings(),
@@ -122,6 +124,8 @@ std::string Hold::text() const {
   if (standbys)
     value["standbys"] = {{"since", format_time(standbys->since)}, {"claims", to_json(standbys->claims)}};
   put(value, "bootId", json::string(boot_id));
+  put(value, "lastBootId", json::string(last_boot_id));
+  put_time(value, "lastBoot", last_boot);
   put(value, "priorMarks", to_json(prior_marks));
   put(value, "priorAilments", to_json(prior_ailments));
   put(value, "daemonSets", to_json(daemon_sets));

@@ -114,6 +114,8 @@ struct Hold {
 
   // What the release checks need.
   std::string boot_id;
+  std::string last_boot_id;              // The latest that it has been seen to have, if that is another.
+  std::optional<Instant> last_boot;      // The kubelet's heartbeat at that time.
   std::vector<std::string> prior_marks;  // Other tools' marks that it has had since before the grant.
   std::vector<std::string> prior_ailments;
   std::vector<std::string> daemon_sets;                        // The holders' own "namespace/name" entries.

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "model/names.hpp"
+#include "model/node.hpp"
 
 namespace refit::model {
 namespace {
@@ -35,6 +36,24 @@ Result<StringMap> checked_hold_labels(JsonView given) {
     }
   }
   return labels;
+}
+
+Result<> read_health(JsonView spec, MaintenancePolicy& policy) {
+  for (const JsonView check : spec["healthChecks"].array()) {
+    const auto field = fmt::format("spec.healthChecks[{}]", policy.health_checks.size());
+    policy.health_checks.push_back(TRY(about(field, HealthCheck::from_json(check))));
+  }
+  for (const JsonView condition : spec["release"]["conditions"].array()) {
+    const auto [type, status] = std::pair(condition["type"].text(), condition["status"].text());
+    if (!is_of_monitor(type))
+      return invalid("spec.release.conditions: {} is the kubelet's or Refit's own; leave it out",
+                     shorten(type, 80));
+    if (status != "True" && status != "False")
+      return invalid(R"(spec.release.conditions: the status of {} must be "True" or "False")",
+                     shorten(type, 80));
+    policy.release_conditions.emplace(type, status);
+  }
+  return {};
 }
 
 Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
@@ -72,7 +91,7 @@ Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
   const auto fit_check = drain["fitCheck"] ? parse_enum<FitCheck>(drain["fitCheck"].text()) : FitCheck::Warn;
   if (!fit_check) return invalid("spec.drain.fitCheck must be one of {}", join(spellings<FitCheck>, ", "));
   policy.fit_check = *fit_check;
-  return {};
+  return read_health(spec, policy);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/enums.hpp"
+#include "model/health_check.hpp"
 #include "model/meta.hpp"
 #include "model/schedule.hpp"
 #include "model/selector.hpp"
@@ -42,6 +43,7 @@ struct MaintenancePolicy : Meta {
   std::int64_t max_domains = 1;
   bool domains_together = false;
   Schedule schedule;
+  std::vector<HealthCheck> health_checks;
   bool pull_images_first = true;
 
   StringMap hold_labels;
@@ -56,6 +58,7 @@ struct MaintenancePolicy : Meta {
   std::vector<std::string> job_labels;
 
   std::vector<std::string> wait_for_daemon_sets;
+  StringMap release_conditions;  // Statuses by type.
   bool wait_for_workloads = false;
   Duration soak{};
 

@@ -33,7 +33,17 @@ Shared<std::string> shared_text(JsonView text) {
   return intern_decoded({text}, [&] { return text.string(); });
 }
 
+bool is_own_condition(std::string_view type) {
+  return is_operator_key(type) || type == maintenance_condition || type == draining_condition ||
+         type == drained_condition || type == planned_condition;
+}
+
 }  // namespace
+
+bool is_of_monitor(std::string_view type) {
+  return type != "Ready" && type != "MemoryPressure" && type != "DiskPressure" && type != "PIDPressure" &&
+         !is_own_condition(type);
+}
 
 Node Node::from_json(JsonView object) {
   Node node{Meta::from_json(object)};
@@ -52,19 +62,25 @@ Node Node::from_json(JsonView object) {
     if (std::ranges::count(volumes, volume["name"].text()) == 0) volumes.push_back(volume["name"].string());
   }
   if (!volumes.empty()) node.volumes = std::move(volumes);
+  std::vector<Reading> readings;
   std::vector<JsonView> own;
   std::string key;
   for (const JsonView condition : object["status"]["conditions"].array()) {
     const auto type = condition["type"].text();
     const auto status = condition["status"].text();
-    if (type == "Ready" && status != "Unknown") {
-      node.readiness = status == "True" ? Readiness::Ready : Readiness::NotReady;
-    } else if (is_operator_key(type) || type == maintenance_condition || type == draining_condition ||
-               type == drained_condition || type == planned_condition) {
+    if (type == "Ready") {
+      node.heartbeat = condition["lastHeartbeatTime"].text();
+      if (status != "Unknown") node.readiness = status == "True" ? Readiness::Ready : Readiness::NotReady;
+    } else if (is_of_monitor(type)) {
+      readings.push_back(
+          {std::string(type), std::string(status),
+           std::max(time_of(condition["lastHeartbeatTime"]), time_of(condition["lastTransitionTime"]))});
+    } else if (is_own_condition(type)) {
       own.push_back(condition);
       for (const char* member : {"type", "status", "reason", "message"}) append_key(key, condition[member]);
     }
   }
+  if (!readings.empty()) node.readings = std::move(readings);
   if (own.empty()) return node;
   node.conditions = decltype(conditions)::interned(std::move(key), [&] {
     std::vector<Condition> decoded;

@@ -18,6 +18,17 @@ inline constexpr std::string_view network_unavailable = "NetworkUnavailable";
 
 enum class Readiness : std::uint8_t { Ready, NotReady, Unknown };
 
+// A condition that some monitor, such as Node Problem Detector, keeps.
+struct Reading {
+  std::string type;
+  std::string status;
+  Instant reported;  // By the monitor's clock.
+
+  bool operator==(const Reading&) const = default;
+};
+
+[[nodiscard]] bool is_of_monitor(std::string_view condition_type);
+
 struct Node : Meta {
   bool unschedulable = false;
   std::vector<Taint> taints;
@@ -30,6 +41,8 @@ struct Node : Meta {
   // What keeps pods off it though it may be Ready: Kubernetes' own conditions, by either them or their
   // taints.
   Shared<std::vector<std::string>> ailments;
+  Shared<std::vector<Reading>> readings;
+  std::string heartbeat;  // When the kubelet last reported, by its clock.
   Resources allocatable;
   Shared<std::vector<std::string>> volumes;  // Those that it lists as attached or in use.
   Shared<std::vector<std::string>> volumes_in_use;

@@ -31,6 +31,12 @@ std::string_view remedy(WaitReason reason) {
     case BudgetUsed: return "Wait for a node to return to service, or raise the budget.";
     case OutsideWindow: return "Wait for the next opening, or change the policy's windows.";
     case Blackout: return "Wait for the blackout to end, or remove it from the policy.";
+    case HealthCheckFiring: return "Mend what the series tells of, or narrow the policy's query.";
+    case HealthCheckFailing:
+      return "Get the server to answer the query, or correct the policy's healthChecks.";
+    case AwaitingConditions:
+    case ConditionsNotMet:
+      return "Mend the node or its monitor, or keep it out of service with kubectl refit node ignore.";
     case OtherDomain: return "Wait for the work there to end, or raise the policy's topology.maxDomains.";
     case DomainTooLarge: return "Raise that limit to the domain's size, or unset topology.together.";
     case ControlPlane: return "Wait until the other control-plane nodes are released and healthy.";
@@ -73,6 +79,9 @@ bool is_trouble(WaitReason reason) {
     case PodRefused:
     case PodKeepsReturning:
     case NodeDegraded:
+    case ConditionsNotMet:
+    case HealthCheckFiring:
+    case HealthCheckFailing:
     case PodDisruptionBudget:
     case EvictionRefused:
     case UnmanagedPod:

@@ -28,6 +28,8 @@ enum class WaitReason : std::uint8_t {
   BudgetUsed,
   OutsideWindow,
   Blackout,
+  HealthCheckFiring,
+  HealthCheckFailing,
   OtherDomain,
   DomainTooLarge,
   ControlPlane,
@@ -53,6 +55,8 @@ enum class WaitReason : std::uint8_t {
   // The work is done, and the release waits.
   AwaitingReady,
   NodeDegraded,
+  AwaitingConditions,
+  ConditionsNotMet,
   AwaitingDaemonSets,
   DaemonSetsNotReady,
   TaintRestored,
@@ -86,11 +90,12 @@ template <>
 inline constexpr auto spellings<WaitReason> =
     spelled("NodeSilent", "NodeNotReady", "NodeDeleting", "UnsupportedPlatform", "OtherTool", "TurnTaken",
             "UnreadableHold", "DrainGivenUp", "Yielded", "Reserved", "IrreplaceablePod", "DoesNotFit",
-            "PolicyPaused", "BudgetUsed", "OutsideWindow", "Blackout", "OtherDomain", "DomainTooLarge",
-            "ControlPlane", "InvalidPolicy", "CheckingPod", "PodRefused", "PullingImages", "AwaitingTurn",
-            "AwaitingGroup", "AwaitingPeers", "AwaitingStandby", "ProtectedPods", "PodDisruptionBudget",
-            "EvictionRefused", "UnmanagedPod", "EmptyDirData", "PodKeepsReturning", "PodsTerminating",
-            "VolumesInUse", "DrainOverdue", "DrainTimeout", "AwaitingReady", "NodeDegraded",
+            "PolicyPaused", "BudgetUsed", "OutsideWindow", "Blackout", "HealthCheckFiring",
+            "HealthCheckFailing", "OtherDomain", "DomainTooLarge", "ControlPlane", "InvalidPolicy",
+            "CheckingPod", "PodRefused", "PullingImages", "AwaitingTurn", "AwaitingGroup", "AwaitingPeers",
+            "AwaitingStandby", "ProtectedPods", "PodDisruptionBudget", "EvictionRefused", "UnmanagedPod",
+            "EmptyDirData", "PodKeepsReturning", "PodsTerminating", "VolumesInUse", "DrainOverdue",
+            "DrainTimeout", "AwaitingReady", "NodeDegraded", "AwaitingConditions", "ConditionsNotMet",
             "AwaitingDaemonSets", "DaemonSetsNotReady", "TaintRestored", "AwaitingWorkloads", "Soaking");
 
 }  // namespace refit::model

@@ -113,7 +113,9 @@ class Operator {
 
   void start_leading() {
     log::info("leading");
-    engine_.emplace(transport_, loop_, options_.settings, kinds::all());
+    engine_.emplace(transport_, loop_, options_.settings, kinds::all(), [this](kube::Connection server) {
+      return kube::make_http_transport(loop_, std::move(server), program);
+    });
     if (keeper_) keeper_->set_leading(true);
   }
 

@@ -39,6 +39,15 @@ void one_rack(FleetPlugin& f, int budget) {
   f.set_policy(fmt::format("maxUnavailable: {}, topology: {{key: rack, together: true}}", budget));
 }
 
+// The plugin runs no query. It goes by what the operator has found.
+void check_health(FleetPlugin& f, std::string_view state, std::string_view message) {
+  f.set_policy("healthChecks: [{name: alerts, url: 'http://prometheus', query: ALERTS}]");
+  f.world.patch(
+      sim::maintenance_policies, "fleet",
+      fmt::format("status: {{healthChecks: [{{name: alerts, state: {}, message: {}}}]}}", state, message),
+      sim::Part::Status);
+}
+
 // Each asks about node a, the only one that the Skyhook selects unless the case says otherwise.
 // clang-format off
 const std::vector<WhyCase> why_cases{
@@ -137,6 +146,10 @@ const std::vector<WhyCase> why_cases{
        f.world.remove(sim::node_holds, "repair"); }},
     {"AwaitingDaemonSets", "kube-system/cni", [](FleetPlugin& f) { f.set_policy("release: {waitForDaemonSets: [kube-system/cni]}"); }, 5min},
     {"DaemonSetsNotReady", "kube-system/cni", [](FleetPlugin& f) { f.set_policy("release: {waitForDaemonSets: [kube-system/cni]}"); }, 15min},
+    {"AwaitingConditions", "GpuHealthy is missing", [](FleetPlugin& f) { f.set_policy("release: {conditions: [{type: GpuHealthy, status: 'True'}]}"); }, 5min},
+    {"ConditionsNotMet", "GpuHealthy is missing", [](FleetPlugin& f) { f.set_policy("release: {conditions: [{type: GpuHealthy, status: 'True'}]}"); }, 15min},
+    {"HealthCheckFailing", "the server answers 503", [](FleetPlugin& f) { check_health(f, "Failing", "the server answers 503"); }},
+    {"HealthCheckFiring", "returns ALERTS", [](FleetPlugin& f) { check_health(f, "Firing", "ALERTS"); }},
     {"TaintRestored", "runtime-required taint", [](FleetPlugin& f) {
        f.settings.reapply_on_reboot = true;
        f.world.remove(rollouts, "demo");

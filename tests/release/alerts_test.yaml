@@ -12,6 +12,20 @@ tests:
     eval_time: 17m
     exp_samples: [{labels: '{alertname="RefitNoLeader"}', value: 1}]
 
+- name: a check with no answer and a node that fails its release, but not a check that fires or a node that starts up
+  interval: 1m
+  input_series:
+  - {series: refit_leader, values: 1x60}
+  - {series: 'refit_gate_waiting_nodes{reason="HealthCheckFiring"}', values: 1x60}
+  - {series: 'refit_gate_waiting_nodes{reason="AwaitingConditions"}', values: 1x60}
+  - {series: 'refit_gate_waiting_nodes{reason="HealthCheckFailing"}', values: 0x30 1x30}
+  - {series: 'refit_gate_waiting_nodes{reason="ConditionsNotMet"}', values: 0x30 1x30}
+  promql_expr_test:
+  - {expr: ALERTS, eval_time: 29m}
+  - expr: count by (alertname) (ALERTS{alertstate="firing"})
+    eval_time: 50m
+    exp_samples: [{labels: '{alertname="RefitHealthUnknown"}', value: 1}, {labels: '{alertname="RefitNodeNotReturned"}', value: 1}]
+
 - name: drains that finish are not stuck, and one that does not is
   interval: 1m
   input_series:

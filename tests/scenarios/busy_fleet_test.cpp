@@ -485,6 +485,52 @@ TEST_F(BusyFleet, ARackThatIsLargerThanTheBudgetIsANamedBlocker) {
             "allows 2");
 }
 
+TEST_F(BusyFleet, ARackIsNamedAsTooLargeThoughOneOfItsNodesWasPickedBeforeThePolicy) {
+  rack("r1", "a b");
+  job("job", "a b");
+  policy(fmt::format("drain: {{{}}}", waits));
+  start(Work::Operation, 1);
+  world.run_for(1min);
+  policy(fmt::format("topology: {{key: clique, together: true}}, drain: {{{}}}", waits));
+  world.run_for(1min);
+  EXPECT_THAT(to_text(world.list(sim::operations).front()["status"].value()),
+              HasSubstr("the 2 nodes of domain r1 go together"));
+}
+
+TEST_F(BusyFleet, PausingADaemonSetRolloutDoesNotLetPartOfARackGo) {
+  rack("r1", "a b");
+  job("job", "a b");
+  policy(fmt::format("drain: {{{}}}", waits));
+  start(Work::DaemonSet, 1);
+  world.run_for(1min);
+  ASSERT_EQ(cordoned(), "b");
+  policy(fmt::format("topology: {{key: clique, together: true}}, drain: {{{}}}", waits));
+  world.run_for(10s);
+  world.patch(sim::daemon_set_rollouts, "driver", "spec: {paused: true}");
+  world.run_for(10s);
+  end_job("job", "b");
+  world.run_for(20min);
+  EXPECT_NE(world.get(kube::nodes, "b").label("rollout.refit.dev/driver"), "upgrade-done");
+  EXPECT_EQ(cordoned(), "");
+}
+
+TEST_F(BusyFleet, DomainsOfTwoPoliciesThatShareANodeGoAsOne) {
+  rack("r1", "a b");
+  nodes("c");
+  label("a", "pool", "blue");
+  job("job", "b");
+  policy(fmt::format("maxUnavailable: 2, topology: {{key: clique, together: true}}, drain: {{{}}}", waits));
+  policy(
+      "maxUnavailable: 1, nodeSelector: {matchLabels: {pool: blue}}, topology: {key: clique, together: true}",
+      "blue");
+  start(Work::Skyhook, 2);
+  world.run_for(20min);
+  EXPECT_EQ(std::tuple(reboots(), cordoned()), std::tuple("0 0 1", "a b"));
+  end_job("job", "b");
+  world.run_for(20min);
+  EXPECT_EQ(reboots(), "1 1 1");
+}
+
 TEST_F(BusyFleet, ARackIsABatchOfItsOwnUnderAStrategy) {
   rack("r1", "a b");
   rack("r2", "c d");

@@ -124,7 +124,7 @@ void Cluster::stop() { engine_.reset(); }
 void Cluster::restart() {
   stop();
   connection = &world.connect(std::string(operator_name));
-  engine_.emplace(*connection, world.clock(), settings, kinds::all());
+  engine_.emplace(*connection, world.clock(), settings, kinds::all(), dial);
 }
 
 void Cluster::settle() { EXPECT_TRUE(world.settle(2min, 2h)) << "the cluster never came to rest"; }

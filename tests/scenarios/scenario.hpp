@@ -30,6 +30,7 @@ class Cluster {
 
   sim::World world;
   model::Settings settings;  // Read by restart().
+  engine::Dialer dial;       // Likewise.
   sim::Connection* connection = nullptr;
 
   // The engine runs from the start. stop() is a sudden death.

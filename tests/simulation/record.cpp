@@ -8,8 +8,9 @@ Record::Record(const Object& node) {
   const json::value document = parse_json(annotation.text()).value_or(nullptr);
   const JsonView record(document);
   for (const JsonView holder : record["holders"].array()) {
-    Holder read{holder["kind"].string(), holder["name"].string(), holder["uid"].string(),
-                holder["disturbed"].boolean(), holder["mode"].text() == "Drain"};
+    Holder read{holder["kind"].string(),          holder["name"].string(),
+                holder["uid"].string(),           holder["disturbed"].boolean(),
+                holder["mode"].text() == "Drain", parse_time(holder["since"].text()).value_or(Instant())};
     names_a_skyhook = names_a_skyhook || read.work() == "Skyhook";
     if (!holder["done"].boolean()) holders.push_back(std::move(read));
   }

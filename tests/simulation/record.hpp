@@ -15,6 +15,7 @@ struct Holder {
   std::string uid;
   bool disturbed = false;
   bool drains = false;
+  Instant since;
 
   // One Work answers for both kinds of package rollout.
   [[nodiscard]] std::string_view work() const {

@@ -174,6 +174,38 @@ spec:
                       format: date-time
                     until: {description: The first moment after it., type: string, format: date-time}
                     reason: {description: Shown to whoever asks why a node waits., type: string, maxLength: 1024}
+              healthChecks:
+                description: >-
+                  PromQL queries. No hold starts while one returns any series, or while its server does not
+                  answer.
+                type: array
+                maxItems: 16
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys: [name]
+                items:
+                  type: object
+                  required: [name, url, query]
+                  properties:
+                    name: {description: Shown to whoever asks why a node waits., type: string, minLength: 1, maxLength: 63}
+                    url:
+                      description: The server, such as http://prometheus.monitoring:9090, without /api/v1/query.
+                      type: string
+                      maxLength: 1024
+                      x-kubernetes-validations:
+                      - rule: self.matches('^https?://[^/?#@ ]+(/[^?# ]*)?$')
+                        message: write an address like http://prometheus.monitoring:9090, with no user, password or query
+                    query: {description: "Such as ALERTS{severity='critical'}.", type: string, minLength: 1, maxLength: 2048}
+                    interval:
+                      description: The pause between two queries, from 1s to 1h.
+                      type: string
+                      maxLength: 32
+                      default: 30s
+                    secretName:
+                      description: >-
+                        A Secret in the operator's namespace, with the keys url, which must be the same, and
+                        token or ca.crt. The chart's healthCheckSecrets must list it.
+                      type: string
+                      maxLength: 253
               pullImagesFirst:
                 description: >-
                   Pull a package's images to a node before cordoning it, so that a slow or failed pull happens
@@ -279,6 +311,20 @@ spec:
                       x-kubernetes-validations:
                       - rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?/)?[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         message: write NAMESPACE/NAME, such as kube-system/cilium
+                  conditions:
+                    description: >-
+                      The node stays cordoned until a monitor has given it each of these conditions, in a report
+                      made since any reboot.
+                    type: array
+                    maxItems: 32
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys: [type]
+                    items:
+                      type: object
+                      required: [type, status]
+                      properties:
+                        type: {description: "The condition, such as GpuHealthy.", type: string, minLength: 1, maxLength: 316}
+                        status: {description: "What it must be, in quotes.", type: string, enum: ["True", "False"]}
                   waitForWorkloads:
                     description: >-
                       After the uncordon, keep counting the node until the ReplicaSets and StatefulSets that it
@@ -300,6 +346,16 @@ spec:
               waiting: {description: Those whose work may not start yet., type: integer}
               windowOpen: {description: Whether the time allows work to start., type: boolean}
               nextChange: {description: When windowOpen will next change., type: string, format: date-time}
+              healthChecks:
+                description: The latest answer to each check.
+                type: array
+                x-kubernetes-list-type: atomic
+                items:
+                  type: object
+                  properties:
+                    name: {description: The check., type: string}
+                    state: {description: "Pending, Quiet, Firing or Failing.", type: string}
+                    message: {description: "A series that it returns, or the error.", type: string}
               waitingNodes:
                 description: Up to 20 of the waiting nodes.
                 type: array

@@ -32,6 +32,22 @@ groups:
       summary: "Drains have been stuck for half an hour; nodes waiting: {{ $value }}."
       description: "`kubectl refit why NODE` names the pod and the remedy for each cordoned node."
 
+  - alert: RefitHealthUnknown
+    expr: sum(refit_gate_waiting_nodes{reason="HealthCheckFailing"}) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "A policy's health check gets no answer; nodes waiting: {{ $value }}."
+      description: "`kubectl describe maintenancepolicies` has the error."
+
+  - alert: RefitNodeNotReturned
+    expr: sum(refit_gate_waiting_nodes{reason=~"ConditionsNotMet|DaemonSetsNotReady|NodeDegraded"}) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "Nodes fail a release check after their work, and stay cordoned: {{ $value }}."
+      description: "`kubectl refit why NODE` names the check."
+
   - alert: RefitNodeFailed
     expr: sum by (name) (refit:rollout_nodes{status="erroring"}) > 0
     for: 10m

@@ -102,6 +102,24 @@ std::vector<std::string> prepare_daemon_sets(sim::World& world) {
   return warnings;
 }
 
+std::vector<std::string> assume_health(sim::World& world) {
+  std::vector<std::string> warnings;
+  for (const sim::Object& policy : world.list(sim::maintenance_policies)) {
+    for (const JsonView check : policy["status"]["healthChecks"].array()) {
+      if (!check["message"]) continue;
+      warnings.push_back(fmt::format(
+          "health check {} of MaintenancePolicy {} is {} now, and the plan takes it to be quiet: {}",
+          check["name"].text(), policy.name(), lower_case(check["state"].text()), check["message"].text()));
+    }
+    if (!model::MaintenancePolicy::from_json(policy.view()).problem.empty()) continue;
+    world.api().edit(sim::maintenance_policies, policy.key(), "plan", [](json::object& content) {
+      object_at(content, {"spec"}).erase("healthChecks");
+      object_at(content, {"spec", "release"}).erase("conditions");
+    });
+  }
+  return warnings;
+}
+
 StringMap refusals_in(const sim::World& world) {
   StringMap refusals;
   for (const sim::Object& object : world.list(sim::operations)) {

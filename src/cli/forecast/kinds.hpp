@@ -25,4 +25,7 @@ namespace refit::cli {
 [[nodiscard]] bool is_held_by_hand(const model::Hold& hold);
 [[nodiscard]] bool is_held_for_rollout(const sim::Object& node);
 
+// Takes out of the policies what only monitors can satisfy. Gives a warning for each check that is not quiet.
+[[nodiscard]] std::vector<std::string> assume_health(sim::World& world);
+
 }  // namespace refit::cli

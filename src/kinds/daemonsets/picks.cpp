@@ -18,20 +18,21 @@ Picks::Picks(const gate::ReconcileInput& input, const Rollout& rollout)
   if (halt_) return;
   gate::Picker picker(input, rollout.removal(input.cluster), choice);
   gate::Limits limits{.room = INT32_MAX, .at_once = most_picks_at_once};
-  planner::ByName<std::size_t> candidates;
-  planner::ByName<std::size_t> without_room;
+  gate::Offers candidates;
+  gate::Offers without_room;
   for (const auto& [name, report] : rollout.reports) {
     if (!report.is_candidate() || rollout.under_way().contains(name)) continue;
     const auto room = room_for(name);
-    if ((room <= 0 && !picker.may_yield()) || input.refusal(*input.cluster.nodes.get(name))) continue;
+    if ((room <= 0 && !picker.has_use_without_room()) || input.refusal(*input.cluster.nodes.get(name)))
+      continue;
     // An earlier pick stands, so that nodes which go together stay so.
     const std::size_t rank = rollout.picked.contains(name) ? 0 : report.broken ? 1 : 2;
-    (room > 0 ? candidates : without_room).emplace(name, rank);
+    (room > 0 ? candidates : without_room).emplace_back(name, rank);
     if (room > 0) limits.room = std::min(limits.room, room);
   }
   if (candidates.empty()) {
     candidates = std::move(without_room);
-    limits.room = candidates.empty() ? 0 : room_for(candidates.begin()->first);
+    limits.room = candidates.empty() ? 0 : room_for(candidates.front().first);
   }
   limits.under_way.assign(rollout.under_way().begin(), rollout.under_way().end());
   limits.most = limits.most_ever = limits.room + std::ssize(limits.under_way);
@@ -44,7 +45,7 @@ Picks::Picks(const gate::ReconcileInput& input, const Rollout& rollout)
   picker.pick(candidates, std::move(limits));
 }
 
-std::int64_t Picks::room_for(const std::string& node) const {
+std::int64_t Picks::room_for(std::string_view node) const {
   return rollout_.room(input_.ledger.standing(node).under_default());
 }
 

@@ -19,7 +19,7 @@ class Picks {
   [[nodiscard]] std::optional<Note> explain(const std::string& node, const NodeReport& report) const;
 
  private:
-  [[nodiscard]] std::int64_t room_for(const std::string& node) const;
+  [[nodiscard]] std::int64_t room_for(std::string_view node) const;
 
   const gate::ReconcileInput& input_;
   const Rollout& rollout_;

@@ -77,14 +77,13 @@ model::HoldMode Upgrade::mode() const {
 }
 
 std::optional<gate::Claim> Upgrade::claim() const {
-  if (record_.at_work() || spec_.paused || !rollout_.conflict.empty() || !is_wanted() || is_set_aside())
-    return std::nullopt;
+  if (record_.at_work() || !rollout_.conflict.empty() || !is_wanted() || is_set_aside()) return std::nullopt;
   const auto removal = rollout_.removal(pass_.cluster);
   return gate::Claim{.work = id_,
                      .moves_pods = removal.has_value(),
                      .options = removal.value_or(gate::Removal{}).options,
                      .is_next = starts_,
-                     .can_start = !reason_not_to_start() && !gate_.pause_for(id_),
+                     .can_start = !spec_.paused && !reason_not_to_start() && !gate_.pause_for(id_),
                      .may_reserve = !spec_.jobs || !spec_.jobs->timeout};
 }
 
@@ -97,6 +96,7 @@ std::optional<gate::HoldRequest> Upgrade::request() const {
                             // One that is part-way, and has lost its hold, must finish whatever the limit.
                             .over_limit = gate_.holds(id_) && record_.failure.empty() && !record_.disturbed &&
                                           rollout_.room(gate_.standing().under_default()) < 0};
+  request.has_picked = [&picked = rollout_.picked](const std::string& node) { return picked.contains(node); };
   if (!record_.disturbed) request.foreseen = rollout_.removal(pass_.cluster);
   if (request.mode == model::HoldMode::Evict) {
     request.options = spec_.pod_deletion->options;

@@ -64,7 +64,7 @@ class GroupPlanner {
 
   void pick() {
     auto room = group_.spec.most_active - matching_.active();
-    planner::ByName<std::size_t> candidates;
+    gate::Offers candidates;
     for (const auto& match : matching_.of(TaskState::ToCreate)) {
       const auto& node = *cluster_.nodes.get(match.node);
       const bool is_formality = needs_nothing(objects_, operation_, group_.spec, node);
@@ -75,7 +75,7 @@ class GroupPlanner {
       if (wait && !is_formality) {
         refused_.emplace(node.name, std::move(*wait));
       } else if (takes_holds_ && !is_formality) {
-        candidates.emplace_hint(candidates.end(), node.name, 0);
+        candidates.emplace_back(node.name, 0);
       } else if (room > 0 && std::ssize(plan_.actions) < most_tasks_at_once) {
         plan_.actions.emplace_back(render_task(group_, node.name));
         --room;
@@ -83,7 +83,7 @@ class GroupPlanner {
     }
     const bool drains = group_.spec.disruption == Disruption::Drain;
     gate::Picker picker(input_, drains ? std::optional(gate::Removal{}) : std::nullopt, plan_.choice);
-    if ((room <= 0 && !picker.may_yield()) || candidates.empty()) return;
+    if ((room <= 0 && !picker.has_use_without_room()) || candidates.empty()) return;
     gate::Limits limits{.room = room, .most = group_.spec.most_active, .at_once = most_tasks_at_once};
     limits.lags = [&](const std::string& node) { return refused_.contains(node); };
     for (const auto& match : matching_.of(TaskState::Pending)) {

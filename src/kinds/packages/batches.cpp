@@ -106,7 +106,7 @@ class BatchPicker {
 
   // Returns how many. The caller gives the limits that follow from the batch.
   std::int64_t pick(gate::Limits limits) {
-    if (limits.room <= 0 && !picker_.may_yield()) return 0;
+    if (limits.room <= 0 && !picker_.has_use_without_room()) return 0;
     const auto compartment = limits.compartment;
     const auto& reports = rollout_.reports;
     if (promised_.empty()) count_promises();

@@ -137,6 +137,9 @@ std::optional<gate::HoldRequest> request_hold(SkyhookPass& work) {
                             .options = work.skyhook.spec.drain,
                             .group = work.skyhook.interrupt_group,
                             .leads_group = work.group.leads};
+  request.has_picked = [&picked = work.skyhook.status.batches.members](const std::string& node) {
+    return picked.contains(node);
+  };
   const auto& compartments = work.rollout.compartments;
   request.over_limit = work.selected() && compartments.bounds(work.gate.standing()) &&
                        compartments.held(*work.compartment) > compartments.most_held(*work.compartment);

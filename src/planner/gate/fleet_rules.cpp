@@ -21,7 +21,24 @@ FleetRules::FleetRules(const planner::Cluster& cluster, const Ledger& ledger, In
 std::optional<Wait> FleetRules::ask(const Standing& standing) const {
   if (auto wait = ask_stop(standing)) return wait;
   if (auto wait = ask_window(standing)) return wait;
+  if (auto wait = ask_health(standing)) return wait;
   return ask_room(standing);
+}
+
+std::optional<Wait> FleetRules::ask_health(const Standing& standing) const {
+  for (const auto& match : standing.counted_by()) {
+    const auto& policy = *ledger_.usages()[match.policy].policy;
+    for (const auto& check : policy.health_checks) {
+      const auto [state, message] = ledger_.health_of(policy, check);
+      if (state == model::Health::Quiet) continue;
+      const auto what = state == model::Health::Firing    ? "returns " + message
+                        : state == model::Health::Failing ? "fails: " + message
+                                                          : "has yet to be answered";
+      return Wait{state == model::Health::Firing ? Reason::HealthCheckFiring : Reason::HealthCheckFailing,
+                  fmt::format("health check {} of MaintenancePolicy {} {}", check.name, policy.name, what)};
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<Wait> FleetRules::ask_stop(const Standing& standing) const {

@@ -27,9 +27,10 @@ class FleetRules {
 
   // Empty if a hold may begin, or be joined, on a node of this standing.
   [[nodiscard]] std::optional<Wait> ask(const Standing& standing) const;
-  // The three parts of that. A stop is a pause, a blackout, a maxUnavailable of 0 or an invalid policy.
+  // The parts of that. A stop is a pause, a blackout, a maxUnavailable of 0 or an invalid policy.
   [[nodiscard]] std::optional<Wait> ask_stop(const Standing& standing) const;
   [[nodiscard]] std::optional<Wait> ask_window(const Standing& standing) const;
+  [[nodiscard]] std::optional<Wait> ask_health(const Standing& standing) const;
   [[nodiscard]] std::optional<Wait> ask_room(const Standing& standing) const;
   // Of the room, all but the budgets and the control plane.
   [[nodiscard]] std::optional<Wait> ask_domains(const Standing& standing) const;

@@ -56,9 +56,9 @@ bool is_cordoned_by_others(const planner::Cluster& cluster, const model::Node& n
 }
 
 void Ledger::open(const planner::Store<model::MaintenancePolicy>& policies) {
-  auto kept = std::move(line);
+  auto kept = std::pair(std::move(line), std::move(health));
   *this = {};
-  line = std::move(kept);
+  std::tie(line, health) = std::move(kept);
   line.touch_all();
   for (const auto& [name, policy] : policies) usages_.push_back({policy});
 }
@@ -133,6 +133,23 @@ const PolicyMatch* Ledger::joint_domain(const Standing& standing) const {
     if (usages_[match.policy].domains.contains(match.domain)) return &match;
   }
   return nullptr;
+}
+
+planner::Names Ledger::nodes_in(const PolicyMatch& joint_domain) const {
+  planner::Names nodes;
+  std::vector domains{&usages_[joint_domain.policy].domains.at(joint_domain.domain)};
+  for (std::size_t next = 0; next < domains.size(); ++next) {
+    for (const auto& node : *domains[next]) {
+      if (!nodes.insert(node).second) continue;
+      for (const auto& match : standing(node).counted_by()) {
+        const auto& its = usages_[match.policy].domains;
+        if (const auto found = its.find(match.domain);
+            found != its.end() && std::ranges::count(domains, &found->second) == 0)
+          domains.push_back(&found->second);
+      }
+    }
+  }
+  return nodes;
 }
 
 Policies Ledger::policies_of(std::string_view node) const {

@@ -70,6 +70,13 @@ struct PolicyUsage {
 class Ledger {
  public:
   Line line;
+  std::map<std::pair<std::string, std::string>, model::HealthReport> health;  // By policy and check.
+
+  [[nodiscard]] model::HealthReport health_of(const model::MaintenancePolicy& policy,
+                                              const model::HealthCheck& check) const {
+    const auto found = health.find({policy.name, check.name});
+    return found != health.end() ? found->second : model::HealthReport{};
+  }
 
   // Starts the counts afresh. Every node must then be updated again.
   void open(const planner::Store<model::MaintenancePolicy>& policies);
@@ -87,9 +94,8 @@ class Ledger {
   [[nodiscard]] const planner::Names& reserved() const { return reserved_; }
   // The domain with which the node goes together. Null if there is none.
   [[nodiscard]] const PolicyMatch* joint_domain(const Standing& standing) const;
-  [[nodiscard]] const planner::Names& nodes_in(const PolicyMatch& joint_domain) const {
-    return usages_[joint_domain.policy].domains.at(joint_domain.domain);
-  }
+  // Its nodes, and those that any other policy keeps together with one of them.
+  [[nodiscard]] planner::Names nodes_in(const PolicyMatch& joint_domain) const;
   [[nodiscard]] const planner::Names& control_plane() const { return control_plane_; }
 
  private:

@@ -67,6 +67,7 @@ void NodeGate::decide(std::vector<HoldRequest> requests) {
     for (const auto& holder : hold->holders) {
       if (!holder.done && !holder.disturbed) yet_to_begin_.push_back(holder.id);
     }
+    note_boot(gate_.pass, gate_.policies, *hold);
     forget_lifted_marks(gate_.pass.stored, *hold);
     let_holders_go(gate_);
   }

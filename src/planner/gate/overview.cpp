@@ -66,6 +66,13 @@ PolicyStatus render_policy_status(const Ledger& ledger, const model::Maintenance
                                                                JsonView(policy.status)["conditions"],
                                                                policy.generation, now)}};
   model::put_time(status, "nextChange", opening.changes);
+  json::array checks;
+  for (const auto& check : policy.health_checks) {
+    const auto [state, message] = ledger.health_of(policy, check);
+    auto& told = checks.emplace_back(json::object{{"name", check.name}, {"state", model::name_of(state)}});
+    model::put(told.get_object(), "message", json::string(message));
+  }
+  model::put(status, "healthChecks", std::move(checks));
   model::put(status, "waitingNodes", std::move(waiting_nodes));
   return {std::move(status), opening.changes};
 }

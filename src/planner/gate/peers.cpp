@@ -34,14 +34,16 @@ std::optional<Wait> await_domain_cordons(GatePass& gate, const Holder& holder) {
 std::optional<Wait> await_job_cordons(GatePass& gate, const Holder& holder, const Pods& leaving) {
   // A pick takes a moment to reach all its nodes.
   constexpr Duration time_to_pick = 3s;
-  if (gate.hold->evicting || holder.disturbed || gate.request_of(holder.id)->by_hand) return std::nullopt;
+  const auto& request = *gate.request_of(holder.id);
+  if (gate.hold->evicting || holder.disturbed || request.by_hand) return std::nullopt;
   planner::Names jobs;
   for (const auto* pod : leaving) jobs.insert(pod->terminating ? "" : job_of(*pod, gate.policies));
   for (const auto& job : jobs) {
     for (const auto& peer : gate.ledger.line.nodes_of(job)) {
       const auto* claim = gate.ledger.line.find(peer)->claim_of(holder.id);
       if (peer != gate.pass.stored.name && claim != nullptr &&
-          !gate.pass.reached(holder.since + (claim->is_next ? peer_patience : time_to_pick)))
+          !gate.pass.reached(holder.since +
+                             (claim->is_next || request.has_picked(peer) ? peer_patience : time_to_pick)))
         return wait_for_peer(gate, peer, "the same job " + job, "has yet to be held");
     }
   }

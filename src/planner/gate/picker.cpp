@@ -44,15 +44,21 @@ void Picker::promise(const std::string& node, const Standing& standing) {
   promises_.rules.promise(standing);
 }
 
-void Picker::pick(const planner::ByName<std::size_t>& nodes, Limits limits) {
+void Picker::pick(const Offers& offers, Limits limits) {
   const auto& ledger = input_.ledger;
   Candidates candidates;
-  for (const auto& [node, rank] : nodes) {
-    candidates[{.standing = ledger.standing(node)}].insert(
-        {.burden = removal_ ? ledger.line.burden(node) : Burden{}, .rank = rank, .node = node});
+  // Neighbours are mostly alike, and so go to the end of one and the same lane.
+  auto lane = candidates.end();
+  for (const auto& [node, rank] : offers) {
+    if (const auto& standing = ledger.standing(node);
+        lane == candidates.end() || lane->first.standing != standing)
+      lane = candidates.try_emplace({.standing = standing}).first;
+    lane->second.insert(
+        lane->second.end(),
+        {.burden = removal_ ? ledger.line.burden(node) : Burden{}, .rank = rank, .node = std::string(node)});
   }
   limits.lane_of = [&](const std::string& node) {
-    return nodes.contains(node) ? std::optional(Lane{.standing = ledger.standing(node)}) : std::nullopt;
+    return offers.contains(node) ? std::optional(Lane{.standing = ledger.standing(node)}) : std::nullopt;
   };
   pick(candidates, limits);
 }

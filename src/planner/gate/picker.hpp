@@ -43,6 +43,13 @@ struct Lane {
 };
 using Candidates = std::map<Lane, std::set<Candidate>>;
 
+// Candidates by name, each with its rank.
+struct Offers : std::vector<std::pair<std::string_view, std::size_t>> {
+  [[nodiscard]] bool contains(std::string_view node) const {
+    return std::ranges::binary_search(*this, node, {}, &value_type::first);
+  }
+};
+
 struct Choice {
   std::vector<std::string> picked;
   std::vector<std::string> yielding;  // Held nodes that only wait, and whose shares others could use now.
@@ -98,8 +105,12 @@ class Picker {
         choice_(choice),
         promises_{{input.cluster, input.ledger, input.now}} {}
 
-  // Whether a pick with no room could still ask a node for its share.
-  [[nodiscard]] bool may_yield() const { return !input_.ledger.waiting().empty(); }
+  // A pick with no room could still ask a node for its share, or name a domain that is too large.
+  [[nodiscard]] bool has_use_without_room() const {
+    return !input_.ledger.waiting().empty() ||
+           std::ranges::any_of(input_.ledger.usages(),
+                               [](const PolicyUsage& each) { return !each.domains.empty(); });
+  }
   // For a node that any object has picked before, and that may not be held yet.
   void promise(const std::string& node, const Standing& standing);
   // For a candidate that this object has picked before.
@@ -107,8 +118,8 @@ class Picker {
 
   // Returns how many it has added to the choice.
   std::int64_t pick(const Candidates& candidates, const Limits& limits);
-  // For work that keeps no lanes. Each node has its rank.
-  void pick(const planner::ByName<std::size_t>& nodes, Limits limits);
+  // For work that keeps no lanes.
+  void pick(const Offers& offers, Limits limits);
 
  private:
   void ask_for_shares(const Candidates& candidates, const Limits& limits, std::int64_t room,

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "planner/core/daemon_pods.hpp"
 #include "planner/gate/cordon.hpp"
 
 namespace refit::gate {
 namespace {
 
-constexpr Duration daemon_set_patience = 600s;
+constexpr Duration start_up_patience = 600s;
 
 planner::Names awaited_daemon_sets(const Policies& policies, const model::Hold& hold) {
   planner::Names names(hold.daemon_sets.begin(), hold.daemon_sets.end());
@@ -62,8 +63,30 @@ std::optional<Wait> daemon_sets_are_ready(planner::NodePass& pass, const Policie
     auto fault = fault_of_entry(pass, hold, name);
     if (fault.empty()) continue;
     pass.waits_for_fleet = true;
-    const bool overdue = pass.reached(*hold.finished() + daemon_set_patience);
+    const bool overdue = pass.reached(*hold.finished() + start_up_patience);
     return Wait{overdue ? Reason::DaemonSetsNotReady : Reason::AwaitingDaemonSets, std::move(fault)};
+  }
+  return std::nullopt;
+}
+
+std::string fault_of_reading(const model::Node& node, const model::Hold& hold, const std::string& type,
+                             const std::string& wanted) {
+  const auto found = std::ranges::find(node.readings, type, &model::Reading::type);
+  if (found == node.readings.end()) return "is missing";
+  if (found->status != wanted)
+    return fmt::format("is {}, and must be {}", shorten(found->status, 20), wanted);
+  return hold.last_boot && found->reported < *hold.last_boot ? "has not been reported since the reboot" : "";
+}
+
+std::optional<Wait> conditions_hold(planner::NodePass& pass, const Policies& policies, model::Hold& hold) {
+  for (const auto* policy : hold.disturbed ? policies : Policies()) {
+    for (const auto& [type, wanted] : policy->release_conditions) {
+      const auto fault = fault_of_reading(pass.stored, hold, type, wanted);
+      if (fault.empty()) continue;
+      const bool overdue = pass.reached(*hold.finished() + start_up_patience);
+      return Wait{overdue ? Reason::ConditionsNotMet : Reason::AwaitingConditions,
+                  fmt::format("the node's condition {} {}", type, fault)};
+    }
   }
   return std::nullopt;
 }
@@ -120,6 +143,18 @@ void note_daemon_pods(const planner::NodePass& pass, const Policies& policies, m
   for (const auto* kind : pass.cluster.kinds) std::ranges::for_each(kind->daemon_sets(), note);
 }
 
+// By the node's own clock, which is also that of the monitors on it.
+void note_boot(const planner::NodePass& pass, const Policies& policies, model::Hold& hold) {
+  const auto has_conditions = [](const auto* policy) { return !policy->release_conditions.empty(); };
+  if (!hold.cordons() ||
+      pass.stored.boot_id == (hold.last_boot_id.empty() ? hold.boot_id : hold.last_boot_id) ||
+      std::ranges::none_of(policies, has_conditions))
+    return;
+  hold.last_boot_id = pass.stored.boot_id;
+  hold.last_boot =
+      parse_time(pass.stored.heartbeat).value_or(std::chrono::floor<std::chrono::seconds>(pass.now));
+}
+
 void follow_reboot(const planner::NodePass& pass, const Policies& policies, model::Hold& hold) {
   const auto is_from_before = [&](const model::Pod* pod) {
     const auto noted = hold.containers.find(pod->controller->uid);
@@ -152,8 +187,8 @@ std::optional<Instant> end_of_soak(const Policies& policies, const model::Hold& 
 }
 
 std::optional<Wait> check_release(planner::NodePass& pass, const Policies& policies, model::Hold& hold) {
-  static const std::vector<ReleaseCheck> before_uncordon{other_tools_are_done, node_is_ready,
-                                                         daemon_sets_are_ready, node_is_no_worse};
+  static const std::vector<ReleaseCheck> before_uncordon{
+      other_tools_are_done, node_is_ready, daemon_sets_are_ready, node_is_no_worse, conditions_hold};
   static const std::vector<ReleaseCheck> after_uncordon{taint_is_lifted, workloads_are_back, soak_is_over};
   for (const auto check : hold.cordons() ? before_uncordon : after_uncordon) {
     if (auto wait = check(pass, policies, hold)) return wait;

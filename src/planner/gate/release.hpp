@@ -12,6 +12,9 @@ void note_daemon_pods(const planner::NodePass& pass, const Policies& policies, m
 void note_workloads(const planner::NodePass& pass, const Policies& policies, const Pods& to_move,
                     model::Hold& hold);
 
+// Notes a new boot, so that a monitor's report from before it does not count. Call it in every pass.
+void note_boot(const planner::NodePass& pass, const Policies& policies, model::Hold& hold);
+
 // Once the noted pods have all started since a reboot, notes them anew, for the next one.
 void follow_reboot(const planner::NodePass& pass, const Policies& policies, model::Hold& hold);
 

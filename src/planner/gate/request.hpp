@@ -33,6 +33,8 @@ struct HoldRequest {
   std::optional<model::HolderId> lender;  // A holder that lets it have the turn.
   std::string group;                      // A stuck holder does not keep others of its group off the node.
   bool leads_group = false;               // Takes the turn from another of its group that is not busy.
+  // Whether the work has picked another node, whose own pass may be slow to say so.
+  std::function<bool(const std::string&)> has_picked = [](const std::string&) { return false; };
 
   [[nodiscard]] bool is_in(std::string_view other) const { return !group.empty() && group == other; }
 };

@@ -39,6 +39,7 @@ Round::Round(const Task& task, Promises& promises, Choice& choice, std::int64_t 
 void Round::pick_all() {
   walk(false);
   if (!saves_room_) walk(true);
+  refuse_rest_of_large_domains();
 }
 
 void Round::pick_with_spare_shares() {

@@ -66,6 +66,9 @@ class Round {
   // How many of its nodes may go now. If none, the choice says why.
   [[nodiscard]] std::int64_t share_of(Unit& unit);
   [[nodiscard]] std::int64_t share_of_domain(const Unit& unit);
+  // Of a domain that no budget will ever hold.
+  [[nodiscard]] std::optional<Wait> excess_of(const Unit& unit) const;
+  void refuse_rest_of_large_domains();
   [[nodiscard]] std::int64_t share_of_job(Unit& unit);
   [[nodiscard]] std::int64_t returning_shares(const Standing& standing) const;
   std::int64_t refuse(const Unit& unit, const Wait& wait);

@@ -21,7 +21,8 @@ Round::Unit Round::unit_of(const Lane& lane, const Candidate& candidate) const {
   if (!lane.needs_hold) return unit;
   // A job does not wait for a node that is stopped, or has another window.
   const auto needs_only_room = [&, &rules = promises_.rules](const Standing& standing) {
-    return !rules.ask_stop(standing) && !rules.ask_window(standing) && !rules.ask_domains(standing);
+    return !rules.ask_stop(standing) && !rules.ask_window(standing) && !rules.ask_health(standing) &&
+           !rules.ask_domains(standing);
   };
   const auto peers_among = [&](const planner::Names& nodes) {
     std::vector<Pick> peers;
@@ -66,28 +67,56 @@ std::int64_t Round::share_of(Unit& unit) {
   return unit.job.empty() ? (ask(promises_.rules, *unit.nodes.front().lane, 0) ? 0 : 1) : share_of_job(unit);
 }
 
-std::int64_t Round::share_of_domain(const Unit& unit) {
+std::optional<Wait> Round::excess_of(const Unit& unit) const {
   const auto& limits = task_.limits;
-  const auto& name = unit.domain->domain;
-  const auto& all = ledger_.nodes_in(*unit.domain);
+  std::int64_t size = 0;
+  std::map<std::size_t, std::int64_t> sizes;  // By policy.
+  const auto count = [&](const std::string& node) {
+    ++size;
+    for (const auto& match : ledger_.standing(node).counted_by()) ++sizes[match.policy];
+  };
+  for (const auto& each : unit.nodes) count(each.node);
   // With those that were picked when a limit was higher, and wait for these.
-  const auto size =
-      std::ssize(unit.nodes) + std::ranges::count_if(all, [&](const std::string& node) {
-        return promises_.skipped.contains(node) || std::ranges::count(limits.under_way, node) > 0;
-      });
+  for (const auto& node : ledger_.nodes_in(*unit.domain)) {
+    if (promises_.skipped.contains(node) || std::ranges::count(limits.under_way, node) > 0) count(node);
+  }
   const auto too_large = [&](std::string_view limit, std::int64_t most) {
-    return refuse(
-        unit, {Reason::DomainTooLarge, fmt::format("the {} nodes of domain {} go together, and {} allows {}",
-                                                   size, name, limit, most)});
+    return Wait{Reason::DomainTooLarge, fmt::format("the {} nodes of domain {} go together, and {} allows {}",
+                                                    size, unit.domain->domain, limit, most)};
   };
   if (size > limits.most_ever) return too_large("the work's own limit", limits.most_ever);
-  for (const auto& match : unit.nodes.front().lane->standing.counted_by()) {
-    const auto& usage = ledger_.usages()[match.policy];
+  for (const auto& [policy, its_size] : sizes) {
+    const auto& usage = ledger_.usages()[policy];
     const auto& budget = usage.policy->max_unavailable;
-    if (budget && size > budget->ceiling(usage.selected))
+    if (budget && its_size > budget->ceiling(usage.selected))
       return too_large("MaintenancePolicy " + usage.policy->name, budget->ceiling(usage.selected));
   }
-  for (const auto& node : all) {
+  return std::nullopt;
+}
+
+// A node that was picked before its domain had to go together may have taken all the room, so that no walk
+// comes to the others.
+void Round::refuse_rest_of_large_domains() {
+  for (const auto& node : task_.limits.under_way) {
+    const auto* domain = ledger_.joint_domain(ledger_.standing(node));
+    if (domain == nullptr || seen_.contains(node)) continue;
+    for (const auto& peer : ledger_.nodes_in(*domain)) {
+      const auto lane = seen_.insert(peer).second && !promises_.skipped.contains(peer)
+                            ? task_.limits.lane_of(peer)
+                            : std::nullopt;
+      if (!lane || !lane->needs_hold || lane->compartment != task_.limits.compartment) continue;
+      const auto unit = unit_of(*lane, {.node = peer});
+      for (const auto& each : unit.nodes) seen_.insert(each.node);
+      if (const auto excess = excess_of(unit)) refuse(unit, *excess);
+    }
+  }
+}
+
+std::int64_t Round::share_of_domain(const Unit& unit) {
+  if (const auto excess = excess_of(unit)) return refuse(unit, *excess);
+  const auto& limits = task_.limits;
+  const auto& name = unit.domain->domain;
+  for (const auto& node : ledger_.nodes_in(*unit.domain)) {
     if (limits.lags(node))
       return refuse(unit, {Reason::AwaitingPeers,
                            fmt::format("node {}, of the same domain {}, cannot start yet", node, name)});
@@ -98,7 +127,7 @@ std::int64_t Round::share_of_domain(const Unit& unit) {
   const auto [room, wait] = room_for(unit.nodes, room_ == limits.most ? limits.most_ever : room_);
   if (room == std::ssize(unit.nodes)) return room;
   return refuse(unit, {wait ? wait->reason : Reason::BudgetUsed,
-                       fmt::format("the {} nodes of domain {} go together, and {}", size, name,
+                       fmt::format("the {} nodes of domain {} go together, and {}", unit.nodes.size(), name,
                                    wait ? wait->cause : fmt::format("there is room for {}", room)),
                        wait ? wait->until : std::nullopt});
 }

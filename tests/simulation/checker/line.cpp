@@ -56,7 +56,9 @@ void Checker::check_peers(const Object& node, const Holder& holder, bool begins_
     });
   };
   const auto is_planned = [&](const Object& each) {
-    return !each.cordoned() && each.ready() &&
+    // The condition outlasts by a moment the admin's word to leave the node out.
+    return !each.cordoned() && each.ready() && each.label(ignore_label) != "true" &&
+           each.label("refit.dev/rollout-skip") != "true" &&
            each.condition("MaintenancePlanned")["message"].text().contains(holder.kind + "/" + holder.name);
   };
   const auto joins_domains = [](const Object& policy) {
@@ -73,7 +75,7 @@ void Checker::check_peers(const Object& node, const Holder& holder, bool begins_
   };
   const auto& rollouts = holder.kind == "NodeWright" ? sim::nodewrights : sim::skyhooks;
   const bool moves_job = begins_drain && holder.work() == "Skyhook" && has_always(node.key(), is_gang_pod) &&
-                         scene_.arriving->time < Record(node).since + longest_wait_for_job;
+                         scene_.arriving->time < holder.since + longest_wait_for_job;
   if (moves_job || some_policy(joins_domains)) scene_.witness("first uses with peers to wait for");
 
   for (const auto& [peer, unused] : scene_.all(kube::nodes)) {
