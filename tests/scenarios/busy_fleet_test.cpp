@@ -514,6 +514,21 @@ TEST_F(BusyFleet, PausingADaemonSetRolloutDoesNotLetPartOfARackGo) {
   EXPECT_EQ(cordoned(), "");
 }
 
+TEST_F(BusyFleet, ARacksTimeoutCountsFromItsLastCordon) {
+  rack("r1", "a b");
+  job("job", "a b");
+  slow("demo-validate", 5min, "b");
+  policy(fmt::format(
+      "topology: {{key: clique, together: true}}, drain: {{timeout: 3m, onTimeout: GiveUp, {}}}", waits));
+  start(Work::Skyhook, 2);
+  world.run_for(2min);
+  ASSERT_EQ(cordoned(), "a");
+  world.run_for(5min);
+  EXPECT_EQ(cordoned(), "a b");
+  world.run_for(2min);
+  EXPECT_THAT(condition("WaitingForGate"), HasSubstr("the drain was given up"));
+}
+
 TEST_F(BusyFleet, DomainsOfTwoPoliciesThatShareANodeGoAsOne) {
   rack("r1", "a b");
   nodes("c");

@@ -62,6 +62,8 @@ void steer_pods_away(GatePass& gate);
                                                     const Pods& leaving);
 // Until none of the domain has a protected pod, or with `to_the_last` any pod that must leave.
 [[nodiscard]] std::optional<Wait> await_domain_pods(GatePass& gate, const Holder& holder, bool to_the_last);
+// When the last of the domain's held nodes was cordoned, before which no drain could begin.
+[[nodiscard]] Instant last_cordon_of_domain(const GatePass& gate);
 // How long after the cordon it waits for theirs.
 inline constexpr Duration peer_patience = 10min;
 

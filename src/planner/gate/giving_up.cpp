@@ -47,6 +47,8 @@ bool should_give_up(GatePass& gate, const Holder& holder, Wait& wait) {
   for (const auto* policy : gate.policies) {
     if (!policy->drain_timeout || !gate.pass.reached(gate.hold->since + *policy->drain_timeout)) continue;
     if (policy->on_timeout == model::OnTimeout::Evict) continue;  // Its drain has only now begun.
+    // Or a rack's nodes could each give up just as the other came back.
+    if (!gate.pass.reached(last_cordon_of_domain(gate) + *policy->drain_timeout)) continue;
     gives_up = gives_up || policy->on_timeout == model::OnTimeout::GiveUp;
     if (wait.reason == Reason::DrainOverdue || wait.reason == Reason::DrainTimeout) continue;
     wait = {Reason::DrainOverdue,

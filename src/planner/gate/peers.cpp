@@ -31,6 +31,16 @@ std::optional<Wait> await_domain_cordons(GatePass& gate, const Holder& holder) {
   return std::nullopt;
 }
 
+Instant last_cordon_of_domain(const GatePass& gate) {
+  auto last = gate.hold->since;
+  const auto* domain = gate.ledger.joint_domain(gate.standing);
+  for (const auto& peer : domain != nullptr ? gate.ledger.nodes_in(*domain) : planner::Names()) {
+    const auto hold = model::Hold::readable(gate.pass.cluster.nodes.get(peer)->annotations);
+    if (hold && hold->takes_share()) last = std::max(last, hold->since);
+  }
+  return last;
+}
+
 std::optional<Wait> await_job_cordons(GatePass& gate, const Holder& holder, const Pods& leaving) {
   // A pick takes a moment to reach all its nodes.
   constexpr Duration time_to_pick = 3s;
