@@ -1,5 +1,8 @@
 #include "agent/boot.hpp"
 
+#include <absl/strings/numbers.h>
+#include <unistd.h>
+
 #include "base/file.hpp"
 #include "base/text.hpp"
 
@@ -14,6 +17,15 @@ Result<Boot> present_boot() {
   const auto fields = split(trim(std::string_view(init).substr(init.rfind(')') + 1)), ' ');
   if (trim(id).empty() || fields.size() <= start_time) return invalid("the host's /proc names no boot");
   return Boot{std::string(trim(id)), std::string(fields[start_time])};
+}
+
+Result<Duration> time_since_boot() {
+  const Boot boot = TRY(present_boot());
+  std::int64_t ticks = 0;
+  timespec now{};
+  if (!absl::SimpleAtoi(boot.init_start, &ticks) || clock_gettime(CLOCK_BOOTTIME, &now) != 0)
+    return invalid("the host's /proc tells no uptime");
+  return std::chrono::seconds(now.tv_sec - ticks / sysconf(_SC_CLK_TCK));
 }
 
 }  // namespace refit::agent

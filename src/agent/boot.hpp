@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/result.hpp"
+#include "base/time.hpp"
 
 namespace refit::agent {
 
@@ -20,5 +20,6 @@ struct Boot {
 };
 
 [[nodiscard]] Result<Boot> present_boot();
+[[nodiscard]] Result<Duration> time_since_boot();
 
 }  // namespace refit::agent

@@ -31,7 +31,8 @@ struct Invocation {
 
 inline constexpr std::string_view usage =
     "usage: refit-agent MODE [ROOT_MOUNT] COPY_DIR | interrupt [ROOT_MOUNT] COPY_DIR DATA | command "
-    "ROOT_MOUNT [PART] REQUEST | visit ROOT_MOUNT COPY_DIR PART | copy TARGET [SOURCE] | --version";
+    "ROOT_MOUNT [PART] REQUEST | visit ROOT_MOUNT COPY_DIR PART | probe ROOT_MOUNT REQUEST | "
+    "verify ROOT_MOUNT COPY_DIR MODE... | copy TARGET [SOURCE] | --version";
 
 [[nodiscard]] Result<Invocation> parse_invocation(std::span<const std::string_view> arguments);
 

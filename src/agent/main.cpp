@@ -9,20 +9,24 @@
 #include "agent/signals.hpp"
 #include "agent/stage.hpp"
 #include "agent/visit.hpp"
-#include "base/host_command.hpp"
+#include "base/host_probe.hpp"
 #include "base/release.hpp"
 #include "base/text.hpp"
 #include "base/visit.hpp"
+#include "agent/probe.hpp"
+#include "agent/verify.hpp"
 
 namespace refit::agent {
 namespace {
 
-Result<> run_agent(std::span<const std::string_view> arguments) {
+Result<> run_agent(std::span<const std::string_view> arguments, const TerminationLog& log) {
   if (arguments.size() == 1 && (arguments[0] == "--version" || arguments[0] == "--help")) {
     say(arguments[0] == "--version" ? release_version() : usage);
     return {};
   }
   if (!arguments.empty() && arguments[0] == "copy") return copy_programs(arguments.subspan(1));
+  if (!arguments.empty() && arguments[0] == host::probe_verb) return serve_probe(arguments.subspan(1), log);
+  if (!arguments.empty() && arguments[0] == host::verify_verb) return serve_verify(arguments.subspan(1), log);
   const Invocation invocation = TRY(parse_invocation(arguments));
   const Settings settings = TRY(read_settings(own_environment()));
   say(fmt::format("refit-agent: {}\nmode: {}\nroot mount: {}\ncopy directory: {}\n{}", release_version(),
@@ -45,7 +49,7 @@ int main(int argc, char** argv) {
     return serve_command(std::span(arguments).subspan(1), termination_log);
   if (!arguments.empty() && arguments.front() == refit::visit::verb)
     return serve_part(std::span(arguments).subspan(1), termination_log);
-  const auto result = run_agent(arguments);
+  const auto result = run_agent(arguments, termination_log);
   if (result) return EXIT_SUCCESS;
   termination_log.write(result.error().message);
   write_all(STDERR_FILENO, refit::printable(result.error().message) + "\n");

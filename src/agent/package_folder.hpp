@@ -8,6 +8,8 @@ namespace refit::agent {
 
 // Judges the text of the package's config.json against the files beside it.
 [[nodiscard]] ConfigReport parse_config_in(const Path& package, std::string_view text);
+// Reads it too, and prints its warnings.
+[[nodiscard]] Result<Config> load_config(const Path& package);
 
 // A link can lead from the package to any of the node's own files.
 [[nodiscard]] Result<bool> is_part_of(const Path& package, const Path& path);

@@ -14,7 +14,10 @@ struct Upgrade {
   std::string current_version;
 };
 
-// The program, arguments, variables and place of a script. `environment` is the agent's own.
+[[nodiscard]] Result<> require_exec_mount(const Path& file);
+
+// The program, arguments, variables and place of a script, which is made fit to run. `environment` is the
+// agent's own.
 [[nodiscard]] Result<Program> program_for(const Script& script, const Host& host,
                                           const StringMap& environment,
                                           const std::optional<Upgrade>& upgrade);

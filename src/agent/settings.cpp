@@ -18,6 +18,13 @@ StringMap own_environment() {
   return environment;
 }
 
+StringMap host_environment() {
+  StringMap environment = own_environment();
+  environment.try_emplace("PATH", default_path);
+  environment["HOME"] = "/root";
+  return environment;
+}
+
 Result<Settings> read_settings(StringMap environment) {
   const auto text = [&](std::string_view name, std::string_view otherwise) {
     const auto found = environment.find(name);

@@ -25,6 +25,8 @@ struct Settings {
 };
 
 [[nodiscard]] StringMap own_environment();
+// That, as a program on the host expects it.
+[[nodiscard]] StringMap host_environment();
 [[nodiscard]] Result<Settings> read_settings(StringMap environment);
 // A "name: value" line for each. The rest of the environment may hold secrets, and is left out.
 [[nodiscard]] std::string describe(const Settings& settings);

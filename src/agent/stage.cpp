@@ -1,7 +1,6 @@
 #include "agent/stage.hpp"
 
 #include <absl/time/clock.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -21,14 +20,6 @@
 namespace refit::agent {
 namespace {
 
-Result<Config> load_config(const Path& package) {
-  const std::string text = TRY(read_file(package / "config.json", max_config_bytes));
-  ConfigReport report = parse_config_in(package, text);
-  if (!report.faults.empty()) return invalid("config.json: {}", join(report.faults, "\nconfig.json: "));
-  for (const std::string& warning : report.warnings) warn("config.json: " + warning);
-  return std::move(report.config);
-}
-
 Result<> lay_root_dir(const Path& package) {
   if (!TRY(has_root_dir(package))) return {};
   const Directory tree = TRY(open_directory(package / "root_dir"));
@@ -43,26 +34,6 @@ Result<> require_config_files(const Config& config, const Path& package) {
   if (missing.empty()) return {};
   return invalid("the package's configMap lacks {}, which expected_config_files in config.json asks for",
                  join(missing, ", "));
-}
-
-Result<> require_exec_mount(const Path& file) {
-  if (!is_mounted_noexec(file)) return {};
-  return invalid(
-      "{} is on a file system that is mounted noexec; mount it with exec, or set the operator's "
-      "COPY_DIR_ROOT to a folder on another",
-      file.string());
-}
-
-// Many published packages ship their scripts without the permission.
-Result<> make_executable(const Path& package, const Path& file) {
-  if (!TRY(is_part_of(package, file))) return {};
-  constexpr mode_t for_all = S_IXUSR | S_IXGRP | S_IXOTH;
-  struct stat status{};
-  if (stat(file.c_str(), &status) != 0) return cannot("find", file);
-  if ((status.st_mode & for_all) != for_all && chmod(file.c_str(), status.st_mode | for_all) != 0) {
-    return cannot("set the mode of", file);
-  }
-  return {};
 }
 
 Result<> refuse_after_sigterm(const Script& script) {
@@ -212,9 +183,6 @@ class ModeRun {
 
   Result<Ending> start_script(const Script& script) const {
     const Program program = TRY(program_for(script, host_, settings_.environment, upgrade_));
-    const Path file = host_.copy_directory / script.file();
-    TRY(require_exec_mount(file));
-    TRY(make_executable(host_.copy_directory, file));
     RunLog log = TRY(RunLog::create(settings_, below_package(script.path)));
     return run_logged(program, log);
   }

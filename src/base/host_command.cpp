@@ -335,6 +335,21 @@ std::vector<Argv> Command::argvs() const {
   return all;
 }
 
+Result<std::vector<Command>> plain_commands(std::string_view field, JsonView list, bool may_reboot) {
+  // A request has a few short fields besides, and grows by a third as it is encoded.
+  constexpr std::size_t max_command_bytes = max_request_bytes * 3 / 4 - 1024;
+  std::vector<Command> commands;
+  for (const JsonView item : list.array()) {
+    const auto place = fmt::format("{}[{}]", field, commands.size());
+    const auto& command = commands.emplace_back(TRY(about(place, Command::from_json(item))));
+    if (command.runs_on_host() && !command.as<Exec>() && !(may_reboot && command.as<Reboot>()))
+      return invalid("{}: {} cannot be used here; use an Operation", place, command.key());
+    if (to_text(command.to_json()).size() > max_command_bytes)
+      return invalid("{}: is longer than {} bytes; put it in a script on the host", place, max_command_bytes);
+  }
+  return commands;
+}
+
 std::string CommandRequest::encode() const {
   return base64_encode(to_text(json::object{{"task", task},
                                             {"index", index},

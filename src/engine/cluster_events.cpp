@@ -41,7 +41,7 @@ void pod_changed(Manager& manager, const Change<model::Pod>& change) {
     const auto* node = pod == nullptr ? nullptr : manager.cluster.nodes.get(*pod->node);
     if (node == nullptr) continue;
     const auto& standing = gate.ledger.standing(node->name);
-    if (pod->package || pod->command || standing.held) manager.nodes.add(node->name);
+    if (pod->package || pod->command || pod->probe || standing.held) manager.nodes.add(node->name);
     if (gate.ledger.line.find(node->name) != nullptr && bears_on_drain(change)) {
       gate.ledger.line.touch(node->name);
       manager.queue.wake();

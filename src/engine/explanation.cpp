@@ -26,6 +26,22 @@ json::object Finding::to_json() const {
   return object;
 }
 
+model::Gauge work_gauge(const std::vector<Explanation>& explanations) {
+  model::Gauge gauge{"refit_work_nodes", "Nodes of each piece of work, by state and reason, as kubectl refit why gives them."};
+  for (const auto& work : explanations) {
+    std::map<std::pair<Outlook, std::string_view>, std::int64_t> counts{{{Outlook::Done, ""}, 0}};
+    for (const auto& each : work.findings) ++counts[{each.outlook, each.outlook == Outlook::Done ? "" : std::string_view(each.reason)}];
+    for (const auto& [key, count] : counts) {
+      gauge.samples.push_back({{{"kind", work.id.kind},
+                                {"name", work.id.name},
+                                {"reason", std::string(key.second)},
+                                {"state", std::string(model::name_of(key.first))}},
+                               count});
+    }
+  }
+  return gauge;
+}
+
 std::string unmatched_in(const planner::Cluster& cluster, const model::Selector& selector) {
   for (const auto& [name, node] : cluster.nodes) {
     if (selector.matches(node->labels)) return {};
@@ -63,6 +79,7 @@ Outlook outlook_at_gate(gate::Reason reason) {
     case InvalidPolicy:
     case Reserved:
     case ProtectedPods: return Outlook::Blocked;
+    case ReleaseCommandFailed: return Outlook::Failed;
     case CheckingPod:
     case VolumesInUse:
     case PullingImages:
@@ -70,6 +87,7 @@ Outlook outlook_at_gate(gate::Reason reason) {
     case AwaitingReady:
     case AwaitingConditions:
     case AwaitingDaemonSets:
+    case ReleaseCommands:
     case TaintRestored:
     case AwaitingWorkloads:
     case Soaking: return Outlook::Working;

@@ -10,6 +10,7 @@
 #include "model/wait.hpp"
 #include "planner/core/cluster.hpp"
 #include "planner/gate/ledger.hpp"
+#include "model/metric.hpp"
 
 namespace refit::engine {
 
@@ -38,6 +39,7 @@ struct Finding {
 
   [[nodiscard]] bool over() const { return outlook <= Outlook::Skipped; }
   [[nodiscard]] json::object to_json() const;
+  bool operator==(const Finding&) const = default;
 };
 
 // One object that works on nodes.
@@ -50,6 +52,9 @@ struct Explanation {
 
   [[nodiscard]] bool over() const { return complete && std::ranges::all_of(findings, &Finding::over); }
 };
+
+// How many nodes each object has in each state, and for each reason.
+[[nodiscard]] model::Gauge work_gauge(const std::vector<Explanation>& explanations);
 
 // What to look at. An empty name means all.
 struct Scope {

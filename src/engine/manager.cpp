@@ -65,4 +65,10 @@ std::vector<Explanation> Manager::explain(const Scope& scope) const {
   return all;
 }
 
+NodeDetails Manager::describe(const model::Node& node) const {
+  NodeDetails details;
+  for (const auto& controller : controllers) controller->describe(node, details);
+  return details;
+}
+
 }  // namespace refit::engine

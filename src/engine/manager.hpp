@@ -38,6 +38,7 @@ class Manager {
 
   [[nodiscard]] gate::ReconcileInput input(const planner::ByName<gate::Wait>* undrainable = nullptr) const;
   [[nodiscard]] std::vector<Explanation> explain(const Scope& scope = {}) const;
+  [[nodiscard]] NodeDetails describe(const model::Node& node) const;
 
  private:
   Controller& make_controllers(Kinds kinds);

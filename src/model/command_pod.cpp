@@ -32,11 +32,11 @@ CommandLabel CommandLabel::parse(std::string_view text) {
   const JsonView value(document);
   return {value["operation"].string(), value["task"].string(),   value["command"].integer(),
           value["attempt"].integer(),  value["ask"].integer(),   value["action"].string(),
-          value["last"].boolean(),     value["bootID"].string(), value["then"].strings()};
+          value["last"].boolean(),     value["bootID"].string(), value["then"].strings(), value["kind"].string()};
 }
 
 std::string CommandLabel::text() const {
-  json::object value{{"operation", operation_uid},
+  json::object value{{"operation", owner_uid},
                      {"task", task_uid},
                      {"command", command},
                      {"attempt", attempt},
@@ -45,6 +45,7 @@ std::string CommandLabel::text() const {
                      {"last", last},
                      {"bootID", boot_id}};
   put(value, "then", to_json(then));
+  put(value, "kind", json::string(owner_kind));
   return to_text(value);
 }
 

@@ -8,10 +8,10 @@
 
 namespace refit::model {
 
-// The annotation by which a pod says which commands of an Operation it runs.
+// The annotation by which a pod says which commands it runs.
 struct CommandLabel {
-  std::string operation_uid;
-  std::string task_uid;
+  std::string owner_uid;
+  std::string task_uid;  // Or whatever else names this run in the host's journal.
   std::int64_t command = 1;
   std::int64_t attempt = 1;
   // A pod that ends with no answer is followed by another, for the same attempt. 0 for a command that follows
@@ -21,6 +21,7 @@ struct CommandLabel {
   bool last = false;              // The task has no command after those of this pod.
   std::string boot_id;            // The node's when the pod was made.
   std::vector<std::string> then;  // The keys of the commands that follow it in the pod.
+  std::string owner_kind;         // Empty for an Operation.
 
   [[nodiscard]] static CommandLabel parse(std::string_view text);
   [[nodiscard]] std::string text() const;

@@ -30,6 +30,11 @@ enum class HoldMode : std::uint8_t { Cordon, Evict, Drain };
 template <>
 inline constexpr auto spellings<HoldMode> = spelled("Cordon", "Evict", "Drain");
 
+// What a person can answer to a node that waits for one.
+enum class Verdict : std::uint8_t { Retry, Return };
+template <>
+inline constexpr auto spellings<Verdict> = spelled("retry", "return");
+
 // The object on whose behalf a node is held.
 struct HolderId {
   std::string kind;

@@ -9,24 +9,6 @@
 namespace refit::model {
 namespace {
 
-Result<Budget> policy_budget(std::string_view field, const std::string& text) {
-  static const RE2 pattern("([0-9]{1,9})(%?)");
-  std::int64_t number = 0;
-  std::string percent;
-  if (!RE2::FullMatch(text, pattern, &number, &percent) || (!percent.empty() && number > 100)) {
-    return invalid("{}: \"{}\" is not a count such as 2 or a percentage such as 10%", field,
-                   shorten(text, 40));
-  }
-  return percent.empty() || number == 0 ? Budget{.count = number} : Budget{.percent = number};
-}
-
-Result<Duration> policy_duration(std::string_view field, JsonView value) {
-  if (!value) return Duration::zero();
-  const auto duration = TRY(about(field, parse_duration(value.scalar())));
-  if (duration < Duration::zero()) return invalid("{} must not be negative", field);
-  return duration;
-}
-
 Result<StringMap> checked_hold_labels(JsonView given) {
   auto labels = given.string_map();
   for (const auto& [key, value] : labels) {
@@ -53,6 +35,7 @@ Result<> read_health(JsonView spec, MaintenancePolicy& policy) {
                      shorten(type, 80));
     policy.release_conditions.emplace(type, status);
   }
+  policy.release_commands = TRY(host::plain_commands("spec.release.commands", spec["release"]["commands"], false));
   return {};
 }
 
@@ -71,12 +54,12 @@ Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
   policy.wait_for_pods = TRY(about("spec.drain.waitForPods", Selector::from_json(drain["waitForPods"])));
 
   if (spec["maxUnavailable"])
-    policy.max_unavailable = TRY(policy_budget("spec.maxUnavailable", spec["maxUnavailable"].scalar()));
+    policy.max_unavailable = TRY(Budget::parse("spec.maxUnavailable", spec["maxUnavailable"].scalar()));
   policy.force = drain["force"].optional_boolean();
   policy.hold_labels = TRY(checked_hold_labels(spec["hold"]["labels"]));
   policy.schedule = TRY(Schedule::from_json(spec));
-  policy.soak = TRY(policy_duration("spec.release.soak", release["soak"]));
-  if (const auto timeout = TRY(policy_duration("spec.drain.timeout", drain["timeout"])); timeout > 0s) {
+  policy.soak = TRY(duration_in("spec.release.soak", release["soak"]));
+  if (const auto timeout = TRY(duration_in("spec.drain.timeout", drain["timeout"])); timeout > 0s) {
     policy.drain_timeout = timeout;
   }
   const auto on_timeout =
@@ -85,7 +68,7 @@ Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
   policy.on_timeout = *on_timeout;
   if (policy.on_timeout == OnTimeout::Evict && !policy.drain_timeout)
     return invalid("spec.drain.onTimeout Evict needs a spec.drain.timeout above 0, such as 6h");
-  if (drain["reserve"]) policy.reserve = TRY(policy_budget("spec.drain.reserve", drain["reserve"].scalar()));
+  if (drain["reserve"]) policy.reserve = TRY(Budget::parse("spec.drain.reserve", drain["reserve"].scalar()));
   policy.prefer_finished = drain["preferFinished"].boolean();
   policy.job_labels = drain["jobLabels"].strings();
   const auto fit_check = drain["fitCheck"] ? parse_enum<FitCheck>(drain["fitCheck"].text()) : FitCheck::Warn;
@@ -98,6 +81,17 @@ Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
 
 Budget Budget::from_json(JsonView budget) {
   return {budget["percent"].optional_integer(), budget["count"].optional_integer()};
+}
+
+Result<Budget> Budget::parse(std::string_view field, const std::string& text) {
+  static const RE2 pattern("([0-9]{1,9})(%?)");
+  std::int64_t number = 0;
+  std::string percent;
+  if (!RE2::FullMatch(text, pattern, &number, &percent) || (!percent.empty() && number > 100)) {
+    return invalid("{}: \"{}\" is not a count such as 2 or a percentage such as 10%", field,
+                   shorten(text, 40));
+  }
+  return percent.empty() || number == 0 ? Budget{.count = number} : Budget{.percent = number};
 }
 
 std::int64_t Budget::ceiling(std::int64_t nodes) const {

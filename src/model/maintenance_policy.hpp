@@ -9,6 +9,7 @@
 #include "model/meta.hpp"
 #include "model/schedule.hpp"
 #include "model/selector.hpp"
+#include "base/host_command.hpp"
 
 namespace refit::model {
 
@@ -17,6 +18,8 @@ struct Budget {
   std::optional<std::int64_t> count;
 
   [[nodiscard]] static Budget from_json(JsonView budget);
+  // "2" or "10%". The error begins with `field`.
+  [[nodiscard]] static Result<Budget> parse(std::string_view field, const std::string& text);
   // How many of `nodes` may be worked on at once. Unset means all.
   [[nodiscard]] std::int64_t ceiling(std::int64_t nodes) const;
 
@@ -59,6 +62,7 @@ struct MaintenancePolicy : Meta {
 
   std::vector<std::string> wait_for_daemon_sets;
   StringMap release_conditions;  // Statuses by type.
+  std::vector<host::Command> release_commands;
   bool wait_for_workloads = false;
   Duration soak{};
 

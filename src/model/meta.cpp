@@ -66,4 +66,18 @@ std::string_view value_of(const StringMap& map, std::string_view key) {
 
 Instant time_of(JsonView time) { return parse_time(time.text()).value_or(Instant{}); }
 
+std::vector<std::string> names_after(std::string_view prefix, const StringMap& map) {
+  std::vector<std::string> names;
+  for (auto item = map.lower_bound(prefix); item != map.end() && item->first.starts_with(prefix); ++item)
+    names.push_back(item->first.substr(prefix.size()));
+  return names;
+}
+
+Result<Duration> duration_in(std::string_view field, JsonView value, Duration otherwise) {
+  if (!value) return otherwise;
+  const auto duration = TRY(about(field, parse_duration(value.scalar())));
+  if (duration < Duration::zero()) return invalid("{} must not be negative", field);
+  return duration;
+}
+
 }  // namespace refit::model

@@ -60,6 +60,10 @@ struct Condition {
 
 // Empty if the key is absent.
 [[nodiscard]] std::string_view value_of(const StringMap& map, std::string_view key);
+// The rest of each key that begins so.
+[[nodiscard]] std::vector<std::string> names_after(std::string_view prefix, const StringMap& map);
 [[nodiscard]] Instant time_of(JsonView time);
+// One that is not negative. The error begins with `field`.
+[[nodiscard]] Result<Duration> duration_in(std::string_view field, JsonView value, Duration otherwise = {});
 
 }  // namespace refit::model

@@ -122,11 +122,27 @@ inline constexpr std::string_view visit_closed = "refit.dev/visit-closed";
 inline constexpr std::string_view operation = "refit.dev/operation";
 inline constexpr std::string_view task_group = "refit.dev/group";
 inline constexpr std::string_view command = "refit.dev/command";
+// Labels the pod of a command that is no Operation's.
+inline constexpr std::string_view command_for = "refit.dev/command-for";
 // While it is "true" on an Operation, the pods of successful commands stay too.
 inline constexpr std::string_view keep_pods = "refit.dev/keep-pods";
 // Before a DaemonSetRollout's name: a node's state and record, and an admin's request to restart there.
 inline constexpr std::string_view upgrade_prefix = "rollout.refit.dev/";
 inline constexpr std::string_view request_prefix = "request.refit.dev/";
+// Before a Trigger's name: its record on a node.
+inline constexpr std::string_view trigger_prefix = "trigger.refit.dev/";
+// On a held node: how far the policies' release.commands have come.
+inline constexpr std::string_view release_commands = "refit.dev/release-commands";
+// On a node: what a person has answered to a wait for one. The node's next pass takes it away.
+inline constexpr std::string_view verdict = "refit.dev/verdict";
+// Labels on a pod that only looks at its host: the sort of look, and the object that it is for.
+inline constexpr std::string_view probe = "refit.dev/probe";
+inline constexpr std::string_view probe_for = "refit.dev/probe-for";
+// On a Skyhook: a request to verify its nodes once, and how often to do so anyway.
+inline constexpr std::string_view verify = "refit.dev/verify";
+inline constexpr std::string_view verify_every = "refit.dev/verify-every";
+// Before a Skyhook's name: what was found when a node was last verified.
+inline constexpr std::string_view drift_prefix = "drift.refit.dev/";
 // Standby volumes. The opt-in is on a StorageClass or a PersistentVolume.
 inline constexpr std::string_view max_attachments = "refit.dev/max-attachments";
 inline constexpr std::string_view standby_access_mode = "refit.dev/standby-access-mode";

@@ -22,7 +22,8 @@ enum class Readiness : std::uint8_t { Ready, NotReady, Unknown };
 struct Reading {
   std::string type;
   std::string status;
-  Instant reported;  // By the monitor's clock.
+  Instant reported;  // Both by the monitor's clock.
+  Instant changed;
 
   bool operator==(const Reading&) const = default;
 };

@@ -6,6 +6,7 @@
 #include "model/config_map.hpp"
 #include "model/gangs.hpp"
 #include "model/intern.hpp"
+#include "base/host_probe.hpp"
 
 namespace refit::model {
 namespace {
@@ -55,6 +56,18 @@ bool is_crash_looping(JsonView status) {
   };
   return std::ranges::any_of(status["containerStatuses"].array(), loops) ||
          std::ranges::any_of(status["initContainerStatuses"].array(), loops);
+}
+
+ProbePod probe_of(JsonView pod) {
+  ProbePod probe{.failure = failure_of_pod(pod["status"])};
+  for (const JsonView each : pod["spec"]["initContainers"].array())
+    probe.containers.push_back(StepContainer::from_json(each, pod["status"]["initContainerStatuses"]));
+  // A webhook may have injected containers of its own.
+  const auto& all = pod["spec"]["containers"].array();
+  const auto agent = std::ranges::find(all, host::probe_verb, [](JsonView each) { return each["name"].text(); });
+  probe.containers.push_back(
+      StepContainer::from_json(agent != all.end() ? JsonView(*agent) : JsonView(), pod["status"]["containerStatuses"]));
+  return probe;
 }
 
 KeepMark keep_mark_of(JsonView annotations) {
@@ -127,6 +140,7 @@ Pod Pod::from_json(JsonView object) {
     pod.package = std::make_shared<const PackagePod>(std::move(*step));
   if (auto run = CommandPod::from_json(object))
     pod.command = std::make_shared<const CommandPod>(std::move(*run));
+  if (pod.labels->contains(own::probe)) pod.probe = std::make_shared<const ProbePod>(probe_of(object));
   if (const auto& all = spec["containers"].array(); pod.mirror && !all.empty()) {
     const json::value tag(tag_of(JsonView(all.front())["image"].text()));
     pod.image_tag = intern_decoded({tag}, [&] { return JsonView(tag).string(); });

@@ -29,6 +29,11 @@ struct DaemonState {
   std::int64_t restarts = 0;  // The most of any container that is not ready.
 };
 
+struct ProbePod {
+  std::vector<StepContainer> containers;  // The last is the agent's.
+  std::string failure;                    // The kubelet's reason and text, for a pod in phase Failed.
+};
+
 // A large cluster has 150,000 of these, so what replicas have in common is shared.
 struct Pod : Identity {
   Shared<std::string> node;
@@ -56,7 +61,8 @@ struct Pod : Identity {
   KeepMark keep_mark = KeepMark::None;
   std::shared_ptr<const PackagePod>
       package;  // Set if it is labelled as a package's pod, which anyone can do.
-  std::shared_ptr<const CommandPod> command;  // Likewise, for a command of an Operation.
+  std::shared_ptr<const CommandPod> command;  // Likewise, for a command,
+  std::shared_ptr<const ProbePod> probe;      // and for a look at the host.
 
   [[nodiscard]] static Pod from_json(JsonView object);
 

@@ -62,6 +62,10 @@ std::string_view remedy(WaitReason reason) {
     case DaemonSetsNotReady:
       return "Get the DaemonSet's pod ready on this node, or take its name out of the object that waits for "
              "it.";
+    case ReleaseCommands: return "Wait for the policy's release.commands.";
+    case ReleaseCommandFailed:
+      return "Mend the node and run kubectl refit node retry, or give it back as it is with kubectl refit node "
+             "return.";
     case TaintRestored: return "Let the runtimeRequired packages finish on this node, or remove the taint.";
     case AwaitingWorkloads: return "Get the workload's pods ready again, or scale it down.";
     case Soaking: return "Wait, or shorten the policy's release.soak.";
@@ -88,6 +92,7 @@ bool is_trouble(WaitReason reason) {
     case EmptyDirData:
     case DrainOverdue:
     case DrainTimeout:
+    case ReleaseCommandFailed:
     case DaemonSetsNotReady: return true;
     default: return false;
   }

@@ -59,6 +59,8 @@ enum class WaitReason : std::uint8_t {
   ConditionsNotMet,
   AwaitingDaemonSets,
   DaemonSetsNotReady,
+  ReleaseCommands,
+  ReleaseCommandFailed,
   TaintRestored,
   AwaitingWorkloads,
   Soaking,
@@ -96,6 +98,6 @@ inline constexpr auto spellings<WaitReason> =
             "AwaitingStandby", "ProtectedPods", "PodDisruptionBudget", "EvictionRefused", "UnmanagedPod",
             "EmptyDirData", "PodKeepsReturning", "PodsTerminating", "VolumesInUse", "DrainOverdue",
             "DrainTimeout", "AwaitingReady", "NodeDegraded", "AwaitingConditions", "ConditionsNotMet",
-            "AwaitingDaemonSets", "DaemonSetsNotReady", "TaintRestored", "AwaitingWorkloads", "Soaking");
+            "AwaitingDaemonSets", "DaemonSetsNotReady", "ReleaseCommands", "ReleaseCommandFailed", "TaintRestored", "AwaitingWorkloads", "Soaking");
 
 }  // namespace refit::model

@@ -39,4 +39,18 @@ Fate usual_fate(const Launch& launch) {
   return fate;
 }
 
+std::optional<host::ProbeRequest> probe_request(const Launch& launch) {
+  const auto args = launch.name() == host::probe_verb ? launch.args() : std::vector<std::string>();
+  if (args.empty() || args.front() != host::probe_verb) return std::nullopt;
+  auto request = host::ProbeRequest::decode(args.back());
+  return request ? std::optional(std::move(*request)) : std::nullopt;
+}
+
+void answer_probe(const Launch& launch, const host::ProbeAnswer& answer, Fate& fate) {
+  const auto request = probe_request(launch);
+  if (!request || request->known == answer.sign) return;
+  fate.duration = request->waits_first ? host::Probe::quickest : 0s;
+  fate.message = to_text(answer.to_json());
+}
+
 }  // namespace refit::sim

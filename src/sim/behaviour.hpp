@@ -6,6 +6,7 @@
 
 #include "base/time.hpp"
 #include "sim/object.hpp"
+#include "base/host_probe.hpp"
 
 namespace refit::sim {
 
@@ -47,6 +48,11 @@ struct Fate {
 // Operation's command, which the kubelet ends. The agent, given a node_restart interrupt, reboots once per
 // resource ID, and only in the boot at which that was ordered.
 [[nodiscard]] Fate usual_fate(const Launch& launch);
+
+// Empty unless it is a Trigger's probe.
+[[nodiscard]] std::optional<host::ProbeRequest> probe_request(const Launch& launch);
+// Has such a probe end with this answer, if that is news to it. Otherwise it runs until it is stopped.
+void answer_probe(const Launch& launch, const host::ProbeAnswer& answer, Fate& fate);
 
 // Changes the usual fate. It may read the world, but not write to it. It is not asked about a command that
 // the host's journal already knows, since that does not run again.

@@ -35,6 +35,7 @@ std::vector<Kind> custom_kinds() {
           custom(task_groups, "RuntimeTaskGroup"),
           custom(runtime_tasks, "RuntimeTask"),
           custom(daemon_set_rollouts, "DaemonSetRollout"),
+          custom(triggers, "Trigger"),
           custom(standby_volumes, "StandbyVolume", true, true)};
 }
 

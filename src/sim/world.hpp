@@ -33,6 +33,7 @@ inline constexpr kube::Resource task_groups{model::own::group, model::own::versi
 inline constexpr kube::Resource runtime_tasks{model::own::group, model::own::version, "runtimetasks"};
 inline constexpr kube::Resource daemon_set_rollouts{model::own::group, model::own::version,
                                                     "daemonsetrollouts"};
+inline constexpr kube::Resource triggers{model::own::group, model::own::version, "triggers"};
 inline constexpr kube::Resource standby_volumes{model::own::group, model::own::version, "standbyvolumes"};
 
 // Where the pods of workloads come from.

@@ -122,7 +122,7 @@ std::string owner_text(std::string_view kind, int workload) {
 Scene::Scene(int node_count) : node_count_(node_count) {
   world_.api().stop_logging();
   for (const auto* file : {"skyhooks", "deploymentpolicies", "maintenancepolicies", "nodeholds", "operations",
-                           "runtimetaskgroups", "runtimetasks", "daemonsetrollouts"}) {
+                           "runtimetaskgroups", "runtimetasks", "daemonsetrollouts", "triggers"}) {
     world_.apply(read_file(fmt::format("{}/deploy/crds/{}.yaml", REFIT_SOURCE_DIR, file), 1U << 20U).value());
   }
   world_.place_pods([this](const sim::Store&, const sim::Object&) { return next_open_node(); });

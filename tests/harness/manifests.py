@@ -34,6 +34,11 @@ def daemon_set_rollout(name, **spec):
     return _manifest("refit.dev", "DaemonSetRollout", name, spec)
 
 
+def trigger(name, when, *attempts, **spec):
+    attempts = [{"commands": [command]} for command in attempts]
+    return _manifest("refit.dev", "Trigger", name, {"when": when, "attempts": attempts, **spec})
+
+
 def on_node(name):
     return {"matchLabels": {"kubernetes.io/hostname": name}}
 

@@ -40,6 +40,6 @@ def admin_of(cluster, binaries, patience=420):
 
 def clear_away_work(cluster):
     cluster.kubectl(
-        "delete", "skyhooks,nodewrights,operations,maintenancepolicies", "--all", "--timeout=180s"
+        "delete", "skyhooks,nodewrights,operations,triggers,maintenancepolicies", "--all", "--timeout=180s"
     )
     cluster.kubectl("uncordon", "--selector=kubernetes.io/hostname")

@@ -6,7 +6,7 @@ import re
 
 from tests.harness.admin import WEB_BUDGET
 from tools.common import tail, wait_for
-from tools.sandbox.api import DAEMON_SET_ROLLOUTS, NODE_HOLDS, NODES, NODEWRIGHTS, PODS, POLICIES, SKYHOOKS
+from tools.sandbox.api import DAEMON_SET_ROLLOUTS, NODE_HOLDS, NODES, NODEWRIGHTS, PODS, POLICIES, SKYHOOKS, TRIGGERS
 from tools.sandbox.install import CRDS, NAMESPACE, start_workload
 from tools.sandbox.simulated.cluster import SimulatedCluster
 
@@ -27,7 +27,7 @@ def serves_device_claims(cluster):
 
 def empty(cluster):
     api = cluster.api
-    for path in (SKYHOOKS, NODEWRIGHTS, DAEMON_SET_ROLLOUTS, "/api/v1/namespaces/default/pods"):
+    for path in (SKYHOOKS, NODEWRIGHTS, DAEMON_SET_ROLLOUTS, TRIGGERS, "/api/v1/namespaces/default/pods"):
         for item in api.items(path):
             if item["metadata"].get("finalizers"):
                 api.patch(f"{path}/{item['metadata']['name']}", {"metadata": {"finalizers": None}})
@@ -38,6 +38,7 @@ def empty(cluster):
         POLICIES,
         NODE_HOLDS,
         DAEMON_SET_ROLLOUTS,
+        TRIGGERS,
         "/apis/apps/v1/namespaces/default/daemonsets",
         "/apis/apps/v1/namespaces/default/deployments",
         "/apis/policy/v1/namespaces/default/poddisruptionbudgets",

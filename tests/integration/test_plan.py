@@ -31,7 +31,7 @@ READ = (
     "nodes,pods,poddisruptionbudgets,daemonsets,replicasets,statefulsets,deployments,configmaps,namespaces,"
     "persistentvolumes,persistentvolumeclaims,csinodes,skyhooks,nodewrights,jobs,maintenancepolicies,nodeholds,"
     "deploymentpolicies.skyhook.nvidia.com,deploymentpolicies.nodewright.nvidia.com,"
-    "operations,runtimetaskgroups,runtimetasks,daemonsetrollouts,controllerrevisions"
+    "operations,runtimetaskgroups,runtimetasks,daemonsetrollouts,triggers,controllerrevisions"
 )
 INTERRUPTS = (None, None, REBOOT, REBOOT, {"type": "service", "services": ["sshd"]}, {"type": "noop"})
 # By seed. None is a cluster in which everything can finish.

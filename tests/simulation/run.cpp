@@ -20,6 +20,7 @@ class Run {
       : scene_(seed, tracing), checker_(scene_, works_), operators_(scene_) {
     scene_.world.observe([this](const sim::Change& change) { on_change(change); });
     scene_.world.behave([this, spoil = container_faults(scene_)](const sim::Launch& launch, sim::Fate& fate) {
+      for (const auto& [kind, work] : works_) work->behave(launch, fate);
       spoil(launch, fate);
       if (scene_.tracing && (launch.init || sim::is_visit(launch.pod)) && !launch.name().ends_with("init") &&
           !launch.name().ends_with("check"))

@@ -36,11 +36,14 @@ std::string without_quotes(std::string text) {
 void add_node_facts(const Object& node, Facts& facts) {
   facts["cordoned"] = node.cordoned() ? "yes" : "no";
   facts["Ready"] = node.condition("Ready")["status"].text();
+  if (const auto ill = node.condition("Ill")) facts["Ill"] = ill["status"].text();
   for (const auto& [key, value] : node.labels()) {
     if (!key.contains("hostname")) facts[key.substr(key.find('/') + 1)] = value.empty() ? "yes" : value;
   }
   for (const auto& [key, value] : node.metadata()["annotations"].members()) {
     if (key.starts_with("request.") || key.contains("safe-load")) facts[std::string(key)] = value.text();
+    if (key.starts_with("trigger.") || key.ends_with("/verdict") || key.ends_with("/release-commands"))
+      facts[std::string(key)] = without_quotes(value.string());
     if (key.starts_with("rollout.")) facts["upgrade"] = without_quotes(value.string());
     if (key != hold_annotation && !key.contains("nodeState_")) continue;
     json::value document = parse_json(value.text()).value_or(json::object());

@@ -46,6 +46,8 @@ class Work {
   [[nodiscard]] virtual bool hands_over(const Holder& /*holder*/, const Object& /*node*/) const {
     return false;
   }
+  // For what only its own model of the hosts can say. Faults may spoil that afterwards.
+  virtual void behave(const sim::Launch& /*launch*/, sim::Fate& /*fate*/) {}
   // Promise 5. It hears of every container that starts.
   virtual void check_launch(const sim::Launch& /*launch*/, const sim::Fate& /*fate*/) {}
   // Promise 7, once nothing has moved for a while.

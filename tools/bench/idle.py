@@ -6,7 +6,7 @@ from tools.bench.contender import Contender, running
 from tools.bench.fleet import Fleet, in_parallel
 from tools.bench.rollout import count_writes, roll_out
 from tools.common import wait_for
-from tools.sandbox.api import NODES, POLICIES, STRATEGIC_PATCH
+from tools.sandbox.api import NODES, POLICIES, STRATEGIC_PATCH, TRIGGERS
 from tools.sandbox.simulated.nodes import timestamp
 
 # A kubelet that has no news posts its node's status every five minutes, so this is 30 times as often.
@@ -15,8 +15,20 @@ _HEARTBEAT_SECONDS = 10
 _AFTERMATH_SECONDS = 20
 
 
+def _watch_hosts(fleet: Fleet, limit: float) -> None:
+    spec = {"when": {"hostFile": "/var/run/reboot-required"}, "attempts": [{"commands": [{"reboot": {}}]}]}
+    trigger = {"apiVersion": "refit.dev/v1alpha1", "kind": "Trigger", "metadata": {"name": "hosts"}, "spec": spec}
+    fleet.api.create(TRIGGERS, trigger)
+
+    def all_are_watched() -> bool:
+        conditions = fleet.api.get(f"{TRIGGERS}/hosts").get("status", {}).get("conditions", [])
+        return any(each["reason"] == "Watching" for each in conditions)
+
+    wait_for("a probe on every node", all_are_watched, limit)
+
+
 def measure(contender: Contender, fleet: Fleet, seconds: int, limit: float) -> tuple[float, dict[str, int]]:
-    """The CPU seconds and the writes of a leader, after a rollout and under a policy."""
+    """The CPU seconds and the writes of a leader, after a rollout, under a policy and with a host Trigger."""
 
     def beat(node: str) -> None:
         status = {"conditions": [{"type": "Ready", "lastHeartbeatTime": timestamp()}]}
@@ -29,6 +41,7 @@ def measure(contender: Contender, fleet: Fleet, seconds: int, limit: float) -> t
             POLICIES, {"apiVersion": "refit.dev/v1alpha1", "kind": "MaintenancePolicy", **policy}
         )
         wait_for("the policy's status", lambda: fleet.api.get(f"{POLICIES}/fleet").get("status"))
+        _watch_hosts(fleet, limit)
         time.sleep(_AFTERMATH_SECONDS)
 
         earlier_writes, earlier_cpu = len(fleet.operator_writes()), operator.cpu_seconds()

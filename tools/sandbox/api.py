@@ -17,6 +17,7 @@ NODEWRIGHTS = "/apis/nodewright.nvidia.com/v1alpha1/nodewrights"
 POLICIES = "/apis/refit.dev/v1alpha1/maintenancepolicies"
 NODE_HOLDS = "/apis/refit.dev/v1alpha1/nodeholds"
 DAEMON_SET_ROLLOUTS = "/apis/refit.dev/v1alpha1/daemonsetrollouts"
+TRIGGERS = "/apis/refit.dev/v1alpha1/triggers"
 STORAGE = "/apis/storage.k8s.io/v1"
 ATTACHMENTS = f"{STORAGE}/volumeattachments"
 

@@ -325,6 +325,35 @@ spec:
                       properties:
                         type: {description: "The condition, such as GpuHealthy.", type: string, minLength: 1, maxLength: 316}
                         status: {description: "What it must be, in quotes.", type: string, enum: ["True", "False"]}
+                  commands:
+                    description: >-
+                      The node stays cordoned until these have passed on its host, in order. They run as root.
+                    type: array
+                    maxItems: 64
+                    x-kubernetes-list-type: atomic
+                    items:
+                      type: object
+                      x-kubernetes-validations:
+                      - rule: "[has(self.exec), has(self.wait), has(self.pass), has(self.fail)].filter(each, each).size() == 1"
+                        message: give exactly one of exec, wait, pass and fail
+                      properties:
+                        timeoutSeconds: {description: "How long it may take. 900 if not given.", type: integer, minimum: 1, maximum: 31622400}
+                        exec:
+                          description: Runs a program on the host, as root and without a shell. Success is exit 0.
+                          type: object
+                          required: [command]
+                          properties:
+                            command: {description: The program and its arguments., type: array, minItems: 1, maxItems: 1024, items: {type: string}}
+                            env: {description: More variables for it., type: object, maxProperties: 256, additionalProperties: {type: string}}
+                            idempotent: {description: "If it is interrupted, run it once more without asking.", type: boolean}
+                        wait:
+                          description: Lets time pass.
+                          type: object
+                          required: [seconds]
+                          properties:
+                            seconds: {description: How long., type: integer, minimum: 0, maximum: 31622400}
+                        pass: {description: "Succeeds, for a rehearsal.", type: object}
+                        fail: {description: "Fails, for a rehearsal.", type: object}
                   waitForWorkloads:
                     description: >-
                       After the uncordon, keep counting the node until the ReplicaSets and StatefulSets that it

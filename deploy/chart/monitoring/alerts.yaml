@@ -41,7 +41,7 @@ groups:
       description: "`kubectl describe maintenancepolicies` has the error."
 
   - alert: RefitNodeNotReturned
-    expr: sum(refit_gate_waiting_nodes{reason=~"ConditionsNotMet|DaemonSetsNotReady|NodeDegraded"}) > 0
+    expr: sum(refit_gate_waiting_nodes{reason=~"ConditionsNotMet|DaemonSetsNotReady|NodeDegraded|ReleaseCommandFailed"}) > 0
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -55,6 +55,46 @@ groups:
     annotations:
       summary: "{{ $labels.name }} is failing; nodes in error: {{ $value }}."
       description: "`kubectl refit node status --skyhook {{ $labels.name }}` has the step's last words."
+
+  - alert: RefitNodeNeedsPerson
+    expr: sum by (name) (refit_work_nodes{reason="NeedsPerson"}) > 0
+    labels: {severity: warning}
+    annotations:
+      summary: "Trigger {{ $labels.name }} has spent its attempts; nodes: {{ $value }}."
+      description: "`kubectl refit status` names the nodes, and the commands that answer them."
+
+  - alert: RefitTriggerStopped
+    expr: sum by (name, reason) (refit_work_nodes{reason=~"BreakerOpen|ProbeFailing"}) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "Trigger {{ $labels.name }} repairs nothing, for {{ $labels.reason }}; nodes: {{ $value }}."
+      description: "`kubectl describe trigger {{ $labels.name }}` says why."
+
+  - alert: RefitWorkFailed
+    expr: sum by (kind, name) (refit_work_nodes{kind=~"Operation|DaemonSetRollout", state="failed"}) > 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.kind }} {{ $labels.name }} has failed; nodes: {{ $value }}."
+      description: "`kubectl refit status` has the cause and the remedy."
+
+  - alert: RefitWorkBlocked
+    expr: >-
+      sum by (kind, name) (refit_work_nodes{kind!~"Skyhook|NodeWright", state="blocked", reason!~"Paused|PolicyPaused|BreakerOpen|ProbeFailing"}) > 0
+      unless on (kind, name) changes(refit_work_nodes{state="done"}[30m]) > 0
+    for: 2h
+    labels: {severity: warning}
+    annotations:
+      summary: "{{ $labels.kind }} {{ $labels.name }} has been blocked for two hours; nodes: {{ $value }}."
+      description: "`kubectl refit status` has the cause and the remedy."
+
+  - alert: RefitDrift
+    expr: max by (name) (refit_drifted_nodes) > 0
+    labels: {severity: info}
+    annotations:
+      summary: "Hosts have drifted from {{ $labels.name }}; nodes: {{ $value }}."
+      description: "`kubectl refit verify {{ $labels.name }}` lists what no longer holds."
 
   - alert: RefitRolloutStalled
     # It is no stall to wait for a maintenance window.

@@ -51,7 +51,7 @@ rules:
 - {apiGroups: [skyhook.nvidia.com], resources: [skyhooks, deploymentpolicies], verbs: [delete]}
 - {apiGroups: [nodewright.nvidia.com], resources: [nodewrights, deploymentpolicies], verbs: [delete]}
 - apiGroups: [refit.dev]
-  resources: [operations, daemonsetrollouts, nodeholds, maintenancepolicies, standbyvolumes]
+  resources: [operations, daemonsetrollouts, triggers, nodeholds, maintenancepolicies, standbyvolumes]
   verbs: [list, delete]
 ---
 {{ include "refit.binding" (list . "ClusterRole" "purge" .Release.Namespace (include "refit.operator" .)) }}

@@ -20,10 +20,10 @@ rules:
 {{- end }}
 - {apiGroups: [refit.dev], resources: [maintenancepolicies, nodeholds, operations], verbs: [get, list, watch]}
 - {apiGroups: [refit.dev], resources: [runtimetaskgroups, runtimetasks], verbs: [get, list, watch, create, patch, delete]}
-- {apiGroups: [refit.dev], resources: [daemonsetrollouts], verbs: [get, list, watch, patch]}
+- {apiGroups: [refit.dev], resources: [daemonsetrollouts, triggers], verbs: [get, list, watch, patch]}
 - apiGroups: [refit.dev]
   resources: [maintenancepolicies/status, nodeholds/status, operations/status, runtimetaskgroups/status, runtimetasks/status,
-              daemonsetrollouts/status]
+              daemonsetrollouts/status, triggers/status]
   verbs: [patch]
 - {apiGroups: [""], resources: [events], verbs: [create]}
 # Recording progress, cordoning and draining.

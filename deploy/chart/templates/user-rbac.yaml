@@ -16,7 +16,7 @@ rules:
 {{- end }}
 # plan, why and rollout status run the operator's planner, so they read what it reads.
 - apiGroups: [refit.dev]
-  resources: [maintenancepolicies, nodeholds, operations, runtimetaskgroups, runtimetasks, daemonsetrollouts, standbyvolumes]
+  resources: [maintenancepolicies, nodeholds, operations, runtimetaskgroups, runtimetasks, daemonsetrollouts, standbyvolumes, triggers]
   verbs: {{ toJson $read }}
 - apiGroups: [""]
   resources: [nodes, pods, configmaps, namespaces, persistentvolumes, persistentvolumeclaims]

@@ -60,13 +60,6 @@ struct Performer {
   }
 };
 
-StringMap host_environment() {
-  StringMap environment = own_environment();
-  environment.try_emplace("PATH", default_path);
-  environment["HOME"] = "/root";
-  return environment;
-}
-
 CommandResult not_started() {
   return {.outcome = host::Outcome::NotStarted,
           .message = "the pod was stopped or closed before the command began"};

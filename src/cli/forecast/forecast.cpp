@@ -58,6 +58,7 @@ class Simulation {
     forecast_.warnings = TRY(apply_manifests(world_, manifests));
     std::ranges::move(prepare_daemon_sets(world_), std::back_inserter(forecast_.warnings));
     std::ranges::move(assume_health(world_), std::back_inserter(forecast_.warnings));
+    std::ranges::move(assume_repairs(world_), std::back_inserter(forecast_.warnings));
     if (!settings_.standby_volumes && !world_.list(sim::standby_volumes).empty())
       forecast_.warnings.emplace_back(
           "StandbyVolumes do nothing, as the operator lacks ENABLE_STANDBY_VOLUMES=true");

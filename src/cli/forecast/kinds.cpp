@@ -7,6 +7,8 @@
 #include "kinds/operations/api/operation.hpp"
 #include "kinds/packages/api/validation.hpp"
 #include "kinds/standbys/standby_volume.hpp"
+#include "kinds/triggers/api/repair_record.hpp"
+#include "kinds/triggers/api/trigger.hpp"
 
 namespace refit::cli {
 namespace {
@@ -115,6 +117,31 @@ std::vector<std::string> assume_health(sim::World& world) {
     world.api().edit(sim::maintenance_policies, policy.key(), "plan", [](json::object& content) {
       object_at(content, {"spec"}).erase("healthChecks");
       object_at(content, {"spec", "release"}).erase("conditions");
+    });
+  }
+  return warnings;
+}
+
+std::vector<std::string> assume_repairs(sim::World& world) {
+  std::vector<std::string> warnings;
+  for (const sim::Object& object : world.list(sim::triggers)) {
+    const auto trigger = triggers::Trigger::from_json(object.view());
+    if (!trigger.problem.empty()) continue;
+    if (!trigger.condition && !trigger.has_finalizer()) {
+      warnings.push_back(fmt::format("Trigger {} has yet to ask the hosts, and the plan takes none to have its cause", trigger.name));
+    } else if (object["status"]["affected"].integer() > 0 || !trigger.has_finalizer()) {
+      warnings.push_back(fmt::format("the plan takes the next attempt of Trigger {} to clear its cause", trigger.name));
+    }
+    if (!trigger.condition) continue;
+    world.observe([&world, name = trigger.name, cause = *trigger.condition](const sim::Change& change) {
+      if (!change.kind->is(kube::nodes) || change.after.condition(cause.type)["status"].text() != cause.status) return;
+      const auto record = triggers::RepairRecord::of(change.after.metadata()["annotations"].string_map(), name);
+      if (!record || !*record || (*record)->phase != triggers::Phase::Settling) return;
+      world.clock().schedule(0s, [&world, node = change.after.key(), cause] {
+        world.api().edit(kube::nodes, node, "plan", [&](json::object& content) {
+          sim::set_condition(content, cause.type, cause.status == "True" ? "False" : "True", format_time(world.now()));
+        });
+      });
     });
   }
   return warnings;

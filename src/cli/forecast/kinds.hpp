@@ -17,6 +17,9 @@ namespace refit::cli {
 // to pass. Gives warnings about changed DaemonSets that would not go through the gate.
 [[nodiscard]] std::vector<std::string> prepare_daemon_sets(sim::World& world);
 
+// Takes a Trigger's next attempt to clear its cause, and no other cause to arise. Gives warnings that say so.
+[[nodiscard]] std::vector<std::string> assume_repairs(sim::World& world);
+
 // Why each Operation that ended without starting did so, by name. Such a one has no finding on any node.
 [[nodiscard]] StringMap refusals_in(const sim::World& world);
 // The longest timeout after which some work goes on by itself.

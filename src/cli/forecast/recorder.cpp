@@ -115,8 +115,9 @@ void Recorder::on_node(const sim::Object& node) {
 
 void Recorder::on_pod(const sim::Change& change) {
   const sim::Object& pod = change.object();
-  if (pod.labels().contains(model::own::operation)) return on_command(change);
-  if (pod.labels().contains(model::own::pull)) return;
+  if (pod.labels().contains(model::own::operation) || pod.labels().contains(model::own::command_for))
+    return on_command(change);
+  if (pod.labels().contains(model::own::pull) || pod.labels().contains(model::own::probe)) return;
   if (model::api_with(pod.labels(), &model::Api::owner_name) != nullptr) return on_stages(change);
   if (change.before.has_same("metadata", change.after) && change.before.has_same("spec", change.after))
     return;
@@ -164,8 +165,10 @@ void Recorder::on_command(const sim::Change& change) {
     if (!run->succeeded() || (earlier != nullptr && earlier->succeeded())) continue;
     const std::size_t index = open(node).index;
     if (is_new_work(node.name(), fmt::format("{} {}", run->task_uid, run->command))) {
-      visits_[index].commands.push_back({std::string(pod.label(model::own::operation)),
-                                         std::string(pod.label(model::own::task_group)), run->action});
+      const bool of_operation = run->owner_kind.empty();
+      visits_[index].commands.push_back(
+          {of_operation ? std::string(pod.label(model::own::operation)) : run->owner_kind,
+           std::string(pod.label(of_operation ? model::own::task_group : model::own::command_for)), run->action});
     }
     on_node(node);  // Without a hold, the visit ends with the command.
   }

@@ -16,7 +16,7 @@ constexpr Duration slowest_boot = 15min;  // Beyond what a reboot is assumed to 
 constexpr Duration for_ever = std::chrono::years(100);
 
 bool should_be_ready(const model::Pod& pod, const model::Node& node) {
-  return !pod.finished() && !pod.terminating && !pod.package && !pod.command && node.ready();
+  return !pod.finished() && !pod.terminating && !pod.package && !pod.command && !pod.probe && node.ready();
 }
 
 bool is_stuck(JsonView object, const model::Pod& pod, Instant now_on_node) {
@@ -56,6 +56,9 @@ sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names r
     const std::string stuck = launch.pod.annotation(stuck_annotation);
     if (stuck == "Pending") fate.pull_error = "it does not start in the cluster either";
     if (!stuck.empty()) fate.ready_after = for_ever;
+    // A cause lasts until an attempt has been made, after which the host is asked urgently.
+    if (const auto probe = sim::probe_request(launch))
+      return sim::answer_probe(launch, {probe->is_urgent ? host::Sign::Absent : probe->known.value_or(host::Sign::Present)}, fate);
     if (rebooted_pods.contains(launch.pod.uid())) fate.reboot_key.clear();
     if (const auto request = sim::CommandAgent::request_of(launch);
         request && !request->command.as<host::Reboot>())
@@ -98,6 +101,7 @@ Result<> bring_to_life(sim::World& world, std::vector<json::value> objects, cons
       const auto pod = model::Pod::from_json(object);
       // Started again, it would repeat what is done. The engine makes another for the commands that are left.
       if (pod.command && !pod.command->earlier.empty() && !pod.finished()) continue;
+      if (pod.probe && !pod.finished()) continue;  // The engine makes another.
       const bool unready = !pod.ready() && should_be_ready(pod, node->second);
       const bool stuck = unready && is_stuck(object, pod, clocks.at(node->first));
       if (stuck) {

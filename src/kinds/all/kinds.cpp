@@ -11,11 +11,13 @@ namespace holds { engine::Kind kind(); }
 namespace operations { engine::Kind kind(); }
 namespace daemonsets { engine::Kind kind(); }
 namespace standbys { engine::Kind kind(); }
+namespace triggers { engine::Kind kind(); }
+namespace release { engine::Kind kind(); }
 // clang-format on
 
 engine::Kinds kinds::all() {
   static const std::array list{packages::kind(), holds::kind(), operations::kind(), daemonsets::kind(),
-                               standbys::kind()};
+                               standbys::kind(), triggers::kind(), release::kind()};
   return list;
 }
 

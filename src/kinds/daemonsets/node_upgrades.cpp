@@ -1,15 +1,6 @@
 #include "kinds/daemonsets/node_upgrades.hpp"
 
 namespace refit::daemonsets {
-namespace {
-
-void add_rollout_names(const StringMap& keys, planner::Names& names) {
-  constexpr auto prefix = model::own::upgrade_prefix;
-  for (auto item = keys.lower_bound(prefix); item != keys.end() && item->first.starts_with(prefix); ++item)
-    names.insert(item->first.substr(prefix.size()));
-}
-
-}  // namespace
 
 NodeUpgrades::NodeUpgrades(const engine::NodeContext& context, Rollouts& rollouts)
     : pass_(context.pass), gate_(context.gate), rollouts_(rollouts) {
@@ -20,8 +11,9 @@ NodeUpgrades::NodeUpgrades(const engine::NodeContext& context, Rollouts& rollout
 // A finalizer can be removed by hand, and a write can land after it has gone.
 void NodeUpgrades::clear_away_departed(const Rollouts& rollouts) {
   planner::Names names;
-  add_rollout_names(pass_.stored.labels, names);
-  add_rollout_names(pass_.stored.annotations, names);
+  for (const auto* keys : {&pass_.stored.labels, &pass_.stored.annotations}) {
+    for (auto& name : model::names_after(model::own::upgrade_prefix, *keys)) names.insert(std::move(name));
+  }
   for (const auto& name : names) {
     auto stored = UpgradeRecord::of(pass_.stored.annotations, name);
     if (!stored) continue;

@@ -68,7 +68,7 @@ class GroupPlanner {
     for (const auto& match : matching_.of(TaskState::ToCreate)) {
       const auto& node = *cluster_.nodes.get(match.node);
       const bool is_formality = needs_nothing(objects_, operation_, group_.spec, node);
-      auto wait = unfit_for_commands(cluster_, node);
+      auto wait = gate::unfit_for_commands(cluster_, node);
       if (!wait && takes_holds_) wait = input_.refusal(node);
       if (wait && wait->reason == gate::Reason::TurnTaken && lender_of(cluster_, operation_, node.name))
         wait.reset();
@@ -147,7 +147,7 @@ class GroupPlanner {
   void queue_those_that_need_only_time() {
     planner::ByName<gate::Wait> waits;
     for (const auto& [node, wait] : refused_) {
-      if (model::makes_way(wait.reason) || wait.reason == gate::Reason::BudgetUsed) waits.emplace(node, wait);
+      if (model::makes_way(wait.reason) || wait.reason == gate::Reason::BudgetUsed || wait.reason == gate::Reason::ReleaseCommands) waits.emplace(node, wait);
     }
     std::erase_if(refused_, [&](const auto& item) { return waits.contains(item.first); });
     gate::add_queues(input_.ledger, waits, plan_.choice.queues);

@@ -36,16 +36,6 @@ planner::PutObject owned_by(const Owner& owner, const std::string& name, const S
   return {Kind::plural, std::move(manifest)};
 }
 
-// It requests nothing, so that it fits on a full node. Nobody knows what a command will need, so it has no
-// limit.
-steps::Container container_of(std::string_view name, const std::string& image, host::Argv arguments) {
-  return {.name = std::string(name),
-          .image = image,
-          .as_root = true,
-          .args = std::move(arguments),
-          .resources = {{.cpu_request = "0", .memory_request = "0"}}};
-}
-
 // The kubelet expands $(NAME) in an argument, and reads $$ as one $.
 std::string unexpanded(std::string_view argument) { return join(split(argument, '$'), "$$"); }
 
@@ -53,8 +43,8 @@ std::string unexpanded(std::string_view argument) { return join(split(argument, 
 void add_binaries(const model::Settings& settings, const host::Binaries& binaries, steps::StepSpec& spec) {
   const std::string target(host::binaries_mount);
   spec.init_containers = {
-      container_of("agent", settings.agent_image, {"copy", target}),
-      container_of("binaries", binaries.image, {"copy", target, unexpanded(binaries.path)})};
+      steps::agent_container("agent", settings.agent_image, {"copy", target}),
+      steps::agent_container("binaries", binaries.image, {"copy", target, unexpanded(binaries.path)})};
   spec.init_containers.back().command = {fmt::format("{}/{}", target, host::agent_copy)};
   for (auto* each : {&spec.init_containers.front(), &spec.init_containers.back(), &spec.containers.front()})
     each->mounts.push_back(json::object{{"name", binaries_volume}, {"mountPath", target}});
@@ -95,45 +85,17 @@ planner::PutObject render_task(const RuntimeTaskGroup& group, const std::string&
                                 {"commands", commands_to_json(group.spec.commands)}});
 }
 
-// It has no owner reference: the garbage collector would take it before the gate had seen how it ended.
 steps::StepSpec command_step(const planner::NodePass& pass, const Operation& operation,
                              const RuntimeTask& task, std::int64_t ask) {
   const auto commands = commands_of_pod(pass, operation, task, ask);
   const auto& status = task.status;
-  model::CommandLabel label{operation.uid,
-                            task.uid,
-                            status.command,
-                            status.attempt,
-                            ask,
-                            std::string(commands.front().key()),
-                            &commands.back() == &task.commands.back(),
-                            pass.stored.boot_id};
-  for (const auto& command : commands.subspan(1)) label.then.emplace_back(command.key());
-  const auto& settings = pass.cluster.settings;
-  steps::StepSpec spec{
-      .name = name_under(task.uid, {operation.name, task.node,
-                                    fmt::format("{}-{}-{}", status.command, status.attempt, ask)}),
-      .node = task.node,
-      .labels = labels_of(operation.name, model::value_of(task.labels, model::own::task_group)),
-      .annotations = {{std::string(model::own::command), label.text()}}};
-  spec.tolerations.push_back(json::object{{"operator", "Exists"}});
-  for (const auto& command : commands) {
-    // Any boot since a reboot's first attempt counts as that reboot. Other commands are ordered anew by each
-    // pod.
-    const auto& boot_id = command.as<host::Reboot>() != nullptr ? status.boot_id : pass.stored.boot_id;
-    const host::CommandRequest request{
-        task.uid, label.command, label.attempt, command.timeout().count(), operation.dry_run(),
-        command,  boot_id};
-    spec.containers.push_back(
-        container_of(label.container(), settings.agent_image,
-                     {std::string(host::verb), std::string(steps::host_mount), request.encode()}));
-    spec.containers.back().access = steps::Access::Host;
-    // Deleting the pod does not cut its command short.
-    spec.grace_seconds =
-        std::max(spec.grace_seconds.value_or(0), request.timeout_seconds + 2 * host::kill_delay.count());
-    if (!label.then.empty()) label = label.next();
-  }
-  if (commands.front().takes_an_image()) add_binaries(settings, *commands.front().binaries(), spec);
+  const model::CommandLabel label{
+      .owner_uid = operation.uid, .task_uid = task.uid, .ask = ask, .last = &commands.back() == &task.commands.back()};
+  auto spec = steps::command_pod(pass, label, commands, status, operation.dry_run());
+  spec.name = name_under(
+      task.uid, {operation.name, task.node, fmt::format("{}-{}-{}", status.command, status.attempt, ask)});
+  spec.labels = labels_of(operation.name, model::value_of(task.labels, model::own::task_group));
+  if (commands.front().takes_an_image()) add_binaries(pass.cluster.settings, *commands.front().binaries(), spec);
   if (commands.size() > 1) take_turns(task, spec);
   return spec;
 }

@@ -35,13 +35,13 @@ bool NodeTasks::may_run(const Lineage& lineage) const {
 }
 
 // The last command's pod is kept until the gate has let go, so that this can be told without the task.
-bool NodeTasks::ran_to_its_end(const std::string& operation_uid) const {
+bool NodeTasks::ran_to_its_end(const std::string& owner_uid) const {
   const model::Pod* newest = nullptr;
   const auto order = [](const model::Pod* pod) {
     return std::tie(pod->created, pod->command->command, pod->command->attempt, pod->command->ask);
   };
   for (const auto& step : runner_.all()) {
-    if (!step.command || step.command->operation_uid != operation_uid) continue;
+    if (!step.command || step.command->owner_uid != owner_uid) continue;
     if (newest == nullptr || order(&step) > order(newest)) newest = &step;
   }
   return newest != nullptr && newest->command->last && newest->command->succeeded();
@@ -62,7 +62,7 @@ void NodeTasks::claim_node() {
         {.work = operation->holder_id(),
          .moves_pods = group->spec.disruption == Disruption::Drain,
          .is_next = task != live_.end(),
-         .can_start = !unfit_for_commands(pass_.cluster, node) && !gate_.pause_for(operation->holder_id())});
+         .can_start = !gate::unfit_for_commands(pass_.cluster, node) && !gate_.pause_for(operation->holder_id())});
   }
 }
 
@@ -132,7 +132,7 @@ bool NodeTasks::is_spent(const steps::Step& pod) const {
 void NodeTasks::advance() {
   for (auto& work : works_) work.advance();
   for (const auto& step : runner_.all()) {
-    if (!step.command || step.terminating) continue;
+    if (!step.command || !step.command->owner_kind.empty() || step.terminating) continue;
     if (is_spent(step)) {
       runner_.stop(step);
     } else if (step.command->is_shared() && !step.command->succeeded() &&

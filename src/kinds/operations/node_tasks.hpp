@@ -19,7 +19,7 @@ class NodeTasks final : public engine::NodeWork {
   // For each Operation that has yet to begin here.
   void claim_node();
   [[nodiscard]] bool may_run(const Lineage& lineage) const;
-  [[nodiscard]] bool ran_to_its_end(const std::string& operation_uid) const;
+  [[nodiscard]] bool ran_to_its_end(const std::string& owner_uid) const;
   [[nodiscard]] const Operation* about_to_pick() const;
   [[nodiscard]] bool is_spent(const steps::Step& pod) const;
 

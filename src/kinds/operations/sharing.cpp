@@ -1,7 +1,5 @@
 #include "kinds/operations/sharing.hpp"
 
-#include "kinds/operations/attempt.hpp"
-
 namespace refit::operations {
 namespace {
 
@@ -11,6 +9,12 @@ bool restarts_something(const host::Command& command, const model::Node& node) {
       command.as<host::KubeadmUpgradeApply>() != nullptr || command.as<host::KubeadmUpgradeNode>() != nullptr;
   return command.as<host::Reboot>() != nullptr || command.as<host::UpgradeKubeletAndKubectl>() != nullptr ||
          command.as<host::RestartControlPlane>() != nullptr || (runs_kubeadm && node.control_plane());
+}
+
+// Whether the cluster must show what it did before the task goes on.
+bool has_effect_to_await(const host::Command& command) {
+  return command.as<host::UpgradeKubeletAndKubectl>() != nullptr ||
+         command.as<host::WaitControlPlane>() != nullptr || command.as<host::Reboot>() != nullptr;
 }
 
 // One that brings an image does not, since a failure to pull that would be laid to the commands before it.

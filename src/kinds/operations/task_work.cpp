@@ -23,6 +23,14 @@ constexpr std::string_view pod_refused_reason = "WriteRefused";
 
 Delay delay_of(const gate::Wait& wait) { return {std::string(model::name_of(wait.reason)), wait.cause}; }
 
+// What the cluster has yet to show of a command that the agent calls done.
+std::string awaited_effect(const planner::NodePass& pass, const host::Command& command) {
+  if (const auto* upgrade = command.as<host::UpgradeKubeletAndKubectl>())
+    return kubelet_shortfall(pass.stored, upgrade->installation.kubernetes_version);
+  const auto* wait = command.as<host::WaitControlPlane>();
+  return wait != nullptr ? mirror_pods_shortfall(pass.cluster, pass.stored, wait->kubernetes_version) : "";
+}
+
 RunPhase phase_of(const TaskStatus& status) {
   if (!status.error_reason.empty()) return RunPhase::Failed;
   if (status.completion_time) return RunPhase::Succeeded;
@@ -32,15 +40,6 @@ RunPhase phase_of(const TaskStatus& status) {
 }
 
 }  // namespace
-
-bool has_command_under_way(const model::Node& node, const steps::Runner& runner,
-                           std::string_view operation_uid) {
-  return std::ranges::any_of(runner.all(), [&](const steps::Step& step) {
-    // On an unreachable node, a deleted pod would never be seen to go, and cannot start again.
-    return step.command && step.command->operation_uid == operation_uid && step.working() &&
-           !(step.terminating && node.unreachable());
-  });
-}
 
 TaskWork::TaskWork(const engine::NodeContext& context, const Objects& objects, const Lineage& lineage)
     : pass_(context.pass),
@@ -80,7 +79,7 @@ std::optional<Delay> TaskWork::hindrance() const {
   if (!status_.start_time) {
     if (is_group_halted()) return Delay{"GroupHalted", "another node of the group has failed or is invalid"};
     if (is_surplus()) return Delay{"AwaitingSlot", "the group has as many active tasks as it may"};
-    if (const auto unfit = unfit_for_commands(pass_.cluster, pass_.stored)) return delay_of(*unfit);
+    if (const auto unfit = gate::unfit_for_commands(pass_.cluster, pass_.stored)) return delay_of(*unfit);
     // In a dry run, the groups before this one have left the version as it was.
     if (auto leap = kubelet_leap(pass_.stored, task_.commands); !leap.empty() && !operation_.dry_run())
       return Delay{std::string(version_skew_reason), std::move(leap)};
@@ -132,7 +131,7 @@ bool TaskWork::gives_up_its_place() const {
   }
   const auto wait = gate_.answer(operation_.holder_id()).wait;
   const bool is_refused = gate_.refusal() && !lender_of(pass_.cluster, operation_, task_.node);
-  return is_surplus() || unfit_for_commands(pass_.cluster, pass_.stored) ||
+  return is_surplus() || gate::unfit_for_commands(pass_.cluster, pass_.stored) ||
          (takes_hold_ && (is_refused || (wait && model::is_undrainable(wait->reason))));
 }
 
@@ -218,17 +217,8 @@ const model::CommandRun* TaskWork::run_in(const steps::Step& pod) const {
              : nullptr;
 }
 
-const steps::Step* TaskWork::latest_pod() const {
-  const steps::Step* latest = nullptr;
-  for (const auto& step : runner_.all()) {
-    const auto* run = run_in(step);
-    if (run != nullptr && (latest == nullptr || run->ask > run_in(*latest)->ask)) latest = &step;
-  }
-  return latest;
-}
-
 bool TaskWork::has_begun_unasked() const {
-  const auto* pod = latest_pod();
+  const auto* pod = steps::latest_pod(runner_, task_.uid, status_);
   return pod != nullptr && run_in(*pod)->follows_another() && !run_in(*pod)->declined();
 }
 
@@ -245,9 +235,10 @@ bool TaskWork::lets_go_on(const steps::Step& pod) const {
 }
 
 void TaskWork::follow_attempt() {
-  const auto* pod = latest_pod();
+  const auto* pod = steps::latest_pod(runner_, task_.uid, status_);
   if (pod != nullptr) {
-    auto verdict = judge_step(pass_, task_, *pod);
+    const auto& command = *task_.command_in_hand();
+    auto verdict = steps::judge_command(pass_, command, status_, *pod, awaited_effect(pass_, command));
     if (auto* result = std::get_if<host::CommandResult>(&verdict)) return end_attempt(std::move(*result));
     if (const auto* delay = std::get_if<Delay>(&verdict)) return wait_for(*delay);
   }
@@ -258,16 +249,6 @@ void TaskWork::follow_attempt() {
   if (!command.runs_on_host() || (operation_.dry_run() && command.as<host::Preflight>() == nullptr))
     return run_without_pod(command);
   start_pod(pod == nullptr ? 1 : run_in(*pod)->ask + 1);
-}
-
-// A reboot would kill whatever else runs on the host.
-const steps::Step* TaskWork::pod_in_the_way(const host::Command& command) const {
-  const bool reboots = command.as<host::Reboot>() != nullptr;
-  const auto found = std::ranges::find_if(runner_.all(), [&](const steps::Step& step) {
-    return step.working() &&
-           (reboots || step.reboots() || (step.command && step.command->operation_uid == operation_.uid));
-  });
-  return found == runner_.all().end() ? nullptr : &*found;
 }
 
 // A refusal stands until there is a pod. The engine forgets it when it is restarted.
@@ -281,8 +262,10 @@ void TaskWork::tell_of_refusal() {
 
 void TaskWork::start_pod(std::int64_t ask) {
   if (const auto unfit = gate::unfit_for_work(pass_.stored, true)) return wait_for(delay_of(*unfit));
-  if (const auto* other = pod_in_the_way(*task_.command_in_hand()))
-    return wait_for({"AwaitingPod", fmt::format("pod {} has yet to end", other->key())});
+  for (const auto& other : runner_.all()) {
+    if (steps::is_in_the_way(other, *task_.command_in_hand(), operation_.uid))
+      return wait_for({"AwaitingPod", fmt::format("pod {} has yet to end", other.key())});
+  }
   tell_of_refusal();
   // One pod a pass, so that the next finds it in the way.
   if (runner_.has_started_one()) return;
@@ -293,17 +276,10 @@ void TaskWork::start_pod(std::int64_t ask) {
 }
 
 void TaskWork::run_without_pod(const host::Command& command) {
-  const auto* wait = command.as<host::Wait>();
-  // The stored time is cut to the second.
-  if (wait != nullptr && !operation_.dry_run() && wait->seconds > 0 &&
-      !pass_.reached(*status_.attempt_began + std::chrono::seconds(wait->seconds + 1))) {
-    return;
-  }
-  host::CommandResult result{.start_time = status_.attempt_began, .completion_time = pass_.now};
-  if (command.as<host::Fail>() != nullptr) {
-    result.outcome = Outcome::ExecutionError;
-    result.message = "it always fails";
-  }
+  const bool skips_wait = operation_.dry_run() && command.as<host::Wait>() != nullptr;
+  auto ended = steps::result_without_pod(pass_, skips_wait ? host::Command{} : command, *status_.attempt_began);
+  if (!ended) return;
+  auto& result = *ended;
   for (const auto& argv : command.argvs()) {
     if (!result.argv.empty()) status_.results.push_back({status_.command, status_.attempt, result});
     result.argv = argv;

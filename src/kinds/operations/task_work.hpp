@@ -4,9 +4,11 @@
 #include <vector>
 
 #include "engine/controller.hpp"
-#include "kinds/operations/attempt.hpp"
+#include "kinds/operations/objects.hpp"
 
 namespace refit::operations {
+
+using steps::Delay;
 
 inline constexpr std::string_view paused_reason = "Paused";
 inline constexpr std::string_view approval_reason = "AwaitingApproval";
@@ -39,9 +41,7 @@ class TaskWork {
   [[nodiscard]] bool gives_up_its_place() const;
   // Null unless the pod has reached the attempt in hand.
   [[nodiscard]] const model::CommandRun* run_in(const steps::Step& pod) const;
-  [[nodiscard]] const steps::Step* latest_pod() const;
   [[nodiscard]] bool has_begun_unasked() const;
-  [[nodiscard]] const steps::Step* pod_in_the_way(const host::Command& command) const;
 
   void recover();
   void go_on();
@@ -70,9 +70,5 @@ class TaskWork {
   std::optional<steps::StepSpec> new_step_;
   std::vector<planner::Event> events_;
 };
-
-// Whether a command of the Operation's is running on the node, or is about to.
-[[nodiscard]] bool has_command_under_way(const model::Node& node, const steps::Runner& runner,
-                                         std::string_view operation_uid);
 
 }  // namespace refit::operations

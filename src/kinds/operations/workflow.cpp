@@ -142,11 +142,6 @@ bool needs_nothing(const Objects& objects, const Operation& operation, const Gro
              : preflight_found_nothing_due(objects, operation, node);
 }
 
-std::optional<gate::Wait> unfit_for_commands(const planner::Cluster& cluster, const model::Node& node) {
-  if (auto wait = gate::unfit_for_work(node, true)) return wait;
-  return gate::unfit_for_agent(cluster.settings, node);
-}
-
 std::optional<model::HolderId> lender_of(const planner::Cluster& cluster, const Operation& operation,
                                          std::string_view node) {
   const auto author = model::value_of(operation.annotations, model::own::requested_by);

@@ -27,9 +27,6 @@ namespace refit::operations {
 [[nodiscard]] bool needs_nothing(const Objects& objects, const Operation& operation, const GroupSpec& spec,
                                  const model::Node& node);
 
-// Why no command can start on the node, if there is a reason.
-[[nodiscard]] std::optional<gate::Wait> unfit_for_commands(const planner::Cluster& cluster,
-                                                           const model::Node& node);
 // The holder of the node that the Operation's own author made, if any.
 [[nodiscard]] std::optional<model::HolderId> lender_of(const planner::Cluster& cluster,
                                                        const Operation& operation, std::string_view node);

@@ -21,7 +21,7 @@ constexpr auto twinned_types =
 constexpr auto plain_types =
     model::spelled("Blocked", "DrainBlocked", "WaitingForGate", "ImagePullFailed", "PackageFailed",
                    "BatchesHalted", "UninstallInProgress", "UninstallFailed", "NodeStateMalformed",
-                   "DeletionBlocked", "Invalid", "WriteRefused", "StatusTruncated");
+                   "DeletionBlocked", "Invalid", "WriteRefused", "StatusTruncated", "Drifted", "VerifyFailed");
 
 struct BlockText {
   std::string_view reason;
@@ -64,6 +64,7 @@ class ConditionList {
     add_if("BatchesHalted", "NodesErroring", join(std::views::values(situation.decision.halts), "; "));
     add_uninstalls();
     add_malformed();
+    add_drift();
     if (const auto block = rollout.deletion_block()) {
       const auto& text = block_texts.at(static_cast<std::size_t>(*block));
       add_if("DeletionBlocked", text.reason, std::string(text.condition));
@@ -83,6 +84,20 @@ class ConditionList {
 
   void add_if(std::string_view type, std::string_view reason, std::string message) {
     if (!message.empty()) add({std::string(type), true, std::string(reason), std::move(message)});
+  }
+
+  void add_drift() {
+    const auto lines = [&](std::vector<std::string> DriftRecord::* list) {
+      std::vector<std::string> found;
+      for (const auto& [node, each] : rollout_.verifications) {
+        if (each.last && !(*each.last.*list).empty())
+          found.push_back(fmt::format("{}: {}", node, some_of(*each.last.*list, 1)));
+      }
+      return some_lines(std::move(found));
+    };
+    add_if("Drifted", "ChecksFail", lines(&DriftRecord::drift));
+    add_if("VerifyFailed", "CannotVerify",
+           skyhook_.verify_problem.empty() ? lines(&DriftRecord::unknown) : skyhook_.verify_problem);
   }
 
   // Of the notable ones.

@@ -4,6 +4,7 @@
 #include "kinds/packages/node_work.hpp"
 #include "kinds/packages/rollout_plan.hpp"
 #include "kinds/packages/succession.hpp"
+#include "kinds/packages/drift.hpp"
 
 namespace refit::packages {
 namespace {
@@ -120,6 +121,10 @@ class Controller final : public engine::Controller {
         all.push_back(packages::explain(input, rollouts_, *rollout, scope));
     }
     return all;
+  }
+
+  void describe(const model::Node& node, engine::NodeDetails& details) const override {
+    describe_drift(rollouts_, node, details);
   }
 
   void add_metrics(model::Metrics& metrics) const override {

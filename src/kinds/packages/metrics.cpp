@@ -17,6 +17,7 @@ class GaugeSet {
       add_nodes(rollouts, rollout);
       for (const auto& item : skyhook_->spec.packages) add_package(rollout, item.second);
       if (rollout.usable()) add_compartments(rollout);
+      add_drift(rollout);
     }
   }
 
@@ -37,6 +38,16 @@ class GaugeSet {
     labels.emplace_back(fmt::format("{}_name", prefix), skyhook_->name);
     std::ranges::sort(labels);
     gauge->samples.push_back({std::move(labels), value});
+  }
+
+  void add_drift(const Rollout& rollout) {
+    if (rollout.verifications.empty()) return;
+    const std::string name = "refit_drifted_nodes";
+    auto gauge = std::ranges::find(all, name, &model::Gauge::name);
+    if (gauge == all.end()) gauge = all.insert(gauge, {name, "Nodes that failed their latest verification."});
+    const auto has_drifted = [](const auto& item) { return item.second.last && !item.second.last->drift.empty(); };
+    gauge->samples.push_back({{{"kind", std::string(skyhook_->api->kind)}, {"name", skyhook_->name}},
+                              std::ranges::count_if(rollout.verifications, has_drifted)});
   }
 
   void add_nodes(const Rollouts& rollouts, const Rollout& rollout) {

@@ -7,6 +7,7 @@
 #include "kinds/packages/cordon_keys.hpp"
 #include "kinds/packages/interrupt_group.hpp"
 #include "kinds/packages/overall_status.hpp"
+#include "kinds/packages/drift.hpp"
 
 namespace refit::packages {
 
@@ -45,7 +46,7 @@ void NodeSkyhooks::observe_all() {
 // What can call for its pass with no change to the node.
 bool NodeSkyhooks::has_business(const Rollout& rollout) const {
   const auto& skyhook = *rollout.skyhook;
-  return !pass_.memory.write_error.empty() || (skyhook.spec.sequence_all && !rollout.finished) ||
+  return !pass_.memory.write_error.empty() || skyhook.is_verified() || (skyhook.spec.sequence_all && !rollout.finished) ||
          pass_.node.has_runtime_required_taint(pass_.cluster.settings) ||
          std::ranges::any_of(runner_.all(), [&](const steps::Step& step) {
            return step.package && step.package->skyhook == skyhook.name;
@@ -177,8 +178,23 @@ void NodeSkyhooks::advance() {
   // An interrupt that begins moves the entries of those that share it.
   for (auto& work : works_) packages::advance(work);
   for (auto& work : works_) results_.push_back(publish(work));
+  if (!pass_.cluster.settings.forecasts) verify_all();
   label_overall_status(rollouts_, pass_.now, pass_.node);
   if (!gate_.unreadable()) mirror_hold(gate_.hold(), pass_.node);
+}
+
+void NodeSkyhooks::verify_all() {
+  const auto recorded = model::names_after(model::own::drift_prefix, pass_.stored.annotations);
+  for (const auto& name : recorded) {
+    if (!rollouts_.contains(name)) pass_.node.annotations.erase(DriftRecord::key(name));
+  }
+  steps::Probes probes(pass_, runner_, verify_sort);
+  for (std::size_t index = 0; index < works_.size(); ++index) {
+    const auto& skyhook = works_[index].skyhook;
+    if (skyhook.is_verified() || std::ranges::count(recorded, skyhook.name) > 0)
+      results_[index].verification = verify(works_[index], probes);
+  }
+  probes.tidy_up(true);
 }
 
 // A change to one queues them all, since its picks are promises that the others must count.

@@ -28,6 +28,7 @@ class NodeSkyhooks final : public engine::NodeWork {
   void line_up();
   [[nodiscard]] bool lets_later_ones_pass(const SkyhookPass& work) const;
   void sweep_strays();
+  void verify_all();
 
   planner::NodePass& pass_;
   gate::NodeGate& gate_;

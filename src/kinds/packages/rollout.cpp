@@ -42,6 +42,7 @@ bool Rollout::remove(const planner::Cluster& cluster, const std::string& node) {
   const bool moved = compartments.remove(node);
   reports.remove(node);
   residue.erase(node);
+  verifications.erase(node);
   declined.erase(node);
   note_config_map(cluster, node_config_map_name(*skyhook, node));
   return moved;
@@ -79,6 +80,7 @@ bool Rollout::note_config_map(const planner::Cluster& cluster, const std::string
 
 bool Rollout::record(const model::Node& node, NodeResult result) {
   bool changed = result.residue ? residue.insert(node.name).second : residue.erase(node.name) > 0;
+  changed = planner::replace_entry(verifications, node.name, result.verification) || changed;
   if (!result.report || result.report->eligibility != Eligibility::MayJoin) declined.erase(node.name);
   if (!result.report) return reports.remove(node.name) || changed;
   const auto state = node.annotations.find(skyhook->api->node_state_among(node.annotations, skyhook->name));

@@ -9,13 +9,22 @@
 #include "kinds/packages/manifests.hpp"
 #include "kinds/packages/progress.hpp"
 #include "kinds/packages/reports.hpp"
+#include "kinds/packages/api/drift_record.hpp"
 
 namespace refit::packages {
+
+struct Verification {
+  std::optional<DriftRecord> last;
+  std::string obstacle;  // Why the node cannot be verified now.
+
+  bool operator==(const Verification&) const = default;
+};
 
 // What a pass over a node leaves for one rollout.
 struct NodeResult {
   std::optional<NodeReport> report;  // Empty if the node is not selected.
   bool residue = false;              // Keys or running steps remain that clean-up must wait for.
+  std::optional<Verification> verification;
 };
 
 enum class DeletionBlock : std::uint8_t { Malformed, Paused, Disabled };
@@ -31,6 +40,7 @@ struct Rollout {
   Compartments compartments;
   NodeReports reports;
   planner::Names residue;
+  planner::ByName<Verification> verifications;  // By node.
 
   LiveConfigs wanted_configs;
   LiveConfigs configs;

@@ -4,9 +4,9 @@ namespace refit::planner {
 
 // Only who may run privileged pods can make one in that namespace.
 bool Cluster::is_step(const model::Pod& pod) const {
-  if ((!pod.package && !pod.command) || pod.ns != settings.ns) return false;
+  if ((!pod.package && !pod.command && !pod.probe) || pod.ns != settings.ns) return false;
   const auto& owner = *pod.controller;
-  return pod.command || owner.kind == model::Job::kind ||
+  return pod.command || pod.probe || owner.kind == model::Job::kind ||
          (model::api_of_kind(owner.kind) != nullptr && owner.name == pod.package->skyhook);
 }
 

@@ -56,7 +56,7 @@ class Cluster {
   Store<model::StorageClass> storage_classes;
   Store<model::CsiDriver> csi_drivers;
 
-  // Whether it is a pod of Refit's own that runs a step. One that only has the labels is not.
+  // Whether it is a pod of Refit's own that runs a step or a probe. One that only has the labels is not.
   [[nodiscard]] bool is_step(const model::Pod& pod) const;
   [[nodiscard]] bool works_by_hand(const model::HolderId& holder) const {
     return std::ranges::any_of(kinds, [&](const WorkKind* kind) { return kind->works_by_hand(holder); });

@@ -136,6 +136,15 @@ struct NodePass {
 
   [[nodiscard]] model::HolderId subject() const { return {"Node", stored.name, stored.uid}; }
   [[nodiscard]] const std::vector<const model::Pod*>& pods() const { return cluster.pods_on(stored.name); }
+  // What a person has answered. It answers one question, so the first to ask takes it away.
+  [[nodiscard]] std::optional<model::Verdict> take_verdict(std::optional<model::Verdict> only = {}) {
+    const auto found = node.annotations.find(model::own::verdict);
+    if (found == node.annotations.end()) return std::nullopt;
+    const auto verdict = model::parse_enum<model::Verdict>(found->second);
+    if (only && verdict != only) return std::nullopt;
+    node.annotations.erase(found);
+    return verdict;
+  }
   void warn(const model::HolderId& about, std::string_view reason, std::string_view text) {
     events.push_back({about, true, std::string(reason), fmt::format("Node {}: {}", stored.name, text)});
   }

@@ -42,6 +42,8 @@ class WorkKind {
   }
   // Those that such an entry may come to stand for, so that a hold notes their pods before a reboot.
   [[nodiscard]] virtual std::vector<const model::DaemonSet*> daemon_sets() const { return {}; }
+  // The last check before a disturbed node is uncordoned: what the kind has yet to do there.
+  [[nodiscard]] virtual std::optional<model::Wait> release_wait(const NodePass&) const { return {}; }
 };
 
 }  // namespace refit::planner

@@ -200,6 +200,11 @@ std::optional<Wait> unfit_for_agent(const model::Settings& settings, const model
                                                        shorten(architecture, 40), built_for)};
 }
 
+std::optional<Wait> unfit_for_commands(const planner::Cluster& cluster, const model::Node& node) {
+  if (auto wait = unfit_for_work(node, true)) return wait;
+  return unfit_for_agent(cluster.settings, node);
+}
+
 std::optional<Wait> pause_of(const Ledger& ledger, const Standing& standing) {
   for (const auto& match : standing.policies) {
     if (const auto& policy = *ledger.usages()[match.policy].policy; policy.paused)

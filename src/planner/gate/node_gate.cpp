@@ -184,8 +184,10 @@ void NodeGate::cordon_for_admin() {
 
 void NodeGate::write_record() {
   steer_pods_away(gate_);
-  if (unreadable()) return;
   auto& annotations = gate_.pass.node.annotations;
+  // Left there, it would be taken for the answer to a later question.
+  std::ignore = gate_.pass.take_verdict();
+  if (unreadable()) return;
   if (!open()) planner::forget_ready_pods(gate_.pass);
   if (!gate_.hold) {
     annotations.erase(std::string(model::own::hold));

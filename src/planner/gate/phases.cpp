@@ -87,15 +87,26 @@ void release(GatePass& gate) {
     if (gate.pass.reached(*retry_at) && gate.requests.empty() && gate.claims.empty()) gate.hold.reset();
     return;
   }
+  if (hold.in<model::Releasing>() != nullptr && gate.pass.take_verdict(model::Verdict::Return)) {
+    gate.pass.warn(gate.pass.subject(), "ChecksWaived", "a person has had it given back without its checks");
+    hold.disturbed = false;
+  }
   if (hold.in<model::Holding>() != nullptr) hold.phase = model::Releasing{gate.this_second()};
   std::optional<Wait> wait;
   if (hold.in<model::Releasing>() != nullptr) {
     wait = check_release(gate.pass, gate.policies, hold);
+    // Work that is about to join would make the kinds' own checks count for nothing.
+    const bool may_be_joined = std::ranges::count(gate.requests, Intent::Considering, &HoldRequest::intent) > 0;
+    if (!wait && may_be_joined && !hold.waits_for(Reason::ReleaseCommands) &&
+        !hold.waits_for(Reason::ReleaseCommandFailed))
+      return;
+    for (const auto* kind : gate.pass.cluster.kinds) {
+      if (!wait && hold.disturbed) wait = kind->release_wait(gate.pass);
+    }
     if (wait && !hold.holders.empty() && !model::ignore_label_in(gate.pass.stored.labels).empty()) {
       hand_cordon_to_admin(gate, hold.holders.back());
       wait.reset();
     }
-    if (!wait && std::ranges::count(gate.requests, Intent::Considering, &HoldRequest::intent) > 0) return;
     if (!wait) begin_soak(gate);
   }
   if (!wait) wait = check_release(gate.pass, gate.policies, hold);

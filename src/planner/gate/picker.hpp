@@ -60,6 +60,10 @@ struct Choice {
   std::optional<Instant> wake_at;
 };
 
+// Why a candidate is not among the picked. Empty if the work's own limit is all that keeps it.
+[[nodiscard]] std::optional<Wait> reason_passed_over(const ReconcileInput& input, const Choice& choice,
+                                                     const model::Node& node);
+
 // Nodes that have one and the same wait share a queue, and past a number of queues all with one reason do.
 void add_queues(const Ledger& ledger, const planner::ByName<Wait>& waits, std::vector<WaitingNodes>& queues);
 

@@ -57,15 +57,6 @@ std::string ending_of(const model::StepContainer& container, const model::Exit& 
          (text.empty() ? "" : ": " + text);
 }
 
-std::optional<Trouble> failure_of(const model::StepContainer& container, bool reboots) {
-  const bool backing_off = container.waiting_reason == "CrashLoopBackOff";
-  const auto exit = backing_off ? container.last_exit.value_or(model::Exit{1}) : container.exit;
-  if (!exit || (exit->code == 0 && !backing_off)) return std::nullopt;
-  if (reboots && exit->code >= least_signal_exit && container.restarts <= most_kills_by_reboot)
-    return std::nullopt;
-  return Trouble{Fault::StepFailed, ending_of(container, *exit), container.restarts};
-}
-
 // Of a stage. `failure` is the kubelet's word on a pod that it refused or ended.
 std::optional<Trouble> trouble_of(const Step& step, const model::Node& node,
                                   std::optional<std::string_view> failure = {}) {
@@ -260,7 +251,7 @@ std::vector<Step> steps_on(const planner::Cluster& cluster, const model::Node& n
   std::vector<Step> steps;
   for (const auto* job : cluster.jobs_on(node.name)) steps.push_back(step_of(*job, pods, node));
   for (const auto* pod : pods) {
-    if (!cluster.is_step(*pod)) continue;
+    if (!cluster.is_step(*pod) || pod->probe) continue;
     if (pod->command || pod->controller->kind != model::Job::kind) {
       steps.push_back(step_of(*pod, node));
       continue;
@@ -273,6 +264,15 @@ std::vector<Step> steps_on(const planner::Cluster& cluster, const model::Node& n
     steps.emplace_back(step_of(orphan, node)).orphaned = true;
   }
   return steps;
+}
+
+std::optional<Trouble> failure_of(const model::StepContainer& container, bool reboots) {
+  const bool backing_off = container.waiting_reason == "CrashLoopBackOff";
+  const auto exit = backing_off ? container.last_exit.value_or(model::Exit{1}) : container.exit;
+  if (!exit || (exit->code == 0 && !backing_off)) return std::nullopt;
+  if (reboots && exit->code >= least_signal_exit && container.restarts <= most_kills_by_reboot)
+    return std::nullopt;
+  return Trouble{Fault::StepFailed, ending_of(container, *exit), container.restarts};
 }
 
 std::optional<Trouble> obstacle_of(const model::StepContainer& container) {

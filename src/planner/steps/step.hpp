@@ -75,11 +75,13 @@ struct Step : model::Pod {
   [[nodiscard]] std::string text() const { return (job != nullptr ? "Job " : "pod ") + key(); }
 };
 
-// Jobs whose success has been recorded are not among them.
+// Probes, and Jobs whose success has been recorded, are not among them.
 [[nodiscard]] std::vector<Step> steps_on(const planner::Cluster& cluster, const model::Node& node);
 
 // What keeps a container from starting, if anything.
 [[nodiscard]] std::optional<Trouble> obstacle_of(const model::StepContainer& container);
+// How it has failed, with its last words.
+[[nodiscard]] std::optional<Trouble> failure_of(const model::StepContainer& container, bool reboots = false);
 [[nodiscard]] bool has_its_image(const model::StepContainer& container);
 // `text`, and with it the memory limit if the command's container has run out.
 [[nodiscard]] std::string command_failure(std::string text, const model::StepContainer& container);

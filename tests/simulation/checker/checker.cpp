@@ -74,7 +74,7 @@ void Checker::note_cordon(const sim::Change& change, const Record& after) {
     owner = Owner::Refit;
     if (!after.open && !after.reserved)
       scene_.violate(1, "a node was cordoned without a hold", change.after.key());
-  } else if (handed_over && (after.foreign_cordon || !after.open)) {
+  } else if (handed_over && (after.foreign_cordon || (!after.open && !after.reserved))) {
     owner = Owner::Admin;
   }
 }

@@ -51,6 +51,8 @@ json::object some_policy_spec(Scene& scene) {
   if (random.chance(25)) object_at(spec, {"hold", "labels"})[held_label] = "true";
   if (random.chance(20)) object_at(spec, {"release"})["soak"] = "30s";
   if (random.chance(20)) object_at(spec, {"release"})["waitForWorkloads"] = true;
+  if (random.chance(15))
+    object_at(spec, {"release"})["commands"] = yaml("[{exec: {command: [burn-in]}, timeoutSeconds: 60}]");
   if (random.chance(50) && scene.world.get(kube::daemon_sets, "default/network")) {
     object_at(spec, {"release"})["waitForDaemonSets"] = yaml("[default/network]");
   }
@@ -111,7 +113,7 @@ void part_domains_that_cannot_go_together(Scene& scene) {
   const bool holds_whole_service = std::ranges::any_of(scene.all(kube::nodes), [](const auto& item) {
     return item.second.annotation("refit.dev/hold").contains("PodDisruptionBudget");
   });
-  for (const auto& kind : {sim::skyhooks, sim::nodewrights, sim::operations, sim::daemon_set_rollouts}) {
+  for (const auto& kind : {sim::skyhooks, sim::nodewrights, sim::operations, sim::daemon_set_rollouts, sim::triggers}) {
     for (const Object& work : scene.world.list(kind)) {
       if (!holds_whole_service && !to_text(work["status"].value()).contains("nodes of domain")) continue;
       for (const Object& policy : scene.world.list(maintenance_policies)) {

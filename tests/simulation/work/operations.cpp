@@ -98,7 +98,7 @@ class Operations final : public Work {
 
   void check_launch(const sim::Launch& launch, const sim::Fate& fate) override {
     const auto request = sim::CommandAgent::request_of(launch);
-    if (!request || !fate.pull_error.empty()) return;
+    if (!request || !fate.pull_error.empty() || launch.pod.label(operation_label).empty()) return;
     const Object& pod = launch.pod;
     const auto detail = fmt::format("{} on {}", pod.name(), launch.node());
     const bool is_late = sim::CommandAgent::is_of_another_boot(*request, scene_.world.node(launch.node()));

@@ -152,8 +152,10 @@ class Skyhooks final : public Work {
       } else if (annotation_of(skyhook, "pause").empty() && annotation_of(skyhook, "disable").empty()) {
         check_reasons_of(skyhook);
       } else if (const auto reason = skyhook.condition("Ready")["reason"].text();
-                 reason != "Paused" && reason != "Disabled" && !skyhook.ready()) {
+                 reason != "Paused" && reason != "Disabled" && !skyhook.ready() && !skyhook.terminating()) {
         scene_.violate(7, "a paused or disabled Skyhook does not say so", name);
+      } else if (reason != "Paused" && reason != "Disabled" && !skyhook.ready()) {
+        check_reasons_of(skyhook);  // Its clean-up goes on all the same.
       }
     }
   }

@@ -18,17 +18,6 @@ constexpr std::string_view hostname_label = "kubernetes.io/hostname";
 // After Ctrl-C, further signals are not heard, so a server that is away must not hold the plugin for ever.
 constexpr Duration longest_winding_up = 30s;
 
-Result<std::vector<model::Node>> chosen_nodes(Context& context) {
-  const Invocation& given = context.given();
-  if (given.has("all") == (!given.arguments.empty() || given.has("selector")))
-    return invalid("choose the nodes by patterns or --selector, or else with --all");
-  auto nodes = TRY(read_nodes(context, given.arguments, given.value("selector")));
-  if (!nodes.empty()) return nodes;
-  if (given.arguments.empty()) return invalid("{}", selects_nothing(given.value("selector")));
-  return invalid(R"(no node{} matches "{}")", given.has("selector") ? " with " + given.value("selector") : "",
-                 join(given.arguments, R"(" or ")"));
-}
-
 // A group selects by labels alone. This one takes exactly the nodes that the admin is asked about.
 Result<json::object> selector_for(Context& context, const std::vector<model::Node>& nodes) {
   std::set<std::string> hostnames;

@@ -24,6 +24,9 @@ inline constexpr std::string_view no_nodes_matched = "No nodes matched the speci
                                                           const std::vector<std::string>& patterns = {},
                                                           std::string label_selector = {});
 
+// By the arguments, --selector and --all. It is an error to choose none.
+[[nodiscard]] Result<std::vector<model::Node>> chosen_nodes(Context& context);
+
 // What to say of a --selector that matches no node.
 [[nodiscard]] std::string selects_nothing(std::string_view selector);
 

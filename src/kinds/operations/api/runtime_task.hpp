@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kinds/operations/api/operation.hpp"
+#include "planner/steps/command.hpp"
 
 namespace refit::operations {
 
@@ -20,11 +21,7 @@ struct TaskResult {
   bool operator==(const TaskResult&) const = default;
 };
 
-struct TaskStatus : RunStatus {
-  std::int64_t command = 1;  // The one in hand, from 1. One past the last when all are done.
-  std::int64_t attempt = 1;
-  std::optional<Instant> attempt_began;
-  std::string boot_id;  // The node's at that time.
+struct TaskStatus : RunStatus, steps::CommandCursor {
   std::int64_t recovered_generation = 0;
   std::string waiting_reason;
   std::string waiting_for;

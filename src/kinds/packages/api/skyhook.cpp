@@ -53,6 +53,16 @@ SkyhookSpec read_plain_fields(JsonView value) {
   return spec;
 }
 
+void read_verification(Skyhook& skyhook) {
+  skyhook.is_asked_to_verify = !model::value_of(skyhook.annotations, model::own::verify).empty();
+  const auto every = model::value_of(skyhook.annotations, model::own::verify_every);
+  skyhook.verify_every = parse_duration(trim(every)).value_or(0s);
+  if (every.empty() || skyhook.verify_every >= 1min) return;
+  skyhook.verify_every = 0s;
+  skyhook.verify_problem = fmt::format(R"(metadata.annotations: {} is "{}": give a duration of 1m or more, such as 24h)",
+                                       model::own::verify_every, shorten(every, 40));
+}
+
 }  // namespace
 
 const Package* SkyhookSpec::find(std::string_view name, std::string_view version) const {
@@ -68,6 +78,7 @@ Skyhook Skyhook::from_json(JsonView object) {
   skyhook.interrupt_group = model::value_of(skyhook.annotations, model::own::interrupt_group);
   skyhook.is_paused = model::value_of(skyhook.annotations, skyhook.api->pause()) == "true";
   skyhook.is_disabled = model::value_of(skyhook.annotations, skyhook.api->disable()) == "true";
+  read_verification(skyhook);
   if (!skyhook.api->runs_jobs)
     skyhook.normalizing_patch = make_merge_patch(object["spec"].object(), normal_skyhook_spec(object));
   skyhook.bytes_without_status =

@@ -52,6 +52,9 @@ struct Skyhook : model::Meta {
   SkyhookStatus status;
   // From its annotations.
   std::string interrupt_group;  // Empty if it is in none.
+  Duration verify_every{};      // 0 is never.
+  std::string verify_problem;   // Why that cannot be read. It stops nothing else.
+  bool is_asked_to_verify = false;
   bool is_paused = false;
   bool is_disabled = false;
   // The first admission rule that it breaks, with the field and the remedy. Empty if it is valid.
@@ -66,6 +69,7 @@ struct Skyhook : model::Meta {
 
   [[nodiscard]] bool paused() const { return is_paused; }
   [[nodiscard]] bool disabled() const { return is_disabled; }
+  [[nodiscard]] bool is_verified() const { return is_asked_to_verify || verify_every > 0s; }
   [[nodiscard]] bool superseded() const {
     return !api->runs_jobs && model::value_of(annotations, model::own::superseded) == "true";
   }

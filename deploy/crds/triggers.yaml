@@ -1,0 +1,1 @@
+../chart/definitions/triggers.yaml

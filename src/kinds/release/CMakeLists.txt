@@ -1,0 +1,1 @@
+refit_folder(release USES engine)

@@ -1,0 +1,1 @@
+refit_folder(triggers USES engine)
