@@ -48,9 +48,10 @@ TEST_F(Repairs, WhyAndRolloutStatusTellOfANodeThatNeedsAPersonAndOneCommandAnswe
   operate(2h);
   EXPECT_THAT(run("why b").out, testing::AllOf(HasSubstr("failed (NeedsPerson)"), HasSubstr("kubectl refit node return b")));
   EXPECT_THAT(run("rollout status trigger/gpu").err, HasSubstr("has failed on 1 node"));
+  const int reboots = world.reboots("b");
   EXPECT_EQ(run("node retry b").code, 0);
   operate(2h);
-  EXPECT_EQ(world.reboots("b"), 2);
+  EXPECT_EQ(world.reboots("b"), reboots + 1);
   EXPECT_THAT(run("node return .* -y").out, HasSubstr("Returning 1 node"));
   operate(1min);
   EXPECT_FALSE(world.node("b").cordoned());

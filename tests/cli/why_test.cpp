@@ -162,6 +162,8 @@ const std::vector<WhyCase> why_cases{
        f.world.run_for(5s);
        f.world.behave([](const sim::Launch& launch, sim::Fate& fate) { if (launch.pod.ns() == "default") fate.ready_after = 1h; });
        f.set_policy("release: {waitForWorkloads: true}"); }, 5min},
+    {"ReleaseCommands", "command 1 of 1 (wait)", [](FleetPlugin& f) { f.set_policy("release: {commands: [{wait: {seconds: 900}}]}"); }, 5min},
+    {"ReleaseCommandFailed", "it always fails", [](FleetPlugin& f) { f.set_policy("release: {commands: [{fail: {}}]}"); }, 5min},
     {"Soaking", "soaks until", [](FleetPlugin& f) { f.set_policy("release: {soak: 1h}"); }, 5min},
 
     {"AwaitingBatch", "(b)", [](FleetPlugin& f) {

@@ -68,3 +68,25 @@ tests:
     eval_time: 130m
     exp_samples: [{labels: '{alertname="RefitRolloutStalled",name="still"}', value: 1}]
   - {expr: ALERTS, eval_time: 160m}
+
+- name: every other kind of work, but not one that is paused or that gets on
+  interval: 1m
+  input_series:
+  - {series: refit_leader, values: 1x200}
+  - {series: 'refit_work_nodes{kind="Trigger", name="gpu", state="failed", reason="NeedsPerson"}', values: 1x200}
+  - {series: 'refit_work_nodes{kind="Trigger", name="disk", state="blocked", reason="BreakerOpen"}', values: 9x200}
+  - {series: 'refit_work_nodes{kind="Operation", name="upgrade", state="failed", reason="Timeout"}', values: 1x200}
+  - {series: 'refit_work_nodes{kind="Operation", name="later", state="blocked", reason="Paused"}', values: 1x200}
+  - {series: 'refit_work_nodes{kind="NodeHold", name="fan", state="blocked", reason="PodDisruptionBudget"}', values: 1x200}
+  - {series: 'refit_work_nodes{kind="DaemonSetRollout", name="driver", state="blocked", reason="ProtectedPods"}', values: 1x200}
+  - {series: 'refit_work_nodes{kind="DaemonSetRollout", name="driver", state="done"}', values: 0+1x200}
+  - {series: 'refit_drifted_nodes{kind="Skyhook", name="tuning"}', values: 2x200}
+  promql_expr_test:
+  - expr: count by (alertname, name) (ALERTS{alertstate="firing"})
+    eval_time: 190m
+    exp_samples:
+    - {labels: '{alertname="RefitNodeNeedsPerson", name="gpu"}', value: 1}
+    - {labels: '{alertname="RefitTriggerStopped", name="disk"}', value: 1}
+    - {labels: '{alertname="RefitWorkFailed", name="upgrade"}', value: 1}
+    - {labels: '{alertname="RefitWorkBlocked", name="fan"}', value: 1}
+    - {labels: '{alertname="RefitDrift", name="tuning"}', value: 1}

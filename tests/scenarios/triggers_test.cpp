@@ -137,6 +137,17 @@ TEST_F(Triggers, ACauseThatKeepsComingBackGetsEachAttemptOnce) {
   EXPECT_THAT(told("NeedsPerson"), HasSubstr("again after all its attempts"));
 }
 
+TEST_F(Triggers, ACauseThatIsBackBeforeTheReleaseGetsItsNextAttemptUnderTheSameHold) {
+  policy("release: {commands: [{wait: {seconds: 60}}], conditions: [{type: Burnt, status: 'True'}]}");
+  cure = "reset";
+  trigger(on_condition);
+  monitor("a", "True");
+  EXPECT_EQ(after(1h), "a:reset");
+  monitor("a", "True");
+  EXPECT_EQ(after(1h), "a:reboot");
+  EXPECT_EQ(story("a"), "cordon reboot");
+}
+
 TEST_F(Triggers, AttemptsAreForgottenOnceTheCauseHasStayedAway) {
   cure = "reset";
   trigger(on_condition, reset_then_reboot, "forgetAfter: 2h");

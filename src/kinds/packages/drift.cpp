@@ -27,11 +27,10 @@ bool is_its_time(SkyhookPass& work, const std::optional<DriftRecord>& last) {
 }
 
 steps::StepSpec verify_step(const StageOrder& order, const Entry& entry) {
-  const auto copy = fmt::format("{}/{}/.verify-{}", order.settings.copy_dir_root, order.skyhook.name, order.package.name);
+  const auto copy = fmt::format("{}/{}/.verify-{}-{}", order.settings.copy_dir_root, order.skyhook.name, order.package.name, order.skyhook.generation_id());
   std::array containers{copy_container(order), agent_container(order, "", "")};
   auto& [copier, agent] = containers;
   copier.env = json::array{json::value(json::object{{"name", "SKYHOOK_DIR"}, {"value", copy}})};
-  copier.args.back().insert(0, "rm -rf /root/${SKYHOOK_DIR} && ");
   agent.image = order.settings.agent_image;
   agent.args = {std::string(host::verify_verb), std::string(steps::host_mount), copy, "apply-check", "config-check"};
   if (entry.stage == Stage::PostInterrupt) agent.args.emplace_back("post-interrupt-check");

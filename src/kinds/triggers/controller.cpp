@@ -51,11 +51,7 @@ class Controller final : public engine::Controller {
     const auto earlier = std::exchange(watch.picked, {plan.choice.picked.begin(), plan.choice.picked.end()});
     std::vector<std::string> changed;
     std::ranges::set_symmetric_difference(earlier, watch.picked, std::back_inserter(changed));
-    for (const auto& node : changed) {
-      // One whose grant is on its way stays picked, or a pass in between would give it back.
-      if (watch.held.contains(node) && manager_.gate.grant_on(node) != nullptr) watch.picked.insert(node);
-      else manager_.nodes.add(node);
-    }
+    for (const auto& node : changed) manager_.nodes.add(node);
     return plan;
   }
 

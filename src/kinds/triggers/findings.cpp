@@ -78,7 +78,7 @@ std::optional<NodeReport> Repair::report() const {
   auto found = finding();
   if (!found) return std::nullopt;
   if (!found->since && !record_.is_blank()) found->since = record_.since;
-  return NodeReport{std::move(*found), record_.phase == Phase::Noticed && is_due_ && !is_held() && !hindrance()};
+  return NodeReport{std::move(*found), record_.phase == Phase::Noticed && is_due_ && !hindrance()};
 }
 
 }  // namespace refit::triggers

@@ -141,7 +141,7 @@ std::optional<gate::Claim> Repair::claim() const {
 std::optional<gate::HoldRequest> Repair::request() {
   const bool goes_on = is_due_ && !hindrance();
   const bool begins = record_.phase == Phase::Noticed;
-  if (begins ? !goes_on || !(is_held() || watch_.picked.contains(pass_.stored.name))
+  if (begins ? !goes_on || !(watch_.held.contains(pass_.stored.name) || watch_.picked.contains(pass_.stored.name))
              : !record_.is_under_way() && !(record_.phase == Phase::Spent && is_held()))
     return std::nullopt;
   const auto& next = attempt(record_.attempts + (goes_on ? 1 : 0));

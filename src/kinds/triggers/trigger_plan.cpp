@@ -34,9 +34,9 @@ gate::Choice choose(const gate::ReconcileInput& input, const Watch& watch) {
 }
 
 // A candidate knows only that it has not been picked.
-Finding finding_on(const gate::ReconcileInput& input, const gate::Choice& choice, const std::string& name,
-                   const NodeReport& report) {
-  if (!report.is_candidate || std::ranges::count(choice.picked, name) > 0) return report.finding;
+Finding finding_on(const gate::ReconcileInput& input, const Watch& watch, const gate::Choice& choice, const std::string& name) {
+  const auto& report = watch.reports.at(name);
+  if (!report.is_candidate || watch.held.contains(name) || std::ranges::count(choice.picked, name) > 0) return report.finding;
   const auto& node = *input.cluster.nodes.get(name);
   const auto wait = gate::reason_passed_over(input, choice, node);
   auto finding = wait ? engine::finding_at_gate(*wait, node)
@@ -53,7 +53,7 @@ json::object status_of(const gate::ReconcileInput& input, const Watch& watch, co
   std::vector<Finding> open;
   for (const auto& [name, report] : watch.reports) {
     if (report.finding.over()) continue;
-    open.push_back(finding_on(input, choice, name, report));
+    open.push_back(finding_on(input, watch, choice, name));
     open.back().node = name;
   }
   std::ranges::stable_sort(open, std::greater(), &Finding::outlook);
@@ -129,7 +129,7 @@ engine::Explanation explain(const gate::ReconcileInput& input, const Watch& watc
     whole.findings.push_back(std::move(finding));
   };
   for (const auto& [node, report] : watch.reports) {
-    if (scope.takes_node(node)) add(node, finding_on(input, choice, node, report));
+    if (scope.takes_node(node)) add(node, finding_on(input, watch, choice, node));
   }
   for (const auto& node : watch.selected) {
     if (scope.takes_node(node) && !watch.reports.contains(node)) add(node, {Outlook::Done, "Quiet"});

@@ -12,7 +12,7 @@ inline constexpr std::string_view probe_reason = "ProbeFailing";
 // What a pass over a node tells a Trigger.
 struct NodeReport {
   engine::Finding finding;
-  bool is_candidate = false;  // Only a pick is missing.
+  bool is_candidate = false;  // Only a pick is missing, unless it is held.
 
   bool operator==(const NodeReport&) const = default;
 };

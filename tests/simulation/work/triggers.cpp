@@ -56,7 +56,7 @@ class Triggers final : public Work {
 
   [[nodiscard]] std::string reason_to_stay(const Holder& holder, const Object& node,
                                            bool has_used_hold) const override {
-    if (!has_used_hold) return "";
+    if (!has_used_hold || !holder.disturbed) return "";
     if (!asks_host_ && is_ill(node) && !returned_.contains({holder.name, node.key()})) return "its cause still held";
     const auto phase = phase_on(node, holder.name);
     return phase.empty() || phase == "Quiet" || phase == "Returned" ? "" : "its repair was " + phase;
