@@ -48,7 +48,7 @@ if(NOT REFIT_SANITIZE)
 endif()
 
 file(GLOB kinds CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/kinds/*)
-foreach(folder base model planner/core planner/placement planner/gate planner/steps kube engine ${kinds}
+foreach(folder base model planner/core planner/placement planner/gate planner/steps kube http engine ${kinds}
     sim operator agent authoring cli static_plugin)
   add_subdirectory(src/${folder})
 endforeach()

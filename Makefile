@@ -24,7 +24,7 @@ RUN_TESTS := $(PYTHON) -m tools.run_tests --build
 
 # apt takes one caller at a time, and Ninja already uses every core.
 .NOTPARALLEL:
-.PHONY: all help setup install images dist push demo sandbox sandbox-down test test-unit test-integration test-e2e lint format \
+.PHONY: all help setup install images dist push demo sandbox sandbox-down test test-unit test-integration test-dashboard test-e2e lint format \
 	simulate test-mutants test-faults test-standby test-release test-versions test-sanitize fuzz test-placement bench clean everything quick-programs quick-everything
 
 all: $(BUILD)/build.ninja ## Build the three programs into build/bin
@@ -57,14 +57,17 @@ sandbox: setup-sandbox quick-programs ## Start a cluster with Refit installed, a
 sandbox-down: ## End that cluster
 	$(PYTHON) -m tools.sandbox down
 
-test: setup-sandbox setup-test simulate everything ## Run 1,000 seeds, the unit and integration tests, and short ones on real nodes
-	@$(RUN_TESTS) $(BUILD) unit tools authoring integration e2e-short
+test: setup-sandbox setup-test setup-browser simulate everything ## Run 1,000 seeds, the unit, integration and browser tests, and short ones on real nodes
+	@$(RUN_TESTS) $(BUILD) unit tools authoring integration dashboard e2e-short
 
 test-unit: setup-sandbox quick-everything ## Run only the C++ tests
 	@$(RUN_TESTS) $(QUICK_BUILD) unit
 
 test-integration: setup-sandbox setup-test quick-everything ## Run only the tests against a real control plane
 	@$(RUN_TESTS) $(QUICK_BUILD) integration
+
+test-dashboard: setup-sandbox setup-test setup-browser quick-programs ## Drive the page in Chromium; SCREENSHOTS=FOLDER keeps its views
+	@$(RUN_TESTS) $(QUICK_BUILD) dashboard
 
 test-versions: setup-sandbox setup-test setup-versions everything ## Run them against the oldest and the newest Kubernetes
 	@K8S_BIN=.tools/oldest_kubernetes/bin $(RUN_TESTS) $(BUILD) integration

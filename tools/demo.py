@@ -77,14 +77,17 @@ def main() -> None:
         plugin = options.bin.resolve() / "kubectl-refit"
         history = roll_out(cluster, plugin)
         show("$ kubectl get skyhooks", cluster.kubectl("get", "skyhooks"))
-        show("$ kubectl refit node status", cluster.client(plugin, "node", "status"))
+        show("$ kubectl refit inventory", cluster.client(plugin, "inventory"))
         if isinstance(cluster, RealCluster):
             show_hosts(cluster, history)
         else:
             print("\nSimulated nodes run no steps, so there are no files or boot IDs to show.")
         print(f"\nMost nodes cordoned at once: {history.most_cordoned}.")
         print(f"Fewest pods of web ready at once: {history.fewest_ready} of 3.")
-        print("\nTearing down. `make sandbox` starts a cluster that stays up.")
+        show("$ kubectl refit history", cluster.client(plugin, "history"))
+        show("$ kubectl refit status", cluster.client(plugin, "status"))
+        print("\nTearing down. `make sandbox` starts a cluster that stays up,")
+        print("and `kubectl refit dashboard` there prints the address of a live page of it.")
 
 
 if __name__ == "__main__":

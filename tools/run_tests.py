@@ -20,6 +20,7 @@ PYTEST_LAYERS = {
     "tools": ["tests/tools"],
     "authoring": ["tests/authoring"],
     "integration": ["tests/operator", "tests/integration", "tests/conformance"],
+    "dashboard": ["tests/dashboard"],
     "faults": ["tests/faults"],
     "standby": ["tests/standby"],
     "release": ["tests/release"],

@@ -50,6 +50,8 @@ webhook:
 
 # The Secrets, in the release's namespace, that policies' healthChecks may name.
 healthCheckSecrets: []
+# Likewise for policies' notices. Each has the key url, and perhaps ca.crt.
+noticeSecrets: []
 
 # Which images may run as root on the nodes, and on whose word. Needs Kubernetes 1.30.
 packagePolicy:

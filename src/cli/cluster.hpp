@@ -7,6 +7,7 @@
 #include "kube/kubeconfig.hpp"
 #include "kube/list.hpp"
 #include "kube/retrying_transport.hpp"
+#include "http/server.hpp"
 
 namespace refit::cli {
 
@@ -34,6 +35,10 @@ class Backend {
   // While the handle is kept, Ctrl-C, SIGTERM and the loss of the terminal or the pipe do not end the
   // process. The first of them calls `done`.
   [[nodiscard]] virtual std::unique_ptr<kube::Call> on_interrupt(std::move_only_function<void()> done) = 0;
+  // Plain HTTP, on the loop.
+  [[nodiscard]] virtual Result<std::unique_ptr<HttpServer>> serve(const Address&, HttpHandler) {
+    return fail(ErrorKind::Unavailable, "nothing can be served from a simulation");
+  }
 };
 
 // The API server, for code that waits for each answer.

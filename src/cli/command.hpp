@@ -35,6 +35,7 @@ struct Command {
   Result<> (*run)(Context&) = nullptr;  // Null for a group of commands.
   std::string_view alias;               // Another spelling of the last word.
   bool takes_program = false;           // What follows "--" is a command line of its own.
+  bool writes_csv = false;
 };
 
 // What was typed.

@@ -15,6 +15,7 @@ std::vector<Command> make_commands() {
   const Flag one_node{"node", "NAME", "Only this node"};
   const Flag timeout{"timeout", "DURATION", "Fail after waiting this long; no limit if not given"};
   const Flag selector{"selector", "SELECTOR", "Only nodes with these labels", 'l'};
+  const Flag snapshot{"snapshot", "FILE", "Read the output of kubectl get -o yaml, not a cluster; may be repeated"};
   const Flag every_node{"all", "", "Every node"};
   const Flag keep{"keep", "", "Do not delete the Operation afterwards"};
   const std::vector<std::string_view> rerun_stages{"apply", "config", "interrupt", "post-interrupt"};
@@ -24,9 +25,18 @@ std::vector<Command> make_commands() {
   return {
       {"", "", "Inspect and steer node maintenance", 0, 0, {{"version", "", "Print the plugin's version"}}},
 
+      {"status", "", "Show what needs a person, all work in progress, the budgets and the held nodes", 0, 0,
+       {{"watch", "", "Keep it up to date", 'w'}, snapshot}, run_status},
+      {"inventory", "", "Show which versions the nodes have, and which nodes are odd; takes -o csv", 0, 0,
+       {selector, snapshot}, run_inventory, "", false, true},
+      {"history", "[NODE]", "Show what was done to nodes, for whom, and what it evicted", 0, 1,
+       {{"since", "DURATION|TIME", "Only visits that ended since then"}}, run_history},
+      {"dashboard", "", "Serve a live page of the fleet to this machine", 0, 0,
+       {{"port", "PORT", "Listen on this port of 127.0.0.1 (8741); 0 is any free one"}, snapshot}, run_dashboard},
       {"plan", "", "Show what would happen, and change nothing", 0, 0,
        {{"filename", "FILE", "Plan as if this file, folder or - had been applied; may be repeated", 'f'},
-        {"snapshot", "FILE", "Read the output of kubectl get -o yaml, not a cluster; may be repeated"},
+        snapshot,
+        {"html", "FILE", "Also write the timeline and the report to this file, as one page"},
         {"at", "TIME", "Plan as if it were this time, such as 2027-01-09T22:00:00Z"},
         {"step-time", "DURATION", "How long to take each step to be (30s)"},
         {"reboot-time", "DURATION", "How long to take each reboot to be (3m)"},
@@ -57,13 +67,14 @@ std::vector<Command> make_commands() {
        {one_node, {"follow", "", "Keep printing until the Operation ends or fails", 'f'}}, run_operation_logs},
 
       {"node", "", "Look at nodes, hold, reboot or reset them, or set them aside"},
-      {"node hold", "NODE", "Take a node out of service, within the fleet's budgets", 1, 1,
-       {{.name = "reason", .value = "TEXT", .help = "What for; shown to whoever asks", .required = true},
+      {"node hold", "[PATTERN...]", "Take nodes out of service, within the fleet's budgets", 0, any_number,
+       {selector,
+        {.name = "reason", .value = "TEXT", .help = "What for; shown to whoever asks", .required = true},
         {"urgent", "", "Do not wait for any MaintenancePolicy"},
         {"cordon-only", "", "Evict nothing"},
-        timeout},
+        timeout, confirm},
        run_node_hold},
-      {"node release", "NODE", "Undo node hold", 1, 1, {}, run_node_release},
+      {"node release", "[PATTERN...]", "Undo node hold", 0, any_number, {selector, confirm}, run_node_release},
       {"node retry", "[PATTERN...]", "Try again on nodes that wait for a person", 0, any_number,
        {selector, confirm}, run_node_retry},
       {"node return", "[PATTERN...]", "Give back nodes that wait for a person, or for a release check", 0, any_number,

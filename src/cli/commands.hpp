@@ -6,10 +6,13 @@
 namespace refit::cli {
 
 Result<> run_completion(Context& context);
+Result<> run_dashboard(Context& context);
 Result<> run_deployment_policy_reset(Context& context);
 Result<> run_disable(Context& context);
 Result<> run_enable(Context& context);
 Result<> run_help(Context& context);
+Result<> run_history(Context& context);
+Result<> run_inventory(Context& context);
 Result<> run_node_hold(Context& context);
 Result<> run_node_ignore(Context& context);
 Result<> run_node_list(Context& context);
@@ -31,6 +34,7 @@ Result<> run_plan(Context& context);
 Result<> run_reset(Context& context);
 Result<> run_resume(Context& context);
 Result<> run_rollout_status(Context& context);
+Result<> run_status(Context& context);
 Result<> run_update_state(Context& context);
 Result<> run_verify(Context& context);
 Result<> run_version(Context& context);

@@ -63,6 +63,10 @@ class RealBackend : public Backend {
     return std::make_unique<Interruption>(loop_.on_stop_signal(std::move(done)));
   }
 
+  Result<std::unique_ptr<HttpServer>> serve(const Address& address, HttpHandler handler) override {
+    return refit::serve(loop_, address, Scheme::Http, std::move(handler));
+  }
+
  private:
   kube::Loop loop_;
   std::unique_ptr<kube::Transport> transport_;

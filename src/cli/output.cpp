@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include <re2/re2.h>
 
 namespace refit::cli {
 namespace {
@@ -40,13 +41,27 @@ void append_json(std::string& text, JsonView value, std::size_t depth) {
 
 }  // namespace
 
-Result<Format> parse_format(std::string_view text) {
+Result<Format> parse_format(std::string_view text, bool allows_csv) {
   const std::string name = lower_case(text);
   if (name == "table") return Format::Table;
   if (name == "wide") return Format::Wide;
   if (name == "json") return Format::Json;
   if (name == "yaml") return Format::Yaml;
-  return invalid(R"(invalid output format "{}": use table, wide, json or yaml)", text);
+  if (name == "csv" && allows_csv) return Format::Csv;
+  return invalid(R"(invalid output format "{}": use table, wide, {}json or yaml)", text, allows_csv ? "csv, " : "");
+}
+
+std::string render_csv_row(const Row& row) {
+  // Version 1.10 would become 1.1, and 1.2.3 a date. After any separator that a locale has, a cell may begin.
+  static const RE2 number(R"([-+.,:/\d\s]*\d[-+.,:/\d\s]*([eE][-+]?\d+)?%?)");
+  static const RE2 formula(R"((^|[;\t\n])([\s"]*[-=+@\x{FF0D}\x{FF1D}\x{FF0B}\x{FF20}]))");
+  Row cells;
+  for (const std::string& text : row) {
+    auto cell = (RE2::FullMatch(text, number) && text.front() != '-' && text.front() != '+' ? "'" : "") + printable(text);
+    RE2::GlobalReplace(&cell, formula, R"(\1'\2)");
+    cells.push_back(fmt::format(R"("{}")", join(split(cell, '"'), R"("")")));
+  }
+  return join(cells, ",") + "\r\n";
 }
 
 std::string render_table(const Row& header, const std::vector<Row>& rows) {

@@ -16,6 +16,11 @@ bool operator_knows_better(gate::Reason seen, gate::Reason recorded) {
 
 }  // namespace
 
+bool Finding::needs_person() const {
+  static constexpr auto intended = model::spelled("ProtectedPods", "Reserved", "AwaitingJobs", "Paused", "PolicyPaused");
+  return outlook >= Outlook::Blocked && std::ranges::count(intended, reason) == 0;
+}
+
 json::object Finding::to_json() const {
   json::object object{{"kind", work.kind}, {"name", work.name}, {"state", model::name_of(outlook)}};
   model::put(object, "reason", json::string(reason));

@@ -38,6 +38,8 @@ struct Finding {
   std::string node;
 
   [[nodiscard]] bool over() const { return outlook <= Outlook::Skipped; }
+  // Not a wait for a job to end, or for a pause that someone has asked for.
+  [[nodiscard]] bool needs_person() const;
   [[nodiscard]] json::object to_json() const;
   bool operator==(const Finding&) const = default;
 };

@@ -65,6 +65,14 @@ std::vector<Explanation> Manager::explain(const Scope& scope) const {
   return all;
 }
 
+bool Manager::add_versions(const model::Node& node, const model::HolderId* only, StringMap& versions) const {
+  versions.emplace("kernel", *node.kernel_version);
+  versions.emplace("kubelet", node.kubelet_version);
+  bool is_finished = true;
+  for (const auto& controller : controllers) is_finished = controller->add_versions(node, only, versions) && is_finished;
+  return is_finished;
+}
+
 NodeDetails Manager::describe(const model::Node& node) const {
   NodeDetails details;
   for (const auto& controller : controllers) controller->describe(node, details);

@@ -38,6 +38,9 @@ class Manager {
 
   [[nodiscard]] gate::ReconcileInput input(const planner::ByName<gate::Wait>* undrainable = nullptr) const;
   [[nodiscard]] std::vector<Explanation> explain(const Scope& scope = {}) const;
+  // Of the node's kernel and kubelet, and of what that work, or with null any, has put there. Returns whether
+  // all of that is finished.
+  bool add_versions(const model::Node& node, const model::HolderId* only, StringMap& versions) const;
   [[nodiscard]] NodeDetails describe(const model::Node& node) const;
 
  private:

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/log.hpp"
 #include "base/text.hpp"
 #include "engine/manager.hpp"
 
@@ -45,6 +44,18 @@ std::optional<planner::DryRun> judge_dry_run(const Result<json::value>& body, In
       body.error().message.contains("not support dry run"))
     return planner::DryRun{"", now + pass_lifetime};
   return planner::DryRun{shorten(body.error().message, 500), now + refusal_lifetime};
+}
+
+std::string for_whom(const model::Node& node) {
+  const auto hold = model::Hold::readable(node.annotations);
+  if (hold && hold->reserves()) return " ahead of its turn";
+  return hold && !hold->holders.empty() ? " for " + hold->holders.front().id.text() : "";
+}
+
+planner::Event cordon_event(const model::Node& before, const model::Node& after) {
+  const model::HolderId node{"Node", before.name, before.uid};
+  if (after.unschedulable) return {node, false, "Cordoned", "Cordoned" + for_whom(after)};
+  return {node, false, "Released", "Back in service; it had been cordoned" + for_whom(before)};
 }
 
 }  // namespace
@@ -159,9 +170,7 @@ void NodeReconciler::clean_up_deleted_node(const std::string& name, State& state
 void NodeReconciler::patch(State& state, NodePlan& plan) {
   const auto& name = plan.intended.name;
   const auto& stored = *manager_.cluster.nodes.get(name);
-  if (stored.unschedulable != plan.intended.unschedulable) {
-    log::info("{} node {}", stored.unschedulable ? "uncordoning" : "cordoning", name);
-  }
+  if (stored.unschedulable != plan.intended.unschedulable) plan.events.push_back(cordon_event(stored, plan.intended));
   if (model::value_of(plan.intended.annotations, model::own::hold) !=
       model::value_of(stored.annotations, model::own::hold)) {
     manager_.gate.expect_grant(plan.intended);
@@ -250,7 +259,12 @@ void NodeReconciler::evict(const std::string& name, const planner::EvictPod& evi
     auto& last = memory.evictions[eviction.pod.uid];
     last = judge_eviction(answer, last.tries, clock_.now());
     if (last.accepted && eviction.returns > 0) memory.returns[eviction.returned_by] = eviction.returns;
-    if (answer && answer->ok()) log::info("evicted pod {} from node {}", eviction.pod.key(), name);
+    if (const auto* node = manager_.cluster.nodes.get(name); answer && answer->ok() && node != nullptr) {
+      manager_.executor.announce({.subject = {"Pod", eviction.pod.name, eviction.pod.uid},
+                                  .reason = "EvictedForMaintenance",
+                                  .message = fmt::format("Evicted from node {}{}", name, for_whom(*node)),
+                                  .ns = eviction.pod.ns});
+    }
     done({});
   });
 }

@@ -39,6 +39,21 @@ Result<> read_health(JsonView spec, MaintenancePolicy& policy) {
   return {};
 }
 
+Result<> read_notices(JsonView spec, MaintenancePolicy& policy) {
+  for (const JsonView item : spec["notices"].array()) {
+    const auto field = fmt::format("spec.notices[{}]", policy.notices.size());
+    auto& receiver = policy.notices.emplace_back(item["secretName"].string(), item["format"].text() == "Slack");
+    if (receiver.secret.empty()) return invalid("{}.secretName: name the Secret that has the address", field);
+    for (const auto& name : item["events"].strings()) {
+      const auto event = parse_enum<NoticeEvent>(name);
+      if (!event) return invalid("{}.events: each must be one of {}", field, join(spellings<NoticeEvent>, ", "));
+      receiver.events.push_back(*event);
+    }
+    if (receiver.events.empty()) std::ranges::copy(all_of_enum<NoticeEvent>(), std::back_inserter(receiver.events));
+  }
+  return {};
+}
+
 Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
   // First, so that a policy with another fault stops only its own nodes.
   policy.node_selector = TRY(about("spec.nodeSelector", Selector::from_json(spec["nodeSelector"])));
@@ -74,6 +89,7 @@ Result<> read_policy_spec(JsonView spec, MaintenancePolicy& policy) {
   const auto fit_check = drain["fitCheck"] ? parse_enum<FitCheck>(drain["fitCheck"].text()) : FitCheck::Warn;
   if (!fit_check) return invalid("spec.drain.fitCheck must be one of {}", join(spellings<FitCheck>, ", "));
   policy.fit_check = *fit_check;
+  TRY(read_notices(spec, policy));
   return read_health(spec, policy);
 }
 

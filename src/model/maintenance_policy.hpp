@@ -35,6 +35,17 @@ enum class OnTimeout : std::uint8_t { Wait, GiveUp, Evict };
 template <>
 inline constexpr auto spellings<OnTimeout> = spelled("Wait", "GiveUp", "Evict");
 
+enum class NoticeEvent : std::uint8_t { Started, Finished, Failed, NeedsPerson };
+template <>
+inline constexpr auto spellings<NoticeEvent> = spelled("Started", "Finished", "Failed", "NeedsPerson");
+
+// A webhook that hears of work on the policy's nodes.
+struct NoticeReceiver {
+  std::string secret;  // Has its address.
+  bool is_slack = false;
+  std::vector<NoticeEvent> events;
+};
+
 struct MaintenancePolicy : Meta {
   static constexpr std::string_view kind = "MaintenancePolicy";
   static constexpr std::string_view plural = "maintenancepolicies";
@@ -65,6 +76,8 @@ struct MaintenancePolicy : Meta {
   std::vector<host::Command> release_commands;
   bool wait_for_workloads = false;
   Duration soak{};
+
+  std::vector<NoticeReceiver> notices;
 
   // Why it cannot be understood, in which case it grants nothing. Empty if it can.
   std::string problem;

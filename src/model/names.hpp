@@ -107,6 +107,12 @@ inline constexpr std::string_view hold = "refit.dev/hold";
 inline constexpr std::string_view ready_pods = "refit.dev/ready-pods";
 // Who made a NodeHold or an Operation. A NodeHold lends its node to an Operation with the same value.
 inline constexpr std::string_view requested_by = "refit.dev/requested-by";
+// Who last wrote the spec of an object that works on nodes, as admission was told.
+inline constexpr std::string_view changed_by = "refit.dev/changed-by";
+// On a node that is being worked on: what its entry in the history will need.
+inline constexpr std::string_view trail = "refit.dev/trail";
+// Labels the ConfigMaps that hold the history, with the version of their format.
+inline constexpr std::string_view history = "refit.dev/history";
 inline constexpr std::string_view wait_for_daemon_sets = "refit.dev/wait-for-daemonsets";
 inline constexpr std::string_view interrupt_group = "refit.dev/interrupt-group";
 inline constexpr std::string_view pull = "refit.dev/pull";  // Labels a pod that only pulls images.

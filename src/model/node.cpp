@@ -52,6 +52,7 @@ Node Node::from_json(JsonView object) {
   node.allocatable = Resources::from_json(object["status"]["allocatable"]);
   node.boot_id = object["status"]["nodeInfo"]["bootID"].string();
   node.kubelet_version = object["status"]["nodeInfo"]["kubeletVersion"].string();
+  node.kernel_version = shared_text(object["status"]["nodeInfo"]["kernelVersion"]);
   node.operating_system = shared_text(object["status"]["nodeInfo"]["operatingSystem"]);
   node.architecture = shared_text(object["status"]["nodeInfo"]["architecture"]);
   if (auto ailments = ailments_of(object["status"]["conditions"], node.taints); !ailments.empty())

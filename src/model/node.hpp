@@ -36,6 +36,7 @@ struct Node : Meta {
   Readiness readiness = Readiness::Unknown;
   std::string boot_id;
   std::string kubelet_version;
+  Shared<std::string> kernel_version;
   Shared<std::string> operating_system;  // These two are empty until the kubelet reports them.
   Shared<std::string> architecture;
   Shared<std::vector<Condition>> conditions;  // Only those of the types that the operator writes.

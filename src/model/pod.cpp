@@ -141,7 +141,7 @@ Pod Pod::from_json(JsonView object) {
   if (auto run = CommandPod::from_json(object))
     pod.command = std::make_shared<const CommandPod>(std::move(*run));
   if (pod.labels->contains(own::probe)) pod.probe = std::make_shared<const ProbePod>(probe_of(object));
-  if (const auto& all = spec["containers"].array(); pod.mirror && !all.empty()) {
+  if (const auto& all = spec["containers"].array(); (pod.mirror || pod.of_daemon_set()) && !all.empty()) {
     const json::value tag(tag_of(JsonView(all.front())["image"].text()));
     pod.image_tag = intern_decoded({tag}, [&] { return JsonView(tag).string(); });
   }

@@ -49,7 +49,7 @@ struct Pod : Identity {
   Instant created;
   std::optional<Instant> ready_since;
   Shared<DaemonState> daemon;
-  Shared<std::string> image_tag;  // On a mirror pod: its first container's.
+  Shared<std::string> image_tag;  // On a mirror pod or a DaemonSet's: its first container's.
   Phase phase = Phase::Pending;
   bool terminating = false;
   bool disrupted = false;  // Evicted or preempted.

@@ -225,13 +225,14 @@ HttpHandler admission_webhooks(kube::Transport& transport, kube::Clock& clock) {
   return [&transport, &clock, webhooks = webhooks_by_path()](const HttpRequest& request,
                                                              Respond respond) -> std::unique_ptr<kube::Call> {
     const auto webhook = webhooks.find(request.path);
-    if (webhook == webhooks.end() && request.path != steering_path)
+    if (webhook == webhooks.end() && request.path != steering_path && request.path != author_path)
       return respond_now(respond, {404, "no webhook has this path\n"});
     if (request.method != "POST") return respond_now(respond, {405, "a webhook takes POST\n"});
     auto body = kube::parse_server_json(request.body);
     if (!body || JsonView(*body)["request"]["uid"].text().empty()) {
       return respond_now(respond, {400, "the body is not an AdmissionReview with request.uid\n"});
     }
+    if (request.path == author_path) return respond_now(respond, stamp_author(JsonView(*body)["request"]));
     if (webhook == webhooks.end()) return steer_pod(transport, clock, *std::move(body), std::move(respond));
     auto review = std::make_unique<Review>(*webhook->second.api, transport, clock, *std::move(body),
                                            std::move(respond));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kube/transport.hpp"
-#include "operator/http.hpp"
+#include "http/handler.hpp"
 
 namespace refit::op {
 

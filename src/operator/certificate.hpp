@@ -5,17 +5,11 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "http/server.hpp"
 
 namespace refit::op {
 
 // Certificates and keys are PEM throughout.
-struct KeyPair {
-  std::string certificate;
-  std::string key;
-
-  bool operator==(const KeyPair&) const = default;
-};
-
 struct Certificates {
   std::string authorities;  // One or more.
   KeyPair pair;

@@ -7,7 +7,7 @@
 #include "base/log.hpp"
 #include "kube/kubeconfig.hpp"
 #include "model/settings.hpp"
-#include "operator/http_server.hpp"
+#include "http/server.hpp"
 
 namespace refit::op {
 

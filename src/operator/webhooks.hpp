@@ -3,7 +3,7 @@
 #include "base/encoding.hpp"
 #include "base/json.hpp"
 #include "kube/transport.hpp"
-#include "operator/http.hpp"
+#include "http/handler.hpp"
 
 namespace refit::op {
 
@@ -25,6 +25,11 @@ inline void add_patch(json::object& response, std::string_view path, const json:
 // Answers AdmissionReviews at the webhooks' paths. What a rule needs from the cluster is read live, so
 // any replica can answer, and a policy created a moment ago counts.
 [[nodiscard]] HttpHandler admission_webhooks(kube::Transport& transport, kube::Clock& clock);
+
+inline constexpr std::string_view author_path = "/stamp-author";
+
+// Notes on the object who has written its spec, and lets nobody say otherwise.
+[[nodiscard]] HttpResponse stamp_author(JsonView request);
 
 inline constexpr std::string_view steering_path = "/steer-pod";
 

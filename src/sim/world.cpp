@@ -13,7 +13,8 @@ T or_abort(std::expected<T, E> result) {
   return std::move(*result);
 }
 
-// Without schemas, until their definitions are applied.
+}  // namespace
+
 std::vector<Kind> custom_kinds() {
   const auto custom = [](const kube::Resource& resource, std::string_view name, bool has_status = true,
                          bool namespaced = false) {
@@ -38,8 +39,6 @@ std::vector<Kind> custom_kinds() {
           custom(triggers, "Trigger"),
           custom(standby_volumes, "StandbyVolume", true, true)};
 }
-
-}  // namespace
 
 World::World(const Timing& timing, NewPods new_pods)
     : timing_(timing),

@@ -36,6 +36,9 @@ inline constexpr kube::Resource daemon_set_rollouts{model::own::group, model::ow
 inline constexpr kube::Resource triggers{model::own::group, model::own::version, "triggers"};
 inline constexpr kube::Resource standby_volumes{model::own::group, model::own::version, "standbyvolumes"};
 
+// Refit's own and upstream's, without schemas until their definitions are applied.
+[[nodiscard]] std::vector<Kind> custom_kinds();
+
 // Where the pods of workloads come from.
 enum class NewPods {
   FromTemplates,  // ReplicaSets and DaemonSets make theirs.

@@ -1,6 +1,6 @@
 // The server's limits, as a client with a bare socket meets them.
 
-#include "operator/http_server.hpp"
+#include "http/server.hpp"
 
 #include <gmock/gmock.h>
 #include <netinet/in.h>

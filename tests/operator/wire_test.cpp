@@ -10,7 +10,7 @@
 #include "base/file.hpp"
 #include "kube/http_transport.hpp"
 #include "kube/resource.hpp"
-#include "operator/http_server.hpp"
+#include "http/server.hpp"
 
 namespace refit::op {
 namespace {

@@ -242,7 +242,7 @@ TEST_F(Holds, ANodeDeselectedInMidDrainIsReleasedAndCleanedUp) {
   EXPECT_EQ(statuses(), "-");
   EXPECT_EQ(entries("a"), "aa|1.0.0 config/complete");
   EXPECT_FALSE(status()["nodeStatus"]["a"] || status()["nodePriority"]["a"] || status()["nodeState"]["a"]);
-  EXPECT_TRUE(world.list(kube::config_maps).empty());
+  for (const auto& map : world.list(kube::config_maps)) EXPECT_THAT(map.key(), HasSubstr("/refit-history-"));
 }
 
 TEST_F(Holds, IgnoringADisturbedNodeHandsItsCordonToTheAdminAndFreesItsSlot) {

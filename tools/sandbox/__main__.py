@@ -35,7 +35,8 @@ The sandbox is up. Try:
 
   export KUBECONFIG={shlex.quote(str(folder / "kubeconfig"))} PATH={search_path}:$PATH
   kubectl apply -f examples/reboot/skyhook.yaml
-  kubectl refit node status""")
+  kubectl refit status
+  kubectl refit dashboard""")
     if Cgroup.of_sandbox(folder):
         print(f"  {_COMMAND} node node2 journalctl --list-boots")
     print("\n`make sandbox-down` ends it.")

@@ -280,6 +280,29 @@ spec:
                     maxItems: 16
                     x-kubernetes-list-type: set
                     items: *label-key
+              notices:
+                description: Webhooks that hear when work on these nodes starts, ends, fails or needs a person.
+                type: array
+                maxItems: 8
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys: [secretName]
+                items:
+                  type: object
+                  required: [secretName]
+                  properties:
+                    secretName:
+                      description: >-
+                        A Secret in the operator's namespace, with the key url, and perhaps ca.crt. The chart's
+                        noticeSecrets must list it.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    format: {description: What the receiver takes., type: string, enum: [JSON, Slack], default: JSON}
+                    events:
+                      description: What it hears of. Left out, all.
+                      type: array
+                      x-kubernetes-list-type: set
+                      items: {type: string, enum: [Started, Finished, Failed, NeedsPerson]}
               hold:
                 description: How a held node is marked.
                 type: object

@@ -65,7 +65,7 @@ rules:
 - {apiGroups: [""], resources: [pods], verbs: [create, patch]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
-{{- with .Values.healthCheckSecrets }}
+{{- with concat (.Values.healthCheckSecrets | default list) (.Values.noticeSecrets | default list) }}
 - {apiGroups: [""], resources: [secrets], resourceNames: {{ toJson . }}, verbs: [get]}
 {{- end }}
 # RBAC cannot narrow a create to one name.

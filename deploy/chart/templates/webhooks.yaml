@@ -35,6 +35,27 @@ webhooks:
     operations: [CREATE, UPDATE{{ if and (eq $verb "validate") (eq $kind "deploymentpolicy") }}, DELETE{{ end }}]
 {{- end }}
 {{- end }}
+{{- if eq $verb "mutate" }}
+# After those that put a spec in its normal form. A node must be yours to hold while the operator is down.
+- name: stamp-author.refit.dev
+  admissionReviewVersions: [v1]
+  failurePolicy: Ignore
+  sideEffects: None
+  timeoutSeconds: 2
+  clientConfig:
+    service: {namespace: {{ quote $.Release.Namespace }}, name: {{ quote $.Values.webhook.serviceName }}, path: /stamp-author}
+  matchConditions:
+  - name: not-the-operator
+    expression: request.userInfo.username != 'system:serviceaccount:{{ $.Release.Namespace }}:{{ include "refit.operator" $ }}'
+  rules:
+  {{- range $api := list "skyhook" "nodewright" }}
+  - {apiGroups: [{{ $api }}.nvidia.com], apiVersions: [v1alpha1], resources: [{{ $api }}s], operations: [CREATE, UPDATE]}
+  {{- end }}
+  - apiGroups: [refit.dev]
+    apiVersions: [v1alpha1]
+    resources: [operations, nodeholds, daemonsetrollouts, triggers]
+    operations: [CREATE, UPDATE]
+{{- end }}
 {{- if and (eq $verb "mutate") $.Values.standbyVolumes.enabled }}
 - name: steer-pod.refit.dev
   admissionReviewVersions: [v1]

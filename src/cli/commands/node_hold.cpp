@@ -6,6 +6,7 @@
 #include "cli/commands/skyhooks/targets.hpp"
 #include "cli/outage_patience.hpp"
 #include "engine/kind.hpp"
+#include "base/text.hpp"
 
 namespace refit::cli {
 namespace {
@@ -25,9 +26,8 @@ Result<std::optional<holds::NodeHold>> read_own_hold(Cluster& cluster, const std
 }
 
 // Asking again for the same reason is allowed, so that a wait can be taken up again or made urgent.
-Result<kube::Request> hold_request(const Context& context, const std::optional<holds::NodeHold>& existing,
-                                   std::string_view user) {
-  const std::string& node = context.argument(0);
+Result<kube::Request> hold_request(const Context& context, const std::string& node,
+                                   const std::optional<holds::NodeHold>& existing, std::string_view user) {
   const std::string reason = context.given().value("reason");
   const auto mode = context.given().has("cordon-only") ? model::HoldMode::Cordon : model::HoldMode::Drain;
   json::object hold{{"apiVersion", fmt::format("{}/{}", model::own::group, model::own::version)},
@@ -49,9 +49,7 @@ Result<kube::Request> hold_request(const Context& context, const std::optional<h
   return kube::merge_patch(engine::resource_of<holds::NodeHold>.path("", node), hold);
 }
 
-Result<> await_hold(Context& context, Cluster& cluster, const holds::NodeHold& asked,
-                    std::optional<Duration> limit) {
-  const Instant start = cluster.clock().now();
+Result<> await_hold(Context& context, Cluster& cluster, const holds::NodeHold& asked, Instant start, std::optional<Duration> limit) {
   std::string told;
   OutagePatience patience;
   for (;; cluster.sleep(hold_poll_interval)) {
@@ -77,55 +75,109 @@ Result<> await_hold(Context& context, Cluster& cluster, const holds::NodeHold& a
   }
 }
 
+// One plain name is taken as it is, which needs no right to list nodes.
+bool names_one_node(const Invocation& given) {
+  return given.arguments.size() == 1 && !given.has("selector") &&
+         given.arguments.front().find_first_of("*+?[](){}|\\^$") == std::string::npos;
+}
+
+Result<std::vector<std::string>> nodes_to_hold(Context& context, Cluster& cluster) {
+  std::vector<std::string> names = context.given().arguments;
+  if (names_one_node(context.given())) {
+    TRY(about(fmt::format(R"(cannot hold node "{}")", names.front()), cluster.call(kube::get(kube::nodes.path("", names.front())))));
+    return names;
+  }
+  const auto nodes = TRY(chosen_nodes(context));
+  names.clear();
+  std::ranges::transform(nodes, std::back_inserter(names), &model::Node::name);
+  return names;
+}
+
+// A hold outlasts its node, so patterns are tried on the holds' own names too.
+Result<std::vector<std::string>> nodes_to_release(Context& context, const std::vector<holds::NodeHold>& all) {
+  const auto& given = context.given();
+  if (names_one_node(given)) return given.arguments;
+  if (given.arguments.empty() && !given.has("selector")) return invalid("choose the nodes by patterns or --selector");
+  auto nodes = TRY(read_nodes(context, {}, given.value("selector")));
+  for (const auto& hold : given.has("selector") ? std::vector<holds::NodeHold>() : all)
+    nodes.emplace_back().name = hold.node;
+  std::ranges::sort(nodes, {}, &model::Node::name);
+  if (!given.arguments.empty()) TRY(keep_matching(nodes, given.arguments));
+  std::vector<std::string> names;
+  for (const auto& hold : all) {
+    if (std::ranges::binary_search(nodes, hold.node, {}, &model::Node::name) && std::ranges::count(names, hold.node) == 0)
+      names.push_back(hold.node);
+  }
+  if (names.empty()) context.say("None of those nodes has a hold");
+  return names;
+}
+
+// Only patterns and selectors can surprise.
+Result<bool> is_agreed(Context& context, std::string_view verb, const std::vector<std::string>& nodes) {
+  if (context.dry_run()) {
+    for (const auto& node : nodes) context.say(R"([dry-run] Would {} node "{}")", verb, node);
+  } else if (names_one_node(context.given())) {
+    return true;
+  }
+  return context.go_ahead(fmt::format("This will {} {} ({}).", verb, counted(nodes.size(), "node"), some_of(nodes, 5)));
+}
+
 }  // namespace
 
 Result<> run_node_hold(Context& context) {
-  const std::string& node = context.argument(0);
   const auto limit = TRY(context.duration("timeout"));
   Cluster* cluster = TRY(context.cluster());
-  const auto subject = fmt::format(R"(cannot hold node "{}")", node);
-  TRY(about(subject, cluster->call(kube::get(kube::nodes.path("", node)))));
-  const auto existing = TRY(read_own_hold(*cluster, node));
-  kube::Request request = TRY(hold_request(context, existing, context.dry_run() ? "" : cluster->user_name()));
-  if (context.dry_run()) {
-    context.say(R"([dry-run] Would hold node "{}")", node);
-    context.end_dry_run();
-    return {};
+  const auto nodes = TRY(nodes_to_hold(context, *cluster));
+  const auto user = context.dry_run() ? "" : cluster->user_name();
+  std::vector<kube::Request> requests;
+  for (const auto& node : nodes) {
+    const auto existing = TRY(read_own_hold(*cluster, node));
+    requests.push_back(TRY(hold_request(context, node, existing, user)));
   }
-  const auto stored = cluster->call(std::move(request));
-  if (!stored && stored.error().kind == ErrorKind::NotFound) {
-    return invalid("{}: the cluster has no NodeHold kind; install Refit's chart", subject);
+  if (!TRY(is_agreed(context, "hold", nodes))) return {};
+  std::vector<holds::NodeHold> asked;
+  for (auto& request : requests) {
+    const auto& node = nodes[asked.size()];
+    const auto subject = fmt::format(R"(cannot hold node "{}")", node);
+    const auto stored = cluster->call(std::move(request));
+    if (!stored && stored.error().kind == ErrorKind::NotFound)
+      return invalid("{}: the cluster has no NodeHold kind; install Refit's chart", subject);
+    asked.push_back(holds::NodeHold::from_json(TRY(about(subject, stored))));
+    context.say(R"(Asked for node "{}". The request stands if you stop waiting.)", node);
   }
-  const auto hold = holds::NodeHold::from_json(TRY(about(subject, stored)));
-  context.say(R"(Asked for node "{}". The request stands if you stop waiting.)", node);
-  TRY(await_hold(context, *cluster, hold, limit));
-  context.say(R"(Node "{0}" is {1}. To give it back, run: kubectl refit node release {0})", node,
-              hold.mode == model::HoldMode::Cordon ? "cordoned" : "cordoned and drained");
+  const Instant start = cluster->clock().now();
+  for (const auto& hold : asked) {
+    TRY(await_hold(context, *cluster, hold, start, limit));
+    context.say(R"(Node "{0}" is {1}. To give it back, run: kubectl refit node release {0})", hold.node,
+                hold.mode == model::HoldMode::Cordon ? "cordoned" : "cordoned and drained");
+  }
   return {};
 }
 
 Result<> run_node_release(Context& context) {
-  const std::string& node = context.argument(0);
   Cluster* cluster = TRY(context.cluster());
-  const auto hold = TRY(read_own_hold(*cluster, node));
-  if (!hold) {
-    context.say(R"(Node "{}" has no hold from "node hold")", node);
-  } else if (context.dry_run()) {
-    context.say(R"([dry-run] Would release node "{}")", node);
-    context.end_dry_run();
-  } else {
-    TRY(about(fmt::format(R"(cannot release node "{}")", node),
-              cluster->call(kube::remove(engine::resource_of<holds::NodeHold>.path("", node), hold->uid))));
-    context.say(R"(Released node "{}". The operator uncordons it once no other work needs it.)", node);
+  const auto listed = cluster->list({engine::resource_of<holds::NodeHold>});
+  if (!listed && !names_one_node(context.given())) return about("listing NodeHolds", Result<>(std::unexpected(listed.error())));
+  std::vector<holds::NodeHold> all;
+  if (listed) std::ranges::transform(*listed, std::back_inserter(all), holds::NodeHold::from_json);
+  StringMap uids;  // By node.
+  std::vector<std::string> held;
+  for (const auto& node : TRY(nodes_to_release(context, all))) {
+    const auto hold = TRY(read_own_hold(*cluster, node));
+    if (hold) uids[held.emplace_back(node)] = hold->uid;
+    if (!hold) context.say(R"(Node "{}" has no hold from "node hold")", node);
+    // Another person's or tool's hold is theirs to end.
+    for (const auto& other : all) {
+      if (other.node != node || other.name == node) continue;
+      context.warn(fmt::format(R"(NodeHold "{0}" also asks for node "{1}", for "{2}"; to end that, run: kubectl delete nodehold {0})",
+                               other.name, node, other.reason));
+    }
   }
-  // Another person's or tool's hold is theirs to end.
-  for (const JsonView object :
-       cluster->list({engine::resource_of<holds::NodeHold>}).value_or(std::vector<json::value>())) {
-    const auto other = holds::NodeHold::from_json(object);
-    if (other.node != node || other.name == node) continue;
-    context.warn(fmt::format(
-        R"(NodeHold "{0}" also asks for it, for "{1}"; to end that, run: kubectl delete nodehold {0})",
-        other.name, other.reason));
+  if (held.empty() || !TRY(is_agreed(context, "release", held))) return {};
+  for (const auto& [node, uid] : uids) {
+    TRY(about(fmt::format(R"(cannot release node "{}")", node),
+              cluster->call(kube::remove(engine::resource_of<holds::NodeHold>.path("", node), uid))));
+    context.say(R"(Released node "{}". The operator uncordons it once no other work needs it.)", node);
   }
   return {};
 }

@@ -1,5 +1,9 @@
+#include <fstream>
+
 #include "cli/commands.hpp"
+#include "cli/forecast/page.hpp"
 #include "cli/forecast/report.hpp"
+#include <cstring>
 
 namespace refit::cli {
 namespace {
@@ -42,6 +46,11 @@ Result<> run_plan(Context& context) {
 
   if (context.present(forecast_to_json(forecast), false, "")) {
     context.write(render_forecast(forecast, context.format() == Format::Wide));
+  }
+  if (const auto path = context.given().value("html"); context.given().has("html")) {
+    std::ofstream file(path);
+    if (!(file << forecast_page(forecast, context.format() == Format::Wide)).flush())
+      return invalid(R"(--html: cannot write "{}": {})", path, std::strerror(errno));
   }
   if (!forecast.unfinished.empty()) context.exit_code = blocked_exit_code;
   return {};

@@ -7,6 +7,7 @@
 #include "cli/outage_patience.hpp"
 #include "cli/unmatched.hpp"
 #include "kinds/all/kinds.hpp"
+#include "cli/insight/full_screen.hpp"
 
 namespace refit::cli {
 namespace {
@@ -45,35 +46,17 @@ Result<Followed> parse_followed(std::string_view text) {
 // Shows boards: on a terminal one in place of the other, and elsewhere as lines that tell what has changed.
 class Display {
  public:
-  explicit Display(Context& context)
-      : context_(context), full_screen_(context.backend().screen().has_value()) {
-    // The alternate screen is not reflowed by a resize, and gives the scrollback back untouched.
-    if (full_screen_) context_.draw("\x1b[?1049h");
-  }
-  Display(const Display&) = delete;
-
-  ~Display() {
-    if (!full_screen_) return;
-    context_.draw("\x1b[?1049l");
-    for (const std::string& line : lines_) context_.draw(line + "\n");
+  explicit Display(Context& context) : context_(context) {
+    if (context.backend().screen()) full_screen_.emplace(context);
   }
 
-  void show(const Board& board, Instant now) { full_screen_ ? redraw(board, now) : tell_news(board, now); }
+  void show(const Board& board, Instant now) {
+    if (!full_screen_) return tell_news(board, now);
+    const Screen screen = context_.backend().screen().value_or(Screen());
+    full_screen_->show(render_board(board, screen, now), screen);
+  }
 
  private:
-  void redraw(const Board& board, Instant now) {
-    const Screen screen = context_.backend().screen().value_or(Screen());
-    auto lines = render_board(board, screen, now);
-    const auto size = std::pair(screen.columns, screen.rows);
-    if (std::exchange(size_, size) == size && lines == lines_) return;
-    lines_ = std::move(lines);
-    std::string frame;
-    for (std::size_t row = 0; row < screen.rows; ++row) {
-      frame += fmt::format("\x1b[{}H\x1b[K{}", row + 1, row < lines_.size() ? lines_[row] : "");
-    }
-    context_.draw(frame);
-  }
-
   void tell_news(const Board& board, Instant now) {
     const std::string stamp = fmt::format("{:>6}  ", format_duration(board.elapsed));
     if (std::exchange(totals_, board.totals()) != board.totals()) {
@@ -96,9 +79,8 @@ class Display {
   }
 
   Context& context_;
-  bool full_screen_;
-  std::vector<std::string> lines_;  // The last that were shown.
-  std::pair<std::size_t, std::size_t> size_;
+  std::optional<FullScreen> full_screen_;
+  std::vector<std::string> lines_;  // The last that were told.
   std::string totals_;
 };
 

@@ -102,6 +102,7 @@ class Simulation {
     invariant(world_.run_until([&] { return inspector.synced(); }), "the copy of the cluster can be listed");
     const engine::Manager& manager = inspector.look();
     Overview all = open_findings(manager);
+    forecast_.policies = manager.gate.ledger.usages();
     for (const auto& [name, policy] : manager.cluster.maintenance_policies) {
       if (const auto line = engine::unmatched_in(manager.cluster, policy->node_selector); !line.empty())
         all.unmatched.push_back(fmt::format("{}/{}: {}", model::MaintenancePolicy::kind, name, line));

@@ -66,6 +66,7 @@ struct Forecast {
   std::vector<JobRestart> restarts;
   std::vector<Finding> unfinished;
   std::vector<std::string> warnings;
+  std::vector<gate::PolicyUsage> policies;
 };
 
 // Hears how far the plan has come, as a line for a terminal.

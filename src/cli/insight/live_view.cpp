@@ -2,6 +2,7 @@
 
 #include "cli/installation.hpp"
 #include "kinds/all/kinds.hpp"
+#include "kinds/history/api/page.hpp"
 
 namespace refit::cli {
 namespace {
@@ -21,7 +22,15 @@ Result<std::unique_ptr<LiveView>> LiveView::open(Context& context) {
 }
 
 LiveView::LiveView(Cluster& cluster, model::Settings settings)
-    : cluster_(cluster), inspector_(*this, cluster.clock(), std::move(settings), kinds::all()) {}
+    : cluster_(cluster), history_(cluster, history::Page::query(settings.ns)), inspector_(*this, cluster.clock(), std::move(settings), kinds::all()) {}
+
+Result<> LiveView::follow_history(planner::ByName<json::value>& pages) {
+  auto news = TRY(about("reading the history", history_.news()));
+  if (news.is_list) pages.clear();
+  for (auto& [uid, change] : news.changes)
+    planner::replace_entry(pages, uid, change.deleted ? std::nullopt : std::optional(std::move(change.object)));
+  return {};
+}
 
 std::optional<Error> LiveView::trouble() const {
   return cluster_.clock().now() < failed_at_ + failure_memory ? failure_ : std::nullopt;

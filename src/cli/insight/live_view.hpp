@@ -2,20 +2,22 @@
 
 #include <optional>
 
-#include "cli/context.hpp"
+#include "cli/feed.hpp"
+#include "cli/insight/view.hpp"
 #include "engine/inspector.hpp"
 
 namespace refit::cli {
 
 // The operator's view of a real cluster, kept up to date for as long as the loop runs. It only reads.
-class LiveView : private kube::Transport {
+class LiveView final : public View, private kube::Transport {
  public:
   // Returns once everything has been listed. An operator would go on trying; this fails at the first refusal.
   [[nodiscard]] static Result<std::unique_ptr<LiveView>> open(Context& context);
 
-  [[nodiscard]] const engine::Manager& look() { return inspector_.look(); }
+  [[nodiscard]] const engine::Manager& look() override { return inspector_.look(); }
   // Why the view may be out of date, if a read has lately failed and no watch has delivered since.
-  [[nodiscard]] std::optional<Error> trouble() const;
+  [[nodiscard]] std::optional<Error> trouble() const override;
+  [[nodiscard]] Result<> follow_history(planner::ByName<json::value>& pages) override;
 
  private:
   LiveView(Cluster& cluster, model::Settings settings);
@@ -29,6 +31,7 @@ class LiveView : private kube::Transport {
   Cluster& cluster_;
   std::optional<Error> failure_;
   Instant failed_at_;
+  Feed history_;
   engine::Inspector inspector_;
 };
 

@@ -1,1 +1,1 @@
-refit_folder(kinds USES packages holds operations daemonsets standbys triggers release)
+refit_folder(kinds USES packages holds operations daemonsets standbys triggers release notices history)

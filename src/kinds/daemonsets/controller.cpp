@@ -82,6 +82,22 @@ class Controller final : public engine::Controller {
     return all;
   }
 
+  [[nodiscard]] const model::Meta* find(const model::HolderId& id) const override {
+    return id.kind == DaemonSetRollout::kind ? objects_.get(id.name) : nullptr;
+  }
+
+  bool add_versions(const model::Node& node, const model::HolderId* only, StringMap& versions) const override {
+    for (const auto& [name, rollout] : rollouts_) {
+      if (only != nullptr && *only != rollout.object->holder_id()) continue;
+      for (const auto* pod : cluster_.pods_on(node.name)) {
+        if (!rollout.has_daemon_set(pod->controller->uid) || pod->finished()) continue;
+        versions[fmt::format("{}/{}", name, pod->controller->name)] =
+            fmt::format("{}@{}", *pod->image_tag, model::value_of(pod->labels, model::revision_hash_label));
+      }
+    }
+    return true;
+  }
+
   [[nodiscard]] bool selects_by(std::string_view label) const override {
     return objects_.any([&](const DaemonSetRollout& each) { return each.node_selector.uses(label); });
   }

@@ -115,6 +115,14 @@ class Controller final : public engine::Controller {
     return all;
   }
 
+  [[nodiscard]] const model::Meta* find(const model::HolderId& id) const override {
+    return id.kind == NodeHold::kind ? holds_.get(id.name) : nullptr;
+  }
+
+  [[nodiscard]] std::string reason_for(const model::HolderId& id, const model::Node& /*node*/) const override {
+    return holds_.get(id.name)->reason;
+  }
+
   [[nodiscard]] bool works_by_hand(const model::HolderId& holder) const override {
     return holder.kind == NodeHold::kind;
   }

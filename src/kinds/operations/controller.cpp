@@ -67,6 +67,22 @@ class Controller final : public engine::Controller {
     return all;
   }
 
+  [[nodiscard]] const model::Meta* find(const model::HolderId& id) const override {
+    return id.kind == Operation::kind ? objects_.operations.get(id.name) : nullptr;
+  }
+
+  // The name of one that the plugin has made, and will delete, tells nothing.
+  [[nodiscard]] std::string reason_for(const model::HolderId& id, const model::Node& node) const override {
+    std::vector<std::string> commands;
+    for (const auto* task : objects_.tasks_on(node.name)) {
+      if (!task->active() || model::value_of(task->labels, model::own::operation) != id.name) continue;
+      // Arguments may be secrets.
+      for (const auto& each : task->commands)
+        commands.emplace_back(each.as<host::Exec>() != nullptr ? each.as<host::Exec>()->command.front() : each.key());
+    }
+    return join(commands, ", ");
+  }
+
   [[nodiscard]] bool knows_release_check(std::string_view entry) const override {
     return objects_.operations.any([&](const Operation& each) {
       return !each.deleting && std::ranges::count(each.wait_for_daemon_sets, entry) > 0;

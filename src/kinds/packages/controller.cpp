@@ -5,6 +5,7 @@
 #include "kinds/packages/rollout_plan.hpp"
 #include "kinds/packages/succession.hpp"
 #include "kinds/packages/drift.hpp"
+#include "kinds/packages/installed.hpp"
 
 namespace refit::packages {
 namespace {
@@ -125,6 +126,18 @@ class Controller final : public engine::Controller {
 
   void describe(const model::Node& node, engine::NodeDetails& details) const override {
     describe_drift(rollouts_, node, details);
+  }
+
+  [[nodiscard]] const model::Meta* find(const model::HolderId& id) const override {
+    return model::api_of_kind(id.kind) != nullptr ? objects_.live(id.name).get() : nullptr;
+  }
+
+  [[nodiscard]] std::vector<model::HolderId> at_work_on(const model::Node& node) const override {
+    return packages::at_work_on(rollouts_, node);
+  }
+
+  bool add_versions(const model::Node& node, const model::HolderId* only, StringMap& versions) const override {
+    return add_package_versions(rollouts_, node, only, versions);
   }
 
   void add_metrics(model::Metrics& metrics) const override {

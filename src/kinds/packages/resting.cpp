@@ -38,7 +38,7 @@ void Resting::node_changed(const Rollouts& rollouts, const model::Node& before, 
   if (on(after.name).empty()) return;
   if (after.differs_beyond_keys(before)) return wake_all(after.name);
   for (const auto key : changed_keys(before, after)) {
-    if (is_overall_status_key(key)) continue;
+    if (is_overall_status_key(key) || key == model::own::trail) continue;
     const auto owner = rollouts.find(skyhook_named_in(key));
     if (owner == rollouts.end()) return wake_all(after.name);
     wake(after.name, owner->second);

@@ -64,6 +64,10 @@ class Controller final : public engine::Controller {
     return all;
   }
 
+  [[nodiscard]] const model::Meta* find(const model::HolderId& id) const override {
+    return id.kind == Trigger::kind ? objects_.get(id.name) : nullptr;
+  }
+
   [[nodiscard]] bool selects_by(std::string_view label) const override {
     return objects_.any([&](const Trigger& each) { return each.node_selector.uses(label); });
   }

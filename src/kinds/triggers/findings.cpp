@@ -69,7 +69,7 @@ std::optional<Finding> Repair::finding() const {
     return Finding{Outlook::Skipped, "Returned", "a person has returned it, so it is left alone until the cause has cleared"};
   if (const auto unfit = trigger_.condition ? std::nullopt : gate::unfit_for_commands(pass_.cluster, node))
     return Finding{Outlook::Skipped, std::string(name_of(unfit->reason)), unfit->cause};
-  if (probe_ && !probe_->is_running) return Finding{Outlook::Working, "Probing", "its probe is starting"};
+  if (probe_ && !probe_->is_running) return Finding{Outlook::Waiting, "Probing", "its probe is starting"};
   if (record_.attempts == 0) return std::nullopt;
   return Finding{Outlook::Done, "Healed", fmt::format("the cause has cleared since attempt {}", record_.attempts)};
 }

@@ -120,7 +120,7 @@ engine::Explanation explain(const gate::ReconcileInput& input, const Watch& watc
     // Only the operator hears the server refuse a pod or a write.
     for (const auto reason : {probe_reason, engine::write_refused_reason}) {
       const auto message = told(reason)["message"].string();
-      if (finding.outlook != Outlook::Working || !message.contains(fmt::format("node {}:", node))) continue;
+      if (finding.outlook > Outlook::Working || !message.contains(fmt::format("node {}:", node))) continue;
       finding = engine::refused_write(message);
       finding.reason = reason;
     }

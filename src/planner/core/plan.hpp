@@ -45,12 +45,13 @@ struct DryRunPod {
 struct ReadAgain {};
 
 struct Event {
-  model::HolderId subject;  // A Node, or an object that works on nodes.
+  model::HolderId subject;  // A Node, a pod, or an object that works on nodes.
   bool warning = false;
   std::string reason;
   std::string message;
   const model::Api* source = &model::skyhook_api;  // Unless the subject's kind says.
   bool only_logged = false;
+  std::string ns;  // Of a subject that is a pod.
 };
 
 // Only the version that was planned from is changed.

@@ -54,12 +54,12 @@ json::value ask_webhook(std::string_view verb, std::string_view kind, std::strin
                         JsonView review) {
   static sim::VirtualClock clock;
   static kube::ScriptedTransport transport;
-  static const op::HttpHandler webhooks = op::admission_webhooks(transport, clock);
+  static const HttpHandler webhooks = op::admission_webhooks(transport, clock);
   transport.exchanges.clear();
-  std::vector<op::HttpResponse> responses;
+  std::vector<HttpResponse> responses;
   const auto pending =
       webhooks({"POST", fmt::format("/{}-skyhook-nvidia-com-v1alpha1-{}", verb, kind), "", std::string(body)},
-               [&](op::HttpResponse response) { responses.push_back(std::move(response)); });
+               [&](HttpResponse response) { responses.push_back(std::move(response)); });
   for (int reads = 0; reads < 3 && responses.empty(); ++reads)
     transport.answer(200, to_text(review["cluster"].value()));
   clock.run_until(clock.elapsed() + 10s);

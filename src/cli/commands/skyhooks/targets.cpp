@@ -8,7 +8,6 @@
 #include "base/text.hpp"
 
 namespace refit::cli {
-namespace {
 
 Result<> keep_matching(std::vector<model::Node>& nodes, const std::vector<std::string>& patterns) {
   std::set<std::string> chosen;
@@ -30,8 +29,6 @@ Result<> keep_matching(std::vector<model::Node>& nodes, const std::vector<std::s
   std::erase_if(nodes, [&](const model::Node& node) { return !chosen.contains(node.name); });
   return {};
 }
-
-}  // namespace
 
 Result<packages::Skyhook> read_skyhook(Context& context, std::string_view name) {
   Cluster* cluster = TRY(context.cluster());

@@ -1,4 +1,4 @@
-#include "operator/http_server.hpp"
+#include "http/server.hpp"
 
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/ip/v6_only.hpp>
@@ -17,7 +17,7 @@
 #include "base/log.hpp"
 #include "kube/shared_call.hpp"
 
-namespace refit::op {
+namespace refit {
 namespace {
 
 namespace asio = boost::asio;
@@ -101,7 +101,7 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
     auto message = parser_->release();
     const std::string_view target = message.target();
     const HttpRequest request{message.method_string(), std::string(target.substr(0, target.find('?'))),
-                              message[http::field::authorization], std::move(message.body())};
+                              message[http::field::authorization], std::move(message.body()), message[http::field::host]};
     handling_ = handler_(request, [this, keep_alive = message.keep_alive(),
                                    head = request.method == "HEAD"](HttpResponse response) {
       if (head) response.body.clear();
@@ -113,6 +113,7 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
     reply_ = {};
     reply_.result(response.status);
     reply_.set(http::field::content_type, response.content_type);
+    for (const auto& [name, value] : response.headers) reply_.set(name, value);
     reply_.keep_alive(keep_alive);
     reply_.body() = std::move(response.body);
     reply_.prepare_payload();
@@ -238,4 +239,4 @@ Result<std::unique_ptr<HttpServer>> serve(kube::Loop& loop, const Address& addre
   return server;
 }
 
-}  // namespace refit::op
+}  // namespace refit

@@ -4,23 +4,25 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "kube/clock.hpp"
 
-// `operator` is a keyword, so this folder's namespace is `op`.
-namespace refit::op {
+namespace refit {
 
 struct HttpRequest {
   std::string method;
   std::string path;  // Without the query.
   std::string authorization;
   std::string body;
+  std::string host;
 };
 
 struct HttpResponse {
   int status = 200;
   std::string body;
   std::string_view content_type = "text/plain; charset=utf-8";
+  std::vector<std::pair<std::string_view, std::string_view>> headers;
 };
 
 using Respond = std::move_only_function<void(HttpResponse)>;
@@ -34,4 +36,4 @@ using HttpHandler = std::function<std::unique_ptr<kube::Call>(const HttpRequest&
   return nullptr;
 }
 
-}  // namespace refit::op
+}  // namespace refit

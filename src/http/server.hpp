@@ -5,10 +5,17 @@
 #include <string>
 
 #include "kube/loop.hpp"
-#include "operator/certificate.hpp"
-#include "operator/http.hpp"
+#include "base/result.hpp"
+#include "http/handler.hpp"
 
-namespace refit::op {
+namespace refit {
+
+struct KeyPair {
+  std::string certificate;
+  std::string key;
+
+  bool operator==(const KeyPair&) const = default;
+};
 
 struct Address {
   std::string host;  // Empty: every address.
@@ -30,4 +37,4 @@ class HttpServer {
 [[nodiscard]] Result<std::unique_ptr<HttpServer>> serve(kube::Loop& loop, const Address& address,
                                                         Scheme scheme, HttpHandler handler);
 
-}  // namespace refit::op
+}  // namespace refit

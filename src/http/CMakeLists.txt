@@ -1,0 +1,1 @@
+refit_folder(http USES kube LIBRARIES OpenSSL::SSL)

@@ -1,0 +1,1 @@
+refit_folder(history USES engine)

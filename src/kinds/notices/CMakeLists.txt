@@ -1,0 +1,1 @@
+refit_folder(notices USES engine)
