@@ -6,15 +6,15 @@
 #include "agent/commands/serve.hpp"
 #include "agent/interrupt.hpp"
 #include "agent/output.hpp"
+#include "agent/probe.hpp"
 #include "agent/signals.hpp"
 #include "agent/stage.hpp"
+#include "agent/verify.hpp"
 #include "agent/visit.hpp"
 #include "base/host_probe.hpp"
 #include "base/release.hpp"
 #include "base/text.hpp"
 #include "base/visit.hpp"
-#include "agent/probe.hpp"
-#include "agent/verify.hpp"
 
 namespace refit::agent {
 namespace {

@@ -1,6 +1,7 @@
 #include "agent/package_folder.hpp"
 
 #include <algorithm>
+
 #include "agent/output.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"

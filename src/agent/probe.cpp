@@ -27,17 +27,21 @@ Result<ProbeAnswer> ask_program(const host::Probe& probe) {
   }
   const Ending ending = run_program(program, [](int, std::string_view) {});
   const auto call = shorten(join(probe.command, " "), 120);
-  if (ending.timed_out) return invalid("{} was not done after {}", call, format_duration(host::Probe::time_limit));
+  if (ending.timed_out)
+    return invalid("{} was not done after {}", call, format_duration(host::Probe::time_limit));
   const Sign sign = ending.exit_code ? probe.sign_of(*ending.exit_code) : Sign::Unknown;
-  return ProbeAnswer{sign, fmt::format("{} {}{}", call, ending.summary, sign == Sign::Unknown ? ending.last_lines : "")};
+  return ProbeAnswer{
+      sign, fmt::format("{} {}{}", call, ending.summary, sign == Sign::Unknown ? ending.last_lines : "")};
 }
 
 Result<ProbeAnswer> ask_host(const host::Probe& probe) {
   if (!probe.command.empty()) return ask_program(probe);
-  const bool holds = probe.file.empty() ? TRY(time_since_boot()) >= probe.uptime : TRY(is_present(probe.file));
+  const bool holds =
+      probe.file.empty() ? TRY(time_since_boot()) >= probe.uptime : TRY(is_present(probe.file));
   if (!holds) return ProbeAnswer{};
-  return ProbeAnswer{Sign::Present, probe.file.empty() ? "the host has been up for over " + format_duration(probe.uptime)
-                                                       : "the host has " + probe.file};
+  return ProbeAnswer{Sign::Present, probe.file.empty()
+                                        ? "the host has been up for over " + format_duration(probe.uptime)
+                                        : "the host has " + probe.file};
 }
 
 }  // namespace
@@ -49,7 +53,8 @@ Result<> serve_probe(std::span<const std::string_view> arguments, const Terminat
   const auto probe = TRY(host::Probe::from_json(when));
   const Path root_mount = TRY(absolute_path("the root mount", arguments[0]));
   TRY(enter_root(root_mount));
-  const auto pause = std::chrono::ceil<std::chrono::seconds>(request.is_urgent ? host::Probe::quickest : probe.every);
+  const auto pause =
+      std::chrono::ceil<std::chrono::seconds>(request.is_urgent ? host::Probe::quickest : probe.every);
   // It has nothing to finish, and a program that a shutdown kills must not pass for a broken one.
   wait_to_be_killed(request.waits_first ? pause : 0s);
   for (;; wait_to_be_killed(pause)) {

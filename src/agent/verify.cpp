@@ -30,11 +30,13 @@ bool has_same_bytes(const Path& left, const Path& right) {
 std::string difference_at(const Path& shipped, const Path& laid) {
   std::error_code unreadable;
   const auto wanted = fs::symlink_status(shipped, unreadable);
-  const auto found = is_directory(wanted) ? fs::status(laid, unreadable) : fs::symlink_status(laid, unreadable);
+  const auto found =
+      is_directory(wanted) ? fs::status(laid, unreadable) : fs::symlink_status(laid, unreadable);
   if (!exists(found)) return "is missing";
   if (found.type() != wanted.type()) return "is another type of file";
   if (is_symlink(wanted))
-    return fs::read_symlink(shipped, unreadable) == fs::read_symlink(laid, unreadable) ? "" : "links elsewhere";
+    return fs::read_symlink(shipped, unreadable) == fs::read_symlink(laid, unreadable) ? ""
+                                                                                       : "links elsewhere";
   if (!is_regular_file(wanted)) return "";
   if (!has_same_bytes(shipped, laid)) return "has other content";
   if (found.permissions() == wanted.permissions()) return "";
@@ -47,7 +49,8 @@ Result<Faults> compare_root_dir(const Path& package) {
   if (!TRY(has_root_dir(package))) return faults;
   const Path tree = package / "root_dir";
   std::error_code error;
-  for (fs::recursive_directory_iterator each(tree, error), end; !error && each != end; each.increment(error)) {
+  for (fs::recursive_directory_iterator each(tree, error), end; !error && each != end;
+       each.increment(error)) {
     const Path laid = "/" / each->path().lexically_relative(tree);
     const auto difference = difference_at(each->path(), laid);
     if (difference.empty()) continue;
@@ -59,7 +62,8 @@ Result<Faults> compare_root_dir(const Path& package) {
   return faults;
 }
 
-Result<Faults> find_drift(const Host& host, const Settings& settings, std::span<const std::string_view> modes) {
+Result<Faults> find_drift(const Host& host, const Settings& settings,
+                          std::span<const std::string_view> modes) {
   const Config config = TRY(load_config(host.copy_directory));
   Faults faults = TRY(compare_root_dir(host.copy_directory));
   for (const auto name : modes) {

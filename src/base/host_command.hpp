@@ -195,7 +195,8 @@ struct Command {
 };
 
 // A list outside an Operation, which has no kubeadm's commands. The error begins with `field`.
-[[nodiscard]] Result<std::vector<Command>> plain_commands(std::string_view field, JsonView list, bool may_reboot);
+[[nodiscard]] Result<std::vector<Command>> plain_commands(std::string_view field, JsonView list,
+                                                          bool may_reboot);
 
 // For the fields that an Operation's `upgrade` and `renewCertificates` share with the commands.
 [[nodiscard]] Result<Installation> installation_from_json(JsonView value);

@@ -14,7 +14,8 @@ constexpr std::int64_t highest_exit_code = 125;
 
 std::optional<Sign> sign_named(JsonView name) {
   const auto* found = std::ranges::find(sign_names, name.text());
-  return found == sign_names.end() ? std::nullopt : std::optional(static_cast<Sign>(found - sign_names.begin()));
+  return found == sign_names.end() ? std::nullopt
+                                   : std::optional(static_cast<Sign>(found - sign_names.begin()));
 }
 
 Result<> read_probe_command(JsonView value, Probe& probe) {
@@ -29,7 +30,8 @@ Result<> read_probe_command(JsonView value, Probe& probe) {
   }
   if (probe.sign_of(0) == Sign::Present && probe.sign_of(1) == Sign::Present)
     return invalid("hostCommand.exitCodes: leave out 0 or 1, which then means that all is well");
-  probe.every = value["every"] ? TRY(about("hostCommand.every", parse_duration(value["every"].scalar()))) : 1h;
+  probe.every =
+      value["every"] ? TRY(about("hostCommand.every", parse_duration(value["every"].scalar()))) : 1h;
   if (probe.every < Probe::quickest)
     return invalid("hostCommand.every: must be at least {}", format_duration(Probe::quickest));
   return {};

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "http/server.hpp"
 #include "kube/kubeconfig.hpp"
 #include "kube/list.hpp"
 #include "kube/retrying_transport.hpp"
-#include "http/server.hpp"
 
 namespace refit::cli {
 

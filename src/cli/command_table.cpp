@@ -15,7 +15,8 @@ std::vector<Command> make_commands() {
   const Flag one_node{"node", "NAME", "Only this node"};
   const Flag timeout{"timeout", "DURATION", "Fail after waiting this long; no limit if not given"};
   const Flag selector{"selector", "SELECTOR", "Only nodes with these labels", 'l'};
-  const Flag snapshot{"snapshot", "FILE", "Read the output of kubectl get -o yaml, not a cluster; may be repeated"};
+  const Flag snapshot{"snapshot", "FILE",
+                      "Read the output of kubectl get -o yaml, not a cluster; may be repeated"};
   const Flag every_node{"all", "", "Every node"};
   const Flag keep{"keep", "", "Do not delete the Operation afterwards"};
   const std::vector<std::string_view> rerun_stages{"apply", "config", "interrupt", "post-interrupt"};

@@ -1,11 +1,11 @@
 #include "cli/output.hpp"
 
 #include <absl/strings/str_replace.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
-#include <re2/re2.h>
 
 namespace refit::cli {
 namespace {
@@ -48,7 +48,8 @@ Result<Format> parse_format(std::string_view text, bool allows_csv) {
   if (name == "json") return Format::Json;
   if (name == "yaml") return Format::Yaml;
   if (name == "csv" && allows_csv) return Format::Csv;
-  return invalid(R"(invalid output format "{}": use table, wide, {}json or yaml)", text, allows_csv ? "csv, " : "");
+  return invalid(R"(invalid output format "{}": use table, wide, {}json or yaml)", text,
+                 allows_csv ? "csv, " : "");
 }
 
 std::string render_csv_row(const Row& row) {
@@ -57,7 +58,8 @@ std::string render_csv_row(const Row& row) {
   static const RE2 formula(R"((^|[;\t\n])([\s"]*[-=+@\x{FF0D}\x{FF1D}\x{FF0B}\x{FF20}]))");
   Row cells;
   for (const std::string& text : row) {
-    auto cell = (RE2::FullMatch(text, number) && text.front() != '-' && text.front() != '+' ? "'" : "") + printable(text);
+    auto cell = (RE2::FullMatch(text, number) && text.front() != '-' && text.front() != '+' ? "'" : "") +
+                printable(text);
     RE2::GlobalReplace(&cell, formula, R"(\1'\2)");
     cells.push_back(fmt::format(R"("{}")", join(split(cell, '"'), R"("")")));
   }

@@ -16,7 +16,8 @@ Result<int> dispatch(std::span<const std::string> words, Terminal terminal, Back
     return 0;
   }
   const Invocation invocation = TRY(parse_command_line(words));
-  const Format format = TRY(parse_format(invocation.value("output", "table"), invocation.command->writes_csv));
+  const Format format =
+      TRY(parse_format(invocation.value("output", "table"), invocation.command->writes_csv));
   Context context(invocation, format, terminal, backend);
   if (invocation.has("version")) {
     context.say("Refit plugin: {}", release_version());

@@ -91,7 +91,8 @@ void watch_cluster(Manager& manager) {
   const auto releases = [](Manager& each, const auto&) { each.gate.recheck_held_nodes(); };
   watch("Node", {kube::nodes}, cluster.nodes, node_changed);
   watch("Pod", {kube::pods}, cluster.pods, pod_changed);
-  watch("ConfigMap", {kube::config_maps, ns, fmt::format("!{}", model::own::history)}, cluster.config_maps, nothing);
+  watch("ConfigMap", {kube::config_maps, ns, fmt::format("!{}", model::own::history)}, cluster.config_maps,
+        nothing);
   watch("PodDisruptionBudget", {kube::disruption_budgets}, cluster.disruption_budgets, budget_changed);
   watch("DaemonSet", {kube::daemon_sets}, cluster.daemon_sets, releases);
   watch("ReplicaSet", {kube::replica_sets}, cluster.replica_sets, workloads);

@@ -65,11 +65,15 @@ class Controller : public planner::WorkKind {
   // For the history and the inventory. Null unless the object is one of its own.
   [[nodiscard]] virtual const model::Meta* find(const model::HolderId&) const { return nullptr; }
   // Why such an object is at work on the node, if its name does not say.
-  [[nodiscard]] virtual std::string reason_for(const model::HolderId&, const model::Node&) const { return {}; }
+  [[nodiscard]] virtual std::string reason_for(const model::HolderId&, const model::Node&) const {
+    return {};
+  }
   // Its objects that are changing the node, with or without a hold.
   [[nodiscard]] virtual std::vector<model::HolderId> at_work_on(const model::Node&) const { return {}; }
   // What that object, or with null any, has put on the node. Returns whether all of that is finished.
-  virtual bool add_versions(const model::Node&, const model::HolderId* /*only*/, StringMap&) const { return true; }
+  virtual bool add_versions(const model::Node&, const model::HolderId* /*only*/, StringMap&) const {
+    return true;
+  }
   virtual void add_metrics(model::Metrics&) const {}
   // How many nodes it keeps busy.
   [[nodiscard]] virtual std::int64_t load() const { return 0; }

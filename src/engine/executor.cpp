@@ -33,15 +33,14 @@ json::object event_manifest(const planner::Event& event, Instant now) {
   const auto& [kind, name, uid] = event.subject;
   const auto* api = model::api_of_kind(kind);
   const auto api_version = kind == "Node" || kind == "Pod" ? "v1"
-                           : api != nullptr ? api->api_version()
-                                            : std::string(model::own::api_version);
+                           : api != nullptr                ? api->api_version()
+                                                           : std::string(model::own::api_version);
   json::object subject{{"apiVersion", api_version}, {"kind", kind}, {"name", name}, {"uid", uid}};
   if (!event.ns.empty()) subject["namespace"] = event.ns;
   return {{"apiVersion", "v1"},
           {"kind", "Event"},
           {"metadata", json::object{{"generateName", name + "-"}}},
-          {"involvedObject",
-           std::move(subject)},
+          {"involvedObject", std::move(subject)},
           {"type", event.warning ? "Warning" : "Normal"},
           {"reason", event.reason},
           {"message", shorten(event.message, max_message_bytes)},
@@ -233,11 +232,12 @@ void Executor::patch_object(planner::PatchObject change, Done done) {
 void Executor::announce(const planner::Event& event) {
   if (cluster_.settings.forecasts) return;
   log::write(event.warning ? log::Level::Warn : log::Level::Info,
-             fmt::format("{}{}{}: {}", event.subject.text(), event.ns.empty() ? "" : " in ", event.ns, event.message));
+             fmt::format("{}{}{}: {}", event.subject.text(), event.ns.empty() ? "" : " in ", event.ns,
+                         event.message));
   if (event.only_logged || events_.size() >= most_waiting_events) return;
   // Events of cluster-scoped objects live in the default namespace.
-  events_.push_back(
-      kube::create(kube::events.collection_path(event.ns.empty() ? "default" : event.ns), event_manifest(event, clock_.now())));
+  events_.push_back(kube::create(kube::events.collection_path(event.ns.empty() ? "default" : event.ns),
+                                 event_manifest(event, clock_.now())));
   pump();
 }
 

@@ -17,7 +17,8 @@ bool operator_knows_better(gate::Reason seen, gate::Reason recorded) {
 }  // namespace
 
 bool Finding::needs_person() const {
-  static constexpr auto intended = model::spelled("ProtectedPods", "Reserved", "AwaitingJobs", "Paused", "PolicyPaused");
+  static constexpr auto intended =
+      model::spelled("ProtectedPods", "Reserved", "AwaitingJobs", "Paused", "PolicyPaused");
   return outlook >= Outlook::Blocked && std::ranges::count(intended, reason) == 0;
 }
 
@@ -32,10 +33,12 @@ json::object Finding::to_json() const {
 }
 
 model::Gauge work_gauge(const std::vector<Explanation>& explanations) {
-  model::Gauge gauge{"refit_work_nodes", "Nodes of each piece of work, by state and reason, as kubectl refit why gives them."};
+  model::Gauge gauge{"refit_work_nodes",
+                     "Nodes of each piece of work, by state and reason, as kubectl refit why gives them."};
   for (const auto& work : explanations) {
     std::map<std::pair<Outlook, std::string_view>, std::int64_t> counts{{{Outlook::Done, ""}, 0}};
-    for (const auto& each : work.findings) ++counts[{each.outlook, each.outlook == Outlook::Done ? "" : std::string_view(each.reason)}];
+    for (const auto& each : work.findings)
+      ++counts[{each.outlook, each.outlook == Outlook::Done ? "" : std::string_view(each.reason)}];
     for (const auto& [key, count] : counts) {
       gauge.samples.push_back({{{"kind", work.id.kind},
                                 {"name", work.id.name},

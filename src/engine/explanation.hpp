@@ -7,10 +7,10 @@
 
 // How each piece of work stands on each node, in words. `why`, `plan` and `rollout status` all show this, and
 // know no kind of work themselves.
+#include "model/metric.hpp"
 #include "model/wait.hpp"
 #include "planner/core/cluster.hpp"
 #include "planner/gate/ledger.hpp"
-#include "model/metric.hpp"
 
 namespace refit::engine {
 

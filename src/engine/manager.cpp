@@ -69,7 +69,8 @@ bool Manager::add_versions(const model::Node& node, const model::HolderId* only,
   versions.emplace("kernel", *node.kernel_version);
   versions.emplace("kubelet", node.kubelet_version);
   bool is_finished = true;
-  for (const auto& controller : controllers) is_finished = controller->add_versions(node, only, versions) && is_finished;
+  for (const auto& controller : controllers)
+    is_finished = controller->add_versions(node, only, versions) && is_finished;
   return is_finished;
 }
 

@@ -170,7 +170,8 @@ void NodeReconciler::clean_up_deleted_node(const std::string& name, State& state
 void NodeReconciler::patch(State& state, NodePlan& plan) {
   const auto& name = plan.intended.name;
   const auto& stored = *manager_.cluster.nodes.get(name);
-  if (stored.unschedulable != plan.intended.unschedulable) plan.events.push_back(cordon_event(stored, plan.intended));
+  if (stored.unschedulable != plan.intended.unschedulable)
+    plan.events.push_back(cordon_event(stored, plan.intended));
   if (model::value_of(plan.intended.annotations, model::own::hold) !=
       model::value_of(stored.annotations, model::own::hold)) {
     manager_.gate.expect_grant(plan.intended);

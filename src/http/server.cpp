@@ -101,7 +101,8 @@ class Session : public std::enable_shared_from_this<Session<Stream>> {
     auto message = parser_->release();
     const std::string_view target = message.target();
     const HttpRequest request{message.method_string(), std::string(target.substr(0, target.find('?'))),
-                              message[http::field::authorization], std::move(message.body()), message[http::field::host]};
+                              message[http::field::authorization], std::move(message.body()),
+                              message[http::field::host]};
     handling_ = handler_(request, [this, keep_alive = message.keep_alive(),
                                    head = request.method == "HEAD"](HttpResponse response) {
       if (head) response.body.clear();

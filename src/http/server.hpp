@@ -4,9 +4,9 @@
 #include <memory>
 #include <string>
 
-#include "kube/loop.hpp"
 #include "base/result.hpp"
 #include "http/handler.hpp"
+#include "kube/loop.hpp"
 
 namespace refit {
 

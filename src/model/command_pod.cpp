@@ -32,18 +32,14 @@ CommandLabel CommandLabel::parse(std::string_view text) {
   const JsonView value(document);
   return {value["operation"].string(), value["task"].string(),   value["command"].integer(),
           value["attempt"].integer(),  value["ask"].integer(),   value["action"].string(),
-          value["last"].boolean(),     value["bootID"].string(), value["then"].strings(), value["kind"].string()};
+          value["last"].boolean(),     value["bootID"].string(), value["then"].strings(),
+          value["kind"].string()};
 }
 
 std::string CommandLabel::text() const {
-  json::object value{{"operation", owner_uid},
-                     {"task", task_uid},
-                     {"command", command},
-                     {"attempt", attempt},
-                     {"ask", ask},
-                     {"action", action},
-                     {"last", last},
-                     {"bootID", boot_id}};
+  json::object value{{"operation", owner_uid}, {"task", task_uid}, {"command", command},
+                     {"attempt", attempt},     {"ask", ask},       {"action", action},
+                     {"last", last},           {"bootID", boot_id}};
   put(value, "then", to_json(then));
   put(value, "kind", json::string(owner_kind));
   return to_text(value);

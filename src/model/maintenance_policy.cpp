@@ -35,21 +35,25 @@ Result<> read_health(JsonView spec, MaintenancePolicy& policy) {
                      shorten(type, 80));
     policy.release_conditions.emplace(type, status);
   }
-  policy.release_commands = TRY(host::plain_commands("spec.release.commands", spec["release"]["commands"], false));
+  policy.release_commands =
+      TRY(host::plain_commands("spec.release.commands", spec["release"]["commands"], false));
   return {};
 }
 
 Result<> read_notices(JsonView spec, MaintenancePolicy& policy) {
   for (const JsonView item : spec["notices"].array()) {
     const auto field = fmt::format("spec.notices[{}]", policy.notices.size());
-    auto& receiver = policy.notices.emplace_back(item["secretName"].string(), item["format"].text() == "Slack");
+    auto& receiver =
+        policy.notices.emplace_back(item["secretName"].string(), item["format"].text() == "Slack");
     if (receiver.secret.empty()) return invalid("{}.secretName: name the Secret that has the address", field);
     for (const auto& name : item["events"].strings()) {
       const auto event = parse_enum<NoticeEvent>(name);
-      if (!event) return invalid("{}.events: each must be one of {}", field, join(spellings<NoticeEvent>, ", "));
+      if (!event)
+        return invalid("{}.events: each must be one of {}", field, join(spellings<NoticeEvent>, ", "));
       receiver.events.push_back(*event);
     }
-    if (receiver.events.empty()) std::ranges::copy(all_of_enum<NoticeEvent>(), std::back_inserter(receiver.events));
+    if (receiver.events.empty())
+      std::ranges::copy(all_of_enum<NoticeEvent>(), std::back_inserter(receiver.events));
   }
   return {};
 }

@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "base/host_command.hpp"
 #include "model/enums.hpp"
 #include "model/health_check.hpp"
 #include "model/meta.hpp"
 #include "model/schedule.hpp"
 #include "model/selector.hpp"
-#include "base/host_command.hpp"
 
 namespace refit::model {
 

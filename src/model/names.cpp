@@ -84,7 +84,7 @@ bool is_operator_key(std::string_view key) {
   return skyhook_api.has_key(key) || nodewright_api.has_key(key) || key.starts_with(own::prefix) ||
          key.starts_with(own::upgrade_prefix) || key.starts_with(own::request_prefix) ||
          key.starts_with(own::steering_prefix) || key.starts_with(own::trigger_prefix) ||
- key.starts_with(own::drift_prefix) ||
+         key.starts_with(own::drift_prefix) ||
          std::ranges::find(autoscaler_annotations, key) != autoscaler_annotations.end();
 }
 

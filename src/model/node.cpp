@@ -76,7 +76,7 @@ Node Node::from_json(JsonView object) {
       readings.push_back(
           {std::string(type), std::string(status),
            std::max(time_of(condition["lastHeartbeatTime"]), time_of(condition["lastTransitionTime"])),
- time_of(condition["lastTransitionTime"])});
+           time_of(condition["lastTransitionTime"])});
     } else if (is_own_condition(type)) {
       own.push_back(condition);
       for (const char* member : {"type", "status", "reason", "message"}) append_key(key, condition[member]);

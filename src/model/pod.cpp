@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/host_probe.hpp"
 #include "base/text.hpp"
 #include "model/config_map.hpp"
 #include "model/gangs.hpp"
 #include "model/intern.hpp"
-#include "base/host_probe.hpp"
 
 namespace refit::model {
 namespace {
@@ -64,9 +64,10 @@ ProbePod probe_of(JsonView pod) {
     probe.containers.push_back(StepContainer::from_json(each, pod["status"]["initContainerStatuses"]));
   // A webhook may have injected containers of its own.
   const auto& all = pod["spec"]["containers"].array();
-  const auto agent = std::ranges::find(all, host::probe_verb, [](JsonView each) { return each["name"].text(); });
-  probe.containers.push_back(
-      StepContainer::from_json(agent != all.end() ? JsonView(*agent) : JsonView(), pod["status"]["containerStatuses"]));
+  const auto agent =
+      std::ranges::find(all, host::probe_verb, [](JsonView each) { return each["name"].text(); });
+  probe.containers.push_back(StepContainer::from_json(agent != all.end() ? JsonView(*agent) : JsonView(),
+                                                      pod["status"]["containerStatuses"]));
   return probe;
 }
 

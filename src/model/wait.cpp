@@ -64,7 +64,8 @@ std::string_view remedy(WaitReason reason) {
              "it.";
     case ReleaseCommands: return "Wait for the policy's release.commands.";
     case ReleaseCommandFailed:
-      return "Mend the node and run kubectl refit node retry, or give it back as it is with kubectl refit node "
+      return "Mend the node and run kubectl refit node retry, or give it back as it is with kubectl refit "
+             "node "
              "return.";
     case TaintRestored: return "Let the runtimeRequired packages finish on this node, or remove the taint.";
     case AwaitingWorkloads: return "Get the workload's pods ready again, or scale it down.";

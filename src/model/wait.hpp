@@ -89,15 +89,15 @@ struct Wait {
 }
 
 template <>
-inline constexpr auto spellings<WaitReason> =
-    spelled("NodeSilent", "NodeNotReady", "NodeDeleting", "UnsupportedPlatform", "OtherTool", "TurnTaken",
-            "UnreadableHold", "DrainGivenUp", "Yielded", "Reserved", "IrreplaceablePod", "DoesNotFit",
-            "PolicyPaused", "BudgetUsed", "OutsideWindow", "Blackout", "HealthCheckFiring",
-            "HealthCheckFailing", "OtherDomain", "DomainTooLarge", "ControlPlane", "InvalidPolicy",
-            "CheckingPod", "PodRefused", "PullingImages", "AwaitingTurn", "AwaitingGroup", "AwaitingPeers",
-            "AwaitingStandby", "ProtectedPods", "PodDisruptionBudget", "EvictionRefused", "UnmanagedPod",
-            "EmptyDirData", "PodKeepsReturning", "PodsTerminating", "VolumesInUse", "DrainOverdue",
-            "DrainTimeout", "AwaitingReady", "NodeDegraded", "AwaitingConditions", "ConditionsNotMet",
-            "AwaitingDaemonSets", "DaemonSetsNotReady", "ReleaseCommands", "ReleaseCommandFailed", "TaintRestored", "AwaitingWorkloads", "Soaking");
+inline constexpr auto spellings<WaitReason> = spelled(
+    "NodeSilent", "NodeNotReady", "NodeDeleting", "UnsupportedPlatform", "OtherTool", "TurnTaken",
+    "UnreadableHold", "DrainGivenUp", "Yielded", "Reserved", "IrreplaceablePod", "DoesNotFit", "PolicyPaused",
+    "BudgetUsed", "OutsideWindow", "Blackout", "HealthCheckFiring", "HealthCheckFailing", "OtherDomain",
+    "DomainTooLarge", "ControlPlane", "InvalidPolicy", "CheckingPod", "PodRefused", "PullingImages",
+    "AwaitingTurn", "AwaitingGroup", "AwaitingPeers", "AwaitingStandby", "ProtectedPods",
+    "PodDisruptionBudget", "EvictionRefused", "UnmanagedPod", "EmptyDirData", "PodKeepsReturning",
+    "PodsTerminating", "VolumesInUse", "DrainOverdue", "DrainTimeout", "AwaitingReady", "NodeDegraded",
+    "AwaitingConditions", "ConditionsNotMet", "AwaitingDaemonSets", "DaemonSetsNotReady", "ReleaseCommands",
+    "ReleaseCommandFailed", "TaintRestored", "AwaitingWorkloads", "Soaking");
 
 }  // namespace refit::model

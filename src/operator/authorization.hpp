@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kube/transport.hpp"
 #include "http/handler.hpp"
+#include "kube/transport.hpp"
 
 namespace refit::op {
 

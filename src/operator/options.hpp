@@ -5,9 +5,9 @@
 #include <string>
 
 #include "base/log.hpp"
+#include "http/server.hpp"
 #include "kube/kubeconfig.hpp"
 #include "model/settings.hpp"
-#include "http/server.hpp"
 
 namespace refit::op {
 

@@ -2,8 +2,8 @@
 
 #include "base/encoding.hpp"
 #include "base/json.hpp"
-#include "kube/transport.hpp"
 #include "http/handler.hpp"
+#include "kube/transport.hpp"
 
 namespace refit::op {
 

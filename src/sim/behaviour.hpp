@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
+#include "base/host_probe.hpp"
 #include "base/time.hpp"
 #include "sim/object.hpp"
-#include "base/host_probe.hpp"
 
 namespace refit::sim {
 

@@ -24,7 +24,8 @@ TEST_F(Probes, AFileIsLookedForThroughTheHostsOwnLinks) {
 TEST_F(Probes, OnlyTheListedCodesMeanTheCauseAndOnlyOneMeansAllIsWell) {
   program("look", "exit $1");
   const auto sign = [&](int code, std::string_view listed) {
-    const auto answer = parse_json(ask(fmt::format(R"({{"hostCommand": {{"command": ["look", "{}"], "exitCodes": {}}}}})", code, listed)));
+    const auto answer = parse_json(ask(
+        fmt::format(R"({{"hostCommand": {{"command": ["look", "{}"], "exitCodes": {}}}}})", code, listed)));
     return JsonView(*answer)["sign"].string();
   };
   EXPECT_EQ(sign(0, "[1]"), "Absent");
@@ -35,13 +36,15 @@ TEST_F(Probes, OnlyTheListedCodesMeanTheCauseAndOnlyOneMeansAllIsWell) {
 }
 
 TEST_F(Probes, AMissingProgramIsNoCause) {
-  EXPECT_EQ(ask(R"({"hostCommand": {"command": ["absent"]}})"), R"({"sign":"Unknown","message":"the node has no absent in PATH"})");
+  EXPECT_EQ(ask(R"({"hostCommand": {"command": ["absent"]}})"),
+            R"({"sign":"Unknown","message":"the node has no absent in PATH"})");
   EXPECT_THAT(ask(R"({"hostCommand": {"command": ["/absent"]}})"), HasSubstr("Unknown"));
 }
 
 TEST_F(Probes, ItGoesOnLookingUntilItHasNews) {
   program("look", "[ -e /seen ] && exit 1; : >/seen");
-  EXPECT_THAT(ask(R"({"hostCommand": {"command": ["look"], "every": "5s"}})", host::Sign::Absent), HasSubstr("Present"));
+  EXPECT_THAT(ask(R"({"hostCommand": {"command": ["look"], "every": "5s"}})", host::Sign::Absent),
+              HasSubstr("Present"));
 }
 
 TEST_F(Probes, UptimeCountsFromTheStartOfTheHostsInit) {
@@ -58,7 +61,8 @@ class Verifying : public OnANode {
     script("work.sh", "echo work >>/trace");
     script("check.sh", "[ -e /fine ] || { echo not fine; exit 3; }");
     configure({{"apply", list(step("work.sh"))}, {"apply-check", list(step("check.sh"))}});
-    for (const char* name : {"edited", "gone", "kept", "opened"}) write(package("root_dir/etc/demo") / name, "shipped");
+    for (const char* name : {"edited", "gone", "kept", "opened"})
+      write(package("root_dir/etc/demo") / name, "shipped");
     write(host("/fine"), "");
     ASSERT_THAT(run("apply"), Exits(0));
   }
@@ -78,9 +82,10 @@ TEST_F(Verifying, ItListsWhatDiffersAndChangesNothing) {
   fs::permissions(host("/etc/demo/opened"), fs::perms::all);
   fs::remove(host("/fine"));
   const auto before = host_files();
-  EXPECT_EQ(verify(),
-            R"(["/etc/demo/edited has other content","/etc/demo/gone is missing","/etc/demo/opened has mode 777, not 644",)"
-            R"("apply-check step check.sh exited 3: not fine"])");
+  EXPECT_EQ(
+      verify(),
+      R"(["/etc/demo/edited has other content","/etc/demo/gone is missing","/etc/demo/opened has mode 777, not 644",)"
+      R"("apply-check step check.sh exited 3: not fine"])");
   EXPECT_EQ(host_files(), before);
   EXPECT_EQ(trace(), "work\n");
 }

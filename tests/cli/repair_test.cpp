@@ -6,9 +6,10 @@ namespace {
 class Repairs : public FleetPlugin {
  protected:
   static std::string trigger() {
-    return own_object("Trigger", "gpu",
-                      "when: {condition: {type: Ill, status: 'True', for: 1h}}, attempts: [{commands: [{exec: {command: "
-                      "[reset]}}]}, {commands: [{reboot: {}}]}]");
+    return own_object(
+        "Trigger", "gpu",
+        "when: {condition: {type: Ill, status: 'True', for: 1h}}, attempts: [{commands: [{exec: {command: "
+        "[reset]}}]}, {commands: [{reboot: {}}]}]");
   }
   void make_ill(std::string_view node) {
     world.api().edit(kube::nodes, node, "monitor", [&](json::object& content) {
@@ -29,14 +30,18 @@ TEST_F(Repairs, PlanShowsTheFirstAttemptOnEachIllNode) {
 
 TEST_F(Repairs, PlanTakesUpAFileThatAHostHasReportedAndShowsReleaseCommands) {
   world.behave([](const sim::Launch& launch, sim::Fate& fate) {
-    sim::answer_probe(launch, {launch.node() == "a" ? host::Sign::Present : host::Sign::Absent, "the host has /ill"}, fate);
+    sim::answer_probe(
+        launch, {launch.node() == "a" ? host::Sign::Present : host::Sign::Absent, "the host has /ill"}, fate);
   });
-  set_policy("windows: [{start: '22:00', end: '23:00'}], release: {commands: [{exec: {command: [burn-in]}}]}");
-  world.apply(own_object("Trigger", "kernel", "when: {hostFile: /ill}, attempts: [{commands: [{reboot: {}}]}]"));
+  set_policy(
+      "windows: [{start: '22:00', end: '23:00'}], release: {commands: [{exec: {command: [burn-in]}}]}");
+  world.apply(
+      own_object("Trigger", "kernel", "when: {hostFile: /ill}, attempts: [{commands: [{reboot: {}}]}]"));
   operate(1min);
   const Ran ran = run("plan");
   EXPECT_EQ(ran.code, 0) << ran.out << ran.err;
-  EXPECT_THAT(ran.out, testing::AllOf(HasSubstr("Trigger/kernel reboot"), HasSubstr("Release/check exec"), HasSubstr("22:00")));
+  EXPECT_THAT(ran.out, testing::AllOf(HasSubstr("Trigger/kernel reboot"), HasSubstr("Release/check exec"),
+                                      HasSubstr("22:00")));
 }
 
 TEST_F(Repairs, WhyAndRolloutStatusTellOfANodeThatNeedsAPersonAndOneCommandAnswers) {
@@ -46,7 +51,8 @@ TEST_F(Repairs, WhyAndRolloutStatusTellOfANodeThatNeedsAPersonAndOneCommandAnswe
   EXPECT_THAT(run("why b").out, HasSubstr("Trigger/gpu: waiting (Noticed)"));
   EXPECT_THAT(run("node return b").err, HasSubstr("does not wait for a person"));
   operate(2h);
-  EXPECT_THAT(run("why b").out, testing::AllOf(HasSubstr("failed (NeedsPerson)"), HasSubstr("kubectl refit node return b")));
+  EXPECT_THAT(run("why b").out,
+              testing::AllOf(HasSubstr("failed (NeedsPerson)"), HasSubstr("kubectl refit node return b")));
   EXPECT_THAT(run("rollout status trigger/gpu").err, HasSubstr("has failed on 1 node"));
   const int reboots = world.reboots("b");
   EXPECT_EQ(run("node retry b").code, 0);
@@ -69,7 +75,8 @@ TEST_F(Repairs, VerifyListsDriftAndTheNodesThatItHadToSkip) {
   });
   const Ran ran = run("verify demo");
   EXPECT_EQ(ran.code, 2) << ran.err;
-  EXPECT_THAT(ran.out, testing::AllOf(HasSubstr(": /etc/motd has other content\\x1b[2J\n"), HasSubstr("c: skipped: it is held\n"),
+  EXPECT_THAT(ran.out, testing::AllOf(HasSubstr(": /etc/motd has other content\\x1b[2J\n"),
+                                      HasSubstr("c: skipped: it is held\n"),
                                       HasSubstr("1 of 2 verified has drifted")));
   EXPECT_EQ(world.get(rollouts, "demo").annotation("refit.dev/verify"), "");
   EXPECT_THAT(run("why b").out, HasSubstr("Drift from"));

@@ -19,7 +19,12 @@ def browser():
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     quiet = ["background-networking", "component-update", "sync", "gpu", "quic"]
-    for flag in ["--headless", "--no-first-run", "--no-proxy-server", *(f"--disable-{each}" for each in quiet)]:
+    for flag in [
+        "--headless",
+        "--no-first-run",
+        "--no-proxy-server",
+        *(f"--disable-{each}" for each in quiet),
+    ]:
         options.add_argument(flag)
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")

@@ -18,11 +18,15 @@ class Page(contextlib.ExitStack):
         self._log = folder / "dashboard.log"
 
     def serve(self, *flags):
-        self.process = spawn([self._plugin, "dashboard", "--port=0", *flags], self._log, {"no_proxy": "127.0.0.1"})
+        self.process = spawn(
+            [self._plugin, "dashboard", "--port=0", *flags], self._log, {"no_proxy": "127.0.0.1"}
+        )
         self.callback(self.process.wait)
         self.callback(self.process.kill)
         self.callback(self.browser.get, "about:blank")
-        printed = wait_for("its address", lambda: re.search(r"(http://\S+/)#token=(\w+)", self._log.read_text()))
+        printed = wait_for(
+            "its address", lambda: re.search(r"(http://\S+/)#token=(\w+)", self._log.read_text())
+        )
         self.address, self.origin, self.token = printed[0], printed[1], printed[2]
 
     def open(self, *flags):
@@ -43,7 +47,9 @@ class Page(contextlib.ExitStack):
         return self.browser.execute_script(script, selector, member)
 
     def shows(self, selector, text, member="innerText"):
-        wait_for(f"{text!r} in {selector}", lambda: any(text in each for each in self.all(selector, member)), 90)
+        wait_for(
+            f"{text!r} in {selector}", lambda: any(text in each for each in self.all(selector, member)), 90
+        )
 
     def press(self, *keys):
         ActionChains(self.browser).send_keys(*keys).perform()

@@ -52,7 +52,9 @@ def test_it_follows_a_rollout_from_start_to_end_through_a_blocker(admin, page):
 def test_the_keyboard_reaches_a_node_and_the_link_has_no_token(admin, page):
     page.open(f"--kubeconfig={admin.cluster.kubeconfig}")
     page.press("/", "node2")
-    wait_for("the search", lambda: page.all(".cell.dim", "title") == [f"node{n}: Nothing to do" for n in (1, 3)])
+    wait_for(
+        "the search", lambda: page.all(".cell.dim", "title") == [f"node{n}: Nothing to do" for n in (1, 3)]
+    )
     page.press(Keys.TAB * 3, Keys.ARROW_RIGHT, Keys.ENTER)
     page.shows("#panel", "Node node2 is Ready")
     link = page.browser.current_url

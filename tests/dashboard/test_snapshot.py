@@ -49,9 +49,18 @@ def page_of_history(number):
         facts = {"outcome": "Succeeded", "reboots": 1, "secondsOutOfService": 360 + index % 5 * 30}
         return json.dumps({"node": name_of(index), **times, **facts, "work": work, "versions": versions})
 
-    metadata = {"name": f"refit-history-{number:03}", "namespace": "skyhook", "labels": {"refit.dev/history": "1"}}
+    metadata = {
+        "name": f"refit-history-{number:03}",
+        "namespace": "skyhook",
+        "labels": {"refit.dev/history": "1"},
+    }
     visits = "".join(visit(index) + "\n" for index in range(100 * number, 100 * number + 100))
-    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"page": str(number), "visits": visits}}
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": metadata,
+        "data": {"page": str(number), "visits": visits},
+    }
 
 
 def snapshot():
@@ -59,7 +68,9 @@ def snapshot():
     driver["metadata"] |= {"uid": "driver", "finalizers": ["skyhook.nvidia.com/skyhook"]}
     repair = trigger("gpu", {"condition": {"type": "Ill", "status": "True"}}, {"reboot": {}})
     repair["metadata"] |= {"uid": "gpu", "finalizers": ["refit.dev/trigger"]}
-    policy = maintenance_policy("fleet", maxUnavailable=BUDGET, blackouts=[{"from": ago(600), "until": ago(201)}])
+    policy = maintenance_policy(
+        "fleet", maxUnavailable=BUDGET, blackouts=[{"from": ago(600), "until": ago(201)}]
+    )
     items = [driver, repair, policy, *map(node, range(NODE_COUNT)), *map(page_of_history, range(DONE // 100))]
     return {"apiVersion": "v1", "kind": "List", "items": items}
 

@@ -6,7 +6,16 @@ import re
 
 from tests.harness.admin import WEB_BUDGET
 from tools.common import tail, wait_for
-from tools.sandbox.api import DAEMON_SET_ROLLOUTS, NODE_HOLDS, NODES, NODEWRIGHTS, PODS, POLICIES, SKYHOOKS, TRIGGERS
+from tools.sandbox.api import (
+    DAEMON_SET_ROLLOUTS,
+    NODE_HOLDS,
+    NODES,
+    NODEWRIGHTS,
+    PODS,
+    POLICIES,
+    SKYHOOKS,
+    TRIGGERS,
+)
 from tools.sandbox.install import CRDS, NAMESPACE, start_workload
 from tools.sandbox.simulated.cluster import SimulatedCluster
 

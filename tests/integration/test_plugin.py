@@ -1,5 +1,7 @@
 """The plugin as a process, and as a user with few rights: signals, roles, and the manual's recipes."""
 
+import contextlib
+import http.client
 import json
 import os
 import re
@@ -14,8 +16,12 @@ from tools.common import REPOSITORY, run, write
 from tools.sandbox.install import CHART, NAMESPACE
 
 STEP_PODS = f"/api/v1/namespaces/{NAMESPACE}/pods"
+ADDRESS = re.compile(r":(\d+)/#token=(\w+)")
 READING = (
     ("plan",),
+    ("status",),
+    ("inventory",),
+    ("history",),
     ("why", "node1"),
     ("rollout", "status", "tuning"),
     ("rollout", "status", "operation/job"),
@@ -56,6 +62,19 @@ def follow_manual(environment, folder, *markers):
     )
 
 
+def assert_serves_the_dashboard(environment, user):
+    with start(environment, "dashboard", "--port=0", f"--as={user}") as plugin:
+        try:
+            port, token = next(filter(None, map(ADDRESS.search, plugin.stdout))).groups()
+            for path in ("status", "history/1h", "why/node1"):
+                with contextlib.closing(http.client.HTTPConnection("127.0.0.1", int(port))) as connection:
+                    connection.request("GET", f"/api/{path}", headers={"Authorization": f"Bearer {token}"})
+                    answer = connection.getresponse()
+                    assert answer.status == 200 and "node1" in answer.read().decode(), path
+        finally:
+            plugin.terminate()
+
+
 def assert_reads_everything(admin, environment, user):
     admin.apply(skyhook("tuning", {"subject": package()}))
     admin.apply(custom("job", {"pass": {}}, disruption="None"))
@@ -65,6 +84,7 @@ def assert_reads_everything(admin, environment, user):
         plugin = start(environment, *arguments, f"--as={user}")
         out, err = plugin.communicate(timeout=120)
         assert plugin.returncode == 0 and "forbidden" not in out + err, (arguments, out, err)
+    assert_serves_the_dashboard(environment, user)
     ask = ("auth", "can-i", f"--as={user}", f"--namespace={NAMESPACE}")
     # Simulated kubelets serve no logs, so this right is asked for by name.
     assert admin.cluster.kubectl(*ask, "get", "pods", "--subresource=log").strip() == "yes"

@@ -1,7 +1,5 @@
 // The server's limits, as a client with a bare socket meets them.
 
-#include "http/server.hpp"
-
 #include <gmock/gmock.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -10,6 +8,8 @@
 #include <array>
 #include <list>
 #include <thread>
+
+#include "http/server.hpp"
 
 namespace refit::op {
 namespace {

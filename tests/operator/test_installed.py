@@ -7,7 +7,7 @@ import ssl
 
 import pytest
 
-from tests.harness.manifests import package, skyhook
+from tests.harness.manifests import node_hold, package, skyhook
 from tools.common import ToolError, wait_for
 from tools.sandbox.api import SKYHOOKS, ApiError
 from tools.sandbox.install import CHART, CRDS, NAMESPACE
@@ -88,6 +88,25 @@ def test_a_policy_must_come_before_its_skyhook_and_go_after_it(cluster, replicas
         cluster.api.delete(POLICIES)
     cluster.kubectl("delete", "skyhook", "user", "--timeout=60s")
     cluster.api.delete(POLICIES)
+
+
+def test_the_author_of_a_spec_is_the_authenticated_user_and_cannot_be_forged(cluster, replicas):
+    def author_after(user, *command, stdin=None):
+        stored = cluster.kubectl(
+            *command, f"--as={user}", "--as-group=system:masters", "-o=json", stdin=stdin
+        )
+        return json.loads(stored)["metadata"]["annotations"]["refit.dev/changed-by"]
+
+    hold = node_hold("stamped", nodeName="absent", reason="fan")
+    hold["metadata"]["annotations"] = {"refit.dev/changed-by": "someone-else"}
+    assert author_after("first", "create", "--filename=-", stdin=json.dumps(hold)) == "first"
+    name = "nodehold/stamped"
+    assert author_after("second", "annotate", name, "--overwrite", "refit.dev/changed-by=third") == "first"
+    assert (
+        author_after("second", "patch", name, "--type=merge", '--patch={"spec": {"reason": "new"}}')
+        == "second"
+    )
+    cluster.kubectl("delete", name, "--timeout=60s")
 
 
 def test_deleting_the_secret_heals(cluster, replicas):

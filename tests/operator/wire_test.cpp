@@ -8,9 +8,9 @@
 
 #include "../kube/scratch_folder.hpp"
 #include "base/file.hpp"
+#include "http/server.hpp"
 #include "kube/http_transport.hpp"
 #include "kube/resource.hpp"
-#include "http/server.hpp"
 
 namespace refit::op {
 namespace {

@@ -4,6 +4,7 @@ import contextlib
 import http.server
 import json
 import threading
+import time
 import urllib.parse
 import urllib.request
 from pathlib import Path
@@ -53,7 +54,9 @@ class Prometheus(Server):
 def parts(tmp_path, binaries):
     with contextlib.ExitStack() as stack:
         cluster = stack.enter_context(SimulatedCluster(tmp_path / "sandbox", 3, CRDS))
-        install_without_pods(cluster, "monitoring.dashboard=true", "healthCheckSecrets={reader}")
+        install_without_pods(
+            cluster, "monitoring.dashboard=true", "healthCheckSecrets={reader},noticeSecrets={hook}"
+        )
         operator = stack.enter_context(Replica(cluster, binaries))
         operator.take_the_webhooks()
         start_workload(cluster)
@@ -141,6 +144,10 @@ def odd_server():
     over = threading.Event()
 
     class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            requests.append((self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
+            over.wait()
+
         def do_GET(self):
             query = urllib.parse.parse_qs(urllib.parse.urlparse(self.path).query).get("query", ["followed"])[
                 0
@@ -181,4 +188,20 @@ def test_a_server_that_misbehaves_closes_the_gate_and_the_token_goes_no_further(
         ask(query)
         wait_for_check(admin, "Failing", error)
     assert set(requests) == {(query, "Bearer sesame") for query in ("redirect", "huge", "slow")}
+    assert "sesame" not in operator.log.read_text()
+
+
+def test_a_notice_is_posted_and_a_receiver_that_hangs_delays_nothing(parts, odd_server):
+    admin, operator, _ = parts
+    url, requests = odd_server
+    secret = {"metadata": {"name": "hook"}, "stringData": {"url": f"{url}/hooks/sesame\n"}}
+    admin.cluster.api.create("/api/v1/namespaces/skyhook/secrets", secret)
+    admin.set_policy(notices=[{"secretName": "hook"}])
+    time.sleep(2)  # Work that is under way at its first look is no news.
+    slow = package(interrupt=REBOOT, env={"STEP_SECONDS": 1})
+    admin.apply(skyhook("kernel", {"kernel": slow}, interruptionBudget=ONE_AT_A_TIME))
+    admin.wait_until_complete("kernel")
+    ((path, body),) = requests
+    assert path == "/hooks/sesame"
+    assert [(each["event"], each["name"]) for each in body["notices"]] == [("Started", "kernel")]
     assert "sesame" not in operator.log.read_text()

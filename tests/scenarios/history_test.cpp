@@ -17,7 +17,8 @@ class History : public Scenario {
   json::array visits() {
     json::array all;
     for (const auto& page : pages()) {
-      for (const auto line : split(trim(page["data"]["visits"].text()), '\n')) all.push_back(parse_json(line).value());
+      for (const auto line : split(trim(page["data"]["visits"].text()), '\n'))
+        all.push_back(parse_json(line).value());
     }
     return all;
   }
@@ -42,8 +43,9 @@ TEST_F(History, AVisitIsWholeThoughTheOperatorDiesInItAndOutlastsItsWork) {
   rebooting();
   settle();
   pod("web", "a");
-  world.patch(rollouts, "demo",
-              "{metadata: {annotations: {refit.dev/changed-by: ada}}, spec: {packages: {demo: {version: 2.0.0}}}}");
+  world.patch(
+      rollouts, "demo",
+      "{metadata: {annotations: {refit.dev/changed-by: ada}}, spec: {packages: {demo: {version: 2.0.0}}}}");
   for (const auto* word : {"evict:web", "demo:interrupt", "demo:post-interrupt"}) {
     run_to("a", word);
     restart();
@@ -54,10 +56,12 @@ TEST_F(History, AVisitIsWholeThoughTheOperatorDiesInItAndOutlastsItsWork) {
 
   auto visit = visits().at(1).as_object();
   EXPECT_GT(JsonView(visit["secondsOutOfService"]).integer(), 0);
-  for (const char* time : {"start", "cordoned", "end", "secondsOutOfService"}) EXPECT_EQ(visit.erase(time), 1);
-  EXPECT_EQ(json::value(visit), mapping(named("node: a, outcome: Succeeded, work: [{kind: Skyhook, name: demo, by: ada}], "
-                                              "evicted: [default/web], reboots: 1, "
-                                              "versions: {demo/demo: {before: 1.0.0, after: 2.0.0}}")));
+  for (const char* time : {"start", "cordoned", "end", "secondsOutOfService"})
+    EXPECT_EQ(visit.erase(time), 1);
+  EXPECT_EQ(json::value(visit),
+            mapping(named("node: a, outcome: Succeeded, work: [{kind: Skyhook, name: demo, by: ada}], "
+                          "evicted: [default/web], reboots: 1, "
+                          "versions: {demo/demo: {before: 1.0.0, after: 2.0.0}}")));
   EXPECT_EQ(world.node("a").annotation("refit.dev/trail"), "");
 }
 
@@ -82,22 +86,27 @@ TEST_F(History, ADrainThatCameToNothingEvictedNothingAndADeletedNodeHasItsEntry)
 
 TEST_F(History, ItCostsOneWriteAVisit) {
   int writes = 0;
-  world.observe([&](const sim::Change& change) { writes += change.object().name().starts_with("refit-history") ? 1 : 0; });
+  world.observe([&](const sim::Change& change) {
+    writes += change.object().name().starts_with("refit-history") ? 1 : 0;
+  });
   repair();
   repair();
   EXPECT_EQ(writes, 2);
-  EXPECT_EQ(JsonView(visits().at(1))["work"].value(), mapping("is: [{kind: NodeHold, name: repair, reason: fan}]").at("is"));
+  EXPECT_EQ(JsonView(visits().at(1))["work"].value(),
+            mapping("is: [{kind: NodeHold, name: repair, reason: fan}]").at("is"));
 }
 
 TEST_F(History, ARefusedWriteHoldsUpNoNodeAndIsMadeLaterOnce) {
   connection->inject([](const kube::Request& request) {
-    return request.body_text().contains("refit-history") ? sim::Fault{.answer = kube::Response{403, "{}"}} : sim::Fault();
+    return request.body_text().contains("refit-history") ? sim::Fault{.answer = kube::Response{403, "{}"}}
+                                                         : sim::Fault();
   });
   repair();
   repair();
   EXPECT_EQ(story("a"), "cordon uncordon cordon uncordon");
   connection->inject([lost = false](const kube::Request& request) mutable {
-    return sim::Fault{.lose_reply = request.body_text().contains("refit-history") && !std::exchange(lost, true)};
+    return sim::Fault{.lose_reply =
+                          request.body_text().contains("refit-history") && !std::exchange(lost, true)};
   });
   world.run_for(5min);
   EXPECT_EQ(outcomes(), "Succeeded Succeeded");
@@ -116,8 +125,10 @@ TEST_F(History, TheNodeAndEachEvictedPodGetEvents) {
   pod("web", "a");
   repair();
   EXPECT_THAT(events("Cordoned"), StartsWith("Normal Node/a: Cordoned for NodeHold/repair"));
-  EXPECT_THAT(events("Released"), StartsWith("Normal Node/a: Back in service; it had been cordoned for NodeHold/repair"));
-  EXPECT_THAT(events("EvictedForMaintenance"), StartsWith("Normal Pod/web: Evicted from node a for NodeHold/repair"));
+  EXPECT_THAT(events("Released"),
+              StartsWith("Normal Node/a: Back in service; it had been cordoned for NodeHold/repair"));
+  EXPECT_THAT(events("EvictedForMaintenance"),
+              StartsWith("Normal Pod/web: Evicted from node a for NodeHold/repair"));
 }
 
 }  // namespace

@@ -19,8 +19,9 @@ class Notices : public Scenario {
     };
     restart();
     nodes("a b");
-    world.apply(fmt::format("{{apiVersion: v1, kind: Secret, metadata: {{name: hook, namespace: {}}}, data: {{url: '{}'}}}}",
-                            settings.ns, base64_encode(address + "\n")));
+    world.apply(fmt::format(
+        "{{apiVersion: v1, kind: Secret, metadata: {{name: hook, namespace: {}}}, data: {{url: '{}'}}}}",
+        settings.ns, base64_encode(address + "\n")));
   }
 
   void listen(Text more = "", Text policy_spec = "") {
@@ -57,7 +58,8 @@ TEST_F(Notices, AFailureIsToldOnceWithItsRemedy) {
   rebooting(all_at_once);
   world.run_for(5min);
   ASSERT_EQ(posts.size(), 1);
-  EXPECT_THAT(to_text(posts.front()), testing::AllOf(HasSubstr("demo has failed on a: "), HasSubstr("kubectl refit package logs")));
+  EXPECT_THAT(to_text(posts.front()),
+              testing::AllOf(HasSubstr("demo has failed on a: "), HasSubstr("kubectl refit package logs")));
   EXPECT_EQ(heard(3h), "Failed:1");
   mend_and_retry();
   EXPECT_EQ(heard(), "Finished:2");
@@ -90,7 +92,8 @@ TEST_F(Notices, ADeadReceiverDelaysNothingIsTriedFourTimesAndItsAddressIsNeverSh
   world.run_for(3h);
   EXPECT_EQ(reboots(), "1 1");
   EXPECT_EQ(posts.size(), 4);
-  EXPECT_THAT(events("NoticeLost"), testing::AllOf(HasSubstr("Secret hook: the receiver answers 500"), Not(HasSubstr("example.com"))));
+  EXPECT_THAT(events("NoticeLost"), testing::AllOf(HasSubstr("Secret hook: the receiver answers 500"),
+                                                   Not(HasSubstr("example.com"))));
 }
 
 }  // namespace

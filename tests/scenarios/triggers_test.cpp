@@ -6,7 +6,8 @@ namespace {
 
 constexpr Text on_condition = "when: {condition: {type: Ill, status: 'True', for: 5m}}";
 constexpr Text on_file = "when: {hostFile: /ill}";
-constexpr Text reset_then_reboot = "attempts: [{commands: [{exec: {command: [reset]}}]}, {commands: [{reboot: {}}]}]";
+constexpr Text reset_then_reboot =
+    "attempts: [{commands: [{exec: {command: [reset]}}]}, {commands: [{reboot: {}}]}]";
 constexpr Text only_reboot = "attempts: [{commands: [{reboot: {}}]}]";
 
 class Triggers : public Scenario {
@@ -309,7 +310,9 @@ TEST_F(Triggers, AnInvalidOneSaysWhichFieldAndDoesNothing) {
 class ReleaseCommands : public Triggers {
  protected:
   ReleaseCommands() {
-    policy("maxUnavailable: 1, release: {commands: [{exec: {command: [warm-up]}}, {exec: {command: [burn-in]}}]}");
+    policy(
+        "maxUnavailable: 1, release: {commands: [{exec: {command: [warm-up]}}, {exec: {command: "
+        "[burn-in]}}]}");
   }
 };
 
@@ -328,7 +331,8 @@ TEST_F(ReleaseCommands, AFailureStopsTheChangeAtTheBudgetUntilAPersonAnswers) {
   restart();
   EXPECT_EQ(after(1h), "");
   EXPECT_EQ(reboots(), "1 0 0");
-  EXPECT_THAT(world.node("a").annotation("refit.dev/hold"), HasSubstr("release command 1 of 2 (exec): it exited 1"));
+  EXPECT_THAT(world.node("a").annotation("refit.dev/hold"),
+              HasSubstr("release command 1 of 2 (exec): it exited 1"));
   annotate("a", "refit.dev/verdict", "retry");
   EXPECT_EQ(after(1h), "a:warm-up");
   mend();

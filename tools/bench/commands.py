@@ -15,6 +15,9 @@ _INSTALLED = layers(1)[0]
 def _lines(node: str) -> list[str]:
     done = _INSTALLED["metadata"]["name"]
     return [
+        "status",
+        "inventory",
+        "history",
         f"why {node}",
         f"rollout status {done}",
         "node status",
@@ -43,7 +46,7 @@ def _prepare(contender: Contender, fleet: Fleet, limit: float) -> None:
 def measure(contender: Contender, fleet: Fleet, plugin: Path, limit: float) -> dict[str, float]:
     """The operator is stopped first, so that it does not compete with them."""
     _prepare(contender, fleet, limit)
-    figures = {}
+    figures = {"kubectl get: Time (ms)": 1000 * plan.measure(fleet, plan.fetch_all(fleet))["Time (s)"]}
     for line in _lines(fleet.nodes[-1]):
         name = " ".join(word for word in line.split()[:2] if word.isalpha() and word != NAME)
         for title, seconds in plan.measure(fleet, [plugin, *line.split()]).items():

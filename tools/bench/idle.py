@@ -17,7 +17,12 @@ _AFTERMATH_SECONDS = 20
 
 def _watch_hosts(fleet: Fleet, limit: float) -> None:
     spec = {"when": {"hostFile": "/var/run/reboot-required"}, "attempts": [{"commands": [{"reboot": {}}]}]}
-    trigger = {"apiVersion": "refit.dev/v1alpha1", "kind": "Trigger", "metadata": {"name": "hosts"}, "spec": spec}
+    trigger = {
+        "apiVersion": "refit.dev/v1alpha1",
+        "kind": "Trigger",
+        "metadata": {"name": "hosts"},
+        "spec": spec,
+    }
     fleet.api.create(TRIGGERS, trigger)
 
     def all_are_watched() -> bool:

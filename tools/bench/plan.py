@@ -1,4 +1,4 @@
-"""`kubectl refit plan`, against merely fetching what it has to read."""
+"""`plan`, `status` and `inventory`, against merely fetching what they have to read."""
 
 import json
 import resource
@@ -11,12 +11,18 @@ from tools.bench.rollout import three_packages
 from tools.common import write
 
 
+def fetch_all(fleet: Fleet) -> Sequence[object]:
+    return [fleet.programs / "kubectl", "get", "nodes,pods", "--all-namespaces", "--output=json"]
+
+
 def commands(fleet: Fleet, binaries: Path) -> dict[str, Sequence[object]]:
     manifest = fleet.folder / "skyhook.json"
     write(manifest, json.dumps(three_packages()))
     return {
         "plan": [binaries / "kubectl-refit", "plan", "--filename", manifest],
-        "kubectl get": [fleet.programs / "kubectl", "get", "nodes,pods", "--all-namespaces", "--output=json"],
+        "status": [binaries / "kubectl-refit", "status"],
+        "inventory": [binaries / "kubectl-refit", "inventory"],
+        "kubectl get": fetch_all(fleet),
     }
 
 

@@ -29,7 +29,9 @@ Result<> run_dashboard(Context& context) {
   Site site{*view, TRY(new_token())};
   Backend& backend = context.backend();
   const auto server = backend.serve({"127.0.0.1", static_cast<std::uint16_t>(port)},
-                                    [&](const HttpRequest& request, Respond respond) { return respond_now(respond, site.answer(request)); });
+                                    [&](const HttpRequest& request, Respond respond) {
+                                      return respond_now(respond, site.answer(request));
+                                    });
   if (!server) return invalid("{}; choose another with --port", server.error().message);
   bool interrupted = false;
   const auto interrupt = backend.on_interrupt([&] {

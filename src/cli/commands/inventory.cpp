@@ -7,7 +7,7 @@
 namespace refit::cli {
 namespace {
 
-using Inventory = planner::ByName<StringMap>;  // By node, and then by component.
+using Inventory = planner::ByName<StringMap>;                    // By node, and then by component.
 using Group = std::pair<std::string, std::vector<std::string>>;  // A version, and its nodes.
 
 StringMap components_of(const engine::Manager& manager, const model::Node& node) {
@@ -41,7 +41,8 @@ json::object inventory_json(const Inventory& inventory) {
   json::array components;
   for (const auto& [component, groups] : groups_of(inventory)) {
     json::array versions;
-    for (const auto& [version, nodes] : groups) versions.push_back(json::object{{"version", version}, {"nodes", to_json(nodes)}});
+    for (const auto& [version, nodes] : groups)
+      versions.push_back(json::object{{"version", version}, {"nodes", to_json(nodes)}});
     components.push_back(json::object{{"name", component}, {"versions", std::move(versions)}});
   }
   return {{"components", std::move(components)}};
@@ -65,7 +66,8 @@ std::string inventory_csv(const Inventory& inventory) {
   std::string text = render_csv_row(header);
   for (const auto& [node, versions] : inventory) {
     Row row{node};
-    for (const auto& component : std::span(header).subspan(1)) row.emplace_back(model::value_of(versions, component));
+    for (const auto& component : std::span(header).subspan(1))
+      row.emplace_back(model::value_of(versions, component));
     text += render_csv_row(row);
   }
   return text;
@@ -84,7 +86,8 @@ Result<> run_inventory(Context& context) {
   if (context.format() == Format::Csv) {
     context.draw(inventory_csv(inventory));
     if (inventory.empty()) context.warn(model::matches_no_node(selector));
-  } else if (context.present(inventory_json(inventory), inventory.empty(), model::matches_no_node(selector))) {
+  } else if (context.present(inventory_json(inventory), inventory.empty(),
+                             model::matches_no_node(selector))) {
     context.write(inventory_table(inventory, context.format() == Format::Wide));
   }
   return {};

@@ -2,11 +2,11 @@
 
 #include "kinds/holds/node_hold.hpp"
 
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/commands/skyhooks/targets.hpp"
 #include "cli/outage_patience.hpp"
 #include "engine/kind.hpp"
-#include "base/text.hpp"
 
 namespace refit::cli {
 namespace {
@@ -49,7 +49,8 @@ Result<kube::Request> hold_request(const Context& context, const std::string& no
   return kube::merge_patch(engine::resource_of<holds::NodeHold>.path("", node), hold);
 }
 
-Result<> await_hold(Context& context, Cluster& cluster, const holds::NodeHold& asked, Instant start, std::optional<Duration> limit) {
+Result<> await_hold(Context& context, Cluster& cluster, const holds::NodeHold& asked, Instant start,
+                    std::optional<Duration> limit) {
   std::string told;
   OutagePatience patience;
   for (;; cluster.sleep(hold_poll_interval)) {
@@ -84,7 +85,8 @@ bool names_one_node(const Invocation& given) {
 Result<std::vector<std::string>> nodes_to_hold(Context& context, Cluster& cluster) {
   std::vector<std::string> names = context.given().arguments;
   if (names_one_node(context.given())) {
-    TRY(about(fmt::format(R"(cannot hold node "{}")", names.front()), cluster.call(kube::get(kube::nodes.path("", names.front())))));
+    TRY(about(fmt::format(R"(cannot hold node "{}")", names.front()),
+              cluster.call(kube::get(kube::nodes.path("", names.front())))));
     return names;
   }
   const auto nodes = TRY(chosen_nodes(context));
@@ -97,7 +99,8 @@ Result<std::vector<std::string>> nodes_to_hold(Context& context, Cluster& cluste
 Result<std::vector<std::string>> nodes_to_release(Context& context, const std::vector<holds::NodeHold>& all) {
   const auto& given = context.given();
   if (names_one_node(given)) return given.arguments;
-  if (given.arguments.empty() && !given.has("selector")) return invalid("choose the nodes by patterns or --selector");
+  if (given.arguments.empty() && !given.has("selector"))
+    return invalid("choose the nodes by patterns or --selector");
   auto nodes = TRY(read_nodes(context, {}, given.value("selector")));
   for (const auto& hold : given.has("selector") ? std::vector<holds::NodeHold>() : all)
     nodes.emplace_back().name = hold.node;
@@ -105,7 +108,8 @@ Result<std::vector<std::string>> nodes_to_release(Context& context, const std::v
   if (!given.arguments.empty()) TRY(keep_matching(nodes, given.arguments));
   std::vector<std::string> names;
   for (const auto& hold : all) {
-    if (std::ranges::binary_search(nodes, hold.node, {}, &model::Node::name) && std::ranges::count(names, hold.node) == 0)
+    if (std::ranges::binary_search(nodes, hold.node, {}, &model::Node::name) &&
+        std::ranges::count(names, hold.node) == 0)
       names.push_back(hold.node);
   }
   if (names.empty()) context.say("None of those nodes has a hold");
@@ -119,7 +123,8 @@ Result<bool> is_agreed(Context& context, std::string_view verb, const std::vecto
   } else if (names_one_node(context.given())) {
     return true;
   }
-  return context.go_ahead(fmt::format("This will {} {} ({}).", verb, counted(nodes.size(), "node"), some_of(nodes, 5)));
+  return context.go_ahead(
+      fmt::format("This will {} {} ({}).", verb, counted(nodes.size(), "node"), some_of(nodes, 5)));
 }
 
 }  // namespace
@@ -157,7 +162,8 @@ Result<> run_node_hold(Context& context) {
 Result<> run_node_release(Context& context) {
   Cluster* cluster = TRY(context.cluster());
   const auto listed = cluster->list({engine::resource_of<holds::NodeHold>});
-  if (!listed && !names_one_node(context.given())) return about("listing NodeHolds", Result<>(std::unexpected(listed.error())));
+  if (!listed && !names_one_node(context.given()))
+    return about("listing NodeHolds", Result<>(std::unexpected(listed.error())));
   std::vector<holds::NodeHold> all;
   if (listed) std::ranges::transform(*listed, std::back_inserter(all), holds::NodeHold::from_json);
   StringMap uids;  // By node.
@@ -169,8 +175,9 @@ Result<> run_node_release(Context& context) {
     // Another person's or tool's hold is theirs to end.
     for (const auto& other : all) {
       if (other.node != node || other.name == node) continue;
-      context.warn(fmt::format(R"(NodeHold "{0}" also asks for node "{1}", for "{2}"; to end that, run: kubectl delete nodehold {0})",
-                               other.name, node, other.reason));
+      context.warn(fmt::format(
+          R"(NodeHold "{0}" also asks for node "{1}", for "{2}"; to end that, run: kubectl delete nodehold {0})",
+          other.name, node, other.reason));
     }
   }
   if (held.empty() || !TRY(is_agreed(context, "release", held))) return {};

@@ -13,12 +13,15 @@ namespace {
 std::string question_of(const model::Node& node, model::Verdict verdict) {
   for (const auto& name : triggers::RepairRecord::names_in(node.annotations)) {
     const auto record = triggers::RepairRecord::of(node.annotations, name).value_or(std::nullopt);
-    if (record && record->phase == triggers::Phase::Spent) return fmt::format("Trigger/{}: {}", name, record->note);
+    if (record && record->phase == triggers::Phase::Spent)
+      return fmt::format("Trigger/{}: {}", name, record->note);
   }
   const auto hold = model::Hold::readable(node.annotations);
-  if (!hold || hold->in<model::Releasing>() == nullptr || !hold->waiting || hold->waits_for(model::WaitReason::OtherTool))
+  if (!hold || hold->in<model::Releasing>() == nullptr || !hold->waiting ||
+      hold->waits_for(model::WaitReason::OtherTool))
     return {};
-  const bool is_open = verdict == model::Verdict::Return || hold->waits_for(model::WaitReason::ReleaseCommandFailed);
+  const bool is_open =
+      verdict == model::Verdict::Return || hold->waits_for(model::WaitReason::ReleaseCommandFailed);
   return is_open ? hold->waiting->cause : "";
 }
 
@@ -28,13 +31,16 @@ Result<> give_verdict(Context& context, model::Verdict verdict) {
   const auto first = nodes.front().name;
   std::erase_if(nodes, [&](const model::Node& node) { return question_of(node, verdict).empty(); });
   if (nodes.empty()) {
-    return invalid("{} for a person; kubectl refit why {} says how it stands",
-                   chosen == 1 ? fmt::format(R"(node "{}" does not wait)", first) : "none of these nodes waits", first);
+    return invalid(
+        "{} for a person; kubectl refit why {} says how it stands",
+        chosen == 1 ? fmt::format(R"(node "{}" does not wait)", first) : "none of these nodes waits", first);
   }
-  for (const auto& node : nodes) context.write(render_paragraph(node.name + ": ", question_of(node, verdict)));
+  for (const auto& node : nodes)
+    context.write(render_paragraph(node.name + ": ", question_of(node, verdict)));
   const bool retries = verdict == model::Verdict::Retry;
   if ((chosen > 1 || context.dry_run()) &&
-      !TRY(context.go_ahead(fmt::format("This will {} {}.", retries ? "try again on" : "return", counted(nodes.size(), "node")))))
+      !TRY(context.go_ahead(fmt::format("This will {} {}.", retries ? "try again on" : "return",
+                                        counted(nodes.size(), "node")))))
     return {};
   Cluster* cluster = TRY(context.cluster());
   const EditOutcome outcome = edit_nodes(*cluster, std::move(nodes), [&](const model::Node& node) {

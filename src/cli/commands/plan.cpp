@@ -1,9 +1,9 @@
+#include <cstring>
 #include <fstream>
 
 #include "cli/commands.hpp"
 #include "cli/forecast/page.hpp"
 #include "cli/forecast/report.hpp"
-#include <cstring>
 
 namespace refit::cli {
 namespace {

@@ -3,11 +3,11 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/insight/board.hpp"
+#include "cli/insight/full_screen.hpp"
 #include "cli/insight/live_view.hpp"
 #include "cli/outage_patience.hpp"
 #include "cli/unmatched.hpp"
 #include "kinds/all/kinds.hpp"
-#include "cli/insight/full_screen.hpp"
 
 namespace refit::cli {
 namespace {

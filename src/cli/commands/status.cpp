@@ -47,14 +47,18 @@ Result<> watch_status(Context& context, View& view) {
 
 Result<> run_status(Context& context) {
   const bool watches = context.given().has("watch");
-  if (watches && context.given().has("snapshot")) return invalid("a snapshot does not change: leave out --watch");
+  if (watches && context.given().has("snapshot"))
+    return invalid("a snapshot does not change: leave out --watch");
   const auto view = TRY(open_view(context));
   if (watches) return watch_status(context, *view);
   const json::value status = fleet_status(view->look());
   for (const JsonView work : JsonView(status)["work"].array()) {
-    if (work["warning"]) context.warn(fmt::format("{}/{}: {}", work["kind"].text(), work["name"].text(), work["warning"].text()));
+    if (work["warning"])
+      context.warn(
+          fmt::format("{}/{}: {}", work["kind"].text(), work["name"].text(), work["warning"].text()));
   }
-  if (context.present(status, false, "")) context.write(render_fleet_status(status, context.format() == Format::Wide));
+  if (context.present(status, false, ""))
+    context.write(render_fleet_status(status, context.format() == Format::Wide));
   if (!JsonView(status)["attention"].array().empty()) context.exit_code = needs_person_exit_code;
   return {};
 }

@@ -22,29 +22,33 @@ std::string_view type_of_file(std::string_view name) {
 
 HttpResponse Site::answer(const HttpRequest& request) {
   auto response = route(request);
-  response.headers = {{"Content-Security-Policy",
-                       "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-                       "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"},
-                      {"Cross-Origin-Resource-Policy", "same-origin"},
-                      {"X-Content-Type-Options", "nosniff"},
-                      {"Referrer-Policy", "no-referrer"},
-                      {"Cache-Control", "no-store"}};
+  response.headers = {
+      {"Content-Security-Policy",
+       "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+       "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"},
+      {"Cross-Origin-Resource-Policy", "same-origin"},
+      {"X-Content-Type-Options", "nosniff"},
+      {"Referrer-Policy", "no-referrer"},
+      {"Cache-Control", "no-store"}};
   return response;
 }
 
 HttpResponse Site::route(const HttpRequest& request) {
   // Another site can have its own name resolve to this machine. The port may be one that ssh forwards.
   static const RE2 own_host(R"((127\.0\.0\.1|localhost)(:\d+)?)");
-  if (!RE2::FullMatch(request.host, own_host)) return {421, "open the address that kubectl refit dashboard has printed\n"};
+  if (!RE2::FullMatch(request.host, own_host))
+    return {421, "open the address that kubectl refit dashboard has printed\n"};
   if (request.method != "GET" && request.method != "HEAD") return {405, "the dashboard only reads\n"};
   const auto path = split(request.path, '/');
   if (path.size() == 2) {
     const auto name = path[1].empty() ? "index.html" : path[1];
     const auto file = web_file(name);
-    return file ? HttpResponse{200, std::string(*file), type_of_file(name)} : HttpResponse{404, "there is no such file\n"};
+    return file ? HttpResponse{200, std::string(*file), type_of_file(name)}
+                : HttpResponse{404, "there is no such file\n"};
   }
   const auto wanted = "Bearer " + token;
-  if (request.authorization.size() != wanted.size() || CRYPTO_memcmp(request.authorization.data(), wanted.data(), wanted.size()) != 0)
+  if (request.authorization.size() != wanted.size() ||
+      CRYPTO_memcmp(request.authorization.data(), wanted.data(), wanted.size()) != 0)
     return {401, "the token is missing, or is that of an earlier dashboard\n"};
   const auto found = data(path);
   if (!found) return {found.error().kind == ErrorKind::NotFound ? 404 : 400, found.error().message + "\n"};

@@ -72,7 +72,8 @@ void slim(json::object& object, const CopiedKind& kind) {
     const json::object& labels = object_at(metadata, {"labels"});
     const bool runs_a_step = labels.contains(model::skyhook_api.owner_name()) ||
                              labels.contains(model::nodewright_api.owner_name()) ||
-                             labels.contains(model::own::operation) || labels.contains(model::own::command_for);
+                             labels.contains(model::own::operation) ||
+                             labels.contains(model::own::command_for);
     slim_pod_spec(object_at(object, {"spec"}), runs_a_step);
   }
   // A workload's Job is there for its limits. Like other controllers, it only replaces what is evicted.

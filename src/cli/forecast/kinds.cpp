@@ -128,18 +128,24 @@ std::vector<std::string> assume_repairs(sim::World& world) {
     const auto trigger = triggers::Trigger::from_json(object.view());
     if (!trigger.problem.empty()) continue;
     if (!trigger.condition && !trigger.has_finalizer()) {
-      warnings.push_back(fmt::format("Trigger {} has yet to ask the hosts, and the plan takes none to have its cause", trigger.name));
+      warnings.push_back(fmt::format(
+          "Trigger {} has yet to ask the hosts, and the plan takes none to have its cause", trigger.name));
     } else if (object["status"]["affected"].integer() > 0 || !trigger.has_finalizer()) {
-      warnings.push_back(fmt::format("the plan takes the next attempt of Trigger {} to clear its cause", trigger.name));
+      warnings.push_back(
+          fmt::format("the plan takes the next attempt of Trigger {} to clear its cause", trigger.name));
     }
     if (!trigger.condition) continue;
     world.observe([&world, name = trigger.name, cause = *trigger.condition](const sim::Change& change) {
-      if (!change.kind->is(kube::nodes) || change.after.condition(cause.type)["status"].text() != cause.status) return;
-      const auto record = triggers::RepairRecord::of(change.after.metadata()["annotations"].string_map(), name);
+      if (!change.kind->is(kube::nodes) ||
+          change.after.condition(cause.type)["status"].text() != cause.status)
+        return;
+      const auto record =
+          triggers::RepairRecord::of(change.after.metadata()["annotations"].string_map(), name);
       if (!record || !*record || (*record)->phase != triggers::Phase::Settling) return;
       world.clock().schedule(0s, [&world, node = change.after.key(), cause] {
         world.api().edit(kube::nodes, node, "plan", [&](json::object& content) {
-          sim::set_condition(content, cause.type, cause.status == "True" ? "False" : "True", format_time(world.now()));
+          sim::set_condition(content, cause.type, cause.status == "True" ? "False" : "True",
+                             format_time(world.now()));
         });
       });
     });

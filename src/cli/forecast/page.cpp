@@ -16,7 +16,9 @@ std::string forecast_page(const Forecast& forecast, bool wide) {
   json::array visits;
   for (const NodeVisit& visit : forecast.visits) {
     until = std::max(until, visit.end.value_or(visit.start + 1min));
-    json::object entry{{"node", visit.node}, {"start", format_time(visit.start)}, {"outcome", visit.end ? "Succeeded" : "Blocked"}};
+    json::object entry{{"node", visit.node},
+                       {"start", format_time(visit.start)},
+                       {"outcome", visit.end ? "Succeeded" : "Blocked"}};
     if (visit.held) entry["cordoned"] = format_time(visit.start);
     model::put_time(entry, "end", visit.end);
     visits.push_back(std::move(entry));

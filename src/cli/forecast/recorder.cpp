@@ -168,7 +168,8 @@ void Recorder::on_command(const sim::Change& change) {
       const bool of_operation = run->owner_kind.empty();
       visits_[index].commands.push_back(
           {of_operation ? std::string(pod.label(model::own::operation)) : run->owner_kind,
-           std::string(pod.label(of_operation ? model::own::task_group : model::own::command_for)), run->action});
+           std::string(pod.label(of_operation ? model::own::task_group : model::own::command_for)),
+           run->action});
     }
     on_node(node);  // Without a hold, the visit ends with the command.
   }

@@ -58,7 +58,8 @@ sim::Behaviour copied_behaviour(const Assumptions& assumptions, planner::Names r
     if (!stuck.empty()) fate.ready_after = for_ever;
     // A cause lasts until an attempt has been made, after which the host is asked urgently.
     if (const auto probe = sim::probe_request(launch))
-      return sim::answer_probe(launch, {probe->is_urgent ? host::Sign::Absent : probe->known.value_or(host::Sign::Present)}, fate);
+      return sim::answer_probe(
+          launch, {probe->is_urgent ? host::Sign::Absent : probe->known.value_or(host::Sign::Present)}, fate);
     if (rebooted_pods.contains(launch.pod.uid())) fate.reboot_key.clear();
     if (const auto request = sim::CommandAgent::request_of(launch);
         request && !request->command.as<host::Reboot>())

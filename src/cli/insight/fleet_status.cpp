@@ -9,8 +9,9 @@ namespace {
 // Most drains meet a PodDisruptionBudget for a while.
 constexpr Duration budget_patience = 10min;
 constexpr Duration week = std::chrono::weeks(1);
-constexpr auto usual_domain_keys = model::spelled("nvidia.com/gpu.clique", "topology.kubernetes.io/rack", "rack",
-                                                  "topology.kubernetes.io/zone", "topology.kubernetes.io/region");
+constexpr auto usual_domain_keys =
+    model::spelled("nvidia.com/gpu.clique", "topology.kubernetes.io/rack", "rack",
+                   "topology.kubernetes.io/zone", "topology.kubernetes.io/region");
 
 bool calls_for_person(const Finding& finding, Instant now) {
   return finding.needs_person() && (finding.reason != model::name_of(gate::Reason::PodDisruptionBudget) ||
@@ -35,7 +36,8 @@ json::object invalid_json(const model::HolderId& id, const std::string& problem)
 json::object work_json(const Explanation& work) {
   std::array<std::int64_t, model::spellings<Outlook>.size()> counts{};
   for (const Finding& each : work.findings) ++counts.at(std::to_underlying(each.outlook));
-  json::object object{{"kind", work.id.kind}, {"name", work.id.name}, {"over", work.over()}, {"nodes", work.findings.size()}};
+  json::object object{
+      {"kind", work.id.kind}, {"name", work.id.name}, {"over", work.over()}, {"nodes", work.findings.size()}};
   for (const auto outlook : model::all_of_enum<Outlook>())
     object_at(object, {"counts"})[model::name_of(outlook)] = counts.at(std::to_underlying(outlook));
   model::put(object, "warning", json::string(work.unmatched));
@@ -65,13 +67,15 @@ std::string_view service_of(const model::Node& node, const std::optional<model::
   return node.unschedulable ? "cordoned" : "inService";
 }
 
-json::object node_row(const model::Node& node, const std::optional<model::Hold>& hold, const Finding* most_pressing,
-                      const planner::Names& domain_keys) {
+json::object node_row(const model::Node& node, const std::optional<model::Hold>& hold,
+                      const Finding* most_pressing, const planner::Names& domain_keys) {
   json::object row{{"name", node.name}, {"service", service_of(node, hold)}};
   row["state"] = model::name_of(most_pressing != nullptr ? most_pressing->outlook : Outlook::Done);
-  if (most_pressing != nullptr) row.insert({{"work", most_pressing->work.text()}, {"reason", most_pressing->reason}});
+  if (most_pressing != nullptr)
+    row.insert({{"work", most_pressing->work.text()}, {"reason", most_pressing->reason}});
   for (const auto& key : domain_keys) {
-    if (const auto label = node.labels.find(key); label != node.labels.end()) object_at(row, {"domains"})[key] = label->second;
+    if (const auto label = node.labels.find(key); label != node.labels.end())
+      object_at(row, {"domains"})[key] = label->second;
   }
   if (!hold || !hold->takes_share()) return row;
   row["heldSince"] = format_time(hold->since);
@@ -91,7 +95,8 @@ json::object policy_limits(const gate::PolicyUsage& usage, Instant from, Instant
   for (Instant time = from; time < until && closed.size() < most_spans;) {
     const auto opening = policy.schedule.at(time);
     const auto end = std::min(opening.changes.value_or(until), until);
-    if (!opening.open) closed.push_back(json::object{{"from", format_time(time)}, {"until", format_time(end)}});
+    if (!opening.open)
+      closed.push_back(json::object{{"from", format_time(time)}, {"until", format_time(end)}});
     time = end;
   }
   return object;
@@ -120,7 +125,8 @@ json::object fleet_status(const engine::Manager& manager) {
     const auto& policy = *usage.policy;
     policies.push_back(policy_json(usage, now));
     if (!policy.topology_key.empty()) domain_keys.insert(policy.topology_key);
-    if (!policy.problem.empty()) attention.push_back(invalid_json({std::string(policy.kind), policy.name}, policy.problem));
+    if (!policy.problem.empty())
+      attention.push_back(invalid_json({std::string(policy.kind), policy.name}, policy.problem));
   }
   for (const FindingGroup& group : group_findings(stuck)) attention.push_back(group_json(group));
 

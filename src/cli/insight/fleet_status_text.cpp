@@ -5,7 +5,9 @@
 namespace refit::cli {
 namespace {
 
-std::string work_name(JsonView work) { return fmt::format("{}/{}", work["kind"].text(), work["name"].text()); }
+std::string work_name(JsonView work) {
+  return fmt::format("{}/{}", work["kind"].text(), work["name"].text());
+}
 
 std::string service_line(JsonView status) {
   std::vector<std::string> parts;
@@ -14,9 +16,11 @@ std::string service_line(JsonView status) {
                                    {"reserved", "reserved"},
                                    {"cordoned", "cordoned by others"},
                                    {"notReady", "not Ready"}}) {
-    if (const auto count = status["service"][key].integer()) parts.push_back(fmt::format("{} {}", count, words));
+    if (const auto count = status["service"][key].integer())
+      parts.push_back(fmt::format("{} {}", count, words));
   }
-  return fmt::format("{}{}{}\n", counted(status["nodes"].array().size(), "node"), parts.empty() ? "" : ": ", join(parts, ", "));
+  return fmt::format("{}{}{}\n", counted(status["nodes"].array().size(), "node"), parts.empty() ? "" : ": ",
+                     join(parts, ", "));
 }
 
 std::string and_more(std::size_t all, std::size_t shown) {
@@ -29,14 +33,16 @@ std::string attention_section(const json::array& groups, std::size_t most) {
     const auto nodes = group["nodes"].strings();
     text += render_paragraph("  ", fmt::format("{}: {}{}{}", work_name(group), group["reason"].text(),
                                                nodes.empty() ? "" : " on ", some_of(nodes, 3)));
-    for (const auto& cause : group["causes"].strings()) text += render_paragraph("    Cause:  ", shorten(cause, 400));
+    for (const auto& cause : group["causes"].strings())
+      text += render_paragraph("    Cause:  ", shorten(cause, 400));
     // On one line, as it may hold a command to copy.
     if (group["remedy"]) text += render_paragraph("    Remedy: ", group["remedy"].text(), SIZE_MAX);
   }
   return text + and_more(groups.size(), most);
 }
 
-std::string table_section(std::string_view heading, const Row& header, std::vector<Row> rows, std::size_t most) {
+std::string table_section(std::string_view heading, const Row& header, std::vector<Row> rows,
+                          std::size_t most) {
   if (rows.empty()) return "";
   const auto all = rows.size();
   rows.resize(std::min(all, most));
@@ -51,7 +57,8 @@ std::vector<Row> work_rows(JsonView status) {
     std::vector<std::string> open;
     for (const JsonView group : work["open"].array())
       open.push_back(fmt::format("{} {}", group["nodes"].array().size(), group["reason"].text()));
-    rows.push_back({work_name(work), fmt::format("{}/{}", count("done"), work["nodes"].integer() - count("skipped")),
+    rows.push_back({work_name(work),
+                    fmt::format("{}/{}", count("done"), work["nodes"].integer() - count("skipped")),
                     some_of(open, 3)});
   }
   return rows;
@@ -90,10 +97,12 @@ std::vector<Row> held_rows(JsonView status) {
 
 std::string render_fleet_status(JsonView status, bool wide) {
   const std::size_t most = wide ? SIZE_MAX : 8;
-  const auto work = table_section("Work in progress", {"WORK", "DONE", "OTHER NODES"}, work_rows(status), most);
+  const auto work =
+      table_section("Work in progress", {"WORK", "DONE", "OTHER NODES"}, work_rows(status), most);
   return service_line(status) + attention_section(status["attention"].array(), wide ? SIZE_MAX : 4) +
          (work.empty() ? "No work is in progress.\n" : work) +
-         table_section("Policies", {"POLICY", "NODES", "UNAVAILABLE", "BUDGET", "WINDOW"}, policy_rows(status), most) +
+         table_section("Policies", {"POLICY", "NODES", "UNAVAILABLE", "BUDGET", "WINDOW"},
+                       policy_rows(status), most) +
          table_section("Held nodes", {"NODE", "FOR", "SINCE", "STATE"}, held_rows(status), most);
 }
 

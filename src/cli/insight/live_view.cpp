@@ -22,13 +22,16 @@ Result<std::unique_ptr<LiveView>> LiveView::open(Context& context) {
 }
 
 LiveView::LiveView(Cluster& cluster, model::Settings settings)
-    : cluster_(cluster), history_(cluster, history::Page::query(settings.ns)), inspector_(*this, cluster.clock(), std::move(settings), kinds::all()) {}
+    : cluster_(cluster),
+      history_(cluster, history::Page::query(settings.ns)),
+      inspector_(*this, cluster.clock(), std::move(settings), kinds::all()) {}
 
 Result<> LiveView::follow_history(planner::ByName<json::value>& pages) {
   auto news = TRY(about("reading the history", history_.news()));
   if (news.is_list) pages.clear();
   for (auto& [uid, change] : news.changes)
-    planner::replace_entry(pages, uid, change.deleted ? std::nullopt : std::optional(std::move(change.object)));
+    planner::replace_entry(pages, uid,
+                           change.deleted ? std::nullopt : std::optional(std::move(change.object)));
   return {};
 }
 

@@ -78,11 +78,16 @@ std::string finding_paragraph(const Finding& finding, Instant now) {
 
 Result<NodeView> view_node(const engine::Manager& manager, const std::string& name) {
   const model::Node* node = manager.cluster.nodes.get(name);
-  if (node == nullptr) return fail(ErrorKind::NotFound, R"(node "{}" not found; kubectl get nodes lists them)", name);
+  if (node == nullptr)
+    return fail(ErrorKind::NotFound, R"(node "{}" not found; kubectl get nodes lists them)", name);
   const Instant now = manager.clock.now();
   Overview overview = overview_of(manager.explain({.node = name}));
-  NodeView view{*node, gate::hold_on(manager.cluster, *node, now).value_or(std::nullopt), std::move(overview.findings),
-                now, manager.describe(*node), std::move(overview.unmatched)};
+  NodeView view{*node,
+                gate::hold_on(manager.cluster, *node, now).value_or(std::nullopt),
+                std::move(overview.findings),
+                now,
+                manager.describe(*node),
+                std::move(overview.unmatched)};
   add_departed_holders(view);
   add_place_in_line(manager.gate.ledger.line, view);
   return view;

@@ -14,11 +14,12 @@ namespace {
 // A bare API server, with no controller or kubelet to change what the snapshot has.
 class SnapshotView final : public View {
  public:
-  SnapshotView(model::Settings settings, Instant now)
-      : clock_(now), inspector_(link_, clock_, std::move(settings), kinds::all()) {}
+  SnapshotView(model::Settings settings, Instant now) : clock_(now) {
+    for (sim::Kind& kind : sim::custom_kinds()) api_.store().define(std::move(kind));
+    inspector_.emplace(link_, clock_, std::move(settings), kinds::all());  // It watches from the start.
+  }
 
   [[nodiscard]] Result<> load(std::vector<json::value> objects) {
-    for (sim::Kind& kind : sim::custom_kinds()) api_.store().define(std::move(kind));
     for (json::value& object : objects) {
       const JsonView whole(object);
       const auto identity = model::Identity::from_json(whole);
@@ -27,11 +28,11 @@ class SnapshotView final : public View {
       const auto stored = api_.import(std::move(object.get_object()));
       if (!stored) return invalid("{}: {}", subject, stored.error().message);
     }
-    while (!inspector_.synced()) invariant(clock_.step(clock_.elapsed() + 1min), "a snapshot can be listed");
+    while (!inspector_->synced()) invariant(clock_.step(clock_.elapsed() + 1min), "a snapshot can be listed");
     return {};
   }
 
-  const engine::Manager& look() override { return inspector_.look(); }
+  const engine::Manager& look() override { return inspector_->look(); }
   Result<> follow_history(planner::ByName<json::value>& pages) override {
     pages.merge(pages_);
     return {};
@@ -41,7 +42,7 @@ class SnapshotView final : public View {
   sim::VirtualClock clock_;
   sim::ApiServer api_{clock_};
   sim::DirectConnection link_{api_, "inspector"};
-  engine::Inspector inspector_;
+  std::optional<engine::Inspector> inspector_;
   planner::ByName<json::value> pages_;
 };
 

@@ -11,7 +11,8 @@ struct VisitFilter {
   Instant since;     // Those that had not ended by then.
 };
 
-// What `history -o json` prints, the oldest first: from the history's ConfigMaps, and from the trails on nodes.
+// What `history -o json` prints, the oldest first: from the history's ConfigMaps, and from the trails on
+// nodes.
 [[nodiscard]] json::object visit_history(const planner::ByName<json::value>& pages,
                                          const planner::Store<model::Node>& nodes, const VisitFilter& filter);
 

@@ -18,8 +18,9 @@ namespace history { engine::Kind kind(); }
 // clang-format on
 
 engine::Kinds kinds::all() {
-  static const std::array list{packages::kind(), holds::kind(), operations::kind(), daemonsets::kind(),
-                               standbys::kind(), triggers::kind(), release::kind(), notices::kind(), history::kind()};
+  static const std::array list{packages::kind(),   holds::kind(),    operations::kind(),
+                               daemonsets::kind(), standbys::kind(), triggers::kind(),
+                               release::kind(),    notices::kind(),  history::kind()};
   return list;
 }
 

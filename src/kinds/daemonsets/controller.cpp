@@ -86,7 +86,8 @@ class Controller final : public engine::Controller {
     return id.kind == DaemonSetRollout::kind ? objects_.get(id.name) : nullptr;
   }
 
-  bool add_versions(const model::Node& node, const model::HolderId* only, StringMap& versions) const override {
+  bool add_versions(const model::Node& node, const model::HolderId* only,
+                    StringMap& versions) const override {
     for (const auto& [name, rollout] : rollouts_) {
       if (only != nullptr && *only != rollout.object->holder_id()) continue;
       for (const auto* pod : cluster_.pods_on(node.name)) {

@@ -53,7 +53,8 @@ std::optional<Note> Picks::explain(const std::string& node, const NodeReport& re
   if (!report.is_candidate()) return report.note;
   if (halt_) return halt_;
   if (std::ranges::count(choice.picked, node) > 0) return Note{Reason::Starting, "the node is next"};
-  if (const auto wait = gate::reason_passed_over(input_, choice, *input_.cluster.nodes.get(node))) return Note::of(*wait);
+  if (const auto wait = gate::reason_passed_over(input_, choice, *input_.cluster.nodes.get(node)))
+    return Note::of(*wait);
   const auto& standing = input_.ledger.standing(node);
   if (const auto wait = room_for(node) > 0 ? rules_.ask(standing) : std::nullopt) return Note::of(*wait);
   return Note{Reason::AwaitingSlot, "other nodes go first"};

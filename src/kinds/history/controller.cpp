@@ -18,7 +18,8 @@ class TrailKeeper final : public engine::NodeWork {
   void advance() override {
     const auto& stored = pass_.stored;
     const bool has_trail = stored.annotations.contains(model::own::trail);
-    const bool is_patched = pass_.node.annotations != stored.annotations || pass_.node.labels != stored.labels ||
+    const bool is_patched = pass_.node.annotations != stored.annotations ||
+                            pass_.node.labels != stored.labels ||
                             (gate_.open() && *gate_.hold() != model::Hold::readable(stored.annotations));
     if (!is_patched && (!has_trail || gate_.open())) return;
     auto trail = Trail::of(stored.annotations);
@@ -36,14 +37,16 @@ class TrailKeeper final : public engine::NodeWork {
  private:
   [[nodiscard]] std::vector<model::HolderId> works_here() const {
     std::vector<model::HolderId> works;
-    if (gate_.open()) std::ranges::transform(gate_.hold()->holders, std::back_inserter(works), &model::Holder::id);
+    if (gate_.open())
+      std::ranges::transform(gate_.hold()->holders, std::back_inserter(works), &model::Holder::id);
     for (const auto& controller : manager_.controllers)
       std::ranges::move(controller->at_work_on(pass_.node), std::back_inserter(works));
     return works;
   }
 
   void note_work(Trail& trail, const model::HolderId& id) const {
-    if (std::ranges::count(trail.works, id, &Trail::Work::id) > 0 || trail.works.size() >= Trail::most_works) return;
+    if (std::ranges::count(trail.works, id, &Trail::Work::id) > 0 || trail.works.size() >= Trail::most_works)
+      return;
     auto& work = trail.works.emplace_back(id);
     for (const auto& controller : manager_.controllers) {
       if (const auto* object = controller->find(id)) {
@@ -73,7 +76,8 @@ class TrailKeeper final : public engine::NodeWork {
     trail.disturbed = trail.disturbed || hold.disturbed;
     for (const auto& holder : hold.holders) {
       if (!holder.evicting_since) continue;
-      for (const auto& obstacle : gate_.answer(holder.id).obstacles) add(trail.leaving, obstacle.pod, Trail::most_pods);
+      for (const auto& obstacle : gate_.answer(holder.id).obstacles)
+        add(trail.leaving, obstacle.pod, Trail::most_pods);
     }
   }
 
@@ -83,7 +87,8 @@ class TrailKeeper final : public engine::NodeWork {
   const Boots& boots_;
 };
 
-std::string_view outcome_of(const Trail& trail, const model::Node* after, bool is_finished, bool has_changed) {
+std::string_view outcome_of(const Trail& trail, const model::Node* after, bool is_finished,
+                            bool has_changed) {
   if (after == nullptr) return "NodeDeleted";
   const auto hold = model::Hold::readable(after->annotations);
   if (trail.cordoned && hold && hold->in<model::GivenUp>() != nullptr) return "GivenUp";
@@ -95,7 +100,8 @@ std::string_view outcome_of(const Trail& trail, const model::Node* after, bool i
 
 class Controller final : public engine::Controller {
  public:
-  explicit Controller(engine::Manager& manager) : manager_(manager), keys_(manager, *this, engine::Priority::Status) {
+  explicit Controller(engine::Manager& manager)
+      : manager_(manager), keys_(manager, *this, engine::Priority::Status) {
     manager.informers.on_change(manager.cluster.nodes, [this](const auto& change) {
       if (change.before != nullptr && change.before->annotations.contains(model::own::trail))
         follow(*change.before, change.is_update() ? change.after : nullptr);
@@ -103,10 +109,12 @@ class Controller final : public engine::Controller {
   }
 
   std::unique_ptr<engine::NodeWork> work_on(const engine::NodeContext& context) override {
-    return manager_.cluster.settings.forecasts ? nullptr : std::make_unique<TrailKeeper>(context, manager_, boots_);
+    return manager_.cluster.settings.forecasts ? nullptr
+                                               : std::make_unique<TrailKeeper>(context, manager_, boots_);
   }
 
-  std::optional<engine::ObjectPlan> reconcile(const std::string& /*key*/, const gate::ReconcileInput&) override {
+  std::optional<engine::ObjectPlan> reconcile(const std::string& /*key*/,
+                                              const gate::ReconcileInput&) override {
     if (writer_.is_idle()) return engine::ObjectPlan{};
     // Visits that end meanwhile share the next write.
     return engine::ObjectPlan{.request = std::bind_front(&Writer::step, &writer_), .rest = 1s};
@@ -125,7 +133,8 @@ class Controller final : public engine::Controller {
     keys_.add("pages");
   }
 
-  [[nodiscard]] json::object entry_of(Trail& trail, const model::Node& before, const model::Node* after) const {
+  [[nodiscard]] json::object entry_of(Trail& trail, const model::Node& before,
+                                      const model::Node* after) const {
     const auto now = manager_.clock.now();
     for (const auto* pod : manager_.cluster.pods_on(before.name)) {
       if (!pod->terminating) trail.leaving.erase(pod->key());
@@ -133,7 +142,8 @@ class Controller final : public engine::Controller {
     StringMap versions;
     bool is_finished = true;
     for (const auto& work : trail.works)
-      is_finished = manager_.add_versions(after != nullptr ? *after : before, &work.id, versions) && is_finished;
+      is_finished =
+          manager_.add_versions(after != nullptr ? *after : before, &work.id, versions) && is_finished;
     auto entry = trail.entry(before.name);
     // Work that has been deleted since is no longer known to have put anything there.
     for (const auto& [name, version] : versions) {

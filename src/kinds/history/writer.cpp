@@ -28,7 +28,8 @@ void Writer::read_pages(const engine::Done& done) {
         const auto identity = model::Identity::from_json(item);
         versions_[identity.name] = identity.resource_version;
         auto page = Page::from_json(item);
-        if (page && page->name() == identity.name && page->number >= newest->number) *newest = std::move(*page);
+        if (page && page->name() == identity.name && page->number >= newest->number)
+          *newest = std::move(*page);
       },
       [this, newest, done](const Result<std::string>& listed) {
         if (!listed) return done(about("cannot read the history", Result<>(std::unexpected(listed.error()))));
@@ -41,7 +42,9 @@ void Writer::read_pages(const engine::Done& done) {
 
 void Writer::write_page(const engine::Done& done) {
   Page page = *std::exchange(latest_, std::nullopt);
-  const auto has_room = [&](const std::string& line) { return page.visits.size() + line.size() <= Page::max_bytes; };
+  const auto has_room = [&](const std::string& line) {
+    return page.visits.size() + line.size() <= Page::max_bytes;
+  };
   if (!has_room(waiting_.front())) page = {page.number + 1};
   std::ptrdiff_t taken = 0;
   for (; taken < std::ssize(waiting_) && has_room(waiting_[taken]); ++taken) page.visits += waiting_[taken];

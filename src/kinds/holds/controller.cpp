@@ -119,7 +119,8 @@ class Controller final : public engine::Controller {
     return id.kind == NodeHold::kind ? holds_.get(id.name) : nullptr;
   }
 
-  [[nodiscard]] std::string reason_for(const model::HolderId& id, const model::Node& /*node*/) const override {
+  [[nodiscard]] std::string reason_for(const model::HolderId& id,
+                                       const model::Node& /*node*/) const override {
     return holds_.get(id.name)->reason;
   }
 

@@ -21,7 +21,8 @@ class Controller final : public engine::Controller {
     if (manager_.dial) look_in(1s + 10ms * std::ssize(manager_.cluster.nodes));
   }
 
-  std::optional<engine::ObjectPlan> reconcile(const std::string& /*key*/, const gate::ReconcileInput&) override {
+  std::optional<engine::ObjectPlan> reconcile(const std::string& /*key*/,
+                                              const gate::ReconcileInput&) override {
     return std::nullopt;
   }
 
@@ -34,7 +35,9 @@ class Controller final : public engine::Controller {
   void look_in(Duration delay) {
     const auto due = manager_.clock.now() + delay;
     const auto has_notices = [](const model::MaintenancePolicy& each) { return !each.notices.empty(); };
-    if ((timer_ && due_ <= due) || (audiences_.empty() && !manager_.cluster.maintenance_policies.any(has_notices))) return;
+    if ((timer_ && due_ <= due) ||
+        (audiences_.empty() && !manager_.cluster.maintenance_policies.any(has_notices)))
+      return;
     due_ = due;
     timer_ = manager_.clock.after(delay, [this] {
       timer_.reset();
@@ -55,8 +58,8 @@ class Controller final : public engine::Controller {
     }
   }
 
-  void tell(const model::MaintenancePolicy& policy, Audience& audience, const std::vector<engine::Explanation>& all,
-            bool is_first_look) {
+  void tell(const model::MaintenancePolicy& policy, Audience& audience,
+            const std::vector<engine::Explanation>& all, bool is_first_look) {
     std::erase_if(audience.outboxes, [&](const auto& item) {
       return std::ranges::count(policy.notices, item.first, &model::NoticeReceiver::secret) == 0;
     });
@@ -69,7 +72,9 @@ class Controller final : public engine::Controller {
         if (node != nullptr && policy.node_selector.matches(node->labels)) found.push_back(&finding);
       }
     }
-    std::erase_if(audience.stories, [&](const auto& item) { return !findings.contains(item.first) && !item.second.is_under_way(); });
+    std::erase_if(audience.stories, [&](const auto& item) {
+      return !findings.contains(item.first) && !item.second.is_under_way();
+    });
     const auto now = manager_.clock.now();
     const model::HolderId id{std::string(model::MaintenancePolicy::kind), policy.name, policy.uid};
     for (auto& [work, story] : audience.stories) {
@@ -79,7 +84,8 @@ class Controller final : public engine::Controller {
       }
       // Not all that changes an Operation's standing passes through the gate.
       if (story.is_under_way()) look_in(1min);
-      if (const auto time = story.wake_at()) look_in(std::max<Duration>(*time - now, 10ms * std::ssize(manager_.cluster.nodes)));
+      if (const auto time = story.wake_at())
+        look_in(std::max<Duration>(*time - now, 10ms * std::ssize(manager_.cluster.nodes)));
     }
   }
 

@@ -69,8 +69,8 @@ void Outbox::end(const Result<>& outcome) {
   }
   if (!outcome) {
     manager_.executor.announce({policy_, true, "NoticeLost",
-                                fmt::format("Secret {}: {}; notices dropped after {} tries: {}", receiver_.secret,
-                                            outcome.error().message, most_tries, posted_)});
+                                fmt::format("Secret {}: {}; notices dropped after {} tries: {}",
+                                            receiver_.secret, outcome.error().message, most_tries, posted_)});
   }
   waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<std::ptrdiff_t>(posted_));
   failures_ = 0;

@@ -32,13 +32,15 @@ std::vector<std::string> nodes_of(const Findings& findings) {
 
 Findings Story::news_of(Trouble& trouble, Findings findings, Instant now) {
   planner::ByName<Instant> since;
-  for (const auto* each : findings) since.emplace(each->node, trouble.since.try_emplace(each->node, now).first->second);
+  for (const auto* each : findings)
+    since.emplace(each->node, trouble.since.try_emplace(each->node, now).first->second);
   trouble.since = std::move(since);
   std::erase_if(trouble.told, [&](const std::string& node) { return !trouble.since.contains(node); });
   std::erase_if(findings, [&](const Finding* each) {
     if (trouble.told.contains(each->node)) return true;
-    const auto due = std::max(trouble.quiet_until, trouble.since.at(each->node) +
-                                                       (each->outlook == Outlook::Failed ? settling_time : blocked_patience));
+    const auto due = std::max(
+        trouble.quiet_until,
+        trouble.since.at(each->node) + (each->outlook == Outlook::Failed ? settling_time : blocked_patience));
     if (now < due) keep_earliest(wake_at_, due);
     return now < due;
   });
@@ -47,21 +49,31 @@ Findings Story::news_of(Trouble& trouble, Findings findings, Instant now) {
   return findings;
 }
 
-std::vector<Notice> Story::follow(const model::HolderId& work, const Findings& findings, Instant now, bool is_first_look) {
+std::vector<Notice> Story::follow(const model::HolderId& work, const Findings& findings, Instant now,
+                                  bool is_first_look) {
   std::vector<Notice> news;
-  const auto tell = [&](NoticeEvent event, std::vector<std::string> nodes, std::string_view verb, std::string_view more = {}) {
-    auto text = printable(fmt::format("{} {} {}{}", work.text(), verb, some_of(nodes, 5), shorten(more, 600)));
+  const auto tell = [&](NoticeEvent event, std::vector<std::string> nodes, std::string_view verb,
+                        std::string_view more = {}) {
+    auto text =
+        printable(fmt::format("{} {} {}{}", work.text(), verb, some_of(nodes, 5), shorten(more, 600)));
     std::ranges::replace(text, '\n', ' ');
     news.push_back({event, work, now, std::move(text), std::move(nodes)});
   };
   wake_at_.reset();
   const auto open = those(findings, [](const Finding& each) { return !each.over(); });
-  const auto begun = those(open, [](const Finding& each) { return each.outlook == Outlook::Working || each.outlook == Outlook::Failed; });
-  if (!is_under_way() && !begun.empty() && !is_first_look) tell(NoticeEvent::Started, nodes_of(open), "has started on");
+  const auto begun = those(open, [](const Finding& each) {
+    return each.outlook == Outlook::Working || each.outlook == Outlook::Failed;
+  });
+  if (!is_under_way() && !begun.empty() && !is_first_look)
+    tell(NoticeEvent::Started, nodes_of(open), "has started on");
   for (const auto* each : begun) touched_.insert(each->node);
 
-  const auto has_failed = [](const Finding& each) { return each.outlook == Outlook::Failed && each.reason != "NeedsPerson"; };
-  const auto detail = [](const Findings& found) { return fmt::format(": {}. {}", shorten(found.front()->cause, 300), found.front()->remedy); };
+  const auto has_failed = [](const Finding& each) {
+    return each.outlook == Outlook::Failed && each.reason != "NeedsPerson";
+  };
+  const auto detail = [](const Findings& found) {
+    return fmt::format(": {}. {}", shorten(found.front()->cause, 300), found.front()->remedy);
+  };
   if (const auto found = news_of(failed_, those(open, has_failed), now); !found.empty())
     tell(NoticeEvent::Failed, nodes_of(found), "has failed on", detail(found));
   const auto is_stuck = [&](const Finding& each) { return each.needs_person() && !has_failed(each); };
@@ -72,7 +84,8 @@ std::vector<Notice> Story::follow(const model::HolderId& work, const Findings& f
   if (over_since_ && now < *over_since_ + settling_time) {
     keep_earliest(wake_at_, *over_since_ + settling_time);
   } else if (over_since_) {
-    tell(NoticeEvent::Finished, {touched_.begin(), touched_.end()}, findings.empty() ? "has ended on" : "has finished on");
+    tell(NoticeEvent::Finished, {touched_.begin(), touched_.end()},
+         findings.empty() ? "has ended on" : "has finished on");
     touched_.clear();
   }
   return news;

@@ -78,7 +78,8 @@ class Controller final : public engine::Controller {
       if (!task->active() || model::value_of(task->labels, model::own::operation) != id.name) continue;
       // Arguments may be secrets.
       for (const auto& each : task->commands)
-        commands.emplace_back(each.as<host::Exec>() != nullptr ? each.as<host::Exec>()->command.front() : each.key());
+        commands.emplace_back(each.as<host::Exec>() != nullptr ? each.as<host::Exec>()->command.front()
+                                                               : each.key());
     }
     return join(commands, ", ");
   }

@@ -128,7 +128,8 @@ class OperationExplainer {
     if (group.run.phase == RunPhase::Failed)
       return {Outlook::Waiting, "GroupHalted",
               fmt::format("another node has failed in group {}", group.entry)};
-    if (const auto unfit = gate::unfit_for_commands(cluster_, node)) return engine::finding_at_gate(*unfit, node);
+    if (const auto unfit = gate::unfit_for_commands(cluster_, node))
+      return engine::finding_at_gate(*unfit, node);
     if (auto refused = refusal()) return *refused;
     if (const auto wait = input_.refusal(node); wait && model::makes_way(wait->reason))
       return engine::finding_at_gate(*wait, node);

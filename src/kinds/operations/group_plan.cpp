@@ -147,7 +147,9 @@ class GroupPlanner {
   void queue_those_that_need_only_time() {
     planner::ByName<gate::Wait> waits;
     for (const auto& [node, wait] : refused_) {
-      if (model::makes_way(wait.reason) || wait.reason == gate::Reason::BudgetUsed || wait.reason == gate::Reason::ReleaseCommands) waits.emplace(node, wait);
+      if (model::makes_way(wait.reason) || wait.reason == gate::Reason::BudgetUsed ||
+          wait.reason == gate::Reason::ReleaseCommands)
+        waits.emplace(node, wait);
     }
     std::erase_if(refused_, [&](const auto& item) { return waits.contains(item.first); });
     gate::add_queues(input_.ledger, waits, plan_.choice.queues);

@@ -89,13 +89,16 @@ steps::StepSpec command_step(const planner::NodePass& pass, const Operation& ope
                              const RuntimeTask& task, std::int64_t ask) {
   const auto commands = commands_of_pod(pass, operation, task, ask);
   const auto& status = task.status;
-  const model::CommandLabel label{
-      .owner_uid = operation.uid, .task_uid = task.uid, .ask = ask, .last = &commands.back() == &task.commands.back()};
+  const model::CommandLabel label{.owner_uid = operation.uid,
+                                  .task_uid = task.uid,
+                                  .ask = ask,
+                                  .last = &commands.back() == &task.commands.back()};
   auto spec = steps::command_pod(pass, label, commands, status, operation.dry_run());
   spec.name = name_under(
       task.uid, {operation.name, task.node, fmt::format("{}-{}-{}", status.command, status.attempt, ask)});
   spec.labels = labels_of(operation.name, model::value_of(task.labels, model::own::task_group));
-  if (commands.front().takes_an_image()) add_binaries(pass.cluster.settings, *commands.front().binaries(), spec);
+  if (commands.front().takes_an_image())
+    add_binaries(pass.cluster.settings, *commands.front().binaries(), spec);
   if (commands.size() > 1) take_turns(task, spec);
   return spec;
 }

@@ -58,11 +58,11 @@ void NodeTasks::claim_node() {
     if ((task != live_.end() && task->task.status.start_time) ||
         needs_nothing(objects_, *operation, group->spec, node))
       continue;
-    gate_.claim(
-        {.work = operation->holder_id(),
-         .moves_pods = group->spec.disruption == Disruption::Drain,
-         .is_next = task != live_.end(),
-         .can_start = !gate::unfit_for_commands(pass_.cluster, node) && !gate_.pause_for(operation->holder_id())});
+    gate_.claim({.work = operation->holder_id(),
+                 .moves_pods = group->spec.disruption == Disruption::Drain,
+                 .is_next = task != live_.end(),
+                 .can_start = !gate::unfit_for_commands(pass_.cluster, node) &&
+                              !gate_.pause_for(operation->holder_id())});
   }
 }
 

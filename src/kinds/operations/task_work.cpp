@@ -277,7 +277,8 @@ void TaskWork::start_pod(std::int64_t ask) {
 
 void TaskWork::run_without_pod(const host::Command& command) {
   const bool skips_wait = operation_.dry_run() && command.as<host::Wait>() != nullptr;
-  auto ended = steps::result_without_pod(pass_, skips_wait ? host::Command{} : command, *status_.attempt_began);
+  auto ended =
+      steps::result_without_pod(pass_, skips_wait ? host::Command{} : command, *status_.attempt_began);
   if (!ended) return;
   auto& result = *ended;
   for (const auto& argv : command.argvs()) {

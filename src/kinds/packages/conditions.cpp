@@ -18,10 +18,10 @@ constexpr std::size_t most_names = 10;
 // Written under the API's prefix too.
 constexpr auto twinned_types =
     model::spelled("Ready", "TaintNotTolerable", "NodesIgnored", "ApplyPackage", "DeploymentPolicyNotFound");
-constexpr auto plain_types =
-    model::spelled("Blocked", "DrainBlocked", "WaitingForGate", "ImagePullFailed", "PackageFailed",
-                   "BatchesHalted", "UninstallInProgress", "UninstallFailed", "NodeStateMalformed",
-                   "DeletionBlocked", "Invalid", "WriteRefused", "StatusTruncated", "Drifted", "VerifyFailed");
+constexpr auto plain_types = model::spelled(
+    "Blocked", "DrainBlocked", "WaitingForGate", "ImagePullFailed", "PackageFailed", "BatchesHalted",
+    "UninstallInProgress", "UninstallFailed", "NodeStateMalformed", "DeletionBlocked", "Invalid",
+    "WriteRefused", "StatusTruncated", "Drifted", "VerifyFailed");
 
 struct BlockText {
   std::string_view reason;

@@ -1,11 +1,11 @@
 #include "base/sets.hpp"
 #include "engine/manager.hpp"
 #include "kinds/packages/cordon_keys.hpp"
+#include "kinds/packages/drift.hpp"
+#include "kinds/packages/installed.hpp"
 #include "kinds/packages/node_work.hpp"
 #include "kinds/packages/rollout_plan.hpp"
 #include "kinds/packages/succession.hpp"
-#include "kinds/packages/drift.hpp"
-#include "kinds/packages/installed.hpp"
 
 namespace refit::packages {
 namespace {
@@ -136,7 +136,8 @@ class Controller final : public engine::Controller {
     return packages::at_work_on(rollouts_, node);
   }
 
-  bool add_versions(const model::Node& node, const model::HolderId* only, StringMap& versions) const override {
+  bool add_versions(const model::Node& node, const model::HolderId* only,
+                    StringMap& versions) const override {
     return add_package_versions(rollouts_, node, only, versions);
   }
 

@@ -18,7 +18,8 @@ constexpr Duration first_chance = 10min;
 bool is_its_time(SkyhookPass& work, const std::optional<DriftRecord>& last) {
   const auto every = work.skyhook.verify_every;
   if (every <= 0s) return false;
-  const auto luck = std::stoull(model::short_digest(work.skyhook.name + "/" + work.pass.stored.name), nullptr, 16);
+  const auto luck =
+      std::stoull(model::short_digest(work.skyhook.name + "/" + work.pass.stored.name), nullptr, 16);
   const auto now = work.pass.now;
   const auto offset = std::chrono::seconds(luck % static_cast<std::uint64_t>(every / 1s));
   const auto latest = now - (now.time_since_epoch() - offset) % every;
@@ -27,12 +28,14 @@ bool is_its_time(SkyhookPass& work, const std::optional<DriftRecord>& last) {
 }
 
 steps::StepSpec verify_step(const StageOrder& order, const Entry& entry) {
-  const auto copy = fmt::format("{}/{}/.verify-{}-{}", order.settings.copy_dir_root, order.skyhook.name, order.package.name, order.skyhook.generation_id());
+  const auto copy = fmt::format("{}/{}/.verify-{}-{}", order.settings.copy_dir_root, order.skyhook.name,
+                                order.package.name, order.skyhook.generation_id());
   std::array containers{copy_container(order), agent_container(order, "", "")};
   auto& [copier, agent] = containers;
   copier.env = json::array{json::value(json::object{{"name", "SKYHOOK_DIR"}, {"value", copy}})};
   agent.image = order.settings.agent_image;
-  agent.args = {std::string(host::verify_verb), std::string(steps::host_mount), copy, "apply-check", "config-check"};
+  agent.args = {std::string(host::verify_verb), std::string(steps::host_mount), copy, "apply-check",
+                "config-check"};
   if (entry.stage == Stage::PostInterrupt) agent.args.emplace_back("post-interrupt-check");
   steps::StepSpec spec{.has_token = true};
   equip(order, spec, containers);
@@ -56,12 +59,13 @@ bool verify_package(SkyhookPass& work, steps::Probes& probes, const Package& pac
   };
   if (!package.agent_image_override.empty()) return add(record.unknown, "it has an agent of its own");
   const auto order = work.order_for(package, Stage::Config);
-  const auto reply =
-      probes.ask(work.skyhook.name, fmt::format("{} {} {}", occasion, package.key(), work.skyhook.generation_id()),
-                 [&] { return verify_step(order, entry); });
+  const auto reply = probes.ask(
+      work.skyhook.name, fmt::format("{} {} {}", occasion, package.key(), work.skyhook.generation_id()),
+      [&] { return verify_step(order, entry); });
   if (!reply.answer) {
     const bool is_hopeless = reply.has_ended || (!reply.trouble.empty() && reply.is_overdue);
-    return is_hopeless && add(record.unknown, reply.trouble.empty() ? "its pod has ended with no answer" : reply.trouble);
+    return is_hopeless &&
+           add(record.unknown, reply.trouble.empty() ? "its pod has ended with no answer" : reply.trouble);
   }
   const auto answer = parse_json(*reply.answer).value_or(nullptr);
   if (!answer.is_array()) return add(record.unknown, "the agent's answer cannot be read");
@@ -73,7 +77,8 @@ bool verify_package(SkyhookPass& work, steps::Probes& probes, const Package& pac
 std::string obstacle_to_verifying(const SkyhookPass& work) {
   const auto& skyhook = work.skyhook;
   if (!work.complete()) return "its packages are not all complete";
-  if (skyhook.paused() || skyhook.disabled()) return fmt::format("the {} is paused or disabled", work.api.kind);
+  if (skyhook.paused() || skyhook.disabled())
+    return fmt::format("the {} is paused or disabled", work.api.kind);
   if (work.ignored()) return "it is ignored";
   if (work.gate.open()) return "it is held";
   auto wait = gate::unfit_for_work(work.pass.stored, false);
@@ -109,7 +114,8 @@ std::optional<Verification> verify(SkyhookPass& work, steps::Probes& probes) {
   // Whatever runs a package again makes what was found of it void.
   if (leaves || !work.complete()) work.pass.node.annotations.erase(DriftRecord::key(skyhook.name));
   if (leaves) return std::nullopt;
-  const Verification found{DriftRecord::of(work.pass.node.annotations, skyhook.name), obstacle_to_verifying(work)};
+  const Verification found{DriftRecord::of(work.pass.node.annotations, skyhook.name),
+                           obstacle_to_verifying(work)};
   const auto request = model::value_of(skyhook.annotations, model::own::verify);
   const bool is_due = is_its_time(work, found.last) ||
                       (!request.empty() && (!found.last || found.last->request != request)) ||
@@ -126,11 +132,13 @@ void describe_drift(const Rollouts& rollouts, const model::Node& node, engine::N
     auto value = last ? last->to_json() : json::object();
     value.erase("version");
     model::put(value, "obstacle", json::string(obstacle));
-    model::put(value, "requested", json::string(model::value_of(rollout.skyhook->annotations, model::own::verify)));
+    model::put(value, "requested",
+               json::string(model::value_of(rollout.skyhook->annotations, model::own::verify)));
     object_at(details.members, {"verified"})[name] = std::move(value);
     if (!last || last->drift.empty()) continue;
     details.sections.emplace_back(
-        fmt::format("Drift from {}, found at {}", rollout.skyhook->holder_id().text(), format_time(last->checked)),
+        fmt::format("Drift from {}, found at {}", rollout.skyhook->holder_id().text(),
+                    format_time(last->checked)),
         last->drift);
   }
 }

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "engine/controller.hpp"
 #include "kinds/packages/skyhook_pass.hpp"
 #include "planner/steps/probes.hpp"
-#include "engine/controller.hpp"
 
 namespace refit::packages {
 

@@ -45,7 +45,9 @@ class GaugeSet {
     const std::string name = "refit_drifted_nodes";
     auto gauge = std::ranges::find(all, name, &model::Gauge::name);
     if (gauge == all.end()) gauge = all.insert(gauge, {name, "Nodes that failed their latest verification."});
-    const auto has_drifted = [](const auto& item) { return item.second.last && !item.second.last->drift.empty(); };
+    const auto has_drifted = [](const auto& item) {
+      return item.second.last && !item.second.last->drift.empty();
+    };
     gauge->samples.push_back({{{"kind", std::string(skyhook_->api->kind)}, {"name", skyhook_->name}},
                               std::ranges::count_if(rollout.verifications, has_drifted)});
   }

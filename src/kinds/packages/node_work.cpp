@@ -5,9 +5,9 @@
 
 #include "kinds/packages/automatic_taint.hpp"
 #include "kinds/packages/cordon_keys.hpp"
+#include "kinds/packages/drift.hpp"
 #include "kinds/packages/interrupt_group.hpp"
 #include "kinds/packages/overall_status.hpp"
-#include "kinds/packages/drift.hpp"
 
 namespace refit::packages {
 
@@ -46,7 +46,8 @@ void NodeSkyhooks::observe_all() {
 // What can call for its pass with no change to the node.
 bool NodeSkyhooks::has_business(const Rollout& rollout) const {
   const auto& skyhook = *rollout.skyhook;
-  return !pass_.memory.write_error.empty() || skyhook.is_verified() || (skyhook.spec.sequence_all && !rollout.finished) ||
+  return !pass_.memory.write_error.empty() || skyhook.is_verified() ||
+         (skyhook.spec.sequence_all && !rollout.finished) ||
          pass_.node.has_runtime_required_taint(pass_.cluster.settings) ||
          std::ranges::any_of(runner_.all(), [&](const steps::Step& step) {
            return step.package && step.package->skyhook == skyhook.name;

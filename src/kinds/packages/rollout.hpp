@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "kinds/packages/api/drift_record.hpp"
 #include "kinds/packages/compartments.hpp"
 #include "kinds/packages/manifests.hpp"
 #include "kinds/packages/progress.hpp"
 #include "kinds/packages/reports.hpp"
-#include "kinds/packages/api/drift_record.hpp"
 
 namespace refit::packages {
 

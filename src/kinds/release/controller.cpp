@@ -23,7 +23,8 @@ struct Record {
     const auto document =
         parse_json(model::value_of(node.annotations, model::own::release_commands)).value_or(nullptr);
     const JsonView value(document);
-    Record record{steps::CommandProgress::from_json(value), value["note"].string(), value["failed"].boolean()};
+    Record record{steps::CommandProgress::from_json(value), value["note"].string(),
+                  value["failed"].boolean()};
     if (value["version"].integer() != record_version || !record.progress.is_of(commands)) return std::nullopt;
     return record;
   }
@@ -72,8 +73,8 @@ class ReleaseCommands final : public engine::NodeWork {
  private:
   steps::CommandList& list() {
     if (!list_)
-      list_.emplace(pass_, runner_, model::HolderId{std::string(pod_kind), "check", pass_.stored.uid}, commands_,
-                    record_->progress);
+      list_.emplace(pass_, runner_, model::HolderId{std::string(pod_kind), "check", pass_.stored.uid},
+                    commands_, record_->progress);
     return *list_;
   }
 
@@ -106,7 +107,9 @@ class Controller final : public engine::Controller {
   explicit Controller(engine::Manager& manager) : ledger_(manager.gate.ledger) {}
 
   std::unique_ptr<engine::NodeWork> work_on(const engine::NodeContext& context) override {
-    const auto is_own = [](const steps::Step& step) { return step.command && step.command->owner_kind == pod_kind; };
+    const auto is_own = [](const steps::Step& step) {
+      return step.command && step.command->owner_kind == pod_kind;
+    };
     const bool has_business = (context.gate.open() && !commands_of(context.gate.policies()).empty()) ||
                               context.pass.stored.annotations.contains(model::own::release_commands) ||
                               std::ranges::any_of(context.runner.all(), is_own);
@@ -122,7 +125,8 @@ class Controller final : public engine::Controller {
                        record.note.empty() ? "the release commands are starting" : "release " + record.note};
   }
 
-  std::optional<engine::ObjectPlan> reconcile(const std::string& /*key*/, const gate::ReconcileInput&) override {
+  std::optional<engine::ObjectPlan> reconcile(const std::string& /*key*/,
+                                              const gate::ReconcileInput&) override {
     return std::nullopt;
   }
 

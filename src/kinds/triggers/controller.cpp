@@ -7,7 +7,8 @@ namespace {
 
 class Controller final : public engine::Controller {
  public:
-  explicit Controller(engine::Manager& manager) : manager_(manager), keys_(manager, *this, engine::Priority::Objects) {
+  explicit Controller(engine::Manager& manager)
+      : manager_(manager), keys_(manager, *this, engine::Priority::Objects) {
     manager.informers.watch(Trigger::kind, {engine::resource_of<Trigger>}, *this, objects_);
     manager.informers.on_change(objects_, [this](const auto& change) { trigger_changed(change); });
     manager.informers.on_change(manager.cluster.nodes, [this](const auto& change) {
@@ -29,8 +30,7 @@ class Controller final : public engine::Controller {
   }
 
   void forget_node(const std::string& node) override {
-    for (auto& [name, watch] : watches_)
-      recount(watch, [&](Watch& each) { return each.forget(node); });
+    for (auto& [name, watch] : watches_) recount(watch, [&](Watch& each) { return each.forget(node); });
   }
 
   std::unique_ptr<engine::NodeWork> work_on(const engine::NodeContext& context) override {
@@ -43,7 +43,8 @@ class Controller final : public engine::Controller {
     return has_business ? std::make_unique<NodeRepairs>(context, watches_) : nullptr;
   }
 
-  std::optional<engine::ObjectPlan> reconcile(const std::string& name, const gate::ReconcileInput& input) override {
+  std::optional<engine::ObjectPlan> reconcile(const std::string& name,
+                                              const gate::ReconcileInput& input) override {
     const auto found = watches_.find(name);
     if (found == watches_.end()) return std::nullopt;
     auto& watch = found->second;
@@ -88,7 +89,8 @@ class Controller final : public engine::Controller {
     watches_.erase(name);
     if (const auto trigger = objects_.held(name)) {
       auto& watch = watches_[name] = {trigger};
-      for (const auto& [node_name, node] : manager_.cluster.nodes) watch.count(*node, manager_.gate.grant_on(node_name));
+      for (const auto& [node_name, node] : manager_.cluster.nodes)
+        watch.count(*node, manager_.gate.grant_on(node_name));
     }
     manager_.refresh_all();
   }
@@ -122,6 +124,8 @@ class Controller final : public engine::Controller {
 
 }  // namespace
 
-engine::Kind kind() { return {engine::make<Controller>, {{Trigger::kind, engine::resource_of<Trigger>}}, {}}; }
+engine::Kind kind() {
+  return {engine::make<Controller>, {{Trigger::kind, engine::resource_of<Trigger>}}, {}};
+}
 
 }  // namespace refit::triggers

@@ -35,17 +35,20 @@ Finding Repair::finding_at_work() const {
   const bool awaits_pod = commands_ && !commands_->needs_pod() && !trigger_.paused;
   const bool settles = record_.phase == Phase::Settling && (!is_due_ || !has_attempt_left());
   if (auto hindered = awaits_pod || settles ? std::nullopt : hindrance()) return std::move(*hindered);
-  if (const auto wait = gate_.answer(id_).wait; wait && !awaits_pod) return engine::finding_at_gate(*wait, pass_.stored);
+  if (const auto wait = gate_.answer(id_).wait; wait && !awaits_pod)
+    return engine::finding_at_gate(*wait, pass_.stored);
   if (!pass_.memory.write_error.empty()) return engine::refused_write(pass_.memory.write_error);
   const auto place = fmt::format("attempt {} of {}", record_.attempts, trigger_.attempts.size());
   if (commands_) {
     const auto& reason = commands_->delay().reason;
     if (engine::is_start_failure(reason))
-      return {Outlook::Blocked, reason, commands_->describe(), std::string(engine::remedy_for_start_failure(reason))};
+      return {Outlook::Blocked, reason, commands_->describe(),
+              std::string(engine::remedy_for_start_failure(reason))};
     return {Outlook::Working, "Attempting", fmt::format("{}: {}", place, commands_->describe())};
   }
   if (record_.phase == Phase::Settling && !is_due_)
-    return {Outlook::Working, "Settling", fmt::format("{} is over, and the cause has yet to clear", place), "", due};
+    return {Outlook::Working, "Settling", fmt::format("{} is over, and the cause has yet to clear", place),
+            "", due};
   if (due && !is_due_) return {Outlook::Waiting, "Noticed", cause() + ", and has yet to last", "", due};
   return {Outlook::Working, "Starting", record_.phase == Phase::Failed ? record_.note : cause()};
 }
@@ -53,25 +56,30 @@ Finding Repair::finding_at_work() const {
 std::optional<Finding> Repair::finding() const {
   const auto& node = pass_.stored;
   if (record_.phase == Phase::Spent) {
-    return Finding{Outlook::Failed, std::string(needs_person_reason), record_.note,
-                   fmt::format("Mend the node, then run kubectl refit node return {0}, or try again with kubectl "
-                               "refit node retry {0}",
-                               node.name)};
+    return Finding{
+        Outlook::Failed, std::string(needs_person_reason), record_.note,
+        fmt::format("Mend the node, then run kubectl refit node return {0}, or try again with kubectl "
+                    "refit node retry {0}",
+                    node.name)};
   }
   const bool is_broken = record_.answer.sign == host::Sign::Unknown && record_.phase != Phase::Settling;
   if (is_broken || (probe_ && !probe_->trouble.empty() && node.ready())) {
-    return Finding{Outlook::Blocked, std::string(probe_reason), is_broken ? record_.answer.message : probe_->trouble,
-                   "Correct spec.when, or clear what keeps the probe from running. It is tried again by itself."};
+    return Finding{
+        Outlook::Blocked, std::string(probe_reason), is_broken ? record_.answer.message : probe_->trouble,
+        "Correct spec.when, or clear what keeps the probe from running. It is tried again by itself."};
   }
   if (record_.phase != Phase::Quiet && record_.phase != Phase::Returned) return finding_at_work();
-  if (const auto wait = gate_.lists(id_) ? gate_.answer(id_).wait : std::nullopt) return engine::finding_at_gate(*wait, node);
+  if (const auto wait = gate_.lists(id_) ? gate_.answer(id_).wait : std::nullopt)
+    return engine::finding_at_gate(*wait, node);
   if (record_.phase == Phase::Returned)
-    return Finding{Outlook::Skipped, "Returned", "a person has returned it, so it is left alone until the cause has cleared"};
+    return Finding{Outlook::Skipped, "Returned",
+                   "a person has returned it, so it is left alone until the cause has cleared"};
   if (const auto unfit = trigger_.condition ? std::nullopt : gate::unfit_for_commands(pass_.cluster, node))
     return Finding{Outlook::Skipped, std::string(name_of(unfit->reason)), unfit->cause};
   if (probe_ && !probe_->is_running) return Finding{Outlook::Waiting, "Probing", "its probe is starting"};
   if (record_.attempts == 0) return std::nullopt;
-  return Finding{Outlook::Done, "Healed", fmt::format("the cause has cleared since attempt {}", record_.attempts)};
+  return Finding{Outlook::Done, "Healed",
+                 fmt::format("the cause has cleared since attempt {}", record_.attempts)};
 }
 
 std::optional<NodeReport> Repair::report() const {

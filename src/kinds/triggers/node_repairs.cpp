@@ -25,7 +25,8 @@ NodeRepairs::NodeRepairs(const engine::NodeContext& context, Watches& watches)
                                "Run the release that wrote it, or remove the annotation."};
     } else if (trigger.has_finalizer()) {
       const bool is_its = *stored && (*stored)->trigger_uid == trigger.uid;
-      repairs_.emplace_back(context, probes_, watch, is_its ? std::move(**stored) : RepairRecord{trigger.uid});
+      repairs_.emplace_back(context, probes_, watch,
+                            is_its ? std::move(**stored) : RepairRecord{trigger.uid});
     }
   }
   for (const auto& name : strays) pass_.node.annotations.erase(RepairRecord::key(name));
@@ -41,7 +42,8 @@ void NodeRepairs::request(std::vector<gate::HoldRequest>& requests) {
     if (id.kind != Trigger::kind ||
         std::ranges::count(repairs_, id.uid, [](const Repair& each) { return each.trigger().uid; }) > 0)
       continue;
-    const bool stands_still = standing_still_.contains(id.name) && watches_.at(id.name).trigger->uid == id.uid;
+    const bool stands_still =
+        standing_still_.contains(id.name) && watches_.at(id.name).trigger->uid == id.uid;
     requests.push_back({.id = id,
                         .intent = stands_still ? Intent::Paused : Intent::Abandoning,
                         .busy = steps::has_command_under_way(pass_.stored, runner_, id.uid),
@@ -70,7 +72,8 @@ bool NodeRepairs::report(const model::Node& node, const engine::NodePlan& plan) 
     set_membership(watch.residue, node.name,
                    node.annotations.contains(RepairRecord::key(name)) || probes_.has_pod_for(name) ||
                        gate_.holds(watch.trigger->holder_id()));
-    changed = planner::replace_entry(watch.reports, node.name, report) || changed || residue != watch.residue.size();
+    changed = planner::replace_entry(watch.reports, node.name, report) || changed ||
+              residue != watch.residue.size();
   }
   return changed;
 }

@@ -7,7 +7,8 @@ namespace refit::triggers {
 using gate::Intent;
 using host::Sign;
 
-Repair::Repair(const engine::NodeContext& context, steps::Probes& probes, const Watch& watch, RepairRecord record)
+Repair::Repair(const engine::NodeContext& context, steps::Probes& probes, const Watch& watch,
+               RepairRecord record)
     : pass_(context.pass),
       gate_(context.gate),
       runner_(context.runner),
@@ -53,29 +54,35 @@ Sign Repair::look() {
     const auto sign = trigger_.condition->sign_on(pass_.stored);
     return sign == Sign::Present && hold != nullptr && is_in_other_hands(*hold, id_) ? Sign::Unknown : sign;
   }
-  if (record_.phase == Phase::Running || record_.phase == Phase::Failed || (record_.phase == Phase::Spent && is_held()))
+  if (record_.phase == Phase::Running || record_.phase == Phase::Failed ||
+      (record_.phase == Phase::Spent && is_held()))
     return Sign::Unknown;
   const bool is_of_this_boot = record_.spell == pass_.stored.boot_id;
   if (record_.phase == Phase::Noticed && !is_of_this_boot) record_.answer = {};
   const auto known = record_.answer.sign;
   // The pause keeps a probe that wavers from making pod after pod.
-  const bool waits = is_of_this_boot && (known == Sign::Unknown || (known == Sign::Present && record_.phase == Phase::Noticed));
-  if (auto news = ask_host({trigger_.when, known, waits, record_.phase == Phase::Settling})) take(std::move(*news));
+  const bool waits = is_of_this_boot &&
+                     (known == Sign::Unknown || (known == Sign::Present && record_.phase == Phase::Noticed));
+  if (auto news = ask_host({trigger_.when, known, waits, record_.phase == Phase::Settling}))
+    take(std::move(*news));
   return record_.answer.sign;
 }
 
 std::optional<host::ProbeAnswer> Repair::ask_host(const host::ProbeRequest& request) {
   if (gate::unfit_for_agent(pass_.cluster.settings, pass_.stored)) return std::nullopt;
   const auto text = request.encode();
-  probe_ = probes_.ask(trigger_.name, fmt::format("{} {} {}", trigger_.uid, text, request.known ? 0 : record_.attempts), [&] {
-    auto container = steps::agent_container("", pass_.cluster.settings.agent_image,
-                                            {std::string(host::probe_verb), std::string(steps::host_mount), text});
-    container.access = steps::Access::Host;
-    return steps::StepSpec{.containers = {std::move(container)}};
-  });
+  probe_ = probes_.ask(
+      trigger_.name, fmt::format("{} {} {}", trigger_.uid, text, request.known ? 0 : record_.attempts), [&] {
+        auto container =
+            steps::agent_container("", pass_.cluster.settings.agent_image,
+                                   {std::string(host::probe_verb), std::string(steps::host_mount), text});
+        container.access = steps::Access::Host;
+        return steps::StepSpec{.containers = {std::move(container)}};
+      });
   if (!probe_->answer) return std::nullopt;
   const auto answer = parse_json(*probe_->answer).value_or(nullptr);
-  return host::ProbeAnswer::from_json(answer).value_or(host::ProbeAnswer{Sign::Unknown, "the agent's answer cannot be read"});
+  return host::ProbeAnswer::from_json(answer).value_or(
+      host::ProbeAnswer{Sign::Unknown, "the agent's answer cannot be read"});
 }
 
 void Repair::take(host::ProbeAnswer answer) {
@@ -92,7 +99,8 @@ void Repair::follow_cause() {
       break;
     case Phase::Noticed:
       // It may have come and gone unseen.
-      if (sign_ != Sign::Present || spell != record_.spell) enter(sign_ == Sign::Present ? Phase::Noticed : Phase::Quiet);
+      if (sign_ != Sign::Present || spell != record_.spell)
+        enter(sign_ == Sign::Present ? Phase::Noticed : Phase::Quiet);
       break;
     case Phase::Settling:
       if (sign_ == Sign::Absent) {
@@ -100,8 +108,10 @@ void Repair::follow_cause() {
         if (trigger_.when.contains("uptime")) record_.attempts = 0;  // It is meant to come back.
         enter(Phase::Quiet);
       } else if (sign_ == Sign::Unknown && pass_.reached(*due_at())) {
-        enter(Phase::Spent, fmt::format("it cannot be told whether attempt {} has helped: {}", record_.attempts,
-                                        trigger_.condition ? trigger_.condition->type + " is Unknown" : record_.answer.message));
+        enter(Phase::Spent,
+              fmt::format(
+                  "it cannot be told whether attempt {} has helped: {}", record_.attempts,
+                  trigger_.condition ? trigger_.condition->type + " is Unknown" : record_.answer.message));
       }
       break;
     case Phase::Spent:
@@ -123,7 +133,8 @@ std::optional<Instant> Repair::due_at() const {
   if (record_.phase == Phase::Settling) return record_.since + trigger_.settle;
   if (record_.phase != Phase::Noticed) return std::nullopt;
   // As a monitor recovers, the last nodes that it wrongs get their whole time again.
-  return trigger_.condition ? std::max(record_.since, watch_.breaker_closed) + trigger_.condition->lasting : record_.since;
+  return trigger_.condition ? std::max(record_.since, watch_.breaker_closed) + trigger_.condition->lasting
+                            : record_.since;
 }
 
 const Attempt& Repair::attempt(std::int64_t number) const {
@@ -141,16 +152,19 @@ std::optional<gate::Claim> Repair::claim() const {
 std::optional<gate::HoldRequest> Repair::request() {
   const bool goes_on = is_due_ && !hindrance();
   const bool begins = record_.phase == Phase::Noticed;
-  if (begins ? !goes_on || !(watch_.held.contains(pass_.stored.name) || watch_.picked.contains(pass_.stored.name))
+  if (begins ? !goes_on ||
+                   !(watch_.held.contains(pass_.stored.name) || watch_.picked.contains(pass_.stored.name))
              : !record_.is_under_way() && !(record_.phase == Phase::Spent && is_held()))
     return std::nullopt;
   const auto& next = attempt(record_.attempts + (goes_on ? 1 : 0));
-  gate::HoldRequest request{
-      .id = id_,
-      .intent = record_.phase == Phase::Spent ? Intent::Failed : trigger_.paused ? Intent::Paused : Intent::Working,
-      .busy = steps::has_command_under_way(pass_.stored, runner_, id_.uid),
-      .mode = next.mode,
-      .over_limit = begins && watch_.room(gate_.standing().under_default()) < (watch_.held.contains(pass_.stored.name) ? 0 : 1)};
+  gate::HoldRequest request{.id = id_,
+                            .intent = record_.phase == Phase::Spent ? Intent::Failed
+                                      : trigger_.paused             ? Intent::Paused
+                                                                    : Intent::Working,
+                            .busy = steps::has_command_under_way(pass_.stored, runner_, id_.uid),
+                            .mode = next.mode,
+                            .over_limit = begins && watch_.room(gate_.standing().under_default()) <
+                                                        (watch_.held.contains(pass_.stored.name) ? 0 : 1)};
   request.has_picked = [&picked = watch_.picked](const std::string& node) { return picked.contains(node); };
   if (steps::CommandProgress unbegun{.run = "trial"}; begins && !is_held())
     request.own_limit = steps::CommandList(pass_, runner_, id_, next.commands, unbegun).dry_run();
@@ -165,9 +179,10 @@ void Repair::advance() {
     commands_->advance(record_.has_hung);
   } else if (is_due_ && (is_over || (is_cleared && !hindrance())) && is_confirmed()) {
     if (!is_over) gate_.disturb(id_);
-    has_attempt_left() ? begin_attempt()
-                       : enter(Phase::Spent, fmt::format("{} {} after {}", cause(), is_over ? "even" : "again",
-                                                         record_.attempts == 1 ? "its attempt" : "all its attempts"));
+    has_attempt_left()
+        ? begin_attempt()
+        : enter(Phase::Spent, fmt::format("{} {} after {}", cause(), is_over ? "even" : "again",
+                                          record_.attempts == 1 ? "its attempt" : "all its attempts"));
   }
   const auto key = RepairRecord::key(trigger_.name);
   if (record_.is_blank()) {
@@ -203,7 +218,8 @@ void Repair::enter(Phase phase, std::string note) {
 }
 
 void Repair::tell(bool warning, std::string reason, std::string_view text) {
-  pass_.events.push_back({id_, warning, std::move(reason), fmt::format("Node {}: {}", pass_.stored.name, text)});
+  pass_.events.push_back(
+      {id_, warning, std::move(reason), fmt::format("Node {}: {}", pass_.stored.name, text)});
 }
 
 }  // namespace refit::triggers

@@ -14,7 +14,8 @@ gate::Choice choose(const gate::ReconcileInput& input, const Watch& watch) {
   gate::Offers offers;
   bool under_default = false;
   for (const auto& [name, report] : watch.reports) {
-    if (!report.is_candidate || watch.held.contains(name) || input.refusal(*input.cluster.nodes.get(name))) continue;
+    if (!report.is_candidate || watch.held.contains(name) || input.refusal(*input.cluster.nodes.get(name)))
+      continue;
     // An earlier pick stands, so that nodes which go together stay so.
     offers.emplace_back(name, watch.picked.contains(name) ? 0 : 1);
     under_default = under_default || input.ledger.standing(name).under_default();
@@ -29,14 +30,17 @@ gate::Choice choose(const gate::ReconcileInput& input, const Watch& watch) {
            !watch.held.contains(node);
   };
   const bool drains = watch.trigger->attempts.front().mode == model::HoldMode::Drain;
-  gate::Picker(input, drains ? std::optional(gate::Removal{}) : std::nullopt, choice).pick(offers, std::move(limits));
+  gate::Picker(input, drains ? std::optional(gate::Removal{}) : std::nullopt, choice)
+      .pick(offers, std::move(limits));
   return choice;
 }
 
 // A candidate knows only that it has not been picked.
-Finding finding_on(const gate::ReconcileInput& input, const Watch& watch, const gate::Choice& choice, const std::string& name) {
+Finding finding_on(const gate::ReconcileInput& input, const Watch& watch, const gate::Choice& choice,
+                   const std::string& name) {
   const auto& report = watch.reports.at(name);
-  if (!report.is_candidate || watch.held.contains(name) || std::ranges::count(choice.picked, name) > 0) return report.finding;
+  if (!report.is_candidate || watch.held.contains(name) || std::ranges::count(choice.picked, name) > 0)
+    return report.finding;
   const auto& node = *input.cluster.nodes.get(name);
   const auto wait = gate::reason_passed_over(input, choice, node);
   auto finding = wait ? engine::finding_at_gate(*wait, node)
@@ -48,8 +52,10 @@ Finding finding_on(const gate::ReconcileInput& input, const Watch& watch, const 
 
 json::object status_of(const gate::ReconcileInput& input, const Watch& watch, const gate::Choice& choice) {
   const auto& trigger = *watch.trigger;
-  model::Condition ready{"Ready", true, "Watching", fmt::format("It has nothing to do on its {} nodes", watch.selected.size())};
-  if (watch.selected.empty()) ready.message = "It has nothing to do: " + model::matches_no_node(trigger.node_selector);
+  model::Condition ready{"Ready", true, "Watching",
+                         fmt::format("It has nothing to do on its {} nodes", watch.selected.size())};
+  if (watch.selected.empty())
+    ready.message = "It has nothing to do: " + model::matches_no_node(trigger.node_selector);
   std::vector<Finding> open;
   for (const auto& [name, report] : watch.reports) {
     if (report.finding.over()) continue;
@@ -60,7 +66,8 @@ json::object status_of(const gate::ReconcileInput& input, const Watch& watch, co
   const auto lines = [&](std::string_view reason) {
     std::vector<std::string> all;
     for (const auto& each : open) {
-      if (reason.empty() || each.reason == reason) all.push_back(fmt::format("node {}: {}", each.node, each.cause));
+      if (reason.empty() || each.reason == reason)
+        all.push_back(fmt::format("node {}: {}", each.node, each.cause));
     }
     return all;
   };
@@ -101,19 +108,21 @@ engine::ObjectPlan plan_trigger(const gate::ReconcileInput& input, const Watch& 
   }
   plan.set_status(trigger, status_of(input, watch, plan.choice), input.now + 1s);
   if (const auto breaker = watch.breaker();
-      plan.status && !breaker.empty() && !model::find_condition(JsonView(trigger.status)["conditions"], breaker_reason))
+      plan.status && !breaker.empty() &&
+      !model::find_condition(JsonView(trigger.status)["conditions"], breaker_reason))
     plan.status->events.push_back({trigger.holder_id(), true, std::string(breaker_reason), breaker});
   return plan;
 }
 
-engine::Explanation explain(const gate::ReconcileInput& input, const Watch& watch, const engine::Scope& scope) {
+engine::Explanation explain(const gate::ReconcileInput& input, const Watch& watch,
+                            const engine::Scope& scope) {
   const auto& trigger = *watch.trigger;
   const JsonView status(trigger.status);
   const auto told = [&](std::string_view type) { return model::find_condition(status["conditions"], type); };
-  engine::Explanation whole{
-      trigger.holder_id(),
-      told("Ready")["status"].text() == "True" && status["observedGeneration"].integer() == trigger.generation,
-      trigger.problem};
+  engine::Explanation whole{trigger.holder_id(),
+                            told("Ready")["status"].text() == "True" &&
+                                status["observedGeneration"].integer() == trigger.generation,
+                            trigger.problem};
   if (trigger.problem.empty()) whole.unmatched = engine::unmatched_in(input.cluster, trigger.node_selector);
   const auto choice = choose(input, watch);
   const auto add = [&](const std::string& node, Finding finding) {

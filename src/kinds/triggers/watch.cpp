@@ -20,14 +20,15 @@ bool is_affected(const Trigger& trigger, const model::Node& node) {
 bool is_in_other_hands(const std::optional<model::Hold>& hold, const model::HolderId& trigger) {
   return hold && hold->in<model::Holding>() != nullptr &&
          std::ranges::any_of(hold->holders, &model::Holder::disturbed) &&
-         std::ranges::none_of(hold->holders,
-                              [&](const model::Holder& each) { return each.id == trigger && each.disturbed; });
+         std::ranges::none_of(
+             hold->holders, [&](const model::Holder& each) { return each.id == trigger && each.disturbed; });
 }
 
 bool Watch::count(const model::Node& node, const model::Node* granted) {
   const auto holds = [&](const model::Node* version) {
     const auto hold = version != nullptr ? model::Hold::readable(version->annotations) : std::nullopt;
-    return hold && hold->takes_share() && std::ranges::count(hold->holders, trigger->holder_id(), &model::Holder::id) > 0;
+    return hold && hold->takes_share() &&
+           std::ranges::count(hold->holders, trigger->holder_id(), &model::Holder::id) > 0;
   };
   const auto sizes = [&] { return std::tuple(selected.size(), affected.size(), held.size()); };
   const auto before = sizes();
@@ -46,13 +47,15 @@ bool Watch::forget(const std::string& node) {
 
 std::string Watch::breaker() const {
   const auto& limit = trigger->stop_above;
-  if (!limit || std::ssize(affected) <= std::max<std::int64_t>(1, limit->ceiling(std::ssize(selected)))) return {};
+  if (!limit || std::ssize(affected) <= std::max<std::int64_t>(1, limit->ceiling(std::ssize(selected))))
+    return {};
   return fmt::format("the cause holds on more nodes than spec.stopAbove allows ({}), so nothing starts",
                      limit->percent ? fmt::format("{}%", *limit->percent) : std::to_string(*limit->count));
 }
 
 std::int64_t Watch::room(bool under_default) const {
-  return trigger->max_parallel.value_or(under_default ? gate::most_held_by_default(std::ssize(selected)) : INT32_MAX) -
+  return trigger->max_parallel.value_or(under_default ? gate::most_held_by_default(std::ssize(selected))
+                                                      : INT32_MAX) -
          std::ssize(held);
 }
 

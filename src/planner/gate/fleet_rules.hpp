@@ -70,7 +70,8 @@ class FleetRules {
 [[nodiscard]] std::optional<Wait> unfit_for_agent(const model::Settings& settings, const model::Node& node,
                                                   bool has_own_agent = false);
 // Either of those. A command may be what makes a node Ready again.
-[[nodiscard]] std::optional<Wait> unfit_for_commands(const planner::Cluster& cluster, const model::Node& node);
+[[nodiscard]] std::optional<Wait> unfit_for_commands(const planner::Cluster& cluster,
+                                                     const model::Node& node);
 // The one rule of a policy's that binds work with no hold too.
 [[nodiscard]] std::optional<Wait> pause_of(const Ledger& ledger, const Standing& standing);
 

@@ -46,7 +46,8 @@ std::optional<Wait> refusal(const GatePass& gate, std::string_view group) {
     return Wait{Reason::Yielded, "the node has given its share to one with nothing to wait for",
                 yielded->retry_at};
   if (hold->reserves()) return reserved_wait(gate);
-  if (hold->in<model::Releasing>() != nullptr && hold->waits_for(Reason::ReleaseCommands)) return hold->waiting;
+  if (hold->in<model::Releasing>() != nullptr && hold->waits_for(Reason::ReleaseCommands))
+    return hold->waiting;
   for (const auto& holder : hold->holders) {
     const auto* request = holder.done ? nullptr : gate.request_of(holder.id);
     if (request == nullptr || request->intent == Intent::Disabled || request->is_in(group)) continue;

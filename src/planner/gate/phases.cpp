@@ -96,7 +96,8 @@ void release(GatePass& gate) {
   if (hold.in<model::Releasing>() != nullptr) {
     wait = check_release(gate.pass, gate.policies, hold);
     // Work that is about to join would make the kinds' own checks count for nothing.
-    const bool may_be_joined = std::ranges::count(gate.requests, Intent::Considering, &HoldRequest::intent) > 0;
+    const bool may_be_joined =
+        std::ranges::count(gate.requests, Intent::Considering, &HoldRequest::intent) > 0;
     if (!wait && may_be_joined && !hold.waits_for(Reason::ReleaseCommands) &&
         !hold.waits_for(Reason::ReleaseCommandFailed))
       return;

@@ -23,10 +23,13 @@ std::optional<Wait> ReconcileInput::refusal(const model::Node& node) const {
   return binds ? std::optional(known->second) : std::nullopt;
 }
 
-std::optional<Wait> reason_passed_over(const ReconcileInput& input, const Choice& choice, const model::Node& node) {
+std::optional<Wait> reason_passed_over(const ReconcileInput& input, const Choice& choice,
+                                       const model::Node& node) {
   if (auto refusal = input.refusal(node)) return refusal;
-  if (const auto refused = choice.refused.find(node.name); refused != choice.refused.end()) return refused->second;
-  const auto queue = std::ranges::find(choice.queues, input.ledger.standing(node.name), &WaitingNodes::standing);
+  if (const auto refused = choice.refused.find(node.name); refused != choice.refused.end())
+    return refused->second;
+  const auto queue =
+      std::ranges::find(choice.queues, input.ledger.standing(node.name), &WaitingNodes::standing);
   return queue != choice.queues.end() ? std::optional(queue->wait) : std::nullopt;
 }
 

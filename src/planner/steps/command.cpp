@@ -12,7 +12,8 @@ constexpr std::int64_t most_asks = 5;
 
 class PodJudge {
  public:
-  PodJudge(planner::NodePass& pass, const host::Command& command, const CommandCursor& cursor, const Step& pod)
+  PodJudge(planner::NodePass& pass, const host::Command& command, const CommandCursor& cursor,
+           const Step& pod)
       : pass_(pass),
         command_(command),
         pod_(pod),
@@ -21,7 +22,8 @@ class PodJudge {
 
   [[nodiscard]] Judgement verdict(std::string awaited) {
     if (run_.succeeded()) {
-      return awaited.empty() ? Judgement(*run_.result) : until_deadline({"AwaitingEffect", std::move(awaited)});
+      return awaited.empty() ? Judgement(*run_.result)
+                             : until_deadline({"AwaitingEffect", std::move(awaited)});
     }
     if (run_.result && !run_.declined()) {
       auto result = *run_.result;
@@ -85,8 +87,9 @@ const Step* latest_pod(const Runner& runner, std::string_view run, const Command
   const Step* latest = nullptr;
   std::int64_t highest_ask = -1;
   for (const auto& step : runner.all()) {
-    const auto* reached =
-        step.command && step.command->task_uid == run ? step.command->find(cursor.command, cursor.attempt) : nullptr;
+    const auto* reached = step.command && step.command->task_uid == run
+                              ? step.command->find(cursor.command, cursor.attempt)
+                              : nullptr;
     if (reached == nullptr || reached->ask <= highest_ask) continue;
     latest = &step;
     highest_ask = reached->ask;
@@ -154,8 +157,9 @@ StepSpec command_pod(const planner::NodePass& pass, model::CommandLabel label,
     const auto& boot_id = command.as<host::Reboot>() != nullptr ? cursor.boot_id : pass.stored.boot_id;
     const host::CommandRequest request{
         label.task_uid, label.command, label.attempt, command.timeout().count(), dry_run, command, boot_id};
-    spec.containers.push_back(agent_container(label.container(), pass.cluster.settings.agent_image,
-                                              {std::string(host::verb), std::string(host_mount), request.encode()}));
+    spec.containers.push_back(
+        agent_container(label.container(), pass.cluster.settings.agent_image,
+                        {std::string(host::verb), std::string(host_mount), request.encode()}));
     spec.containers.back().access = Access::Host;
     // Deleting the pod does not cut its command short.
     spec.grace_seconds =

@@ -37,16 +37,19 @@ using Judgement = std::variant<Delay, AskAgain, host::CommandResult>;
                                       const CommandCursor& cursor, const Step& pod, std::string awaited = {});
 // For a command that has no pod. Empty until its time is up.
 [[nodiscard]] std::optional<host::CommandResult> result_without_pod(planner::NodePass& pass,
-                                                                    const host::Command& command, Instant began);
+                                                                    const host::Command& command,
+                                                                    Instant began);
 
 // Whether a command of the owner's is running on the node, or is about to.
-[[nodiscard]] bool has_command_under_way(const model::Node& node, const Runner& runner, std::string_view owner_uid);
+[[nodiscard]] bool has_command_under_way(const model::Node& node, const Runner& runner,
+                                         std::string_view owner_uid);
 // Whether the command must wait for that step. A reboot would kill whatever else runs on the host.
 [[nodiscard]] bool is_in_the_way(const Step& step, const host::Command& command, std::string_view owner_uid);
 
 // The agent, asking for nothing so that it fits on a full node. Nobody knows what it will need, so it has no
 // limit.
-[[nodiscard]] Container agent_container(std::string_view name, const std::string& image, host::Argv arguments);
+[[nodiscard]] Container agent_container(std::string_view name, const std::string& image,
+                                        host::Argv arguments);
 // A container for each command. The caller names and labels it.
 [[nodiscard]] StepSpec command_pod(const planner::NodePass& pass, model::CommandLabel label,
                                    std::span<const host::Command> commands, const CommandCursor& cursor,

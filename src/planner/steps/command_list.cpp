@@ -68,7 +68,8 @@ std::optional<CommandList::Ending> CommandList::observe() {
     return observe();
   }
   if (ended->outcome != host::Outcome::Interrupted || !in_hand().idempotent() || progress_.attempt > 1)
-    return Ending{fmt::format("{}: {}", describe(), failure_text(*ended)), ended->outcome == host::Outcome::Timeout};
+    return Ending{fmt::format("{}: {}", describe(), failure_text(*ended)),
+                  ended->outcome == host::Outcome::Timeout};
   ++progress_.attempt;
   progress_.attempt_began.reset();
   return std::nullopt;

@@ -10,7 +10,8 @@ struct CommandProgress : CommandCursor {
   std::string digest;  // Of the commands.
 
   // A new run. No two patches of one version of a node are both stored, so no two runs have one name.
-  [[nodiscard]] static CommandProgress begin(const model::Node& node, std::span<const host::Command> commands);
+  [[nodiscard]] static CommandProgress begin(const model::Node& node,
+                                             std::span<const host::Command> commands);
   [[nodiscard]] bool is_of(std::span<const host::Command> commands) const;
 
   [[nodiscard]] static CommandProgress from_json(JsonView value);

@@ -43,7 +43,8 @@ Probes::Reply Probes::ask(std::string_view owner, std::string_view question, std
     if (agent.exit && agent.exit->code == 0) reply.answer = agent.exit->message;
     if (!reply.answer) reply.trouble = trouble_of(*pod.probe);
     reply.is_overdue = !reply.trouble.empty() && pass_.reached(pod.created + start_patience);
-    if (reply.answer || !reply.has_ended || !replaces_lost || !pass_.reached(pod.created + shortest_life)) wanted_.insert(name);
+    if (reply.answer || !reply.has_ended || !replaces_lost || !pass_.reached(pod.created + shortest_life))
+      wanted_.insert(name);
     return reply;
   }
   auto spec = make();

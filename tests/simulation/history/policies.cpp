@@ -113,7 +113,8 @@ void part_domains_that_cannot_go_together(Scene& scene) {
   const bool holds_whole_service = std::ranges::any_of(scene.all(kube::nodes), [](const auto& item) {
     return item.second.annotation("refit.dev/hold").contains("PodDisruptionBudget");
   });
-  for (const auto& kind : {sim::skyhooks, sim::nodewrights, sim::operations, sim::daemon_set_rollouts, sim::triggers}) {
+  for (const auto& kind :
+       {sim::skyhooks, sim::nodewrights, sim::operations, sim::daemon_set_rollouts, sim::triggers}) {
     for (const Object& work : scene.world.list(kind)) {
       if (!holds_whole_service && !to_text(work["status"].value()).contains("nodes of domain")) continue;
       for (const Object& policy : scene.world.list(maintenance_policies)) {

@@ -55,8 +55,11 @@ class ReleaseCommands final : public Work {
     const auto asks = [&](const Object& policy) {
       return policy["spec"]["release"]["commands"] && selects(policy["spec"]["nodeSelector"], change.before);
     };
-    const auto always_asks = [&](const auto& name) { return always(scene_.believable(maintenance_policies, name), asks); };
-    if (!passed_.contains(change.after.key()) && std::ranges::any_of(scene_.past.keys(maintenance_policies), always_asks))
+    const auto always_asks = [&](const auto& name) {
+      return always(scene_.believable(maintenance_policies, name), asks);
+    };
+    if (!passed_.contains(change.after.key()) &&
+        std::ranges::any_of(scene_.past.keys(maintenance_policies), always_asks))
       scene_.violate(4, "a node was released before its release commands had passed", change.after.key());
   }
 

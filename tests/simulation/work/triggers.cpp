@@ -15,7 +15,8 @@ constexpr std::string_view causes_back = "causes that came back after an attempt
 class Triggers final : public Work {
  public:
   explicit Triggers(Scene& scene) : scene_(scene), asks_host_(scene.random.chance(40)) {
-    for (const auto name : {attempts_run, people_called, breakers_opened, causes_back, std::string_view("Triggers made")})
+    for (const auto name :
+         {attempts_run, people_called, breakers_opened, causes_back, std::string_view("Triggers made")})
       scene.witness(name, 0);
     const int weight = scene.random.chance(35) ? 1 : 0;
     if (weight > 0) make();
@@ -23,14 +24,16 @@ class Triggers final : public Work {
       scene.world.clock().schedule(scene.random.between(1s, 1min), [this] { flap(scene_.some_node(), 1); });
     scene.world.observe([this](const sim::Change& change) { on_change(change); });
 
-    scene.offer("a cause flaps", 6 * weight, [this] { return flap(scene_.some_node(), scene_.random.between(1, 9)); });
+    scene.offer("a cause flaps", 6 * weight,
+                [this] { return flap(scene_.some_node(), scene_.random.between(1, 9)); });
     scene.offer("a monitor calls every node ill", 3 * weight, [this] {
       for (const Object& node : scene_.world.list(kube::nodes)) set_ill(node.key(), true);
       return name_;
     });
     scene.offer("admin pauses a Trigger", 2 * weight, [this] {
       scene_.patch(sim::triggers, name_, yaml("spec: {paused: true}"));
-      scene_.mend_later([this, name = name_] { scene_.patch(sim::triggers, name, yaml("spec: {paused: null}")); });
+      scene_.mend_later(
+          [this, name = name_] { scene_.patch(sim::triggers, name, yaml("spec: {paused: null}")); });
       return name_;
     });
     scene.offer("admin replaces a Trigger", 2 * weight, [this] {
@@ -57,7 +60,8 @@ class Triggers final : public Work {
   [[nodiscard]] std::string reason_to_stay(const Holder& holder, const Object& node,
                                            bool has_used_hold) const override {
     if (!has_used_hold || !holder.disturbed) return "";
-    if (!asks_host_ && is_ill(node) && !returned_.contains({holder.name, node.key()})) return "its cause still held";
+    if (!asks_host_ && is_ill(node) && !returned_.contains({holder.name, node.key()}))
+      return "its cause still held";
     const auto phase = phase_on(node, holder.name);
     return phase.empty() || phase == "Quiet" || phase == "Returned" ? "" : "its repair was " + phase;
   }
@@ -75,7 +79,8 @@ class Triggers final : public Work {
   void check_launch(const sim::Launch& launch, const sim::Fate& fate) override {
     const auto request = sim::CommandAgent::request_of(launch);
     const auto made = made_.find(launch.pod.label(owner_label));
-    if (!request || made == made_.end() || !fate.pull_error.empty() || scene_.is_inherited(launch.pod)) return;
+    if (!request || made == made_.end() || !fate.pull_error.empty() || scene_.is_inherited(launch.pod))
+      return;
     const std::string node(launch.node());
     const Key key(made->first, scene_.world.node(node).uid());
     if (!runs_[key].insert(request->task).second) return;
@@ -96,7 +101,8 @@ class Triggers final : public Work {
     for (const auto& [name, node] : scene_.all(kube::nodes)) {
       if (Record(node).lists(trigger.uid()) && !told.contains("node " + name))
         scene_.violate(7, "a Trigger does not name a node that it holds", name);
-      if (phase_on(node, name_) == "Spent" && !trigger.condition("NeedsPerson")["message"].text().contains(name))
+      if (phase_on(node, name_) == "Spent" &&
+          !trigger.condition("NeedsPerson")["message"].text().contains(name))
         scene_.violate(7, "a Trigger does not say that a node needs a person", name);
     }
   }
@@ -105,7 +111,8 @@ class Triggers final : public Work {
     const Object trigger = scene_.world.get(sim::triggers, name_);
     for (const Object& node : scene_.world.list(kube::nodes)) {
       const auto phase = phase_on(node, name_);
-      if (trigger.condition("BreakerOpen") || phase == "Spent" || phase == "Returned") set_ill(node.key(), false);
+      if (trigger.condition("BreakerOpen") || phase == "Spent" || phase == "Returned")
+        set_ill(node.key(), false);
     }
     answer("return");
     if (trigger.ready() && scene_.sickness == Sickness::None) scene_.remove(sim::triggers, name_);
@@ -118,7 +125,8 @@ class Triggers final : public Work {
     for (const auto& [name, node] : scene_.all(kube::nodes)) {
       if (is_whole && to_text(node.metadata()["annotations"].value()).contains("trigger.refit.dev"))
         return "a Trigger's record is left: " + name;
-      if (name != sick_node && scene_.world.get(sim::triggers, name_) && is_ill(node)) return "a node is still ill: " + name;
+      if (name != sick_node && scene_.world.get(sim::triggers, name_) && is_ill(node))
+        return "a node is still ill: " + name;
     }
     return "";
   }
@@ -142,12 +150,16 @@ class Triggers final : public Work {
     name_ = fmt::format("mend{}", made_.size() + 1);
     json::object spec{{"settle", random.one_of({"20s", "45s"})}};
     spec["when"] = yaml(asks_host_ ? "hostFile: /ill"
-                                   : fmt::format("condition: {{type: Ill, status: 'True', for: {}}}", random.one_of({"0s", "15s"})));
+                                   : fmt::format("condition: {{type: Ill, status: 'True', for: {}}}",
+                                                 random.one_of({"0s", "15s"})));
     for (int count = random.between(1, 3); count > 0; --count) {
-      array_at(spec, "attempts").push_back(yaml(random.one_of(
-          {"{disruption: Cordon, commands: [{exec: {command: [nudge]}, timeoutSeconds: 60}]}",
-           "commands: [{exec: {command: [reset], idempotent: true}, timeoutSeconds: 60}, {wait: {seconds: 5}}]",
-           "commands: [{exec: {command: [reset]}, timeoutSeconds: 60}, {reboot: {}}]", "commands: [{reboot: {}}]"})));
+      array_at(spec, "attempts")
+          .push_back(yaml(random.one_of(
+              {"{disruption: Cordon, commands: [{exec: {command: [nudge]}, timeoutSeconds: 60}]}",
+               "commands: [{exec: {command: [reset], idempotent: true}, timeoutSeconds: 60}, {wait: "
+               "{seconds: 5}}]",
+               "commands: [{exec: {command: [reset]}, timeoutSeconds: 60}, {reboot: {}}]",
+               "commands: [{reboot: {}}]"})));
     }
     if (!asks_host_ && random.chance(40)) spec["stopAbove"] = 2;
     if (random.chance(40)) spec["maxParallel"] = 2;
@@ -160,7 +172,9 @@ class Triggers final : public Work {
   std::string flap(const std::string& node, int changes, bool ill = true) {
     if (ill && !scene_.stormy) return "";
     set_ill(node, ill);
-    if (changes > 1) scene_.world.clock().schedule(scene_.random.between(1s, 50s), [=, this] { flap(node, changes - 1, !ill); });
+    if (changes > 1)
+      scene_.world.clock().schedule(scene_.random.between(1s, 50s),
+                                    [=, this] { flap(node, changes - 1, !ill); });
     return node;
   }
 
@@ -186,14 +200,16 @@ class Triggers final : public Work {
       if (phase_on(node, name_) != "Spent" || !node.annotation("refit.dev/verdict").empty()) continue;
       if (verdict == "retry") ++retries_[{name_, std::string(node.uid())}];
       if (verdict == "return") returned_.emplace(name_, node.key());
-      scene_.patch(kube::nodes, node.key(), yaml(fmt::format("metadata: {{annotations: {{refit.dev/verdict: {}}}}}", verdict)));
+      scene_.patch(kube::nodes, node.key(),
+                   yaml(fmt::format("metadata: {{annotations: {{refit.dev/verdict: {}}}}}", verdict)));
       return fmt::format("{} {}", verdict, node.key());
     }
     return "";
   }
 
   void on_change(const sim::Change& change) {
-    if (change.kind->is(sim::triggers) && change.after.condition("BreakerOpen") && !change.before.condition("BreakerOpen"))
+    if (change.kind->is(sim::triggers) && change.after.condition("BreakerOpen") &&
+        !change.before.condition("BreakerOpen"))
       scene_.witness(breakers_opened);
     if (!change.kind->is(kube::nodes) || !by_operator(change)) return;
     for (const auto& [name, trigger] : made_) {

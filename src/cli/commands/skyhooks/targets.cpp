@@ -69,8 +69,9 @@ Result<std::vector<model::Node>> read_nodes(Context& context, const std::vector<
 Result<std::vector<model::Node>> chosen_nodes(Context& context) {
   const Invocation& given = context.given();
   if (given.has("all") == (!given.arguments.empty() || given.has("selector")))
-    return invalid("choose the nodes by patterns or --selector{}",
-                   std::ranges::count(given.command->flags, "all", &Flag::name) > 0 ? ", or else with --all" : "");
+    return invalid(
+        "choose the nodes by patterns or --selector{}",
+        std::ranges::count(given.command->flags, "all", &Flag::name) > 0 ? ", or else with --all" : "");
   auto nodes = TRY(read_nodes(context, given.arguments, given.value("selector")));
   if (!nodes.empty()) return nodes;
   if (given.arguments.empty()) return invalid("{}", selects_nothing(given.value("selector")));

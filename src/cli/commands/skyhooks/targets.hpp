@@ -25,7 +25,8 @@ inline constexpr std::string_view no_nodes_matched = "No nodes matched the speci
                                                           std::string label_selector = {});
 
 // Likewise, of nodes that are sorted by name.
-[[nodiscard]] Result<> keep_matching(std::vector<model::Node>& nodes, const std::vector<std::string>& patterns);
+[[nodiscard]] Result<> keep_matching(std::vector<model::Node>& nodes,
+                                     const std::vector<std::string>& patterns);
 // By the arguments, --selector and --all. It is an error to choose none.
 [[nodiscard]] Result<std::vector<model::Node>> chosen_nodes(Context& context);
 

@@ -16,7 +16,8 @@ struct Results {
   std::size_t pending = 0;
 };
 
-Results results_for(const engine::Manager& manager, const packages::Skyhook& skyhook, const std::string& request) {
+Results results_for(const engine::Manager& manager, const packages::Skyhook& skyhook,
+                    const std::string& request) {
   Results results;
   for (const auto& [name, node] : manager.cluster.nodes) {
     if (!skyhook.spec.node_selector.matches(node->labels)) continue;
@@ -38,8 +39,9 @@ Results results_for(const engine::Manager& manager, const packages::Skyhook& sky
 Result<> set_request(Cluster& cluster, const packages::Skyhook& skyhook, json::value request) {
   json::object patch;
   object_at(patch, {"metadata", "annotations"})[model::own::verify] = std::move(request);
-  TRY(about(fmt::format(R"(cannot annotate {} "{}")", skyhook.api->kind, skyhook.name),
-            cluster.call(kube::merge_patch(packages::objects_of(*skyhook.api).path("", skyhook.name), patch))));
+  TRY(about(
+      fmt::format(R"(cannot annotate {} "{}")", skyhook.api->kind, skyhook.name),
+      cluster.call(kube::merge_patch(packages::objects_of(*skyhook.api).path("", skyhook.name), patch))));
   return {};
 }
 
@@ -60,7 +62,8 @@ Result<> present_results(Context& context, const packages::Skyhook& skyhook, con
     if (result["skipped"]) skipped += tell("skipped: ", {result["skipped"].string()});
   }
   if (prints) {
-    context.say("{} of {} verified {} drifted.", drifted, nodes.size() - skipped, drifted == 1 ? "has" : "have");
+    context.say("{} of {} verified {} drifted.", drifted, nodes.size() - skipped,
+                drifted == 1 ? "has" : "have");
     if (drifted > 0)
       context.say("To mend one: kubectl refit package rerun PACKAGE --skyhook {} --node NODE", skyhook.name);
   }
@@ -74,9 +77,11 @@ Result<> present_results(Context& context, const packages::Skyhook& skyhook, con
 Result<> run_verify(Context& context) {
   const auto skyhook = TRY(read_skyhook(context, context.argument(0)));
   const auto limit = TRY(context.duration("timeout")).value_or(usual_verify_timeout);
-  if (!skyhook.problem.empty()) return invalid("{} is invalid: {}", skyhook.holder_id().text(), skyhook.problem);
+  if (!skyhook.problem.empty())
+    return invalid("{} is invalid: {}", skyhook.holder_id().text(), skyhook.problem);
   const auto view = TRY(LiveView::open(context));
-  if (const auto unmatched = engine::unmatched_in(view->look().cluster, skyhook.spec.node_selector); !unmatched.empty())
+  if (const auto unmatched = engine::unmatched_in(view->look().cluster, skyhook.spec.node_selector);
+      !unmatched.empty())
     return invalid("{}: {}", skyhook.holder_id().text(), unmatched);
   if (context.dry_run()) {
     context.say("[dry-run] Would verify {}", skyhook.holder_id().text());
@@ -85,7 +90,8 @@ Result<> run_verify(Context& context) {
   }
   Cluster* cluster = TRY(context.cluster());
   const Instant start = cluster->clock().now();
-  if (skyhook.is_asked_to_verify) context.warn("this replaces a request that is under way, or was left behind");
+  if (skyhook.is_asked_to_verify)
+    context.warn("this replaces a request that is under way, or was left behind");
   const auto request = fmt::format("{}/{:03}", format_time(start), start.time_since_epoch().count() % 1000);
   bool interrupted = false;
   const auto interrupt = context.backend().on_interrupt([&] { interrupted = true; });
@@ -94,7 +100,8 @@ Result<> run_verify(Context& context) {
   do {
     cluster->sleep(250ms);
     results = results_for(view->look(), skyhook, request);
-    context.show_progress(fmt::format("Verifying: {} of {} to go", results.pending, counted(results.nodes.size(), "node")));
+    context.show_progress(
+        fmt::format("Verifying: {} of {} to go", results.pending, counted(results.nodes.size(), "node")));
   } while (results.pending > 0 && !interrupted && cluster->clock().now() < start + limit);
   // Left there, it would have each node verified after each change.
   if (const auto now = read_skyhook(context, skyhook.name);

@@ -19,7 +19,7 @@ let round = 0;
 let timer = 0;
 
 const view = () => (views.includes(chosen("view")) ? chosen("view") : "fleet");
-const span = () => (ranges.includes(chosen("range")) ? chosen("range") : "6h");
+const span = () => (ranges.includes(chosen("range")) ? chosen("range") : "24h");
 
 function drawPanel() {
   const name = chosen("node");
@@ -55,7 +55,8 @@ function tell(trouble) {
   document.body.classList.toggle("stale", trouble !== "");
 }
 
-/** A node that is gone has a history too. @param {string} name */
+/** A node that is gone has a history too.
+ * @param {string} name */
 async function readNode(name) {
   const why = await read("why", name).catch((error) => {
     if (!(error instanceof Refusal) || error.status !== 404) throw error;
@@ -85,7 +86,12 @@ async function refresh() {
       : "Disconnected, so this is out of date. Is kubectl refit dashboard still running?");
   }
   // A large fleet takes a while, and must leave most of the time to the person.
-  timer = setTimeout(refresh, Math.max(document.hidden ? 10000 : 1000, 5 * (performance.now() - began)));
+  refreshIn(Math.max(document.hidden ? 10000 : 1000, 5 * (performance.now() - began)));
+}
+
+/** @param {number} milliseconds */
+function refreshIn(milliseconds) {
+  timer = setTimeout(refresh, milliseconds);
 }
 
 function follow() {

@@ -15,7 +15,8 @@ function stateOf(node) {
   return node.service === "inService" ? node.state : node.service === "reserved" ? "cordoned" : node.service;
 }
 
-/** The finest label that parts the fleet, unless another is chosen. @param {FleetNode[]} nodes */
+/** The finest label that parts the fleet, unless another is chosen.
+ * @param {FleetNode[]} nodes */
 function chooseKey(nodes) {
   /** @type {Map<string, Set<string>>} */
   const values = new Map();
@@ -83,7 +84,8 @@ export function drawMap(nodes) {
   show(byId("legend"), ...legend, nodes.length > 0 && !legend.length && "No node matches the search.");
 }
 
-/** The map is one stop for the Tab key. @param {string} name */
+/** The map is one stop for the Tab key.
+ * @param {string} name */
 export function focusCell(name) {
   const cell = cells.get(name);
   if (!cell) return;

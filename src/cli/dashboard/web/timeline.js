@@ -52,7 +52,8 @@ function drawCount(chart, bars, policies, x, right) {
   }
 }
 
-/** Each bar goes into the first lane that is free. @param {Bar[]} bars */
+/** Each bar goes into the first lane that is free.
+ * @param {Bar[]} bars */
 function lanesOf(bars) {
   /** @type {number[]} */
   const ends = [];

@@ -23,7 +23,10 @@ function timeOut({ secondsOutOfService: seconds }) {
 export function drawVisits(status, history, hours) {
   const matches = matcher();
   const visits = history.visits.filter((visit) => matches(visit.node, workOf(visit), authorsOf(visit), visit.outcome));
-  const at = (/** @type {number} */ share) => new Date(Date.parse(status.time) + share * hours * 3600e3).toISOString();
+  // Empty time before the first visit would only squeeze the rest.
+  const now = Date.parse(status.time);
+  const reach = Math.min(hours * 3600e3, visits.length ? Math.max(1.1 * (now - Date.parse(visits[0].start)), 60e3) : Infinity);
+  const at = (/** @type {number} */ share) => new Date(now + share * reach).toISOString();
   drawTimeline(byId("chart"), { from: at(-1), until: at(0.1), now: status.time, visits, policies: status.policies },
     (node) => address({ node }));
   const rows = visits.slice(-mostRows).reverse().map((visit) => [

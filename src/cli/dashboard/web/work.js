@@ -27,7 +27,7 @@ export function drawSummary(status) {
   const tiles = [
     [status.service.inService, "in service"],
     [status.service.held, "held"],
-    [status.service.cordoned + status.service.reserved, "cordoned"],
+    [status.service.cordoned + status.service.reserved, "also cordoned"],
     [status.service.notReady, "not Ready"],
     [status.work.filter((work) => !work.over).length, "under way"],
     [status.attention.length, "need a person"],

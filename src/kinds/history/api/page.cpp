@@ -11,12 +11,15 @@ constexpr std::string_view page_version = "1";
 
 }  // namespace
 
-kube::Query Page::query(const std::string& ns) { return {kube::config_maps, ns, std::string(model::own::history)}; }
+kube::Query Page::query(const std::string& ns) {
+  return {kube::config_maps, ns, std::string(model::own::history)};
+}
 
 std::optional<Page> Page::from_json(JsonView config_map) {
   Page page{.visits = config_map["data"]["visits"].string()};
   if (config_map["metadata"]["labels"][model::own::history].text() != page_version ||
-      !absl::SimpleAtoi(config_map["data"]["page"].string(), &page.number) || page.number < 0 || page.number > INT32_MAX)
+      !absl::SimpleAtoi(config_map["data"]["page"].string(), &page.number) || page.number < 0 ||
+      page.number > INT32_MAX)
     return std::nullopt;
   return page;
 }

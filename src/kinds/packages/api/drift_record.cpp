@@ -10,7 +10,9 @@ constexpr int drift_record_version = 1;
 
 }  // namespace
 
-std::string DriftRecord::key(std::string_view skyhook) { return fmt::format("{}{}", model::own::drift_prefix, skyhook); }
+std::string DriftRecord::key(std::string_view skyhook) {
+  return fmt::format("{}{}", model::own::drift_prefix, skyhook);
+}
 
 std::optional<DriftRecord> DriftRecord::of(const StringMap& annotations, std::string_view skyhook) {
   const auto found = annotations.find(key(skyhook));

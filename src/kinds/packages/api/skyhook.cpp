@@ -59,8 +59,9 @@ void read_verification(Skyhook& skyhook) {
   skyhook.verify_every = parse_duration(trim(every)).value_or(0s);
   if (every.empty() || skyhook.verify_every >= 1min) return;
   skyhook.verify_every = 0s;
-  skyhook.verify_problem = fmt::format(R"(metadata.annotations: {} is "{}": give a duration of 1m or more, such as 24h)",
-                                       model::own::verify_every, shorten(every, 40));
+  skyhook.verify_problem =
+      fmt::format(R"(metadata.annotations: {} is "{}": give a duration of 1m or more, such as 24h)",
+                  model::own::verify_every, shorten(every, 40));
 }
 
 }  // namespace

@@ -24,7 +24,8 @@ Result<std::optional<RepairRecord>> RepairRecord::of(const StringMap& annotation
   const JsonView value(document);
   const auto phase = model::parse_enum<Phase>(value["phase"].text());
   if (value["version"].integer() != repair_record_version || !phase || value["attempts"].integer() < 0)
-    return invalid("annotation {} is not a version {} record of a Trigger", found->first, repair_record_version);
+    return invalid("annotation {} is not a version {} record of a Trigger", found->first,
+                   repair_record_version);
   return RepairRecord{value["triggerUID"].string(),
                       *phase,
                       model::time_of(value["since"]),

@@ -24,7 +24,8 @@ struct RepairRecord {
   bool has_hung = false;
 
   // Empty if the node has none. An error if it has one that this release cannot read.
-  [[nodiscard]] static Result<std::optional<RepairRecord>> of(const StringMap& annotations, std::string_view trigger);
+  [[nodiscard]] static Result<std::optional<RepairRecord>> of(const StringMap& annotations,
+                                                              std::string_view trigger);
   [[nodiscard]] static std::string key(std::string_view trigger);
   // The Triggers that have one.
   [[nodiscard]] static std::vector<std::string> names_in(const StringMap& annotations);

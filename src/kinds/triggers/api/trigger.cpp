@@ -25,7 +25,8 @@ Result<ConditionCause> condition_cause_from(JsonView value) {
                        TRY(model::duration_in("spec.when.condition.for", value["for"]))};
   if (cause.type.empty() ||
       (!model::is_of_monitor(cause.type) && cause.type != "Ready" && !cause.type.ends_with("Pressure")))
-    return invalid("spec.when.condition.type: name a condition that the kubelet or a monitor keeps, and not Refit");
+    return invalid(
+        "spec.when.condition.type: name a condition that the kubelet or a monitor keeps, and not Refit");
   if (cause.status != "True" && cause.status != "False" && cause.status != "Unknown")
     return invalid(R"(spec.when.condition.status: must be "True", "False" or "Unknown", in quotes)");
   return cause;
@@ -34,7 +35,8 @@ Result<ConditionCause> condition_cause_from(JsonView value) {
 Result<> read_cause(JsonView when, Trigger& trigger) {
   const auto given = std::ranges::count_if(std::array{"condition", "hostFile", "hostCommand", "uptime"},
                                            [&](const char* key) { return static_cast<bool>(when[key]); });
-  if (given != 1) return invalid("spec.when: give exactly one of condition, hostFile, hostCommand and uptime");
+  if (given != 1)
+    return invalid("spec.when: give exactly one of condition, hostFile, hostCommand and uptime");
   if (when["condition"]) {
     trigger.condition = TRY(condition_cause_from(when["condition"]));
     trigger.stop_above = model::Budget{.percent = 20};
@@ -50,13 +52,15 @@ Result<> read_cause(JsonView when, Trigger& trigger) {
 }
 
 Result<> read_trigger_spec(JsonView spec, Trigger& trigger) {
-  if (trigger.name.size() > longest_name) return invalid("metadata.name: must be at most {} characters", longest_name);
+  if (trigger.name.size() > longest_name)
+    return invalid("metadata.name: must be at most {} characters", longest_name);
   trigger.node_selector = TRY(about("spec.nodeSelector", model::Selector::from_json(spec["nodeSelector"])));
   TRY(read_cause(spec["when"], trigger));
   for (const JsonView attempt : spec["attempts"].array()) {
     const auto field = fmt::format("spec.attempts[{}]", trigger.attempts.size());
     const auto disruption = attempt["disruption"] ? attempt["disruption"].text() : "Drain";
-    if (disruption != "Drain" && disruption != "Cordon") return invalid("{}.disruption: must be Drain or Cordon", field);
+    if (disruption != "Drain" && disruption != "Cordon")
+      return invalid("{}.disruption: must be Drain or Cordon", field);
     trigger.attempts.push_back({TRY(host::plain_commands(field + ".commands", attempt["commands"], true)),
                                 *model::parse_enum<model::HoldMode>(disruption)});
     if (trigger.attempts.back().commands.empty()) return invalid("{}.commands: give at least one", field);
@@ -65,7 +69,8 @@ Result<> read_trigger_spec(JsonView spec, Trigger& trigger) {
   trigger.settle = TRY(model::duration_in("spec.settle", spec["settle"], 5min));
   trigger.forget_after = TRY(model::duration_in("spec.forgetAfter", spec["forgetAfter"], 24h));
   if (trigger.forget_after < shortest_memory) return invalid("spec.forgetAfter: must be at least 1h");
-  if (spec["stopAbove"]) trigger.stop_above = TRY(model::Budget::parse("spec.stopAbove", spec["stopAbove"].scalar()));
+  if (spec["stopAbove"])
+    trigger.stop_above = TRY(model::Budget::parse("spec.stopAbove", spec["stopAbove"].scalar()));
   trigger.max_parallel = spec["maxParallel"].optional_integer();
   if (trigger.max_parallel.value_or(1) < 1) return invalid("spec.maxParallel: must be at least 1");
   return {};
@@ -86,7 +91,8 @@ std::string ConditionCause::spell_on(const model::Node& node) const {
 Trigger Trigger::from_json(JsonView object) {
   Trigger trigger{model::Meta::from_json(object)};
   trigger.paused = object["spec"]["paused"].boolean();
-  if (const auto read = read_trigger_spec(object["spec"], trigger); !read) trigger.problem = read.error().message;
+  if (const auto read = read_trigger_spec(object["spec"], trigger); !read)
+    trigger.problem = read.error().message;
   trigger.finalizers = object["metadata"]["finalizers"].strings();
   trigger.status = object["status"].object();
   return trigger;
