@@ -74,6 +74,8 @@ class Controller : public planner::WorkKind {
   virtual bool add_versions(const model::Node&, const model::HolderId* /*only*/, StringMap&) const {
     return true;
   }
+  // Whether that object, which has let go of the node, did so without having done its work there.
+  [[nodiscard]] virtual bool has_given_up(const model::HolderId&, const model::Node&) const { return false; }
   virtual void add_metrics(model::Metrics&) const {}
   // How many nodes it keeps busy.
   [[nodiscard]] virtual std::int64_t load() const { return 0; }

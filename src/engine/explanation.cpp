@@ -18,7 +18,7 @@ bool operator_knows_better(gate::Reason seen, gate::Reason recorded) {
 
 bool Finding::needs_person() const {
   static constexpr auto intended =
-      model::spelled("ProtectedPods", "Reserved", "AwaitingJobs", "Paused", "PolicyPaused");
+      model::spelled("ProtectedPods", "Reserved", "AwaitingJobs", "Paused", "PolicyPaused", "Ignored");
   return outlook >= Outlook::Blocked && std::ranges::count(intended, reason) == 0;
 }
 
@@ -117,7 +117,13 @@ Finding finding_at_gate(const gate::Wait& wait, const model::Node& node) {
       recorded && operator_knows_better(wait.reason, recorded->reason) ? *recorded : wait;
   Finding finding{outlook_at_gate(reason), std::string(model::name_of(reason)), cause,
                   std::string(model::remedy(reason)), until};
-  if (recorded && recorded->reason == reason) finding.since = hold->finished().value_or(hold->since);
+  if (!recorded || recorded->reason != reason) return finding;
+  finding.since = hold->finished().value_or(hold->since);
+  // The node may have waited long for something else before its drain began.
+  for (const auto& holder : hold->holders) {
+    if (reason == gate::Reason::PodDisruptionBudget && holder.evicting_since)
+      finding.since = holder.evicting_since;
+  }
   return finding;
 }
 

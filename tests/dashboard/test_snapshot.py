@@ -8,6 +8,7 @@ from tools.common import wait_for, write
 from tools.sandbox.simulated.nodes import node_manifest
 
 NODE_COUNT, RACK, DONE, BUDGET = 5000, 50, 1900, 100
+ILL = {"type": "GpuHealthy", "status": "False"}
 
 
 def ago(minutes):
@@ -18,36 +19,48 @@ def name_of(number):
     return f"gpu-{number:04}"
 
 
-def node(number):
+def in_turn(place):
+    """The racks are taken out of order."""
+    return place // RACK * 77 % (NODE_COUNT // RACK) * RACK + place % RACK
+
+
+def node(place):
+    number = in_turn(place)
     labels = {"rack": f"rack-{number // RACK}", "topology.kubernetes.io/zone": f"zone-{number // 1700}"}
     manifest = {"apiVersion": "v1", "kind": "Node", **node_manifest(name_of(number), labels, "v1.34.3")}
     del manifest["status"]["images"]
     notes = manifest["metadata"]["annotations"] = {}
     entry = {"name": "driver", "version": "2.0.0", "image": "example.test/package", "stage": "post-interrupt"}
-    if number < DONE + BUDGET - 3:
-        entry |= {"state": "complete"} if number < DONE else {"stage": "apply", "state": "in_progress"}
+    if place < DONE + BUDGET - 3:
+        entry |= {"state": "complete"} if place < DONE else {"stage": "apply", "state": "in_progress"}
         notes["skyhook.nvidia.com/nodeState_driver"] = json.dumps({"driver|2.0.0": entry})
-    if DONE <= number < DONE + BUDGET - 3:
+    if DONE <= place < DONE + BUDGET - 3:
         holder = {"kind": "Skyhook", "name": "driver", "uid": "driver", "mode": "Drain", "since": ago(4)}
         notes["refit.dev/hold"] = json.dumps({"version": 1, "since": ago(4), "holders": [holder]})
+        trail = {"version": 1, "start": ago(4), "cordoned": ago(4), "work": [holder]}
+        notes["refit.dev/trail"] = json.dumps(trail)
         manifest["spec"] = {"unschedulable": True}
     if number in (77, 310):
         manifest["status"]["conditions"][-1]["status"] = "False"
     if number == 123:
         record = {"version": 1, "triggerUID": "gpu", "phase": "Spent", "since": ago(50), "attempts": 1}
-        notes["trigger.refit.dev/gpu"] = json.dumps({**record, "note": "Ill is True even after its attempt"})
-        manifest["status"]["conditions"].append({"type": "Ill", "status": "True"})
+        notes["trigger.refit.dev/gpu"] = json.dumps(
+            {**record, "note": "GpuHealthy is False even after its attempt"}
+        )
+        manifest["status"]["conditions"].append(ILL)
     return manifest
 
 
 def page_of_history(number):
     def visit(index):
-        start = 200 - 10 * (index // BUDGET) - index % 7 / 4
+        start = 194 - 10 * (index // BUDGET) - index % 7 / 4
         times = {"start": ago(start), "cordoned": ago(start), "end": ago(start - 6 - index % 5 / 2)}
         work = [{"kind": "Skyhook", "name": "driver", "by": "admin"}]
         versions = {"driver/driver": {"before": "1.0.0", "after": "2.0.0"}}
         facts = {"outcome": "Succeeded", "reboots": 1, "secondsOutOfService": 360 + index % 5 * 30}
-        return json.dumps({"node": name_of(index), **times, **facts, "work": work, "versions": versions})
+        return json.dumps(
+            {"node": name_of(in_turn(index)), **times, **facts, "work": work, "versions": versions}
+        )
 
     metadata = {
         "name": f"refit-history-{number:03}",
@@ -66,10 +79,10 @@ def page_of_history(number):
 def snapshot():
     driver = skyhook("driver", {"driver": package(version="2.0.0", interrupt={"type": "reboot"})})
     driver["metadata"] |= {"uid": "driver", "finalizers": ["skyhook.nvidia.com/skyhook"]}
-    repair = trigger("gpu", {"condition": {"type": "Ill", "status": "True"}}, {"reboot": {}})
+    repair = trigger("gpu", {"condition": ILL}, {"reboot": {}})
     repair["metadata"] |= {"uid": "gpu", "finalizers": ["refit.dev/trigger"]}
     policy = maintenance_policy(
-        "fleet", maxUnavailable=BUDGET, blackouts=[{"from": ago(600), "until": ago(201)}]
+        "fleet", maxUnavailable=BUDGET, blackouts=[{"from": ago(600), "until": ago(196)}]
     )
     items = [driver, repair, policy, *map(node, range(NODE_COUNT)), *map(page_of_history, range(DONE // 100))]
     return {"apiVersion": "v1", "kind": "List", "items": items}
@@ -91,5 +104,5 @@ def test_every_view_shows_five_thousand_nodes(page, tmp_path):
     page.shows("#work", "1,900 of 5,000 nodes done")
     page.look("5000-work")
     page.go(view="timeline")
-    page.shows("#visits", "The latest 50 of 1,900 visits")
+    page.shows("#visits", "The latest 50 of 1,997 visits")
     page.look("5000-timeline")

@@ -74,6 +74,32 @@ TEST_F(Notices, ADrainThatStaysBlockedNeedsAPersonAndOnlyThePolicysNodesCount) {
   EXPECT_EQ(heard(), "NeedsPerson:1");
 }
 
+TEST_F(Notices, AnIgnoredNodeNeedsNobodyAndKeepsNoWorkFromItsEnd) {
+  label("b", "skyhook.nvidia.com/ignore", "true");
+  listen();
+  rebooting();
+  EXPECT_EQ(heard(), "Started:1 Finished:1");
+}
+
+TEST_F(Notices, WhatDoesNotFitInAPostIsCounted) {
+  listen("events: [Started]");
+  slow("demo-apply", 5min);
+  for (int index = 0; index < 40; ++index) {
+    nodes(fmt::format("n{}", index));
+    skyhook(fmt::format(
+                "nodeSelectors: {{matchLabels: {{kubernetes.io/hostname: n{}}}}}, packages: {{demo: {{}}}}",
+                index),
+            fmt::format("work{}", index));
+  }
+  world.run_for(10min);
+  std::int64_t count = 0;
+  for (const JsonView post : posts) {
+    EXPECT_LE(post["notices"].array().size(), 30);
+    count += std::ssize(post["notices"].array()) + post["dropped"].integer();
+  }
+  EXPECT_EQ(count, 40);
+}
+
 TEST_F(Notices, SlackGetsAStepsWordsAsText) {
   listen("format: Slack, events: [Failed]");
   behave("demo-apply", "", [](sim::Fate& fate) {

@@ -104,6 +104,42 @@ TEST_F(Triggers, SpentAttemptsKeepTheNodeUntilAPersonAnswers) {
   EXPECT_EQ(cordoned(), "");
 }
 
+TEST_F(Triggers, OneReturnGivesTheNodeBackThoughItFailsTheReleaseChecksAndTheHistorySaysSo) {
+  policy("release: {conditions: [{type: Ill, status: 'False'}]}");
+  trigger(on_condition, only_reboot);
+  monitor("a", "True");
+  EXPECT_EQ(after(2h), "a:reboot");
+  annotate("a", "refit.dev/verdict", "return");
+  world.run_for(1min);
+  EXPECT_EQ(cordoned(), "");
+  EXPECT_THAT(world.get(kube::config_maps, settings.ns + "/refit-history-000")["data"]["visits"].string(),
+              HasSubstr(R"("outcome":"Unfinished")"));
+}
+
+TEST_F(Triggers, ASelectorsLabelThatComesAndGoesBringsNoAttemptBack) {
+  label("a", "gpu", "present");
+  trigger(on_condition, only_reboot, "nodeSelector: {matchLabels: {gpu: present}}");
+  monitor("a", "True");
+  EXPECT_EQ(after(8min), "a:reboot");
+  label("a", "gpu", std::nullopt);
+  EXPECT_EQ(after(10min), "");
+  label("a", "gpu", "present");
+  EXPECT_EQ(after(2h), "");
+  EXPECT_THAT(told("NeedsPerson"), HasSubstr("node a: Ill is True again"));
+  label("a", "gpu", std::nullopt);
+  world.run_for(25h);
+  EXPECT_EQ(world.node("a").annotation("trigger.refit.dev/mend"), "");
+}
+
+TEST_F(Triggers, AHostThatFallsSilentAfterTheLastAttemptCallsAPerson) {
+  trigger(on_file, "attempts: [{commands: [{exec: {command: [reset]}}]}]");
+  host("a", host::Sign::Present);
+  EXPECT_EQ(after(2min), "a:reset");
+  world.kubelets().power_off("a");
+  world.run_for(1h);
+  EXPECT_THAT(told("NeedsPerson"), HasSubstr("it cannot be told whether attempt 1 has helped"));
+}
+
 TEST_F(Triggers, AVerdictThatComesTooEarlyAnswersNothing) {
   trigger(on_condition);
   annotate("a", "refit.dev/verdict", "return");
@@ -179,7 +215,9 @@ TEST_F(Triggers, TheBreakerStopsAllAndTheLastNodesGetTheirTimeAgain) {
   EXPECT_THAT(told("BreakerOpen"), HasSubstr("spec.stopAbove allows (20%)"));
   monitor("b", "False");
   monitor("c", "False");
-  EXPECT_EQ(after(4min), "");
+  EXPECT_EQ(after(2min), "");
+  restart();
+  EXPECT_EQ(after(2min), "");
   EXPECT_EQ(told("BreakerOpen"), "absent");
   EXPECT_EQ(after(2min), "a:reset");
 }

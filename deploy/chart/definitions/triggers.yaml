@@ -187,6 +187,7 @@ spec:
               affected: {description: Those on which the cause holds., type: integer}
               held: {description: Those that it has taken out of service., type: integer}
               needPerson: {description: Those whose attempts are spent., type: integer}
+              breakerClosed: {description: When the breaker last closed., type: string, format: date-time}
               conditions:
                 description: >-
                   Ready is True while it has nothing to do. BreakerOpen, NeedsPerson, ProbeFailing and WriteRefused

@@ -90,8 +90,8 @@ namespace: {{ (first .).Release.Namespace | quote }}
 {{/* The keys of Skyhook's charts that were set and mean nothing here, separated by commas. */}}
 {{- define "refit.ignoredValues" -}}
 {{- $known := dict
-  "" (list "agentImage" "controllerManager" "fullnameOverride" "global" "image" "imagePullSecret" "limitRange"
-    "metrics" "metricsService" "monitoring" "nameOverride" "packagePolicy" "priorityClassName" "rbac" "standbyVolumes"
+  "" (list "agentImage" "controllerManager" "fullnameOverride" "global" "healthCheckSecrets" "image" "imagePullSecret" "limitRange"
+    "metrics" "metricsService" "monitoring" "nameOverride" "noticeSecrets" "packagePolicy" "priorityClassName" "rbac" "standbyVolumes"
     "uninstall" "useHostNetwork" "webhook")
   "controllerManager." (list "manager" "nodeAffinity" "podDisruptionBudget" "replicas" "selectors"
     "serviceAccount" "tolerations")

@@ -37,7 +37,9 @@ Result<kube::Request> hold_request(const Context& context, const std::string& no
                                           {"mode", model::name_of(mode)},
                                           {"reason", reason},
                                           {"urgent", context.given().has("urgent")}}}};
-  if (!user.empty()) object_at(hold, {"metadata", "annotations"})[model::own::requested_by] = user;
+  // A hold stays its first author's, whose own commands it lets work on the node.
+  if (!user.empty() && !existing)
+    object_at(hold, {"metadata", "annotations"})[model::own::requested_by] = user;
   if (!existing) return kube::create(engine::resource_of<holds::NodeHold>.collection_path(), hold);
   if (existing->reason != reason) {
     return fail(

@@ -141,10 +141,14 @@ class Controller final : public engine::Controller {
     }
     StringMap versions;
     bool is_finished = true;
-    for (const auto& work : trail.works)
-      is_finished =
-          manager_.add_versions(after != nullptr ? *after : before, &work.id, versions) && is_finished;
+    const auto& node = after != nullptr ? *after : before;
+    for (const auto& work : trail.works) {
+      const auto has_given_up = [&](const auto& kind) { return kind->has_given_up(work.id, node); };
+      is_finished = manager_.add_versions(node, &work.id, versions) && is_finished &&
+                    !(trail.disturbed && std::ranges::any_of(manager_.controllers, has_given_up));
+    }
     auto entry = trail.entry(before.name);
+    model::put(entry, "evicted", to_json(std::vector(trail.leaving.begin(), trail.leaving.end())));
     // Work that has been deleted since is no longer known to have put anything there.
     for (const auto& [name, version] : versions) {
       const auto old = trail.versions.contains(name) ? trail.versions.at(name) : "none";

@@ -14,7 +14,9 @@ void Writer::add(json::object entry) {
   for (const char* bulk : {"evicted", "versions", "work"}) {
     if (to_text(entry).size() >= Page::max_bytes) entry.erase(bulk);
   }
-  if (waiting_.size() < most_waiting_entries) waiting_.push_back(to_text(entry) + "\n");
+  if (waiting_.size() >= most_waiting_entries)
+    return log::warn("the history cannot be written, and loses {}", to_text(entry));
+  waiting_.push_back(to_text(entry) + "\n");
 }
 
 void Writer::step(const engine::Done& done) { latest_ ? write_page(done) : read_pages(done); }

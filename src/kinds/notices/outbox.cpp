@@ -21,14 +21,25 @@ constexpr Duration longest_post = 10s;
 void Outbox::add(const model::NoticeReceiver& receiver, const Notice& notice) {
   receiver_ = receiver;
   if (std::ranges::count(receiver.events, notice.event) == 0) return;
-  waiting_.size() < most_notices ? waiting_.push_back(notice) : void(++dropped_);
+  waiting_.push_back(notice);
+  if (waiting_.size() > most_notices) {
+    // Trouble is told only once, so a start or an end makes room for it.
+    const auto routine = std::ranges::find_if(waiting_, [](const Notice& each) {
+      return each.event == model::NoticeEvent::Started || each.event == model::NoticeEvent::Finished;
+    });
+    waiting_.erase(routine != waiting_.end() ? routine : std::prev(waiting_.end()));
+    ++dropped_;
+  }
   if (!call_) call_ = manager_.clock.after(0s, [this] { begin(); });
 }
 
 // The Secret is read each time, so that a new address or a withdrawn one counts at once.
 void Outbox::begin() {
-  if (waiting_.empty()) return call_.reset();
-  posted_ = waiting_.size();
+  if (posted_.empty()) {
+    if (waiting_.empty()) return call_.reset();
+    posted_ = std::exchange(waiting_, {});
+    dropped_before_post_ = std::exchange(dropped_, 0);
+  }
   auto request = kube::get(kube::secrets.path(manager_.cluster.settings.ns, receiver_.secret));
   request.timeout = longest_post;
   call_ = manager_.transport.send(std::move(request), [this](const Result<kube::Response>& answer) {
@@ -68,20 +79,20 @@ void Outbox::end(const Result<>& outcome) {
     return;
   }
   if (!outcome) {
-    manager_.executor.announce({policy_, true, "NoticeLost",
-                                fmt::format("Secret {}: {}; notices dropped after {} tries: {}",
-                                            receiver_.secret, outcome.error().message, most_tries, posted_)});
+    manager_.executor.announce(
+        {policy_, true, "NoticeLost",
+         fmt::format("Secret {}: {}; notices dropped after {} tries: {}", receiver_.secret,
+                     outcome.error().message, most_tries, posted_.size())});
   }
-  waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<std::ptrdiff_t>(posted_));
+  posted_.clear();
   failures_ = 0;
-  dropped_ = 0;
   call_ = manager_.clock.after(pause_between_posts, [this] { begin(); });
 }
 
 json::object Outbox::body() const {
   std::vector<std::string> lines;
   json::array notices;
-  for (const auto& [event, work, time, text, nodes] : std::span(waiting_).first(posted_)) {
+  for (const auto& [event, work, time, text, nodes] : posted_) {
     lines.push_back(text);
     const auto named = std::span(nodes).first(std::min(nodes.size(), most_named_nodes));
     notices.push_back(json::object{{"event", model::name_of(event)},
@@ -93,8 +104,12 @@ json::object Outbox::body() const {
                                    {"nodes", json::array(named.begin(), named.end())}});
   }
   if (!receiver_.is_slack)
-    return {{"version", 1}, {"policy", policy_.name}, {"notices", std::move(notices)}, {"dropped", dropped_}};
-  if (dropped_ > 0) lines.push_back(fmt::format("And {} more. Run kubectl refit status.", dropped_));
+    return {{"version", 1},
+            {"policy", policy_.name},
+            {"notices", std::move(notices)},
+            {"dropped", dropped_before_post_}};
+  if (dropped_before_post_ > 0)
+    lines.push_back(fmt::format("And {} more. Run kubectl refit status.", dropped_before_post_));
   // Or a step's output could mention a whole channel, or dress a link up.
   return {{"text", absl::StrReplaceAll(join(lines, "\n"), {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}})},
           {"mrkdwn", false},

@@ -30,8 +30,9 @@ class Outbox {
   model::HolderId policy_;
   model::NoticeReceiver receiver_;
   std::vector<Notice> waiting_;
-  std::size_t posted_ = 0;  // How many of those the present try has.
   std::int64_t dropped_ = 0;
+  std::vector<Notice> posted_;  // Until they are delivered, or given up.
+  std::int64_t dropped_before_post_ = 0;
   int failures_ = 0;
   std::unique_ptr<kube::Transport> server_;
   std::unique_ptr<kube::Call> call_;  // A request or a pause. Null while it is idle.

@@ -60,7 +60,8 @@ std::vector<Notice> Story::follow(const model::HolderId& work, const Findings& f
     news.push_back({event, work, now, std::move(text), std::move(nodes)});
   };
   wake_at_.reset();
-  const auto open = those(findings, [](const Finding& each) { return !each.over(); });
+  const auto open =
+      those(findings, [](const Finding& each) { return !each.over() && each.reason != "Ignored"; });
   const auto begun = those(open, [](const Finding& each) {
     return each.outlook == Outlook::Working || each.outlook == Outlook::Failed;
   });

@@ -71,6 +71,11 @@ class Controller final : public engine::Controller {
     return id.kind == Operation::kind ? objects_.operations.get(id.name) : nullptr;
   }
 
+  [[nodiscard]] bool has_given_up(const model::HolderId& id, const model::Node& /*node*/) const override {
+    const auto* operation = id.kind == Operation::kind ? objects_.operations.get(id.name) : nullptr;
+    return operation != nullptr && operation->deleting && !operation->run.completion_time;
+  }
+
   // The name of one that the plugin has made, and will delete, tells nothing.
   [[nodiscard]] std::string reason_for(const model::HolderId& id, const model::Node& node) const override {
     std::vector<std::string> commands;

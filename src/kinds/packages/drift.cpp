@@ -114,8 +114,7 @@ std::optional<Verification> verify(SkyhookPass& work, steps::Probes& probes) {
   // Whatever runs a package again makes what was found of it void.
   if (leaves || !work.complete()) work.pass.node.annotations.erase(DriftRecord::key(skyhook.name));
   if (leaves) return std::nullopt;
-  const Verification found{DriftRecord::of(work.pass.node.annotations, skyhook.name),
-                           obstacle_to_verifying(work)};
+  Verification found{DriftRecord::of(work.pass.node.annotations, skyhook.name), obstacle_to_verifying(work)};
   const auto request = model::value_of(skyhook.annotations, model::own::verify);
   const bool is_due = is_its_time(work, found.last) ||
                       (!request.empty() && (!found.last || found.last->request != request)) ||

@@ -69,6 +69,12 @@ class Controller final : public engine::Controller {
     return id.kind == Trigger::kind ? objects_.get(id.name) : nullptr;
   }
 
+  [[nodiscard]] bool has_given_up(const model::HolderId& id, const model::Node& node) const override {
+    const auto record = RepairRecord::of(node.annotations, id.name).value_or(std::nullopt);
+    const auto* trigger = find(id);
+    return trigger != nullptr && (trigger->deleting || (record && record->phase >= Phase::Spent));
+  }
+
   [[nodiscard]] bool selects_by(std::string_view label) const override {
     return objects_.any([&](const Trigger& each) { return each.node_selector.uses(label); });
   }
@@ -89,6 +95,10 @@ class Controller final : public engine::Controller {
     watches_.erase(name);
     if (const auto trigger = objects_.held(name)) {
       auto& watch = watches_[name] = {trigger};
+      const JsonView status(trigger->status);
+      watch.breaker_closed = model::find_condition(status["conditions"], breaker_reason)
+                                 ? manager_.clock.now()
+                                 : model::time_of(status["breakerClosed"]);
       for (const auto& [node_name, node] : manager_.cluster.nodes)
         watch.count(*node, manager_.gate.grant_on(node_name));
     }

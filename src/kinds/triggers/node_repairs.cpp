@@ -7,6 +7,26 @@ namespace refit::triggers {
 using engine::Outlook;
 using gate::Intent;
 
+namespace {
+
+// For a node that is not selected. A label can vanish while a driver is down, and its return must not bring
+// the attempts back.
+void keep_only_attempts(planner::NodePass& pass, const Trigger& trigger,
+                        const std::optional<RepairRecord>& stored) {
+  const auto key = RepairRecord::key(trigger.name);
+  if (stored && stored->trigger_uid == trigger.uid && stored->attempts > 0) {
+    const Instant since =
+        stored->phase == Phase::Quiet ? stored->since : std::chrono::floor<std::chrono::seconds>(pass.now);
+    if (!pass.reached(since + trigger.forget_after)) {
+      pass.node.annotations[key] = RepairRecord{trigger.uid, Phase::Quiet, since, stored->attempts}.text();
+      return;
+    }
+  }
+  pass.node.annotations.erase(key);
+}
+
+}  // namespace
+
 NodeRepairs::NodeRepairs(const engine::NodeContext& context, Watches& watches)
     : pass_(context.pass), gate_(context.gate), runner_(context.runner), watches_(watches) {
   const auto& node = pass_.stored;
@@ -14,10 +34,12 @@ NodeRepairs::NodeRepairs(const engine::NodeContext& context, Watches& watches)
   auto strays = RepairRecord::names_in(node.annotations);
   for (const auto& [name, watch] : watches) {
     const auto& trigger = *watch.trigger;
-    if (trigger.deleting || (trigger.problem.empty() && !watch.selected.contains(node.name))) continue;
+    if (trigger.deleting) continue;
     std::erase(strays, name);
     auto stored = RepairRecord::of(node.annotations, name);
-    if (!trigger.problem.empty()) {
+    if (trigger.problem.empty() && !watch.selected.contains(node.name)) {
+      keep_only_attempts(pass_, trigger, stored.value_or(std::nullopt));
+    } else if (!trigger.problem.empty()) {
       if (gate_.holds(trigger.holder_id()))
         standing_still_[name] = {Outlook::Blocked, "InvalidSpec", trigger.problem, "Correct the Trigger."};
     } else if (!stored) {

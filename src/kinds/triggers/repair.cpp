@@ -42,7 +42,10 @@ void Repair::follow_commands() {
 }
 
 void Repair::obey(model::Verdict verdict) {
-  if (verdict == model::Verdict::Return) return enter(Phase::Returned);
+  if (verdict == model::Verdict::Return) {
+    gate_.waive_checks_of(id_);
+    return enter(Phase::Returned);
+  }
   record_.attempts = 0;
   is_held() ? enter(Phase::Failed, "a person has asked for the attempts again") : enter(Phase::Noticed);
 }
@@ -108,10 +111,7 @@ void Repair::follow_cause() {
         if (trigger_.when.contains("uptime")) record_.attempts = 0;  // It is meant to come back.
         enter(Phase::Quiet);
       } else if (sign_ == Sign::Unknown && pass_.reached(*due_at())) {
-        enter(Phase::Spent,
-              fmt::format(
-                  "it cannot be told whether attempt {} has helped: {}", record_.attempts,
-                  trigger_.condition ? trigger_.condition->type + " is Unknown" : record_.answer.message));
+        end_in_doubt(trigger_.condition ? trigger_.condition->type + " is Unknown" : record_.answer.message);
       }
       break;
     case Phase::Spent:
@@ -198,7 +198,16 @@ bool Repair::is_confirmed() {
   if (trigger_.condition) return pass_.freshly_read();
   auto answer = ask_host({trigger_.when});
   if (answer && answer->sign != Sign::Present) take(*answer);
+  if (!answer && record_.phase == Phase::Settling && pass_.reached(*due_at() + steps::start_patience)) {
+    const auto unfit = gate::unfit_for_commands(pass_.cluster, pass_.stored);
+    if (unfit || !probe_->trouble.empty()) end_in_doubt(unfit ? unfit->cause : probe_->trouble);
+  }
   return answer && answer->sign == Sign::Present;
+}
+
+void Repair::end_in_doubt(std::string_view why) {
+  enter(Phase::Spent,
+        fmt::format("it cannot be told whether attempt {} has helped: {}", record_.attempts, why));
 }
 
 void Repair::begin_attempt() {

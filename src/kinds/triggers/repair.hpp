@@ -30,6 +30,7 @@ class Repair {
   void take(host::ProbeAnswer answer);
   void follow_cause();
   [[nodiscard]] bool is_confirmed();
+  void end_in_doubt(std::string_view why);
   void begin_attempt();
   void enter(Phase phase, std::string note = {});
   void tell(bool warning, std::string reason, std::string_view text);

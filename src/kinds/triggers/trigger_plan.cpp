@@ -80,13 +80,16 @@ json::object status_of(const gate::ReconcileInput& input, const Watch& watch, co
     if (auto found = lines(reason); !found.empty())
       conditions.push_back({std::string(reason), true, std::string(reason), some_lines(std::move(found))});
   }
-  return {{"observedGeneration", trigger.generation},
-          {"selected", watch.selected.size()},
-          {"affected", watch.affected.size()},
-          {"held", watch.held.size()},
-          {"needPerson", lines(needs_person_reason).size()},
-          {"conditions", model::conditions_to_json(conditions, JsonView(trigger.status)["conditions"],
-                                                   trigger.generation, input.now)}};
+  json::object status{
+      {"observedGeneration", trigger.generation},
+      {"selected", watch.selected.size()},
+      {"affected", watch.affected.size()},
+      {"held", watch.held.size()},
+      {"needPerson", lines(needs_person_reason).size()},
+      {"conditions", model::conditions_to_json(conditions, JsonView(trigger.status)["conditions"],
+                                               trigger.generation, input.now)}};
+  if (watch.breaker_closed != Instant()) status["breakerClosed"] = format_time(watch.breaker_closed);
+  return status;
 }
 
 }  // namespace

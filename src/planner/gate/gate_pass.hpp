@@ -35,6 +35,7 @@ struct GatePass {
 
 // phases.cpp: every move from one phase of a hold to another.
 void grant(GatePass& gate, const HoldRequest& request);
+void waive_checks(GatePass& gate);
 void release(GatePass& gate);
 void withdraw(GatePass& gate, const HolderId& id, const Wait& wait);
 void let_go(GatePass& gate, Holder& holder, const Wait& wait);

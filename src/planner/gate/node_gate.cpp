@@ -123,6 +123,11 @@ bool NodeGate::lists(const HolderId& id) const {
   return gate_.hold && std::ranges::count(gate_.hold->holders, id, &Holder::id) > 0;
 }
 
+void NodeGate::waive_checks_of(const HolderId& id) {
+  const auto is_other = [&](const HolderId& each) { return each != id && is_part_way(each); };
+  if (holds(id) && std::ranges::none_of(holders(), is_other)) waive_checks(gate_);
+}
+
 bool NodeGate::is_drained() const {
   return open() && pods_to_move(gate_.pass.cluster, gate_.pass.stored, {}, gate_.hold->since).empty();
 }

@@ -36,6 +36,8 @@ class NodeGate {
   void claim(Claim claim);
   // Before decide(). No release lifts this cordon.
   void cordon_for_admin();
+  // Before decide(). A person has returned this holder's node. The checks stay if another is part-way.
+  void waive_checks_of(const HolderId& id);
 
   void decide(std::vector<HoldRequest> requests);
   [[nodiscard]] Answer answer(const HolderId& id) const;

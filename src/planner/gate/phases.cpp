@@ -78,6 +78,11 @@ void grant(GatePass& gate, const HoldRequest& request) {
   note_daemon_pods(gate.pass, gate.policies, hold);
 }
 
+void waive_checks(GatePass& gate) {
+  gate.pass.warn(gate.pass.subject(), "ChecksWaived", "a person has had it given back without its checks");
+  gate.hold->disturbed = false;
+}
+
 // For a hold with no holder left. It goes as far as its checks allow.
 void release(GatePass& gate) {
   auto& hold = *gate.hold;
@@ -87,10 +92,8 @@ void release(GatePass& gate) {
     if (gate.pass.reached(*retry_at) && gate.requests.empty() && gate.claims.empty()) gate.hold.reset();
     return;
   }
-  if (hold.in<model::Releasing>() != nullptr && gate.pass.take_verdict(model::Verdict::Return)) {
-    gate.pass.warn(gate.pass.subject(), "ChecksWaived", "a person has had it given back without its checks");
-    hold.disturbed = false;
-  }
+  if (hold.in<model::Releasing>() != nullptr && gate.pass.take_verdict(model::Verdict::Return))
+    waive_checks(gate);
   if (hold.in<model::Holding>() != nullptr) hold.phase = model::Releasing{gate.this_second()};
   std::optional<Wait> wait;
   if (hold.in<model::Releasing>() != nullptr) {

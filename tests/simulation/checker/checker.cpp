@@ -37,6 +37,8 @@ void Checker::on_node(const sim::Change& change) {
     facts.cordon_replaced = Record(change.after).open || Record(change.after).reserved;
     return;
   }
+  if (facts.grant && change.before.annotation("refit.dev/verdict") == "return")
+    facts.grant->is_returned = true;
   const Record before(change.before);
   const Record after(change.after);
   for (const Holder& holder : after.holders) {
@@ -97,6 +99,7 @@ void Checker::check_uncordon(const sim::Change& change, const Record& before) {
     scene_.violate(4, "a node was uncordoned while " + reason,
                    fmt::format("{}, held by {}", name, holder.name));
   }
+  if (facts.grant->is_returned) return;
   if (!users.empty() && facts.grant->node.ready() && !change.after.ready())
     scene_.violate(4, "a node was released before it was Ready again", name);
   if (!users.empty() && lacks_network(change.after) && !lacks_network(facts.grant->node))

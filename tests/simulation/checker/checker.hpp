@@ -32,6 +32,7 @@ class Checker {
     Object node;  // As it was before.
     bool skips_policies = false;
     bool unproven = false;        // It came from a deposed leader, and nothing has been done under it yet.
+    bool is_returned = false;     // By a person, which waives the release checks.
     std::set<std::string> users;  // The holders that have begun something that needs it.
   };
 

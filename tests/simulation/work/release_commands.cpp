@@ -51,6 +51,7 @@ class ReleaseCommands final : public Work {
   void on_node(const sim::Change& change) {
     const Record before(change.before);
     if (!before.holders.empty()) passed_.erase(change.after.key());
+    if (change.before.annotation("refit.dev/verdict") == "return") return;
     if (!before.open || !before.disturbed || !change.before.cordoned() || change.after.cordoned()) return;
     const auto asks = [&](const Object& policy) {
       return policy["spec"]["release"]["commands"] && selects(policy["spec"]["nodeSelector"], change.before);

@@ -149,13 +149,17 @@ class Skyhooks final : public Work {
     for (const auto& [name, skyhook] : admin_.live()) {
       if (name == invalid_skyhook) {
         if (!skyhook.condition("Invalid")) scene_.violate(7, "an invalid Skyhook does not say so", name);
-      } else if (annotation_of(skyhook, "pause").empty() && annotation_of(skyhook, "disable").empty()) {
-        check_reasons_of(skyhook);
-      } else if (const auto reason = skyhook.condition("Ready")["reason"].text();
-                 reason != "Paused" && reason != "Disabled" && !skyhook.ready() && !skyhook.terminating()) {
+        continue;
+      }
+      const bool is_stopped =
+          !annotation_of(skyhook, "pause").empty() || !annotation_of(skyhook, "disable").empty();
+      const auto reason = skyhook.condition("Ready")["reason"].text();
+      if (is_stopped && (reason == "Paused" || reason == "Disabled" || skyhook.ready())) continue;
+      // The clean-up of one that is deleted goes on all the same.
+      if (is_stopped && !skyhook.terminating()) {
         scene_.violate(7, "a paused or disabled Skyhook does not say so", name);
-      } else if (reason != "Paused" && reason != "Disabled" && !skyhook.ready()) {
-        check_reasons_of(skyhook);  // Its clean-up goes on all the same.
+      } else {
+        check_reasons_of(skyhook);
       }
     }
   }

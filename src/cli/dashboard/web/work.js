@@ -27,9 +27,9 @@ export function drawSummary(status) {
   const tiles = [
     [status.service.inService, "in service"],
     [status.service.held, "held"],
-    [status.service.cordoned + status.service.reserved, "also cordoned"],
+    [status.service.cordoned + status.service.reserved, "other cordons"],
     [status.service.notReady, "not Ready"],
-    [status.work.filter((work) => !work.over).length, "under way"],
+    [status.work.filter((work) => !work.over).length, "work in progress"],
     [status.attention.length, "need a person"],
   ];
   const tile = (/** @type {[number, string]} */ [count, words]) =>

@@ -60,7 +60,6 @@ json::object Trail::entry(std::string_view node) const {
   json::object value{{"node", node}, {"start", format_time(start)}, {"outcome", "UnderWay"}};
   value["work"] = works_json(works, false);
   model::put_time(value, "cordoned", cordoned);
-  model::put(value, "evicted", json::array(leaving.begin(), leaving.end()));
   value["reboots"] = std::max<std::int64_t>(std::ssize(boots) - 1, 0);
   return value;
 }

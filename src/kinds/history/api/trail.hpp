@@ -30,7 +30,7 @@ struct Trail {
   // Empty if the node has none, or one that cannot be read.
   [[nodiscard]] static std::optional<Trail> of(const StringMap& annotations);
   [[nodiscard]] std::string text() const;
-  // As an entry of the history, with no end.
+  // As an entry of the history, with no end, and so no word yet on which pods have left.
   [[nodiscard]] json::object entry(std::string_view node) const;
 };
 
