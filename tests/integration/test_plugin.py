@@ -66,11 +66,11 @@ def assert_serves_the_dashboard(environment, user):
     with start(environment, "dashboard", "--port=0", f"--as={user}") as plugin:
         try:
             port, token = next(filter(None, map(ADDRESS.search, plugin.stdout))).groups()
-            for path in ("status", "history/1h", "why/node1"):
+            for path, word in (("status", "node1"), ("history/1h", '"warnings":[]'), ("why/node1", "node1")):
                 with contextlib.closing(http.client.HTTPConnection("127.0.0.1", int(port))) as connection:
                     connection.request("GET", f"/api/{path}", headers={"Authorization": f"Bearer {token}"})
                     answer = connection.getresponse()
-                    assert answer.status == 200 and "node1" in answer.read().decode(), path
+                    assert answer.status == 200 and word in answer.read().decode(), path
         finally:
             plugin.terminate()
 

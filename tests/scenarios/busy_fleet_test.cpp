@@ -514,6 +514,23 @@ TEST_F(BusyFleet, PausingADaemonSetRolloutDoesNotLetPartOfARackGo) {
   EXPECT_EQ(cordoned(), "");
 }
 
+TEST_F(BusyFleet, ANewTemplateDoesNotLetPartOfARackGo) {
+  rack("r1", "a b");
+  job("job", "a b");
+  policy(fmt::format("drain: {{{}}}", waits));
+  start(Work::DaemonSet, 1);
+  world.run_for(1min);
+  policy(fmt::format("topology: {{key: clique, together: true}}, drain: {{{}}}", waits));
+  world.run_for(10s);
+  pod("web", "b");
+  end_job("job", "b");
+  world.run_for(10s);
+  ASSERT_EQ(story("b"), "cordon");
+  world.patch(kube::daemon_sets, "default/driver", "spec: {template: {metadata: {labels: {newer: 'yes'}}}}");
+  world.run_for(1min);
+  EXPECT_EQ(story("b"), "");
+}
+
 TEST_F(BusyFleet, ARacksTimeoutCountsFromItsLastCordon) {
   rack("r1", "a b");
   job("job", "a b");

@@ -1,4 +1,4 @@
-"""The limit for a rollout. It stands in for an operator, decides nothing, and only makes the 15 writes a node
+"""The limit for a rollout. It stands in for an operator, decides nothing, and only makes the 17 writes a node
 that the benchmark's rollout needs, in the same batches."""
 
 import base64
@@ -88,9 +88,9 @@ class Replay:
     def _roll(self, node: str) -> None:
         self._write("POST", f"{_HOME}/configmaps", {"metadata": {"name": node}, "data": {"a": "x" * 1000}})
         event = {"metadata": {"generateName": f"{node}-"}, "involvedObject": {"kind": "Node", "name": node}}
-        self._write("POST", "/api/v1/namespaces/default/events", event)
         self._record(node, "waiting")
         for number, tasks in enumerate(_VISITS):
+            self._write("POST", "/api/v1/namespaces/default/events", event)
             name = f"visit{number}-{node}"
             if number == 1:
                 self._record(node, unschedulable=True)

@@ -55,11 +55,18 @@ std::vector<Row> work_rows(JsonView status) {
     if (work["over"].boolean()) continue;
     const auto count = [&](const char* state) { return work["counts"][state].integer(); };
     std::vector<std::string> open;
-    for (const JsonView group : work["open"].array())
-      open.push_back(fmt::format("{} {}", group["nodes"].array().size(), group["reason"].text()));
+    std::size_t others = 0;
+    for (const JsonView group : work["open"].array()) {
+      if (open.size() < 3) {
+        open.push_back(fmt::format("{} {}", group["nodes"].array().size(), group["reason"].text()));
+      } else {
+        others += group["nodes"].array().size();
+      }
+    }
+    if (others > 0) open.push_back(fmt::format("{} more", others));
     rows.push_back({work_name(work),
                     fmt::format("{}/{}", count("done"), work["nodes"].integer() - count("skipped")),
-                    some_of(open, 3)});
+                    join(open, ", ")});
   }
   return rows;
 }

@@ -52,12 +52,13 @@ std::optional<Note> Upgrade::reason_not_to_start() const {
 }
 
 // A node that is held already needs no pick. Nor does one whose writes are refused, which would keep its
-// place in the line for ever, or one whose grant has gone unanswered.
+// place in the line for ever, unless it goes with a rack; or one whose grant has gone unanswered.
 bool Upgrade::may_start() const {
   const auto& node = pass_.stored.name;
   const bool counted = rollout_.under_way().contains(node);
-  const bool is_next =
-      rollout_.picked.contains(node) || gate_.open() || counted || !pass_.memory.write_error.empty();
+  const bool tries_alone =
+      !pass_.memory.write_error.empty() && gate_.ledger().joint_domain(gate_.standing()) == nullptr;
+  const bool is_next = rollout_.picked.contains(node) || gate_.open() || counted || tries_alone;
   return is_next && is_wanted() && rollout_.room(gate_.standing().under_default()) + (counted ? 1 : 0) > 0 &&
          !rollout_.halt() && !reason_not_to_start();
 }
@@ -77,7 +78,11 @@ model::HoldMode Upgrade::mode() const {
 }
 
 std::optional<gate::Claim> Upgrade::claim() const {
-  if (record_.at_work() || !rollout_.conflict.empty() || !is_wanted() || is_set_aside()) return std::nullopt;
+  // Until a DaemonSet has its new revision, no pod looks outdated, and a rack's other nodes must not take
+  // that for done.
+  const bool may_be_wanted = is_wanted() || rollout_.stale();
+  if (record_.at_work() || !rollout_.conflict.empty() || !may_be_wanted || is_set_aside())
+    return std::nullopt;
   const auto removal = rollout_.removal(pass_.cluster);
   return gate::Claim{.work = id_,
                      .moves_pods = removal.has_value(),

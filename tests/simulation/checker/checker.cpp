@@ -46,6 +46,8 @@ void Checker::on_node(const sim::Change& change) {
     const auto older =
         std::ranges::find_if(before.holders, [&](const Holder& each) { return holder.succeeds(each); });
     if (older == before.holders.end()) {
+      // What it began under an earlier cordon, the admin has put back in service.
+      if (facts.grant && !change.before.cordoned()) facts.grant->users.erase(holder.uid);
       check_grant(change, before, holder);
     } else if (facts.grant && facts.grant->users.contains(older->uid)) {
       facts.grant->users.insert(holder.uid);
