@@ -52,6 +52,9 @@ class Skyhooks final : public Work {
     scene.witness(reboots, 0);
     scene.witness(parts_run, 0);
     scene.witness(shared_reboots, 0);
+    scene.world.observe([this](const sim::Change& change) {
+      if (change.kind->is(kube::pods)) note_late_pod(change);
+    });
   }
 
   [[nodiscard]] Terms terms(const Holder& holder) const override {
@@ -141,7 +144,7 @@ class Skyhooks final : public Work {
       scene_.violate(5, "a new machine under a deleted node's name was rebooted unasked", detail);
     if (!std::exchange(host.changed, false))
       scene_.violate(5, "a node rebooted again with no step in between", detail);
-    if (std::ssize(host.flags) > admin_.reboots_asked(skyhook))
+    if (std::ssize(host.flags) > admin_.reboots_asked(skyhook) + host.late_pods)
       scene_.violate(5, "a node rebooted more often than was asked", detail);
   }
 
@@ -196,7 +199,23 @@ class Skyhooks final : public Work {
   struct Host {
     std::set<std::string> flags;  // One for each reboot.
     bool changed = true;          // Since the last reboot.
+    int late_pods = 0;            // Of another version than the spec's, from a deposed leader.
   };
+
+  // Nobody can tell what such a pod has done, so the spec's version is installed again.
+  void note_late_pod(const sim::Change& change) {
+    if (change.before || !by_operator(change) || change.writer == scene_.leader) return;
+    const auto steps = PackageStep::all_of(change.after);
+    const auto node = scene_.world.get(kube::nodes, change.after.node_name());
+    if (steps.empty() || !node) return;
+    const auto live = admin_.live();
+    const auto skyhook = live.find(steps.front().skyhook);
+    const auto is_outdated = [&](const PackageStep& step) {
+      return skyhook->second["spec"]["packages"][step.package]["version"].text() != step.version;
+    };
+    if (skyhook != live.end() && std::ranges::any_of(steps, is_outdated))
+      ++hosts_[{std::string(node.uid()), skyhook->first}].late_pods;
+  }
 
   [[nodiscard]] bool could_run_a_step(const Holder& holder, const Object& node) const {
     const auto is_its = [&](const Object& made) {

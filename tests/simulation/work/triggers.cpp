@@ -230,8 +230,8 @@ class Triggers final : public Work {
     const auto others = std::ranges::count_if(scene_.past.keys(kube::nodes), [&](const auto& name) {
       return name != node.key() && always(scene_.believable(kube::nodes, name), counts);
     });
-    // A fifth of these fleets is never more than one node.
-    if (others + (counts(node) ? 1 : 0) > trigger["spec"]["stopAbove"].integer(1))
+    const auto a_fifth = std::max<std::int64_t>(1, std::ssize(scene_.past.keys(kube::nodes)) / 5);
+    if (others + (counts(node) ? 1 : 0) > trigger["spec"]["stopAbove"].integer(a_fifth))
       scene_.violate(1, "an attempt began while the breaker was open", node.key());
   }
 
