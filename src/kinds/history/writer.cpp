@@ -38,7 +38,7 @@ void Writer::read_pages(const engine::Done& done) {
         // A write whose answer was lost may have been stored.
         std::erase_if(waiting_, [&](const std::string& line) { return newest->visits.contains(line); });
         latest_ = std::move(*newest);
-        done({});
+        waiting_.empty() ? done({}) : write_page(done);
       });
 }
 
