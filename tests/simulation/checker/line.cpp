@@ -85,7 +85,8 @@ void Checker::check_peers(const Object& node, const Holder& holder, bool begins_
     const auto is_picked = [&, &peer = peer](const Object& work) {
       // After an edit, the node may no longer need the work.
       return work["status"]["nodePriority"][peer] &&
-             work["status"]["observedGeneration"].integer() == work.metadata()["generation"].integer();
+             work.condition("Ready")["observedGeneration"].integer() ==
+                 work.metadata()["generation"].integer();
     };
     if (moves_job && always(states, is_planned) && has_always(peer, is_gang_pod) &&
         always(scene_.believable(rollouts, holder.name), is_picked))
