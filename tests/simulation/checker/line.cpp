@@ -74,7 +74,15 @@ void Checker::check_peers(const Object& node, const Holder& holder, bool begins_
     });
   };
   const auto& rollouts = holder.kind == "NodeWright" ? sim::nodewrights : sim::skyhooks;
-  const bool moves_job = begins_drain && holder.work() == "Skyhook" && has_always(node.key(), is_gang_pod) &&
+  // It may go first on the job's other nodes, and the status tells of that only later.
+  const auto has_newcomer = [&](const kube::Resource& kind) {
+    return std::ranges::any_of(scene_.all(kind), [&](const auto& item) {
+      return item.second.uid() != holder.uid &&
+             parse_time(item.second.metadata()["creationTimestamp"].text()) >= holder.since;
+    });
+  };
+  const bool moves_job = begins_drain && holder.work() == "Skyhook" && !has_newcomer(sim::skyhooks) &&
+                         !has_newcomer(sim::nodewrights) && has_always(node.key(), is_gang_pod) &&
                          scene_.arriving->time < holder.since + longest_wait_for_job;
   if (moves_job || some_policy(joins_domains)) scene_.witness("first uses with peers to wait for");
 

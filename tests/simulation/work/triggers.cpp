@@ -8,6 +8,7 @@ namespace {
 constexpr std::string_view owner_label = "refit.dev/command-for";
 constexpr std::string_view attempts_run = "attempts of Triggers run";
 constexpr std::string_view people_called = "nodes that came to need a person";
+constexpr std::string_view people_answered = "such nodes retried or returned at once";
 constexpr std::string_view breakers_opened = "breakers opened";
 constexpr std::string_view causes_back = "causes that came back after an attempt";
 
@@ -15,11 +16,12 @@ constexpr std::string_view causes_back = "causes that came back after an attempt
 class Triggers final : public Work {
  public:
   explicit Triggers(Scene& scene) : scene_(scene), asks_host_(scene.random.chance(40)) {
-    for (const auto name :
-         {attempts_run, people_called, breakers_opened, causes_back, std::string_view("Triggers made")})
+    for (const auto name : {attempts_run, people_called, people_answered, breakers_opened, causes_back,
+                            std::string_view("Triggers made")})
       scene.witness(name, 0);
     const int weight = scene.random.chance(35) ? 1 : 0;
     if (weight > 0) make();
+    if (weight > 0) answers_left_ = scene.random.between(0, 2);
     for (int spells = weight * scene.random.between(1, 3); spells > 0; --spells)
       scene.world.clock().schedule(scene.random.between(1s, 1min), [this] { flap(scene_.some_node(), 1); });
     scene.world.observe([this](const sim::Change& change) { on_change(change); });
@@ -40,8 +42,6 @@ class Triggers final : public Work {
       scene_.remove(sim::triggers, name_);
       return make();
     });
-    scene.offer("admin answers a node that needs a person", 4 * weight,
-                [this] { return answer(scene_.random.one_of({"retry", "return"})); });
   }
 
   [[nodiscard]] Terms terms(const Holder& /*holder*/) const override { return {}; }
@@ -214,9 +214,18 @@ class Triggers final : public Work {
     if (!change.kind->is(kube::nodes) || !by_operator(change)) return;
     for (const auto& [name, trigger] : made_) {
       const auto [before, after] = std::pair(phase_on(change.before, name), phase_on(change.after, name));
-      if (after == "Spent" && before != after) scene_.witness(people_called);
+      if (after == "Spent" && before != after) call_person();
       if (after == "Running" && before != after) check_attempt(trigger, change.before, before);
     }
+  }
+
+  // Few nodes get so far while faults last, so the answer follows the call. The last is left for the end.
+  void call_person() {
+    scene_.witness(people_called);
+    if (answers_left_-- <= 0) return;
+    scene_.world.clock().schedule(scene_.random.between(1ms, 20s), [this] {
+      if (!answer(scene_.random.one_of({"retry", "return"})).empty()) scene_.witness(people_answered);
+    });
   }
 
   void check_attempt(const Object& trigger, const Object& node, std::string_view phase) {
@@ -237,6 +246,7 @@ class Triggers final : public Work {
 
   Scene& scene_;
   bool asks_host_;
+  int answers_left_ = 0;
   std::string name_;
   std::map<std::string, Object, std::less<>> made_;
   std::set<std::string, std::less<>> with_file_;  // The UIDs of nodes.
