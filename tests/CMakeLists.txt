@@ -13,8 +13,12 @@ refit_tests(cli USES cli sim)
 # These two run again with a NodeWright in place of each Skyhook. A test that is about only one of the kinds
 # says so in its name.
 foreach(name scenarios cli)
+  set(second_run "-*SkyhookOnly*")
+  if(REFIT_SANITIZE AND name STREQUAL "scenarios")
+    set(second_run "*NodeWrightOnly*") # The rest would take many minutes to go over the same code again.
+  endif()
   add_test(NAME ${name}-nodewright COMMAND env REFIT_TEST_NODEWRIGHT=1
-    $<TARGET_FILE:${name}_tests> --gtest_brief=1 --gtest_filter=-*SkyhookOnly*)
+    $<TARGET_FILE:${name}_tests> --gtest_brief=1 --gtest_filter=${second_run})
 endforeach()
 refit_tests(agent USES agent)
 if(REFIT_SANITIZE)

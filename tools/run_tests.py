@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -63,6 +64,32 @@ def commands_of(layer: str, build: Path) -> dict[str, tuple[list[str], str]]:
     return {test["name"]: (test.get("command", ["false"]), "--gtest_output=xml:") for test in tests}
 
 
+def run_command(
+    name: str, command: list[str], report_flag: str, env: dict[str, str], alone: bool
+) -> tuple[Counts, str]:
+    """Gives its counts and its row. One that runs beside others has its output kept together."""
+    start = time.monotonic()
+    if alone:
+        print(f"\n== {name}", flush=True)
+    with tempfile.TemporaryDirectory(prefix="refit-tests-") as scratch:
+        report = Path(scratch, "report.xml")
+        output, errors = (None, None) if alone else (subprocess.PIPE, subprocess.STDOUT)
+        with subprocess.Popen(
+            [*command, f"{report_flag}{report}"],
+            cwd=REPOSITORY,
+            env=env,
+            stdout=output,
+            stderr=errors,
+            errors="replace",
+        ) as process:
+            text = process.communicate()[0]
+        counts, reasons = count(report, process.returncode)
+    if not alone:
+        print(f"\n== {name}\n{text}", end="", flush=True)
+    why = f" ({'; '.join(sorted(reasons))})" if reasons else ""
+    return counts, f"  {name:20} {time.monotonic() - start:4.0f} s  {describe(counts)}{why}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python3 -m tools.run_tests", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="the CMake build folder")
@@ -74,19 +101,15 @@ def main() -> None:
 
     total, rows = Counts(), []
     for layer in options.layers:
-        for name, (command, report_flag) in commands_of(layer, build).items():
-            print(f"\n== {name}")
-            start = time.monotonic()
-            with tempfile.TemporaryDirectory(prefix="refit-tests-") as scratch:
-                report = Path(scratch, "report.xml")
-                with subprocess.Popen(
-                    [*command, f"{report_flag}{report}"], cwd=REPOSITORY, env=env
-                ) as process:
-                    status = process.wait()
-                counts, reasons = count(report, status)
+        commands = commands_of(layer, build)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            runs = [
+                pool.submit(run_command, name, *each, env, len(commands) == 1)
+                for name, each in commands.items()
+            ]
+        for counts, row in (each.result() for each in runs):
             total += counts
-            why = f" ({'; '.join(sorted(reasons))})" if reasons else ""
-            rows.append(f"  {name:20} {time.monotonic() - start:4.0f} s  {describe(counts)}{why}")
+            rows.append(row)
     print("", *rows, describe(total), sep="\n")
     sys.exit(1 if total["failed"] or not total else 0)
 

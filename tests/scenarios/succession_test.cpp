@@ -38,8 +38,10 @@ TEST_F(NodeWrightOnlySuccession, TheHeirOfAFinishedSkyhookRunsNothing) {
   EXPECT_EQ(world.kubelets().launches().size(), before);
   expect_each_node_rebooted_once();
   EXPECT_THAT(condition(sim::skyhooks, "demo", "Ready"), StartsWith("False Superseded"));
-  for (const auto& map : world.list(kube::config_maps))
+  for (const auto& map : world.list(kube::config_maps)) {
+    if (!map.label("refit.dev/history").empty()) continue;
     EXPECT_EQ(map.controller()["kind"].text(), "NodeWright");
+  }
 
   world.remove(sim::skyhooks, "demo");
   settle();

@@ -74,15 +74,20 @@ void Checker::check_peers(const Object& node, const Holder& holder, bool begins_
     });
   };
   const auto& rollouts = holder.kind == "NodeWright" ? sim::nodewrights : sim::skyhooks;
-  // It may go first on the job's other nodes, and the status tells of that only later.
-  const auto has_newcomer = [&](const kube::Resource& kind) {
+  const auto& grant = nodes_[node.key()].grant;
+  const Version before_grant = std::stoull((grant ? grant->node : node).version());
+  // One that is new, edited or enabled may go first on the job's other nodes, and a status tells of that only
+  // later.
+  const auto has_changed = [&](const kube::Resource& kind) {
     return std::ranges::any_of(scene_.all(kind), [&](const auto& item) {
-      return item.second.uid() != holder.uid &&
-             parse_time(item.second.metadata()["creationTimestamp"].text()) >= holder.since;
+      return !always(scene_.past.since(kind, item.first, before_grant), [&](const Object& each) {
+        return each["spec"].value() == item.second["spec"].value() &&
+               each.metadata()["annotations"].value() == item.second.metadata()["annotations"].value();
+      });
     });
   };
-  const bool moves_job = begins_drain && holder.work() == "Skyhook" && !has_newcomer(sim::skyhooks) &&
-                         !has_newcomer(sim::nodewrights) && has_always(node.key(), is_gang_pod) &&
+  const bool moves_job = begins_drain && holder.work() == "Skyhook" && !has_changed(sim::skyhooks) &&
+                         !has_changed(sim::nodewrights) && has_always(node.key(), is_gang_pod) &&
                          scene_.arriving->time < holder.since + longest_wait_for_job;
   if (moves_job || some_policy(joins_domains)) scene_.witness("first uses with peers to wait for");
 
