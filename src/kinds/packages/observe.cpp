@@ -233,9 +233,10 @@ void observe(SkyhookPass& work) {
   if (work.awaits_lost_interrupt) return;
   if (!work.leaving()) notice_reboot(work);
   work.progress.boot_id = work.pass.stored.boot_id;
-  // A request for a pod can land long after the spec has moved on.
+  // A request for a pod can land long after the spec has moved on. A pod whose Job is gone was counted with
+  // that Job, and may be only a lagging watch's memory.
   for (const auto& [package, step] : work.owned_steps) {
-    if (const auto& label = step->package->label)
+    if (const auto& label = step->package->label; label && !step->orphaned)
       work.progress.note_attempt(package, label->version, label->stage);
   }
   for (const auto& [package, step] : work.owned_steps) {

@@ -28,9 +28,11 @@ struct Clearing {
     return request.options.timeout && pass.reached(*holder.evicting_since + *request.options.timeout);
   }
 
+  // The asking outlasts by a moment the holder that it was meant for.
   [[nodiscard]] bool yields() const {
-    return pass.now < pass.memory.asked_to_yield_until && gate.ledger.waiting().contains(pass.stored.name) &&
-           hold.holders.size() == 1 && request.intent == Intent::Working;
+    return !request.by_hand && hold.yields < most_yields && pass.now < pass.memory.asked_to_yield_until &&
+           gate.ledger.waiting().contains(pass.stored.name) && hold.holders.size() == 1 &&
+           request.intent == Intent::Working;
   }
 
   // Nor is the node given back meanwhile: the other tool found it cordoned, and would leave it so.

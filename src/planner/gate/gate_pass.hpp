@@ -7,6 +7,9 @@
 
 namespace refit::gate {
 
+// After that a node keeps its share, so that none starves.
+inline constexpr std::int64_t most_yields = 3;
+
 using model::Holder;
 using model::HolderId;
 

@@ -2,16 +2,11 @@
 
 #include <algorithm>
 
+#include "planner/gate/gate_pass.hpp"
 #include "planner/gate/room.hpp"
 #include "planner/gate/round.hpp"
 
 namespace refit::gate {
-namespace {
-
-// After that a node keeps its share, so that none starves.
-constexpr std::int64_t most_yields = 3;
-
-}  // namespace
 
 std::optional<Wait> ReconcileInput::refusal(const model::Node& node) const {
   if (auto unfit = unfit_for_work(node, true)) return unfit;
