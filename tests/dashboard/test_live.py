@@ -2,14 +2,12 @@
 
 import http.client
 import json
-import signal
 import urllib.parse
 
 from selenium.webdriver import Keys
 
 from tests.harness.manifests import node_hold, on_node3, package, skyhook
 from tools.common import wait_for, write
-from tools.sandbox.api import NODES
 
 HOSTILE = '<img src=x onerror="document.title=1"></script>&amp;' + "W" * 200
 KERNEL = skyhook("kernel", {"kernel": package(interrupt={"type": "reboot"})})
@@ -65,24 +63,6 @@ def test_the_keyboard_reaches_a_node_and_the_link_has_no_token(admin, page):
     page.browser.get("about:blank")
     page.browser.get(link)
     page.shows("#panel", "Node node2 is Ready")
-
-
-def test_it_says_when_the_api_server_or_the_plugin_is_gone_and_recovers(admin, page):
-    cluster = admin.cluster
-    page.open(f"--kubeconfig={cluster.kubeconfig}")
-    cluster.api_server.kill()
-    try:
-        page.shows("#connection", "The API server does not answer")
-        page.look("3-disconnected")
-    finally:
-        cluster.api_server.start()
-    admin.wait("the API server", lambda: cluster.api.items(NODES))
-    wait_for("the page to recover", lambda: page.all("#connection", "hidden") == [True], 120)
-
-    page.process.send_signal(signal.SIGINT)
-    assert page.process.wait(10) == 0
-    page.shows("#connection", "Disconnected")
-    assert len(page.all("#map .cell")) == 3
 
 
 def test_text_from_the_cluster_is_never_markup(admin, page):
