@@ -1,88 +1,10 @@
+#include "busy_fleet_fixture.hpp"
 #include "model/pod.hpp"
-#include "operations_fixture.hpp"
 
 namespace refit::scenarios {
 namespace {
 
 using testing::AllOf;
-
-constexpr Text waits = "waitForPods: {matchLabels: {training: 'true'}}";
-
-// Each kind of work, since all go through the one picker.
-enum class Work : std::uint8_t { Skyhook, Operation, DaemonSet };
-
-class BusyFleet : public OperationScenario {
- protected:
-  BusyFleet() {
-    world.observe([this](const sim::Change& change) {
-      if (!change.kind->is(kube::pods) || change.before.ns() != "default" || change.before.terminating() ||
-          !change.writer.starts_with("operator") || change.before.controller()["kind"].text() == "DaemonSet")
-        return;
-      evictions.push_back(fmt::format("{} under {}", change.before.name(), cordoned()));
-    });
-  }
-
-  // A pod on each of the nodes, called NAME-NODE.
-  void job(Text name, Text on, Text mark = "") {
-    const auto metadata =
-        mark.empty() ? fmt::format("labels: {{training: 'true', jobset.sigs.k8s.io/jobset-uid: {}}}", name)
-                     : std::string(mark);
-    for (const auto node : split(on, ' '))
-      pod(fmt::format("{}-{}", name, node), node, metadata, "restartPolicy: Never");
-  }
-  void end_job(Text name, Text on) {
-    for (const auto node : split(on, ' ')) world.remove(kube::pods, fmt::format("default/{}-{}", name, node));
-  }
-  void rack(Text name, Text members) { nodes(members, {.labels = {{"clique", std::string(name)}}}); }
-
-  void start(Work work, int budget) {
-    if (work == Work::Skyhook) return rebooting(fmt::format("interruptionBudget: {{count: {}}}", budget));
-    if (work == Work::Operation)
-      return custom(group("g", "reboot", fmt::format("createStrategy: Parallel, maxParallel: {}", budget)));
-    sim::add_daemon_set(world, {.name = "driver", .on_delete = true});
-    world.run_for(10s);
-    world.patch(kube::daemon_sets, "default/driver",
-                "spec: {template: {spec: {containers: [{name: app, image: new}]}}}");
-    create(sim::daemon_set_rollouts, "DaemonSetRollout", "driver",
-           mapping(fmt::format("components: [{{name: driver, namespace: default, daemonSet: driver}}], "
-                               "maxParallelUpgrades: {}, drain: {{when: Always}}",
-                               budget)));
-  }
-
-  // The nodes of which it is true.
-  [[nodiscard]] std::string where(const std::function<bool(const sim::Object&)>& test) const {
-    std::vector<std::string> names;
-    for (const auto& node : world.list(kube::nodes)) {
-      if (test(node)) names.push_back(node.key());
-    }
-    return join(names, " ");
-  }
-  [[nodiscard]] std::string reserved() const {
-    return where([](const sim::Object& node) {
-      return node.annotation("refit.dev/hold").contains(R"("reserved":true)");
-    });
-  }
-  [[nodiscard]] std::string held() const {
-    return where(
-        [](const sim::Object& node) { return static_cast<bool>(node.condition("MaintenanceInProgress")); });
-  }
-  [[nodiscard]] std::string planned() const {
-    return where(
-        [](const sim::Object& node) { return static_cast<bool>(node.condition("MaintenancePlanned")); });
-  }
-  [[nodiscard]] std::string tainted() const {
-    return where(
-        [](const sim::Object& node) { return to_text(node["spec"].value()).contains("PreferNoSchedule"); });
-  }
-  [[nodiscard]] std::string marked() const {
-    return where([](const sim::Object& node) {
-             return node.cordoned() || !node.annotation("refit.dev/hold").empty();
-           }) +
-           planned() + tainted();
-  }
-
-  std::vector<std::string> evictions;  // Each with the nodes that were cordoned at the time.
-};
 
 class AnyWork : public BusyFleet, public testing::WithParamInterface<Work> {
  protected:
@@ -280,6 +202,26 @@ TEST_F(BusyFleet, ANodeWhoseJobCanBeEvictedIsReservedTooAndOneOfServicesIsNot) {
   EXPECT_EQ(std::tuple(reboots(), marked()), std::tuple("1 1 1", ""));
 }
 
+TEST_F(BusyFleet, AnIdleNodeIsReservedWhileItsImagesArePulled) {
+  nodes("a b");
+  slow("demo-validate", 5min);
+  policy("drain: {reserve: 100%}");
+  start(Work::Skyhook, 1);
+  world.run_for(1min);
+  EXPECT_EQ(std::tuple(held(), reserved()), std::tuple("", "a"));
+  world.run_for(20min);
+  EXPECT_EQ(std::tuple(reboots(), marked(), cordon_order), std::tuple("1 1", "", "a b"));
+}
+
+TEST_F(BusyFleet, AnIdleNodeWhoseImageCannotBePulledIsReservedOnlyOnce) {
+  nodes("a");
+  behave("demo-init", "a", [](sim::Fate& fate) { fate.pull_error = "not found"; });
+  policy("drain: {reserve: 100%}");
+  start(Work::Skyhook, 1);
+  world.run_for(3h);
+  EXPECT_EQ(story("a"), "cordon uncordon");
+}
+
 TEST_F(BusyFleet, NodesAreReservedOnlyOnceAWindowIsNear) {
   nodes("a");
   job("job", "a");
@@ -380,38 +322,6 @@ TEST_F(BusyFleet, AJobDoesNotWaitForANodeThatAPolicyStops) {
   EXPECT_EQ(reboots(), "0 1");
 }
 
-TEST_F(BusyFleet, AJobInTwoZonesTakesARoundForEach) {
-  rack("east", "a c");
-  rack("west", "b d");
-  job("job", "a b c d");
-  policy("topology: {key: clique}");
-  start(Work::Skyhook, 4);
-  world.run_for(20min);
-  EXPECT_THAT(evictions, testing::UnorderedElementsAre("job-a under a c", "job-c under a c",
-                                                       "job-b under b d", "job-d under b d"));
-}
-
-TEST_F(BusyFleet, ARackDoesNotGoOnWithoutANodeThatHasLetGo) {
-  rack("r1", "a b");
-  job("job", "b");
-  policy(fmt::format(
-      "topology: {{key: clique, together: true}}, drain: {{timeout: 1h, onTimeout: GiveUp, {}}}", waits));
-  start(Work::Skyhook, 2);
-  world.run_for(150min);
-  ASSERT_EQ(std::tuple(reboots(), cordoned()), std::tuple("0 0", "a b"));
-  world.kubelets().set_ready("b", false);
-  world.run_for(30min);
-  EXPECT_EQ(std::tuple(reboots(), cordoned()), std::tuple("0 0", ""));
-}
-
-TEST_F(BusyFleet, ARackThatIsLargerThanTheDefaultBudgetIsNamedToo) {
-  rack("r1", "a b");
-  policy("topology: {key: clique, together: true}");
-  rebooting();
-  world.run_for(1min);
-  EXPECT_THAT(condition("WaitingForGate"), StartsWith("True DomainTooLarge"));
-}
-
 TEST_F(BusyFleet, AReservationIsGivenUpAsADrainWouldBe) {
   nodes("a b");
   job("job", "a b");
@@ -471,142 +381,6 @@ TEST_F(BusyFleet, APolicyAddsLabelsThatNameAJob) {
   start(Work::Skyhook, 2);
   world.run_for(20min);
   EXPECT_EQ(cordon_order, "a c b d");
-}
-
-TEST_F(BusyFleet, ARackThatIsLargerThanTheBudgetIsANamedBlocker) {
-  rack("r1", "a b c");
-  rack("r2", "d");
-  policy("maxUnavailable: 2, topology: {key: clique, together: true}");
-  rebooting();
-  world.run_for(20min);
-  EXPECT_EQ(cordon_order, "d");
-  EXPECT_EQ(condition("WaitingForGate"),
-            "True DomainTooLarge: a, b, c: the 3 nodes of domain r1 go together, and MaintenancePolicy fleet "
-            "allows 2");
-}
-
-TEST_F(BusyFleet, ARackIsNamedAsTooLargeThoughOneOfItsNodesWasPickedBeforeThePolicy) {
-  rack("r1", "a b");
-  job("job", "a b");
-  policy(fmt::format("drain: {{{}}}", waits));
-  start(Work::Operation, 1);
-  world.run_for(1min);
-  policy(fmt::format("topology: {{key: clique, together: true}}, drain: {{{}}}", waits));
-  world.run_for(1min);
-  EXPECT_THAT(to_text(world.list(sim::operations).front()["status"].value()),
-              HasSubstr("the 2 nodes of domain r1 go together"));
-}
-
-TEST_F(BusyFleet, PausingADaemonSetRolloutDoesNotLetPartOfARackGo) {
-  rack("r1", "a b");
-  job("job", "a b");
-  policy(fmt::format("drain: {{{}}}", waits));
-  start(Work::DaemonSet, 1);
-  world.run_for(1min);
-  ASSERT_EQ(cordoned(), "b");
-  policy(fmt::format("topology: {{key: clique, together: true}}, drain: {{{}}}", waits));
-  world.run_for(10s);
-  world.patch(sim::daemon_set_rollouts, "driver", "spec: {paused: true}");
-  world.run_for(10s);
-  end_job("job", "b");
-  world.run_for(20min);
-  EXPECT_NE(world.get(kube::nodes, "b").label("rollout.refit.dev/driver"), "upgrade-done");
-  EXPECT_EQ(cordoned(), "");
-}
-
-TEST_F(BusyFleet, ANewTemplateDoesNotLetPartOfARackGo) {
-  rack("r1", "a b");
-  job("job", "a b");
-  policy(fmt::format("drain: {{{}}}", waits));
-  start(Work::DaemonSet, 1);
-  world.run_for(1min);
-  policy(fmt::format("topology: {{key: clique, together: true}}, drain: {{{}}}", waits));
-  world.run_for(10s);
-  pod("web", "b");
-  end_job("job", "b");
-  world.run_for(10s);
-  ASSERT_EQ(story("b"), "cordon");
-  world.patch(kube::daemon_sets, "default/driver", "spec: {template: {metadata: {labels: {newer: 'yes'}}}}");
-  world.run_for(1min);
-  EXPECT_EQ(story("b"), "");
-}
-
-TEST_F(BusyFleet, ARacksTimeoutCountsFromItsLastCordon) {
-  rack("r1", "a b");
-  job("job", "a b");
-  slow("demo-validate", 5min, "b");
-  policy(fmt::format(
-      "topology: {{key: clique, together: true}}, drain: {{timeout: 3m, onTimeout: GiveUp, {}}}", waits));
-  start(Work::Skyhook, 2);
-  world.run_for(2min);
-  ASSERT_EQ(cordoned(), "a");
-  world.run_for(5min);
-  EXPECT_EQ(cordoned(), "a b");
-  world.run_for(2min);
-  EXPECT_THAT(condition("WaitingForGate"), HasSubstr("the drain was given up"));
-}
-
-TEST_F(BusyFleet, DomainsOfTwoPoliciesThatShareANodeGoAsOne) {
-  rack("r1", "a b");
-  nodes("c");
-  label("a", "pool", "blue");
-  job("job", "b");
-  policy(fmt::format("maxUnavailable: 2, topology: {{key: clique, together: true}}, drain: {{{}}}", waits));
-  policy(
-      "maxUnavailable: 1, nodeSelector: {matchLabels: {pool: blue}}, topology: {key: clique, together: true}",
-      "blue");
-  start(Work::Skyhook, 2);
-  world.run_for(20min);
-  EXPECT_EQ(std::tuple(reboots(), cordoned()), std::tuple("0 0 1", "a b"));
-  end_job("job", "b");
-  world.run_for(20min);
-  EXPECT_EQ(reboots(), "1 1 1");
-}
-
-TEST_F(BusyFleet, ARackIsABatchOfItsOwnUnderAStrategy) {
-  rack("r1", "a b");
-  rack("r2", "c d");
-  policy("topology: {key: clique, together: true}");
-  deployment_policy("default: {budget: {count: 2}, strategy: {fixed: {initialBatch: 1}}}");
-  rebooting("deploymentPolicy: steps");
-  world.run_for(20min);
-  EXPECT_EQ(std::tuple(reboots(), most_cordoned), std::tuple("1 1 1 1", 2));
-}
-
-TEST_F(BusyFleet, ARackKeepsItsDomainWhileItsLabelIsGone) {
-  rack("r1", "a b");
-  nodes("c");
-  slow("demo-config", 10min);
-  policy("topology: {key: clique, together: true}");
-  start(Work::Skyhook, 3);
-  run_to("b", "demo:config");
-  for (const Text node : {"a", "b"}) label(node, "clique", std::nullopt);
-  restart();
-  world.run_for(5min);
-  EXPECT_EQ(cordoned(), "a b");
-}
-
-TEST_F(BusyFleet, ARackWaitsInServiceForANodeThatCannotStart) {
-  rack("r1", "a b");
-  world.kubelets().set_ready("b", false);
-  policy("topology: {key: clique, together: true}");
-  start(Work::Skyhook, 2);
-  world.run_for(20min);
-  EXPECT_EQ(cordon_order, "");
-  EXPECT_THAT(condition("WaitingForGate"), HasSubstr("a: node b, of the same domain r1, cannot start yet"));
-  label("b", ignore_key, "true");
-  world.run_for(10min);
-  EXPECT_EQ(reboots(), "1 0");
-}
-
-TEST_F(BusyFleet, ARackIsGivenBackIfOneOfItsNodesNeverGetsItsHold) {
-  rack("r1", "a b");
-  pod("web", "a");
-  behave("demo-init", "b", [](sim::Fate& fate) { fate.pull_error = "not found"; });
-  policy("topology: {key: clique, together: true}");
-  start(Work::Skyhook, 2);
-  world.run_for(15min);
-  EXPECT_EQ(std::tuple(story("a"), cordoned()), std::tuple("cordon uncordon", ""));
 }
 
 TEST_F(BusyFleet, TheTaintThatSteersPodsAwayIsOnlyOnNodesThatAwaitTheirTurn) {

@@ -31,9 +31,10 @@ void tend_reservation(GatePass& gate) {
   const bool may_be = reserves(gate.policies) && std::ranges::any_of(gate.claims, &Claim::may_reserve);
   if (!gate.hold || !gate.hold->reserves()) {
     const bool is_free = !gate.hold || (!gate.hold->takes_share() && !refusal(gate, ""));
-    if (may_be && line.to_reserve.contains(node.name) && is_free && can_be_reserved(gate.pass.node) &&
-        std::ranges::none_of(gate.claims, &Claim::is_next))
-      reserve(gate);
+    const bool is_due =
+        line.to_reserve.contains(node.name) &&
+        (std::ranges::none_of(gate.claims, &Claim::is_next) || line.burden(node.name).pods == 0);
+    if (may_be && is_due && is_free && can_be_reserved(gate.pass.node)) reserve(gate);
     return;
   }
   if (work_of_neighbour(node, &*gate.hold)) return;  // That tool found it cordoned, and would leave it so.

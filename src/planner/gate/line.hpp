@@ -53,6 +53,11 @@ class Line {
     std::optional<Instant> next_since;
 
     [[nodiscard]] bool is_next() const { return std::ranges::any_of(claims, &Claim::is_next); }
+    // It is busy and must wait, or it is idle and would get a job while its images are pulled.
+    [[nodiscard]] bool gains_by_reserve() const {
+      return std::ranges::any_of(claims, &Claim::may_reserve) &&
+             (is_next() ? burden.pods == 0 : burden.runs_jobs);
+    }
     [[nodiscard]] const Claim* claim_of(const model::HolderId& work) const;
   };
 
@@ -68,7 +73,7 @@ class Line {
   std::vector<std::string> weigh(const planner::Cluster& cluster, const Ledger& ledger, Instant now);
 
   [[nodiscard]] const Place* find(std::string_view node) const;
-  [[nodiscard]] const planner::Lookup<Place>& places() const { return places_; }
+  [[nodiscard]] const Lookup<Place>& places() const { return places_; }
   [[nodiscard]] Burden burden(std::string_view node) const;
   // Those that are in line.
   [[nodiscard]] const planner::Names& nodes_of(std::string_view job) const;
@@ -84,7 +89,7 @@ class Line {
   void set_jobs(const std::string& node, Place& place, planner::Names jobs);
   [[nodiscard]] std::string_view largest_job(const Place& place) const;
 
-  planner::Lookup<Place> places_;
+  Lookup<Place> places_;
   planner::ByName<planner::Names> nodes_by_job_;
   planner::Names touched_;
 };

@@ -95,14 +95,14 @@ class ReservePlanner {
       return usage.policy->reserve && room_[&usage - ledger_.usages().data()] > 0;
     };
     if (std::ranges::none_of(ledger_.usages(), is_open)) return;
-    std::vector<std::tuple<bool, Burden, std::string_view>> busy;  // Those that must be waited for gain most.
+    // Those that must be waited for gain most.
+    std::vector<std::tuple<bool, bool, Burden, std::string_view>> wanted;
     for (const auto& [node, place] : line_.places()) {
-      if (place.burden.runs_jobs && !place.is_next() &&
-          std::ranges::any_of(place.claims, &Claim::may_reserve) && !ledger_.reserved().contains(node))
-        busy.emplace_back(!place.burden.waits, place.burden, node);
+      if (place.gains_by_reserve() && !ledger_.reserved().contains(node) && !is_stuck(&place))
+        wanted.emplace_back(place.is_next(), !place.burden.waits, place.burden, node);
     }
-    std::ranges::sort(busy);
-    for (const auto& [can_be_evicted, burden, name] : busy) {
+    std::ranges::sort(wanted);
+    for (const auto& [is_next, can_be_evicted, burden, name] : wanted) {
       const auto& standing = ledger_.standing(name);
       if (standing.unavailable() || standing.uncounted || !has_room(name) ||
           !reserves(ledger_.policies_of(name)) || !can_start_soon(name))
