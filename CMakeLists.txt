@@ -13,7 +13,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 add_compile_options(-Wall -Wextra -Wshadow=local -Werror -Wno-missing-field-initializers
   # g++ 12 reports both wrongly inside std::string and std::optional at -O2 (GCC bugs 105329 and 80635).
   -Wno-restrict -Wno-maybe-uninitialized
-  -fstack-protector-strong)
+  -fstack-protector-strong -fno-plt)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # libstdc++ 12's stable_sort calls a function that it has itself deprecated, which only Clang reports.
   add_compile_options(-Wno-unknown-warning-option -Wno-deprecated-declarations)

@@ -3,6 +3,10 @@
 #include <jemalloc/jemalloc.h>
 
 const char* malloc_conf =
+#ifdef REFIT_HUGE_PAGES
+    // A simulated cluster is many small objects, and this saves 7% of its time for a few MiB.
+    "thp:always,"
+#endif
     // libcurl takes a buffer of 64 KiB for each write. By default that is too large for the thread's cache,
     // and is enough to have the cache swept every time.
     "tcache_max:131072,tcache_nslots_large:48,tcache_gc_incr_bytes:16777216,"

@@ -140,6 +140,18 @@ StringMap JsonView::string_map() const {
   return map;
 }
 
+// Decoding is mostly this. Boost calls memcmp for each key of the same length, and most of those differ at
+// once.
+const json::value* JsonView::find(const json::object& object, std::string_view key) {
+  constexpr std::size_t few = 18;  // With more, Boost has a hash table.
+  if (object.size() > few || key.empty()) return object.if_contains(key);
+  for (const auto& member : object) {
+    const std::string_view its = member.key();
+    if (its.size() == key.size() && its.back() == key.back() && its == key) return &member.value();
+  }
+  return nullptr;
+}
+
 const json::object& JsonView::no_object() {
   static const json::object empty;
   return empty;

@@ -56,7 +56,7 @@ class JsonView {
   JsonView(const json::value& value) : value_(&value) {}  // Implicit, as string_view is.
 
   [[nodiscard]] JsonView operator[](std::string_view key) const {
-    return JsonView(is(json::kind::object) ? value_->get_object().if_contains(key) : nullptr);
+    return JsonView(is(json::kind::object) ? find(value_->get_object(), key) : nullptr);
   }
   // False when absent or null.
   explicit operator bool() const { return value_ != nullptr && !value_->is_null(); }
@@ -89,6 +89,7 @@ class JsonView {
   explicit JsonView(const json::value* value) : value_(value) {}
 
   [[nodiscard]] bool is(json::kind kind) const { return value_ != nullptr && value_->kind() == kind; }
+  [[nodiscard]] static const json::value* find(const json::object& object, std::string_view key);
   [[nodiscard]] static const json::object& no_object();
   [[nodiscard]] static const json::array& no_array();
   [[nodiscard]] static const json::value& null();

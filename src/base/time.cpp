@@ -9,10 +9,12 @@
 namespace refit {
 
 std::string format_time(Instant time) {
-  const absl::CivilSecond civil =
-      absl::CivilSecond(1970) + std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
-  return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z"), civil.year(), civil.month(),
-                     civil.day(), civil.hour(), civil.minute(), civil.second());
+  const auto day = std::chrono::floor<std::chrono::days>(time);
+  const std::chrono::year_month_day date(day);
+  const std::chrono::hh_mm_ss clock(time - day);
+  return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z"), static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                     clock.hours().count(), clock.minutes().count(), clock.seconds().count());
 }
 
 std::optional<Instant> parse_time(std::string_view text) {

@@ -31,6 +31,7 @@ set_source_files_properties(forecast/kinds.cpp commands/node_hold.cpp commands/o
 
 add_executable(kubectl-refit main.cpp)
 target_link_libraries(kubectl-refit PRIVATE refit_cli refit_shared_libraries refit_allocator)
+target_compile_definitions(kubectl-refit PRIVATE REFIT_HUGE_PAGES)
 add_custom_command(TARGET kubectl-refit POST_BUILD WORKING_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
   COMMAND ${CMAKE_COMMAND} -E create_symlink kubectl-refit kubectl-skyhook
   COMMAND ${CMAKE_COMMAND} -E create_symlink kubectl-refit kubectl-nodewright)

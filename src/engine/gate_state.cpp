@@ -36,7 +36,7 @@ void GateState::recount() {
   for (const auto& [name, node] : manager_.cluster.nodes)
     ledger.update(manager_.cluster, *node, grant_on(name));
   for (const auto& [name, node] : manager_.cluster.nodes) {
-    for (const auto& controller : manager_.controllers) controller->count_node(*node, false);
+    for (const auto& controller : manager_.controllers) controller->count_node(*node, true);
   }
   for (const auto& name : ledger.held()) {
     if (const auto hold = model::Hold::readable(manager_.cluster.nodes.get(name)->annotations))

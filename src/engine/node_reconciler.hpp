@@ -60,7 +60,7 @@ class NodeReconciler {
   Keys& keys_;
   Keys& backlog_;
   Instant started_;
-  planner::Lookup<State> states_;
+  Lookup<State> states_;
 };
 
 }  // namespace refit::engine

@@ -50,7 +50,7 @@ class Keys {
   using Order = std::list<const std::string*>;
 
   Order order_;
-  planner::Lookup<Order::iterator> places_;
+  Lookup<Order::iterator> places_;
 };
 
 // All that is to be reconciled: by priority, and among equals in the order in which the queues were made.

@@ -1,5 +1,6 @@
 #include "model/meta.hpp"
 
+#include "base/memo.hpp"
 #include "base/text.hpp"
 
 namespace refit::model {
@@ -64,7 +65,10 @@ std::string_view value_of(const StringMap& map, std::string_view key) {
   return found == map.end() ? std::string_view{} : found->second;
 }
 
-Instant time_of(JsonView time) { return parse_time(time.text()).value_or(Instant{}); }
+Instant time_of(JsonView time) {
+  static Memo parsed(parse_time);
+  return parsed(time.text()).value_or(Instant{});
+}
 
 std::vector<std::string> names_after(std::string_view prefix, const StringMap& map) {
   std::vector<std::string> names;

@@ -124,6 +124,8 @@ inline constexpr std::string_view inputs_digest = "refit.dev/inputs";
 // On a visit's pod. The label is its ID, and the annotations say what it runs, and that no more may begin.
 inline constexpr std::string_view visit = "refit.dev/visit";
 inline constexpr std::string_view visit_closed = "refit.dev/visit-closed";
+// With a file's name, an annotation there that holds the file.
+inline constexpr std::string_view node_metadata_prefix = "node-metadata.refit.dev/";
 // Labels on all that an Operation makes, and the annotation on its pods.
 inline constexpr std::string_view operation = "refit.dev/operation";
 inline constexpr std::string_view task_group = "refit.dev/group";

@@ -70,7 +70,7 @@ void read_parts(const Descriptions& described, JsonView containers, JsonView sta
     std::ranges::copy_if(pod.containers, std::back_inserter(part.containers), [&](const StepContainer& each) {
       return copies(each) && std::ranges::count(part.part->after, each.name) > 0;
     });
-    part.containers.push_back(StepContainer::from_json(container, statuses));
+    part.containers.push_back(*std::ranges::find(pod.containers, about->first, &StepContainer::name));
     read_agent_container(container, part);
     pod.reboots = pod.reboots || part.reboots;
     pod.parts.push_back(std::move(part));
@@ -175,6 +175,9 @@ std::optional<PackagePod> PackagePod::of(JsonView metadata, JsonView spec, JsonV
     static Memo parsed(parse_descriptions);
     read_parts(parsed(described.text()), spec["containers"], status["containerStatuses"], pod);
     pod.closed = static_cast<bool>(annotations[own::visit_closed]);
+    pod.mounts_node_config_map = std::ranges::any_of(spec["volumes"].array(), [](JsonView volume) {
+      return volume["configMap"] && volume["name"].text().starts_with(metadata_volume);
+    });
   }
   return pod;
 }

@@ -74,6 +74,8 @@ struct StepContainer {
 
 // What a package's pod is for and how far it has come. In the pod of one stage, init containers do the work.
 struct PackagePod {
+  static constexpr std::string_view metadata_volume = "metadata";  // How that volume's name begins.
+
   std::string skyhook;              // From its label.
   const Api* api = &skyhook_api;    // Whose keys it has.
   std::optional<StageLabel> label;  // Empty if the annotation is missing or unreadable.
@@ -89,6 +91,7 @@ struct PackagePod {
   // Only on a visit, which has no label. Each part is described as the pod of its stage would be.
   std::vector<PackagePod> parts;
   bool closed = false;
+  bool mounts_node_config_map = false;
   std::optional<visit::Part> part;  // Only on one of those.
 
   // Only on a pod with no digest: the package's own variables and resources, as the pod has them.

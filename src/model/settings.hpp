@@ -33,8 +33,8 @@ struct Settings {
   JobSettings jobs;
   bool legacy_metrics = true;
   // Set in a plan, where nobody reads what is written only for users and for hosts. So that is left out:
-  // events, a Skyhook's conditions on its nodes, all of its status but its decisions, and what its pods
-  // mount.
+  // events, conditions on nodes, all of a Skyhook's status but its decisions, and its pods' files, rights and
+  // variables. Nor is anything read afresh, since a plan's caches are never behind.
   bool forecasts = false;
 
   [[nodiscard]] bool has_own_agent() const { return agent_image.contains("refit-agent"); }

@@ -69,9 +69,7 @@ class Validator {
   }
 
   [[nodiscard]] Answer<> check_labels() const {
-    const JsonView before = old_.metadata()["labels"];
-    for (const auto& [key, value] : metadata_["labels"].members()) {
-      if (value && before[key].value() == value.value()) continue;
+    for (const auto& [key, value] : changed_in("labels")) {
       TRY(require(model::is_label_key(key), "metadata.labels", key,
                   "must be a qualified name of at most 63 bytes"));
       TRY(require(value.value().is_string() && model::is_label_value(value.text()), "metadata.labels",
@@ -82,15 +80,28 @@ class Validator {
 
   [[nodiscard]] Answer<> check_annotations() const {
     const JsonView before = old_.metadata()["annotations"];
-    std::size_t bytes = 0;
-    for (const auto& [key, value] : metadata_["annotations"].members()) {
-      bytes += key.size() + value.text().size();
+    for (const auto& [key, value] : changed_in("annotations")) {
       TRY(require(before[key] || model::is_label_key(lower_case(key)), "metadata.annotations", key,
                   "must be a qualified name of at most 63 bytes"));
       TRY(require(value.value().is_string(), "metadata.annotations", key, "must have a string as its value"));
     }
+    std::size_t bytes = 0;
+    for (const auto& each : metadata_["annotations"].object())
+      bytes += each.key().size() + JsonView(each.value()).text().size();
     return require(bytes <= max_annotation_bytes, "metadata.annotations", "",
                    "may not be more than 262144 bytes");
+  }
+
+  // Those that have moved count too, which spares a search for each.
+  [[nodiscard]] std::vector<std::pair<std::string_view, JsonView>> changed_in(std::string_view map) const {
+    const json::object& before = old_.metadata()[map].object();
+    std::vector<std::pair<std::string_view, JsonView>> changed;
+    for (const auto* old = before.begin(); const auto& each : metadata_[map].object()) {
+      if (old == before.end() || old->key() != each.key() || old->value() != each.value())
+        changed.emplace_back(each.key(), each.value());
+      if (old != before.end()) ++old;
+    }
+    return changed;
   }
 
   [[nodiscard]] Answer<> check_unique_names(std::initializer_list<std::string_view> lists,

@@ -59,7 +59,7 @@ class Kubelets : private PodWorker::Host {
   ApiServer& api_;
   Timing timing_;
   Behaviour behaviour_;
-  std::map<std::string, Machine, std::less<>> machines_;
+  Lookup<Machine> machines_;
   std::set<std::string> departed_;  // The names of deleted Nodes.
   std::map<std::string, int, std::less<>> reboots_;
   std::vector<Launch> launches_;

@@ -31,13 +31,12 @@ json::object PodWorker::Container::status() const {
   json::object status(9);
   status["name"] = spec["name"].text();
   status["image"] = spec["image"].text();
-  status["imageID"] = "";
   if (!id.empty()) status["containerID"] = id;
   status["ready"] = ready;
   status["started"] = running();
   status["restartCount"] = std::max(0, runs - 1);
   status["state"] = state;
-  status["lastState"] = JsonView(last_state).object();
+  if (!last_state.is_null()) status["lastState"] = last_state;
   return status;
 }
 

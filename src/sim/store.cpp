@@ -69,9 +69,9 @@ const Store::Objects& Store::all(const kube::Resource& resource) const {
 }
 
 Object Store::get(const kube::Resource& resource, std::string_view key) const {
-  const Objects& objects = all(resource);
-  const auto found = objects.find(key);
-  return found != objects.end() ? found->second : Object();
+  const auto& places = collection(resource).places;
+  const auto found = places.find(key);
+  return found != places.end() ? found->second->second : Object();
 }
 
 std::vector<Object> Store::list(const kube::Resource& resource, std::string_view ns) const {
@@ -104,7 +104,12 @@ std::vector<Dependent> Store::dependents(std::string_view owner_uid) const {
 Object Store::put(const Kind& kind, const Object& object, std::string_view writer) {
   Object stored = object.at_version(++version_);
   Collection& home = collection(kind.resource());
-  Object before = std::exchange(home.objects[stored.key()], stored);
+  auto known = home.places.find(stored.key());
+  if (known == home.places.end()) {
+    const auto place = home.objects.try_emplace(stored.key()).first;
+    known = home.places.emplace(place->first, place).first;
+  }
+  Object before = std::exchange(known->second->second, stored);
   publish(home, {&home.kind, std::move(before), stored, version_, std::string(writer)});
   return stored;
 }
@@ -112,7 +117,7 @@ Object Store::put(const Kind& kind, const Object& object, std::string_view write
 void Store::erase(const Kind& kind, const Object& object, std::string_view writer) {
   Collection& home = collection(kind.resource());
   Change change{&home.kind, object, Object(), ++version_, std::string(writer)};
-  home.objects.erase(change.before.key());
+  if (const auto known = home.places.extract(change.before.key())) home.objects.erase(known.mapped());
   publish(home, std::move(change));
 }
 

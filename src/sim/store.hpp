@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/lookup.hpp"
 #include "sim/budget_index.hpp"
 #include "sim/kind.hpp"
 #include "sim/object.hpp"
@@ -76,6 +77,7 @@ class Store {
   struct Collection {
     Kind kind;
     Objects objects;
+    std::unordered_map<std::string_view, Objects::iterator> places;  // Of those, to spare a search.
     std::deque<Change> history;
     std::uint64_t forgotten = 0;  // The newest version that may be missing from the history.
     Observers observers;
@@ -88,9 +90,9 @@ class Store {
   void publish(Collection& collection, Change change);
 
   std::vector<std::unique_ptr<Collection>> collections_;
-  std::map<std::string, Objects, std::less<>> pods_by_node_;
+  Lookup<Objects> pods_by_node_;
   // By the UIDs of both. Only the kinds and keys are up to date.
-  std::map<std::string, std::map<std::string, Dependent, std::less<>>, std::less<>> by_owner_;
+  Lookup<std::map<std::string, Dependent, std::less<>>> by_owner_;
   BudgetIndex budgets_;
   Observers observers_;
   std::uint64_t version_ = 1;

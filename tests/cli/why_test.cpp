@@ -230,7 +230,7 @@ TEST_F(FleetPlugin, WhySaysWhoHoldsANodeAndSinceWhen) {
   operate(10min);
   EXPECT_THAT(run("why a").out,
               testing::StartsWith(named("Node a is Ready, cordoned, and held by Skyhook/demo since Thu "
-                                        "2026-01-01 00:00 UTC (10m ago).\n")));
+                                        "2026-01-01 00:00 UTC (9m57s ago).\n")));
   EXPECT_EQ(run("why b").out, named("Node b is Ready, and nothing holds it.\n\nSkyhook/demo: done\n"));
 }
 

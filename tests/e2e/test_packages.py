@@ -8,7 +8,7 @@ import pytest
 
 from tests.harness.manifests import ONE_AT_A_TIME, SCRIPTS, on_node3, package, skyhook
 from tools.images import EXAMPLES, pack_package
-from tools.sandbox.api import PODS, Watch
+from tools.sandbox.api import NODES, PODS, Watch
 
 VISITS = f"{PODS}?labelSelector=refit.dev/visit"
 
@@ -129,6 +129,24 @@ def test_a_package_that_lacks_a_config_file_drains_nothing(admin, cluster, tmp_p
     admin.wait_until_told("needy", "before the cordon", "lacks limits.conf")
 
     assert not admin.history.cordons
+
+
+@pytest.mark.parametrize("size", [10, 10_000], ids=["in the pod", "in a ConfigMap"])
+def test_a_package_reads_its_nodes_metadata(admin, cluster, size):
+    name, notes = f"reader{size}", '"$(HOME)\n' + "x" * size
+    cluster.api.patch(f"{NODES}/node3", {"metadata": {"annotations": {"notes": notes}}})
+    script = f'cp -rL "$SKYHOOK_DIR/node-metadata" /etc/{name}'
+
+    admin.apply(on_node3(name, SCRIPTS, configMap={"apply.sh": script}))
+    admin.wait_until_complete(name)
+    cluster.api.patch(f"{NODES}/node3", {"metadata": {"annotations": {"notes": None}}})
+
+    def read(file):
+        return json.loads(cluster.on_node("node3", "cat", f"/etc/{name}/{file}.json"))
+
+    assert read("annotations")["notes"] == notes
+    assert read("labels")["kubernetes.io/hostname"] == "node3"
+    assert len(read("packages")["packages"]) == 1
 
 
 def chain(name, scripts):

@@ -78,7 +78,7 @@ def test_deleting_a_skyhook_in_mid_drain_leaves_no_cordon_label_or_pod(admin, cl
     assert not any(admin.reboots().values())
 
 
-def test_three_packages_and_a_reboot_take_three_pods_and_at_most_20_writes_a_node(admin, cluster):
+def test_three_packages_and_a_reboot_take_three_pods_and_at_most_18_writes_a_node(admin, cluster):
     """Without the Skyhook's status and lost races, whose counts follow the time taken and not the nodes."""
     cluster.add_nodes((f"worker{number}" for number in range(20)), {"pool": "workers"})
     needs_base = {"dependsOn": {"base": "1.0.0"}}
@@ -100,5 +100,5 @@ def test_three_packages_and_a_reboot_take_three_pods_and_at_most_20_writes_a_nod
         if write["objectRef"]["resource"] != "skyhooks" and write["responseStatus"]["code"] != 409
     )
     assert writes["create pods: 201"] == 3 * 20
-    assert writes.total() <= 20 * 20, str(writes)
+    assert writes.total() <= 18 * 20, str(writes)
     assert admin.history.most_cordoned == 5

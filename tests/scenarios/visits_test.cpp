@@ -26,6 +26,7 @@ class Visits : public Scenario {
         world.api().remove(world.api().store().kind(kube::pods), pod.key(), {.grace_seconds = 0}, "admin");
   }
 
+  const std::string node_config_map = "skyhook/" + model::safe_name(253, {"demo", "a", "metadata"});
   static constexpr Text chain = "packages: {aa: {}, bb: {dependsOn: {aa: 1.0.0}}}";
   static constexpr Text chain_upgraded =
       "packages: {aa: {version: 2.0.0}, bb: {version: 2.0.0, dependsOn: {aa: 2.0.0}}}";
@@ -269,11 +270,33 @@ TEST_F(Visits, ManyPackagesTakeSeveralPods) {
   EXPECT_EQ(occurrences(story("a"), ":"), 52);
 }
 
-TEST_F(Visits, OnlyTheInterruptIsAnEventOfTheNode) {
+TEST_F(Visits, APodCarriesItsNodesMetadataAndNeedsNoConfigMap) {
+  label("a", "pool", "blue");
+  skyhook(chain);
+  const auto pod = step_pod();
+  EXPECT_THAT(pod.annotation("node-metadata.refit.dev/labels.json"), HasSubstr(R"("pool":"blue")"));
+  EXPECT_THAT(to_text(pod["spec"]["volumes"].value()), Not(HasSubstr("configMap")));
+  settle();
+  EXPECT_EQ(statuses(), "complete");
+  EXPECT_FALSE(world.get(kube::config_maps, node_config_map));
+}
+
+TEST_F(Visits, LargeMetadataIsInAConfigMapWhichIsMadeAgainIfItIsLost) {
+  annotate("a", "notes", std::string(10'000, 'x'));
+  skyhook(chain);
+  EXPECT_EQ(step_pod().annotation("node-metadata.refit.dev/labels.json"), "");
+  world.remove(kube::config_maps, node_config_map);
+  settle();
+  EXPECT_EQ(statuses(), "complete");
+  EXPECT_THAT(world.get(kube::config_maps, node_config_map)["data"]["annotations.json"].text(),
+              HasSubstr("xxx"));
+}
+
+TEST_F(Visits, OnlyItsCordonAndItsReleaseAreEventsOfTheNode) {
   rebooting();
   settle();
-  EXPECT_THAT(events("Interrupt"), HasSubstr("Node/a"));
-  EXPECT_THAT(events("Apply") + events("State"), testing::Not(HasSubstr("Node/a")));
+  EXPECT_THAT(events("Cordoned"), HasSubstr("Node/a"));
+  EXPECT_THAT(events("Apply") + events("Interrupt") + events("State"), testing::Not(HasSubstr("Node/a")));
 }
 
 TEST_F(Visits, NodeWrightOnlyAClosedJobThatGetsNoPodIsNotWaitedFor) {

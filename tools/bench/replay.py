@@ -1,4 +1,4 @@
-"""The limit for a rollout. It stands in for an operator, decides nothing, and only makes the 17 writes a node
+"""The limit for a rollout. It stands in for an operator, decides nothing, and only makes the 15 writes a node
 that the benchmark's rollout needs, in the same batches."""
 
 import base64
@@ -23,6 +23,7 @@ _VISITS = (
     ("init", "apply", "config", "init", "apply", "config"),
     ("interrupt", "init", "post-interrupt"),
 )
+_METADATA_FILE = {"path": "a", "fieldRef": {"fieldPath": "metadata.annotations['a']"}}
 _REBOOT = base64.b64encode(b'{"type": "node_restart"}').decode()
 
 
@@ -42,14 +43,18 @@ def _container(number: int, task: str) -> Json:
 
 def _pod(name: str, tasks: tuple[str, ...], node: str) -> Json:
     return {
-        "metadata": {"name": name, "labels": {"skyhook.nvidia.com/name": NAME}},
+        "metadata": {
+            "name": name,
+            "labels": {"skyhook.nvidia.com/name": NAME},
+            "annotations": {"a": "x" * 1000},
+        },
         "spec": {
             "nodeName": node,
             "restartPolicy": "OnFailure",
             "containers": [_container(*each) for each in enumerate(tasks)],
             "volumes": [
                 {"name": "root", "hostPath": {"path": "/"}},
-                {"name": "meta", "configMap": {"name": node}},
+                {"name": "meta", "downwardAPI": {"items": [_METADATA_FILE]}},
             ],
         },
     }
@@ -86,14 +91,13 @@ class Replay:
         self._write("PATCH", f"{NODES}/{node}", change)
 
     def _roll(self, node: str) -> None:
-        self._write("POST", f"{_HOME}/configmaps", {"metadata": {"name": node}, "data": {"a": "x" * 1000}})
         event = {"metadata": {"generateName": f"{node}-"}, "involvedObject": {"kind": "Node", "name": node}}
         self._record(node, "waiting")
         for number, tasks in enumerate(_VISITS):
-            self._write("POST", "/api/v1/namespaces/default/events", event)
             name = f"visit{number}-{node}"
             if number == 1:
                 self._record(node, unschedulable=True)
+                self._write("POST", "/api/v1/namespaces/default/events", event)
             self._record(node)
             self._finished[name] = threading.Event()
             self._write("POST", f"{_HOME}/pods", _pod(name, tasks, node))
@@ -101,6 +105,7 @@ class Replay:
             self._write("DELETE", f"{_HOME}/pods/{name}", {"gracePeriodSeconds": 0})
         self._record(node)
         self._record(node, "complete", unschedulable=False)
+        self._write("POST", "/api/v1/namespaces/default/events", event)
 
 
 def main() -> None:

@@ -69,11 +69,11 @@ class Simulation {
     recorder_.emplace(world_, engine_client, engine_);
     if (const auto left = forecast_.assumptions.job)
       world_.clock().schedule(*left, [this] { end_jobs(world_, settings_.ns); });
-    warn_of_the_present();
     world_.api().store().limit_history(0);  // No watch of a direct connection needs to resume.
 
     const auto earlier_refusals = refusals_in(world_);
     start_engine();
+    note_the_present();
     do {
       run_while_there_is_progress();
     } while (!exhausted() && wait_for_opening());
@@ -100,19 +100,21 @@ class Simulation {
   [[nodiscard]] Overview inspect() {
     engine::Inspector inspector(inspector_link_, world_.clock(), settings_, kinds::all());
     invariant(world_.run_until([&] { return inspector.synced(); }), "the copy of the cluster can be listed");
-    const engine::Manager& manager = inspector.look();
-    Overview all = open_findings(manager);
-    forecast_.policies = manager.gate.ledger.usages();
-    for (const auto& [name, policy] : manager.cluster.maintenance_policies) {
-      if (const auto line = engine::unmatched_in(manager.cluster, policy->node_selector); !line.empty())
-        all.unmatched.push_back(fmt::format("{}/{}: {}", model::MaintenancePolicy::kind, name, line));
-    }
-    return all;
+    return open_findings(inspector.look());
   }
 
-  void warn_of_the_present() {
-    auto [findings, unmatched] = inspect();
+  // As the engine finds it in its first look at every node.
+  void note_the_present() {
+    const engine::Manager& manager = engine_->manager();
+    invariant(world_.run_until([&] { return engine_->synced() && manager.nodes.all_have_reported(); }),
+              "the copy of the cluster can be listed");
+    forecast_.policies = manager.gate.ledger.usages();
+    auto [findings, unmatched] = open_findings(manager);
     std::ranges::move(unmatched, std::back_inserter(forecast_.warnings));
+    for (const auto& [name, policy] : manager.cluster.maintenance_policies) {
+      if (const auto line = engine::unmatched_in(manager.cluster, policy->node_selector); !line.empty())
+        forecast_.warnings.push_back(fmt::format("{}/{}: {}", model::MaintenancePolicy::kind, name, line));
+    }
     std::erase_if(findings,
                   [](const Finding& each) { return !model::parse_enum<steps::Fault>(each.reason); });
     for (const FindingGroup& group : group_findings(findings)) {

@@ -132,6 +132,7 @@ void Recorder::on_pod(const sim::Change& change) {
 }
 
 void Recorder::on_stages(const sim::Change& change) {
+  if (change.before.has_same("status", change.after)) return;
   const auto decode = [](const sim::Object& pod) {
     const auto has_ended = [](JsonView container) {
       return static_cast<bool>(container["state"]["terminated"]);

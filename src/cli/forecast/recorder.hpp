@@ -51,13 +51,13 @@ class Recorder {
   const std::optional<engine::Engine>& engine_;
   JobRestarts restarts_;
   std::vector<NodeVisit> visits_;
-  planner::ByName<OpenVisit> open_;                  // By node.
-  planner::ByName<MoveAt> moves_;                    // By the evicted pod's UID.
+  Lookup<OpenVisit> open_;                           // By node.
+  Lookup<MoveAt> moves_;                             // By the evicted pod's UID.
   planner::ByName<planner::Names> own_attachments_;  // By claim: the nodes where they are attached.
   // By node, how often each thing has happened there: steps in all, and holds and evictions since the last
   // step.
-  planner::ByName<planner::ByName<int>> work_done_;
-  planner::ByName<planner::ByName<int>> preparations_;
+  Lookup<planner::ByName<int>> work_done_;
+  Lookup<planner::ByName<int>> preparations_;
   planner::Names held_;
   planner::Names given_up_;
   std::size_t most_held_ = 0;

@@ -32,7 +32,9 @@ void forget_stuck_starts(SkyhookPass& work) {
 
 // A pod that has yet to mount it would wait for ever.
 void restore_node_config_map(SkyhookPass& work) {
-  if ((work.current_steps.empty() && work.visit == nullptr) || !work.selected() || work.skyhook.deleting ||
+  const bool is_mounted =
+      work.visit != nullptr ? work.visit->package->mounts_node_config_map : !work.current_steps.empty();
+  if (!is_mounted || !work.selected() || work.skyhook.deleting ||
       work.pass.cluster.config_map(node_config_map_name(work.skyhook, work.pass.stored.name)) != nullptr) {
     return;
   }
@@ -55,7 +57,7 @@ void resume(SkyhookPass& work, const steps::Step& step, const Package& package) 
   if (!step.is<steps::Suspended>()) return;
   if (work.progress.disruptive(package)) {
     if (!work.answer.cleared) return;
-    work.gate.disturb(work.skyhook.holder_id());
+    work.gate.disturb(work.rollout.id);
     if (!work.pass.freshly_read()) return;
   }
   work.runner.suspend(step, false);
@@ -68,9 +70,7 @@ void start_stage(SkyhookPass& work, const Package& package, Stage stage) {
   const bool restarts_something =
       model::is_interrupt(stage) && order.interrupt.type != model::InterruptType::Noop;
   const bool first_disruption = work.progress.disruptive(package) && !work.pass.memory.read_since_cordon;
-  start_step(
-      work, [&] { return stage_step(order); }, !model::is_interrupt(stage),
-      restarts_something || first_disruption);
+  start_step(work, stage_step(order), !model::is_interrupt(stage), restarts_something || first_disruption);
 }
 
 // Returns whether any stage is under way.
@@ -140,7 +140,7 @@ void advance_interrupt(SkyhookPass& work, const Package& package) {
     return resume(work, *step->second, package);
   const auto stage = *work.progress.next_stage(package);
   const bool is_new = stage == Stage::Interrupt && !work.progress.entry(package)->unfinished();
-  if (is_new && !work.group.may_interrupt) return work.gate.disturb(work.skyhook.holder_id());
+  if (is_new && !work.group.may_interrupt) return work.gate.disturb(work.rollout.id);
   bool alone = !work.runner.has_started_one();
   bool may_begin = true;
   for (const auto& step : work.runner.all()) {
@@ -177,7 +177,7 @@ void begin_stage(SkyhookPass& work, const Package& package, Stage stage) {
       again && entry->state == State::Erroring && work.progress.facts(package).stuck_since;
   work.progress.begin(package, stage);
   if (still_stuck) work.progress.entry(package)->state = State::Erroring;
-  if (work.progress.disruptive(package)) work.gate.disturb(work.skyhook.holder_id());
+  if (work.progress.disruptive(package)) work.gate.disturb(work.rollout.id);
 
   const auto subject = fmt::format("package [{}:{}] from [{}:{}]", package.name, package.version,
                                    work.api.singular, work.skyhook.name);
@@ -187,29 +187,28 @@ void begin_stage(SkyhookPass& work, const Package& package, Stage stage) {
   if (!model::is_interrupt(stage)) return;
   const auto known = work.stored_record.packages.find(package.key());
   if (known == work.stored_record.packages.end() || !known->second.interrupting || !again) {
-    work.tell_node("Interrupt", fmt::format("Interrupting node [{}] {}", work.pass.stored.name, subject));
+    work.tell_of_routine("Interrupt",
+                         fmt::format("Interrupting node [{}] {}", work.pass.stored.name, subject));
     work.progress.record.expects_reboot =
         work.pass.cluster.settings.reapply_on_reboot &&
         work.progress.merged_interrupt(package).type == model::InterruptType::Reboot;
   }
 }
 
-void start_step(SkyhookPass& work, const std::function<steps::StepSpec()>& make, bool needs_config_map,
-                bool reads_first) {
-  const auto& cluster = work.pass.cluster;
-  if (auto metadata =
-          needs_config_map && !cluster.settings.forecasts
-              ? render_node_config_map(cluster, work.skyhook, work.pass.stored, work.rollout.packages_json)
-              : std::nullopt) {
-    work.pass.actions.emplace_back(std::move(*metadata));
-    return;
+void start_step(SkyhookPass& work, steps::StepSpec spec, bool needs_node_metadata, bool reads_first) {
+  const auto& [cluster, node, packages] =
+      std::tie(work.pass.cluster, work.pass.stored, work.rollout.packages_json);
+  if (needs_node_metadata && !cluster.settings.forecasts &&
+      !(work.runs_visits() && carry_node_metadata(spec, node, packages))) {
+    if (auto map = render_node_config_map(cluster, work.skyhook, node, packages))
+      return work.pass.actions.push_back(std::move(*map));
   }
-  const auto old = work.runner.start(make(), reads_first);
+  const auto old = work.runner.start(spec, reads_first);
   if (!old.empty()) work.obstruction = fmt::format("its next pod waits for the old {} to go", old);
 }
 
 void advance(SkyhookPass& work) {
-  work.answer = work.gate.answer(work.skyhook.holder_id());
+  work.answer = work.gate.answer(work.rollout.id);
   if (work.group.wait && (!work.answer.wait || work.answer.wait->reason == gate::Reason::AwaitingTurn))
     work.answer.wait = work.group.wait;
   if (!work.awaits_lost_interrupt) stop_uncleared_failures(work);

@@ -154,6 +154,7 @@ class BatchPicker {
   void count_promises() {
     promised_.resize(rollout_.compartments.size());
     for (const auto& [name, other] : all_) {
+      if (&other != &rollout_ && other.reports.counts().needing_hold == 0) continue;
       const auto& members =
           &other == &rollout_ ? decision_.batches.members : other.skyhook->status.batches.members;
       for (const auto& member : members) count_promise(other, member.first);

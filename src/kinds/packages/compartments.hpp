@@ -76,7 +76,7 @@ class Compartments {
   bool states_limit_;
   std::vector<Counted> all_;          // The default one comes last.
   std::vector<std::size_t> ranking_;  // The named ones, in the order in which they claim a node.
-  planner::Lookup<Member> members_;
+  Lookup<Member> members_;
 };
 
 }  // namespace refit::packages

@@ -27,7 +27,7 @@ class Controller final : public engine::Controller {
     manager.informers.on_change(cluster_.config_maps,
                                 [this](const auto& change) { config_map_changed(change); });
     manager.informers.on_change(cluster_.nodes, [this](const auto& change) {
-      if (change.is_update()) resting_.node_changed(rollouts_, *change.before, *change.after);
+      if (change.is_update()) node_changed(*change.before, *change.after);
     });
   }
 
@@ -49,16 +49,9 @@ class Controller final : public engine::Controller {
   }
 
   void count_node(const model::Node& node, bool standing_changed) override {
-    if (standing_changed) resting_.wake_all(node.name);
-    const auto& standing = manager_.gate.ledger.standing(node.name);
-    for (auto& [name, rollout] : rollouts_) {
-      const auto selected = rollout.compartments.selected();
-      if (rollout.update(cluster_, node, standing)) refresh_all();
-      if (rollout.compartments.selected() == selected) continue;
-      rollout.is_idle = false;
-      manager_.nodes.refresh(node.name);
-      manager_.gate.counts_changed();
-    }
+    if (!standing_changed) return;
+    resting_.wake_all(node.name);
+    sort_into_compartments(node);
   }
 
   void weigh_node(const std::string& node, const gate::Burden& burden) override {
@@ -186,6 +179,27 @@ class Controller final : public engine::Controller {
     informers.on_change(policies, [this](const auto& change) {
       if (!change.keeps_spec()) policy_changed(change.object().name);
     });
+  }
+
+  void node_changed(const model::Node& before, const model::Node& after) {
+    bool may_move = false;
+    each_difference(before.labels, after.labels, [&](std::string_view label, const std::string*) {
+      may_move = may_move || selects_by(label);
+    });
+    if (may_move) sort_into_compartments(after);
+    resting_.node_changed(rollouts_, before, after);
+  }
+
+  void sort_into_compartments(const model::Node& node) {
+    const auto& standing = manager_.gate.ledger.standing(node.name);
+    for (auto& [name, rollout] : rollouts_) {
+      const auto selected = rollout.compartments.selected();
+      if (rollout.update(cluster_, node, standing)) refresh_all();
+      if (rollout.compartments.selected() == selected) continue;
+      rollout.is_idle = false;
+      manager_.nodes.refresh(node.name);
+      manager_.gate.counts_changed();
+    }
   }
 
   void refresh_all() {

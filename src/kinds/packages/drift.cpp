@@ -79,7 +79,7 @@ std::string obstacle_to_verifying(const SkyhookPass& work) {
   if (!work.complete()) return "its packages are not all complete";
   if (skyhook.paused() || skyhook.disabled())
     return fmt::format("the {} is paused or disabled", work.api.kind);
-  if (work.ignored()) return "it is ignored";
+  if (work.ignored) return "it is ignored";
   if (work.gate.open()) return "it is held";
   auto wait = gate::unfit_for_work(work.pass.stored, false);
   if (!wait) wait = gate::unfit_for_agent(work.pass.cluster.settings, work.pass.stored);

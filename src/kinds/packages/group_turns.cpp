@@ -17,7 +17,7 @@ bool is_configured(const SkyhookPass& work) {
   const auto is_at_interrupt = [&](const Package* package) {
     return work.progress.next_stage(*package) == Stage::Interrupt;
   };
-  return work.gate.is_part_way(work.skyhook.holder_id()) && !due.empty() &&
+  return work.gate.is_part_way(work.rollout.id) && !due.empty() &&
          std::ranges::all_of(due, is_at_interrupt) && work.interrupter() == nullptr &&
          work.visit == nullptr && !work.has_working_step() && !work.awaits_lost_interrupt;
 }
@@ -60,7 +60,7 @@ void store_stall(SkyhookPass& work, std::optional<Instant> since) {
   // No progress is stored for such a one.
   auto record = work.stored_record;
   record.stalled_since = since;
-  work.pass.node.annotations[model::own::package_record(work.skyhook.name)] = record.text();
+  work.pass.node.annotations[work.rollout.record_key] = record.text();
 }
 
 // The members of one group that have work on the node and wait for nobody else, in the Skyhooks' order.

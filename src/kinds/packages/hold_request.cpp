@@ -90,7 +90,7 @@ std::optional<Intent> intent(const SkyhookPass& work) {
   if (work.holder()) {
     if (!work.skyhook.problem.empty() && !work.rollout.cleaning) return Intent::Paused;
     if (work.leaving() || work.complete()) return Intent::Leaving;
-    if (work.ignored()) return Intent::Abandoning;
+    if (work.ignored) return Intent::Abandoning;
     if (work.skyhook.disabled() && !work.skyhook.paused()) return Intent::Disabled;
     if (work.halted()) return Intent::Paused;
     if (!work.progress.has_runnable()) return Intent::Leaving;
@@ -115,9 +115,9 @@ std::optional<Intent> intent(const SkyhookPass& work) {
 
 std::optional<gate::HoldRequest> request_hold(SkyhookPass& work) {
   const auto unready = check_before_cordon(work);
-  if (!work.holder() && work.progress.needs_hold() && !work.leaving() && !work.halted() && !work.ignored() &&
+  if (!work.holder() && work.progress.needs_hold() && !work.leaving() && !work.halted() && !work.ignored &&
       work.progress.has_runnable()) {
-    work.gate.claim({.work = work.skyhook.holder_id(),
+    work.gate.claim({.work = work.rollout.id,
                      .options = work.skyhook.spec.drain,
                      .is_next = work.admitted(),
                      .can_start = work.can_start()});
@@ -130,7 +130,7 @@ std::optional<gate::HoldRequest> request_hold(SkyhookPass& work) {
   const bool given_up_on = work.pass.stored.unreachable() &&
                            (standing == Intent::Abandoning ||
                             (standing != Intent::Leaving && std::ranges::all_of(work.owned_steps, deleted)));
-  gate::HoldRequest request{.id = work.skyhook.holder_id(),
+  gate::HoldRequest request{.id = work.rollout.id,
                             .intent = *standing,
                             .busy = (work.has_working_step() && !given_up_on) || work.awaits_lost_interrupt,
                             .retrying = !work.failing_disruptive_steps().empty() && !given_up_on,

@@ -48,6 +48,12 @@ planner::PutObject config_map(const planner::Cluster& cluster, const Skyhook& sk
   return {"configmaps", std::move(manifest)};
 }
 
+StringMap node_metadata_files(const model::Node& node, const std::string& packages_json) {
+  return {{"labels.json", to_text(to_json(node.labels))},
+          {"annotations.json", to_text(to_json(node.annotations))},
+          {"packages.json", packages_json}};
+}
+
 }  // namespace
 
 json::array owner_references(const Skyhook& skyhook) {
@@ -174,10 +180,26 @@ std::optional<planner::PutObject> render_node_config_map(const planner::Cluster&
     return std::nullopt;
   }
   return config_map(cluster, skyhook, name, {{skyhook.api->node_metadata(), skyhook.name}},
-                    {{skyhook.api->node_name(), node.name}},
-                    {{"labels.json", to_text(to_json(node.labels))},
-                     {"annotations.json", to_text(to_json(node.annotations))},
-                     {"packages.json", packages_json}});
+                    {{skyhook.api->node_name(), node.name}}, node_metadata_files(node, packages_json));
+}
+
+bool carry_node_metadata(StepSpec& spec, const model::Node& node, const std::string& packages_json) {
+  // Each report of the kubelet's stores the whole pod again.
+  constexpr std::size_t most_bytes = std::size_t{8} << 10U;
+  auto files = node_metadata_files(node, packages_json);
+  std::size_t bytes = 0;
+  for (const auto& [file, text] : files) bytes += text.size();
+  if (bytes > most_bytes) return false;
+  StringMap keys;
+  for (auto& [file, text] : files) {
+    keys[file] = std::string(model::own::node_metadata_prefix) + file;
+    spec.annotations[keys[file]] = std::move(text);
+  }
+  const auto name = node_metadata_volume(node.name);
+  for (auto& volume : spec.volumes) {
+    if (JsonView(volume)["name"].text() == name) volume = steps::volume_of_annotations(name, keys);
+  }
+  return true;
 }
 
 }  // namespace refit::packages

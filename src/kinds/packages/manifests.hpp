@@ -69,5 +69,9 @@ struct PartOrder {
                                                                        const Skyhook& skyhook,
                                                                        const model::Node& node,
                                                                        const std::string& packages_json);
+// Puts that ConfigMap's files in the pod itself, which spares the cluster an object for each node. Returns
+// false, and changes nothing, if they are too large.
+[[nodiscard]] bool carry_node_metadata(steps::StepSpec& spec, const model::Node& node,
+                                       const std::string& packages_json);
 
 }  // namespace refit::packages

@@ -18,12 +18,11 @@ bool is_failing(const SkyhookPass& work) {
          });
 }
 
-Eligibility eligibility(const SkyhookPass& work, bool is_refused) {
+Eligibility eligibility(const SkyhookPass& work, bool needs_hold, bool is_refused) {
   if (work.can_start() && !is_refused)
-    return work.progress.needs_hold() && work.gate.open() && !work.admitted() ? Eligibility::MayJoin
-                                                                              : Eligibility::MayStart;
+    return needs_hold && work.gate.open() && !work.admitted() ? Eligibility::MayJoin : Eligibility::MayStart;
   const bool needs_admin =
-      !work.complete() && (work.ignored() || !work.stored_state || !work.progress.has_runnable());
+      !work.complete() && (work.ignored || !work.stored_state || !work.progress.has_runnable());
   return needs_admin ? Eligibility::Sidelined : Eligibility::NotNow;
 }
 
@@ -32,11 +31,11 @@ Eligibility eligibility(const SkyhookPass& work, bool is_refused) {
 NodeReport report(const SkyhookPass& work, Status status) {
   const auto& record = work.progress.record;
   const bool is_complete = work.complete();
-  const auto refusal = work.holder() || !work.progress.needs_hold()
-                           ? std::nullopt
-                           : work.gate.refusal(work.skyhook.interrupt_group);
-  const auto labelled = model::parse_enum<Status>(
-      model::value_of(work.pass.stored.labels, work.api.node_status(work.skyhook.name)));
+  const bool needs_hold = work.progress.needs_hold();
+  const auto refusal =
+      work.holder() || !needs_hold ? std::nullopt : work.gate.refusal(work.skyhook.interrupt_group);
+  const auto labelled =
+      model::parse_enum<Status>(model::value_of(work.pass.stored.labels, work.rollout.status_key));
   const bool write_fails = !work.pass.memory.write_error.empty();
   NodeReport report{// Bad news is reported at once, and good news when it is stored.
                     .status = status == Status::Complete && !work.was_complete ? Status::InProgress
@@ -49,7 +48,7 @@ NodeReport report(const SkyhookPass& work, Status status) {
                                : !work.failed()                 ? Outcome::Open
                                : is_failing(work)               ? Outcome::Failing
                                                                 : Outcome::AwaitsRetry,
-                    .eligibility = eligibility(work, refusal.has_value()),
+                    .eligibility = eligibility(work, needs_hold, refusal.has_value()),
                     .hold = work.holder() && !is_complete && !work.leaving() ? HoldState::Holder
                             : work.gate.given_up()                           ? HoldState::GivenUp
                                                                              : HoldState::None,
@@ -57,8 +56,8 @@ NodeReport report(const SkyhookPass& work, Status status) {
                     .started = record.started || work.stored_record.started || !work.current_steps.empty(),
                     .numbered = is_complete || !work.stored_state || write_fails ||
                                 (record.pick && record.pick == work.stored_record.pick),
-                    .needs_hold = work.progress.needs_hold(),
-                    .ignored = work.ignored(),
+                    .needs_hold = needs_hold,
+                    .ignored = work.ignored,
                     .untolerated = work.blocking_taint() != nullptr,
                     .malformed = !work.stored_state,
                     .behind = is_complete ? "" : work.behind,
@@ -81,7 +80,7 @@ NodeReport report(const SkyhookPass& work, Status status) {
 
   for (const auto& [name, package] : work.skyhook.spec.packages) {
     const auto* entry = work.progress.entry(package);
-    const auto key = package.key();
+    const auto& key = package.key();
     const bool settled = work.progress.settled(package);
     if (!settled) report.unsettled.insert(name);
     const bool stored = work.stored_state && work.stored_state->contains(key);

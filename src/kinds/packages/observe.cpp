@@ -42,7 +42,7 @@ bool forsakes_unseen_interrupt(SkyhookPass& work) {
   const auto interrupts = [](const auto& item) { return item.second->interrupts(); };
   return work.holder() && std::ranges::any_of(work.stored_record.packages, is_ordered) &&
          std::ranges::none_of(work.owned_steps, interrupts) &&
-         (work.leaving() || work.ignored() || work.interrupter() == nullptr) &&
+         (work.leaving() || work.ignored || work.interrupter() == nullptr) &&
          !work.pass.reached(work.pass.memory.creations_settle);
 }
 
@@ -129,7 +129,7 @@ void follow(SkyhookPass& work, const steps::Step& step, const Package& package) 
                              ? work.runner.awaits_mount(step)
                              : work.pass.reached(step.created + status_lag));
   if (too_late || is_outdated || was_rerun || (superseded && stage == model::Stage::Uninstall) ||
-      (is_stalled && (superseded || work.leaving() || (work.ignored() && !step.is<steps::Suspended>())))) {
+      (is_stalled && (superseded || work.leaving() || (work.ignored && !step.is<steps::Suspended>())))) {
     facts.stuck_since.reset();
     return discard(work, step);
   }
@@ -178,7 +178,7 @@ void discard(SkyhookPass& work, const steps::Step& step) {
                        entry->second.unfinished();
   if (step.is<steps::Succeeded>() && !awaited) {
     work.runner.retire(step);
-  } else if (work.skyhook.paused() && !work.leaving() && !work.ignored() &&
+  } else if (work.skyhook.paused() && !work.leaving() && !work.ignored &&
              (!work.holder() || step.working())) {
     return;
   } else if (pod.label && !pod.label->invalid) {

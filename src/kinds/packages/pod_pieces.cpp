@@ -45,12 +45,15 @@ Container agent_container(const StageOrder& order, const std::string& name, cons
   const bool interrupts = model::is_interrupt(order.stage);
   const auto run = interrupts ? order.interrupt_id : skyhook.generation_id();
   auto variables = interrupts ? json::array() : order.package.env;
-  variables.push_back(variable(env::log_dir, order.settings.agent_log_root + "/" + skyhook.name));
-  variables.push_back(variable(env::root_dir, order.settings.copy_dir_root + "/" + skyhook.name));
-  variables.push_back(variable(env::copy_resolv, "false"));
+  const bool reaches_host = !order.settings.forecasts;
+  if (reaches_host) {
+    variables.push_back(variable(env::log_dir, order.settings.agent_log_root + "/" + skyhook.name));
+    variables.push_back(variable(env::root_dir, order.settings.copy_dir_root + "/" + skyhook.name));
+    variables.push_back(variable(env::copy_resolv, "false"));
+  }
   variables.push_back(variable(env::resource_id, fmt::format("{}-{}_{}_{}", skyhook.name, run,
                                                              order.package.name, order.package.version)));
-  variables.push_back(variable(env::node_order, std::to_string(order.node_order)));
+  if (reaches_host) variables.push_back(variable(env::node_order, std::to_string(order.node_order)));
   if (!order.ordered_at_boot.empty())
     variables.push_back(variable(env::ordered_at_boot, order.ordered_at_boot));
 
@@ -74,6 +77,10 @@ Container copy_container(const StageOrder& order, std::string_view then) {
   return copy;
 }
 
+std::string node_metadata_volume(std::string_view node) {
+  return model::safe_name(63, {model::PackagePod::metadata_volume, node});
+}
+
 void equip(const StageOrder& order, StepSpec& spec, std::span<Container> containers) {
   const auto& package = order.package;
   for (auto& container : containers) {
@@ -81,7 +88,7 @@ void equip(const StageOrder& order, StepSpec& spec, std::span<Container> contain
     if (package.sets_resources()) container.resources = package.resources;
   }
   if (order.settings.forecasts) return;
-  mount_config_map(spec, containers, model::safe_name(63, {"metadata", order.node}),
+  mount_config_map(spec, containers, node_metadata_volume(order.node),
                    node_config_map_name(order.skyhook, order.node), "/skyhook-package/node-metadata");
   if (order.config != nullptr && !order.config->empty()) {
     mount_config_map(spec, containers, package.name, package_config_map_name(order.skyhook, package),

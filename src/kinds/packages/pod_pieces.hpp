@@ -16,6 +16,7 @@ void make_job(const StageOrder& order, steps::StepSpec& spec);
                                                const std::string& mode);
 // Copies the package to the host. `then` is added to its shell command.
 [[nodiscard]] steps::Container copy_container(const StageOrder& order, std::string_view then = "");
+[[nodiscard]] std::string node_metadata_volume(std::string_view node);
 // Gives the containers what the package asks for, and its files.
 void equip(const StageOrder& order, steps::StepSpec& spec, std::span<steps::Container> containers);
 

@@ -20,7 +20,7 @@ Status status_of(const SkyhookPass& work) {
   if (!work.stored_state) return Status::Unknown;
   if (work.group.wait && work.failed()) return Status::Erroring;
   if (!work.behind.empty()) return work.holder() ? Status::InProgress : Status::Waiting;
-  if (work.ignored() || work.blocking_taint() != nullptr ||
+  if (work.ignored || work.blocking_taint() != nullptr ||
       (!work.progress.has_runnable() && !work.progress.record.visit))
     return Status::Blocked;
   if (work.failed()) return Status::Erroring;
@@ -36,7 +36,7 @@ void note_trouble(SkyhookPass& work, const std::string& subject, const steps::Tr
   if (!same_trouble || !trouble.backing_off) record.message = subject + trouble.text;
   record.reason = reason;
   if (same_trouble) return;
-  work.pass.events.push_back({work.skyhook.holder_id(), true, record.reason,
+  work.pass.events.push_back({work.rollout.id, true, record.reason,
                               fmt::format("Node {}: {}", work.pass.stored.name, record.message)});
 }
 
@@ -65,7 +65,7 @@ void explain(SkyhookPass& work) {
     const auto* taint = work.blocking_taint();
     const auto is_artifact = [](const auto& item) { return item.second.needs_artifact(); };
     record.message =
-        work.ignored()
+        work.ignored
             ? fmt::format("the node has the label {}=true", model::ignore_label_in(work.pass.stored.labels))
         : taint != nullptr ? fmt::format("taint {} is not in additionalTolerations", taint->text())
         : std::ranges::any_of(work.progress.state, is_artifact)
@@ -78,9 +78,9 @@ void explain(SkyhookPass& work) {
 void store_progress(SkyhookPass& work) {
   auto& annotations = work.pass.node.annotations;
   if (work.progress.state != *work.stored_state) {
-    annotations[work.api.node_state(work.skyhook.name)] = to_text(node_state_to_json(work.progress.state));
+    annotations[work.rollout.state_key] = to_text(node_state_to_json(work.progress.state));
   }
-  const auto key = model::own::package_record(work.skyhook.name);
+  const auto& key = work.rollout.record_key;
   if (work.progress.record == PackageRecord{}) {
     annotations.erase(key);
   } else if (work.progress.record != work.stored_record) {
@@ -117,11 +117,14 @@ void store_drain(SkyhookPass& work) {
 void store_status(SkyhookPass& work, Status status) {
   auto& node = work.pass.node;
   const auto& name = work.skyhook.name;
-  node.labels[work.api.node_status(name)] = model::name_of(status);
-  node.annotations.try_emplace(work.api.node_release(name), work.api.stand_in_release);
-  if (work.pass.cluster.settings.forecasts) return;
+  node.labels[work.rollout.status_key] = model::name_of(status);
+  const bool forecasts = work.pass.cluster.settings.forecasts;
+  // Any one key tells that the node is not new.
+  if (!forecasts || !work.api.has_key_in(node.annotations))
+    node.annotations.try_emplace(work.rollout.release_key, work.api.stand_in_release);
+  if (forecasts) return;
 
-  node.annotations[work.api.node_status(name)] = model::name_of(status);
+  node.annotations[work.rollout.status_key] = model::name_of(status);
   const bool erroring = std::ranges::any_of(work.skyhook.spec.packages, [&](const auto& item) {
     const auto* entry = work.progress.entry(item.second);
     return entry != nullptr &&
@@ -139,9 +142,8 @@ void store_status(SkyhookPass& work, Status status) {
 void clean_up(SkyhookPass& work) {
   auto& node = work.pass.node;
   const auto& name = work.skyhook.name;
-  node.labels.erase(work.api.node_status(name));
-  for (const auto& key :
-       {work.api.node_status(name), work.api.drain_start(name), work.api.drain_blocked(name)})
+  node.labels.erase(work.rollout.status_key);
+  for (const auto& key : {work.rollout.status_key, work.api.drain_start(name), work.api.drain_blocked(name)})
     node.annotations.erase(key);
   node.remove_condition(work.api.node_condition(name, not_ready_type));
   node.remove_condition(work.api.node_condition(name, erroring_type));
@@ -158,9 +160,9 @@ void clean_up(SkyhookPass& work) {
   work.progress.record = {.packages = std::move(kept), .visit = work.progress.record.visit};
   if (work.stored_state) store_progress(work);
   if (work.progress.state.empty()) {
-    node.annotations.erase(work.api.node_state(name));
-    node.annotations.erase(work.api.node_release(name));
-    node.annotations.erase(model::own::package_record(name));
+    node.annotations.erase(work.rollout.state_key);
+    node.annotations.erase(work.rollout.release_key);
+    node.annotations.erase(work.rollout.record_key);
   }
 }
 

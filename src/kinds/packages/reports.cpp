@@ -22,6 +22,7 @@ bool NodeReports::update(const std::string& node, NodeReport report, const std::
   if (report.malformed) state = nullptr;
   const auto [known, is_new] = rows_.try_emplace(node);
   auto& [name, row] = *known;
+  if (is_new) by_node_.emplace(name, &row.report);
   const bool same_state =
       row.state == nullptr ? state == nullptr : state != nullptr && row.state->first == *state;
   if (!is_new && same_state && row.report == report) return false;
@@ -40,6 +41,7 @@ bool NodeReports::update(const std::string& node, NodeReport report, const std::
 
 bool NodeReports::remove(const std::string& node) {
   const auto row = rows_.extract(node);
+  by_node_.erase(node);
   if (row) count(row.key(), row.mapped(), -1);
   return static_cast<bool>(row);
 }
@@ -72,6 +74,7 @@ void NodeReports::count(const std::string& node, const Row& row, int sign) {
   counts_.malformed += one_if(report.malformed);
   counts_.to_uninstall += one_if(report.to_uninstall);
   counts_.unrecorded += one_if(report.unrecorded);
+  counts_.needing_hold += one_if(report.needs_hold);
   done_[report.compartment] += one_if(report.done());
   if (report.holder()) set_membership(holders_, node, sign > 0);
   if (report.eligibility == Eligibility::MayJoin) set_membership(on_offer_, node, sign > 0);
@@ -82,8 +85,8 @@ void NodeReports::count(const std::string& node, const Row& row, int sign) {
 }
 
 const NodeReport* NodeReports::report(std::string_view node) const {
-  const auto found = rows_.find(node);
-  return found == rows_.end() ? nullptr : &found->second.report;
+  const auto found = by_node_.find(node);
+  return found == by_node_.end() ? nullptr : found->second;
 }
 
 std::int64_t NodeReports::done_in(std::size_t compartment) const {

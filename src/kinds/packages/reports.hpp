@@ -96,6 +96,7 @@ class NodeReports {
     std::int64_t malformed = 0;
     std::int64_t to_uninstall = 0;
     std::int64_t unrecorded = 0;
+    std::int64_t needing_hold = 0;
   };
 
   NodeReports() = default;
@@ -130,6 +131,7 @@ class NodeReports {
   void count(const std::string& node, const Row& row, int sign);
 
   planner::ByName<Row> rows_;
+  std::unordered_map<std::string_view, const NodeReport*> by_node_;  // Picks look up every member.
   States states_;
   std::array<NodeNames, model::spellings<model::Status>.size()> by_status_;
   std::map<std::string_view, const NodeReport*> notable_;

@@ -19,7 +19,7 @@ class Resting {
   void node_changed(const Rollouts& rollouts, const model::Node& before, const model::Node& after);
 
  private:
-  planner::Lookup<OnNode> by_node_;
+  Lookup<OnNode> by_node_;
 };
 
 }  // namespace refit::packages

@@ -72,6 +72,9 @@ bool Rollout::note_config_map(const planner::Cluster& cluster, const std::string
                                .package = package,
                                .stage = model::Stage::Apply,
                                .config = live == configs.end() ? nullptr : &live->second});
+    std::string validated = skyhook->generation_id();
+    for (const auto& item : configs) validated += to_text(to_json(item.second));
+    validation_digest = model::short_digest(validated);
     return configs != before;
   }
   if (map != nullptr) unwanted_config_maps.insert(name);

@@ -36,6 +36,12 @@ struct Rollout {
 
   std::shared_ptr<const Skyhook> skyhook;  // Replaced in place when only its status changes.
   std::shared_ptr<const DeploymentPolicy> policy;
+  // Every pass asks for these, so they are spelled once.
+  const model::HolderId id = skyhook->holder_id();
+  const std::string state_key = skyhook->api->node_state(skyhook->name);
+  const std::string status_key = skyhook->api->node_status(skyhook->name);
+  const std::string release_key = skyhook->api->node_release(skyhook->name);
+  const std::string record_key = model::own::package_record(skyhook->name);
   std::string policy_problem;  // Why the policy that it names cannot be used, if so.
   Compartments compartments;
   NodeReports reports;
@@ -45,6 +51,7 @@ struct Rollout {
   LiveConfigs wanted_configs;
   LiveConfigs configs;
   planner::ByName<StageDigests> digests;  // By package, for all its stages but the interrupts.
+  std::string validation_digest;          // Of all that validating its packages looks at.
   planner::Names unwanted_config_maps;
   std::string packages_json;
 

@@ -29,10 +29,15 @@ json::object claim_patch(const Skyhook& skyhook) {
   return patch;
 }
 
-// The server rewrites the whole object for any patch, so a large status is written less often.
-Duration status_interval(const Rollout& rollout) {
-  const auto packages = std::ssize(rollout.skyhook->spec.packages);
-  return std::min<Duration>(200ms + 2ms * rollout.compartments.selected() * (1 + packages), 15s);
+// The server rewrites the whole object for any patch, so statuses are written less often as they grow, and as
+// more are at work.
+Duration status_interval(const Rollouts& all, const Rollout& rollout) {
+  Duration interval = 200ms;
+  for (const auto& [name, each] : all) {
+    if (&each == &rollout || !each.skyhook->status.batches.members.empty())
+      interval += 2ms * each.compartments.selected() * (1 + std::ssize(each.skyhook->spec.packages));
+  }
+  return std::min<Duration>(interval, 15s);
 }
 
 // The packages whose version differs from the one in the stored status.
@@ -162,7 +167,7 @@ void plan_batches(const gate::ReconcileInput& input, const Rollouts& all, const 
                       updates != skyhook.status.config_updates;
   if (!urgent && input.now < input.status_due) return keep_earliest(plan.wake_at, input.status_due);
   if (!urgent && input.cluster.settings.forecasts && decision.batches == skyhook.status.batches) return;
-  plan.status_due = input.now + status_interval(rollout);
+  plan.status_due = input.now + status_interval(all, rollout);
   json::value changes = status_changes(input, all, rollout, decision, updates);
   if (changes.get_object().empty()) return;
   plan.status = {.plural = skyhook.api->plural, .object = skyhook, .to_status = true};

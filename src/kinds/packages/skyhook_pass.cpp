@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "kinds/packages/visit_plan.hpp"
-
 namespace refit::packages {
 namespace {
 
@@ -21,7 +19,7 @@ bool owns(const Skyhook& skyhook, const steps::Step& step) {
 bool SkyhookPass::complete() const {
   if (!skyhook.problem.empty()) {
     // An invalid spec cannot say, so its last word stands. One that never ran here holds nothing up.
-    const auto last = model::value_of(pass.stored.annotations, api.node_status(skyhook.name));
+    const auto last = model::value_of(pass.stored.annotations, rollout.status_key);
     return last.empty() || last == model::name_of(model::Status::Complete);
   }
   const auto& ordered = progress.record.visit;
@@ -50,8 +48,6 @@ bool SkyhookPass::failed() const {
            return progress.is_erroring(item.second) && !has_attempts_left(item.second);
          });
 }
-
-bool SkyhookPass::ignored() const { return !model::ignore_label_in(pass.stored.labels).empty(); }
 
 bool SkyhookPass::rebooting() const {
   return group.fellow_reboots ||
@@ -84,7 +80,7 @@ std::optional<gate::Wait> SkyhookPass::unfit() const {
   const bool has_own_agent = std::ranges::none_of(
       skyhook.spec.packages, [](const auto& item) { return item.second.agent_image_override.empty(); });
   if (auto wait = gate::unfit_for_agent(pass.cluster.settings, pass.stored, has_own_agent)) return wait;
-  return gate.pause_for(skyhook.holder_id());
+  return gate.pause_for(rollout.id);
 }
 
 bool SkyhookPass::is_back() const {
@@ -94,7 +90,7 @@ bool SkyhookPass::is_back() const {
 }
 
 bool SkyhookPass::can_start() const {
-  return !leaving() && !rollout.may_have_successor && !halted() && !ignored() && behind.empty() && !unfit() &&
+  return !leaving() && !rollout.may_have_successor && !halted() && !ignored && behind.empty() && !unfit() &&
          std::ranges::all_of(pass.node.taints, [&](const model::Taint& taint) { return tolerates(taint); }) &&
          progress.has_runnable();
 }
@@ -120,7 +116,7 @@ bool SkyhookPass::pulls_first() const {
 
 bool SkyhookPass::validates_first() const {
   return runs_visits() && checks_first() && pulls_first() &&
-         progress.record.validated != validation_digest(*this);
+         progress.record.validated != rollout.validation_digest;
 }
 
 bool SkyhookPass::command_reboots() const {

@@ -21,10 +21,11 @@ struct SkyhookPass {
   const Skyhook& skyhook = *rollout.skyhook;
   const model::Api& api = *skyhook.api;
   const std::optional<std::size_t> compartment = rollout.compartments.of(pass.stored.name);
-  const Result<NodeState> stored_state = node_state_of(pass.stored.annotations, api.node_state(skyhook.name));
+  const Result<NodeState> stored_state = node_state_of(pass.stored.annotations, rollout.state_key);
   const PackageRecord stored_record = PackageRecord::of(pass.stored.annotations, skyhook.name);
   Progress progress{skyhook, rollout.configs, stored_state.value_or(NodeState{}), stored_record};
   const bool was_complete = complete();
+  const bool ignored = !model::ignore_label_in(pass.stored.labels).empty();
 
   // From observe().
   std::multimap<std::string, const steps::Step*, std::less<>> owned_steps;  // By package, and without pulls.
@@ -60,13 +61,12 @@ struct SkyhookPass {
 
   [[nodiscard]] bool selected() const { return compartment.has_value(); }
   [[nodiscard]] bool leaving() const { return !selected() || rollout.cleaning; }
-  [[nodiscard]] bool holder() const { return gate.holds(skyhook.holder_id()); }
+  [[nodiscard]] bool holder() const { return gate.holds(rollout.id); }
   [[nodiscard]] bool has_failed_pull() const { return preflight_trouble && preflight_trouble->overdue; }
   [[nodiscard]] bool complete() const;
   [[nodiscard]] bool halted() const;
   [[nodiscard]] bool admitted() const;
   [[nodiscard]] bool failed() const;
-  [[nodiscard]] bool ignored() const;
   [[nodiscard]] bool rebooting() const;
   // From a reboot, and fit for work.
   [[nodiscard]] bool is_back() const;
@@ -115,8 +115,7 @@ bool order_visit(SkyhookPass& work, const Package* interrupter, bool may_start);
 // advance.cpp
 void advance(SkyhookPass& work);
 void begin_stage(SkyhookPass& work, const Package& package, Stage stage);
-void start_step(SkyhookPass& work, const std::function<steps::StepSpec()>& make, bool needs_config_map,
-                bool reads_first);
+void start_step(SkyhookPass& work, steps::StepSpec spec, bool needs_node_metadata, bool reads_first);
 
 // hold_request.cpp
 [[nodiscard]] std::optional<gate::Intent> intent(const SkyhookPass& work);

@@ -102,10 +102,4 @@ std::string digest_of(const VisitPlan& plan) {
   return model::short_digest(join(all, "\n"));
 }
 
-std::string validation_digest(const SkyhookPass& work) {
-  std::string all = work.skyhook.generation_id();
-  for (const auto& [package, keys] : work.rollout.configs) all += to_text(to_json(keys));
-  return model::short_digest(all);
-}
-
 }  // namespace refit::packages

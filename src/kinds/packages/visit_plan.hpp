@@ -11,7 +11,4 @@ using VisitPlan = std::vector<PartOrder>;
 [[nodiscard]] VisitPlan plan_visit(const SkyhookPass& work, const Package* interrupter);
 [[nodiscard]] std::string digest_of(const VisitPlan& plan);
 
-// What the record's `validated` is once the packages as they are now have been found valid.
-[[nodiscard]] std::string validation_digest(const SkyhookPass& work);
-
 }  // namespace refit::packages

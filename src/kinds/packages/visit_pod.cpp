@@ -68,7 +68,7 @@ steps::StepSpec visit_step(const std::string& id, const std::vector<PartOrder>& 
   const auto& first = parts.front().stage;
   const auto& [skyhook, api] = std::tie(first.skyhook, *first.skyhook.api);
   const bool interrupts = is_interrupt(parts.front());
-  const auto copied = packages_to_copy(parts);
+  const auto copied = first.settings.forecasts ? std::vector<const StageOrder*>() : packages_to_copy(parts);
   auto spec = step_on(first.settings, skyhook, first.node);
   // With one name, no pod that lands late can run beside another. But a Job is kept, for its logs.
   spec.name = model::safe_name(63, {skyhook.name, "visit", first.node, api.runs_jobs ? id : ""});
@@ -94,11 +94,10 @@ steps::StepSpec visit_step(const std::string& id, const std::vector<PartOrder>& 
     if (std::ranges::count(copied, &order) > 0)
       spec.containers.push_back(
           copy_container(order, fmt::format(" && : >{}/{}-init", visit::marks_folder, order.package.name)));
-    if (is_interrupt(part)) {
-      asked.interrupt = model::interrupt_payload(order.interrupt);
-      for (const auto* each : copied) asked.after.push_back(each->package.name + "-init");
-    } else {
-      asked.after.push_back(order.package.name + "-init");
+    if (is_interrupt(part)) asked.interrupt = model::interrupt_payload(order.interrupt);
+    for (const auto* each : copied) {
+      if (is_interrupt(part) || &each->package == &order.package)
+        asked.after.push_back(each->package.name + "-init");
     }
     auto& own = spec.containers.emplace_back(agent_container(order, asked.name, std::string(visit::verb)));
     own.args.push_back(asked.text());

@@ -47,7 +47,7 @@ void forget_visit(SkyhookPass& work) {
 bool follow_validation(SkyhookPass& work, const steps::Step& part) {
   const auto& label = *part.package->label;
   const auto* package = work.skyhook.spec.find(label.package, label.version);
-  const bool is_moot = work.holder() || !work.admitted() || work.leaving() || work.ignored();
+  const bool is_moot = work.holder() || !work.admitted() || work.leaving() || work.ignored;
   if (package == nullptr || work.progress.record.visit->generation != work.skyhook.generation_id() ||
       !has_same_inputs(*part.package, work.order_for(*package, label.stage)) || is_moot) {
     close(work, true);
@@ -118,7 +118,8 @@ void follow_visit(SkyhookPass& work, const steps::Step& step) {
     const auto found = std::ranges::find(open, name_of(part), &Part::name);
     if (found != open.end() && follow_part(work, part, *found)) open.erase(found);
   }
-  if (was_validating && !is_validating() && !record.visit->closed) record.validated = validation_digest(work);
+  if (was_validating && !is_validating() && !record.visit->closed)
+    record.validated = work.rollout.validation_digest;
   if (!open.empty()) {
     work.visit = &step;
   } else {
@@ -139,9 +140,8 @@ bool may_start(const SkyhookPass& work) { return work.admitted() && work.can_sta
 bool may_go_on(const SkyhookPass& work, const VisitPlan& plan) {
   const auto& visit = *work.progress.record.visit;
   // Not can_start(), since a node that its own reboot has left not Ready goes on.
-  const bool is_allowed = !work.halted() && !work.leaving() && !work.ignored() && work.behind.empty() &&
-                          !work.gate.pause_for(work.skyhook.holder_id()) &&
-                          work.blocking_taint() == nullptr &&
+  const bool is_allowed = !work.halted() && !work.leaving() && !work.ignored && work.behind.empty() &&
+                          !work.gate.pause_for(work.rollout.id) && work.blocking_taint() == nullptr &&
                           visit.generation == work.skyhook.generation_id();
   return std::ranges::all_of(work.visit->parts, [&](const steps::Step& part) {
     if (!is_open(visit, name_of(part)) || !waits(visit, part)) return true;
@@ -162,7 +162,7 @@ void resume(SkyhookPass& work) {
   const auto& visit = *work.progress.record.visit;
   if (visit.held) {
     if (!work.answer.cleared) return;
-    work.gate.disturb(work.skyhook.holder_id());
+    work.gate.disturb(work.rollout.id);
     if (!work.pass.freshly_read()) return;
   }
   work.runner.suspend(*work.visit, false);
@@ -258,7 +258,7 @@ bool order_visit(SkyhookPass& work, const Package* interrupter, bool may_start) 
   auto& ordered = work.progress.record.visit;
   auto plan = plan_visit(work, interrupter);
   if (plan.empty()) {
-    if (work.validates_first()) work.progress.record.validated = validation_digest(work);
+    if (work.validates_first()) work.progress.record.validated = work.rollout.validation_digest;
     return false;
   }
   // Any other pod could still be at work.
@@ -279,7 +279,7 @@ bool order_visit(SkyhookPass& work, const Package* interrupter, bool may_start) 
   }
   if (work.progress.state != before) plan = plan_visit(work, interrupter);  // What has begun goes first.
   if (!ordered) ordered = record_of(work, plan);
-  if (ordered->held) work.gate.disturb(work.skyhook.holder_id());
+  if (ordered->held) work.gate.disturb(work.rollout.id);
   if (!may_start) return true;
 
   for (const auto& part : plan) {
@@ -289,9 +289,8 @@ bool order_visit(SkyhookPass& work, const Package* interrupter, bool may_start) 
   if (ordered != work.stored_record.visit) return true;  // This pass writes, so it would start nothing.
   const bool restarts_something =
       interrupter != nullptr && plan.front().stage.interrupt.type != model::InterruptType::Noop;
-  start_step(
-      work, [&] { return visit_step(ordered->id, plan); }, plan.size() > (interrupter != nullptr ? 1U : 0U),
-      restarts_something || (ordered->held && !work.pass.memory.read_since_cordon));
+  start_step(work, visit_step(ordered->id, plan), plan.size() > (interrupter != nullptr ? 1U : 0U),
+             restarts_something || (ordered->held && !work.pass.memory.read_since_cordon));
   return true;
 }
 

@@ -156,7 +156,8 @@ struct NodePass {
   }
   // Whether the node was read for this pass, and lately. If not, it is read and planned again.
   [[nodiscard]] bool freshly_read() {
-    const bool fresh = memory.read_at && now - *memory.read_at <= read_lifetime;
+    const bool fresh =
+        cluster.settings.forecasts || (memory.read_at && now - *memory.read_at <= read_lifetime);
     if (!fresh) actions.emplace_back(ReadAgain{});
     return fresh;
   }

@@ -6,9 +6,10 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
+
+#include "base/lookup.hpp"
 
 namespace refit::planner {
 
@@ -16,15 +17,6 @@ using Names = std::set<std::string, std::less<>>;
 
 template <typename Value>
 using ByName = std::map<std::string, Value, std::less<>>;
-
-struct NameHash : std::hash<std::string_view> {
-  using is_transparent = void;
-};
-
-// For what is looked up at every event. It has no order, so nothing that is decided may come of a walk over
-// it.
-template <typename Value>
-using Lookup = std::unordered_map<std::string, Value, NameHash, std::equal_to<>>;
 
 // The objects of one kind, by Identity::key().
 template <typename Kind>

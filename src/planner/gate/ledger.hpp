@@ -102,7 +102,7 @@ class Ledger {
   void count(const std::string& node, const Standing& standing, int sign);
 
   std::vector<PolicyUsage> usages_;
-  planner::Lookup<Standing> standings_;
+  Lookup<Standing> standings_;
   planner::Names held_;
   planner::Names waiting_;
   planner::Names reserved_;

@@ -199,7 +199,7 @@ void NodeGate::write_record() {
   } else if (gate_.hold != model::Hold::readable(annotations)) {
     annotations[std::string(model::own::hold)] = gate_.hold->text();
   }
-  write_conditions();
+  if (!gate_.pass.cluster.settings.forecasts) write_conditions();
 }
 
 void NodeGate::write_conditions() {

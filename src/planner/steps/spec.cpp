@@ -28,16 +28,17 @@ json::object security_context(const Container& container) {
   return context;
 }
 
-json::object render(const Container& container) {
+json::object render(const model::Settings& settings, const Container& container) {
   json::object object(10);
   object["name"] = container.name;
   object["image"] = container.image;
   model::put(object, "command", to_json(container.command));
   model::put(object, "args", to_json(container.args));
   model::put(object, "env", container.env);
+  if (container.resources) object["resources"] = container.resources->to_json();
+  if (settings.forecasts) return object;
   model::put(object, "securityContext", security_context(container));
   if (container.always_pulls) object["imagePullPolicy"] = "Always";
-  if (container.resources) object["resources"] = container.resources->to_json();
   auto mounts = container.mounts;
   if (container.access == Access::Host) {
     mounts.insert(mounts.begin(), json::object{{"name", host_volume},
@@ -71,7 +72,7 @@ json::object pod_spec_of(const model::Settings& settings, const StepSpec& step) 
   bool reaches_host = false;
   for (const auto& [key, list] :
        {std::pair("initContainers", &step.init_containers), {"containers", &step.containers}}) {
-    for (const auto& container : *list) array_at(spec, key).push_back(render(container));
+    for (const auto& container : *list) array_at(spec, key).push_back(render(settings, container));
     reaches_host = reaches_host || std::ranges::count(*list, Access::Host, &Container::access) > 0;
   }
   auto volumes = step.volumes;
@@ -96,14 +97,20 @@ json::object pod_spec_of(const model::Settings& settings, const StepSpec& step) 
 
 }  // namespace
 
+json::object volume_of_annotations(std::string_view name, const StringMap& keys) {
+  json::object volume{{"name", name}};
+  for (const auto& [file, key] : keys) {
+    json::object item{{"path", file}};
+    object_at(item, {"fieldRef"})["fieldPath"] = fmt::format("metadata.annotations['{}']", key);
+    array_at(object_at(volume, {"downwardAPI"}), "items").push_back(std::move(item));
+  }
+  return volume;
+}
+
 void add_visit_volumes(StepSpec& spec) {
-  json::object closed{{"path", visit::closed_file}};
-  object_at(closed, {"fieldRef"})["fieldPath"] =
-      fmt::format("metadata.annotations['{}']", model::own::visit_closed);
-  json::object control{{"name", control_volume}};
-  array_at(object_at(control, {"downwardAPI"}), "items").push_back(std::move(closed));
   spec.volumes.push_back(json::object{{"name", marks_volume}, {"emptyDir", json::object()}});
-  spec.volumes.push_back(std::move(control));
+  spec.volumes.push_back(volume_of_annotations(
+      control_volume, {{std::string(visit::closed_file), std::string(model::own::visit_closed)}}));
   for (auto& container : spec.containers) {
     container.mounts.push_back(json::object{{"name", marks_volume}, {"mountPath", visit::marks_folder}});
     if (container.command.empty())

@@ -49,6 +49,8 @@ struct StepSpec {
   std::optional<JobSpec> job;
 };
 
+// Shows some of the pod's own annotations as files. `keys` is by file.
+[[nodiscard]] json::object volume_of_annotations(std::string_view name, const StringMap& keys);
 // Gives its containers the folders through which they take turns, and hear that the visit is closed.
 void add_visit_volumes(StepSpec& spec);
 

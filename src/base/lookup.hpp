@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+namespace refit {
+
+struct NameHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+
+// For what is looked up at every event. It has no order, so nothing that is decided may come of a walk over
+// it.
+template <typename Value>
+using Lookup = std::unordered_map<std::string, Value, NameHash, std::equal_to<>>;
+
+}  // namespace refit
