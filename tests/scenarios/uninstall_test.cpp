@@ -130,6 +130,16 @@ TEST_F(Deletion, GoesFromAFailingInstallStraightToUninstall) {
   EXPECT_FALSE(world.get(rollouts, "demo"));
 }
 
+TEST_F(Deletion, DoesNotCallAFailedInstallComplete) {
+  nodes("a");
+  fail("aa-apply");
+  skyhook("packages: {aa: {}}");
+  settle();
+  world.remove(rollouts, "demo");
+  settle();
+  EXPECT_THAT(events("State"), Not(HasSubstr("Node/a")));
+}
+
 TEST_F(Deletion, UninstallsDependentsFirst) {
   nodes("a");
   skyhook(

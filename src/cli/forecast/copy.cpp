@@ -149,7 +149,7 @@ Result<ClusterCopy> copy_snapshot(Context& context, const std::vector<std::strin
   }
   if (!unread.empty())
     context.warn("the snapshot has kinds that a plan does not read: " + shorten(join(unread, ", "), 400));
-  if (!present.contains("Pod")) context.warn("the snapshot has no Pod, so every drain looks free");
+  if (!present.contains("Pod")) context.warn("the snapshot has no Pod, so every node looks idle");
   for (auto& item : sorted) copy.objects.push_back(std::move(item.second));
   return copy;
 }

@@ -198,7 +198,7 @@ NodeResult publish(SkyhookPass& work) {
 
   auto& record = work.progress.record;
   const bool is_complete = work.complete();
-  const bool finishes_now = is_complete && record.started;
+  const bool finishes_now = is_complete && record.started && !work.skyhook.deleting;
   if (is_complete || !work.admitted()) {
     record.started = false;
     record.pick.reset();
