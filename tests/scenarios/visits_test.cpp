@@ -270,6 +270,24 @@ TEST_F(Visits, ManyPackagesTakeSeveralPods) {
   EXPECT_EQ(occurrences(story("a"), ":"), 52);
 }
 
+TEST_F(Visits, SkyhookOnlyALatePodOfAnotherVersionMayLandBesideOneThatIsInTrouble) {
+  skyhook("packages: {aa: {}}");
+  auto late = step_pod().view().object();
+  object_at(late, {"metadata"})["name"] = "zz-late";
+  object_at(late, {"metadata"}).erase("uid");
+  late.erase("status");
+  settle();
+  behave("aa-init", "a", [](sim::Fate& fate) { fate.pull_error = "not found"; });
+  edit("packages: {aa: {version: 2.0.0}}");
+  world.run_for(30s);
+  ASSERT_THAT(condition("ImagePullFailed"), HasSubstr("aa:2.0.0"));
+  ASSERT_TRUE(world.api().import(std::move(late)));
+  world.run_for(30s);
+  mend();
+  world.run_for(10min);
+  EXPECT_EQ(entries("a"), "aa|2.0.0 config/complete");
+}
+
 TEST_F(Visits, APodCarriesItsNodesMetadataAndNeedsNoConfigMap) {
   label("a", "pool", "blue");
   skyhook(chain);

@@ -239,6 +239,8 @@ void observe(SkyhookPass& work) {
     if (const auto& label = step->package->label; label && !step->orphaned)
       work.progress.note_attempt(package, label->version, label->stage);
   }
+  note_stray_visits(work);
+  // Only now, since what is found of a step must not be about an entry that is then displaced.
   for (const auto& [package, step] : work.owned_steps) {
     if (!step->is_visit()) judge(work, *step);
   }

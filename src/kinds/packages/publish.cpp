@@ -42,11 +42,11 @@ void note_trouble(SkyhookPass& work, const std::string& subject, const steps::Tr
 
 void explain(SkyhookPass& work) {
   auto& record = work.progress.record;
-  if (!work.troubles.empty()) {
-    const auto& [name, trouble] = *work.troubles.begin();
-    const auto& entry = *work.progress.entry(work.skyhook.spec.packages.at(name));
+  for (const auto& [name, trouble] : work.troubles) {
+    const auto* entry = work.progress.entry(work.skyhook.spec.packages.at(name));
+    if (entry == nullptr) continue;  // Another pod's result has removed it since.
     return note_trouble(
-        work, fmt::format("package {}:{}, stage {}: ", name, entry.version, model::name_of(entry.stage)),
+        work, fmt::format("package {}:{}, stage {}: ", name, entry->version, model::name_of(entry->stage)),
         trouble);
   }
   if (work.preflight_trouble) return note_trouble(work, "before the cordon: ", *work.preflight_trouble);

@@ -153,7 +153,7 @@ std::vector<const steps::Step*> SkyhookPass::failing_disruptive_steps() const {
       continue;
     }
     const auto& package = skyhook.spec.packages.at(name);
-    const bool fails = troubles.contains(name) || progress.entry(package)->state == State::Erroring;
+    const bool fails = troubles.contains(name) || progress.is_erroring(package);
     if (fails && progress.disruptive(package)) failing.push_back(pod);
   }
   return failing;

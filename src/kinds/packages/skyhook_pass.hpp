@@ -106,6 +106,8 @@ void judge(SkyhookPass& work, const steps::Step& step);
 void discard(SkyhookPass& work, const steps::Step& step);
 
 // visits.cpp
+// Counts as attempted what visits that the record does not name have begun.
+void note_stray_visits(SkyhookPass& work);
 void observe_visits(SkyhookPass& work);
 // Closes or ends the visit that is on the node, if the rest of it is no longer what should run.
 void tend_visit(SkyhookPass& work);

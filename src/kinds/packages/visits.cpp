@@ -127,6 +127,15 @@ void follow_visit(SkyhookPass& work, const steps::Step& step) {
   }
 }
 
+// The pod or Job that the record names. Null if there is none.
+const steps::Step* ordered_visit(const SkyhookPass& work) {
+  const auto& ordered = work.progress.record.visit;
+  for (const auto& [name, step] : work.owned_steps) {
+    if (ordered && step->is_visit() && step->parts.front().package->part->visit == ordered->id) return step;
+  }
+  return nullptr;
+}
+
 // For one that has no part left whose result would count.
 void dismiss(SkyhookPass& work, const steps::Step& step) {
   const bool job_is_ending = step.job != nullptr && !step.finished() && !step.attempts.empty() &&
@@ -194,21 +203,22 @@ VisitRecord record_of(const SkyhookPass& work, const VisitPlan& plan) {
 
 }  // namespace
 
+void note_stray_visits(SkyhookPass& work) {
+  const auto* own = ordered_visit(work);
+  for (const auto& [name, step] : work.owned_steps) {
+    for (const auto& part : step != own ? std::span(step->parts) : std::span<const steps::Step>()) {
+      const auto& label = *part.package->label;
+      if (!part.validates() && !part.queued && !part.is<steps::Skipped>())
+        work.progress.note_attempt(label.package, label.version, label.stage);
+    }
+  }
+}
+
 void observe_visits(SkyhookPass& work) {
   auto& ordered = work.progress.record.visit;
+  if (const auto* own = ordered_visit(work)) follow_visit(work, *own);
   for (const auto& [name, step] : work.owned_steps) {
-    if (!step->is_visit()) continue;
-    if (work.visit == nullptr && ordered && step->parts.front().package->part->visit == ordered->id) {
-      follow_visit(work, *step);
-    } else {
-      // A request for a pod can land long after the spec has moved on.
-      for (const auto& part : step->parts) {
-        const auto& label = *part.package->label;
-        if (!part.validates() && !part.queued && !part.is<steps::Skipped>())
-          work.progress.note_attempt(label.package, label.version, label.stage);
-      }
-    }
-    if (step != work.visit) dismiss(work, *step);
+    if (step->is_visit() && step != work.visit) dismiss(work, *step);
   }
   // Its pod has yet to be made, or has been lost. If it is made again as it was, the host knows what is done.
   if (ordered && work.visit == nullptr &&

@@ -53,7 +53,9 @@ class Skyhooks final : public Work {
     scene.witness(parts_run, 0);
     scene.witness(shared_reboots, 0);
     scene.world.observe([this](const sim::Change& change) {
-      if (change.kind->is(kube::pods)) note_late_pod(change);
+      if (change.before || !by_operator(change) || change.writer == scene_.leader) return;
+      if (change.kind->is(kube::pods)) note_late_pod(change.after);
+      if (change.kind->is(kube::jobs)) note_late_pod(Object(change.after["spec"]["template"].object()));
     });
   }
 
@@ -203,10 +205,9 @@ class Skyhooks final : public Work {
   };
 
   // Nobody can tell what such a pod has done, so the spec's version is installed again.
-  void note_late_pod(const sim::Change& change) {
-    if (change.before || !by_operator(change) || change.writer == scene_.leader) return;
-    const auto steps = PackageStep::all_of(change.after);
-    const auto node = scene_.world.get(kube::nodes, change.after.node_name());
+  void note_late_pod(const Object& pod) {
+    const auto steps = PackageStep::all_of(pod);
+    const auto node = scene_.world.get(kube::nodes, pod.node_name());
     if (steps.empty() || !node) return;
     const auto live = admin_.live();
     const auto skyhook = live.find(steps.front().skyhook);
