@@ -35,8 +35,10 @@ bool Api::has_key(std::string_view key) const {
 }
 
 bool Api::has_key_in(const StringMap& map) const {
-  const auto first = map.lower_bound(prefix());
-  return first != map.end() && has_key(first->first);
+  for (auto item = map.lower_bound(group); item != map.end() && item->first.starts_with(group); ++item) {
+    if (has_key(item->first)) return true;
+  }
+  return false;
 }
 
 const Api* api_of_kind(std::string_view kind) {

@@ -119,6 +119,7 @@ def _snapshots(options: argparse.Namespace) -> None:
                 for name in in_turn(list(plugins), options.runs):
                     if name == "Refit" or len(runs[name]) != options.other_runs:
                         runs[name].append(snapshots.measure([plugins[name], *arguments]))
+                        print(report.one_line(name, runs[name][-1]))
             print(f"{case.title}, {nodes} nodes", report.table(runs), sep="\n", flush=True)
 
 

@@ -151,7 +151,10 @@ void Recorder::on_stages(const sim::Change& change) {
         (before && before->stages()[place].succeeded()))
       continue;
     const std::size_t index = open(node).index;
-    if (is_new_work(node.name(), stage.label->text())) visits_[index].steps.push_back(*stage.label);
+    const auto& label = *stage.label;
+    if (is_new_work(node.name(), fmt::format("{} {} {} {}", label.skyhook, label.package, label.version,
+                                             model::name_of(label.stage))))
+      visits_[index].steps.push_back(label);
   }
 }
 

@@ -28,6 +28,10 @@ bool NodeReports::update(const std::string& node, NodeReport report, const std::
   if (!is_new && same_state && row.report == report) return false;
   if (!report.applying.empty() && row.report.applying != report.applying)
     last_applied_ = {node, report.applying};
+  if (is_new || row.report.status != report.status) {
+    by_status_.at(static_cast<std::size_t>(row.report.status)).erase(name);
+    by_status_.at(static_cast<std::size_t>(report.status)).insert(name);
+  }
   if (!is_new) count(name, row, -1);
   row = {std::move(report)};
   if (state != nullptr) {
@@ -42,8 +46,10 @@ bool NodeReports::update(const std::string& node, NodeReport report, const std::
 bool NodeReports::remove(const std::string& node) {
   const auto row = rows_.extract(node);
   by_node_.erase(node);
-  if (row) count(row.key(), row.mapped(), -1);
-  return static_cast<bool>(row);
+  if (!row) return false;
+  by_status_.at(static_cast<std::size_t>(row.mapped().report.status)).erase(node);
+  count(row.key(), row.mapped(), -1);
+  return true;
 }
 
 void NodeReports::weigh(const std::string& node, const gate::Burden& burden) {
@@ -63,7 +69,6 @@ void NodeReports::count(const std::string& node, const Row& row, int sign) {
     group->second.nodes += sign;
     if (group->second.nodes == 0) states_.erase(group);
   }
-  set_membership(by_status_.at(static_cast<std::size_t>(report.status)), std::string_view(node), sign > 0);
   notable_.erase(node);
   if (sign > 0 && (report.wait || !report.obstacles.empty() || !report.trouble_reason.empty() ||
                    report.untolerated || report.ignored || report.malformed))

@@ -35,7 +35,7 @@ Duration status_interval(const Rollouts& all, const Rollout& rollout) {
   Duration interval = 200ms;
   for (const auto& [name, each] : all) {
     if (&each == &rollout || !each.skyhook->status.batches.members.empty())
-      interval += 2ms * each.compartments.selected() * (1 + std::ssize(each.skyhook->spec.packages));
+      interval += 3ms * each.compartments.selected() * (1 + std::ssize(each.skyhook->spec.packages));
   }
   return std::min<Duration>(interval, 15s);
 }
