@@ -206,7 +206,8 @@ VisitRecord record_of(const SkyhookPass& work, const VisitPlan& plan) {
 void note_stray_visits(SkyhookPass& work) {
   const auto* own = ordered_visit(work);
   for (const auto& [name, step] : work.owned_steps) {
-    for (const auto& part : step != own ? std::span(step->parts) : std::span<const steps::Step>()) {
+    if (step == own) continue;
+    for (const auto& part : step->parts) {
       const auto& label = *part.package->label;
       if (!part.validates() && !part.queued && !part.is<steps::Skipped>())
         work.progress.note_attempt(label.package, label.version, label.stage);
