@@ -99,7 +99,8 @@ class Training {
   // No order could be quicker than the budget allows, or than the longest job that must be waited for.
   [[nodiscard]] Duration least_time() const {
     Duration least = time_a_node * fleet_size / budget;
-    for (std::size_t node = 0; node < fleet_size && setting_.waits; ++node) {
+    for (std::size_t node = 0; node < fleet_size && setting_.waits && !setting_.drain.contains("onTimeout");
+         ++node) {
       if (const auto* job = jobs_->job_on(node)) least = std::max(least, job->ends - start_ + time_a_node);
     }
     return least;
@@ -227,7 +228,7 @@ int main(int count, char** words) {
   const std::vector<std::string_view> arguments(words + 1, words + count);
   if (arguments.size() < 2) {
     fmt::print(stderr,
-               "usage: bench-training MIX|none SEED [waits] [batches] [reserve=SHARE] [preferFinished]\n");
+               "usage: bench-training MIX|none SEED [waits] [batches] [preferFinished] [FIELD=VALUE]...\n");
     return EXIT_FAILURE;
   }
   const auto* mix = std::ranges::find(bench::job_mixes, arguments[0], &bench::JobMix::name);
@@ -237,7 +238,8 @@ int main(int count, char** words) {
     setting.waits = setting.waits || word == "waits";
     setting.batches = setting.batches || word == "batches";
     if (word == "preferFinished") setting.drain[word] = true;
-    if (word.starts_with("reserve=")) setting.drain["reserve"] = word.substr(word.find('=') + 1);
+    if (const auto equals = word.find('='); equals != std::string_view::npos)
+      setting.drain[word.substr(0, equals)] = word.substr(equals + 1);
   }
   fmt::print("{}\n", to_text(bench::Training(std::move(setting)).run()));
 }

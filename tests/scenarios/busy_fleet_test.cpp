@@ -177,16 +177,16 @@ TEST_F(BusyFleet, AReservedNodeThatFallsIdleIsReopenedWhenNoShareComesFree) {
   EXPECT_EQ(cordoned(), "a");
 }
 
-TEST_F(BusyFleet, NoMoreIdleNodesStayReservedThanTwoRoundsNeed) {
-  nodes("a b c d e f");
-  job("job", "a b c d e f");
+TEST_F(BusyFleet, NoMoreIdleNodesStayReservedThanFourRoundsNeed) {
+  nodes("a b c d e f g");
+  job("job", "a b c d e f g");
   slow("demo-config", 1h);
   policy(fmt::format("drain: {{reserve: 100%, {}}}", waits));
   start(Work::Skyhook, 1);
   world.run_for(10min);
-  end_job("job", "a b c d e f");
+  end_job("job", "a b c d e f g");
   world.run_for(5min);
-  EXPECT_EQ(std::tuple(held(), reserved()), std::tuple("f", "a b"));
+  EXPECT_EQ(std::tuple(held(), reserved()), std::tuple("g", "a b c d"));
 }
 
 TEST_F(BusyFleet, ANodeWhoseJobCanBeEvictedIsReservedTooAndOneOfServicesIsNot) {
@@ -266,6 +266,22 @@ TEST_F(BusyFleet, ADeadlineEndsTheWaitButNotAPodDisruptionBudget) {
   free_pod("db");
   world.run_for(10min);
   EXPECT_EQ(reboots(), "1 1");
+}
+
+TEST_P(AnyWork, PastTheDeadlineOldJobsAreEvictedBeforeYoungOnesThatMayYetEnd) {
+  nodes("a b c d");
+  for (const Text node : {"d", "c", "b", "a"}) {
+    job(fmt::format("on-{}", node), node);
+    world.run_for(1min);
+  }
+  policy(
+      fmt::format("maxUnavailable: 1, drain: {{reserve: 100%, timeout: 1h, onTimeout: Evict, {}}}", waits));
+  start(1);
+  world.run_for(2h);
+  using testing::StartsWith;
+  // The first has had the share since it was the likeliest to end.
+  EXPECT_THAT(evictions, testing::ElementsAre(StartsWith("on-a"), StartsWith("on-d"), StartsWith("on-c"),
+                                              StartsWith("on-b")));
 }
 
 TEST_F(BusyFleet, ADeadlineSparesWhatAnotherPolicyProtectsAndWhatHasNoController) {

@@ -22,6 +22,7 @@ _EVICTED = {
     "Defaults": (),
     "preferFinished": ("preferFinished",),
     "reserve: 100%": ("reserve=100%",),
+    "The same, after 3 hours": ("reserve=100%", "waits", "timeout=3h", "onTimeout=Evict"),
 }
 _PLOTTED = {"Defaults": "Defaults", "Batches": "Batches", "Reserve": "reserve: 100%"}
 

@@ -10,20 +10,34 @@
 
 namespace refit::gate {
 
-std::optional<Wait> reserved_wait(const GatePass& gate) {
-  auto& pass = gate.pass;
-  auto deadline = deadline_of(gate.policies, *gate.hold);
-  const bool is_past = deadline && pass.reached(*deadline);
+namespace {
+
+std::optional<Instant> deadline_ahead(const GatePass& gate) {
+  const auto deadline = deadline_of(gate.policies, *gate.hold);
+  return deadline && gate.pass.reached(*deadline) ? std::nullopt : deadline;
+}
+
+}  // namespace
+
+std::vector<Claim> claims_by_deadline(const GatePass& gate) {
   auto claims = gate.claims;
+  if (gate.hold && gate.hold->reserves() && has_deadline(gate.policies) && !deadline_ahead(gate)) {
+    for (auto& claim : claims) claim.is_overdue = true;
+  }
+  return claims;
+}
+
+std::optional<Wait> reserved_wait(const GatePass& gate) {
+  auto claims = claims_by_deadline(gate);
   std::erase_if(claims, [](const Claim& each) { return !each.may_reserve; });
-  auto pods = awaited_pods(pass.cluster, pass.stored, claims, gate.policies, is_past);
+  auto pods = awaited_pods(gate.pass.cluster, gate.pass.stored, claims, gate.policies);
   if (pods.empty()) return std::nullopt;
   std::ranges::stable_partition(pods, &model::Pod::crash_looping);
   return Wait{Reason::Reserved,
               fmt::format("the node is reserved, and waits for pod {}{}{}", pods.front()->key(),
                           pods.front()->crash_looping ? ", which is crash-looping" : "",
                           pods.size() > 1 ? ", among others" : ""),
-              is_past ? std::nullopt : deadline};
+              deadline_ahead(gate)};
 }
 
 void tend_reservation(GatePass& gate) {

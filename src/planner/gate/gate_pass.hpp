@@ -53,7 +53,9 @@ void hand_cordon_to_admin(GatePass& gate, const Holder& holder);
 [[nodiscard]] std::optional<Wait> judge(GatePass& gate, const HoldRequest& request);
 [[nodiscard]] std::optional<Wait> judge_again(const GatePass& gate, const HoldRequest& request);
 
-// awaiting.cpp: a node that awaits its turn. The first gives the reason why a reserved one goes on waiting.
+// awaiting.cpp: a node that awaits its turn. The first marks its claims if they are overdue.
+[[nodiscard]] std::vector<Claim> claims_by_deadline(const GatePass& gate);
+// Why a reserved node goes on waiting.
 [[nodiscard]] std::optional<Wait> reserved_wait(const GatePass& gate);
 void tend_reservation(GatePass& gate);
 void steer_pods_away(GatePass& gate);

@@ -17,6 +17,7 @@ struct Claim {
   bool is_next = false;     // It has picked the node.
   bool can_start = true;    // Otherwise the claim only keeps the node's joint domain waiting.
   bool may_reserve = true;  // Not if it ends its wait for pods by a timeout of its own, which needs a hold.
+  bool is_overdue = false;  // The node has been reserved until a policy's deadline.
 
   bool operator==(const Claim&) const = default;
 };

@@ -27,12 +27,12 @@ bool is_protected(const model::Pod& pod, const model::DrainOptions& options, con
 }
 
 Pods awaited_pods(const planner::Cluster& cluster, const model::Node& node, const std::vector<Claim>& claims,
-                  const Policies& policies, bool past_deadline) {
+                  const Policies& policies) {
   return named_among(cluster.pods_on(node.name), [&](const model::Pod& pod) {
     return !pod.finished() && !cluster.is_step(pod) && std::ranges::any_of(claims, [&](const Claim& claim) {
       if (!claim.moves_pods) return false;
       if (is_protected(pod, claim.options, policies))
-        return is_protected(pod, claim.options, policies, past_deadline);
+        return is_protected(pod, claim.options, policies, claim.is_overdue);
       return pod.runs_to_completion && !loss_of(cluster, pod, {&pod}, claim.options, policies).empty();
     });
   });

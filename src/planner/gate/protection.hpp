@@ -15,8 +15,7 @@ namespace refit::gate {
 
 // The pods that must end by themselves before the claimed work can clear the node.
 [[nodiscard]] Pods awaited_pods(const planner::Cluster& cluster, const model::Node& node,
-                                const std::vector<Claim>& claims, const Policies& policies,
-                                bool past_deadline = false);
+                                const std::vector<Claim>& claims, const Policies& policies);
 
 // "namespace/name" of the job that restarts if the pod goes. Empty if there is none.
 [[nodiscard]] std::string job_of(const model::Pod& pod, const Policies& policies);

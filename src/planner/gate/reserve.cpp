@@ -13,8 +13,9 @@ namespace {
 constexpr Duration time_to_start = 1min;
 // How long one that has been picked may take to get its hold, as while an image is pulled.
 constexpr Duration time_to_validate = 20min;
-// So many times as many idle nodes as are being worked on may stay closed.
-constexpr std::int64_t rounds_ahead = 2;
+// So many times as many idle nodes as are being worked on may stay closed. One that is reopened may get a
+// job that has just been evicted, which then restarts again.
+constexpr std::int64_t rounds_ahead = 4;
 
 class ReservePlanner {
  public:
