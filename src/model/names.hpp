@@ -69,7 +69,6 @@ struct Api {
   [[nodiscard]] std::string state_recorded() const { return key("state-recorded"); }
   [[nodiscard]] std::string restart_limit_exceeded() const { return key("restart-limit-exceeded"); }
 
-  [[nodiscard]] std::string prefix() const { return key(""); }
   [[nodiscard]] bool has_key(std::string_view key) const;
   [[nodiscard]] bool has_key_in(const StringMap& map) const;
 

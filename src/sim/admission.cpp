@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/memo.hpp"
 #include "base/text.hpp"
 #include "model/selector.hpp"
 #include "sim/schema.hpp"
@@ -32,6 +33,12 @@ bool is_dns_label(std::string_view text) {
 bool is_file_name(std::string_view text) {
   static const RE2 pattern("[-._a-zA-Z0-9]+");
   return fits(text, 253, pattern) && text != "." && !text.starts_with("..");
+}
+
+// The same few keys come again and again.
+bool is_key(std::string_view key) {
+  static Memo known(model::is_label_key);
+  return known(key);
 }
 
 class Validator {
@@ -70,8 +77,7 @@ class Validator {
 
   [[nodiscard]] Answer<> check_labels() const {
     for (const auto& [key, value] : changed_in("labels")) {
-      TRY(require(model::is_label_key(key), "metadata.labels", key,
-                  "must be a qualified name of at most 63 bytes"));
+      TRY(require(is_key(key), "metadata.labels", key, "must be a qualified name of at most 63 bytes"));
       TRY(require(value.value().is_string() && model::is_label_value(value.text()), "metadata.labels",
                   value.scalar(), "must be a label value of at most 63 bytes"));
     }
@@ -81,7 +87,7 @@ class Validator {
   [[nodiscard]] Answer<> check_annotations() const {
     const JsonView before = old_.metadata()["annotations"];
     for (const auto& [key, value] : changed_in("annotations")) {
-      TRY(require(before[key] || model::is_label_key(lower_case(key)), "metadata.annotations", key,
+      TRY(require(before[key] || is_key(lower_case(key)), "metadata.annotations", key,
                   "must be a qualified name of at most 63 bytes"));
       TRY(require(value.value().is_string(), "metadata.annotations", key, "must have a string as its value"));
     }

@@ -23,7 +23,7 @@ inline std::string named(std::string_view pattern) {
     for (auto at = text.find(old_name); at != std::string::npos; at = text.find(old_name, at + name.size()))
       text.replace(at, old_name.size(), name);
   };
-  replace(written.prefix(), api.prefix());
+  replace(std::string(written.group) + "/", std::string(api.group) + "/");
   replace(std::string(written.kind), std::string(api.kind));
   replace("[skyhook:", fmt::format("[{}:", api.singular));
   return text;

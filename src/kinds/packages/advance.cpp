@@ -179,16 +179,18 @@ void begin_stage(SkyhookPass& work, const Package& package, Stage stage) {
   if (still_stuck) work.progress.entry(package)->state = State::Erroring;
   if (work.progress.disruptive(package)) work.gate.disturb(work.rollout.id);
 
-  const auto subject = fmt::format("package [{}:{}] from [{}:{}]", package.name, package.version,
-                                   work.api.singular, work.skyhook.name);
+  const auto subject = [&] {
+    return fmt::format("package [{}:{}] from [{}:{}]", package.name, package.version, work.api.singular,
+                       work.skyhook.name);
+  };
   if (!std::exchange(work.progress.record.started, true)) {
-    work.tell_of_routine("Apply", fmt::format("Applying {} stage [{}]", subject, model::name_of(stage)));
+    work.tell_of_routine("Apply", fmt::format("Applying {} stage [{}]", subject(), model::name_of(stage)));
   }
   if (!model::is_interrupt(stage)) return;
   const auto known = work.stored_record.packages.find(package.key());
   if (known == work.stored_record.packages.end() || !known->second.interrupting || !again) {
     work.tell_of_routine("Interrupt",
-                         fmt::format("Interrupting node [{}] {}", work.pass.stored.name, subject));
+                         fmt::format("Interrupting node [{}] {}", work.pass.stored.name, subject()));
     work.progress.record.expects_reboot =
         work.pass.cluster.settings.reapply_on_reboot &&
         work.progress.merged_interrupt(package).type == model::InterruptType::Reboot;

@@ -56,11 +56,12 @@ bool NodeSkyhooks::has_business(const Rollout& rollout) const {
 
 bool NodeSkyhooks::may_rest(const SkyhookPass& work, const NodeResult& result) const {
   if (has_business(work.rollout) || result.residue || work.skyhook.deleting || !work.rollout.usable() ||
-      work.admitted() || gate_.lists(work.rollout.id) || work.progress.record.visit)
+      gate_.lists(work.rollout.id) || work.progress.record.visit)
     return false;
-  return !result.report || result.report->done() ||
-         (result.report->status == model::Status::Waiting && !work.behind.empty() &&
-          work.skyhook.interrupt_group.empty());
+  if (result.report && result.report->done()) return true;
+  return !work.admitted() &&
+         (!result.report || (result.report->status == model::Status::Waiting && !work.behind.empty() &&
+                             work.skyhook.interrupt_group.empty()));
 }
 
 void NodeSkyhooks::auto_taint() {

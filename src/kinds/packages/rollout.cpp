@@ -86,7 +86,8 @@ bool Rollout::record(const model::Node& node, NodeResult result) {
   changed = planner::replace_entry(verifications, node.name, result.verification) || changed;
   if (!result.report || result.report->eligibility != Eligibility::MayJoin) declined.erase(node.name);
   if (!result.report) return reports.remove(node.name) || changed;
-  const auto state = node.annotations.find(skyhook->api->node_state_among(node.annotations, skyhook->name));
+  auto state = node.annotations.find(state_key);
+  if (state == node.annotations.end()) state = node.annotations.find(other_state_key);
   return reports.update(node.name, std::move(*result.report),
                         state == node.annotations.end() ? nullptr : &state->second) ||
          changed;

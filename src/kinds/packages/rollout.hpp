@@ -39,6 +39,7 @@ struct Rollout {
   // Every pass asks for these, so they are spelled once.
   const model::HolderId id = skyhook->holder_id();
   const std::string state_key = skyhook->api->node_state(skyhook->name);
+  const std::string other_state_key = skyhook->api->other().node_state(skyhook->name);  // Until it is moved.
   const std::string status_key = skyhook->api->node_status(skyhook->name);
   const std::string release_key = skyhook->api->node_release(skyhook->name);
   const std::string record_key = model::own::package_record(skyhook->name);

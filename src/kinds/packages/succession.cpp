@@ -195,8 +195,9 @@ std::optional<model::Node> with_state_moved(const Rollouts& rollouts, const mode
     return api.has_key_in(node.annotations) ||
            std::ranges::any_of(node.conditions, [&](const auto& each) { return api.has_key(each.type); });
   };
-  const bool has_older = is_used(model::skyhook_api);
-  const bool has_newer = is_used(model::nodewright_api);
+  const bool has_older = objects.nodewrights.size() > 0 && is_used(model::skyhook_api);
+  const bool has_newer = objects.skyhooks.size() > 0 && is_used(model::nodewright_api);
+  if (!has_older && !has_newer) return std::nullopt;
   for (const auto& [name, rollout] : rollouts) {
     if (!(rollout.skyhook->api->runs_jobs ? has_older : has_newer)) continue;
     if (!has_keys_of(rollout.skyhook->api->other(), name, node) || !contest(objects, name).empty()) continue;
