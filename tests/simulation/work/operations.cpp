@@ -209,8 +209,9 @@ class Operations final : public Work {
   }
 
   void check_order(const sim::Launch& launch, const host::CommandRequest& request, const sim::Fate& fate) {
-    if (fate.exit_code == 0 && fate.duration)
-      successes_.emplace(std::pair(request.task, request.index), launch.time + *fate.duration);
+    // Only the latest attempt counts, as a power cut may have ended an earlier one before its time.
+    successes_[{request.task, request.index}] =
+        fate.exit_code == 0 && fate.duration ? launch.time + *fate.duration : Instant::max();
     if (launch.name() == JsonView(launch.pod["spec"]["containers"].array().front())["name"].text()) return;
     scene_.witness(commands_following);
     const auto before = successes_.find({request.task, request.index - 1});
