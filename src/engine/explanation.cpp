@@ -36,7 +36,8 @@ model::Gauge work_gauge(const std::vector<Explanation>& explanations) {
   model::Gauge gauge{"refit_work_nodes",
                      "Nodes of each piece of work, by state and reason, as kubectl refit why gives them."};
   for (const auto& work : explanations) {
-    std::map<std::pair<Outlook, std::string_view>, std::int64_t> counts{{{Outlook::Done, ""}, 0}};
+    std::map<std::pair<Outlook, std::string_view>, std::int64_t> counts{
+        {{Outlook::Done, ""}, work.more_done}};
     for (const auto& each : work.findings)
       ++counts[{each.outlook, each.outlook == Outlook::Done ? "" : std::string_view(each.reason)}];
     for (const auto& [key, count] : counts) {

@@ -50,7 +50,8 @@ struct Explanation {
   bool complete = false;  // By the operator's own account.
   std::string problem;    // Why it can never run as it is.
   std::vector<Finding> findings;
-  std::string unmatched;  // Says so if a node selector of its matches no node.
+  std::string unmatched;       // Says so if a node selector of its matches no node.
+  std::int64_t more_done = 0;  // Nodes that have no finding, as only counts were asked for.
 
   [[nodiscard]] bool over() const { return complete && std::ranges::all_of(findings, &Finding::over); }
 };
@@ -62,6 +63,7 @@ struct Explanation {
 struct Scope {
   std::string_view object;
   std::string_view node;
+  bool only_counts = false;  // Nodes that are done need not be listed.
 
   [[nodiscard]] bool takes_object(std::string_view name) const { return object.empty() || object == name; }
   [[nodiscard]] bool takes_node(std::string_view name) const { return node.empty() || node == name; }

@@ -39,7 +39,8 @@ class PolicyController final : public Controller {
     const auto& state = manager_.gate;
     std::ranges::move(gate::gauges(manager_.cluster, state.ledger, state.queues()),
                       std::back_inserter(metrics.gauges));
-    if (manager_.nodes.all_have_reported()) metrics.gauges.push_back(work_gauge(manager_.explain()));
+    if (manager_.nodes.all_have_reported())
+      metrics.gauges.push_back(work_gauge(manager_.explain({.only_counts = true})));
     metrics.histograms = state.timings.histograms();
   }
 

@@ -74,6 +74,16 @@ TEST_F(Batches, CompletionDoesNotWaitForTheNextRoutineStatus) {
   EXPECT_EQ(status()["status"].text(), "complete");
 }
 
+TEST_F(Batches, TheGaugeOfWorkCountsEachNodeOnce) {
+  nodes("a b c d");
+  slow("demo-config", 1h, "c");
+  rebooting("interruptionBudget: {count: 1}");
+  world.run_for(30min);
+  EXPECT_EQ(gauge("refit_work_nodes", "done"), 2);
+  EXPECT_EQ(gauge("refit_work_nodes", "working"), 1);
+  EXPECT_EQ(gauge("refit_work_nodes", "waiting BudgetUsed"), 1);
+}
+
 TEST_F(Batches, ABudgetOfZeroLetsOneNodeThrough) {
   nodes("a b");
   skyhook("interruptionBudget: {count: 0}, packages: {aa: {}}");

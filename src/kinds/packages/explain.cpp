@@ -24,8 +24,15 @@ class SkyhookExplainer {
       decision_ = decide_batches(input, all, rollout, skyhook_.status.batches, !skyhook_.paused());
   }
 
+  // Whether explain() would have nothing to say, whatever the node's object holds.
+  [[nodiscard]] bool is_plainly_done(const NodeReport& report) const {
+    return report.done() && !report.wait && !report.standing.held && !config_pending_ &&
+           skyhook_.problem.empty();
+  }
+
   [[nodiscard]] Finding explain(const model::Node& node, const NodeReport& report) const {
-    Finding finding = judge(node, with_recorded_fault(node, report));
+    const auto amended = with_recorded_fault(node, report);
+    Finding finding = judge(node, amended ? *amended : report);
     if (!finding.over() && finding.outlook < Outlook::Blocked)
       finding = refusal_on(node, finding).value_or(finding);
     finding.work = skyhook_.holder_id();
@@ -37,10 +44,12 @@ class SkyhookExplainer {
  private:
   // With other settings than the operator's, such as another agent image, the planner takes a failing pod for
   // an outdated one and sees nothing wrong. The node's record has what the operator saw.
-  [[nodiscard]] NodeReport with_recorded_fault(const model::Node& node, NodeReport report) const {
-    if (report.done() || is_fault(report.trouble_reason)) return report;
+  [[nodiscard]] std::optional<NodeReport> with_recorded_fault(const model::Node& node,
+                                                              const NodeReport& found) const {
+    if (found.done() || is_fault(found.trouble_reason)) return std::nullopt;
     auto record = PackageRecord::of(node.annotations, skyhook_.name);
-    if (!is_fault(record.reason)) return report;
+    if (!is_fault(record.reason)) return std::nullopt;
+    auto report = found;
     report.trouble_reason = std::move(record.reason);
     report.trouble = std::move(record.message);
     const auto label = model::value_of(node.labels, skyhook_.api->node_status(skyhook_.name));
@@ -118,7 +127,7 @@ class SkyhookExplainer {
       return {Outlook::Working, "Releasing",
               "the work is done, and the operator has yet to release the node"};
     }
-    if (!rollout_.config_pending() || skyhook_.disabled()) return {};
+    if (!config_pending_ || skyhook_.disabled()) return {};
     return stopped_by_admin(node, report)
         .value_or(Finding{Outlook::Waiting, "ConfigPending", "a changed configMap has yet to take effect",
                           "Wait for the nodes that run the old one to finish."});
@@ -226,14 +235,21 @@ class SkyhookExplainer {
     if (auto wait = gate::irreplaceable_pod(input_.cluster, input_.ledger, *input_.cluster.nodes.get(node),
                                             {.options = skyhook_.spec.drain}))
       return wait;
-    if (auto wait = rules_.ask(report.standing)) return wait;
-    if (held_by_skyhook(report.standing)) return std::nullopt;
-    if (auto wait = rollout_.budget_wait(input_.ledger, report.compartment, report.standing, 0)) return wait;
+    if (const auto& wait = wait_of(report.lane()); wait || held_by_skyhook(report.standing)) return wait;
     // One decision checks the fit of only so many nodes, and names fewer.
     const bool unchecked = (decision_.cut_short || !decision_.undrainable.empty()) &&
                            gate::fit_check_of(input_.ledger, report.standing) == model::FitCheck::Require;
     if (!unchecked) return std::nullopt;
     return gate::lack_of_room(input_.cluster, input_.ledger, *input_.cluster.nodes.get(node), {});
+  }
+
+  [[nodiscard]] const std::optional<gate::Wait>& wait_of(const gate::Lane& lane) const {
+    const auto [known, is_new] = lane_waits_.try_emplace(lane);
+    auto& wait = known->second;
+    if (is_new) wait = rules_.ask(lane.standing);
+    if (is_new && !wait && !held_by_skyhook(lane.standing))
+      wait = rollout_.budget_wait(input_.ledger, lane.compartment, lane.standing, 0);
+    return wait;
   }
 
   [[nodiscard]] Finding unpicked(const model::Node& node, const NodeReport& report) const {
@@ -278,6 +294,8 @@ class SkyhookExplainer {
   const Skyhook& skyhook_;
   gate::FleetRules rules_;
   BatchDecision decision_;
+  bool config_pending_ = rollout_.config_pending();
+  mutable std::map<gate::Lane, std::optional<gate::Wait>> lane_waits_;
   mutable std::map<std::size_t, std::string> batches_;  // Their names, by compartment.
 };
 
@@ -295,8 +313,12 @@ engine::Explanation explain(const gate::ReconcileInput& input, const Rollouts& a
                             engine::unmatched_in(input.cluster, skyhook.spec.node_selector)};
   const SkyhookExplainer explainer(input, all, rollout);
   for (const auto& [name, row] : rollout.reports.rows()) {
-    if (scope.takes_node(name))
+    if (!scope.takes_node(name)) continue;
+    if (scope.only_counts && explainer.is_plainly_done(row.report)) {
+      ++whole.more_done;
+    } else {
       whole.findings.push_back(explainer.explain(*input.cluster.nodes.get(name), row.report));
+    }
   }
   return whole;
 }

@@ -121,7 +121,7 @@ class Cluster {
   Index<model::Attachment> attachments_by_volume_;
   Index<model::Attachment> attachments_by_claim_;
   Lookup<std::int64_t> ready_pods_;
-  ByName<const model::Workload*> workloads_by_uid_;
+  Lookup<const model::Workload*> workloads_by_uid_;
   PodIndex pod_index_;
   mutable std::unique_ptr<Layout> layout_;  // Null until it is needed.
 };
