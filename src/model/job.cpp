@@ -19,6 +19,7 @@ Job Job::from_json(JsonView object) {
   job.deleting = static_cast<bool>(metadata["deletionTimestamp"]);
   job.to_suspend = object["spec"]["suspend"].boolean();
   job.suspended = job.to_suspend && holds("Suspended");
+  job.resuming = !job.to_suspend && holds("Suspended");
   job.complete = holds("Complete");
   if (holds("Failed")) {
     const auto reason = find_condition(status["conditions"], "Failed")["reason"];

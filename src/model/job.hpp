@@ -25,6 +25,7 @@ struct Job : Identity {
   bool deleting = false;
   bool to_suspend = false;
   bool suspended = false;  // Its controller has heard of that.
+  bool resuming = false;   // Its controller has yet to hear that that is over.
   bool complete = false;
   std::string failure;  // Its controller's reason, once it has failed.
   bool recorded = false;

@@ -328,6 +328,18 @@ TEST_F(BusyFleet, AJobThatIsShortOfRoomSaysSoAndDoesNotWaitForEverForAStepThatHa
   EXPECT_EQ(reboots(), "1 1 0");
 }
 
+TEST_F(BusyFleet, AJobThatOutgrowsTheBudgetAfterItsPickIsDrainedBeforeItsDrainIsGivenUp) {
+  nodes("a b");
+  job("job", "a b");
+  slow("demo-validate", 1min);
+  policy("maxUnavailable: 2, drain: {timeout: 3m, onTimeout: GiveUp}");
+  start(Work::Skyhook, 2);
+  world.run_for(10s);
+  world.patch(sim::maintenance_policies, "fleet", "spec: {maxUnavailable: 1}");
+  world.run_for(15min);
+  EXPECT_EQ(std::tuple(reboots(), events("DrainGivenUp")), std::tuple("1 1", ""));
+}
+
 TEST_F(BusyFleet, AJobDoesNotWaitForANodeThatAPolicyStops) {
   nodes("a", {.labels = {{"pool", "frozen"}}});
   nodes("b");

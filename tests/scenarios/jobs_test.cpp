@@ -14,6 +14,13 @@ class NodeWrightOnlyJobs : public Scenario {
     return {};
   }
 
+  void enforce(Text level) {
+    world.apply(
+        fmt::format("{{apiVersion: v1, kind: Namespace, metadata: {{name: skyhook, labels: "
+                    "{{pod-security.kubernetes.io/enforce: {}}}}}}}",
+                    level));
+  }
+
   std::ptrdiff_t runs_of(Text container) { return std::ssize(env_of(container, "")); }
 };
 
@@ -36,12 +43,6 @@ TEST_F(NodeWrightOnlyJobs, AStageIsAJobOfOnePodAtATime) {
 }
 
 TEST_F(NodeWrightOnlyJobs, ARebootThatNeverGotAPodDoesNotOutliveItsVersion) {
-  const auto enforce = [&](Text level) {
-    world.apply(
-        fmt::format("{{apiVersion: v1, kind: Namespace, metadata: {{name: skyhook, labels: "
-                    "{{pod-security.kubernetes.io/enforce: {}}}}}}}",
-                    level));
-  };
   slow("demo-config", 20s);
   rebooting();
   run_to("a", "demo:config");
@@ -138,6 +139,25 @@ TEST_F(NodeWrightOnlyJobs, APauseStopsTheStepAndSpendsNoAttempt) {
   settle();
   EXPECT_EQ(story("a"), "aa:apply aa:config");
   EXPECT_EQ(statuses(), "complete");
+}
+
+TEST_F(NodeWrightOnlyJobs, AResetResumesAFailingJobThatAPauseHasSuspended) {
+  nodes("b c");
+  deployment_policy("default: {budget: {count: 1}, strategy: {fixed: {failureThreshold: 1}}}");
+  skyhook("deploymentPolicy: steps, packages: {aa: {interrupt: {type: reboot}}}");
+  run_to("a", "aa:apply");
+  enforce("baseline");
+  world.run_for(10min);
+  control("pause", true);
+  world.run_for(1min);
+  enforce("privileged");
+  control("pause", false);
+  world.run_for(1min);
+  ASSERT_THAT(condition("BatchesHalted"), HasSubstr("has stopped"));
+  world.patch(rollouts, "demo", "status: {compartmentStatuses: {__default__: {batchState: null}}}",
+              sim::Part::Status);
+  world.run_for(10min);
+  EXPECT_EQ(reboots(), "1 1 1");
 }
 
 TEST_F(NodeWrightOnlyJobs, APausedStageMakesWayForWhatItsDependencyNowNeeds) {

@@ -73,6 +73,12 @@ TEST_F(Racks, ARackIsNamedAsTooLargeThoughOneOfItsNodesWasPickedBeforeThePolicy)
               HasSubstr("the 2 nodes of domain r1 go together"));
 }
 
+TEST_F(Racks, ASkyhookNamesItTooWhileThatNodeAwaitsTheOthers) {
+  pick_one_before_the_policy(Work::Skyhook);
+  world.run_for(1min);
+  EXPECT_THAT(condition("WaitingForGate"), HasSubstr("the 2 nodes of domain r1 go together"));
+}
+
 TEST_F(Racks, PausingADaemonSetRolloutDoesNotLetPartOfARackGo) {
   pick_one_before_the_policy(Work::DaemonSet);
   world.run_for(10s);

@@ -25,7 +25,9 @@ void stop_uncleared_failures(SkyhookPass& work) {
 // compartment again before its pod was made.
 void forget_stuck_starts(SkyhookPass& work) {
   for (const auto& [name, package] : work.skyhook.spec.packages) {
-    if (work.progress.entry(package) != nullptr && !work.current_steps.contains(name))
+    const auto step = work.current_steps.find(name);
+    const bool is_tried = step != work.current_steps.end() && !step->second->is<steps::Suspended>();
+    if (work.progress.entry(package) != nullptr && !is_tried)
       work.progress.facts(package).stuck_since.reset();
   }
 }

@@ -141,6 +141,12 @@ class BatchPicker {
           (report->holder() || (report->wait && model::makes_way(report->wait->reason))))
         limits.under_way.push_back(node);
     }
+    for (const auto& node : reports.holders()) {
+      const auto& report = *reports.report(node);
+      if (report.compartment == compartment && report.wait &&
+          report.wait->reason == gate::Reason::AwaitingPeers && !ledger_.waiting().contains(node))
+        limits.under_way.push_back(node);
+    }
     return picker_.pick(reports.lanes(), limits);
   }
 

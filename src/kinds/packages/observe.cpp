@@ -161,7 +161,7 @@ void follow(SkyhookPass& work, const steps::Step& step, const Package& package) 
 }  // namespace
 
 bool lacks_a_pod(SkyhookPass& work, const steps::Step& step) {
-  return step.job != nullptr && step.attempts.empty() && !step.job->to_suspend &&
+  return step.job != nullptr && step.attempts.empty() && !step.job->to_suspend && !step.job->resuming &&
          work.pass.reached(step.job->started + status_lag);
 }
 

@@ -46,6 +46,13 @@ std::optional<Wait> await_job_cordons(GatePass& gate, const Holder& holder, cons
   constexpr Duration time_to_pick = 3s;
   const auto& request = *gate.request_of(holder.id);
   if (gate.hold->evicting || holder.disturbed || request.by_hand) return std::nullopt;
+  // Half of a timeout is left for the drain, or the parts of a job that outgrows the budget would give up in
+  // turn.
+  Duration patience = peer_patience;
+  for (const auto* policy : gate.policies) {
+    if (policy->drain_timeout && policy->on_timeout == model::OnTimeout::GiveUp)
+      patience = std::min(patience, *policy->drain_timeout / 2);
+  }
   planner::Names jobs;
   for (const auto* pod : leaving) jobs.insert(pod->terminating ? "" : job_of(*pod, gate.policies));
   for (const auto& job : jobs) {
@@ -53,7 +60,7 @@ std::optional<Wait> await_job_cordons(GatePass& gate, const Holder& holder, cons
       const auto* claim = gate.ledger.line.find(peer)->claim_of(holder.id);
       if (peer != gate.pass.stored.name && claim != nullptr &&
           !gate.pass.reached(holder.since +
-                             (claim->is_next || request.has_picked(peer) ? peer_patience : time_to_pick)))
+                             (claim->is_next || request.has_picked(peer) ? patience : time_to_pick)))
         return wait_for_peer(gate, peer, "the same job " + job, "has yet to be held");
     }
   }

@@ -121,6 +121,9 @@ void release(GatePass& gate) {
 void withdraw(GatePass& gate, const HolderId& id, const Wait& wait) {
   gate.pass.warn(id, "GrantWithdrawn", "it is given back untouched, as " + wait.cause);
   for (auto& holder : gate.hold->holders) holder.done = true;
+  // It is back in line at once, or the other nodes of its job would go without it.
+  if (const auto& request = *gate.request_of(id); !request.by_hand && request.mode != model::HoldMode::Cordon)
+    gate.claims.push_back({.work = id, .options = request.options, .is_next = true});
   gate.answers.clear();
   begin_soak(gate);
   release(gate);

@@ -86,9 +86,19 @@ void Checker::check_peers(const Object& node, const Holder& holder, bool begins_
       });
     });
   };
+  // It takes at most half of the time after which a drain is given up.
+  Duration wait_for_job = longest_wait_for_job;
+  for (const auto& key : scene_.past.keys(maintenance_policies)) {
+    for (const auto& state : scene_.believable(maintenance_policies, key)) {
+      const JsonView drain = state.object["spec"]["drain"];
+      if (const auto timeout = parse_duration(drain["timeout"].text());
+          timeout && drain["onTimeout"].text() == "GiveUp")
+        wait_for_job = std::min(wait_for_job, *timeout / 2);
+    }
+  }
   const bool moves_job = begins_drain && holder.work() == "Skyhook" && !has_changed(sim::skyhooks) &&
                          !has_changed(sim::nodewrights) && has_always(node.key(), is_gang_pod) &&
-                         scene_.arriving->time < holder.since + longest_wait_for_job;
+                         scene_.arriving->time < holder.since + wait_for_job;
   if (moves_job || some_policy(joins_domains)) scene_.witness("first uses with peers to wait for");
 
   for (const auto& [peer, unused] : scene_.all(kube::nodes)) {
